@@ -1,0 +1,87 @@
+#include "tuner/base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((format(printf, 3, 0))) static bool print(char *to, size_t size, const char *format,
+                                                        va_list arguments)
+{
+    int length = vsnprintf(to, size, format, arguments);
+    return length >= 0 && (size_t)length < size;
+}
+
+bool text_copy(char *to, size_t size, const char *from)
+{
+    size_t length = strnlen(from, size - 1);
+    memcpy(to, from, length);
+    to[length] = '\0';
+    return from[length] == '\0';
+}
+
+bool text_format(char *to, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    bool whole = print(to, size, format, arguments);
+    va_end(arguments);
+    return whole;
+}
+
+bool text_append(char *to, size_t size, const char *format, ...)
+{
+    size_t used = strlen(to);
+    va_list arguments;
+    va_start(arguments, format);
+    bool whole = print(to + used, size - used, format, arguments);
+    va_end(arguments);
+    return whole;
+}
+
+char *text_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]); end--)
+        end[-1] = '\0';
+    return text;
+}
+
+size_t text_identifier_length(const char *text)
+{
+    if (isdigit((unsigned char)*text))
+        return 0;
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return length;
+}
+
+bool text_is_name(const char *text)
+{
+    size_t length = text_identifier_length(text);
+    return length > 0 && length < NAME_SIZE && text[length] == '\0';
+}
+
+static struct quantity scaled(double amount, double step, const char *const *units)
+{
+    for (; amount >= step && units[1]; units++)
+        amount /= step;
+    struct quantity quantity;
+    text_format(quantity.text, sizeof quantity.text, amount < 999 ? "%.3g %s" : "%.0f %s", amount,
+                *units);
+    return quantity;
+}
+
+struct quantity text_bytes(double bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL};
+    return scaled(bytes, 1024, units);
+}
+
+struct quantity text_duration(double time_us)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s", NULL};
+    return scaled(time_us * 1e3, 1000, units);
+}

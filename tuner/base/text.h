@@ -1,0 +1,37 @@
+/* Strings in fixed buffers. Every function ends its output with a NUL and cuts what does not fit.
+ */
+#ifndef HONE_TEXT_H
+#define HONE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The size of a buffer that holds the name of an op, a kernel, a knob or a knob's value. */
+enum { NAME_SIZE = 48 };
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+/* These three return false if the text was cut. */
+bool text_copy(char *to, size_t size, const char *from);
+bool text_format(char *to, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool text_append(char *to, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Removes white space from both ends, in place. Returns the new start. */
+char *text_trim(char *text);
+
+/* The length of the C identifier at the start of `text`; 0 if there is none. */
+size_t text_identifier_length(const char *text);
+
+/* Whether `text` is one C identifier that fits NAME_SIZE. */
+bool text_is_name(const char *text);
+
+/* A quantity with its unit, to pass straight to printf: text_bytes(n).text is "1.5 GiB". */
+struct quantity {
+    char text[32];
+};
+struct quantity text_bytes(double bytes);
+struct quantity text_duration(double time_us);
+
+#endif

@@ -1,0 +1,71 @@
+/* The choice of which candidates to try on one problem. A search sees spaces, points and times,
+ * and nothing else: no kernels, knob names, compilers or devices.
+ *
+ * The caller asks for proposals, several at a time if it wants to build them side by side, and
+ * reports each one's outcome, in any order. No point is proposed twice. */
+#ifndef HONE_SEARCH_H
+#define HONE_SEARCH_H
+
+#include "tuner/base/error.h"
+#include "tuner/space/space.h"
+
+struct search;
+struct strategy;
+
+/* One kernel's part in a search. */
+struct search_entry {
+    const struct space *space;   /* has a legal point; outlives the search */
+    const struct point *untuned; /* the default config, which is legal; NULL if there is none */
+};
+
+struct proposal {
+    size_t entry;
+    struct point point;
+};
+
+struct observation {
+    struct point point;
+    double time_us; /* of one call; INFINITY if the candidate failed or was too slow to run */
+    double trial_s; /* wall time of checking and sampling it; 0 if unknown */
+    double build_s; /* its share of the wall time of compiling; 0 if it was built already */
+};
+
+/* What is left to spend. Either may be INFINITY. */
+struct allowance {
+    double trials;
+    double time_s;
+};
+
+struct search_options {
+    const struct strategy *strategy;
+    uint64_t seed;
+    /* Whether a point's build is in the cache. It costs some 20 us. NULL: builds are free. */
+    bool (*is_built)(void *context, const struct proposal *proposal);
+    void *context;
+};
+
+enum search_step {
+    SEARCH_PROPOSED,
+    SEARCH_WAITING, /* nothing to propose until the open proposals are reported */
+    SEARCH_DONE,    /* the spaces are spent, or nothing is left to gain */
+    SEARCH_FAILED,
+};
+
+struct search *search_create(const struct search_options *options,
+                             const struct search_entry *entries, size_t entry_count,
+                             struct error *error);
+void search_free(struct search *search);
+
+/* Names a legal point that is likely to be good, such as the winner of a nearby shape. Give the
+ * likeliest first. Strategies that do not learn ignore hints. */
+bool search_hint(struct search *search, const struct proposal *hint, struct error *error);
+
+/* `left` counts open proposals as spent. */
+enum search_step search_propose(struct search *search, struct allowance left,
+                                struct proposal *proposal, struct error *error);
+
+/* Also takes points that were never proposed: the trials of a job that is being resumed. */
+bool search_report(struct search *search, size_t entry, const struct observation *observation,
+                   struct error *error);
+
+#endif

@@ -1,0 +1,58 @@
+/* Strategies, and the state of a search as they see it. To add one, write its file and give it a
+ * row in strategy.c. */
+#ifndef HONE_STRATEGY_H
+#define HONE_STRATEGY_H
+
+#include "tuner/search/search.h"
+#include "tuner/space/point_set.h"
+
+/* What is known of one kernel's space. */
+struct trail {
+    const struct space *space;
+    bool has_untuned;
+    struct point untuned;
+    struct point *hints;
+    size_t hint_count;
+    struct point_set proposed; /* open or reported */
+    struct point *open;        /* proposed, and not yet reported */
+    size_t open_count;
+    struct observation *observations;
+    size_t observation_count;
+    double best_us; /* INFINITY until a candidate passes */
+    bool walking;   /* trail_walk has begun, and `cursor` is where it stands */
+    struct point cursor;
+    bool spent; /* no point is left that has not been proposed */
+};
+
+struct search {
+    struct search_options options;
+    struct rng rng;
+    struct trail *trails;
+    size_t trail_count;
+    void *state; /* the strategy's own */
+};
+
+struct strategy {
+    const char *name;
+    bool budgeted;     /* the default time budget applies */
+    bool lists_space;  /* it tries every config, so a space may be too large for it */
+    bool untuned_only; /* only default configs may win */
+    /* Called once every default config has been proposed. It must choose a legal point that is not
+     * in the trail's `proposed`. */
+    enum search_step (*propose)(struct search *search, struct allowance left,
+                                struct proposal *proposal, struct error *error);
+    void (*free_state)(void *state); /* may be NULL */
+};
+
+/* Ends with NULL. The first is the one that a request gets unless it names another. */
+extern const struct strategy *const strategies[];
+
+/* By name, in any letter case. */
+const struct strategy *strategy_find(const char *name, struct error *error);
+
+/* The next point in the space's order, and a random one, among those not yet proposed. They
+ * return false, and mark the trail spent, when there is none. */
+bool trail_walk(struct trail *trail, struct point *point);
+bool trail_draw(struct trail *trail, struct rng *rng, struct point *point);
+
+#endif
