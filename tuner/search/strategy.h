@@ -4,6 +4,7 @@
 #define HONE_STRATEGY_H
 
 #include "tuner/search/search.h"
+#include "tuner/search/settings.h"
 #include "tuner/space/point_set.h"
 
 /* What is known of one kernel's space. */
@@ -41,7 +42,8 @@ struct strategy {
      * in the trail's `proposed`. */
     enum search_step (*propose)(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);
-    void (*free_state)(void *state); /* may be NULL */
+    void (*free_state)(void *state);       /* may be NULL */
+    const struct model_settings *settings; /* NULL unless it uses the model */
 };
 
 /* Ends with NULL. The first is the one that a request gets unless it names another. */

@@ -1,0 +1,106 @@
+#include "tuner/search/gaussian.h"
+
+#include <math.h>
+
+#include "tuner/search/lanes.h"
+
+/* Reads on to a multiple of 8, where one of the two must hold zeros. */
+static float dot(const float *a, const float *b, size_t count)
+{
+    lanes even = {0};
+    lanes odd = {0};
+    for (size_t i = 0; i < count; i += 2 * (size_t)LANES) {
+        even += lanes_at(a + i) * lanes_at(b + i);
+        odd += lanes_at(a + i + LANES) * lanes_at(b + i + LANES);
+    }
+    return lanes_sum(even + odd);
+}
+
+/* One step of forward substitution. */
+static float solve_row(const struct gaussian *gaussian, size_t row, float right,
+                       const float *solved)
+{
+    return (right - dot(gaussian->factor[row], solved, row)) * gaussian->inverse_diagonal[row];
+}
+
+void forecast_start(struct forecast *forecast, const struct gaussian *gaussian,
+                    const struct point *point)
+{
+    forecast->depth = 0;
+    forecast->variance = 1;
+    features_of(gaussian->features, point, forecast->inputs);
+}
+
+static void catch_up(struct forecast *forecast, const struct gaussian *gaussian)
+{
+    /* In two loops, so that the exponentials need not wait for the substitution. */
+    float *weights = forecast->weights;
+    for (size_t row = forecast->depth; row < gaussian->count; row++)
+        weights[row] =
+            features_correlation(gaussian->features, forecast->inputs, gaussian->inputs[row]);
+    for (size_t row = forecast->depth; row < gaussian->count; row++) {
+        weights[row] = solve_row(gaussian, row, weights[row], weights);
+        forecast->variance -= weights[row] * weights[row];
+    }
+    forecast->variance = forecast->variance > 0 ? forecast->variance : 0;
+    forecast->depth = gaussian->count;
+}
+
+void gaussian_add(struct gaussian *gaussian, const struct point *point)
+{
+    struct forecast forecast = {0};
+    forecast_start(&forecast, gaussian, point);
+    catch_up(&forecast, gaussian);
+    size_t row = gaussian->count++;
+    memcpy(gaussian->inputs[row], forecast.inputs, sizeof forecast.inputs);
+    memcpy(gaussian->factor[row], forecast.weights, sizeof forecast.weights);
+    gaussian->inverse_diagonal[row] = 1 / sqrtf(forecast.variance + gaussian->noise);
+}
+
+void gaussian_clear(struct gaussian *gaussian)
+{
+    gaussian->count = 0;
+    memset(gaussian->residuals, 0, sizeof gaussian->residuals);
+}
+
+void gaussian_fit(struct gaussian *gaussian, const float *targets)
+{
+    size_t count = gaussian->count;
+    size_t known = 0;
+    float *residuals = gaussian->residuals;
+    float ones[GAUSSIAN_ROWS] = {0};
+    for (size_t row = 0; row < count; row++) {
+        residuals[row] = 0;
+        if (isnan(targets[row]))
+            continue;
+        ones[row] = solve_row(gaussian, row, 1, ones);
+        residuals[row] = solve_row(gaussian, row, targets[row], residuals);
+        known++;
+    }
+    float mean = known ? dot(ones, residuals, count) / dot(ones, ones, count) : 0;
+    gaussian->highest = -INFINITY;
+    for (size_t row = 0; row < count; row++) {
+        residuals[row] -= mean * ones[row];
+        float target = targets[row];
+        if (isnan(target))
+            target = mean + dot(gaussian->factor[row], residuals, row);
+        gaussian->highest = fmax(gaussian->highest, target);
+    }
+    gaussian->mean = mean;
+    /* One imagined residual of 1 keeps the search exploring while all targets are equal. */
+    gaussian->scale = sqrt((1.0 + dot(residuals, residuals, count)) / (1.0 + (double)known));
+}
+
+double forecast_gain(struct forecast *forecast, const struct gaussian *gaussian, double boldness)
+{
+    catch_up(forecast, gaussian);
+    double mean = gaussian->mean + dot(forecast->weights, gaussian->residuals, gaussian->count);
+    double deviation = boldness * gaussian->scale * sqrtf(forecast->variance) + 1e-6;
+    double z = (mean - gaussian->highest) / deviation;
+    /* Far below the best the two terms cancel, so take the tail's leading term. It keeps the order
+     * of hopeless points, and never reaches 0. */
+    double density = exp(-0.5 * (z * z < 1000 ? z * z : 1000)) / sqrt(2 * M_PI);
+    if (z < -3)
+        return deviation * density / (z * z + 2.6);
+    return deviation * (z * 0.5 * erfc(-z * M_SQRT1_2) + density);
+}

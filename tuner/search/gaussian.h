@@ -1,0 +1,51 @@
+/* A Gaussian process with a fitted mean and scale, over a bounded number of points.
+ *
+ * Its Cholesky factor grows by a row for each point and does not depend on the targets. So the
+ * targets may all change from one fit to the next, as ranks do, and a forecast that is kept is
+ * brought up to date in time linear in the number of points. */
+#ifndef HONE_GAUSSIAN_H
+#define HONE_GAUSSIAN_H
+
+#include "tuner/search/features.h"
+
+enum { GAUSSIAN_ROWS = 256 };
+
+/* Starts zeroed, but for `features` and `noise`. */
+struct gaussian {
+    const struct features *features;
+    float noise;
+    size_t count;
+    float inputs[GAUSSIAN_ROWS][MAX_FEATURES];
+    float factor[GAUSSIAN_ROWS][GAUSSIAN_ROWS]; /* below the diagonal; the rest is 0 */
+    float inverse_diagonal[GAUSSIAN_ROWS];
+    float residuals[GAUSSIAN_ROWS]; /* the targets less the mean, solved by the factor */
+    double mean;
+    double scale;
+    double highest; /* of the targets, the believed ones included */
+};
+
+/* What the process knows of one point. Its memory starts zeroed, and may then be reused. */
+struct forecast {
+    size_t depth; /* the rows that it has taken in */
+    float variance;
+    float inputs[MAX_FEATURES];
+    float weights[GAUSSIAN_ROWS];
+};
+
+/* There must be room. */
+void gaussian_add(struct gaussian *gaussian, const struct point *point);
+
+/* Forgets every point. Each forecast must then be started again. */
+void gaussian_clear(struct gaussian *gaussian);
+
+/* A target for each point; higher is better. A point with NAN is still being tried, and is believed
+ * to turn out as predicted, which leaves little to gain beside it. */
+void gaussian_fit(struct gaussian *gaussian, const float *targets);
+
+void forecast_start(struct forecast *forecast, const struct gaussian *gaussian,
+                    const struct point *point);
+
+/* The expected improvement on the highest target, with the deviation multiplied by `boldness`. */
+double forecast_gain(struct forecast *forecast, const struct gaussian *gaussian, double boldness);
+
+#endif

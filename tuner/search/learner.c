@@ -1,0 +1,91 @@
+#include "tuner/search/learner.h"
+
+#include <stdlib.h>
+
+#include "tuner/search/meter.h"
+#include "tuner/search/thrift.h"
+
+enum { OPENING_DRAWS = 8, OPENING_TESTS = 10000 };
+
+struct learner {
+    const struct model_settings *settings;
+    struct arena arena;
+    struct features features;
+    struct record record;
+    struct pool pool;
+};
+
+struct learner *learner_create(const struct space *space, const struct model_settings *settings,
+                               struct error *error)
+{
+    struct learner *learner = calloc(1, sizeof *learner);
+    if (!allocated(learner, error))
+        return NULL;
+    learner->settings = settings;
+    learner->record.gaussian.features = &learner->features;
+    learner->record.gaussian.noise = (float)settings->noise;
+    if (features_init(&learner->features, space, settings, &learner->arena, error))
+        return learner;
+    learner_free(learner);
+    return NULL;
+}
+
+void learner_free(struct learner *learner)
+{
+    if (!learner)
+        return;
+    pool_clear(&learner->pool);
+    arena_free(&learner->arena);
+    free(learner);
+}
+
+/* How often the point's values have been proposed before, knob by knob. */
+static size_t repeats_of(const struct learner *learner, const struct point *point)
+{
+    size_t repeats = 0;
+    for (size_t i = 0; i < learner->features.axis_count; i++) {
+        size_t axis = learner->features.axes[i].axis;
+        for (size_t row = 0; row < learner->record.count; row++)
+            repeats += learner->record.rows[row].point.at[axis] == point->at[axis];
+    }
+    return repeats;
+}
+
+/* Of a few random points, the one that varies the knobs most. False if none is found quickly. */
+static bool draw_opening(const struct learner *learner, const struct trail *trail, struct rng *rng,
+                         struct point *point)
+{
+    struct meter meter;
+    meter_start(&meter, trail->space, OPENING_TESTS);
+    size_t fewest = SIZE_MAX;
+    struct point drawn;
+    for (int i = 0; i < OPENING_DRAWS && space_sample(&meter.view, rng, &drawn); i++) {
+        size_t repeats = repeats_of(learner, &drawn);
+        if (repeats < fewest && !point_set_has(&trail->proposed, &drawn)) {
+            fewest = repeats;
+            *point = drawn;
+        }
+    }
+    return fewest < SIZE_MAX;
+}
+
+enum search_step learner_propose(struct learner *learner, struct search *search,
+                                 const struct ledger *ledger, double left_s,
+                                 struct proposal *proposal, struct error *error)
+{
+    struct trail *trail = &search->trails[proposal->entry];
+    bool afresh = record_update(&learner->record, trail, learner->settings->tied_share);
+    bool opening = (double)trail->observation_count < learner->settings->opening;
+    if (opening && draw_opening(learner, trail, &search->rng, &proposal->point)) {
+        pool_clear(&learner->pool);
+        return SEARCH_PROPOSED;
+    }
+    struct pool_source source = {trail, &learner->record, learner->settings, &search->rng, afresh};
+    if (!pool_refresh(&learner->pool, &source, error))
+        return SEARCH_FAILED;
+    if (learner->pool.count == 0)
+        return trail_draw(trail, &search->rng, &proposal->point) ? SEARCH_PROPOSED : SEARCH_DONE;
+    struct purchase purchase = {search, proposal->entry, ledger, left_s};
+    proposal->point = thrift_choose(&learner->pool, &purchase)->point;
+    return SEARCH_PROPOSED;
+}

@@ -1,0 +1,19 @@
+/* The model of one kernel's space, and the choice of its next point. */
+#ifndef HONE_LEARNER_H
+#define HONE_LEARNER_H
+
+#include "tuner/search/ledger.h"
+
+struct learner;
+
+/* About 1.7 MB, whatever the size of the space. */
+struct learner *learner_create(const struct space *space, const struct model_settings *settings,
+                               struct error *error);
+void learner_free(struct learner *learner);
+
+/* Sets the point of `proposal`, whose entry is the learner's. SEARCH_DONE: the space is spent. */
+enum search_step learner_propose(struct learner *learner, struct search *search,
+                                 const struct ledger *ledger, double left_s,
+                                 struct proposal *proposal, struct error *error);
+
+#endif

@@ -1,0 +1,143 @@
+#include "tuner/search/model.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "tuner/base/arena.h"
+#include "tuner/search/learner.h"
+#include "tuner/search/meter.h"
+#include "tuner/search/share.h"
+
+const struct model_settings model_defaults = {
+    .opening = 4,
+    .position_length = 7,
+    .power_length = 10,
+    .noise = 0.03,
+    .tied_share = 0.5,
+    .boldness = 1.5,
+    .power_prior = 0.5,
+};
+
+struct model {
+    struct arena arena;
+    size_t count;
+    struct standing *standings;
+    struct learner **learners; /* each made on its kernel's first turn */
+};
+
+void model_free(void *state)
+{
+    struct model *model = state;
+    for (size_t i = 0; i < model->count; i++) {
+        ledger_free(&model->standings[i].ledger);
+        learner_free(model->learners[i]);
+    }
+    arena_free(&model->arena);
+    free(model);
+}
+
+static struct model *model_create(const struct search *search, struct error *error)
+{
+    struct model *model = calloc(1, sizeof *model);
+    if (!allocated(model, error))
+        return NULL;
+    size_t count = search->trail_count;
+    model->standings = arena_array(&model->arena, count, sizeof(struct standing), error);
+    model->learners = arena_array(&model->arena, count, sizeof(struct learner *), error);
+    if (!model->standings || !model->learners) {
+        model_free(model);
+        return NULL;
+    }
+    model->count = count;
+    for (size_t i = 0; i < count; i++)
+        model->standings[i].trail = &search->trails[i];
+    return model;
+}
+
+/* The search's model, with every report taken in. */
+static struct model *model_of(struct search *search, struct error *error)
+{
+    if (!search->state)
+        search->state = model_create(search, error);
+    struct model *model = search->state;
+    for (size_t i = 0; model && i < model->count; i++)
+        if (!ledger_update(&model->standings[i].ledger, &search->trails[i], error))
+            return NULL;
+    return model;
+}
+
+/* Every kernel's likeliest hint comes before any kernel's second. */
+static bool next_hint(const struct search *search, struct proposal *proposal)
+{
+    size_t earliest = SIZE_MAX;
+    for (size_t entry = 0; entry < search->trail_count; entry++) {
+        const struct trail *trail = &search->trails[entry];
+        for (size_t i = 0; i < trail->hint_count && i < earliest; i++) {
+            if (point_set_has(&trail->proposed, &trail->hints[i]))
+                continue;
+            *proposal = (struct proposal){entry, trail->hints[i]};
+            earliest = i;
+        }
+    }
+    return earliest < SIZE_MAX;
+}
+
+static enum search_step take_turn(struct model *model, struct search *search, double left_s,
+                                  struct proposal *proposal, struct error *error)
+{
+    struct standing *standing = &model->standings[proposal->entry];
+    struct learner **learner = &model->learners[proposal->entry];
+    if (!*learner) {
+        standing->size = meter_space_size(standing->trail->space, &search->rng);
+        *learner =
+            learner_create(standing->trail->space, search->options.strategy->settings, error);
+    }
+    if (!*learner)
+        return SEARCH_FAILED;
+    return learner_propose(*learner, search, &standing->ledger, left_s, proposal, error);
+}
+
+/* A report that is still to come may unsettle a kernel, but cannot add a point. */
+static enum search_step wait_or_end(const struct search *search)
+{
+    bool open = false;
+    bool points_left = false;
+    for (size_t i = 0; i < search->trail_count; i++) {
+        open |= search->trails[i].open_count > 0;
+        points_left |= !search->trails[i].spent;
+    }
+    return open && points_left ? SEARCH_WAITING : SEARCH_DONE;
+}
+
+static enum search_step propose(struct search *search, struct allowance left, bool sweeps,
+                                struct proposal *proposal, struct error *error)
+{
+    if (next_hint(search, proposal))
+        return SEARCH_PROPOSED;
+    struct model *model = model_of(search, error);
+    if (!model)
+        return SEARCH_FAILED;
+    enum search_step step = SEARCH_DONE;
+    while (step == SEARCH_DONE) {
+        proposal->entry = share_next(model->standings, model->count, left, isinf(left.trials));
+        if (proposal->entry == model->count && sweeps &&
+            share_covers_all(model->standings, model->count, left.time_s))
+            proposal->entry = share_next(model->standings, model->count, left, false);
+        if (proposal->entry == model->count)
+            return wait_or_end(search);
+        step = take_turn(model, search, left.time_s, proposal, error);
+    }
+    return step;
+}
+
+enum search_step model_propose(struct search *search, struct allowance left,
+                               struct proposal *proposal, struct error *error)
+{
+    return propose(search, left, false, proposal, error);
+}
+
+enum search_step model_or_sweep(struct search *search, struct allowance left,
+                                struct proposal *proposal, struct error *error)
+{
+    return propose(search, left, true, proposal, error);
+}

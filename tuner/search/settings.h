@@ -1,0 +1,17 @@
+/* The numbers that shape the model. `tests/bench/search --leave-one-out` compares choices. */
+#ifndef HONE_SEARCH_SETTINGS_H
+#define HONE_SEARCH_SETTINGS_H
+
+struct model_settings {
+    double opening; /* trials at random before the model is believed */
+    /* Length scales, for inputs that run from 0 to 1. Long ones let a few trials set a trend. */
+    double position_length;
+    double power_length;
+    double noise;      /* its variance, as a share of the signal's */
+    double tied_share; /* the slowest trials, which count as equally bad */
+    double boldness;   /* multiplies the predicted deviation */
+    /* The log of the factor by which a power of two is favoured before any trial. It fades. */
+    double power_prior;
+};
+
+#endif

@@ -1,0 +1,19 @@
+/* The choice of one point from a rated pool. Where time is short, it weighs a point's expected gain
+ * against its cost, which is far lower if its build exists. */
+#ifndef HONE_THRIFT_H
+#define HONE_THRIFT_H
+
+#include "tuner/search/ledger.h"
+#include "tuner/search/pool.h"
+
+struct purchase {
+    const struct search *search;
+    size_t entry;
+    const struct ledger *ledger;
+    double left_s;
+};
+
+/* The pool is not empty. */
+const struct prospect *thrift_choose(const struct pool *pool, const struct purchase *purchase);
+
+#endif
