@@ -5,7 +5,7 @@
 #include "tuner/search/meter.h"
 #include "tuner/search/thrift.h"
 
-enum { OPENING_DRAWS = 8, OPENING_TESTS = 10000 };
+enum { OPENING_DRAWS = 8, OPENING_TESTS = 5000 };
 
 struct learner {
     const struct model_settings *settings;

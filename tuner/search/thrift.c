@@ -7,7 +7,7 @@ enum { CACHE_QUESTIONS = 8 };
 
 /* Gain per second alone would spend nearly all the time on run-time knobs, as a build may cost as
  * much as 80 trials. So new builds are owed this share of it, */
-static const double owed_share = 0.5;
+static const double owed_share = 0.6;
 /* unless the best of them promises less than this share of the best gain. */
 static const double worthless = 1e-6;
 
