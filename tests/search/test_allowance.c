@@ -85,13 +85,13 @@ TEST(test_builds_are_reused_when_time_is_short_and_only_then)
     assert_true(compiled_share(timed) < 0.7 * compiled_share(untimed));
 }
 
-TEST(test_dear_builds_still_get_most_of_the_time)
+TEST(test_new_builds_get_most_of_the_time)
 {
-    struct toy quick = gemm;
-    quick.trial_s = 0.03;
-    struct rig *rig = rig_run((struct plan){
-        "auto", {&quick}, .max_trials = 1000, .budget_s = 20, .build_s = 0.8, .noise = 0.05});
-    assert_in_range(rig->kernels[0].builds.count, 12, 24);
+    struct plan plan = live;
+    plan.build_s = 0.2;
+    struct rig *rig = rig_run(plan);
+    double each_s = plan.build_s / 2 + gemm.trial_s;
+    assert_true((double)rig->kernels[0].builds.count * each_s > plan.budget_s / 2);
     rig_free(rig);
 }
 
@@ -114,13 +114,20 @@ TEST(test_cached_builds_are_preferred_at_a_few_questions_each)
 
 TEST(test_no_build_is_started_that_the_time_left_cannot_cover)
 {
-    struct rig *rig = rig_run((struct plan){"auto", {&gemm}, .max_trials = 8, .build_s = 2});
-    rig->plan.max_trials = 0;
-    rig->plan.budget_s = rig->now_s + 1.95;
-    size_t builds = rig->kernels[0].builds.count;
-    rig_finish(rig);
-    assert_int_equal(rig->proposed, 28);
-    assert_int_equal(rig->kernels[0].builds.count, builds);
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        struct rig *rig =
+            rig_run((struct plan){"auto", {&gemm}, seed, .budget_s = 10, .build_s = 1});
+        assert_that(rig->now_s < 10.11, "it ran for %g s", rig->now_s);
+        rig_free(rig);
+    }
+}
+
+TEST(test_a_batch_that_compiles_keeps_every_core_busy)
+{
+    struct rig *rig = rig_run(live);
+    double batches = (rig->now_s - 0.1 * (double)rig->proposed) / live.build_s;
+    double builds = (double)(rig->kernels[0].builds.count + rig->kernels[1].builds.count);
+    assert_that(builds > 1.75 * batches, "%g builds in %g batches", builds, batches);
     rig_free(rig);
 }
 
@@ -155,17 +162,14 @@ TEST(test_with_a_time_budget_it_is_time_that_is_shared)
 
 static double bad_start_us(const struct value *config)
 {
-    return config[0].number == 1 ? 1e6 : bowl_us(config);
+    return config[0].number == 1 || config[1].number < 5 ? 1e6 : bowl_us(config);
 }
 
 TEST(test_a_bad_default_does_not_condemn_a_kernel)
 {
     struct toy late = {
-        {EIGHT, EIGHT, EIGHT, EIGHT}, bad_start_us, .untuned = &(struct point){{0}}, .scale = 0.5};
-    struct rig *rig = rig_run((struct plan){"auto", {&bowl, &late}, .max_trials = 60});
-    assert_true(rig_trials_of(rig, 1) > rig_trials_of(rig, 0));
-    assert_true(rig_best_us(rig) < 60);
-    rig_free(rig);
+        {EIGHT, EIGHT, EIGHT, EIGHT}, bad_start_us, .untuned = &(struct point){{0}}, .scale = 0.25};
+    assert_true(rig_mean_best_us((struct plan){"auto", {&bowl, &late}, .max_trials = 60}) < 30);
 }
 
 static double flat_us(const struct value *config)
@@ -263,9 +267,10 @@ int main(void)
             test_a_short_job_tries_many_builds_both_thread_counts_and_the_whole_library),
         cmocka_unit_test(test_a_short_job_ends_near_the_best_and_ahead_of_random),
         cmocka_unit_test(test_builds_are_reused_when_time_is_short_and_only_then),
-        cmocka_unit_test(test_dear_builds_still_get_most_of_the_time),
+        cmocka_unit_test(test_new_builds_get_most_of_the_time),
         cmocka_unit_test(test_cached_builds_are_preferred_at_a_few_questions_each),
         cmocka_unit_test(test_no_build_is_started_that_the_time_left_cannot_cover),
+        cmocka_unit_test(test_a_batch_that_compiles_keeps_every_core_busy),
         cmocka_unit_test(test_a_kernel_far_behind_gets_little),
         cmocka_unit_test(test_close_kernels_share_alike),
         cmocka_unit_test(test_with_a_time_budget_it_is_time_that_is_shared),

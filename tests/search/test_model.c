@@ -59,6 +59,25 @@ TEST(test_it_learns_that_powers_of_two_are_fast)
     assert_true(mean_best_us("model", &toy, 25) == 100);
 }
 
+static double flat_us(const struct value *config)
+{
+    (void)config;
+    return 100;
+}
+
+TEST(test_powers_of_two_are_favoured_while_the_times_say_nothing)
+{
+    const char *sizes = "3 4 5 6 7 8 9";
+    struct toy toy = {{sizes, sizes, sizes, sizes, sizes, sizes}, .time_us = flat_us};
+    struct rig *rig = rig_run((struct plan){"model", {&toy}, .max_trials = 14});
+    size_t powers = 0;
+    for (size_t i = 4; i < 14; i++)
+        for (size_t axis = 0; axis < 6; axis++)
+            powers += rig->trials[i].point.at[axis] % 4 == 1;
+    assert_in_range(powers, 45, 60);
+    rig_free(rig);
+}
+
 static double fragile_us(const struct value *config)
 {
     return config[0].number > 4 ? INFINITY : bowl_us(config);
@@ -214,6 +233,7 @@ int main(void)
         cmocka_unit_test(test_knobs_with_one_value_do_no_harm),
         cmocka_unit_test(test_it_learns_which_names_are_fast),
         cmocka_unit_test(test_it_learns_that_powers_of_two_are_fast),
+        cmocka_unit_test(test_powers_of_two_are_favoured_while_the_times_say_nothing),
         cmocka_unit_test(test_it_keeps_away_from_failures),
         cmocka_unit_test(test_it_goes_on_while_everything_fails),
         cmocka_unit_test(test_noise_does_not_lead_it_astray),

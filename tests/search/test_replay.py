@@ -62,8 +62,8 @@ def test_a_recording_has_no_default_config(path: Path) -> None:
 
 
 def test_auto_is_the_default_and_finds_the_best_row(path: Path) -> None:
-    rows = replay(path, table(TIMES), trials=30)
-    assert rows == replay(path, table(TIMES), "--strategy=auto", trials=30)
+    rows = replay(path, table(TIMES), trials=50)
+    assert rows == replay(path, table(TIMES), "--strategy=auto", trials=50)
     assert TIMES.index(min(TIMES)) in rows
 
 

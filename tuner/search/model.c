@@ -45,7 +45,8 @@ static struct model *model_create(const struct search *search, struct error *err
     model->standings = arena_array(&model->arena, count, sizeof(struct standing), error);
     model->learners = arena_array(&model->arena, count, sizeof(struct learner *), error);
     if (!model->standings || !model->learners) {
-        model_free(model);
+        arena_free(&model->arena);
+        free(model);
         return NULL;
     }
     model->count = count;

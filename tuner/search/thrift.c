@@ -73,22 +73,6 @@ static const struct prospect *best_cached(const struct shortlist *list,
     return NULL;
 }
 
-/* Whether the open batch must wait for a compiler anyway. The other cores then build for free. */
-static bool batch_compiles(const struct purchase *purchase)
-{
-    const struct trail *trail = &purchase->search->trails[purchase->entry];
-    size_t questions = 0;
-    for (size_t i = 0; i < trail->open_count && questions < CACHE_QUESTIONS; i++) {
-        struct point build = space_build_of(trail->space, &trail->open[i]);
-        if (point_set_has(&purchase->ledger->builds, &build))
-            continue;
-        if (!is_cached(purchase, &trail->open[i]))
-            return true;
-        questions++;
-    }
-    return false;
-}
-
 static const struct prospect *best_buy(const struct pool *pool, const struct purchase *purchase)
 {
     const struct ledger *ledger = purchase->ledger;
@@ -106,7 +90,7 @@ static const struct prospect *best_buy(const struct pool *pool, const struct pur
     if (dear_s > purchase->left_s)
         return cheap;
     bool owed = ledger->new_builds_s < owed_share * ledger_spent_s(ledger);
-    if ((owed || batch_compiles(purchase)) && dear->gain > worthless * cheap->gain)
+    if (owed && dear->gain > worthless * cheap->gain)
         cheap = cached;
     return !cheap || dear->gain * cheap_s > cheap->gain * dear_s ? dear : cheap;
 }
