@@ -33,7 +33,16 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 
+# Kernels are data: the daemon compiles them on demand.
+set(kernel_copy "${PROJECT_BINARY_DIR}/share/hone/kernels")
+add_custom_target(hone_kernels ALL
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${kernel_copy}"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${PROJECT_SOURCE_DIR}/kernels" "${kernel_copy}"
+  VERBATIM)
+install(DIRECTORY kernels DESTINATION share/hone PATTERN compile_flags.txt EXCLUDE)
+
 add_subdirectory(tuner)
+add_subdirectory(daemon)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

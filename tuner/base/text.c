@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 __attribute__((format(printf, 3, 0))) static bool print(char *to, size_t size, const char *format,
@@ -37,6 +37,16 @@ bool text_append(char *to, size_t size, const char *format, ...)
     bool whole = print(to + used, size - used, format, arguments);
     va_end(arguments);
     return whole;
+}
+
+bool text_stream_close(FILE *stream, char **text)
+{
+    bool written = !ferror(stream);
+    if (fclose(stream) != 0 || !written) {
+        free(*text);
+        *text = NULL;
+    }
+    return *text != NULL;
 }
 
 char *text_trim(char *text)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* The size of a buffer that holds the name of an op, a kernel, a knob or a knob's value. */
 enum { NAME_SIZE = 48 };
@@ -17,6 +18,10 @@ bool text_format(char *to, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 bool text_append(char *to, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Closes a stream from open_memstream. If a write to it failed, frees the text and returns false.
+ */
+bool text_stream_close(FILE *stream, char **text);
 
 /* Removes white space from both ends, in place. Returns the new start. */
 char *text_trim(char *text);

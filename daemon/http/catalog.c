@@ -1,0 +1,132 @@
+/* /ops and /kernels. */
+#include <stdlib.h>
+
+#include "daemon/http/route.h"
+
+static void put_dtypes(cJSON *object, unsigned dtypes)
+{
+    cJSON *list = json_put_list(object, "dtypes");
+    for (enum type dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (dtypes >> dtype & 1)
+            json_put_string(list, NULL, type_info(dtype)->name);
+}
+
+static void put_expr(cJSON *parent, const char *key, const struct expr *expr)
+{
+    json_put_string(parent, key, expr ? expr_text(expr) : NULL);
+}
+
+static void put_args(cJSON *object, const struct op *op)
+{
+    cJSON *args = json_put_list(object, "args");
+    for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++) {
+        cJSON *item = json_put_object(args, NULL);
+        json_put_string(item, "name", arg->name);
+        json_put_string(item, "type", arg->is_t ? "T" : type_info(arg->type)->c_name);
+        if (arg->role != ROLE_SCALAR)
+            json_put_string(item, "role", role_names[arg->role]);
+    }
+}
+
+static void put_op(cJSON *list, const struct op *op)
+{
+    cJSON *object = json_put_object(list, NULL);
+    json_put_string(object, "name", op->name);
+    json_put_string(object, "description", op->description);
+    cJSON *aliases = json_put_list(object, "aliases");
+    for (const char **alias = op->aliases; *alias; alias++)
+        json_put_string(aliases, NULL, *alias);
+    put_dtypes(object, op->dtypes);
+    cJSON *dims = json_put_object(object, "dims"), *options = json_put_object(object, "options");
+    for (size_t i = 0; i < op->dim_count; i++)
+        put_expr(dims, op->dims[i].name, op->dims[i].fallback);
+    for (size_t i = 0; i < op->option_count; i++)
+        wire_put_option(options, &op->options[i], op->options[i].fallback);
+    put_args(object, op);
+    put_expr(object, "flops", op->flops);
+    put_expr(object, "bytes", op->bytes);
+}
+
+bool get_ops(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    (void)error;
+    const struct catalog *catalog = request->service->node->catalog;
+    reply->json = cJSON_CreateObject();
+    cJSON *list = json_put_list(reply->json, "ops");
+    for (size_t i = 0; i < catalog->op_count; i++)
+        put_op(list, catalog->ops[i]);
+    return true;
+}
+
+/* A formula is worked out if it needs only the facts of a device that is there. */
+static void put_knob(cJSON *knobs, const struct knob *knob, const struct device *device)
+{
+    const struct value *values = knob->values;
+    size_t count = knob->value_count;
+    struct value *computed = NULL, facts[FACT_COUNT] = {0};
+    struct error ignored;
+    if (knob->formula && device && expr_slots(knob->formula) >> FACT_COUNT == 0) {
+        for (size_t i = 0; i < FACT_COUNT; i++)
+            facts[i].number = device->facts.of[i];
+        computed = calloc(MAX_KNOB_VALUES, sizeof *computed);
+        if (computed &&
+            expr_values(knob->formula, facts, computed, MAX_KNOB_VALUES, &count, &ignored))
+            values = computed;
+    }
+    cJSON *list = values ? json_put_list(knobs, knob->name) : NULL;
+    for (size_t i = 0; values && i < count; i++) {
+        size_t first = 0;
+        while (!value_equal(&values[first], &values[i]))
+            first++;
+        if (first == i)
+            value_put_json(list, NULL, &values[i]);
+    }
+    if (!values)
+        put_expr(knobs, knob->name, knob->formula);
+    free(computed);
+}
+
+static void put_kernel(cJSON *list, const struct kernel *kernel, const struct devices *devices)
+{
+    struct error why;
+    struct provenance provenance;
+    const struct device *device = devices_named(devices, device_kind_names[kernel->device], &why);
+    bool available = device && device_provenance(device, kernel, &provenance, &why);
+    cJSON *object = json_put_object(list, NULL);
+    json_put_string(object, "name", kernel->name);
+    json_put_string(object, "description", kernel->description);
+    json_put_string(object, "op", kernel->op->name);
+    json_put_string(object, "device", device_kind_names[kernel->device]);
+    put_dtypes(object, kernel->dtypes);
+    json_put_boolean(object, "library", kernel->library);
+    json_put_boolean(object, "compete", kernel->compete);
+    json_put_string(object, "unavailable", available ? NULL : why.message);
+    cJSON *knobs = json_put_object(object, "knobs"), *runtime = json_put_list(object, "runtime");
+    for (size_t i = 0; i < kernel->knob_count; i++) {
+        put_knob(knobs, &kernel->knobs[i], device);
+        if (kernel->knobs[i].runtime)
+            json_put_string(runtime, NULL, kernel->knobs[i].name);
+    }
+    cJSON *constraints = json_put_list(object, "constraints");
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        put_expr(constraints, NULL, kernel->constraints[i]);
+}
+
+bool get_kernels(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    const struct node *node = request->service->node;
+    const struct catalog *catalog = node->catalog;
+    const cJSON *name = json_member(request->query, "op");
+    const struct op *op = name ? catalog_op(catalog, name->valuestring, error) : NULL;
+    if (name && !op)
+        return false;
+    reply->json = cJSON_CreateObject();
+    cJSON *list = json_put_list(reply->json, "kernels");
+    for (size_t i = 0; i < catalog->kernel_count; i++)
+        if (!op || catalog->kernels[i]->op == op)
+            put_kernel(list, catalog->kernels[i], &node->devices);
+    cJSON *faults = json_put_list(reply->json, "not_loaded");
+    for (size_t i = 0; i < catalog->fault_count; i++)
+        json_put_string(faults, NULL, catalog->faults[i]);
+    return true;
+}

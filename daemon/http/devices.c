@@ -1,0 +1,48 @@
+/* /devices and /healthz. */
+#include "daemon/http/route.h"
+#include "daemon/store/job_store.h"
+
+static void put_device(cJSON *list, const struct device *device, int worker_pid)
+{
+    cJSON *object = json_put_object(list, NULL);
+    json_put_string(object, "name", device->name);
+    json_put_string(object, "model", device->model);
+    for (size_t fact = 0; fact < FACT_COUNT; fact++)
+        if (device->facts.of[fact] != 0)
+            json_put_integer(object, fact_names[fact], device->facts.of[fact]);
+    json_put_integer(object, "memory_bytes", (int64_t)device->memory_bytes);
+    if (worker_pid)
+        json_put_integer(object, "worker_pid", worker_pid);
+    else
+        json_put_raw(object, "worker_pid", "null");
+    json_put_boolean(object, "confined", false);
+}
+
+bool get_devices(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    (void)error;
+    const struct devices *devices = &request->service->node->devices;
+    reply->json = cJSON_CreateObject();
+    cJSON *present = json_put_list(reply->json, "devices");
+    for (size_t i = 0; i < devices->count; i++)
+        put_device(present, &devices->items[i],
+                   scheduler_worker_pid(request->service->scheduler, i));
+    cJSON *absent = json_put_list(reply->json, "unavailable");
+    for (size_t i = 0; i < devices->absent_count; i++) {
+        cJSON *object = json_put_object(absent, NULL);
+        json_put_string(object, "name", devices->absent[i].name);
+        json_put_string(object, "reason", devices->absent[i].why.message);
+    }
+    return true;
+}
+
+/* Healthy means that look-ups can be answered, so it reads the database. */
+bool get_health(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    if (!store_jobs(request->service->node->store, NULL, INT64_MAX, 1, NULL, NULL, error))
+        return false;
+    reply->json = cJSON_CreateObject();
+    json_put_string(reply->json, "status", "ok");
+    json_put_string(reply->json, "version", HONE_VERSION);
+    return true;
+}

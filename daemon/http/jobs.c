@@ -1,0 +1,180 @@
+/* /bench, which starts a job, and /jobs. */
+#include <inttypes.h>
+#include <sodium.h>
+
+#include "daemon/http/route.h"
+#include "daemon/store/job_store.h"
+
+enum { USUAL_JOBS = 100, MOST_JOBS = 1000, USUAL_TRIALS = 1000, MOST_TRIALS = 10000 };
+
+static bool put_job(void *object, const struct job_row *job, struct error *error)
+{
+    (void)error;
+    json_put_integer(object, "id", job->id);
+    json_put_string(object, "state", job->state);
+    cJSON *progress = json_put_object(object, "progress");
+    json_put_integer(progress, "problems_done", job->problems_done);
+    json_put_integer(progress, "problems", job->problems);
+    json_put_integer(progress, "trials", job->trials);
+    /* Parsed again, because cJSON reads some things that are not strict JSON. */
+    json_put(object, "request", cJSON_Parse(job->request));
+    json_put_integer(object, "seed", job->seed);
+    json_put_string(object, "created_at", job->created_at);
+    json_put_string(object, "started_at", job->started_at);
+    json_put_string(object, "finished_at", job->finished_at);
+    if (*job->error)
+        json_put_string(object, "message", job->error);
+    return true;
+}
+
+static bool put_result(void *list, const struct result_row *result, struct error *error)
+{
+    (void)error;
+    json_put_raw(list, NULL, result->result);
+    return true;
+}
+
+bool reply_with_job(const struct service *service, int64_t id, struct http_reply *reply,
+                    struct error *error)
+{
+    struct store *store = service->node->store;
+    reply->json = cJSON_CreateObject();
+    return store_job(store, id, put_job, reply->json, error) &&
+           store_results(store, id, put_result, json_put_list(reply->json, "results"), error);
+}
+
+static bool may_wait(const struct http_request *request, struct error *error)
+{
+    return request->may_wait ||
+           fail(error, ERROR_BUSY, "wait",
+                "the limit of %" PRId64 " waiting clients is reached: send \"wait\": false, and "
+                "poll the job",
+                request->service->node->settings->max_waiting_clients);
+}
+
+bool post_bench(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    const struct service *service = request->service;
+    struct bench_request bench;
+    int64_t id = 0;
+    bool ok = bench_request_read(&bench, service->node, request->body, request->body_length,
+                                 randombytes_uniform(INT32_MAX), error) &&
+              bench_request_check(&bench, error) && (!bench.wait || may_wait(request, error)) &&
+              scheduler_submit(service->scheduler, &bench, request->body, &id, error);
+    bench_request_free(&bench);
+    if (!ok)
+        return false;
+    if (bench.wait) {
+        reply->awaited_job = id;
+        return true;
+    }
+    reply->status = 202;
+    text_format(reply->location, sizeof reply->location, "/jobs/%" PRId64, id);
+    return reply_with_job(service, id, reply, error);
+}
+
+bool get_job(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    return reply_with_job(request->service, request->id, reply, error);
+}
+
+bool delete_job(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    scheduler_cancel(request->service->scheduler, request->id);
+    if (!request->may_wait || request->id == 0)
+        return get_job(request, reply, error);
+    reply->awaited_job = request->id;
+    return true;
+}
+
+/* One row more than the limit is asked for, to learn whether there is a next page. */
+struct page {
+    cJSON *list;
+    int64_t limit, rows, last_id;
+};
+
+static bool page_has_room(struct page *page, int64_t id)
+{
+    if (page->rows++ == page->limit)
+        return false;
+    page->last_id = id;
+    return true;
+}
+
+/* `start` is the link up to its last value, which is the id of this page's last row. */
+static void put_next(cJSON *object, const struct page *page, const char *start)
+{
+    char link[128] = "";
+    if (page->rows > page->limit)
+        text_format(link, sizeof link, "%s%" PRId64 "&limit=%" PRId64, start, page->last_id,
+                    page->limit);
+    json_put_string(object, "next", link);
+}
+
+static bool list_job(void *context, const struct job_row *job, struct error *error)
+{
+    struct page *page = context;
+    return !page_has_room(page, job->id) || put_job(json_put_object(page->list, NULL), job, error);
+}
+
+bool get_jobs(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    const cJSON *query = request->query;
+    struct page page = {.limit = USUAL_JOBS};
+    int64_t before = JSON_MAX_INTEGER;
+    int state = JOB_STATE_COUNT;
+    if (!json_integer(json_member(query, "limit"), "limit", 1, MOST_JOBS, &page.limit, error) ||
+        !json_integer(json_member(query, "before"), "before", 0, JSON_MAX_INTEGER, &before,
+                      error) ||
+        !json_choice(json_member(query, "state"), "state", job_state_names, &state, error))
+        return false;
+    const char *name = job_state_names[state];
+    reply->json = cJSON_CreateObject();
+    page.list = json_put_list(reply->json, "jobs");
+    if (!store_jobs(request->service->node->store, name, before, page.limit + 1, list_job, &page,
+                    error))
+        return false;
+    char start[64] = "/jobs?before=";
+    if (name)
+        text_format(start, sizeof start, "/jobs?state=%s&before=", name);
+    put_next(reply->json, &page, start);
+    return true;
+}
+
+static bool list_trial(void *context, const struct trial_row *trial, struct error *error)
+{
+    (void)error;
+    struct page *page = context;
+    if (!page_has_room(page, trial->id))
+        return true;
+    cJSON *object = json_put_object(page->list, NULL);
+    json_put_raw(object, "problem", trial->problem);
+    json_put_string(object, "device", trial->device);
+    json_put_string(object, "kernel", trial->kernel);
+    json_put_raw(object, "config", trial->config);
+    json_put_string(object, "status", trial->status);
+    json_put_real(object, "time_us", trial->time_us);
+    json_put_string(object, "message", trial->message);
+    json_put_real(object, "elapsed_s", trial->spent_s);
+    return true;
+}
+
+bool get_trials(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    const cJSON *query = request->query;
+    struct store *store = request->service->node->store;
+    struct page page = {.limit = USUAL_TRIALS};
+    int64_t after = 0;
+    if (!json_integer(json_member(query, "limit"), "limit", 1, MOST_TRIALS, &page.limit, error) ||
+        !json_integer(json_member(query, "after"), "after", 0, JSON_MAX_INTEGER, &after, error) ||
+        !store_job(store, request->id, NULL, NULL, error))
+        return false;
+    reply->json = cJSON_CreateObject();
+    page.list = json_put_list(reply->json, "trials");
+    if (!store_trials(store, request->id, after, page.limit + 1, list_trial, &page, error))
+        return false;
+    char start[64];
+    text_format(start, sizeof start, "/jobs/%" PRId64 "/trials?after=", request->id);
+    put_next(reply->json, &page, start);
+    return true;
+}

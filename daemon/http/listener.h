@@ -1,0 +1,16 @@
+/* The socket that the server listens on. */
+#ifndef HONE_LISTENER_H
+#define HONE_LISTENER_H
+
+#include "tuner/base/error.h"
+
+struct listener {
+    int fd;
+    char url[96]; /* with the port that it really has */
+    bool is_loopback;
+};
+
+/* `address` is HOST:PORT, with an IPv6 host in brackets. */
+bool listener_open(struct listener *listener, const char *address, struct error *error);
+
+#endif

@@ -1,0 +1,76 @@
+#include "daemon/http/response.h"
+
+#include <stdlib.h>
+
+#include "daemon/log.h"
+
+static const struct {
+    const char *name;
+    unsigned status;
+} codes[] = {
+    [ERROR_BAD_JSON] = {"bad_json", 400},       [ERROR_INVALID] = {"invalid_value", 400},
+    [ERROR_UNKNOWN] = {"unknown_name", 400},    [ERROR_MISSING] = {"missing_field", 400},
+    [ERROR_LIMIT] = {"over_limit", 400},        [ERROR_TOO_LARGE] = {"too_large", 413},
+    [ERROR_NOT_FOUND] = {"not_found", 404},     [ERROR_NOT_ALLOWED] = {"method_not_allowed", 405},
+    [ERROR_FORBIDDEN] = {"forbidden", 403},     [ERROR_BUSY] = {"busy", 429},
+    [ERROR_UNAVAILABLE] = {"unavailable", 503}, [ERROR_DISK_FULL] = {"disk_full", 507},
+    [ERROR_SYSTEM] = {"internal", 500},
+};
+
+static const char no_memory[] =
+    "{\"error\":{\"code\":\"internal\",\"field\":null,\"message\":\"out of memory\"}}\n";
+
+/* Ends with a newline, so that a shell's prompt does not follow on the same line. */
+static struct MHD_Response *make_response(cJSON *json)
+{
+    struct error ignored;
+    char *text = json_print(json, &ignored);
+    if (!text)
+        return NULL;
+    size_t length = strlen(text);
+    text[length] = '\n';
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(length + 1, text, MHD_RESPMEM_MUST_FREE);
+    if (!response)
+        free(text);
+    return response;
+}
+
+static enum MHD_Result send_json(struct MHD_Connection *connection, unsigned status, cJSON *json,
+                                 const char *header, const char *value)
+{
+    struct MHD_Response *response = make_response(json);
+    if (!response) {
+        status = MHD_HTTP_INTERNAL_SERVER_ERROR;
+        response = MHD_create_response_from_buffer(strlen(no_memory), (void *)no_memory,
+                                                   MHD_RESPMEM_PERSISTENT);
+    }
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    if (*value)
+        MHD_add_response_header(response, header, value);
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply)
+{
+    return send_json(connection, reply->status, reply->json, MHD_HTTP_HEADER_LOCATION,
+                     reply->location);
+}
+
+enum MHD_Result respond_with_error(struct MHD_Connection *connection, const struct error *error,
+                                   const char *allowed)
+{
+    if (error->code == ERROR_SYSTEM)
+        log_line("a request failed: %s", error->message);
+    cJSON *json = cJSON_CreateObject(), *object = json_put_object(json, "error");
+    json_put_string(object, "code", codes[error->code].name);
+    json_put_string(object, "field", error->field);
+    json_put_string(object, "message", error->message);
+    return send_json(connection, codes[error->code].status, json, MHD_HTTP_HEADER_ALLOW,
+                     error->code == ERROR_NOT_ALLOWED ? allowed : "");
+}

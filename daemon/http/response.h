@@ -1,0 +1,16 @@
+/* Sending replies and errors, all as JSON. */
+#ifndef HONE_RESPONSE_H
+#define HONE_RESPONSE_H
+
+#include <microhttpd.h>
+
+#include "daemon/http/route.h"
+
+/* Takes the reply's JSON over. */
+enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply);
+
+/* `allowed` is for the Allow header of a 405. */
+enum MHD_Result respond_with_error(struct MHD_Connection *connection, const struct error *error,
+                                   const char *allowed);
+
+#endif

@@ -1,0 +1,90 @@
+#include "daemon/http/waiters.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { CLOSING_MS = 300 };
+
+bool waiters_take_place(struct waiters *waiters, struct waiter *waiter)
+{
+    pthread_mutex_lock(&waiters->lock);
+    waiter->has_place = waiters->taken < waiters->places;
+    waiters->taken += waiter->has_place;
+    pthread_mutex_unlock(&waiters->lock);
+    return waiter->has_place;
+}
+
+void waiters_leave_place(struct waiters *waiters, struct waiter *waiter)
+{
+    if (!waiter->has_place)
+        return;
+    pthread_mutex_lock(&waiters->lock);
+    waiters->taken--;
+    pthread_mutex_unlock(&waiters->lock);
+    waiter->has_place = false;
+}
+
+static void turn_away(struct waiter *waiter)
+{
+    waiter->failed = true;
+    error_set(&waiter->error, ERROR_UNAVAILABLE, NULL,
+              "honed is stopping. The job goes on when it is started again: GET /jobs/%" PRId64,
+              waiter->job_id);
+}
+
+bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct scheduler *scheduler)
+{
+    /* A job leaves the scheduler before waiters_wake is called, so no wake-up can be missed. */
+    pthread_mutex_lock(&waiters->lock);
+    bool unfinished = scheduler_has(scheduler, waiter->job_id);
+    bool waits = unfinished && !waiters->closed;
+    if (waits) {
+        MHD_suspend_connection(waiter->connection);
+        waiter->next = waiters->suspended;
+        waiters->suspended = waiter;
+    } else if (unfinished) {
+        turn_away(waiter);
+    }
+    pthread_mutex_unlock(&waiters->lock);
+    return waits;
+}
+
+/* Its connection's thread may free the waiter as soon as this is called. */
+static void resume(struct waiter **link)
+{
+    struct waiter *waiter = *link;
+    *link = waiter->next;
+    MHD_resume_connection(waiter->connection);
+}
+
+void waiters_wake(struct waiters *waiters, int64_t job_id, const struct error *fault)
+{
+    pthread_mutex_lock(&waiters->lock);
+    for (struct waiter **link = &waiters->suspended; *link;) {
+        if ((*link)->job_id != job_id) {
+            link = &(*link)->next;
+            continue;
+        }
+        (*link)->failed = fault != NULL;
+        if (fault)
+            (*link)->error = *fault;
+        resume(link);
+    }
+    pthread_mutex_unlock(&waiters->lock);
+}
+
+void waiters_close(struct waiters *waiters)
+{
+    pthread_mutex_lock(&waiters->lock);
+    waiters->closed = true;
+    while (waiters->suspended) {
+        turn_away(waiters->suspended);
+        resume(&waiters->suspended);
+    }
+    for (int waited_ms = 0; waiters->taken > 0 && waited_ms < CLOSING_MS; waited_ms++) {
+        pthread_mutex_unlock(&waiters->lock);
+        usleep(1000);
+        pthread_mutex_lock(&waiters->lock);
+    }
+    pthread_mutex_unlock(&waiters->lock);
+}

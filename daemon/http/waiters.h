@@ -1,0 +1,40 @@
+/* The connections that are suspended until a job ends. Any thread may use these functions. */
+#ifndef HONE_WAITERS_H
+#define HONE_WAITERS_H
+
+#include <microhttpd.h>
+#include <pthread.h>
+
+#include "daemon/jobs/scheduler.h"
+
+struct waiter {
+    struct MHD_Connection *connection;
+    int64_t job_id;
+    bool has_place;
+    bool failed; /* once resumed: the job cannot be given, for the reason in `error` */
+    struct error error;
+    struct waiter *next;
+};
+
+struct waiters {
+    pthread_mutex_t lock;
+    struct waiter *suspended;
+    int64_t places, taken;
+    bool closed;
+};
+
+/* A place is held from before a job is accepted until its reply has been sent. */
+bool waiters_take_place(struct waiters *waiters, struct waiter *waiter);
+void waiters_leave_place(struct waiters *waiters, struct waiter *waiter);
+
+/* Suspends the connection and returns true, unless there is nothing to wait for. */
+bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct scheduler *scheduler);
+
+/* `fault` may be NULL. */
+void waiters_wake(struct waiters *waiters, int64_t job_id, const struct error *fault);
+
+/* Wakes them all, as the server cannot stop while one is suspended, and gives their replies a
+ * moment to go out. */
+void waiters_close(struct waiters *waiters);
+
+#endif

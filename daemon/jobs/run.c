@@ -1,0 +1,226 @@
+#include "daemon/jobs/run.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "daemon/log.h"
+#include "daemon/request/bench_request.h"
+#include "daemon/store/job_store.h"
+#include "daemon/winners/succession.h"
+
+static const double turn_s = 0.25;
+
+struct run {
+    const struct node *node;
+    int64_t job_id;
+    const struct device *device;
+    struct runner runner;
+    const atomic_bool *stop;
+    struct bench_request request;
+    bool *has_result; /* for each assignment */
+
+    /* The problem in hand. */
+    size_t position;
+    struct subject subject;
+    char *problem_json;
+    struct tuning *tuning; /* NULL between problems */
+    double leader_us;
+    unsigned logged_statuses;
+};
+
+static bool read_job(void *context, const struct job_row *job, struct error *error)
+{
+    struct run *run = context;
+    if (!bench_request_read(&run->request, run->node, job->request, strlen(job->request), job->seed,
+                            error))
+        return false;
+    if ((int64_t)run->request.count != job->problems)
+        return fail(
+            error, ERROR_UNAVAILABLE, NULL,
+            "the devices or kernels have changed since the job was accepted: send it again");
+    run->has_result = arena_array(&run->request.arena, run->request.count, sizeof(bool), error);
+    return run->has_result != NULL;
+}
+
+static bool note_result(void *context, const struct result_row *result, struct error *error)
+{
+    (void)error;
+    struct run *run = context;
+    if ((size_t)result->position < run->request.count)
+        run->has_result[result->position] = result->complete;
+    return true;
+}
+
+struct run *run_begin(const struct node *node, int64_t job_id, const struct device *device,
+                      struct runner runner, const atomic_bool *stop, struct error *error)
+{
+    struct run *run = allocated(calloc(1, sizeof *run), error);
+    if (!run)
+        return NULL;
+    *run = (struct run){
+        .node = node, .job_id = job_id, .device = device, .runner = runner, .stop = stop};
+    if (store_job(node->store, job_id, read_job, run, error) &&
+        store_results(node->store, job_id, note_result, run, error) &&
+        store_start_job(node->store, job_id, error))
+        return run;
+    run_free(run);
+    return NULL;
+}
+
+/* Each new best, and the first failure of each kind: a sweep may have thousands of trials. */
+static void log_trial(struct run *run, const struct trial *trial)
+{
+    const struct candidate *candidate = trial->candidate;
+    if (trial->status == TRIAL_OK && trial->time_us < run->leader_us * (1 - TIE_MARGIN)) {
+        run->leader_us = trial->time_us;
+        log_line("job %" PRId64 ": at %.1f s, %s %s leads with %s", run->job_id, trial->spent_s,
+                 candidate->kernel->name, config_label(&candidate->config).text,
+                 text_duration(trial->time_us).text);
+    } else if (trial->status != TRIAL_OK && !(run->logged_statuses >> trial->status & 1)) {
+        run->logged_statuses |= 1U << trial->status;
+        log_line("job %" PRId64 ": %s %s: %s: %.300s", run->job_id, candidate->kernel->name,
+                 config_label(&candidate->config).text, trial_status_names[trial->status],
+                 trial->message);
+    }
+}
+
+static bool record_trial(void *context, const struct trial *trial, struct error *error)
+{
+    struct run *run = context;
+    char *config = json_print(config_to_json(&trial->candidate->config), error);
+    struct trial_row row = {.job_id = run->job_id,
+                            .position = (int64_t)run->position,
+                            .problem = run->problem_json,
+                            .device = run->device->name,
+                            .kernel = trial->candidate->kernel->name,
+                            .config = config,
+                            .status = trial_status_names[trial->status],
+                            .time_us = trial->time_us,
+                            .message = trial->message,
+                            .spent_s = trial->spent_s};
+    bool ok = config && store_put_trial(run->node->store, &row, error);
+    free(config);
+    log_trial(run, trial);
+    return ok;
+}
+
+static bool recall_trial(void *context, const struct trial_row *row, struct error *error)
+{
+    struct run *run = context;
+    struct candidate candidate = {.kernel =
+                                      catalog_kernel(run->node->catalog, row->kernel, NULL, NULL)};
+    struct trial trial = {&candidate, TRIAL_OK, row->time_us, row->message, row->spent_s};
+    while (trial.status < TRIAL_SKIPPED &&
+           strcmp(trial_status_names[trial.status], row->status) != 0)
+        trial.status++;
+    return config_from_text(row->config, &candidate.config, error) &&
+           tuning_recall(run->tuning, &trial, error);
+}
+
+static bool open_problem(struct run *run, struct error *error)
+{
+    struct tuning_plan plan = run->request.assignments[run->position].plan;
+    plan.rig.runner = run->runner;
+    plan.cancel = run->stop;
+    plan.record = record_trial;
+    plan.context = run;
+    run->subject = (struct subject){plan.rig.task.problem, run->device, plan.rig.task.conditions};
+    run->leader_us = INFINITY;
+    run->logged_statuses = 0;
+    log_line("job %" PRId64 ": tuning %s on %s (%zu of %zu)", run->job_id,
+             problem_label(&run->subject.problem).text, run->device->name, run->position + 1,
+             run->request.count);
+    return (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
+           (run->tuning = tuning_create(&plan, error)) &&
+           store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,
+                           error) &&
+           succession_hint(run->node, &run->subject, run->tuning, error);
+}
+
+static void close_problem(struct run *run)
+{
+    tuning_free(run->tuning);
+    free(run->problem_json);
+    run->tuning = NULL;
+    run->problem_json = NULL;
+}
+
+static bool store_outcome(const struct run *run, const struct outcome *outcome,
+                          const struct winners_update *update, struct error *error)
+{
+    char *result = json_print(wire_result(&run->subject, outcome), error);
+    struct result_row row = {run->job_id, (int64_t)run->position, outcome->changes_winners, result};
+    bool ok = result && store_put_result(run->node->store, &row, update, error);
+    free(result);
+    const struct measured *best = outcome->best;
+    if (ok && best)
+        log_line("job %" PRId64 ": %s %s wins with %s%s%s", run->job_id,
+                 best->candidate.kernel->name, config_label(&best->candidate.config).text,
+                 text_duration(best->time_us.median).text, outcome->noise ? "; noisy: " : "",
+                 outcome->noise ? outcome->noise : "");
+    else if (ok)
+        log_line("job %" PRId64 ": %.400s", run->job_id, outcome->message);
+    return ok;
+}
+
+/* If the job is stopped meanwhile, the problem stays in hand, to be abandoned or resumed. */
+static bool finish_problem(struct run *run, struct error *error)
+{
+    struct succession succession;
+    struct outcome outcome;
+    struct winners_update update;
+    bool ok = succession_load(&succession, run->node, &run->subject, error) &&
+              tuning_finish(run->tuning, succession.incumbents, succession.count, &outcome, error);
+    if (ok && outcome.changes_winners) {
+        ok = succession_settle(&succession, &outcome, run->job_id,
+                               run->request.assignments[run->position].narrow, &update, error) &&
+             store_outcome(run, &outcome, update.winners || succession.count ? &update : NULL,
+                           error);
+        run->has_result[run->position] = true;
+        close_problem(run);
+    }
+    succession_free(&succession);
+    return ok;
+}
+
+/* Moves on to the next problem that is this device's and has no result. */
+static bool has_more(struct run *run)
+{
+    while (run->position < run->request.count &&
+           (run->has_result[run->position] ||
+            run->request.assignments[run->position].device != run->device))
+        run->position++;
+    return run->position < run->request.count;
+}
+
+enum run_state run_take_turn(struct run *run, struct error *error)
+{
+    struct deadline turn = {clock_monotonic_s() + turn_s, run->stop};
+    while (has_more(run)) {
+        if (deadline_passed(&turn, clock_monotonic_s()))
+            return RUN_GOES_ON;
+        if (!run->tuning && !open_problem(run, error))
+            return RUN_FAILED;
+        enum tuning_step step = tuning_step(run->tuning, error);
+        if (step == TUNING_FAILED || (step == TUNING_SEARCHED && !finish_problem(run, error)))
+            return RUN_FAILED;
+    }
+    return RUN_FINISHED;
+}
+
+bool run_abandon(struct run *run, struct error *error)
+{
+    struct outcome outcome;
+    return !run->tuning || (tuning_finish(run->tuning, NULL, 0, &outcome, error) &&
+                            store_outcome(run, &outcome, NULL, error));
+}
+
+void run_free(struct run *run)
+{
+    if (!run)
+        return;
+    close_problem(run);
+    bench_request_free(&run->request);
+    free(run);
+}

@@ -1,0 +1,366 @@
+#include "daemon/jobs/scheduler.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "daemon/jobs/run.h"
+#include "daemon/log.h"
+#include "daemon/store/job_store.h"
+#include "tuner/tuning/device_runner.h"
+
+/* On one device. More would only make each slower, and hold more memory. */
+enum { MAX_RUNNING = 8 };
+
+/* A job's place in one device's queue. */
+struct ticket {
+    struct job *job;
+    struct run *run; /* NULL until its first turn */
+    bool queued;     /* false while it has the device, and once it has ended */
+    struct ticket *next;
+};
+
+struct job {
+    int64_t id;
+    atomic_bool stop;
+    enum job_state end; /* JOB_DONE unless something stops it */
+    struct error error; /* if it failed */
+    size_t open_tickets;
+    struct job *next;
+    struct ticket tickets[]; /* for each device */
+};
+
+struct station {
+    struct scheduler *scheduler;
+    const struct device *device;
+    struct device_runner *runner;
+    struct ticket *queue;
+    pthread_t thread;
+    bool has_thread;
+};
+
+struct scheduler {
+    const struct node *node;
+    job_listener *listener;
+    void *context;
+    pthread_mutex_t lock; /* of all below, and of the jobs and their tickets */
+    pthread_cond_t changed;
+    struct job *jobs;
+    size_t job_count; /* with those that are being stored */
+    bool halted;
+    struct station stations[MAX_DEVICES];
+    size_t station_count;
+};
+
+static void enqueue(struct station *station, struct ticket *ticket)
+{
+    struct ticket **link = &station->queue;
+    while (*link)
+        link = &(*link)->next;
+    *link = ticket;
+    ticket->next = NULL;
+    ticket->queued = true;
+}
+
+static void dequeue(struct station *station, struct ticket *ticket)
+{
+    struct ticket **link = &station->queue;
+    while (*link != ticket)
+        link = &(*link)->next;
+    *link = ticket->next;
+    ticket->queued = false;
+}
+
+static struct ticket *whose_turn(const struct station *station)
+{
+    size_t running = 0;
+    for (const struct ticket *ticket = station->queue; ticket; ticket = ticket->next)
+        running += ticket->run != NULL;
+    struct ticket *ticket = station->queue;
+    while (ticket && !ticket->run && running >= MAX_RUNNING)
+        ticket = ticket->next;
+    return ticket;
+}
+
+static struct job **link_to(struct scheduler *scheduler, int64_t job_id)
+{
+    struct job **link = &scheduler->jobs;
+    while (*link && (*link)->id != job_id)
+        link = &(*link)->next;
+    return link;
+}
+
+/* The first reason to stop a job is the one that it ends with. */
+static void stop_job(struct job *job, enum job_state end, const struct error *error)
+{
+    if (job->end == JOB_DONE) {
+        job->end = end;
+        job->error = error ? *error : (struct error){0};
+    }
+    atomic_store(&job->stop, true);
+}
+
+static void end_job(struct scheduler *scheduler, struct job *job)
+{
+    struct error fault;
+    bool failed = job->end == JOB_FAILED;
+    bool stored = store_end_job(scheduler->node->store, job->id, job->end,
+                                failed ? job->error.message : NULL, &fault);
+    log_line("job %" PRId64 ": %s%s%s", job->id, job_state_names[job->end], failed ? ": " : "",
+             job->error.message);
+    if (!stored)
+        log_line("job %" PRId64 ": its end was not stored: %s", job->id, fault.message);
+    pthread_mutex_lock(&scheduler->lock);
+    *link_to(scheduler, job->id) = job->next;
+    scheduler->job_count--;
+    pthread_mutex_unlock(&scheduler->lock);
+    scheduler->listener(scheduler->context, job->id, stored ? NULL : &fault);
+    free(job);
+}
+
+/* The caller has the ticket to itself, and does not hold the lock. The job may be freed. */
+static void close_ticket(struct scheduler *scheduler, struct ticket *ticket, bool cancelled)
+{
+    struct job *job = ticket->job;
+    struct error error;
+    if (cancelled && ticket->run && !run_abandon(ticket->run, &error))
+        log_line("job %" PRId64 ": what it had found was not stored: %s", job->id, error.message);
+    run_free(ticket->run);
+    ticket->run = NULL;
+    pthread_mutex_lock(&scheduler->lock);
+    bool was_last = --job->open_tickets == 0;
+    pthread_mutex_unlock(&scheduler->lock);
+    if (was_last)
+        end_job(scheduler, job);
+}
+
+static enum run_state take_turn(struct station *station, struct ticket *ticket, struct error *error)
+{
+    struct job *job = ticket->job;
+    if (atomic_load(&job->stop))
+        return RUN_GOES_ON;
+    if (!ticket->run)
+        ticket->run = run_begin(station->scheduler->node, job->id, station->device,
+                                device_runner_interface(station->runner), &job->stop, error);
+    return ticket->run ? run_take_turn(ticket->run, error) : RUN_FAILED;
+}
+
+/* Is entered and left with the lock held. */
+static void serve_ticket(struct station *station, struct ticket *ticket)
+{
+    struct scheduler *scheduler = station->scheduler;
+    struct error error;
+    dequeue(station, ticket);
+    pthread_mutex_unlock(&scheduler->lock);
+    enum run_state state = take_turn(station, ticket, &error);
+    pthread_mutex_lock(&scheduler->lock);
+    if (state == RUN_FAILED)
+        stop_job(ticket->job, JOB_FAILED, &error);
+    if (state == RUN_GOES_ON && ticket->job->end == JOB_DONE) {
+        enqueue(station, ticket);
+        return;
+    }
+    bool is_last = !station->queue && !scheduler->halted;
+    pthread_mutex_unlock(&scheduler->lock);
+    /* Before the job is seen to end, so that its client finds a worker there. */
+    if (is_last)
+        device_runner_rest(station->runner);
+    close_ticket(scheduler, ticket, state == RUN_GOES_ON);
+    pthread_mutex_lock(&scheduler->lock);
+}
+
+static void *serve_station(void *context)
+{
+    struct station *station = context;
+    struct scheduler *scheduler = station->scheduler;
+    pthread_mutex_lock(&scheduler->lock);
+    while (!scheduler->halted) {
+        struct ticket *ticket = whose_turn(station);
+        if (ticket)
+            serve_ticket(station, ticket);
+        else
+            pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return NULL;
+}
+
+static struct job *make_job(const struct scheduler *scheduler, struct error *error)
+{
+    return allocated(
+        calloc(1, sizeof(struct job) + scheduler->station_count * sizeof(struct ticket)), error);
+}
+
+/* Takes the job over. With no request it goes to the first device, whose run will find out why. */
+static void queue_job(struct scheduler *scheduler, struct job *job,
+                      const struct bench_request *request)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    job->end = JOB_DONE;
+    job->next = scheduler->jobs;
+    scheduler->jobs = job;
+    for (size_t i = 0; i < (request ? request->count : 1); i++) {
+        size_t device =
+            request ? (size_t)(request->assignments[i].device - scheduler->node->devices.items) : 0;
+        if (job->tickets[device].job)
+            continue;
+        job->tickets[device].job = job;
+        job->open_tickets++;
+        enqueue(&scheduler->stations[device], &job->tickets[device]);
+    }
+    pthread_cond_broadcast(&scheduler->changed);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+static bool reserve_place(struct scheduler *scheduler, struct error *error)
+{
+    int64_t limit = scheduler->node->settings->max_queued_jobs;
+    pthread_mutex_lock(&scheduler->lock);
+    bool ok =
+        (!scheduler->halted || fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping")) &&
+        ((int64_t)scheduler->job_count < limit ||
+         fail(error, ERROR_BUSY, NULL,
+              "the limit of %" PRId64 " queued jobs is reached: wait, or cancel some", limit));
+    scheduler->job_count += ok;
+    pthread_mutex_unlock(&scheduler->lock);
+    return ok;
+}
+
+bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *request,
+                      const char *text, int64_t *job_id, struct error *error)
+{
+    if (!node_has_disk_space(scheduler->node, error) || !reserve_place(scheduler, error))
+        return false;
+    struct job_row row = {
+        .request = text, .seed = request->seed, .problems = (int64_t)request->count};
+    struct job *job = make_job(scheduler, error);
+    if (!job || !store_add_job(scheduler->node->store, &row, error)) {
+        free(job);
+        pthread_mutex_lock(&scheduler->lock);
+        scheduler->job_count--;
+        pthread_mutex_unlock(&scheduler->lock);
+        return false;
+    }
+    *job_id = job->id = row.id;
+    log_line("job %" PRId64 ": accepted, with %zu problem%s", row.id, request->count,
+             request->count == 1 ? "" : "s");
+    queue_job(scheduler, job, request);
+    return true;
+}
+
+static bool resume_job(void *context, const struct job_row *row, struct error *error)
+{
+    struct scheduler *scheduler = context;
+    struct job *job = make_job(scheduler, error);
+    if (!job)
+        return false;
+    struct bench_request request;
+    struct error ignored;
+    bool readable = bench_request_read(&request, scheduler->node, row->request,
+                                       strlen(row->request), row->seed, &ignored);
+    job->id = row->id;
+    scheduler->job_count++;
+    log_line("job %" PRId64 ": resumed", row->id);
+    queue_job(scheduler, job, readable ? &request : NULL);
+    bench_request_free(&request);
+    return true;
+}
+
+void scheduler_cancel(struct scheduler *scheduler, int64_t job_id)
+{
+    /* A ticket that is waiting for its turn is closed here: another job's play-off may be long. */
+    struct ticket *waiting[MAX_DEVICES];
+    size_t count = 0;
+    pthread_mutex_lock(&scheduler->lock);
+    struct job *job = *link_to(scheduler, job_id);
+    for (size_t i = 0; job && job->open_tickets > 0 && i < scheduler->station_count; i++) {
+        stop_job(job, JOB_CANCELLED, NULL);
+        if (job->tickets[i].queued)
+            dequeue(&scheduler->stations[i], waiting[count++] = &job->tickets[i]);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    for (size_t i = 0; i < count; i++)
+        close_ticket(scheduler, waiting[i], true);
+}
+
+bool scheduler_has(struct scheduler *scheduler, int64_t job_id)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    bool has = *link_to(scheduler, job_id) != NULL;
+    pthread_mutex_unlock(&scheduler->lock);
+    return has;
+}
+
+int scheduler_worker_pid(const struct scheduler *scheduler, size_t device)
+{
+    return device_runner_pid(scheduler->stations[device].runner);
+}
+
+static bool open_stations(struct scheduler *scheduler, struct error *error)
+{
+    const struct devices *devices = &scheduler->node->devices;
+    for (; scheduler->station_count < devices->count; scheduler->station_count++) {
+        const struct device *device = &devices->items[scheduler->station_count];
+        struct device_runner *runner = device_runner_create(device, error);
+        if (!runner)
+            return fail_at(error, "%s", device->name);
+        scheduler->stations[scheduler->station_count] =
+            (struct station){.scheduler = scheduler, .device = device, .runner = runner};
+        log_line("%s: %s; worker %d", device->name, device->identity, device_runner_pid(runner));
+    }
+    return true;
+}
+
+struct scheduler *scheduler_create(const struct node *node, job_listener *listener, void *context,
+                                   struct error *error)
+{
+    struct scheduler *scheduler = allocated(calloc(1, sizeof *scheduler), error);
+    if (!scheduler)
+        return NULL;
+    *scheduler = (struct scheduler){.node = node,
+                                    .listener = listener,
+                                    .context = context,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .changed = PTHREAD_COND_INITIALIZER};
+    bool ok = open_stations(scheduler, error) &&
+              store_unfinished_jobs(node->store, resume_job, scheduler, error);
+    for (size_t i = 0; ok && i < scheduler->station_count; i++) {
+        struct station *station = &scheduler->stations[i];
+        station->has_thread = pthread_create(&station->thread, NULL, serve_station, station) == 0;
+        ok = station->has_thread || fail(error, ERROR_SYSTEM, NULL, "cannot start a thread");
+    }
+    if (ok)
+        return scheduler;
+    scheduler_halt(scheduler);
+    scheduler_free(scheduler);
+    return NULL;
+}
+
+void scheduler_halt(struct scheduler *scheduler)
+{
+    if (!scheduler)
+        return;
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->halted = true;
+    for (struct job *job = scheduler->jobs; job; job = job->next)
+        atomic_store(&job->stop, true);
+    pthread_cond_broadcast(&scheduler->changed);
+    pthread_mutex_unlock(&scheduler->lock);
+    for (size_t i = 0; i < scheduler->station_count; i++)
+        if (scheduler->stations[i].has_thread)
+            pthread_join(scheduler->stations[i].thread, NULL);
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    if (!scheduler)
+        return;
+    for (struct job *job; (job = scheduler->jobs); free(job)) {
+        scheduler->jobs = job->next;
+        for (size_t i = 0; i < scheduler->station_count; i++)
+            run_free(job->tickets[i].run);
+    }
+    for (size_t i = 0; i < scheduler->station_count; i++)
+        device_runner_free(scheduler->stations[i].runner);
+    free(scheduler);
+}

@@ -1,0 +1,35 @@
+/* The jobs that have not ended, with a queue and a thread for each device. The jobs on a device
+ * take turns, so a long one does not hold up a short one. Any thread may call these functions. */
+#ifndef HONE_SCHEDULER_H
+#define HONE_SCHEDULER_H
+
+#include "daemon/request/bench_request.h"
+
+struct scheduler;
+
+/* Called from any thread, with no lock held, once scheduler_has is false for the job. `fault` is
+ * NULL unless its end could not be stored. */
+typedef void job_listener(void *context, int64_t job_id, const struct error *fault);
+
+/* Starts the workers, and takes up the jobs that the last daemon left unfinished. */
+struct scheduler *scheduler_create(const struct node *node, job_listener *listener, void *context,
+                                   struct error *error);
+
+/* Stops the work within a second or so, and leaves the jobs to be resumed. Afterwards the other
+ * functions may still be called, and nothing is accepted. */
+void scheduler_halt(struct scheduler *scheduler);
+void scheduler_free(struct scheduler *scheduler);
+
+/* Stores the job and queues it. `text` is what the request was read from. */
+bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *request,
+                      const char *text, int64_t *job_id, struct error *error);
+
+/* The job ends soon after, if it has not already. */
+void scheduler_cancel(struct scheduler *scheduler, int64_t job_id);
+
+bool scheduler_has(struct scheduler *scheduler, int64_t job_id);
+
+/* Of the device at this index; 0 while it has no worker. */
+int scheduler_worker_pid(const struct scheduler *scheduler, size_t device);
+
+#endif

@@ -1,0 +1,73 @@
+/* honed: starts the parts in order, waits for a signal, and stops them in reverse. */
+#include <signal.h>
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "daemon/http/server.h"
+#include "daemon/log.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* Every thread inherits this mask, so the signals reach only sigwait. */
+static sigset_t block_signals(void)
+{
+    sigset_t stopping;
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGINT);
+    sigaddset(&stopping, SIGTERM);
+    sigaddset(&stopping, SIGHUP);
+    sigset_t blocked = stopping;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, children's statuses would be lost */
+    return stopping;
+}
+
+static bool serve(const struct settings *settings, struct error *error)
+{
+    sigset_t stopping = block_signals();
+    struct service service = {0};
+    struct server *server = NULL;
+    struct node *node = node_open(settings, error);
+    service.node = node;
+    bool ok = node && (server = server_create(&service, error)) &&
+              (service.misses = misses_create(error)) &&
+              (service.scheduler = scheduler_create(node, server_job_ended, server, error)) &&
+              server_start(server, error);
+    if (ok) {
+        log_line("honed " HONE_VERSION ": %zu kernels, state in %s", node->catalog->kernel_count,
+                 node->state);
+        log_line("listening on %s", server_url(server));
+        int received = 0;
+        sigwait(&stopping, &received);
+        log_line("stopping on SIG%s", sigabbrev_np(received));
+    }
+    scheduler_halt(service.scheduler);
+    server_free(server);
+    scheduler_free(service.scheduler);
+    misses_free(service.misses);
+    node_close(node);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    struct settings settings;
+    struct error error;
+    int status = EXIT_SUCCESS;
+    if (!settings_read(&settings, argv, &error))
+        status = EXIT_USAGE;
+    else if (settings.wants_help)
+        settings_print_help(stdout);
+    else if (settings.wants_version)
+        puts("honed " HONE_VERSION);
+    else if (!(sodium_init() >= 0 || fail(&error, ERROR_SYSTEM, NULL, "libsodium cannot start")) ||
+             !serve(&settings, &error))
+        status = EXIT_FAILURE;
+    if (status != EXIT_SUCCESS)
+        log_line("honed: %s%s", error.message, status == EXIT_USAGE ? " (see honed --help)" : "");
+    settings_free(&settings);
+    return status;
+}

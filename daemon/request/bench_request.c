@@ -1,0 +1,213 @@
+#include "daemon/request/bench_request.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "daemon/request/fields.h"
+#include "daemon/request/problem_grid.h"
+#include "daemon/request/selection.h"
+#include "tuner/search/strategy.h"
+
+static const char *const bench_keys[] = {
+    "shapes",  "kernels",          "knobs",      "strategy", "budget_s", "max_trials", "timeout_s",
+    "samples", "calls_per_sample", "min_time_s", "seed",     "wait",     NULL};
+
+static const double usual_budget_s = 20, usual_timeout_s = 30;
+static const double longest_s = 7 * 24 * 3600;
+static const double check_for_s = 0.2;
+
+/* What is read once, and then used for each problem. */
+struct reading {
+    const struct node *node;
+    const cJSON *json;
+    struct problem_grid grid;
+    struct selection selection;
+    const struct device *devices[MAX_DEVICES];
+    size_t device_count;
+    struct tuning_plan plan;
+};
+
+static bool read_devices(struct reading *reading, struct error *error)
+{
+    const struct devices *devices = &reading->node->devices;
+    const char *name = devices_default(devices)->name;
+    if (!json_string(json_member(reading->json, "device"), "device", &name, error))
+        return false;
+    if (strcasecmp(name, "all") != 0)
+        return (reading->devices[reading->device_count++] = devices_named(devices, name, error));
+    for (; reading->device_count < devices->count; reading->device_count++)
+        reading->devices[reading->device_count] = &devices->items[reading->device_count];
+    return true;
+}
+
+static bool read_seconds(const cJSON *json, const char *key, double least_s, double *seconds,
+                         struct error *error)
+{
+    return json_real(json_member(json, key), key, least_s, longest_s, seconds, error);
+}
+
+static bool read_count(const cJSON *json, const char *key, int64_t most, int64_t *count,
+                       struct error *error)
+{
+    return json_integer(json_member(json, key), key, 1, most, count, error);
+}
+
+static bool read_plan(struct reading *reading, struct bench_request *request, struct error *error)
+{
+    const cJSON *json = reading->json;
+    struct tuning_plan *plan = &reading->plan;
+    struct sampling *sampling = &plan->rig.sampling;
+    const char *strategy = strategies[0]->name;
+    int64_t max_trials = 0;
+    if (!json_string(json_member(json, "strategy"), "strategy", &strategy, error) ||
+        !(plan->strategy = strategy_find(strategy, error)))
+        return false;
+    plan->budget_s = plan->strategy->budgeted ? usual_budget_s : (double)INFINITY;
+    plan->rig.task.timeout_s = usual_timeout_s;
+    if (!read_seconds(json, "budget_s", 0.001, &plan->budget_s, error) ||
+        !read_seconds(json, "timeout_s", 0.001, &plan->rig.task.timeout_s, error) ||
+        !read_seconds(json, "min_time_s", 0, &sampling->min_time_s, error) ||
+        !read_count(json, "max_trials", INT32_MAX, &max_trials, error) ||
+        !read_count(json, "samples", MAX_SAMPLES, &sampling->samples, error) ||
+        !read_count(json, "calls_per_sample", INT32_MAX, &sampling->calls_per_sample, error) ||
+        !json_integer(json_member(json, "seed"), "seed", 0, JSON_MAX_INTEGER, &request->seed,
+                      error) ||
+        !json_boolean(json_member(json, "wait"), "wait", &request->wait, error))
+        return false;
+    plan->max_trials = max_trials ? (double)max_trials : (double)INFINITY;
+    plan->max_listed_configs = (size_t)reading->node->settings->max_exhaustive_configs;
+    plan->overrides = reading->selection.overrides;
+    plan->rig.clock = &monotonic_clock;
+    plan->rig.parallel_builds = reading->node->host.builder.parallel;
+    plan->rig.task.seed = (uint64_t)request->seed;
+    return true;
+}
+
+static bool fits_memory(const struct reading *reading, const struct problem *problem,
+                        const struct device *device, struct error *error)
+{
+    const char *field = problem_grid_largest_field(&reading->grid, problem);
+    struct layout layout;
+    if (!problem_layout(problem, false, &layout, error)) {
+        text_copy(error->field, sizeof error->field, field);
+        return false;
+    }
+    double needed = layout_bytes(&layout), memory = (double)device->memory_bytes;
+    return needed <= memory / 2 ||
+           fail(error, ERROR_LIMIT, field,
+                "%s is too big for memory: it needs %s, and the limit is %s, half of what %s has. "
+                "Choose a smaller \"%s\"",
+                problem_label(problem).text, text_bytes(needed).text, text_bytes(memory / 2).text,
+                device->name, field);
+}
+
+/* The kernels for one device and dtype, which all its problems share. */
+struct roster {
+    const struct kernel **kernels;
+    size_t count;
+};
+
+/* Adds nothing if the device has no kernel for the problem. */
+static bool assign(const struct reading *reading, const struct problem *problem,
+                   const struct device *device, struct roster *roster,
+                   struct bench_request *request, struct error *error)
+{
+    const struct selection *selection = &reading->selection;
+    if (!roster->kernels) {
+        roster->kernels =
+            arena_array(&request->arena, selection->count, sizeof(const struct kernel *), error);
+        if (!roster->kernels)
+            return false;
+        roster->count = selection_for(selection, device, problem->dtype, roster->kernels);
+    }
+    if (roster->count == 0)
+        return true;
+    struct assignment *assignment = &request->assignments[request->count++];
+    struct rig *rig = &assignment->plan.rig;
+    *assignment = (struct assignment){device, reading->plan,
+                                      selection->named || selection->overrides.count > 0 ||
+                                          reading->plan.strategy->untuned_only};
+    assignment->plan.kernels = roster->kernels;
+    assignment->plan.kernel_count = roster->count;
+    rig->task.problem = *problem;
+    if (!fields_conditions(reading->json, device, &rig->task.conditions, error))
+        return false;
+    rig->facts = device_facts(device, &rig->task.conditions);
+    return fits_memory(reading, problem, device, error);
+}
+
+static bool assign_all(const struct reading *reading, struct bench_request *request,
+                       struct error *error)
+{
+    double problems = problem_grid_size(&reading->grid);
+    double count = problems * (double)reading->device_count;
+    int64_t limit = reading->node->settings->max_problems;
+    struct problem problem;
+    if (count > (double)limit)
+        return problem_grid_at(&reading->grid, 0, &problem, error) &&
+               fail(error, ERROR_LIMIT, problem_grid_largest_field(&reading->grid, &problem),
+                    "the lists multiply out to %.0f problems, and the limit for one job is %lld: "
+                    "shorten them, or give \"shapes\"",
+                    count, (long long)limit);
+    request->assignments =
+        arena_array(&request->arena, (size_t)count, sizeof(struct assignment), error);
+    struct roster rosters[MAX_DEVICES][DTYPE_COUNT] = {0};
+    for (size_t i = 0; request->assignments && i < (size_t)problems; i++) {
+        size_t before = request->count;
+        if (!problem_grid_at(&reading->grid, i, &problem, error))
+            return false;
+        for (size_t d = 0; d < reading->device_count; d++)
+            if (!assign(reading, &problem, reading->devices[d], &rosters[d][problem.dtype], request,
+                        error))
+                return false;
+        if (request->count == before)
+            return fail(error, ERROR_INVALID, reading->selection.named ? "kernels" : "dtype",
+                        "none of the %s does %s %s on %s: GET /kernels lists what each does",
+                        reading->selection.named ? "kernels named" : "competing kernels",
+                        problem.op->name, type_info(problem.dtype)->name,
+                        reading->device_count > 1 ? "any device" : reading->devices[0]->name);
+    }
+    return request->assignments != NULL;
+}
+
+bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
+                        size_t length, int64_t seed, struct error *error)
+{
+    *request = (struct bench_request){.seed = seed, .wait = true};
+    cJSON *json = json_parse_object(text, length, "the body", error);
+    const struct op *op = json ? fields_op(node->catalog, json, bench_keys, error) : NULL;
+    struct reading reading = {.node = node, .json = json};
+    bool ok = op &&
+              problem_grid_read(&reading.grid, op, json, (size_t)node->settings->max_problems,
+                                &request->arena, error) &&
+              read_devices(&reading, error) &&
+              selection_read(&reading.selection, node->catalog, op, json, &request->arena, error) &&
+              read_plan(&reading, request, error) && assign_all(&reading, request, error);
+    cJSON_Delete(json);
+    return ok;
+}
+
+bool bench_request_check(const struct bench_request *request, struct error *error)
+{
+    double until_s = clock_monotonic_s() + check_for_s;
+    size_t impossible = 0;
+    for (size_t i = 0; i < request->count && (i == 0 || clock_monotonic_s() < until_s); i++) {
+        if (tuning_plan_check(&request->assignments[i].plan, error))
+            continue;
+        if (error->code != ERROR_NOT_FOUND)
+            return false;
+        impossible++;
+    }
+    if (impossible < request->count)
+        return true;
+    /* The last check has left its reason. */
+    error->code = ERROR_INVALID;
+    text_copy(error->field, sizeof error->field,
+              request->assignments[0].plan.overrides.count ? "knobs" : "kernels");
+    return false;
+}
+
+void bench_request_free(struct bench_request *request)
+{
+    arena_free(&request->arena);
+}

@@ -1,0 +1,33 @@
+/* The body of POST /bench, read into a plan for each problem on each device. Reading the same text
+ * on the same node gives the same plans in the same order, which is how a job is resumed. */
+#ifndef HONE_BENCH_REQUEST_H
+#define HONE_BENCH_REQUEST_H
+
+#include "daemon/node.h"
+#include "tuner/tuning/tuning.h"
+
+struct assignment {
+    const struct device *device;
+    struct tuning_plan plan; /* but for its runner, its cancel flag and its recorder */
+    bool narrow;             /* the request leaves some of the usual candidates out */
+};
+
+struct bench_request {
+    struct assignment *assignments;
+    size_t count;
+    int64_t seed;
+    bool wait;
+    struct arena arena;
+};
+
+/* `seed` serves unless the text has one. The caller frees the request, also on failure. */
+bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
+                        size_t length, int64_t seed, struct error *error);
+
+/* Refuses a request that has a space too large for its strategy, or no legal config at all. In a
+ * long request it looks only at the first problems, so as to answer quickly. */
+bool bench_request_check(const struct bench_request *request, struct error *error);
+
+void bench_request_free(struct bench_request *request);
+
+#endif

@@ -1,0 +1,140 @@
+#include "daemon/request/problem_grid.h"
+
+#include "daemon/request/fields.h"
+
+/* Room for each value of a field that takes one or a list, or for its default. */
+static bool make_room(const cJSON *json, struct arena *arena, struct sequence *sequence,
+                      struct error *error)
+{
+    if (cJSON_IsArray(json) && !json->child)
+        return fail_mismatch(error, json, json->string, "a value or a list of values");
+    sequence->count = json ? json_count(json) : 1;
+    sequence->values = arena_array(arena, sequence->count, sizeof(int64_t), error);
+    return sequence->values != NULL;
+}
+
+static bool read_dtypes(struct problem_grid *grid, const cJSON *json, struct arena *arena,
+                        struct error *error)
+{
+    if (!make_room(json, arena, &grid->dtypes, error))
+        return false;
+    const cJSON *item = json_first(json);
+    for (size_t i = 0; i < grid->dtypes.count; i++, item = json_next(json, item)) {
+        enum type dtype = TYPE_F32;
+        if (!fields_dtype(grid->op, item, &dtype, error))
+            return false;
+        grid->dtypes.values[i] = dtype;
+    }
+    return true;
+}
+
+static bool read_option(const struct op_option *option, const cJSON *json, struct arena *arena,
+                        struct sequence *values, struct error *error)
+{
+    if (!make_room(json, arena, values, error))
+        return false;
+    const cJSON *item = json_first(json);
+    for (size_t i = 0; i < values->count; i++, item = json_next(json, item))
+        if (!fields_option(option, item, &values->values[i], error))
+            return false;
+    return true;
+}
+
+static bool read_shapes(struct problem_grid *grid, const cJSON *json, size_t longest,
+                        struct arena *arena, struct error *error)
+{
+    static const char wanted[] = "a list of objects, each with the op's dims";
+    const char *dims[MAX_DIMS + 1] = {0};
+    for (size_t i = 0; i < grid->op->dim_count; i++)
+        dims[i] = grid->op->dims[i].name;
+    if (json_count(json) == 0)
+        return fail_mismatch(error, json, "shapes", wanted);
+    if (json_count(json) > longest)
+        return fail(error, ERROR_LIMIT, "shapes",
+                    "\"shapes\" has more entries than the limit of %zu: give fewer", longest);
+    grid->shapes = arena_array(arena, json_count(json), sizeof *grid->shapes, error);
+    for (const cJSON *item = json_first(json); grid->shapes && item; item = json_next(json, item)) {
+        struct problem *shape = &grid->shapes[grid->shape_count++];
+        if (!cJSON_IsObject(item))
+            return fail_mismatch(error, item, "shapes", wanted);
+        *shape = problem_of(grid->op, (enum type)grid->dtypes.values[0]);
+        if (!json_only_keys(item, dims, error) || !fields_shape(item, shape, error))
+            return fail_at(error, "shapes[%zu]", grid->shape_count - 1);
+        /* A default may depend on the dtype or an option, so it is worked out for each problem. */
+        for (size_t i = 0; dims[i]; i++)
+            shape->dims[i] *= json_member(item, dims[i]) != NULL;
+    }
+    return grid->shapes != NULL;
+}
+
+bool problem_grid_read(struct problem_grid *grid, const struct op *op, const cJSON *json,
+                       size_t longest, struct arena *arena, struct error *error)
+{
+    const cJSON *shapes = json_member(json, "shapes");
+    struct sequence_bounds bounds = {1, MAX_DIM, longest};
+    *grid = (struct problem_grid){.op = op};
+    if (!read_dtypes(grid, json_member(json, "dtype"), arena, error))
+        return false;
+    for (size_t i = 0; i < op->option_count; i++)
+        if (!read_option(&op->options[i], json_member(json, op->options[i].name), arena,
+                         &grid->options[i], error))
+            return false;
+    for (size_t i = 0; i < op->dim_count; i++) {
+        const char *name = op->dims[i].name;
+        const cJSON *dim = json_member(json, name);
+        if (dim && shapes)
+            return fail(error, ERROR_INVALID, name,
+                        "\"shapes\" stands in place of the dims: move \"%s\" into each shape",
+                        name);
+        if (dim ? !sequence_read(dim, name, &bounds, arena, &grid->dims[i], error)
+                : !make_room(NULL, arena, &grid->dims[i], error))
+            return false;
+    }
+    return !shapes || read_shapes(grid, shapes, longest, arena, error);
+}
+
+double problem_grid_size(const struct problem_grid *grid)
+{
+    double size = (double)grid->dtypes.count * (grid->shapes ? (double)grid->shape_count : 1);
+    for (size_t i = 0; i < grid->op->option_count; i++)
+        size *= (double)grid->options[i].count;
+    for (size_t i = 0; i < grid->op->dim_count; i++)
+        size *= (double)grid->dims[i].count;
+    return size;
+}
+
+/* Takes the lowest digit off an index whose digits each have their own base. */
+static size_t take_digit(size_t *index, size_t base)
+{
+    size_t digit = *index % base;
+    *index /= base;
+    return digit;
+}
+
+bool problem_grid_at(const struct problem_grid *grid, size_t index, struct problem *problem,
+                     struct error *error)
+{
+    *problem = problem_of(grid->op, TYPE_F32);
+    for (size_t i = grid->op->dim_count; i-- > 0;)
+        problem->dims[i] = grid->dims[i].values[take_digit(&index, grid->dims[i].count)];
+    if (grid->shapes)
+        *problem = grid->shapes[take_digit(&index, grid->shape_count)];
+    for (size_t i = grid->op->option_count; i-- > 0;)
+        problem->options[i] = grid->options[i].values[take_digit(&index, grid->options[i].count)];
+    problem->dtype = (enum type)grid->dtypes.values[index];
+    return problem_complete(problem, error);
+}
+
+const char *problem_grid_largest_field(const struct problem_grid *grid,
+                                       const struct problem *problem)
+{
+    const char *field = grid->shapes ? "shapes" : "op";
+    int64_t largest = 0;
+    for (size_t i = 0; i < grid->op->dim_count; i++) {
+        if (grid->dims[i].values[0] != 0 && problem->dims[i] > largest) {
+            largest = problem->dims[i];
+            field = grid->op->dims[i].name;
+        }
+    }
+    return field;
+}

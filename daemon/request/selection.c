@@ -1,0 +1,154 @@
+#include "daemon/request/selection.h"
+
+#include "daemon/request/fields.h"
+#include "daemon/request/sequence.h"
+#include "tuner/base/spelling.h"
+
+static bool is_selected(const struct selection *selection, const struct kernel *kernel)
+{
+    for (size_t i = 0; i < selection->count; i++)
+        if (selection->kernels[i] == kernel)
+            return true;
+    return false;
+}
+
+static bool read_kernels(struct selection *selection, const struct catalog *catalog,
+                         const struct op *op, const cJSON *names, struct error *error)
+{
+    selection->named = names != NULL;
+    if (names && json_count(names) == 0)
+        return fail_mismatch(error, names, "kernels", "a list of kernels' names");
+    for (const cJSON *name = json_first(names); name; name = json_next(names, name)) {
+        const struct kernel *kernel = fields_kernel(catalog, op, name, "kernels", error);
+        if (!kernel)
+            return false;
+        if (!is_selected(selection, kernel))
+            selection->kernels[selection->count++] = kernel;
+    }
+    /* Our own first, so that they are the ones tried if max_trials allows only a few. */
+    for (int library = 0; !names && library <= 1; library++)
+        for (size_t i = 0; i < catalog->kernel_count; i++)
+            if (catalog->kernels[i]->op == op && catalog->kernels[i]->compete &&
+                catalog->kernels[i]->library == library)
+                selection->kernels[selection->count++] = catalog->kernels[i];
+    return true;
+}
+
+/* Fails unless a selected kernel has the knob. Names may be its values if all that have it agree.
+ */
+static bool find_knob(const struct selection *selection, const struct catalog *catalog,
+                      const char *name, const char *field, bool *takes_names, struct error *error)
+{
+    struct spelling spelling = {.word = name};
+    bool found = false;
+    *takes_names = true;
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct kernel *kernel = selection->kernels[i];
+        const struct knob *knob = kernel_knob(kernel, name);
+        found |= knob != NULL;
+        *takes_names &= !knob || knob->takes_names;
+        for (size_t j = 0; j < kernel->knob_count; j++)
+            spelling_offer(&spelling, kernel->knobs[j].name);
+    }
+    if (found)
+        return true;
+    for (size_t i = 0; selection->count > 0 && i < catalog->kernel_count; i++) {
+        const struct kernel *kernel = catalog->kernels[i];
+        if (kernel->op == selection->kernels[0]->op && kernel_knob(kernel, name))
+            return fail(
+                error, ERROR_UNKNOWN, field,
+                "no kernel in this request has the knob \"%s\"; %s has: add it to \"kernels\"",
+                name, kernel->name);
+    }
+    return fail_spelling(error, &spelling, field, "knob");
+}
+
+static bool read_names(const cJSON *json, const char *field, struct arena *arena,
+                       struct override *override, struct error *error)
+{
+    size_t count = json_count(json);
+    if (count == 0 || count > MAX_KNOB_VALUES)
+        return fail(error, ERROR_LIMIT, field, "\"%s\" must have from 1 to %d values", field,
+                    MAX_KNOB_VALUES);
+    struct value *values = arena_array(arena, count, sizeof *values, error);
+    override->values = values;
+    for (const cJSON *item = json_first(json); values && item; item = json_next(json, item))
+        if (!value_from_json(item, field, &values[override->count++], error))
+            return false;
+    return values != NULL;
+}
+
+static bool are_booleans(const cJSON *json)
+{
+    for (const cJSON *item = json_first(json); item; item = json_next(json, item))
+        if (!cJSON_IsBool(item))
+            return false;
+    return true;
+}
+
+static bool read_integers(const cJSON *json, const char *field, struct arena *arena,
+                          struct override *override, struct error *error)
+{
+    static const struct sequence_bounds bounds = {-JSON_MAX_INTEGER, JSON_MAX_INTEGER,
+                                                  MAX_KNOB_VALUES};
+    struct sequence sequence;
+    if (!sequence_read(json, field, &bounds, arena, &sequence, error))
+        return false;
+    struct value *values = arena_array(arena, sequence.count, sizeof *values, error);
+    for (; values && override->count < sequence.count; override->count++)
+        values[override->count].number = sequence.values[override->count];
+    override->values = values;
+    return values != NULL;
+}
+
+static bool read_knobs(struct selection *selection, const struct catalog *catalog,
+                       const cJSON *knobs, struct arena *arena, struct error *error)
+{
+    if (!cJSON_IsObject(knobs))
+        return fail_mismatch(error, knobs, "knobs", "an object such as {\"threads\": [1, 2]}");
+    struct overrides *overrides = &selection->overrides;
+    overrides->items =
+        arena_array(arena, (size_t)cJSON_GetArraySize(knobs), sizeof *overrides->items, error);
+    for (const cJSON *item = knobs->child; overrides->items && item; item = item->next) {
+        char field[80];
+        bool takes_names = false;
+        text_format(field, sizeof field, "knobs.%s", item->string);
+        if (!find_knob(selection, catalog, item->string, field, &takes_names, error))
+            return false;
+        if (cJSON_IsNull(item))
+            continue;
+        struct override *override = &overrides->items[overrides->count++];
+        text_copy(override->knob, sizeof override->knob, item->string);
+        if (!(takes_names || are_booleans(item) ? read_names : read_integers)(item, field, arena,
+                                                                              override, error))
+            return false;
+    }
+    return overrides->items != NULL;
+}
+
+bool selection_read(struct selection *selection, const struct catalog *catalog, const struct op *op,
+                    const cJSON *json, struct arena *arena, struct error *error)
+{
+    const cJSON *knobs = json_member(json, "knobs");
+    *selection = (struct selection){0};
+    selection->kernels =
+        arena_array(arena, catalog->kernel_count, sizeof(const struct kernel *), error);
+    return selection->kernels &&
+           read_kernels(selection, catalog, op, json_member(json, "kernels"), error) &&
+           (!knobs || read_knobs(selection, catalog, knobs, arena, error));
+}
+
+size_t selection_for(const struct selection *selection, const struct device *device,
+                     enum type dtype, const struct kernel **kernels)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct kernel *kernel = selection->kernels[i];
+        struct provenance provenance;
+        struct error ignored;
+        if (kernel->device == device->type->kind && kernel->dtypes >> dtype & 1 &&
+            (selection->named || device_provenance(device, kernel, &provenance, &ignored)))
+            kernels[count++] = kernel;
+    }
+    return count;
+}

@@ -1,0 +1,24 @@
+/* Which kernels a request tries, and the values that it gives their knobs. */
+#ifndef HONE_SELECTION_H
+#define HONE_SELECTION_H
+
+#include "daemon/node.h"
+#include "tuner/catalog/kernel_space.h"
+
+struct selection {
+    const struct kernel **kernels; /* those named, or else all of the op's that compete */
+    size_t count;
+    bool named;
+    struct overrides overrides;
+};
+
+/* Reads "kernels" and "knobs". The selection lives in the arena. */
+bool selection_read(struct selection *selection, const struct catalog *catalog, const struct op *op,
+                    const cJSON *json, struct arena *arena, struct error *error);
+
+/* Those that are for this device and dtype, into room for `selection->count`. One that cannot run
+ * is left out, unless it was named: its trial will then say why. */
+size_t selection_for(const struct selection *selection, const struct device *device,
+                     enum type dtype, const struct kernel **kernels);
+
+#endif

@@ -1,0 +1,41 @@
+/* What an operator can set, by a flag or in a settings file. A flag overrides the file. */
+#ifndef HONE_SETTINGS_H
+#define HONE_SETTINGS_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "tuner/base/arena.h"
+
+enum { MAX_LISTED = 64 };
+
+struct text_list {
+    const char *items[MAX_LISTED + 1]; /* ends with NULL */
+    size_t count;
+};
+
+struct settings {
+    const char *listen;
+    const char *state;
+    struct text_list kernels;
+    const char *cc;
+    int64_t max_body_bytes;
+    int64_t max_problems;
+    int64_t max_queued_jobs;
+    int64_t max_waiting_clients;
+    int64_t max_exhaustive_configs;
+    int64_t compile_timeout_s;
+    int64_t compile_memory_bytes;
+    int64_t min_free_disk_bytes;
+
+    bool wants_help, wants_version;
+    struct arena arena;
+};
+
+/* The caller frees the settings, also on failure. */
+bool settings_read(struct settings *settings, char *const *argv, struct error *error);
+void settings_free(struct settings *settings);
+
+void settings_print_help(FILE *out);
+
+#endif

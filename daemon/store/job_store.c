@@ -1,0 +1,195 @@
+#include "daemon/store/job_store.h"
+
+#include "daemon/store/query.h"
+#include "daemon/store/winner_store.h"
+
+const char *const job_state_names[JOB_STATE_COUNT + 1] = {"queued", "running", "done", "cancelled",
+                                                          "failed"};
+
+#define SELECT_JOBS                                                                                \
+    "SELECT id, state, request, seed, problems,"                                                   \
+    " (SELECT count(*) FROM results WHERE job_id = jobs.id AND complete), trials, error,"          \
+    " created_at, started_at, finished_at FROM jobs "
+
+#define SELECT_TRIALS                                                                              \
+    "SELECT id, job_id, position, problem, device, kernel, config, status, time_us, message,"      \
+    " spent_s FROM trials "
+
+struct visit {
+    job_visitor *job;
+    trial_visitor *trial;
+    result_visitor *result;
+    void *context;
+    size_t rows;
+};
+
+static bool on_job(void *context, sqlite3_stmt *row, struct error *error)
+{
+    struct visit *visit = context;
+    struct job_row job = {sqlite3_column_int64(row, 0),
+                          row_text(row, 1),
+                          row_text(row, 2),
+                          sqlite3_column_int64(row, 3),
+                          sqlite3_column_int64(row, 4),
+                          sqlite3_column_int64(row, 5),
+                          sqlite3_column_int64(row, 6),
+                          row_text(row, 7),
+                          row_text(row, 8),
+                          row_text(row, 9),
+                          row_text(row, 10)};
+    visit->rows++;
+    return !visit->job || visit->job(visit->context, &job, error);
+}
+
+static bool on_trial(void *context, sqlite3_stmt *row, struct error *error)
+{
+    const struct visit *visit = context;
+    struct trial_row trial = {sqlite3_column_int64(row, 0),
+                              sqlite3_column_int64(row, 1),
+                              sqlite3_column_int64(row, 2),
+                              row_text(row, 3),
+                              row_text(row, 4),
+                              row_text(row, 5),
+                              row_text(row, 6),
+                              row_text(row, 7),
+                              row_real(row, 8),
+                              row_text(row, 9),
+                              row_real(row, 10)};
+    return visit->trial(visit->context, &trial, error);
+}
+
+static bool on_result(void *context, sqlite3_stmt *row, struct error *error)
+{
+    const struct visit *visit = context;
+    struct result_row result = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                                sqlite3_column_int(row, 2), row_text(row, 3)};
+    return visit->result(visit->context, &result, error);
+}
+
+static bool run_query(struct connection *writer, void *query, struct error *error)
+{
+    return query_run(writer, query, error);
+}
+
+bool store_add_job(struct store *store, struct job_row *job, struct error *error)
+{
+    struct query query = {
+        "INSERT INTO jobs (request, seed, problems) VALUES (?, ?, ?) RETURNING id",
+        {SQL_TEXT(job->request), SQL_INTEGER(job->seed), SQL_INTEGER(job->problems)},
+        query_keep_integer,
+        &job->id};
+    return store_transact(store, run_query, &query, error);
+}
+
+bool store_start_job(struct store *store, int64_t id, struct error *error)
+{
+    struct query query = {"UPDATE jobs SET state = 'running', started_at = " SQL_NOW
+                          " WHERE id = ? AND state = 'queued'",
+                          .parameters = {SQL_INTEGER(id)}};
+    return query_run(&store->writer, &query, error);
+}
+
+bool store_end_job(struct store *store, int64_t id, enum job_state state, const char *message,
+                   struct error *error)
+{
+    struct query query = {
+        "UPDATE jobs SET state = ?, error = ?, finished_at = " SQL_NOW " WHERE id = ?",
+        .parameters = {SQL_TEXT(job_state_names[state]), SQL_TEXT(message), SQL_INTEGER(id)}};
+    return store_transact(store, run_query, &query, error);
+}
+
+bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
+               struct error *error)
+{
+    struct visit visitor = {.job = visit, .context = context};
+    struct query query = {SELECT_JOBS "WHERE id = ?", {SQL_INTEGER(id)}, on_job, &visitor};
+    return query_run(&store->reader, &query, error) &&
+           (visitor.rows > 0 || fail(error, ERROR_NOT_FOUND, "id",
+                                     "there is no job %lld: GET /jobs lists them", (long long)id));
+}
+
+bool store_jobs(struct store *store, const char *state, int64_t before, int64_t limit,
+                job_visitor *visit, void *context, struct error *error)
+{
+    struct query query = {SELECT_JOBS
+                          "WHERE (?1 IS NULL OR state = ?1) AND id < ?2 ORDER BY id DESC LIMIT ?3",
+                          {SQL_TEXT(state), SQL_INTEGER(before), SQL_INTEGER(limit)},
+                          on_job,
+                          &(struct visit){.job = visit, .context = context}};
+    return query_run(&store->reader, &query, error);
+}
+
+bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *context,
+                           struct error *error)
+{
+    struct query query = {SELECT_JOBS "WHERE state IN ('queued', 'running') ORDER BY id",
+                          .on_row = on_job,
+                          .context = &(struct visit){.job = visit, .context = context}};
+    return query_run(&store->reader, &query, error);
+}
+
+bool store_put_trial(struct store *store, const struct trial_row *trial, struct error *error)
+{
+    struct query query = {
+        "INSERT INTO trials (job_id, position, problem, device, kernel, config, status, time_us,"
+        " message, spent_s) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET status = excluded.status, time_us = excluded.time_us, message = excluded.message",
+        .parameters = {SQL_INTEGER(trial->job_id), SQL_INTEGER(trial->position),
+                       SQL_TEXT(trial->problem), SQL_TEXT(trial->device), SQL_TEXT(trial->kernel),
+                       SQL_TEXT(trial->config), SQL_TEXT(trial->status), SQL_REAL(trial->time_us),
+                       SQL_TEXT(trial->message), SQL_REAL(trial->spent_s)}};
+    return query_run(&store->writer, &query, error);
+}
+
+bool store_trials(struct store *store, int64_t job_id, int64_t after, int64_t limit,
+                  trial_visitor *visit, void *context, struct error *error)
+{
+    struct query query = {SELECT_TRIALS "WHERE job_id = ? AND id > ? ORDER BY id LIMIT ?",
+                          {SQL_INTEGER(job_id), SQL_INTEGER(after), SQL_INTEGER(limit)},
+                          on_trial,
+                          &(struct visit){.trial = visit, .context = context}};
+    return query_run(&store->reader, &query, error);
+}
+
+bool store_trials_at(struct store *store, int64_t job_id, int64_t position, trial_visitor *visit,
+                     void *context, struct error *error)
+{
+    struct query query = {SELECT_TRIALS "WHERE job_id = ? AND position = ? ORDER BY +id",
+                          {SQL_INTEGER(job_id), SQL_INTEGER(position)},
+                          on_trial,
+                          &(struct visit){.trial = visit, .context = context}};
+    return query_run(&store->reader, &query, error);
+}
+
+struct conclusion {
+    const struct result_row *result;
+    const struct winners_update *update;
+};
+
+static bool write_conclusion(struct connection *writer, void *context, struct error *error)
+{
+    const struct conclusion *conclusion = context;
+    const struct result_row *result = conclusion->result;
+    struct query query = {"INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)",
+                          .parameters = {SQL_INTEGER(result->job_id), SQL_INTEGER(result->position),
+                                         SQL_INTEGER(result->complete), SQL_TEXT(result->result)}};
+    return query_run(writer, &query, error) &&
+           (!conclusion->update || store_write_winners(writer, conclusion->update, error));
+}
+
+bool store_put_result(struct store *store, const struct result_row *result,
+                      const struct winners_update *update, struct error *error)
+{
+    return store_transact(store, write_conclusion, &(struct conclusion){result, update}, error);
+}
+
+bool store_results(struct store *store, int64_t job_id, result_visitor *visit, void *context,
+                   struct error *error)
+{
+    struct query query = {"SELECT job_id, position, complete, result FROM results WHERE job_id = ?"
+                          " ORDER BY position",
+                          {SQL_INTEGER(job_id)},
+                          on_result,
+                          &(struct visit){.result = visit, .context = context}};
+    return query_run(&store->reader, &query, error);
+}

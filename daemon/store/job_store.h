@@ -1,0 +1,82 @@
+/* Jobs, their trials and their results in the store. A row that is shown to a visitor, with its
+ * strings, lasts only for that call. A visitor returns false, with an error, to stop. */
+#ifndef HONE_JOB_STORE_H
+#define HONE_JOB_STORE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "daemon/store/store.h"
+
+enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_CANCELLED, JOB_FAILED, JOB_STATE_COUNT };
+
+/* Ends with NULL. */
+extern const char *const job_state_names[JOB_STATE_COUNT + 1];
+
+struct job_row {
+    int64_t id;
+    const char *state;
+    const char *request;
+    int64_t seed;
+    int64_t problems, problems_done, trials;
+    const char *error, *created_at, *started_at, *finished_at; /* "" if there is none */
+};
+
+struct trial_row {
+    int64_t id; /* set by the store; it rises in the order of the trials */
+    int64_t job_id, position;
+    const char *problem, *device, *kernel, *config, *status;
+    double time_us; /* NaN if there is none */
+    const char *message;
+    double spent_s;
+};
+
+struct result_row {
+    int64_t job_id, position;
+    bool complete;
+    const char *result;
+};
+
+typedef bool job_visitor(void *context, const struct job_row *job, struct error *error);
+typedef bool trial_visitor(void *context, const struct trial_row *trial, struct error *error);
+typedef bool result_visitor(void *context, const struct result_row *result, struct error *error);
+
+/* Takes `request`, `seed` and `problems`, and sets `id`. */
+bool store_add_job(struct store *store, struct job_row *job, struct error *error);
+bool store_start_job(struct store *store, int64_t id, struct error *error);
+
+/* `message` may be NULL. */
+bool store_end_job(struct store *store, int64_t id, enum job_state state, const char *message,
+                   struct error *error);
+
+/* ERROR_NOT_FOUND if there is no such job. `visit` may be NULL. */
+bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
+               struct error *error);
+
+/* Those with an id under `before`, newest first. `state` may be NULL. */
+bool store_jobs(struct store *store, const char *state, int64_t before, int64_t limit,
+                job_visitor *visit, void *context, struct error *error);
+
+/* Oldest first. */
+bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *context,
+                           struct error *error);
+
+/* It replaces the row of the same candidate on the same problem, if there is one. */
+bool store_put_trial(struct store *store, const struct trial_row *trial, struct error *error);
+
+/* A job's trials with an id over `after`, in order; or all of those at one position. */
+bool store_trials(struct store *store, int64_t job_id, int64_t after, int64_t limit,
+                  trial_visitor *visit, void *context, struct error *error);
+bool store_trials_at(struct store *store, int64_t job_id, int64_t position, trial_visitor *visit,
+                     void *context, struct error *error);
+
+struct winners_update;
+
+/* Stores a result together with the winners that come of it, or neither. `update` may be NULL. */
+bool store_put_result(struct store *store, const struct result_row *result,
+                      const struct winners_update *update, struct error *error);
+
+bool store_results(struct store *store, int64_t job_id, result_visitor *visit, void *context,
+                   struct error *error);
+
+#endif

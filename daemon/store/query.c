@@ -1,0 +1,125 @@
+#include "daemon/store/query.h"
+
+#include <math.h>
+
+enum { BUSY_TIMEOUT_MS = 1000 };
+
+static bool report(const struct connection *connection, struct error *error)
+{
+    bool full = sqlite3_errcode(connection->handle) == SQLITE_FULL;
+    return fail(error, full ? ERROR_DISK_FULL : ERROR_SYSTEM, NULL, "the database failed: %s",
+                sqlite3_errmsg(connection->handle));
+}
+
+bool connection_open(struct connection *connection, const char *path, struct error *error)
+{
+    connection->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(path, &connection->handle, flags, NULL) != SQLITE_OK)
+        return report(connection, error);
+    sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
+    return true;
+}
+
+void connection_close(struct connection *connection)
+{
+    for (size_t i = 0; i < MAX_STATEMENTS; i++)
+        sqlite3_finalize(connection->prepared[i].statement);
+    sqlite3_close(connection->handle);
+}
+
+static sqlite3_stmt *prepare(struct connection *connection, const char *sql, struct error *error)
+{
+    for (size_t i = 0; i < MAX_STATEMENTS; i++) {
+        sqlite3_stmt **statement = &connection->prepared[i].statement;
+        if (*statement && connection->prepared[i].sql != sql)
+            continue;
+        connection->prepared[i].sql = sql;
+        if (!*statement &&
+            sqlite3_prepare_v3(connection->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, statement,
+                               NULL) != SQLITE_OK)
+            report(connection, error);
+        return *statement;
+    }
+    error_set(error, ERROR_SYSTEM, NULL, "the store has more statements than it has room for");
+    return NULL;
+}
+
+static int bind(sqlite3_stmt *statement, int index, const struct parameter *parameter)
+{
+    if (parameter->type == SQLITE_INTEGER)
+        return sqlite3_bind_int64(statement, index, parameter->integer);
+    if (parameter->type == SQLITE_FLOAT)
+        return sqlite3_bind_double(statement, index, parameter->real);
+    return sqlite3_bind_text(statement, index, parameter->text, -1, SQLITE_STATIC);
+}
+
+static bool step_through(struct connection *connection, sqlite3_stmt *statement,
+                         const struct query *query, struct error *error)
+{
+    for (int i = 0; i < MAX_PARAMETERS && query->parameters[i].type; i++)
+        if (bind(statement, i + 1, &query->parameters[i]) != SQLITE_OK)
+            return report(connection, error);
+    int result = 0;
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW)
+        if (query->on_row && !query->on_row(query->context, statement, error))
+            return false;
+    return result == SQLITE_DONE || report(connection, error);
+}
+
+bool query_run(struct connection *connection, const struct query *query, struct error *error)
+{
+    pthread_mutex_lock(&connection->lock);
+    sqlite3_stmt *statement = prepare(connection, query->sql, error);
+    bool ok = statement && step_through(connection, statement, query, error);
+    if (statement) {
+        sqlite3_reset(statement);
+        sqlite3_clear_bindings(statement);
+    }
+    pthread_mutex_unlock(&connection->lock);
+    return ok;
+}
+
+bool query_script(struct connection *connection, const char *sql, struct error *error)
+{
+    pthread_mutex_lock(&connection->lock);
+    bool ok = sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
+              report(connection, error);
+    pthread_mutex_unlock(&connection->lock);
+    return ok;
+}
+
+bool query_keep_integer(void *context, sqlite3_stmt *row, struct error *error)
+{
+    (void)error;
+    *(int64_t *)context = sqlite3_column_int64(row, 0);
+    return true;
+}
+
+const char *row_text(sqlite3_stmt *row, int column)
+{
+    const unsigned char *text = sqlite3_column_text(row, column);
+    return text ? (const char *)text : "";
+}
+
+double row_real(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? (double)NAN
+                                                           : sqlite3_column_double(row, column);
+}
+
+bool store_transact(struct store *store,
+                    bool (*work)(struct connection *writer, void *context, struct error *error),
+                    void *context, struct error *error)
+{
+    struct connection *writer = &store->writer;
+    struct error ignored;
+    pthread_mutex_lock(&writer->lock);
+    bool ok = query_script(writer, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE", error) &&
+              work(writer, context, error) && query_script(writer, "COMMIT", error);
+    if (!sqlite3_get_autocommit(writer->handle))
+        query_script(writer, "ROLLBACK", &ignored);
+    query_script(writer, "PRAGMA synchronous = NORMAL", &ignored);
+    pthread_mutex_unlock(&writer->lock);
+    return ok;
+}

@@ -1,0 +1,77 @@
+/* Running SQL, for the store's own files. Values reach SQLite only as bound parameters. */
+#ifndef HONE_QUERY_H
+#define HONE_QUERY_H
+
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdint.h>
+
+#include "daemon/store/store.h"
+
+enum { MAX_PARAMETERS = 24, MAX_STATEMENTS = 64 };
+
+struct connection {
+    sqlite3 *handle;
+    pthread_mutex_t lock; /* recursive, so that it can be held across a transaction */
+    struct {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } prepared[MAX_STATEMENTS];
+};
+
+struct store {
+    struct connection reader, writer;
+};
+
+struct parameter {
+    int type; /* SQLITE_INTEGER and so on; 0 ends a list */
+    int64_t integer;
+    double real;      /* NaN binds NULL */
+    const char *text; /* NULL binds NULL */
+};
+
+#define SQL_INTEGER(value)                                                                         \
+    {                                                                                              \
+        .type = SQLITE_INTEGER, .integer = (int64_t)(value)                                        \
+    }
+#define SQL_REAL(value)                                                                            \
+    {                                                                                              \
+        .type = SQLITE_FLOAT, .real = (value)                                                      \
+    }
+#define SQL_TEXT(value)                                                                            \
+    {                                                                                              \
+        .type = SQLITE_TEXT, .text = (value)                                                       \
+    }
+
+#define SQL_NOW "strftime('%Y-%m-%dT%H:%M:%fZ')"
+
+struct query {
+    const char *sql; /* a literal: its address is the key of its prepared statement */
+    struct parameter parameters[MAX_PARAMETERS];
+    /* May be NULL. It must not run the same statement. */
+    bool (*on_row)(void *context, sqlite3_stmt *row, struct error *error);
+    void *context;
+};
+
+bool connection_open(struct connection *connection, const char *path, struct error *error);
+void connection_close(struct connection *connection);
+
+bool query_run(struct connection *connection, const struct query *query, struct error *error);
+
+/* Statements with no parameters, which are not kept prepared. */
+bool query_script(struct connection *connection, const char *sql, struct error *error);
+
+/* An on_row that keeps the first column in the int64_t that `context` points to. */
+bool query_keep_integer(void *context, sqlite3_stmt *row, struct error *error);
+
+/* "" for NULL, and NaN for NULL. The text lasts until the next row. */
+const char *row_text(sqlite3_stmt *row, int column);
+double row_real(sqlite3_stmt *row, int column);
+
+/* Runs `work` in a transaction on the writer, which is on the disk when this returns true. Writes
+ * outside one survive a kill, but may be lost in a power cut. */
+bool store_transact(struct store *store,
+                    bool (*work)(struct connection *writer, void *context, struct error *error),
+                    void *context, struct error *error);
+
+#endif

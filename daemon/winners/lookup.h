@@ -1,0 +1,33 @@
+/* Finding the winner for a subject, and telling whether it still holds. */
+#ifndef HONE_LOOKUP_H
+#define HONE_LOOKUP_H
+
+#include "daemon/node.h"
+#include "daemon/store/winner_store.h"
+
+struct lookup {
+    struct subject subject;
+    const struct kernel *kernel; /* NULL for any */
+    bool libraries;
+    bool exact;
+};
+
+struct answer {
+    const struct winner *winner; /* NULL if there is nothing to offer */
+    struct problem tuned_for;
+};
+
+/* The answer lives in the arena, which must be empty. A neighbour's winner is offered only if it is
+ * legal for the shape asked. */
+bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
+                   struct answer *answer, struct error *error);
+
+/* Whether a kernel's name and kind pass the lookup's filters. */
+bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library);
+
+/* The winner as a candidate, whose kernel is NULL if that is gone or cannot run. Returns what has
+ * changed since it was measured, or NULL if nothing has. */
+const char *winner_examine(const struct node *node, const struct subject *subject,
+                           const struct winner *winner, struct candidate *candidate);
+
+#endif

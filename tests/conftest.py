@@ -1,0 +1,17 @@
+import pytest
+from harness.daemon import Daemon
+
+
+@pytest.fixture
+def start_daemon(tmp_path):
+    """Starts daemons with the flags given, and stops those still running after the test."""
+    daemons = []
+
+    def start(*flags, env=None):
+        daemons.append(Daemon(tmp_path / f"daemon {len(daemons)}", *flags, env=env))
+        return daemons[-1]
+
+    yield start
+    for daemon in daemons:
+        if daemon.process.returncode is None:
+            daemon.stop()

@@ -1,0 +1,147 @@
+"""A real honed, on a free loopback port."""
+
+import http.client
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+import urllib.parse
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve()
+HONED = BUILD / "bin" / "honed"
+
+
+def wait_until(condition: Callable[[], Any], timeout_s: float = 60) -> Any:
+    """Returns the first true value of the condition."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"the condition did not come true in {timeout_s} s")
+        time.sleep(0.01)
+    return value
+
+
+def strict_json(data: bytes) -> Any:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not JSON")
+
+    return json.loads(data.decode("utf-8"), parse_constant=refuse)
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    json: Any
+
+
+class Daemon:
+    """Keeps its state and its log in `folder`. Every reply is checked to be strict JSON."""
+
+    def __init__(self, folder: Path, *flags: object, env: dict[str, str] | None = None) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.state = folder / "state"
+        self.log_path = folder / "honed.log"
+        self.command = [HONED, "--listen", "127.0.0.1:0", "--state", self.state, *flags]
+        self.env = os.environ | (env or {})
+        self.start()
+
+    def start(self) -> None:
+        with self.log_path.open("wb") as log:
+            self.process = subprocess.Popen(map(str, self.command), stderr=log, env=self.env)
+        pattern = re.compile(r"^listening on http://127\.0\.0\.1:(\d+)$", re.MULTILINE)
+        wait_until(lambda: pattern.search(self.log) or self.process.poll() is not None)
+        found = pattern.search(self.log)
+        if not found:
+            raise RuntimeError(f"honed did not start:\n{self.log}")
+        self.port = int(found[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def stop(self) -> None:
+        """Fails unless it ends cleanly, which under a sanitizer also means with no report."""
+        self.process.send_signal(signal.SIGTERM)
+        try:
+            status = self.process.wait(30)
+        finally:
+            self.kill()
+        if status != 0:
+            raise RuntimeError(f"honed ended with status {status}:\n{self.log[-4000:]}")
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def __enter__(self) -> "Daemon":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace")
+
+    def request(self, method: str, path: str, body: Any = None, **headers: str) -> Reply:
+        """A dict or a list is sent as JSON, and anything else as it is."""
+        if isinstance(body, dict | list):
+            body = json.dumps(body).encode()
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
+        try:
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, strict_json(response.read()))
+        finally:
+            connection.close()
+
+    def expect(self, status: int, method: str, path: str, body: Any = None) -> Any:
+        reply = self.request(method, path, body)
+        if reply.status != status:
+            raise AssertionError(f"{method} {path} gave {reply.status}: {reply.json}")
+        return reply.json
+
+    def get(self, path: str, **query: object) -> Any:
+        suffix = "?" + urllib.parse.urlencode(query) if query else ""
+        return self.expect(200, "GET", path + suffix)
+
+    def bench(self, **fields: object) -> Any:
+        """The finished job."""
+        return self.expect(200, "POST", "/bench", fields)
+
+    def tune(self, **fields: object) -> Any:
+        """The one result of a job that must get done."""
+        job = self.bench(**fields)
+        if job["state"] != "done" or len(job["results"]) != 1:
+            raise AssertionError(f"not one finished result: {job}")
+        return job["results"][0] | {"job": job["id"]}
+
+    def submit(self, **fields: object) -> int:
+        return int(self.expect(202, "POST", "/bench", fields | {"wait": False})["id"])
+
+    def job(self, job_id: int) -> Any:
+        return self.get(f"/jobs/{job_id}")
+
+    def finished(self, job_id: int) -> Any:
+        wait_until(lambda: self.job(job_id)["state"] not in ("queued", "running"), 200)
+        return self.job(job_id)
+
+    def trials(self, job_id: int) -> list[Any]:
+        trials, link = [], f"/jobs/{job_id}/trials"
+        while link:
+            page = self.get(link)
+            trials += page["trials"]
+            link = page["next"]
+        return trials
+
+    def worker_pid(self, device: int = 0) -> Any:
+        return self.get("/devices")["devices"][device]["worker_pid"]

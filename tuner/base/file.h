@@ -1,0 +1,27 @@
+/* Files and folders. A path buffer has PATH_MAX bytes. */
+#ifndef HONE_FILE_H
+#define HONE_FILE_H
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "tuner/base/error.h"
+
+bool path_join(char *path, const char *folder, const char *name, struct error *error);
+
+/* The path of `name` in the folder that holds `file`. An absolute `name` stands as it is. */
+bool path_beside(char *path, const char *file, const char *name, struct error *error);
+
+/* The whole file, less a byte order mark, and followed by a NUL. The caller frees it. A file with
+ * more than `limit` bytes is refused. `length` may be NULL. */
+char *file_read(const char *path, size_t limit, size_t *length, struct error *error);
+
+bool file_write(const char *path, const char *text, struct error *error);
+
+/* Makes the folder and its parents, for this user alone. */
+bool folder_make(const char *path, struct error *error);
+
+/* Removes the folder with all that is in it, as far as it can. */
+void folder_remove(const char *path);
+
+#endif

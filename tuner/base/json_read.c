@@ -1,0 +1,261 @@
+#include "tuner/base/json_read.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistr.h>
+
+#include "tuner/base/spelling.h"
+#include "tuner/base/text.h"
+
+enum { MAX_DEPTH = 32, MAX_MEMBERS = 256 };
+
+struct place {
+    char text[64];
+};
+
+static struct place place_of(const char *text, const char *at)
+{
+    size_t line = 1, column = 1;
+    for (; text < at; text++) {
+        line += *text == '\n';
+        column = *text == '\n' ? 1 : column + 1;
+    }
+    struct place place;
+    text_format(place.text, sizeof place.text, "line %zu, column %zu", line, column);
+    return place;
+}
+
+/* Refuses what cJSON would let through or cut short, and notes whether the text ends unclosed. */
+static bool scan(const char *text, size_t length, const char *what, bool *unclosed,
+                 struct error *error)
+{
+    const char *bad = (const char *)u8_check((const uint8_t *)text, length);
+    if (bad || (bad = memchr(text, '\0', length)))
+        return fail(error, ERROR_BAD_JSON, NULL, "%s is not valid UTF-8 text at %s: use UTF-8",
+                    what, place_of(text, bad).text);
+    bool quoted = false;
+    int depth = 0;
+    for (const char *at = text; *at; at++) {
+        if (quoted && strncmp(at, "\\u0000", 6) == 0)
+            return fail(error, ERROR_BAD_JSON, NULL, "%s has a NUL character at %s: remove it",
+                        what, place_of(text, at).text);
+        if (quoted && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            quoted = !quoted;
+        else if (!quoted)
+            depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+        if (depth > MAX_DEPTH)
+            return fail(error, ERROR_BAD_JSON, NULL,
+                        "%s is nested more than %d levels deep: no field takes such a value", what,
+                        MAX_DEPTH);
+    }
+    *unclosed = quoted || depth > 0;
+    return true;
+}
+
+static bool keys_are_distinct(const cJSON *json, struct error *error)
+{
+    int members = 0;
+    for (const cJSON *item = json->child; item; item = item->next) {
+        if (item->string && ++members > MAX_MEMBERS)
+            return fail(error, ERROR_LIMIT, json->string, "an object may have at most %d fields",
+                        MAX_MEMBERS);
+        if (item->string && cJSON_GetObjectItemCaseSensitive(json, item->string) != item)
+            return fail(error, ERROR_BAD_JSON, item->string,
+                        "\"%.64s\" is given twice: keep one of them", item->string);
+        if (!keys_are_distinct(item, error))
+            return false;
+    }
+    return true;
+}
+
+static void explain_syntax(const char *text, const char *end, bool unclosed, const char *what,
+                           struct error *error)
+{
+    if (text[strspn(text, " \t\r\n")] == '\0')
+        error_set(error, ERROR_BAD_JSON, NULL, "%s is empty: it must be a JSON object, {...}",
+                  what);
+    else if (unclosed)
+        error_set(error, ERROR_BAD_JSON, NULL,
+                  "%s is cut off: the JSON ends before a quote or a bracket is closed", what);
+    else
+        error_set(error, ERROR_BAD_JSON, NULL,
+                  "%s is not valid JSON at %s: it must be an object with names and strings in "
+                  "double quotes, no comments, and no comma after the last item",
+                  what, place_of(text, end).text);
+}
+
+cJSON *json_parse_object(const char *text, size_t length, const char *what, struct error *error)
+{
+    bool unclosed = false;
+    if (!scan(text, length, what, &unclosed, error))
+        return NULL;
+    const char *end = text;
+    cJSON *json = cJSON_ParseWithOpts(text, &end, false);
+    if (!json) {
+        explain_syntax(text, end, unclosed, what, error);
+        return NULL;
+    }
+    end += strspn(end, " \t\r\n");
+    if (*end)
+        error_set(error, ERROR_BAD_JSON, NULL, "%s has text after the JSON value, at %s: remove it",
+                  what, place_of(text, end).text);
+    else if (!cJSON_IsObject(json))
+        error_set(error, ERROR_BAD_JSON, NULL, "%s must be a JSON object, {...}, not %s", what,
+                  cJSON_IsArray(json) ? "a list" : "a single value");
+    else if (keys_are_distinct(json, error))
+        return json;
+    cJSON_Delete(json);
+    return NULL;
+}
+
+const cJSON *json_member(const cJSON *object, const char *key)
+{
+    const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, key);
+    return cJSON_IsNull(member) ? NULL : member;
+}
+
+const cJSON *json_require(const cJSON *object, const char *key, const char *example,
+                          struct error *error)
+{
+    const cJSON *member = json_member(object, key);
+    if (!member)
+        error_set(error, ERROR_MISSING, key, "\"%s\" is missing: give it, as in \"%s\": %s", key,
+                  key, example);
+    return member;
+}
+
+bool json_only_keys(const cJSON *object, const char *const *keys, struct error *error)
+{
+    for (const cJSON *member = object->child; member; member = member->next) {
+        const char *const *key = keys;
+        while (*key && strcmp(*key, member->string) != 0)
+            key++;
+        if (*key)
+            continue;
+        struct spelling spelling = {.word = member->string};
+        spelling_offer_all(&spelling, keys);
+        return fail_spelling(error, &spelling, member->string, "field");
+    }
+    return true;
+}
+
+const cJSON *json_first(const cJSON *one_or_list)
+{
+    return cJSON_IsArray(one_or_list) ? one_or_list->child : one_or_list;
+}
+
+const cJSON *json_next(const cJSON *one_or_list, const cJSON *item)
+{
+    return cJSON_IsArray(one_or_list) ? item->next : NULL;
+}
+
+size_t json_count(const cJSON *one_or_list)
+{
+    return cJSON_IsArray(one_or_list) ? (size_t)cJSON_GetArraySize(one_or_list)
+                                      : one_or_list != NULL;
+}
+
+void json_mismatch(struct error *error, const cJSON *json, const char *field, const char *wanted)
+{
+    char found[80];
+    if (cJSON_IsString(json))
+        text_format(found, sizeof found, "\"%.64s\"", json->valuestring);
+    else if (cJSON_IsNumber(json) && isfinite(json->valuedouble))
+        text_format(found, sizeof found, "%.16g", json->valuedouble);
+    else if (cJSON_IsNumber(json))
+        text_copy(found, sizeof found, "a number too large to hold");
+    else if (cJSON_IsBool(json))
+        text_copy(found, sizeof found, cJSON_IsTrue(json) ? "true" : "false");
+    else if (cJSON_IsArray(json))
+        text_copy(found, sizeof found, json->child ? "a list" : "an empty list");
+    else
+        text_copy(found, sizeof found, cJSON_IsObject(json) ? "an object" : "null");
+    error_set(error, ERROR_INVALID, field, "\"%s\" must be %s, not %s", field, wanted, found);
+}
+
+/* NaN unless the value is a number, or a string that holds one in decimal. */
+static double number_of(const cJSON *json)
+{
+    if (!cJSON_IsString(json))
+        return cJSON_IsNumber(json) ? json->valuedouble : (double)NAN;
+    const char *text = json->valuestring;
+    char *end = NULL;
+    double number = strtod(text, &end);
+    bool decimal = text[strspn(text, "0123456789+-.eE \t")] == '\0';
+    return decimal && end != text && end[strspn(end, " \t")] == '\0' ? number : (double)NAN;
+}
+
+bool json_integer(const cJSON *json, const char *field, int64_t least, int64_t most, int64_t *value,
+                  struct error *error)
+{
+    if (!json)
+        return true;
+    double number = number_of(json);
+    if (number >= (double)least && number <= (double)most && number == floor(number)) {
+        *value = (int64_t)number;
+        return true;
+    }
+    char wanted[96] = "a whole number";
+    if (least > -JSON_MAX_INTEGER || fabs(number) > (double)JSON_MAX_INTEGER)
+        text_append(wanted, sizeof wanted, " from %" PRId64 " to %" PRId64, least, most);
+    return fail_mismatch(error, json, field, wanted);
+}
+
+bool json_real(const cJSON *json, const char *field, double least, double most, double *value,
+               struct error *error)
+{
+    if (!json)
+        return true;
+    double number = number_of(json);
+    if (number >= least && number <= most) {
+        *value = number;
+        return true;
+    }
+    char wanted[96];
+    text_format(wanted, sizeof wanted, "a number from %.10g to %.10g", least, most);
+    return fail_mismatch(error, json, field, wanted);
+}
+
+bool json_boolean(const cJSON *json, const char *field, bool *value, struct error *error)
+{
+    if (!json)
+        return true;
+    const char *word = cJSON_IsString(json) ? json->valuestring : "";
+    bool yes = cJSON_IsTrue(json) || strcasecmp(word, "true") == 0 || number_of(json) == 1;
+    bool no = cJSON_IsFalse(json) || strcasecmp(word, "false") == 0 || number_of(json) == 0;
+    if (!yes && !no)
+        return fail_mismatch(error, json, field, "true or false");
+    *value = yes;
+    return true;
+}
+
+bool json_string(const cJSON *json, const char *field, const char **value, struct error *error)
+{
+    if (!json)
+        return true;
+    if (!cJSON_IsString(json))
+        return fail_mismatch(error, json, field, "a string");
+    *value = json->valuestring;
+    return true;
+}
+
+bool json_choice(const cJSON *json, const char *field, const char *const *choices, int *index,
+                 struct error *error)
+{
+    struct spelling spelling = {.word = ""};
+    if (!json || !json_string(json, field, &spelling.word, error))
+        return !json;
+    for (int i = 0; choices[i]; i++) {
+        if (strcasecmp(choices[i], spelling.word) == 0) {
+            *index = i;
+            return true;
+        }
+    }
+    spelling_offer_all(&spelling, choices);
+    return fail_spelling(error, &spelling, field, field);
+}

@@ -1,0 +1,50 @@
+/* Reading JSON that a person wrote: cJSON, with the checks that it leaves out and the usual other
+ * spellings of a value. `field` names the value in an error. */
+#ifndef HONE_JSON_READ_H
+#define HONE_JSON_READ_H
+
+#include <cjson/cJSON.h>
+#include <stdint.h>
+
+#include "tuner/base/error.h"
+
+/* The largest integer that a JSON number holds exactly. */
+#define JSON_MAX_INTEGER ((INT64_C(1) << 53) - 1)
+
+/* Parses one object from `text`, which has a NUL after its `length` bytes. Refuses invalid UTF-8,
+ * a key given twice, text after the object and deep nesting. `what` names the text: "the body". */
+cJSON *json_parse_object(const char *text, size_t length, const char *what, struct error *error);
+
+/* NULL if the member is absent or null. */
+const cJSON *json_member(const cJSON *object, const char *key);
+
+/* Refuses a key that is not in `keys`, which ends with NULL. */
+bool json_only_keys(const cJSON *object, const char *const *keys, struct error *error);
+
+/* The items of a list, or a value on its own as a list of one:
+ *     for (const cJSON *item = json_first(json); item; item = json_next(json, item)) */
+const cJSON *json_first(const cJSON *one_or_list);
+const cJSON *json_next(const cJSON *one_or_list, const cJSON *item);
+size_t json_count(const cJSON *one_or_list);
+
+/* Says that the value should have been `wanted`, and what it is instead. */
+void json_mismatch(struct error *error, const cJSON *json, const char *field, const char *wanted);
+#define fail_mismatch(...) (json_mismatch(__VA_ARGS__), false)
+
+/* These leave `*value` alone if `json` is NULL. 1024, 1024.0 and "1024" are the same integer. */
+bool json_integer(const cJSON *json, const char *field, int64_t least, int64_t most, int64_t *value,
+                  struct error *error);
+bool json_real(const cJSON *json, const char *field, double least, double most, double *value,
+               struct error *error);
+bool json_boolean(const cJSON *json, const char *field, bool *value, struct error *error);
+bool json_string(const cJSON *json, const char *field, const char **value, struct error *error);
+
+/* One of `choices`, which ends with NULL, in any letter case. */
+bool json_choice(const cJSON *json, const char *field, const char *const *choices, int *index,
+                 struct error *error);
+
+/* The member `key`, or NULL with an error that shows `example` as its value. */
+const cJSON *json_require(const cJSON *object, const char *key, const char *example,
+                          struct error *error);
+
+#endif

@@ -1,0 +1,55 @@
+/* Runs compilers side by side, and keeps what they make in a folder, named by content. It holds no
+ * state of its own, so any thread may use it. */
+#ifndef HONE_BUILDER_H
+#define HONE_BUILDER_H
+
+#include <limits.h>
+
+#include "tuner/base/arena.h"
+#include "tuner/base/clock.h"
+#include "tuner/base/digest.h"
+
+/* A command runs in a folder of its own, where it finds the one file and must leave the other. */
+#define UNIT_INPUT "unit"
+#define UNIT_OUTPUT "module"
+
+enum { BUILD_MESSAGE_BYTES = 8192 };
+
+/* Something to compile. A zeroed one is empty. */
+struct unit {
+    char *text;
+    const char **argv; /* in the arena; ends with NULL */
+    struct digest key; /* of the text, the command, the compiler, the target and the libraries */
+    struct arena arena;
+};
+
+void unit_free(struct unit *unit);
+
+struct builder {
+    char folder[PATH_MAX - 64]; /* absolute */
+    size_t parallel;
+    double timeout_s;
+    size_t memory_bytes;
+};
+
+enum build_status { BUILD_PENDING, BUILD_DONE, BUILD_FAILED, BUILD_CUT };
+
+struct build {
+    struct unit unit;
+    enum build_status status;
+    char message[BUILD_MESSAGE_BYTES]; /* the compiler's, if it failed */
+};
+
+/* Makes the folder, and clears it of builds that were under way when a daemon died. */
+bool builder_open(const struct builder *builder, struct error *error);
+
+/* `path` has PATH_MAX bytes. */
+void builder_path(const struct builder *builder, const struct unit *unit, char *path);
+bool builder_has(const struct builder *builder, const struct unit *unit);
+
+/* Brings every pending build to an end. A compiler that fails or hangs fails its build. It returns
+ * false only for a fault of the machine's, such as a full disk. */
+bool builder_run(const struct builder *builder, struct build *builds, size_t count,
+                 const struct deadline *deadline, struct error *error);
+
+#endif

@@ -1,0 +1,144 @@
+#include "tuner/build/glue.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "tuner/build/module.h"
+
+/* A signature that does not fit the op's must not get as far as running. */
+#define CALL_HEADING                                                                               \
+    "#line 1 \"<the call from hone>\"\n"                                                           \
+    "#pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n"                              \
+    "#pragma GCC diagnostic error \"-Wint-conversion\"\n"                                          \
+    "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n"
+
+#define EXPORTED "__attribute__((visibility(\"default\"))) const "
+
+static void define_in_capitals(FILE *out, const char *prefix, const char *name, int64_t value)
+{
+    fprintf(out, "#define %s", prefix);
+    for (; *name; name++)
+        fputc(toupper((unsigned char)*name), out);
+    fprintf(out, " %" PRId64 "\n", value);
+}
+
+static void define_problem(FILE *out, const struct problem *problem)
+{
+    const struct type_info *dtype = type_info(problem->dtype);
+    fprintf(out, "#define T %s\n#define DTYPE_BYTES %zu\n", dtype->c_name, dtype->bytes);
+    define_in_capitals(out, "DTYPE_", dtype->name, 1);
+    for (size_t i = 0; i < problem->op->option_count; i++)
+        define_in_capitals(out, "", problem->op->options[i].name, problem->options[i]);
+}
+
+static void define_knobs(FILE *out, const struct candidate *candidate)
+{
+    const struct kernel *kernel = candidate->kernel;
+    fprintf(out, "static long hone_knobs[%d];\n", MAX_KNOBS);
+    for (size_t i = 0; i < kernel->knob_count; i++) {
+        const struct knob *knob = &kernel->knobs[i];
+        const struct value *value = config_get(&candidate->config, knob->name);
+        if (knob->runtime)
+            fprintf(out, "#define %s (+hone_knobs[%zu])\n", knob->macro, i);
+        else if (value_is_name(value))
+            fprintf(out, "#define %s %s\n", knob->macro, value->name);
+        else
+            fprintf(out, "#define %s %" PRId64 "\n", knob->macro, value->number);
+    }
+}
+
+static void write_type(FILE *out, const struct arg *arg)
+{
+    fprintf(out, "%s%s", arg->is_t ? "T" : type_info(arg->type)->c_name,
+            arg->role == ROLE_SCALAR ? "" : " *");
+}
+
+/* Writes `function(every argument of the op, extra);`. */
+static void write_call(FILE *out, const struct op *op, const char *function, const char *extra)
+{
+    fprintf(out, "%s(", function);
+    for (size_t i = 0; i < op->arg_count; i++) {
+        fputs(i ? ", *(" : "*(", out);
+        write_type(out, &op->args[i]);
+        fprintf(out, " *)hone_values[%zu]", i);
+    }
+    fprintf(out, "%s);\n", extra);
+}
+
+static char *finish(FILE *out, char **text, struct error *error)
+{
+    text_stream_close(out, text);
+    return allocated(*text, error);
+}
+
+char *glue_kernel(const struct candidate *candidate, const struct problem *problem,
+                  struct error *error)
+{
+    const struct kernel *kernel = candidate->kernel;
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = allocated(open_memstream(&text, &length), error);
+    if (!out)
+        return NULL;
+    define_problem(out, problem);
+    for (size_t i = 0; kernel->specialize && i < kernel->op->dim_count; i++)
+        define_in_capitals(out, "SHAPE_", kernel->op->dims[i].name, problem->dims[i]);
+    define_knobs(out, candidate);
+    fputs(kernel->source, out);
+    fputs(CALL_HEADING "static void hone_configure(const long *hone_from) {\n"
+                       "__builtin_memcpy(hone_knobs, hone_from, sizeof hone_knobs);\n}\n"
+                       "static void hone_call(void **hone_values, void *hone_work) {\n",
+          out);
+    write_call(out, kernel->op, "kernel", ", hone_work");
+    fputs("}\n" EXPORTED "struct { void *hone_functions[2]; } " KERNEL_MODULE_SYMBOL
+          " = {{hone_configure, hone_call}};\n",
+          out);
+    return finish(out, &text, error);
+}
+
+static void write_own_check(FILE *out, const struct op *op)
+{
+    fputs(op->check, out);
+    fputs(CALL_HEADING "static void hone_prepare(void **hone_values, int hone_round, "
+                       "unsigned long hone_seed) {\n",
+          out);
+    write_call(out, op, "prepare", ", hone_round, hone_seed");
+    fputs("}\nstatic int hone_check(void **hone_values, int hone_round, unsigned long hone_seed, "
+          "char *hone_message) {\nreturn ",
+          out);
+    write_call(out, op, "check", ", hone_round, hone_seed, hone_message");
+    fputs("}\n#define HONE_OP {0, 0, hone_prepare, hone_check}, EXACT_ROUNDS\n", out);
+}
+
+static void write_reference(FILE *out, const struct op *op)
+{
+    fputs("__attribute__((weak, visibility(\"hidden\"))) void init(", out);
+    for (size_t i = 0; i < op->arg_count; i++) {
+        fputs(i ? ", " : "", out);
+        write_type(out, &op->args[i]);
+    }
+    fprintf(out, ");\n%s", op->reference);
+    fputs(CALL_HEADING "static void hone_init(void **hone_values) {\nif (init) ", out);
+    write_call(out, op, "init", "");
+    fputs("}\nstatic void hone_reference(void **hone_values) {\n", out);
+    write_call(out, op, "reference", "");
+    fputs("}\n#define HONE_OP {hone_init, hone_reference, 0, 0}, 0\n", out);
+}
+
+char *glue_op(const struct problem *problem, struct error *error)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = allocated(open_memstream(&text, &length), error);
+    if (!out)
+        return NULL;
+    define_problem(out, problem);
+    if (problem->op->check)
+        write_own_check(out, problem->op);
+    else
+        write_reference(out, problem->op);
+    fputs(EXPORTED "struct { void *hone_functions[4]; int hone_rounds; } " OP_MODULE_SYMBOL
+                   " = {HONE_OP};\n",
+          out);
+    return finish(out, &text, error);
+}

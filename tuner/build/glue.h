@@ -1,0 +1,16 @@
+/* The C that is compiled: the macros of the problem and the config, then the source, then a call
+ * written from the op's argument list. The caller frees the text. */
+#ifndef HONE_GLUE_H
+#define HONE_GLUE_H
+
+#include "tuner/catalog/kernel.h"
+
+/* Exports a struct kernel_module. Configs that differ only in run-time knobs give the same text,
+ * and so do shapes, unless the kernel is specialized. */
+char *glue_kernel(const struct candidate *candidate, const struct problem *problem,
+                  struct error *error);
+
+/* Exports a struct op_module. */
+char *glue_op(const struct problem *problem, struct error *error);
+
+#endif

@@ -1,0 +1,45 @@
+/* A config: a value for every knob of a kernel. It carries the knobs' names, so a stored one can be
+ * read and shown whatever has become of its kernel. */
+#ifndef HONE_CONFIG_H
+#define HONE_CONFIG_H
+
+#include <cjson/cJSON.h>
+
+#include "tuner/base/error.h"
+#include "tuner/space/space.h"
+
+/* The knob that sets OpenMP's thread count. */
+#define THREADS_KNOB "threads"
+
+struct config {
+    struct {
+        char name[NAME_SIZE];
+        struct value value;
+    } knobs[MAX_KNOBS];
+    size_t count;
+};
+
+/* NULL if it has no such knob. */
+const struct value *config_get(const struct config *config, const char *name);
+
+/* Whatever the order of their knobs. */
+bool config_equal(const struct config *a, const struct config *b);
+
+/* "mr=6 threads=2", to pass straight to printf. */
+struct config_label {
+    char text[512];
+};
+struct config_label config_label(const struct config *config);
+
+/* An integer in any usual spelling, a boolean as 0 or 1, or a name. Nothing else can reach a
+ * compiler as a knob's value. */
+bool value_from_json(const cJSON *json, const char *field, struct value *value,
+                     struct error *error);
+void value_put_json(cJSON *parent, const char *key, const struct value *value);
+
+/* From what config_to_json made, and from its text. */
+bool config_from_json(const cJSON *object, struct config *config, struct error *error);
+bool config_from_text(const char *text, struct config *config, struct error *error);
+cJSON *config_to_json(const struct config *config);
+
+#endif

@@ -1,0 +1,72 @@
+#include "tuner/catalog/kernel.h"
+
+#include <inttypes.h>
+
+_Static_assert(FACT_COUNT + SLOT_DIMS + MAX_DIMS + MAX_OPTIONS + MAX_KNOBS <= MAX_VARIABLES,
+               "a scope must hold all that a kernel sees");
+
+const struct knob *kernel_knob(const struct kernel *kernel, const char *name)
+{
+    for (size_t i = 0; i < kernel->knob_count; i++)
+        if (strcmp(kernel->knobs[i].name, name) == 0)
+            return &kernel->knobs[i];
+    return NULL;
+}
+
+void kernel_fill_slots(const struct problem *problem, const struct facts *facts,
+                       struct value *slots)
+{
+    for (size_t i = 0; i < FACT_COUNT; i++)
+        slots[i] = (struct value){.number = facts->of[i]};
+    problem_fill_slots(problem, slots + FACT_COUNT);
+}
+
+/* False if the config does not fit the kernel's knobs. */
+static bool fill_all_slots(const struct candidate *candidate, const struct problem *problem,
+                           const struct facts *facts, struct value *slots)
+{
+    const struct kernel *kernel = candidate->kernel;
+    kernel_fill_slots(problem, facts, slots);
+    for (size_t i = 0; i < kernel->knob_count; i++) {
+        const struct value *value = config_get(&candidate->config, kernel->knobs[i].name);
+        if (!value || (value_is_name(value) && kernel->knobs[i].runtime))
+            return false;
+        slots[kernel_knob_slot(kernel, i)] = *value;
+    }
+    return candidate->config.count == kernel->knob_count;
+}
+
+bool candidate_is_legal(const struct candidate *candidate, const struct problem *problem,
+                        const struct facts *facts)
+{
+    const struct kernel *kernel = candidate->kernel;
+    struct value slots[MAX_VARIABLES];
+    if (kernel->op != problem->op || !(kernel->dtypes >> problem->dtype & 1) ||
+        !fill_all_slots(candidate, problem, facts, slots))
+        return false;
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        if (!expr_holds(kernel->constraints[i], slots))
+            return false;
+    return kernel->device != DEVICE_CPU || candidate_threads(candidate, 1) <= facts->of[FACT_CORES];
+}
+
+bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
+                          const struct facts *facts, size_t *bytes, struct error *error)
+{
+    const struct expr *formula = candidate->kernel->work_bytes;
+    struct value slots[MAX_VARIABLES];
+    int64_t result = 0;
+    if (!fill_all_slots(candidate, problem, facts, slots))
+        return fail(error, ERROR_INVALID, NULL, "the config does not fit the kernel's knobs");
+    if (formula && !expr_integer(formula, slots, &result, error))
+        return fail_at(error, "work_bytes");
+    *bytes = (size_t)result;
+    return result >= 0 ||
+           fail(error, ERROR_INVALID, NULL, "work_bytes is negative: %" PRId64, result);
+}
+
+int64_t candidate_threads(const struct candidate *candidate, int64_t otherwise)
+{
+    const struct value *threads = config_get(&candidate->config, THREADS_KNOB);
+    return threads ? threads->number : otherwise;
+}

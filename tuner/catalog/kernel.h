@@ -1,0 +1,79 @@
+/* A kernel: one implementation of an op, read from a manifest and the source beside it.
+ * docs/kernels.md describes the manifest. */
+#ifndef HONE_KERNEL_H
+#define HONE_KERNEL_H
+
+#include "tuner/catalog/config.h"
+#include "tuner/catalog/facts.h"
+#include "tuner/catalog/problem.h"
+
+enum { MAX_CONSTRAINTS = 256 };
+
+struct knob {
+    char name[NAME_SIZE];
+    char macro[NAME_SIZE];
+    bool runtime;
+    bool takes_names;
+    const struct expr *formula; /* of its values; NULL if they are listed */
+    const struct value *values;
+    size_t value_count;
+    const struct expr *untuned; /* its default; NULL if the manifest gives none */
+};
+
+struct kernel {
+    char name[NAME_SIZE];
+    const char *description;
+    const struct op *op;
+    enum device_kind device;
+    unsigned dtypes; /* a bit for each */
+    bool library, compete, specialize;
+    const char *source;
+    const char **flags; /* ends with NULL */
+    const char **link;  /* ends with NULL; names as they follow -l */
+    struct knob knobs[MAX_KNOBS];
+    size_t knob_count;
+    const struct expr **constraints;
+    size_t constraint_count;
+    const struct expr *work_bytes; /* may be NULL */
+    struct digest digest;          /* of all that decides how a given config runs */
+};
+
+struct candidate {
+    const struct kernel *kernel;
+    struct config config;
+};
+
+/* The kernel lives in the manifest's arena. */
+const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *json,
+                                 const struct op *op);
+
+/* NULL if it has no such knob. */
+const struct knob *kernel_knob(const struct kernel *kernel, const char *name);
+
+/* A kernel's expressions see the device's facts, the problem's variables, and then its knobs. */
+static inline size_t kernel_knob_slot(const struct kernel *kernel, size_t knob)
+{
+    return FACT_COUNT + op_slot_count(kernel->op) + knob;
+}
+
+/* Fills the slots before the knobs'. */
+void kernel_fill_slots(const struct problem *problem, const struct facts *facts,
+                       struct value *slots);
+
+/* Whether the config gives just the kernel's knobs, and meets its constraints on this problem. The
+ * values need not be among those that the manifest lists. */
+bool candidate_is_legal(const struct candidate *candidate, const struct problem *problem,
+                        const struct facts *facts);
+
+bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
+                          const struct facts *facts, size_t *bytes, struct error *error);
+
+static inline bool candidate_equal(const struct candidate *a, const struct candidate *b)
+{
+    return a->kernel == b->kernel && config_equal(&a->config, &b->config);
+}
+
+/* The value of its `threads` knob; `otherwise` if it has none. */
+int64_t candidate_threads(const struct candidate *candidate, int64_t otherwise);
+
+#endif

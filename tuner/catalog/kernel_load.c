@@ -1,0 +1,224 @@
+#include <ctype.h>
+
+#include "tuner/base/spelling.h"
+#include "tuner/catalog/kernel.h"
+#include "tuner/catalog/source.h"
+
+static const char *const kernel_keys[] = {
+    "name",    "description", "op",      "device",     "source",     "dtypes", "knobs",
+    "default", "constraints", "runtime", "specialize", "work_bytes", "flags",  "link",
+    "library", "compete",     "macros",  "$schema",    NULL};
+static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
+
+static bool load_listed_values(const struct manifest *manifest, const cJSON *list,
+                               struct knob *knob)
+{
+    if (!manifest_list(manifest, list, MAX_KNOB_VALUES))
+        return false;
+    if (!list->child)
+        return fail_mismatch(manifest->error, list, knob->name, "a list of at least one value");
+    struct value *values =
+        arena_array(manifest->arena, json_count(list), sizeof *values, manifest->error);
+    knob->values = values;
+    for (const cJSON *item = list->child; values && item; item = item->next) {
+        if (!value_from_json(item, knob->name, &values[knob->value_count], manifest->error))
+            return false;
+        knob->takes_names |= value_is_name(&values[knob->value_count++]);
+    }
+    return values != NULL;
+}
+
+static bool load_knob(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
+                      bool as_spelt, struct kernel *kernel)
+{
+    struct knob *knob = &kernel->knobs[kernel->knob_count++];
+    if (!manifest_name(manifest, json->string, "a knob's name", knob->name))
+        return false;
+    if (op_has_variable(kernel->op, knob->name))
+        return fail(manifest->error, ERROR_INVALID, "knobs",
+                    "\"%s\" is a dim or an option of %s: give the knob another name", knob->name,
+                    kernel->op->name);
+    for (size_t i = 0; knob->name[i]; i++)
+        knob->macro[i] = (char)(as_spelt ? knob->name[i] : toupper((unsigned char)knob->name[i]));
+    if (strcmp(knob->macro, "T") == 0)
+        return fail(manifest->error, ERROR_INVALID, "knobs",
+                    "the macro T is the element type: give the knob \"%s\" another name",
+                    knob->name);
+    if (cJSON_IsArray(json))
+        return load_listed_values(manifest, json, knob);
+    knob->takes_names = cJSON_IsString(json) && strpbrk(json->valuestring, "'\"");
+    return manifest_expr(manifest, json, knob->name, scope, &knob->formula);
+}
+
+static struct knob *knob_named(const struct manifest *manifest, struct kernel *kernel,
+                               const char *name, const char *field)
+{
+    struct spelling spelling = {.word = name};
+    for (size_t i = 0; i < kernel->knob_count; i++) {
+        if (strcmp(kernel->knobs[i].name, name) == 0)
+            return &kernel->knobs[i];
+        spelling_offer(&spelling, kernel->knobs[i].name);
+    }
+    spelling_error(manifest->error, &spelling, field, "knob");
+    error_locate(manifest->error, "%s", field);
+    return NULL;
+}
+
+static bool lists(const struct knob *knob, const struct value *value)
+{
+    for (size_t i = 0; i < knob->value_count; i++)
+        if (value_equal(&knob->values[i], value))
+            return true;
+    return false;
+}
+
+/* `scope` holds the knobs before this one. */
+static bool load_default(const struct manifest *manifest, const cJSON *json,
+                         const struct scope *scope, struct knob *knob)
+{
+    struct value value;
+    struct error ignored;
+    bool literal = json && value_from_json(json, knob->name, &value, &ignored) &&
+                   (knob->takes_names || !value_is_name(&value));
+    if (literal && knob->values && !lists(knob, &value))
+        return fail_mismatch(manifest->error, json, knob->name, "one of the knob's values");
+    if (!literal || !value_is_name(&value))
+        return manifest_scalar(manifest, json, knob->name, scope, &knob->untuned);
+    char quoted[NAME_SIZE + 2];
+    text_format(quoted, sizeof quoted, "'%s'", value.name);
+    knob->untuned = expr_parse(manifest->arena, quoted, scope, manifest->error);
+    return knob->untuned != NULL;
+}
+
+/* Adds the knobs to the scope. */
+static bool load_knobs(const struct manifest *manifest, const cJSON *json, struct scope *scope,
+                       struct kernel *kernel)
+{
+    const cJSON *knobs = json_member(json, "knobs"), *defaults = json_member(json, "default");
+    const cJSON *item = NULL;
+    int as_spelt = 0;
+    if (!json_choice(json_member(json, "macros"), "macros", macro_styles, &as_spelt,
+                     manifest->error) ||
+        !manifest_object(manifest, knobs, MAX_KNOBS) ||
+        !manifest_object(manifest, defaults, MAX_KNOBS))
+        return false;
+    cJSON_ArrayForEach (item, knobs)
+        if (!load_knob(manifest, item, scope, as_spelt, kernel))
+            return fail_at(manifest->error, "knobs");
+    cJSON_ArrayForEach (item, defaults)
+        if (!knob_named(manifest, kernel, item->string, "default"))
+            return false;
+    for (struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++) {
+        if (!load_default(manifest, json_member(defaults, knob->name), scope, knob))
+            return fail_at(manifest->error, "default");
+        scope->names[scope->count++] = knob->name;
+    }
+    return true;
+}
+
+static bool load_runtime(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
+{
+    const char **names = manifest_texts(manifest, json, "runtime");
+    for (const char **name = names; name && *name; name++) {
+        struct knob *knob = knob_named(manifest, kernel, *name, "runtime");
+        if (!knob)
+            return false;
+        knob->runtime = true;
+    }
+    for (struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++) {
+        bool is_threads = strcmp(knob->name, THREADS_KNOB) == 0;
+        knob->runtime |= is_threads && !source_mentions(kernel->source, knob->macro);
+        if ((knob->runtime || is_threads) && knob->takes_names)
+            return fail(manifest->error, ERROR_INVALID, "knobs",
+                        "knobs: \"%s\" is set at run time, so its values must be integers",
+                        knob->name);
+    }
+    return names != NULL;
+}
+
+static bool load_constraints(const struct manifest *manifest, const cJSON *json,
+                             const struct scope *scope, struct kernel *kernel)
+{
+    const cJSON *list = json_member(json, "constraints"), *item = NULL;
+    if (!manifest_list(manifest, list, MAX_CONSTRAINTS))
+        return false;
+    kernel->constraints = arena_array(manifest->arena, json_count(list),
+                                      sizeof(const struct expr *), manifest->error);
+    if (!kernel->constraints)
+        return false;
+    cJSON_ArrayForEach (item, list) {
+        char field[32];
+        text_format(field, sizeof field, "constraints[%zu]", kernel->constraint_count);
+        if (!manifest_scalar(manifest, item, field, scope,
+                             &kernel->constraints[kernel->constraint_count++]))
+            return false;
+    }
+    return true;
+}
+
+static bool load_space(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
+{
+    struct scope scope = {0};
+    for (; fact_names[scope.count]; scope.count++)
+        scope.names[scope.count] = fact_names[scope.count];
+    op_extend_scope(kernel->op, &scope);
+    return load_knobs(manifest, json, &scope, kernel) && load_runtime(manifest, json, kernel) &&
+           load_constraints(manifest, json, &scope, kernel) &&
+           manifest_scalar(manifest, json_member(json, "work_bytes"), "work_bytes", &scope,
+                           &kernel->work_bytes);
+}
+
+static bool load_build(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
+{
+    struct error *error = manifest->error;
+    int device = DEVICE_CPU;
+    bool ok =
+        json_choice(json_member(json, "device"), "device", device_kind_names, &device, error) &&
+        json_require(json, "source", "\"my_kernel.c\"", error) &&
+        manifest_source(manifest, json, "source", &kernel->source) &&
+        json_boolean(json_member(json, "specialize"), "specialize", &kernel->specialize, error) &&
+        (kernel->flags = manifest_texts(manifest, json, "flags")) &&
+        (kernel->link = manifest_texts(manifest, json, "link"));
+    kernel->device = (enum device_kind)device;
+    for (const char **library = kernel->link; ok && *library; library++)
+        if (strncmp(*library, "-l", 2) == 0)
+            *library += 2;
+    return ok;
+}
+
+/* The knobs' values, the constraints and the defaults are left out: they decide which configs are
+ * tried, not how fast one runs. */
+static void take_digest(struct kernel *kernel)
+{
+    digest_add(&kernel->digest, kernel->op->digest.hex);
+    digest_add(&kernel->digest, kernel->source);
+    digest_add_all(&kernel->digest, kernel->flags);
+    digest_add_all(&kernel->digest, kernel->link);
+    digest_add(&kernel->digest, kernel->specialize ? "specialize" : "");
+    for (size_t i = 0; i < kernel->knob_count; i++) {
+        digest_add(&kernel->digest, kernel->knobs[i].macro);
+        digest_add(&kernel->digest, kernel->knobs[i].runtime ? "runtime" : "");
+    }
+}
+
+const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *json,
+                                 const struct op *op)
+{
+    struct error *error = manifest->error;
+    struct kernel *kernel = arena_array(manifest->arena, 1, sizeof *kernel, error);
+    if (!kernel)
+        return NULL;
+    kernel->op = op;
+    kernel->dtypes = op->dtypes;
+    kernel->compete = true;
+    if (!json_only_keys(json, kernel_keys, error) ||
+        !manifest_own_name(manifest, json, kernel->name) ||
+        !manifest_text(manifest, json, "description", &kernel->description) ||
+        !manifest_dtypes(manifest, json, op->dtypes, &kernel->dtypes) ||
+        !json_boolean(json_member(json, "library"), "library", &kernel->library, error) ||
+        !json_boolean(json_member(json, "compete"), "compete", &kernel->compete, error) ||
+        !load_build(manifest, json, kernel) || !load_space(manifest, json, kernel))
+        return NULL;
+    take_digest(kernel);
+    return kernel;
+}

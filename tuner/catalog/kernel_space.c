@@ -1,0 +1,223 @@
+#include "tuner/catalog/kernel_space.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { NO_AXIS = UINT8_MAX };
+
+static bool allows(void *rules, const struct point *point, size_t axis)
+{
+    struct kernel_space *space = rules;
+    const struct kernel *kernel = space->kernel;
+    if (space->pinned >> axis & 1 && point->at[axis] != space->untuned.at[axis])
+        return false;
+    space->slots[kernel_knob_slot(kernel, axis)] = space->space.axes[axis].values[point->at[axis]];
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        if (space->decided_at[i] == axis && !expr_holds(kernel->constraints[i], space->slots))
+            return false;
+    return true;
+}
+
+/* `count` if the axis does not have the value. */
+static size_t position_of(const struct axis *axis, const struct value *value)
+{
+    size_t at = 0;
+    while (at < axis->count && !value_equal(&axis->values[at], value))
+        at++;
+    return at;
+}
+
+static uint16_t nearest_position(const struct axis *axis, const struct value *value)
+{
+    size_t nearest = position_of(axis, value);
+    if (nearest < axis->count)
+        return (uint16_t)nearest;
+    nearest = 0;
+    for (size_t at = 1; at < axis->count; at++)
+        if (fabs((double)axis->values[at].number - (double)value->number) <
+            fabs((double)axis->values[nearest].number - (double)value->number))
+            nearest = at;
+    return (uint16_t)nearest;
+}
+
+/* Leaves out repeats, and thread counts that the device does not have. */
+static bool set_axis(struct kernel_space *space, size_t index, const struct value *listed,
+                     size_t count, struct error *error)
+{
+    const struct knob *knob = &space->kernel->knobs[index];
+    struct value *values = arena_array(&space->arena, count, sizeof *values, error);
+    if (!values)
+        return false;
+    struct axis *axis = &space->space.axes[index];
+    *axis = (struct axis){.values = values, .runtime = knob->runtime};
+    bool is_threads = space->kernel->device == DEVICE_CPU && strcmp(knob->name, THREADS_KNOB) == 0;
+    int64_t cores = space->slots[FACT_CORES].number, largest = INT64_MIN;
+    for (const struct value *value = listed; value < listed + count; value++) {
+        if (is_threads && (value->number < 1 || value->number > cores))
+            continue;
+        if (value->number > largest || position_of(axis, value) == axis->count)
+            values[axis->count++] = *value;
+        largest = value->number > largest ? value->number : largest;
+    }
+    if (axis->count == 0 && is_threads)
+        return fail(error, ERROR_NOT_FOUND, NULL,
+                    "\"threads\" needs a value from 1 to %" PRId64 ", the cores that it may use",
+                    cores);
+    return axis->count > 0 ||
+           fail(error, ERROR_NOT_FOUND, NULL, "the knob \"%s\" has no values", knob->name);
+}
+
+static bool make_axis(struct kernel_space *space, size_t index, const struct overrides *overrides,
+                      struct error *error)
+{
+    const struct knob *knob = &space->kernel->knobs[index];
+    for (size_t i = 0; overrides && i < overrides->count; i++)
+        if (strcmp(overrides->items[i].knob, knob->name) == 0)
+            return set_axis(space, index, overrides->items[i].values, overrides->items[i].count,
+                            error);
+    if (!knob->formula)
+        return set_axis(space, index, knob->values, knob->value_count, error);
+    struct value *values = allocated(malloc(MAX_KNOB_VALUES * sizeof *values), error);
+    size_t count = 0;
+    bool ok = values &&
+              (expr_values(knob->formula, space->slots, values, MAX_KNOB_VALUES, &count, error) ||
+               fail_at(error, "the knob \"%s\"", knob->name)) &&
+              set_axis(space, index, values, count, error);
+    free(values);
+    return ok;
+}
+
+/* Decides at once the constraints that read no knob. */
+static bool place_constraints(struct kernel_space *space, struct error *error)
+{
+    const struct kernel *kernel = space->kernel;
+    for (size_t i = 0; i < kernel->constraint_count; i++) {
+        uint64_t knobs = expr_slots(kernel->constraints[i]) >> kernel_knob_slot(kernel, 0);
+        space->decided_at[i] = knobs ? (uint8_t)(63 - __builtin_clzll(knobs)) : NO_AXIS;
+        if (!knobs && !expr_holds(kernel->constraints[i], space->slots))
+            return fail(error, ERROR_NOT_FOUND, NULL, "it needs %.200s",
+                        expr_text(kernel->constraints[i]));
+    }
+    return true;
+}
+
+static bool explain_no_config(struct kernel_space *space, const struct point *point,
+                              struct error *error)
+{
+    const struct kernel *kernel = space->kernel;
+    struct candidate example;
+    kernel_space_candidate(space, point, &example);
+    for (size_t i = 0; i < kernel->knob_count; i++)
+        space->slots[kernel_knob_slot(kernel, i)] = example.config.knobs[i].value;
+    size_t broken = 0;
+    while (broken + 1 < kernel->constraint_count &&
+           expr_holds(kernel->constraints[broken], space->slots))
+        broken++;
+    return fail(error, ERROR_NOT_FOUND, NULL,
+                "no config meets its constraints; for one, %.300s breaks \"%.200s\"",
+                config_label(&example.config).text, expr_text(kernel->constraints[broken]));
+}
+
+/* Knobs with a default take the listed value nearest to it, and the others their first legal one.
+ */
+static bool find_untuned(struct kernel_space *space, struct error *error)
+{
+    const struct kernel *kernel = space->kernel;
+    for (size_t i = 0; i < kernel->knob_count; i++) {
+        const struct axis *axis = &space->space.axes[i];
+        if (kernel->knobs[i].untuned) {
+            struct value wanted;
+            size_t count = 0;
+            if (!expr_values(kernel->knobs[i].untuned, space->slots, &wanted, 1, &count, error))
+                return fail_at(error, "the default of \"%s\"", kernel->knobs[i].name);
+            space->untuned.at[i] = nearest_position(axis, &wanted);
+            space->pinned |= 1U << i;
+        }
+        space->slots[kernel_knob_slot(kernel, i)] = axis->values[space->untuned.at[i]];
+    }
+    struct point point;
+    bool found = space_first(&space->space, &point) == WALK_FOUND;
+    space->pinned = 0;
+    if (!found) {
+        point = space->untuned;
+        if (!space_repair(&space->space, &point))
+            return explain_no_config(space, &space->untuned, error);
+    }
+    space->untuned = point;
+    return true;
+}
+
+/* Moves `untuned` to the kernel's own default, if the overrides have left that in the space. */
+static bool keep_default(struct kernel_space *space, const struct problem *problem,
+                         const struct facts *facts, struct error *error)
+{
+    struct kernel_space *plain = kernel_space_create(space->kernel, problem, facts, NULL, error);
+    if (!plain)
+        return error->code != ERROR_SYSTEM;
+    struct candidate untuned;
+    struct point point;
+    kernel_space_candidate(plain, &plain->untuned, &untuned);
+    kernel_space_free(plain);
+    space->is_default = kernel_space_find(space, &untuned.config, &point);
+    if (space->is_default)
+        space->untuned = point;
+    return true;
+}
+
+struct kernel_space *kernel_space_create(const struct kernel *kernel, const struct problem *problem,
+                                         const struct facts *facts,
+                                         const struct overrides *overrides, struct error *error)
+{
+    struct kernel_space *space = allocated(calloc(1, sizeof *space), error);
+    if (!space)
+        return NULL;
+    space->kernel = kernel;
+    space->space.axis_count = kernel->knob_count;
+    space->space.allows = allows;
+    space->space.rules = space;
+    space->is_default = !overrides || overrides->count == 0;
+    kernel_fill_slots(problem, facts, space->slots);
+    bool ok = place_constraints(space, error);
+    for (size_t i = 0; ok && i < kernel->knob_count; i++)
+        ok = make_axis(space, i, overrides, error);
+    if (ok && find_untuned(space, error) &&
+        (space->is_default || keep_default(space, problem, facts, error)))
+        return space;
+    error_locate(error, "%s cannot run %s", kernel->name, problem_label(problem).text);
+    kernel_space_free(space);
+    return NULL;
+}
+
+void kernel_space_free(struct kernel_space *space)
+{
+    if (space)
+        arena_free(&space->arena);
+    free(space);
+}
+
+void kernel_space_candidate(const struct kernel_space *space, const struct point *point,
+                            struct candidate *candidate)
+{
+    candidate->kernel = space->kernel;
+    candidate->config.count = space->kernel->knob_count;
+    for (size_t i = 0; i < space->kernel->knob_count; i++) {
+        text_copy(candidate->config.knobs[i].name, NAME_SIZE, space->kernel->knobs[i].name);
+        candidate->config.knobs[i].value = space->space.axes[i].values[point->at[i]];
+    }
+}
+
+bool kernel_space_find(const struct kernel_space *space, const struct config *config,
+                       struct point *point)
+{
+    *point = (struct point){0};
+    for (size_t i = 0; i < space->kernel->knob_count; i++) {
+        const struct value *value = config_get(config, space->kernel->knobs[i].name);
+        const struct axis *axis = &space->space.axes[i];
+        size_t at = value ? position_of(axis, value) : axis->count;
+        if (at == axis->count)
+            return false;
+        point->at[i] = (uint16_t)at;
+    }
+    return config->count == space->kernel->knob_count && space_allows(&space->space, point);
+}

@@ -1,0 +1,45 @@
+/* The space of one kernel on one problem and device: its knobs' values worked out, and its
+ * constraints as the rules. It is not safe to use from two threads at once. */
+#ifndef HONE_KERNEL_SPACE_H
+#define HONE_KERNEL_SPACE_H
+
+#include "tuner/catalog/kernel.h"
+
+/* Values that replace a knob's own, in every kernel that has the knob. */
+struct override {
+    char knob[NAME_SIZE];
+    const struct value *values;
+    size_t count;
+};
+
+struct overrides {
+    struct override *items;
+    size_t count;
+};
+
+struct kernel_space {
+    const struct kernel *kernel;
+    struct space space;
+    struct point untuned; /* the default config, or the legal one nearest to it */
+    bool is_default;      /* no override moved `untuned` away from the default config */
+
+    struct arena arena;
+    struct value slots[MAX_VARIABLES];
+    uint8_t decided_at[MAX_CONSTRAINTS]; /* the last axis that each constraint reads */
+    uint32_t pinned;                     /* axes held at `untuned` while the default is found */
+};
+
+/* NULL with ERROR_NOT_FOUND, and the reason, if no config is legal. `overrides` may be NULL. */
+struct kernel_space *kernel_space_create(const struct kernel *kernel, const struct problem *problem,
+                                         const struct facts *facts,
+                                         const struct overrides *overrides, struct error *error);
+void kernel_space_free(struct kernel_space *space);
+
+void kernel_space_candidate(const struct kernel_space *space, const struct point *point,
+                            struct candidate *candidate);
+
+/* False unless the config is a legal point of this space. */
+bool kernel_space_find(const struct kernel_space *space, const struct config *config,
+                       struct point *point);
+
+#endif

@@ -1,0 +1,134 @@
+#include "tuner/catalog/manifest.h"
+
+#include <inttypes.h>
+
+#include "tuner/base/file.h"
+#include "tuner/catalog/source.h"
+#include "tuner/catalog/type.h"
+
+bool manifest_name(const struct manifest *manifest, const char *text, const char *field, char *name)
+{
+    if (!text_is_name(text))
+        return fail(manifest->error, ERROR_INVALID, field,
+                    "%s: \"%.64s\" is not a name: use up to %d letters, digits and underscores",
+                    field, text, NAME_SIZE - 1);
+    if (expr_is_reserved(text))
+        return fail(manifest->error, ERROR_INVALID, field,
+                    "%s: \"%s\" has a meaning in expressions: choose another name", field, text);
+    return text_copy(name, NAME_SIZE, text);
+}
+
+bool manifest_own_name(const struct manifest *manifest, const cJSON *object, char *name)
+{
+    const cJSON *json = json_require(object, "name", "\"my_name\"", manifest->error);
+    const char *text = "";
+    return json && json_string(json, "name", &text, manifest->error) &&
+           manifest_name(manifest, text, "name", name);
+}
+
+bool manifest_text(const struct manifest *manifest, const cJSON *object, const char *key,
+                   const char **text)
+{
+    const char *given = NULL;
+    if (!json_string(json_member(object, key), key, &given, manifest->error))
+        return false;
+    if (given)
+        *text = arena_text(manifest->arena, given, manifest->error);
+    return !given || *text;
+}
+
+bool manifest_dtypes(const struct manifest *manifest, const cJSON *object, unsigned allowed,
+                     unsigned *dtypes)
+{
+    const cJSON *list = json_member(object, "dtypes");
+    if (!list)
+        return true;
+    *dtypes = 0;
+    for (const cJSON *item = json_first(list); item; item = json_next(list, item)) {
+        const char *name = "";
+        enum type dtype = TYPE_F32;
+        if (!json_string(item, "dtypes", &name, manifest->error) ||
+            !dtype_find(name, allowed, "dtypes", &dtype, manifest->error))
+            return false;
+        *dtypes |= 1U << dtype;
+    }
+    return *dtypes || fail_mismatch(manifest->error, list, "dtypes", "a list such as [\"f32\"]");
+}
+
+bool manifest_source(const struct manifest *manifest, const cJSON *object, const char *key,
+                     const char **source)
+{
+    const char *name = NULL;
+    char path[PATH_MAX];
+    if (!json_string(json_member(object, key), key, &name, manifest->error))
+        return false;
+    if (!name)
+        return true;
+    *source = path_beside(path, manifest->path, name, manifest->error)
+                  ? source_load(manifest->arena, path, manifest->error)
+                  : NULL;
+    return *source || fail_at(manifest->error, "%s", key);
+}
+
+const char **manifest_texts(const struct manifest *manifest, const cJSON *object, const char *key)
+{
+    const cJSON *list = json_member(object, key);
+    const char **texts =
+        arena_array(manifest->arena, json_count(list) + 1, sizeof *texts, manifest->error);
+    const char **text = texts;
+    for (const cJSON *item = json_first(list); texts && item; item = json_next(list, item)) {
+        if (!json_string(item, key, text, manifest->error))
+            return NULL;
+        *text = arena_text(manifest->arena, *text, manifest->error);
+        if (!*text++)
+            return NULL;
+    }
+    return texts;
+}
+
+bool manifest_expr(const struct manifest *manifest, const cJSON *json, const char *field,
+                   const struct scope *scope, const struct expr **expr)
+{
+    if (!json)
+        return true;
+    int64_t number = cJSON_IsTrue(json);
+    if (!cJSON_IsString(json) && !cJSON_IsBool(json) &&
+        !json_integer(json, field, -JSON_MAX_INTEGER, JSON_MAX_INTEGER, &number, manifest->error))
+        return fail_mismatch(manifest->error, json, field, "a whole number or an expression");
+    char digits[32];
+    text_format(digits, sizeof digits, "%" PRId64, number);
+    *expr = expr_parse(manifest->arena, cJSON_IsString(json) ? json->valuestring : digits, scope,
+                       manifest->error);
+    return *expr || fail_at(manifest->error, "%s", field);
+}
+
+bool manifest_scalar(const struct manifest *manifest, const cJSON *json, const char *field,
+                     const struct scope *scope, const struct expr **expr)
+{
+    if (!manifest_expr(manifest, json, field, scope, expr))
+        return false;
+    return !json || !expr_is_list(*expr) ||
+           fail(manifest->error, ERROR_INVALID, field, "%s: \"%.200s\" is a list: give one value",
+                field, expr_text(*expr));
+}
+
+static bool has_at_most(const struct manifest *manifest, const cJSON *json, size_t limit)
+{
+    return (size_t)cJSON_GetArraySize(json) <= limit ||
+           fail(manifest->error, ERROR_LIMIT, json->string, "\"%s\" may have at most %zu entries",
+                json->string, limit);
+}
+
+bool manifest_object(const struct manifest *manifest, const cJSON *json, size_t limit)
+{
+    if (json && !cJSON_IsObject(json))
+        return fail_mismatch(manifest->error, json, json->string, "an object");
+    return !json || has_at_most(manifest, json, limit);
+}
+
+bool manifest_list(const struct manifest *manifest, const cJSON *json, size_t limit)
+{
+    if (json && !cJSON_IsArray(json))
+        return fail_mismatch(manifest->error, json, json->string, "a list");
+    return !json || has_at_most(manifest, json, limit);
+}

@@ -1,0 +1,45 @@
+/* The kinds of field that op.json and kernels' manifests have in common. What these functions
+ * return lives in the arena, and their errors name the field. */
+#ifndef HONE_MANIFEST_H
+#define HONE_MANIFEST_H
+
+#include "tuner/base/json_read.h"
+#include "tuner/space/expr.h"
+
+struct manifest {
+    const char *path;
+    struct arena *arena;
+    struct error *error;
+};
+
+/* `name` has NAME_SIZE bytes, and must be an identifier that is no word of the expressions. */
+bool manifest_name(const struct manifest *manifest, const char *text, const char *field,
+                   char *name);
+
+/* The member "name" of `object`. */
+bool manifest_own_name(const struct manifest *manifest, const cJSON *object, char *name);
+
+/* These leave their result alone if the member is absent. */
+bool manifest_text(const struct manifest *manifest, const cJSON *object, const char *key,
+                   const char **text);
+bool manifest_dtypes(const struct manifest *manifest, const cJSON *object, unsigned allowed,
+                     unsigned *dtypes);
+bool manifest_source(const struct manifest *manifest, const cJSON *object, const char *key,
+                     const char **source);
+
+/* A list of strings, or one string, as an array that ends with NULL. Empty if absent. */
+const char **manifest_texts(const struct manifest *manifest, const cJSON *object, const char *key);
+
+/* From a string, an integer or a boolean. Leaves `*expr` alone if `json` is NULL. */
+bool manifest_expr(const struct manifest *manifest, const cJSON *json, const char *field,
+                   const struct scope *scope, const struct expr **expr);
+
+/* The same, and it must not be a list. */
+bool manifest_scalar(const struct manifest *manifest, const cJSON *json, const char *field,
+                     const struct scope *scope, const struct expr **expr);
+
+/* Checks that a member, if it is there, is an object or a list of at most `limit` items. */
+bool manifest_object(const struct manifest *manifest, const cJSON *json, size_t limit);
+bool manifest_list(const struct manifest *manifest, const cJSON *json, size_t limit);
+
+#endif

@@ -1,0 +1,175 @@
+#include "tuner/catalog/op.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "tuner/base/spelling.h"
+
+static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes", "dims",
+                                      "options", "args",        "reference", "check",  "tolerance",
+                                      "flops",   "bytes",       "$schema",   NULL};
+static const char *const arg_keys[] = {"name", "type", "value", "count", "role", NULL};
+
+const char *const role_names[] = {"in", "out", "inout", NULL};
+
+void op_extend_scope(const struct op *op, struct scope *scope)
+{
+    scope->names[scope->count++] = "dtype";
+    scope->names[scope->count++] = "dtype_bytes";
+    for (size_t i = 0; i < op->dim_count; i++)
+        scope->names[scope->count++] = op->dims[i].name;
+    for (size_t i = 0; i < op->option_count; i++)
+        scope->names[scope->count++] = op->options[i].name;
+}
+
+bool op_has_variable(const struct op *op, const char *name)
+{
+    struct scope scope = {0};
+    op_extend_scope(op, &scope);
+    for (size_t slot = SLOT_DIMS; slot < scope.count; slot++)
+        if (strcmp(scope.names[slot], name) == 0)
+            return true;
+    return false;
+}
+
+static bool load_option(const struct manifest *manifest, const cJSON *json, struct op *op)
+{
+    struct op_option *option = &op->options[op->option_count];
+    if (op_has_variable(op, json->string))
+        return fail(manifest->error, ERROR_INVALID, "options", "\"%s\" is both a dim and an option",
+                    json->string);
+    op->option_count++;
+    option->is_boolean = cJSON_IsBool(json);
+    option->fallback = cJSON_IsTrue(json);
+    return manifest_name(manifest, json->string, "options", option->name) &&
+           (option->is_boolean || json_integer(json, json->string, INT32_MIN, INT32_MAX,
+                                               &option->fallback, manifest->error));
+}
+
+/* A default may use other dims, as long as that does not go round in a circle. */
+static bool defaults_resolve(const struct manifest *manifest, const struct op *op)
+{
+    uint64_t unknown = ((UINT64_C(1) << op->dim_count) - 1) << SLOT_DIMS;
+    for (size_t pass = 0; pass < op->dim_count; pass++)
+        for (size_t i = 0; i < op->dim_count; i++)
+            if (!op->dims[i].fallback || !(expr_slots(op->dims[i].fallback) & unknown))
+                unknown &= ~(UINT64_C(1) << (SLOT_DIMS + i));
+    return !unknown ||
+           fail(manifest->error, ERROR_INVALID, "dims",
+                "dims: the defaults depend on each other in a circle: make one of them null");
+}
+
+static bool load_variables(const struct manifest *manifest, const cJSON *json, struct op *op)
+{
+    const cJSON *dims = json_require(json, "dims", "{\"n\": null}", manifest->error);
+    const cJSON *options = json_member(json, "options"), *item = NULL;
+    if (!dims || !manifest_object(manifest, dims, MAX_DIMS) ||
+        !manifest_object(manifest, options, MAX_OPTIONS))
+        return false;
+    cJSON_ArrayForEach (item, dims)
+        if (!manifest_name(manifest, item->string, "dims", op->dims[op->dim_count++].name))
+            return false;
+    cJSON_ArrayForEach (item, options)
+        if (!load_option(manifest, item, op))
+            return false;
+    struct scope scope = {0};
+    op_extend_scope(op, &scope);
+    for (struct dim *dim = op->dims; dim < op->dims + op->dim_count; dim++)
+        if (!manifest_scalar(manifest, json_member(dims, dim->name), dim->name, &scope,
+                             &dim->fallback))
+            return fail_at(manifest->error, "dims");
+    return defaults_resolve(manifest, op);
+}
+
+static bool load_arg_type(const struct manifest *manifest, const cJSON *json, struct arg *arg)
+{
+    const cJSON *type = json_require(json, "type", "\"T\"", manifest->error);
+    struct spelling spelling = {.word = ""};
+    if (!type || !json_string(type, "type", &spelling.word, manifest->error))
+        return false;
+    arg->is_t = strcmp(spelling.word, "T") == 0;
+    if (arg->is_t || type_find(spelling.word, &arg->type))
+        return true;
+    spelling_offer(&spelling, "T");
+    for (enum type each = 0; each < TYPE_COUNT; each++)
+        spelling_offer(&spelling, type_info(each)->c_name);
+    return fail_spelling(manifest->error, &spelling, "type", "type");
+}
+
+static bool load_arg(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
+                     struct arg *arg)
+{
+    struct error *error = manifest->error;
+    if (!cJSON_IsObject(json))
+        return fail_mismatch(error, json, "args", "a list of objects");
+    if (!json_only_keys(json, arg_keys, error) || !manifest_own_name(manifest, json, arg->name) ||
+        !load_arg_type(manifest, json, arg))
+        return false;
+    const cJSON *value = json_member(json, "value"), *count = json_member(json, "count");
+    if (!value == !count || !count != !json_member(json, "role"))
+        return fail(error, ERROR_INVALID, "args",
+                    "give either a \"value\", for a scalar, or a \"count\" and a \"role\"");
+    int role = ROLE_SCALAR;
+    if (!json_choice(json_member(json, "role"), "role", role_names, &role, error))
+        return false;
+    arg->role = (enum role)role;
+    if (cJSON_IsNumber(value))
+        return json_real(value, "value", -(double)JSON_MAX_INTEGER, (double)JSON_MAX_INTEGER,
+                         &arg->real, error);
+    return manifest_scalar(manifest, value ? value : count, value ? "value" : "count", scope,
+                           &arg->amount);
+}
+
+static bool load_args(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
+                      struct op *op)
+{
+    const cJSON *args = json_require(json, "args", "[{\"name\": \"n\", ...}]", manifest->error);
+    if (!args || !manifest_list(manifest, args, MAX_ARGS))
+        return false;
+    bool has_output = false;
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, args) {
+        struct arg *arg = &op->args[op->arg_count++];
+        if (!load_arg(manifest, item, scope, arg))
+            return fail_at(manifest->error, "args[%zu]", op->arg_count - 1);
+        has_output |= arg->role == ROLE_OUT || arg->role == ROLE_INOUT;
+    }
+    char *text = allocated(cJSON_PrintUnformatted(args), manifest->error);
+    if (!text)
+        return false;
+    digest_add(&op->digest, text);
+    free(text);
+    return has_output || fail(manifest->error, ERROR_INVALID, "args",
+                              "args: with no \"out\" or \"inout\" buffer nothing can be checked");
+}
+
+static bool load_formulas(const struct manifest *manifest, const cJSON *json, struct op *op)
+{
+    struct scope scope = {0};
+    op_extend_scope(op, &scope);
+    if (!manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops) ||
+        !manifest_scalar(manifest, json_member(json, "bytes"), "bytes", &scope, &op->bytes))
+        return false;
+    scope.names[scope.count++] = "awkward";
+    return load_args(manifest, json, &scope, op);
+}
+
+const struct op *op_load(const struct manifest *manifest, const cJSON *json)
+{
+    struct error *error = manifest->error;
+    struct op *op = arena_array(manifest->arena, 1, sizeof *op, error);
+    if (!op)
+        return NULL;
+    op->dtypes = 1U << TYPE_F32;
+    op->tolerance = -1;
+    bool ok = json_only_keys(json, op_keys, error) && manifest_own_name(manifest, json, op->name) &&
+              manifest_text(manifest, json, "description", &op->description) &&
+              (op->aliases = manifest_texts(manifest, json, "aliases")) &&
+              manifest_dtypes(manifest, json, ALL_DTYPES, &op->dtypes) &&
+              load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&
+              json_require(json, "reference", "\"reference.c\"", error) &&
+              manifest_source(manifest, json, "reference", &op->reference) &&
+              manifest_source(manifest, json, "check", &op->check) &&
+              json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error);
+    return ok ? op : NULL;
+}

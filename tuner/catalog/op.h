@@ -1,0 +1,72 @@
+/* An op: what is computed. It is read from an op.json, and owns the signature, the way to check a
+ * result, and the counts of flops and bytes. docs/kernels.md describes the file. */
+#ifndef HONE_OP_H
+#define HONE_OP_H
+
+#include "tuner/base/digest.h"
+#include "tuner/catalog/manifest.h"
+#include "tuner/catalog/type.h"
+
+enum { MAX_DIMS = 8, MAX_OPTIONS = 8, MAX_ARGS = 32 };
+
+#define MAX_DIM INT32_MAX
+
+enum role { ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_SCALAR };
+
+/* Of the roles of buffers; ends with NULL. */
+extern const char *const role_names[];
+
+struct dim {
+    char name[NAME_SIZE];
+    const struct expr *fallback; /* its default; NULL if it must be given */
+};
+
+struct op_option {
+    char name[NAME_SIZE];
+    bool is_boolean;
+    int64_t fallback;
+};
+
+struct arg {
+    char name[NAME_SIZE];
+    bool is_t; /* its type is the problem's dtype */
+    enum type type;
+    enum role role;
+    const struct expr *amount; /* a buffer's count or a scalar's value; NULL to take `real` */
+    double real;
+};
+
+struct op {
+    char name[NAME_SIZE];
+    const char *description;
+    const char **aliases; /* ends with NULL */
+    unsigned dtypes;      /* a bit for each */
+    struct dim dims[MAX_DIMS];
+    size_t dim_count;
+    struct op_option options[MAX_OPTIONS];
+    size_t option_count;
+    struct arg args[MAX_ARGS];
+    size_t arg_count;
+    const char *reference; /* source text */
+    const char *check;     /* source text; NULL to compare with the reference */
+    double tolerance;      /* as a share of an output's largest value; negative if not given */
+    const struct expr *flops, *bytes; /* may be NULL */
+    struct digest digest;             /* of the arguments, which decide what is timed */
+};
+
+/* The op lives in the manifest's arena. */
+const struct op *op_load(const struct manifest *manifest, const cJSON *json);
+
+/* A problem's variables take these slots in a scope, then its dims, then its options. */
+enum { SLOT_DTYPE, SLOT_DTYPE_BYTES, SLOT_DIMS };
+void op_extend_scope(const struct op *op, struct scope *scope);
+
+static inline size_t op_slot_count(const struct op *op)
+{
+    return SLOT_DIMS + op->dim_count + op->option_count;
+}
+
+/* Whether a dim or an option has this name. */
+bool op_has_variable(const struct op *op, const char *name);
+
+#endif

@@ -1,0 +1,169 @@
+#include "tuner/catalog/problem.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+struct problem problem_of(const struct op *op, enum type dtype)
+{
+    struct problem problem = {.op = op, .dtype = dtype};
+    for (size_t i = 0; i < op->option_count; i++)
+        problem.options[i] = op->options[i].fallback;
+    return problem;
+}
+
+void problem_fill_slots(const struct problem *problem, struct value *slots)
+{
+    const struct op *op = problem->op;
+    const struct type_info *dtype = type_info(problem->dtype);
+    slots[SLOT_DTYPE].number = 0;
+    text_copy(slots[SLOT_DTYPE].name, NAME_SIZE, dtype->name);
+    slots[SLOT_DTYPE_BYTES] = (struct value){.number = (int64_t)dtype->bytes};
+    for (size_t i = 0; i < op->dim_count; i++)
+        slots[SLOT_DIMS + i] = (struct value){.number = problem->dims[i]};
+    for (size_t i = 0; i < op->option_count; i++)
+        slots[SLOT_DIMS + op->dim_count + i] = (struct value){.number = problem->options[i]};
+}
+
+static uint64_t slots_not_given(const struct problem *problem)
+{
+    uint64_t slots = 0;
+    for (size_t i = 0; i < problem->op->dim_count; i++)
+        slots |= (uint64_t)(problem->dims[i] == 0) << (SLOT_DIMS + i);
+    return slots;
+}
+
+static bool take_default(struct problem *problem, size_t index, struct error *error)
+{
+    const struct dim *dim = &problem->op->dims[index];
+    struct value slots[MAX_VARIABLES];
+    problem_fill_slots(problem, slots);
+    int64_t *size = &problem->dims[index];
+    if (!expr_integer(dim->fallback, slots, size, error))
+        return fail_at(error, "the default of \"%s\"", dim->name);
+    return (*size >= 1 && *size <= MAX_DIM) ||
+           fail(error, ERROR_INVALID, dim->name,
+                "\"%s\" defaults to %s, which is %" PRId64 " here: give it a value from 1 to %d",
+                dim->name, expr_text(dim->fallback), *size, MAX_DIM);
+}
+
+bool problem_complete(struct problem *problem, struct error *error)
+{
+    const struct op *op = problem->op;
+    for (size_t i = 0; i < op->dim_count; i++)
+        if (problem->dims[i] == 0 && !op->dims[i].fallback)
+            return fail(error, ERROR_MISSING, op->dims[i].name,
+                        "\"%s\" is missing: %s needs this size, for example 1024", op->dims[i].name,
+                        op->name);
+    /* The op's loader has made sure that this ends. */
+    for (size_t i = 0; slots_not_given(problem); i = i + 1 < op->dim_count ? i + 1 : 0)
+        if (problem->dims[i] == 0 &&
+            !(expr_slots(op->dims[i].fallback) & slots_not_given(problem)) &&
+            !take_default(problem, i, error))
+            return false;
+    return true;
+}
+
+bool problem_equal(const struct problem *a, const struct problem *b)
+{
+    return a->op == b->op && a->dtype == b->dtype &&
+           memcmp(a->dims, b->dims, sizeof a->dims) == 0 &&
+           memcmp(a->options, b->options, sizeof a->options) == 0;
+}
+
+bool problem_layout(const struct problem *problem, bool awkward, struct layout *layout,
+                    struct error *error)
+{
+    const struct op *op = problem->op;
+    struct value slots[MAX_VARIABLES];
+    problem_fill_slots(problem, slots);
+    slots[op_slot_count(op)] = (struct value){.number = awkward};
+    memset(layout, 0, sizeof *layout);
+    for (; layout->count < op->arg_count; layout->count++) {
+        const struct arg *arg = &op->args[layout->count];
+        struct operand *operand = &layout->operands[layout->count];
+        int64_t amount = 0;
+        if (arg->amount && !expr_integer(arg->amount, slots, &amount, error))
+            return fail_at(error, "argument \"%s\" of %s", arg->name, op->name);
+        text_copy(operand->name, sizeof operand->name, arg->name);
+        operand->type = arg->is_t ? problem->dtype : arg->type;
+        operand->role = arg->role;
+        if (arg->role == ROLE_SCALAR)
+            operand->value = arg->amount ? (double)amount : arg->real;
+        else if (amount >= 0)
+            operand->count = (size_t)amount;
+        else
+            return fail(error, ERROR_INVALID, NULL,
+                        "argument \"%s\" of %s would have %" PRId64 " elements for this shape",
+                        arg->name, op->name, amount);
+    }
+    return true;
+}
+
+double layout_bytes(const struct layout *layout)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < layout->count; i++)
+        bytes +=
+            (double)layout->operands[i].count * (double)type_info(layout->operands[i].type)->bytes;
+    return bytes;
+}
+
+static double count_of(const struct problem *problem, const struct expr *expr)
+{
+    struct value slots[MAX_VARIABLES];
+    problem_fill_slots(problem, slots);
+    int64_t count = 0;
+    struct error ignored;
+    return expr && expr_integer(expr, slots, &count, &ignored) ? (double)count : (double)NAN;
+}
+
+double problem_flops(const struct problem *problem)
+{
+    return count_of(problem, problem->op->flops);
+}
+
+double problem_bytes(const struct problem *problem)
+{
+    return count_of(problem, problem->op->bytes);
+}
+
+double problem_effort(const struct problem *problem)
+{
+    return fmax(0, fmax(problem_flops(problem), problem_bytes(problem)));
+}
+
+bool problem_halve(struct problem *problem)
+{
+    /* Short dims are left alone: they are often a filter's width or a block's, not a size. */
+    int64_t longest = 1;
+    for (size_t i = 0; i < problem->op->dim_count; i++)
+        longest = MAX(longest, problem->dims[i]);
+    for (size_t i = 0; i < problem->op->dim_count; i++)
+        if (problem->dims[i] > MAX(1, longest / 4))
+            problem->dims[i] /= 2;
+    return longest > 1;
+}
+
+double problem_distance(const struct problem *a, const struct problem *b)
+{
+    double distance = 0;
+    for (size_t i = 0; i < a->op->dim_count; i++)
+        distance = hypot(distance, log2((double)a->dims[i] / (double)b->dims[i]));
+    return distance;
+}
+
+struct problem_label problem_label(const struct problem *problem)
+{
+    const struct op *op = problem->op;
+    struct problem_label label;
+    text_format(label.text, sizeof label.text, "%s %s", op->name, type_info(problem->dtype)->name);
+    for (size_t i = 0; i < op->dim_count; i++)
+        text_append(label.text, sizeof label.text, " %s=%" PRId64, op->dims[i].name,
+                    problem->dims[i]);
+    for (size_t i = 0; i < op->option_count; i++)
+        if (problem->options[i] != op->options[i].fallback)
+            text_append(label.text, sizeof label.text, " %s=%" PRId64, op->options[i].name,
+                        problem->options[i]);
+    return label;
+}

@@ -1,0 +1,73 @@
+/* A problem: an op with a dtype, a shape and options. It borrows its op. */
+#ifndef HONE_PROBLEM_H
+#define HONE_PROBLEM_H
+
+#include "tuner/catalog/op.h"
+
+struct problem {
+    const struct op *op;
+    enum type dtype;
+    int64_t dims[MAX_DIMS]; /* in the op's order; 0 until given */
+    int64_t options[MAX_OPTIONS];
+};
+
+/* How a problem is timed. With the problem and the device, these are the key of a winner. */
+struct conditions {
+    bool cold; /* the caches are evicted between calls */
+    int64_t max_threads;
+    bool transfers;
+};
+
+/* One argument of a call. */
+struct operand {
+    char name[NAME_SIZE];
+    enum type type;
+    enum role role;
+    size_t count; /* of a buffer's elements */
+    double value; /* of a scalar */
+};
+
+/* The arguments of a call. It holds no pointers, so it can be sent to a worker. */
+struct layout {
+    struct operand operands[MAX_ARGS];
+    size_t count;
+};
+
+/* With the op's default options, and no dims yet. */
+struct problem problem_of(const struct op *op, enum type dtype);
+
+/* Gives each dim that is 0 its default. Fails if it has none. */
+bool problem_complete(struct problem *problem, struct error *error);
+
+bool problem_equal(const struct problem *a, const struct problem *b);
+
+/* Writes op_slot_count values. */
+void problem_fill_slots(const struct problem *problem, struct value *slots);
+
+/* `awkward` asks the op for the scalars and strides that a timed call does not use. Fails if a
+ * size cannot be computed. */
+bool problem_layout(const struct problem *problem, bool awkward, struct layout *layout,
+                    struct error *error);
+
+double layout_bytes(const struct layout *layout);
+
+/* Of one call; NaN if the op does not say. */
+double problem_flops(const struct problem *problem);
+double problem_bytes(const struct problem *problem);
+
+/* The larger of those two, or 0: what the time of a call is taken to grow with. */
+double problem_effort(const struct problem *problem);
+
+/* Halves the longer dims. False if they are all 1. */
+bool problem_halve(struct problem *problem);
+
+/* How unlike two shapes of one op are: the distance between the logarithms of their dims. */
+double problem_distance(const struct problem *a, const struct problem *b);
+
+/* "gemm f32 m=64 n=64 k=64", to pass straight to printf. */
+struct problem_label {
+    char text[256];
+};
+struct problem_label problem_label(const struct problem *problem);
+
+#endif

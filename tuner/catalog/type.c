@@ -1,0 +1,108 @@
+#include "tuner/catalog/type.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "tuner/base/spelling.h"
+#include "tuner/base/text.h"
+
+static const struct type_info types[TYPE_COUNT] = {
+    [TYPE_F32] = {"f32", "float", 4, false, {"float32", "fp32", "single"}},
+    [TYPE_F64] = {"f64", "double", 8, false, {"float64", "fp64"}},
+    [TYPE_C64] = {"c64", "float _Complex", 8, false, {"complex64"}},
+    [TYPE_C128] = {"c128", "double _Complex", 16, false, {"complex128"}},
+    [TYPE_I32] = {"i32", "int", 4, true, {"int32", "int32_t"}},
+    [TYPE_I8] = {"i8", "signed char", 1, true, {"int8", "int8_t"}},
+    [TYPE_I16] = {"i16", "short", 2, true, {"int16", "int16_t"}},
+    [TYPE_I64] = {"i64", "long", 8, true, {"int64", "int64_t"}},
+    [TYPE_U8] = {"u8", "unsigned char", 1, true, {"uint8", "uint8_t"}},
+    [TYPE_U16] = {"u16", "unsigned short", 2, true, {"uint16", "uint16_t"}},
+    [TYPE_U32] = {"u32", "unsigned int", 4, true, {"uint32", "uint32_t", "unsigned"}},
+    [TYPE_U64] = {"u64", "unsigned long", 8, true, {"uint64", "uint64_t", "size_t"}},
+};
+
+const struct type_info *type_info(enum type type)
+{
+    return &types[type];
+}
+
+static bool is_spelt(const struct type_info *info, const char *name)
+{
+    for (const char *const *spelling = info->spellings; *spelling; spelling++)
+        if (strcasecmp(*spelling, name) == 0)
+            return true;
+    return strcasecmp(info->name, name) == 0 || strcasecmp(info->c_name, name) == 0;
+}
+
+bool type_find(const char *name, enum type *type)
+{
+    for (enum type each = 0; each < TYPE_COUNT; each++) {
+        if (is_spelt(&types[each], name)) {
+            *type = each;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool dtype_find(const char *name, unsigned allowed, const char *field, enum type *dtype,
+                struct error *error)
+{
+    bool known = type_find(name, dtype);
+    if (known && allowed >> *dtype & 1)
+        return true;
+    struct spelling spelling = {.word = name};
+    for (enum type each = 0; each < DTYPE_COUNT; each++)
+        if (allowed >> each & 1)
+            spelling_offer(&spelling, types[each].name);
+    if (known)
+        return fail(error, ERROR_INVALID, field, "the op has no dtype %s: choose from %s",
+                    types[*dtype].name, spelling.known);
+    return fail_spelling(error, &spelling, field, "dtype");
+}
+
+double complex type_load(enum type type, const void *items, size_t index)
+{
+    switch (type) {
+    case TYPE_F32:
+        return ((const float *)items)[index];
+    case TYPE_F64:
+        return ((const double *)items)[index];
+    case TYPE_C64:
+        return ((const float complex *)items)[index];
+    case TYPE_C128:
+        return ((const double complex *)items)[index];
+    case TYPE_I8:
+        return ((const int8_t *)items)[index];
+    case TYPE_I16:
+        return ((const int16_t *)items)[index];
+    case TYPE_I32:
+        return ((const int32_t *)items)[index];
+    case TYPE_I64:
+        return (double)((const int64_t *)items)[index];
+    case TYPE_U8:
+        return ((const uint8_t *)items)[index];
+    case TYPE_U16:
+        return ((const uint16_t *)items)[index];
+    case TYPE_U32:
+        return ((const uint32_t *)items)[index];
+    default:
+        return (double)((const uint64_t *)items)[index];
+    }
+}
+
+void type_store(enum type type, void *items, size_t index, double complex value)
+{
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes are stored");
+    if (type == TYPE_F32)
+        ((float *)items)[index] = (float)creal(value);
+    else if (type == TYPE_F64)
+        ((double *)items)[index] = creal(value);
+    else if (type == TYPE_C64)
+        ((float complex *)items)[index] = (float complex)value;
+    else if (type == TYPE_C128)
+        ((double complex *)items)[index] = value;
+    else
+        memcpy((char *)items + index * types[type].bytes, &(int64_t){(int64_t)creal(value)},
+               types[type].bytes);
+}

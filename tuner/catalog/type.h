@@ -1,0 +1,52 @@
+/* The types of an op's arguments. Some of them are dtypes: what `T` can stand for. */
+#ifndef HONE_TYPE_H
+#define HONE_TYPE_H
+
+#include <complex.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tuner/base/error.h"
+
+enum type {
+    TYPE_F32,
+    TYPE_F64,
+    TYPE_C64,
+    TYPE_C128,
+    TYPE_I32,
+    DTYPE_COUNT, /* the types before this are the dtypes */
+    TYPE_I8 = DTYPE_COUNT,
+    TYPE_I16,
+    TYPE_I64,
+    TYPE_U8,
+    TYPE_U16,
+    TYPE_U32,
+    TYPE_U64,
+    TYPE_COUNT,
+};
+
+struct type_info {
+    const char *name;
+    const char *c_name;
+    size_t bytes;
+    bool is_integer;
+    const char *spellings[4]; /* beside those two names */
+};
+
+const struct type_info *type_info(enum type type);
+
+/* By any spelling, in any letter case. */
+bool type_find(const char *name, enum type *type);
+
+/* The same, among the dtypes in `allowed`, which has a bit for each. */
+bool dtype_find(const char *name, unsigned allowed, const char *field, enum type *dtype,
+                struct error *error);
+
+#define ALL_DTYPES ((1U << DTYPE_COUNT) - 1)
+
+/* Item `index` of an array of the type. A real type drops the imaginary part; an integer type
+ * drops the fraction too, and wraps. */
+double complex type_load(enum type type, const void *items, size_t index);
+void type_store(enum type type, void *items, size_t index, double complex value);
+
+#endif

@@ -1,0 +1,13 @@
+/* The tightest limits that this process's control groups, version 1 or 2, put on it. */
+#ifndef HONE_CGROUP_H
+#define HONE_CGROUP_H
+
+struct cgroup_limits {
+    double memory_bytes; /* INFINITY if there is no limit */
+    double cores;        /* the quota of processor time; INFINITY if there is none */
+};
+
+/* `root` is put before /proc and /sys: "" but in a test. */
+struct cgroup_limits cgroup_limits(const char *root);
+
+#endif

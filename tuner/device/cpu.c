@@ -1,0 +1,149 @@
+/* The CPU as a device: the cores that this process may use, one hardware thread of each. */
+#include <hwloc.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "tuner/device/cgroup.h"
+#include "tuner/device/device.h"
+
+/* For a machine that does not report its caches. */
+static const int64_t usual_cache_bytes[] = {32 << 10, 512 << 10, 8 << 20};
+static const hwloc_obj_type_t cache_types[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
+                                               HWLOC_OBJ_L3CACHE};
+
+static bool load_topology(hwloc_topology_t *topology, struct error *error)
+{
+    if (hwloc_topology_init(topology) != 0)
+        return fail_errno(error, "cannot read the CPU's topology");
+    hwloc_bitmap_t ours = hwloc_bitmap_alloc();
+    bool ok = ours && hwloc_topology_load(*topology) == 0 &&
+              hwloc_get_cpubind(*topology, ours, HWLOC_CPUBIND_THREAD) == 0 &&
+              hwloc_topology_restrict(*topology, ours, 0) == 0;
+    if (!ok) {
+        error_set_errno(error, "cannot read the CPU's topology");
+        hwloc_topology_destroy(*topology);
+    }
+    hwloc_bitmap_free(ours);
+    return ok;
+}
+
+/* Virtual machines often give only a brand, such as "AMD EPYC", so the numbers are part of it. */
+static void name_model(hwloc_topology_t topology, struct device *device)
+{
+    hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
+    hwloc_obj_t object = package ? package : hwloc_get_root_obj(topology);
+    const char *model = hwloc_obj_get_info_by_name(object, "CPUModel");
+    const char *family = hwloc_obj_get_info_by_name(object, "CPUFamilyNumber");
+    const char *number = hwloc_obj_get_info_by_name(object, "CPUModelNumber");
+    const char *maker = hwloc_obj_get_info_by_name(object, "CPUImplementer");
+    const char *part = hwloc_obj_get_info_by_name(object, "CPUPart");
+    char brand[96];
+    text_copy(brand, sizeof brand, model ? model : "CPU");
+    text_copy(device->model, sizeof device->model, text_trim(brand));
+    if (family && number)
+        text_append(device->model, sizeof device->model, " (family %s, model %s)", family, number);
+    else if (maker && part)
+        text_append(device->model, sizeof device->model, " (implementer %s, part %s)", maker, part);
+    text_format(device->identity, sizeof device->identity, "%s, %lld cores", device->model,
+                (long long)device->facts.of[FACT_CORES]);
+}
+
+/* Returns the size of all the caches together. */
+static int64_t read_caches(hwloc_topology_t topology, struct facts *facts)
+{
+    int64_t total_bytes = 0;
+    for (size_t level = 0; level < LENGTH(cache_types); level++) {
+        hwloc_obj_t cache = hwloc_get_obj_by_type(topology, cache_types[level], 0);
+        bool known = cache && cache->attr->cache.size > 0;
+        int64_t bytes = known ? (int64_t)cache->attr->cache.size : usual_cache_bytes[level];
+        facts->of[FACT_L1_BYTES + level] = bytes;
+        total_bytes += bytes * (known ? hwloc_get_nbobjs_by_type(topology, cache_types[level]) : 1);
+    }
+    return total_bytes;
+}
+
+static const char *list_places(hwloc_topology_t topology, int64_t cores, struct arena *arena,
+                               struct error *error)
+{
+    size_t size = 16 * (size_t)cores + 16;
+    char *places = arena_array(arena, size, 1, error);
+    int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+    for (unsigned i = 0; places && i < cores; i++)
+        text_append(places, size, "%s{%d}", i ? "," : "OMP_PLACES=",
+                    hwloc_bitmap_first(hwloc_get_obj_by_depth(topology, depth, i)->cpuset));
+    return places;
+}
+
+static const char *const *keep(struct arena *arena, const char *const *texts, size_t count,
+                               struct error *error)
+{
+    const char **kept = arena_array(arena, count + 1, sizeof *kept, error);
+    for (size_t i = 0; kept && i < count; i++)
+        if (!(kept[i] = arena_text(arena, texts[i], error)))
+            return NULL;
+    return kept;
+}
+
+static bool describe_worker(hwloc_topology_t topology, struct device *device, struct arena *arena,
+                            struct error *error)
+{
+    char cache_bytes[32];
+    text_format(cache_bytes, sizeof cache_bytes, "%lld",
+                (long long)read_caches(topology, &device->facts));
+    const char *argv[] = {device->host->worker_program, "cpu", cache_bytes};
+    /* Idle threads spin for about a millisecond: long enough to be awake for the next call, and
+     * short enough not to slow the next kernel's threads, or a compiler. */
+    const char *environment[] = {list_places(topology, device->facts.of[FACT_CORES], arena, error),
+                                 "OMP_PROC_BIND=close",
+                                 "GOMP_SPINCOUNT=40000",
+                                 "OPENBLAS_THREAD_TIMEOUT=21",
+                                 "OMP_",
+                                 "GOMP_",
+                                 "OPENBLAS_NUM_THREADS",
+                                 "GOTO_NUM_THREADS"};
+    return environment[0] && (device->worker_argv = keep(arena, argv, LENGTH(argv), error)) &&
+           (device->worker_environment = keep(arena, environment, LENGTH(environment), error));
+}
+
+static bool cpu_find(const struct host *host, struct devices *devices, struct error *error)
+{
+    hwloc_topology_t topology = NULL;
+    if (!load_topology(&topology, error))
+        return false;
+    struct device *device = &devices->items[devices->count++];
+    *device = (struct device){.type = &cpu_device_type, .host = host, .name = "cpu"};
+    /* More threads than the quota pays for look fast in a short sample, and are throttled in use.
+     */
+    struct cgroup_limits limits = cgroup_limits("");
+    unsigned cores = hwloc_get_nbobjs_by_depth(
+        topology, hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE));
+    device->facts.of[FACT_CORES] = (int64_t)fmin(cores, ceil(limits.cores));
+    device->facts.of[FACT_SIMD_BYTES] = host->compiler.simd_bytes;
+    device->facts.of[FACT_SIMD_REGISTERS] = host->compiler.simd_registers;
+    device->memory_bytes = (size_t)fmin(
+        (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), limits.memory_bytes);
+    name_model(topology, device);
+    bool ok = describe_worker(topology, device, &devices->arena, error);
+    hwloc_topology_destroy(topology);
+    return ok;
+}
+
+static bool cpu_unit(const struct device *device, const struct candidate *candidate,
+                     const struct problem *problem, struct unit *unit, struct error *error)
+{
+    return compiler_kernel_unit(&device->host->compiler, candidate, problem, unit, error);
+}
+
+static bool cpu_provenance(const struct device *device, const struct kernel *kernel,
+                           struct provenance *provenance, struct error *error)
+{
+    const struct compiler *compiler = &device->host->compiler;
+    text_copy(provenance->compiler, sizeof provenance->compiler, compiler->version);
+    return compiler_libraries(compiler, kernel, provenance->libraries, error);
+}
+
+const struct device_type cpu_device_type = {.kind = DEVICE_CPU,
+                                            .is_host = true,
+                                            .find = cpu_find,
+                                            .unit = cpu_unit,
+                                            .provenance = cpu_provenance};

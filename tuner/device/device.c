@@ -1,0 +1,99 @@
+#include "tuner/device/device.h"
+
+#include <strings.h>
+
+#include "tuner/base/spelling.h"
+
+static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
+    [DEVICE_CPU] = &cpu_device_type,
+};
+
+bool devices_find(struct devices *devices, const struct host *host, struct error *error)
+{
+    memset(devices, 0, sizeof *devices);
+    for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
+        const struct device_type *type = device_types[kind];
+        struct absence *absence = &devices->absent[devices->absent_count];
+        absence->name = device_kind_names[kind];
+        if (!type)
+            error_set(&absence->why, ERROR_UNAVAILABLE, NULL, "this version has no %s back end",
+                      absence->name);
+        if (type && type->find(host, devices, type->is_host ? error : &absence->why))
+            continue;
+        if (type && type->is_host)
+            return false;
+        devices->absent_count++;
+    }
+    return true;
+}
+
+void devices_free(struct devices *devices)
+{
+    arena_free(&devices->arena);
+}
+
+const struct device *devices_named(const struct devices *devices, const char *name,
+                                   struct error *error)
+{
+    struct spelling spelling = {.word = name};
+    for (const struct device *each = devices->items; each < devices->items + devices->count;
+         each++) {
+        if (strcasecmp(each->name, name) == 0 ||
+            strcasecmp(device_kind_names[each->type->kind], name) == 0)
+            return each;
+        spelling_offer(&spelling, each->name);
+    }
+    for (size_t i = 0; i < devices->absent_count; i++) {
+        const struct absence *absence = &devices->absent[i];
+        if (strncasecmp(absence->name, name, strlen(absence->name)) == 0) {
+            error_set(error, ERROR_UNKNOWN, "device",
+                      "the device \"%.64s\" is not there: %s. The choices are: %s", name,
+                      absence->why.message, spelling.known);
+            return NULL;
+        }
+    }
+    spelling_error(error, &spelling, "device", "device");
+    return NULL;
+}
+
+const struct device *devices_default(const struct devices *devices)
+{
+    return &devices->items[devices->count > 1];
+}
+
+struct conditions device_conditions(const struct device *device)
+{
+    bool is_host = device->type->is_host;
+    return (struct conditions){.cold = !is_host,
+                               .max_threads = is_host ? device->facts.of[FACT_CORES] : 0};
+}
+
+struct facts device_facts(const struct device *device, const struct conditions *conditions)
+{
+    struct facts facts = device->facts;
+    if (device->type->is_host)
+        facts.of[FACT_CORES] = conditions->max_threads;
+    return facts;
+}
+
+bool device_provenance(const struct device *device, const struct kernel *kernel,
+                       struct provenance *provenance, struct error *error)
+{
+    *provenance = (struct provenance){0};
+    text_copy(provenance->source, sizeof provenance->source, kernel->digest.hex);
+    if (kernel->device != device->type->kind)
+        return fail(error, ERROR_UNAVAILABLE, NULL, "%s is a %s kernel, and cannot run on %s",
+                    kernel->name, device_kind_names[kernel->device], device->name);
+    return device->type->provenance(device, kernel, provenance, error);
+}
+
+const char *provenance_change(const struct provenance *then, const struct provenance *now)
+{
+    if (strcmp(then->source, now->source) != 0)
+        return "the kernel's source changed";
+    if (strcmp(then->compiler, now->compiler) != 0)
+        return "the compiler changed";
+    if (strcmp(then->libraries, now->libraries) != 0)
+        return "a library changed";
+    return strcmp(then->driver, now->driver) != 0 ? "the driver or the power limit changed" : NULL;
+}

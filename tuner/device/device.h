@@ -1,0 +1,90 @@
+/* The daemon's side of a device: what it is, how its kernels are built, and how its worker is
+ * started. A device does not change once it has been found, so any thread may read it.
+ *
+ * To add a kind of device, write a struct device_type with a row in device.c, and the worker's
+ * side, a struct backend. */
+#ifndef HONE_DEVICE_H
+#define HONE_DEVICE_H
+
+#include "tuner/build/compiler.h"
+
+enum { MAX_DEVICES = 32 };
+
+/* What devices share. It must outlive them. */
+struct host {
+    char worker_program[PATH_MAX];
+    struct compiler compiler; /* of ops' checks on every device, and of kernels on the CPU */
+    struct builder builder;
+};
+
+/* What a time was measured with, beside the device. If it changes, the time is stale. */
+struct provenance {
+    char source[DIGEST_SIZE];
+    char compiler[VERSION_SIZE];
+    char libraries[VERSION_SIZE];
+    char driver[VERSION_SIZE]; /* with the settings that bound the speed, such as a power limit */
+};
+
+struct device {
+    const struct device_type *type;
+    const struct host *host;
+    char name[NAME_SIZE];
+    char model[128];
+    char identity[160]; /* the model and its size: devices that are alike in it share winners */
+    struct facts facts;
+    size_t memory_bytes;
+    const char *const *worker_argv;
+    const char *const *worker_environment;
+};
+
+struct devices {
+    struct device items[MAX_DEVICES]; /* the CPU first */
+    size_t count;
+    struct absence {
+        const char *name; /* of the kind */
+        struct error why;
+    } absent[DEVICE_KIND_COUNT];
+    size_t absent_count;
+    struct arena arena;
+};
+
+struct device_type {
+    enum device_kind kind;
+    bool is_host; /* it works on the host's memory, with the host's threads */
+    /* Appends the devices of this kind, or says why there are none. */
+    bool (*find)(const struct host *host, struct devices *devices, struct error *error);
+    /* The caller frees the unit, also on failure. */
+    bool (*unit)(const struct device *device, const struct candidate *candidate,
+                 const struct problem *problem, struct unit *unit, struct error *error);
+    /* Fills in all but `source`. Fails, with the reason, if the kernel cannot run here. */
+    bool (*provenance)(const struct device *device, const struct kernel *kernel,
+                       struct provenance *provenance, struct error *error);
+};
+
+extern const struct device_type cpu_device_type;
+
+/* Fails only if there is no CPU to run on, as every device needs it. */
+bool devices_find(struct devices *devices, const struct host *host, struct error *error);
+void devices_free(struct devices *devices);
+
+/* In any letter case; "cuda" is "cuda:0". The error says why an absent one is absent. */
+const struct device *devices_named(const struct devices *devices, const char *name,
+                                   struct error *error);
+
+/* The first GPU, or else the CPU. */
+const struct device *devices_default(const struct devices *devices);
+
+/* How problems are timed on it unless a request says otherwise. */
+struct conditions device_conditions(const struct device *device);
+
+/* The device's facts, with `cores` held to the conditions' max_threads. */
+struct facts device_facts(const struct device *device, const struct conditions *conditions);
+
+/* Fails, with the reason, if the kernel cannot run on the device. */
+bool device_provenance(const struct device *device, const struct kernel *kernel,
+                       struct provenance *provenance, struct error *error);
+
+/* What has changed from `then` to `now`, for the user; NULL if nothing has. */
+const char *provenance_change(const struct provenance *then, const struct provenance *now);
+
+#endif

@@ -1,0 +1,31 @@
+/* Medians and their intervals. They assume nothing of how times are distributed, as those have
+ * outliers and often two modes. A series has 1 to MAX_SAMPLES values, all positive. */
+#ifndef HONE_STATISTICS_H
+#define HONE_STATISTICS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A median with its 95% confidence interval. Under 6 values there is no such interval, and it is
+ * their range. */
+struct estimate {
+    double median, low, high;
+};
+
+struct estimate estimate_median(const double *values, size_t count);
+
+/* Of a[i] / b[i]: each pair was timed at one moment, so the machine's drift cancels. Under 6 pairs
+ * the interval is widened, to what a few samples on a busy machine can be off by. */
+struct estimate estimate_ratio(const double *a, const double *b, size_t count);
+
+/* Half the width of the interval, as a share of the median. */
+double estimate_spread(struct estimate estimate);
+
+/* Times this close are equal for a user's purposes. */
+#define TIE_MARGIN 0.02
+
+/* Whether a ratio of times shows the first to be the faster: its interval lies below 1, and it is
+ * not within TIE_MARGIN of 1. */
+bool ratio_is_faster(struct estimate ratio);
+
+#endif

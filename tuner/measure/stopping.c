@@ -1,0 +1,61 @@
+#include "tuner/measure/stopping.h"
+
+#include <math.h>
+
+#include "tuner/measure/statistics.h"
+
+enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 9 };
+
+/* Long enough that reading the clock and starting the threads do not count, and short enough to
+ * fit between two turns of another process. */
+static const double batch_us = 1000;
+/* A call this long loses under 0.3% to sleeping threads and to its own cold code. */
+static const double needs_no_warm_up_us = 20000;
+static const double eviction_us = 10000;
+static const double steady_spread = 0.02;
+
+struct batch batch_for(const struct sampling *sampling, double call_us, bool cold)
+{
+    struct batch batch = {
+        .calls = sampling->calls_per_sample, .cold = cold, .expected_us = call_us};
+    double samples = sampling->samples ? (double)sampling->samples : 50;
+    double target_us = fmax(batch_us, sampling->min_time_s * 1e6 / samples);
+    if (batch.calls == 0)
+        batch.calls = cold ? 1 : (int64_t)ceil(target_us / fmax(call_us, 1e-3));
+    if (call_us < needs_no_warm_up_us && !cold)
+        batch.warm_up_calls = (int64_t)ceil(fmin((double)batch.calls, batch_us / call_us) / 4);
+    return batch;
+}
+
+double batch_duration_s(const struct batch *batch)
+{
+    double call_us = batch->expected_us + (batch->cold ? eviction_us : 0);
+    return call_us * 1e-6 * (double)(batch->warm_up_calls + batch->calls);
+}
+
+bool sampling_is_met(const struct sampling *sampling, size_t count, double timed_s)
+{
+    if (sampling->samples)
+        return count >= (size_t)sampling->samples;
+    return count >= MAX_SAMPLES || timed_s >= sampling->min_time_s;
+}
+
+bool stopping_rule_is_met(const struct stopping_rule *rule, const double *times_us, size_t count,
+                          double timed_s)
+{
+    if (count == 0 || !sampling_is_met(&rule->sampling, count, timed_s))
+        return false;
+    if (rule->sampling.samples || count >= MOST_SAMPLES || timed_s > 1)
+        return true;
+    /* Noise only adds time, so it is the fastest sample that says whether it can catch up. */
+    double fastest_us = INFINITY;
+    for (size_t i = 0; i < count; i++)
+        fastest_us = fmin(fastest_us, times_us[i]);
+    if (fastest_us > 2 * rule->leader_us && timed_s > 0.01)
+        return true;
+    if (fastest_us > 1.25 * rule->leader_us && count >= 2)
+        return true;
+    double median_us = estimate_median(times_us, count).median;
+    return count >= FEWEST_SAMPLES &&
+           (median_us <= fastest_us * (1 + steady_spread) || timed_s > 0.1);
+}

@@ -1,0 +1,317 @@
+/* Evaluation goes on after a fault, with 0 for the value, and the first fault is reported. */
+#include <sys/param.h>
+
+#include "tuner/space/expr_tree.h"
+
+/* Bounds the time that one list takes to go through. */
+enum { MAX_ITEMS = 1 << 16 };
+
+struct evaluation {
+    const struct value *slots;
+    const char *fault;
+};
+
+struct scalar {
+    int64_t number;
+    const char *name; /* NULL for a number */
+};
+
+/* Is shown each item of a list in turn, and returns false to stop. */
+struct visitor {
+    bool (*visit)(struct evaluation *evaluation, struct visitor *visitor, struct scalar item);
+    struct scalar held;
+    size_t count;
+    struct value *values;
+    size_t capacity;
+};
+
+static struct scalar evaluate(struct evaluation *evaluation, const struct node *node);
+
+static int64_t fault(struct evaluation *evaluation, const char *reason)
+{
+    if (!evaluation->fault)
+        evaluation->fault = reason;
+    return 0;
+}
+
+static struct scalar scalar_of(const struct value *value)
+{
+    return (struct scalar){value->number, value_is_name(value) ? value->name : NULL};
+}
+
+static bool is_true(struct scalar scalar)
+{
+    return scalar.name || scalar.number;
+}
+
+static bool are_equal(struct scalar a, struct scalar b)
+{
+    return a.name && b.name ? strcmp(a.name, b.name) == 0
+                            : !a.name && !b.name && a.number == b.number;
+}
+
+static int64_t number_of(struct evaluation *evaluation, struct scalar scalar)
+{
+    return scalar.name ? fault(evaluation, "it uses a name as a number") : scalar.number;
+}
+
+static int64_t integer(struct evaluation *evaluation, const struct node *node)
+{
+    return number_of(evaluation, evaluate(evaluation, node));
+}
+
+static int64_t overflow(struct evaluation *evaluation)
+{
+    return fault(evaluation, "the result does not fit 64 bits");
+}
+
+static int64_t power(struct evaluation *evaluation, int64_t base, int64_t exponent)
+{
+    if (exponent < 0)
+        return fault(evaluation, "the exponent is negative");
+    int64_t result = 1;
+    for (; exponent > 0; exponent /= 2) {
+        if (exponent % 2 && __builtin_mul_overflow(result, base, &result))
+            return overflow(evaluation);
+        if (exponent > 1 && __builtin_mul_overflow(base, base, &base))
+            return overflow(evaluation);
+    }
+    return result;
+}
+
+/* Python rounds a quotient down, where C rounds it towards zero. */
+static int64_t divide(struct evaluation *evaluation, enum node_kind kind, int64_t a, int64_t b)
+{
+    if (b == 0)
+        return fault(evaluation, "it divides by zero");
+    if (a == INT64_MIN && b == -1)
+        return overflow(evaluation);
+    int64_t remainder = a % b;
+    bool rounded_up = remainder != 0 && (remainder < 0) != (b < 0);
+    if (kind == NODE_MODULO)
+        return rounded_up ? remainder + b : remainder;
+    return a / b - rounded_up + (kind == NODE_CEIL_DIV && remainder != 0);
+}
+
+static int64_t arithmetic(struct evaluation *evaluation, const struct node *node)
+{
+    int64_t a = integer(evaluation, node->operands);
+    int64_t b = integer(evaluation, node->operands->next);
+    int64_t result = 0;
+    switch (node->kind) {
+    case NODE_ADD:
+        return __builtin_add_overflow(a, b, &result) ? overflow(evaluation) : result;
+    case NODE_SUBTRACT:
+        return __builtin_sub_overflow(a, b, &result) ? overflow(evaluation) : result;
+    case NODE_MULTIPLY:
+        return __builtin_mul_overflow(a, b, &result) ? overflow(evaluation) : result;
+    case NODE_POWER:
+        return power(evaluation, a, b);
+    default:
+        return divide(evaluation, node->kind, a, b);
+    }
+}
+
+static const struct node *chosen_side(struct evaluation *evaluation, const struct node *node)
+{
+    const struct node *condition = node->operands->next;
+    return is_true(evaluate(evaluation, condition)) ? node->operands : condition->next;
+}
+
+struct range {
+    int64_t start, stop, step;
+};
+
+static struct range range_of(struct evaluation *evaluation, const struct node *node)
+{
+    const struct node *first = node->operands, *second = first->next;
+    struct range range = {0, integer(evaluation, second ? second : first), 1};
+    if (second)
+        range.start = integer(evaluation, first);
+    if (second && second->next)
+        range.step = integer(evaluation, second->next);
+    if (range.step == 0)
+        return (struct range){0, fault(evaluation, "a range's step is 0"), 1};
+    return range;
+}
+
+static bool range_spans(const struct range *range, int64_t number)
+{
+    return range->step > 0 ? range->start <= number && number < range->stop
+                           : range->start >= number && number > range->stop;
+}
+
+/* False if the visitor stopped it. A single value counts as a list of one. */
+static bool each(struct evaluation *evaluation, const struct node *node, struct visitor *visitor)
+{
+    if (!node->is_list)
+        return visitor->visit(evaluation, visitor, evaluate(evaluation, node));
+    if (node->kind == NODE_IF)
+        return each(evaluation, chosen_side(evaluation, node), visitor);
+    if (node->kind != NODE_RANGE) {
+        for (const struct node *item = node->operands; item; item = item->next)
+            if (!each(evaluation, item, visitor))
+                return false;
+        return true;
+    }
+    struct range range = range_of(evaluation, node);
+    for (int64_t i = range.start, count = 0; range_spans(&range, i); count++) {
+        if (count == MAX_ITEMS)
+            return fault(evaluation, "a range is too long");
+        if (!visitor->visit(evaluation, visitor, (struct scalar){i, NULL}))
+            return false;
+        if (__builtin_add_overflow(i, range.step, &i))
+            break;
+    }
+    return true;
+}
+
+static bool differs(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
+{
+    (void)evaluation;
+    return !are_equal(item, visitor->held);
+}
+
+static bool contains(struct evaluation *evaluation, const struct node *list, struct scalar item)
+{
+    if (list->kind != NODE_RANGE)
+        return !each(evaluation, list, &(struct visitor){.visit = differs, .held = item});
+    struct range range = range_of(evaluation, list);
+    return !item.name && range_spans(&range, item.number) &&
+           ((__int128)item.number - range.start) % range.step == 0;
+}
+
+static bool keep_least(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
+{
+    int64_t number = number_of(evaluation, item);
+    visitor->held.number = visitor->count++ ? MIN(visitor->held.number, number) : number;
+    return true;
+}
+
+static bool keep_most(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
+{
+    int64_t number = number_of(evaluation, item);
+    visitor->held.number = visitor->count++ ? MAX(visitor->held.number, number) : number;
+    return true;
+}
+
+static int64_t extreme(struct evaluation *evaluation, const struct node *node)
+{
+    struct visitor visitor = {.visit = node->kind == NODE_MIN ? keep_least : keep_most};
+    for (const struct node *operand = node->operands; operand; operand = operand->next)
+        each(evaluation, operand, &visitor);
+    return visitor.count ? visitor.held.number : fault(evaluation, "min or max got an empty list");
+}
+
+static bool relates(struct evaluation *evaluation, struct scalar a, enum relation relation,
+                    struct scalar b)
+{
+    if (relation == RELATION_EQUAL || relation == RELATION_UNEQUAL)
+        return are_equal(a, b) == (relation == RELATION_EQUAL);
+    int64_t left = number_of(evaluation, a), right = number_of(evaluation, b);
+    if (left == right)
+        return relation == RELATION_AT_MOST || relation == RELATION_AT_LEAST;
+    return (left < right) == (relation == RELATION_AT_MOST || relation == RELATION_LESS);
+}
+
+static bool chain_holds(struct evaluation *evaluation, const struct node *chain)
+{
+    struct scalar left = evaluate(evaluation, chain->operands);
+    for (const struct node *link = chain->operands->next; link; link = link->next) {
+        if (link->is_list)
+            return contains(evaluation, link, left) == (link->relation == RELATION_IN);
+        struct scalar right = evaluate(evaluation, link);
+        if (!relates(evaluation, left, link->relation, right))
+            return false;
+        left = right;
+    }
+    return true;
+}
+
+static struct scalar evaluate(struct evaluation *evaluation, const struct node *node)
+{
+    switch (node->kind) {
+    case NODE_CONSTANT:
+        return scalar_of(&node->constant);
+    case NODE_VARIABLE:
+        return scalar_of(&evaluation->slots[node->slot]);
+    case NODE_NOT:
+        return (struct scalar){!is_true(evaluate(evaluation, node->operands)), NULL};
+    case NODE_AND:
+    case NODE_OR: {
+        struct scalar left = evaluate(evaluation, node->operands);
+        bool decided = is_true(left) == (node->kind == NODE_OR);
+        return decided ? left : evaluate(evaluation, node->operands->next);
+    }
+    case NODE_IF:
+        return evaluate(evaluation, chosen_side(evaluation, node));
+    case NODE_CHAIN:
+        return (struct scalar){chain_holds(evaluation, node), NULL};
+    case NODE_MIN:
+    case NODE_MAX:
+        return (struct scalar){extreme(evaluation, node), NULL};
+    default:
+        return (struct scalar){arithmetic(evaluation, node), NULL};
+    }
+}
+
+static bool conclude(const struct evaluation *evaluation, const struct expr *expr,
+                     struct error *error)
+{
+    return !evaluation->fault || fail(error, ERROR_INVALID, NULL, "cannot evaluate \"%.200s\": %s",
+                                      expr->text, evaluation->fault);
+}
+
+bool expr_integer(const struct expr *expr, const struct value *slots, int64_t *result,
+                  struct error *error)
+{
+    struct evaluation evaluation = {.slots = slots};
+    *result = expr->root->is_list ? fault(&evaluation, "it is a list, not a number")
+                                  : integer(&evaluation, expr->root);
+    return conclude(&evaluation, expr, error);
+}
+
+bool expr_holds(const struct expr *expr, const struct value *slots)
+{
+    struct evaluation evaluation = {.slots = slots};
+    return !expr->root->is_list && is_true(evaluate(&evaluation, expr->root)) && !evaluation.fault;
+}
+
+static bool collect(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
+{
+    (void)evaluation;
+    if (visitor->count++ == visitor->capacity)
+        return false;
+    struct value *value = &visitor->values[visitor->count - 1];
+    value->number = item.number;
+    text_copy(value->name, sizeof value->name, item.name ? item.name : "");
+    return true;
+}
+
+bool expr_values(const struct expr *expr, const struct value *slots, struct value *values,
+                 size_t capacity, size_t *count, struct error *error)
+{
+    struct evaluation evaluation = {.slots = slots};
+    struct visitor visitor = {.visit = collect, .values = values, .capacity = capacity};
+    each(&evaluation, expr->root, &visitor);
+    if (visitor.count > capacity)
+        return fail(error, ERROR_LIMIT, NULL, "\"%.200s\" gives more than %zu values", expr->text,
+                    capacity);
+    *count = visitor.count;
+    return conclude(&evaluation, expr, error);
+}
+
+const char *expr_text(const struct expr *expr)
+{
+    return expr->text;
+}
+
+bool expr_is_list(const struct expr *expr)
+{
+    return expr->root->is_list;
+}
+
+uint64_t expr_slots(const struct expr *expr)
+{
+    return expr->slots;
+}

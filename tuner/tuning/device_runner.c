@@ -1,0 +1,331 @@
+#include "tuner/tuning/device_runner.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "tuner/measure/stopping.h"
+#include "tuner/worker/worker.h"
+
+/* For the op's own code. A reference is slow by nature, and the job's budget bounds it too. */
+static const double op_timeout_s = 600;
+/* Beside the calls, a request may have to load a module. */
+static const double overhead_s = 0.5;
+
+struct device_runner {
+    const struct device *device;
+    struct worker worker;
+    bool used; /* the worker has run some candidate's code */
+    struct prepared {
+        bool holds_timed_inputs;
+        struct workload workload;
+    } workspaces[WORKSPACE_COUNT];
+};
+
+/* One check or sample of a candidate. */
+struct visit {
+    struct device_runner *runner;
+    const struct task *task;
+    const struct deadline *deadline;
+    const struct batch *batch; /* NULL for a check */
+    struct sample *sample;
+    struct verdict *verdict;
+    struct error *error;
+    struct workload workload;
+    struct invocation invocation;
+    bool faulted; /* `error` is set */
+};
+
+static bool ensure_worker(struct device_runner *runner, struct error *error)
+{
+    if (worker_is_alive(&runner->worker))
+        return true;
+    worker_stop(&runner->worker);
+    runner->used = false;
+    memset(runner->workspaces, 0, sizeof runner->workspaces);
+    return worker_start(&runner->worker, error);
+}
+
+static bool can_run(void *self, const struct kernel *kernel, struct error *why)
+{
+    struct provenance provenance;
+    return device_provenance(((struct device_runner *)self)->device, kernel, &provenance, why);
+}
+
+/* The unit of a candidate, or with none that of the op's check. */
+static bool unit_of(const struct device *device, const struct task *task,
+                    const struct candidate *candidate, struct unit *unit, struct error *error)
+{
+    return candidate ? device->type->unit(device, candidate, &task->problem, unit, error)
+                     : compiler_op_unit(&device->host->compiler, &task->problem, unit, error);
+}
+
+static bool is_built(void *self, const struct task *task, const struct candidate *candidate)
+{
+    const struct device *device = ((struct device_runner *)self)->device;
+    struct unit unit;
+    struct error ignored;
+    bool built = unit_of(device, task, candidate, &unit, &ignored) &&
+                 builder_has(&device->host->builder, &unit);
+    unit_free(&unit);
+    return built;
+}
+
+static bool build(void *self, const struct task *task, struct order *orders, size_t count,
+                  const struct deadline *deadline, struct error *error)
+{
+    const struct device *device = ((struct device_runner *)self)->device;
+    struct build *builds = allocated(calloc(count + 1, sizeof *builds), error);
+    if (!builds)
+        return false;
+    const struct build *op = &builds[0];
+    bool ok = true;
+    for (size_t i = 0; ok && i <= count; i++)
+        ok = unit_of(device, task, i ? &orders[i - 1].candidate : NULL, &builds[i].unit, error);
+    ok = ok && builder_run(&device->host->builder, builds, count + 1, deadline, error);
+    if (ok && op->status == BUILD_FAILED)
+        ok = fail(error, ERROR_INVALID, "op", "the op %s is at fault: it does not compile: %s",
+                  task->problem.op->name, op->message);
+    for (size_t i = 0; i < count; i++) {
+        if (builds[i + 1].status == BUILD_FAILED)
+            verdict_set(&orders[i].verdict, TRIAL_COMPILE_ERROR, "%s", builds[i + 1].message);
+        else if (builds[i + 1].status == BUILD_DONE && op->status == BUILD_DONE)
+            verdict_pass(&orders[i].verdict);
+        else
+            verdict_cut(&orders[i].verdict, deadline);
+    }
+    for (size_t i = 0; i <= count; i++)
+        unit_free(&builds[i].unit);
+    free(builds);
+    return ok;
+}
+
+static bool locate(const struct visit *visit, const struct candidate *candidate, char *path)
+{
+    const struct device *device = visit->runner->device;
+    struct unit unit;
+    bool ok = unit_of(device, visit->task, candidate, &unit, visit->error);
+    if (ok)
+        builder_path(&device->host->builder, &unit, path);
+    unit_free(&unit);
+    return ok;
+}
+
+static bool describe(struct visit *visit, const struct candidate *candidate)
+{
+    const struct task *task = visit->task;
+    struct workload *workload = memset(&visit->workload, 0, sizeof *workload);
+    workload->seed = task->seed;
+    workload->tolerance = task->problem.op->tolerance;
+    workload->misaligned = task->awkward;
+    struct invocation *invocation = &visit->invocation;
+    const struct kernel *kernel = candidate->kernel;
+    for (size_t i = 0; i < kernel->knob_count; i++)
+        invocation->knobs[i] = config_get(&candidate->config, kernel->knobs[i].name)->number;
+    invocation->threads = (int)candidate_threads(candidate, task->conditions.max_threads);
+    invocation->library = kernel->library;
+    return problem_layout(&task->problem, task->awkward, &workload->layout, visit->error) &&
+           locate(visit, NULL, workload->op_module) && locate(visit, candidate, invocation->module);
+}
+
+static bool size_work(struct visit *visit, const struct candidate *candidate)
+{
+    const struct device *device = visit->runner->device;
+    struct facts facts = device_facts(device, &visit->task->conditions);
+    size_t *bytes = &visit->invocation.work_bytes;
+    struct error why;
+    if (!candidate_work_bytes(candidate, &visit->task->problem, &facts, bytes, &why))
+        verdict_set(visit->verdict, TRIAL_LAUNCH_ERROR, "%s", why.message);
+    else if (*bytes > device->memory_bytes / 4)
+        verdict_set(visit->verdict, TRIAL_LAUNCH_ERROR,
+                    "work_bytes is %s, more than a quarter of the device's %s",
+                    text_bytes((double)*bytes).text, text_bytes((double)device->memory_bytes).text);
+    return visit->verdict->status == TRIAL_OK;
+}
+
+static void blame_op(struct visit *visit, enum exchange exchange, const struct worker_reply *reply)
+{
+    visit->faulted = true;
+    error_set(visit->error, ERROR_SYSTEM, NULL, "cannot prepare %s: %s%s",
+              problem_label(&visit->task->problem).text,
+              exchange == EXCHANGE_REPLIED ? "" : "the op's own code ",
+              exchange == EXCHANGE_TIMED_OUT ? "did not return" : reply->message);
+}
+
+static void blame_candidate(struct visit *visit, enum exchange exchange,
+                            const struct worker_reply *reply)
+{
+    if (exchange == EXCHANGE_TIMED_OUT)
+        verdict_set(visit->verdict, TRIAL_TIMEOUT, "a call did not return within %g s",
+                    visit->task->timeout_s);
+    else if (exchange == EXCHANGE_DIED)
+        verdict_set(visit->verdict, TRIAL_CRASH, "the worker %s", reply->message);
+    else
+        verdict_set(visit->verdict,
+                    reply->answer == ANSWER_WRONG ? TRIAL_WRONG : TRIAL_LAUNCH_ERROR, "%s",
+                    reply->message);
+}
+
+/* False if the visit cannot go on; its verdict or its fault then says why. */
+static bool ask(struct visit *visit, struct worker_request *request, double timeout_s,
+                struct worker_reply *reply)
+{
+    request->workspace = visit->task->aside;
+    enum exchange exchange = EXCHANGE_CUT;
+    if (!deadline_passed(visit->deadline, clock_monotonic_s()))
+        exchange =
+            worker_exchange(&visit->runner->worker, request, timeout_s, visit->deadline, reply);
+    if (exchange == EXCHANGE_REPLIED && reply->answer == ANSWER_DONE)
+        return true;
+    if (exchange == EXCHANGE_CUT)
+        verdict_cut(visit->verdict, visit->deadline);
+    else if (request->verb == VERB_PREPARE ||
+             (exchange == EXCHANGE_REPLIED && reply->answer == ANSWER_FAULT))
+        blame_op(visit, exchange, reply);
+    else
+        blame_candidate(visit, exchange, reply);
+    return false;
+}
+
+static bool prepare(struct visit *visit, int *round)
+{
+    struct worker_request request = {.verb = VERB_PREPARE, .prepare.round = *round};
+    struct worker_reply reply;
+    memcpy(&request.prepare.workload, &visit->workload, sizeof visit->workload);
+    bool prepared = ask(visit, &request, op_timeout_s, &reply);
+    if (prepared && reply.round < *round)
+        *round = reply.round;
+    struct prepared *workspace = &visit->runner->workspaces[visit->task->aside];
+    workspace->holds_timed_inputs = prepared && *round == TIMED_ROUND;
+    memcpy(&workspace->workload, &visit->workload, sizeof visit->workload);
+    return prepared;
+}
+
+static bool run(struct visit *visit, enum verb verb, const struct batch *batch)
+{
+    struct worker_request request = {.verb = verb, .run = {visit->invocation, *batch}};
+    struct worker_reply reply;
+    double timeout_s = visit->task->timeout_s;
+    visit->runner->used = true;
+    if (!ask(visit, &request, timeout_s + 2 * batch_duration_s(batch) + overhead_s, &reply))
+        return false;
+    if (reply.time_us > timeout_s * 1e6) {
+        blame_candidate(visit, EXCHANGE_TIMED_OUT, &reply);
+        return false;
+    }
+    /* No clock shows a call to take no time at all, and a ratio must not divide by it. */
+    *visit->sample = (struct sample){fmax(reply.time_us, 1e-4), reply.disturbed != 0};
+    return true;
+}
+
+static void check_rounds(struct visit *visit)
+{
+    struct worker_request verify = {.verb = VERB_VERIFY};
+    struct worker_reply reply;
+    for (int round = FIRST_ROUND; round >= TIMED_ROUND; round--) {
+        if (!prepare(visit, &round) || !run(visit, VERB_CALL, &(struct batch){.calls = 1}) ||
+            !ask(visit, &verify, op_timeout_s, &reply))
+            return;
+        /* Giving up between calls keeps the worker warm, as stopping one would not. */
+        double call_s = visit->sample->time_us * 1e-6;
+        if (round > 0 && clock_monotonic_s() + round * call_s > visit->deadline->at_s) {
+            verdict_set(visit->verdict, TRIAL_SKIPPED,
+                        "a call takes %s, too long for the time left: raise budget_s to try it",
+                        text_duration(call_s * 1e6).text);
+            return;
+        }
+    }
+}
+
+static void take_sample(struct visit *visit)
+{
+    struct prepared *workspace = &visit->runner->workspaces[visit->task->aside];
+    int round = TIMED_ROUND;
+    if ((workspace->holds_timed_inputs && workload_equal(&workspace->workload, &visit->workload)) ||
+        prepare(visit, &round))
+        run(visit, VERB_SAMPLE, visit->batch);
+}
+
+/* A stray write can outlive its trial. So a failure in a used worker is tried again in a fresh one
+ * before the candidate is blamed, and no worker is kept after a failure. A time-out is not tried
+ * again: that would cost as much again. */
+static bool pay(struct visit *visit, const struct candidate *candidate)
+{
+    struct device_runner *runner = visit->runner;
+    verdict_pass(visit->verdict);
+    if (!describe(visit, candidate))
+        return false;
+    if (!size_work(visit, candidate))
+        return true;
+    for (;;) {
+        if (!ensure_worker(runner, visit->error))
+            return false;
+        bool was_used = runner->used;
+        visit->faulted = false;
+        verdict_pass(visit->verdict);
+        (visit->batch ? take_sample : check_rounds)(visit);
+        enum trial_status status = visit->verdict->status;
+        if (!visit->faulted && (status == TRIAL_OK || status == TRIAL_SKIPPED))
+            return true;
+        worker_stop(&runner->worker);
+        if (!was_used || status == TRIAL_TIMEOUT)
+            return !visit->faulted;
+    }
+}
+
+static bool check(void *self, const struct task *task, const struct candidate *candidate,
+                  const struct deadline *deadline, struct sample *last_call,
+                  struct verdict *verdict, struct error *error)
+{
+    struct visit visit = {self, task, deadline, NULL, last_call, verdict, .error = error};
+    *last_call = (struct sample){0};
+    return pay(&visit, candidate);
+}
+
+static bool sample(void *self, const struct task *task, const struct candidate *candidate,
+                   const struct batch *batch, const struct deadline *deadline,
+                   struct sample *result, struct verdict *verdict, struct error *error)
+{
+    struct visit visit = {self, task, deadline, batch, result, verdict, .error = error};
+    return pay(&visit, candidate);
+}
+
+struct device_runner *device_runner_create(const struct device *device, struct error *error)
+{
+    struct device_runner *runner = allocated(calloc(1, sizeof *runner), error);
+    if (!runner)
+        return NULL;
+    runner->device = device;
+    runner->worker.argv = device->worker_argv;
+    runner->worker.environment = device->worker_environment;
+    if (ensure_worker(runner, error))
+        return runner;
+    free(runner);
+    return NULL;
+}
+
+void device_runner_free(struct device_runner *runner)
+{
+    if (runner)
+        worker_stop(&runner->worker);
+    free(runner);
+}
+
+struct runner device_runner_interface(struct device_runner *runner)
+{
+    return (struct runner){runner, can_run, is_built, build, check, sample};
+}
+
+void device_runner_rest(struct device_runner *runner)
+{
+    struct error ignored; /* the next job tries again, and reports it */
+    struct worker_reply reply;
+    if (ensure_worker(runner, &ignored))
+        worker_exchange(&runner->worker, &(struct worker_request){.verb = VERB_REST}, 1,
+                        &(struct deadline){.at_s = INFINITY}, &reply);
+    memset(runner->workspaces, 0, sizeof runner->workspaces);
+}
+
+int device_runner_pid(const struct device_runner *runner)
+{
+    return atomic_load(&runner->worker.pid);
+}

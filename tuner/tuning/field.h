@@ -1,0 +1,37 @@
+/* The candidates that reached the end of a tuning, with what is known of each. */
+#ifndef HONE_FIELD_H
+#define HONE_FIELD_H
+
+#include "tuner/base/arena.h"
+#include "tuner/measure/playoff.h"
+#include "tuner/tuning/outcome.h"
+
+struct finalist {
+    struct measured
+        measured; /* with its trial's figures, until the play-off has given it its own */
+    double trial_us;
+    double check_s;
+    bool
+        eligible; /* the request allows it; else it is a stored winner, there to defend its place */
+    bool is_default;
+    bool failed;
+    bool rechecked;
+    struct entrant *entrant; /* NULL if there was no time to enter it */
+};
+
+struct field {
+    struct finalist *finalists;
+    size_t count;
+    const struct incumbent *incumbents;
+    size_t incumbent_count;
+    bool *dethroned; /* for each incumbent: it has been shown wrong, or is stale and was retried */
+};
+
+/* NULL if the candidate is not there. */
+struct finalist *field_find(const struct field *field, const struct candidate *candidate);
+
+/* Fills in the outcome's best, kernels, noise and standings, from the arena. */
+bool field_rank(const struct field *field, struct arena *arena, struct outcome *outcome,
+                struct error *error);
+
+#endif

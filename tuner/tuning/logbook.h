@@ -1,0 +1,70 @@
+/* The state of a tuning, shared by its search (tuning.c) and its end (finals.c): the kernels'
+ * spaces, what became of each candidate, and the time spent. */
+#ifndef HONE_LOGBOOK_H
+#define HONE_LOGBOOK_H
+
+#include "tuner/tuning/tuning.h"
+
+struct attempt {
+    struct proposal proposal;
+    enum trial_status status;
+    struct timing timing;
+};
+
+/* One kernel that has a legal config. */
+struct lane {
+    struct kernel_space *space;
+    double best_us; /* INFINITY until one of its candidates passes */
+    double check_s; /* how long verifying that one took */
+};
+
+struct logbook {
+    const struct tuning_plan *plan;
+    struct lane *lanes;
+    size_t lane_count;
+    struct attempt *attempts;
+    size_t attempt_count;
+    size_t counts[TRIAL_STATUS_COUNT];
+    const char *first_message[TRIAL_STATUS_COUNT];
+    double spent_s;   /* before this turn */
+    double turn_at_s; /* when this turn began */
+    struct arena arena;
+};
+
+void logbook_begin_turn(struct logbook *logbook);
+void logbook_end_turn(struct logbook *logbook);
+double logbook_spent_s(const struct logbook *logbook);
+
+/* The moment at which this share of the budget will have been spent. */
+struct deadline logbook_deadline(const struct logbook *logbook, double share);
+
+/* The best time of all; INFINITY until a candidate passes. */
+double logbook_leader_us(const struct logbook *logbook);
+
+/* False unless the candidate is a legal point in one of the lanes. */
+bool logbook_locate(const struct logbook *logbook, const struct candidate *candidate,
+                    struct proposal *proposal);
+void logbook_candidate(const struct logbook *logbook, const struct proposal *proposal,
+                       struct candidate *candidate);
+
+/* NULL if the point has not been tried. */
+struct attempt *logbook_attempt(const struct logbook *logbook, const struct proposal *proposal);
+
+bool logbook_add(struct logbook *logbook, const struct attempt *attempt, struct error *error);
+bool logbook_count(struct logbook *logbook, enum trial_status status, const char *message,
+                   struct error *error);
+
+/* Counts a verdict, and tells the plan's recorder of it. */
+bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
+                    const struct verdict *verdict, double time_us, struct error *error);
+
+/* A candidate that had passed has failed a later check. */
+bool logbook_overturn(struct logbook *logbook, struct attempt *attempt,
+                      const struct verdict *verdict, struct error *error);
+
+/* The commonest cause of failure, in the arena. */
+const char *logbook_explain_no_winner(struct logbook *logbook, struct error *error);
+
+void logbook_free(struct logbook *logbook);
+
+#endif

@@ -1,0 +1,47 @@
+/* What goes into the end of a tuning, and what comes out of it. */
+#ifndef HONE_OUTCOME_H
+#define HONE_OUTCOME_H
+
+#include "tuner/measure/statistics.h"
+#include "tuner/tuning/runner.h"
+
+/* A kernel's stored winner for the problem. They are given in their stored order, best first. */
+struct incumbent {
+    struct candidate candidate; /* its kernel is NULL if that is gone, or cannot run any more */
+    double time_us;
+    bool stale;
+    bool noisy;
+};
+
+struct measured {
+    struct candidate candidate;
+    struct estimate time_us;
+    size_t samples; /* 0 if there was no time for a play-off, and the figures are the trial's */
+};
+
+/* One kernel's place in the new order of the stored winners. */
+struct standing {
+    const struct incumbent *kept;    /* the stored winner that keeps the place; NULL if it is new */
+    const struct measured *measured; /* NULL if the stored figures stand */
+    bool noisy;
+    double speedup_vs_default; /* NaN if the default was not timed beside it */
+    const struct measured **ties;
+    size_t tie_count;
+};
+
+/* It borrows from its tuning, and from the incumbents. */
+struct outcome {
+    size_t counts[TRIAL_STATUS_COUNT];
+    const struct measured *best;     /* of those that the request allowed; NULL if none passed */
+    const struct measured **kernels; /* the best of each kernel, fastest first */
+    size_t kernel_count;
+    const char *noise;   /* why the times are not to be trusted; NULL if they are */
+    const char *message; /* why there is no best; else NULL */
+    double elapsed_s;
+    bool changes_winners;   /* the standings replace the incumbents */
+    bool overturned_winner; /* the first incumbent is out: it failed a check, or was stale */
+    struct standing *standings;
+    size_t standing_count;
+};
+
+#endif

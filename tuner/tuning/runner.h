@@ -1,0 +1,71 @@
+/* What tuning needs of a device: to build, check and time candidates. device_runner.h has the real
+ * one, and tests invent their own.
+ *
+ * What befalls a candidate is its verdict. A function returns false, with an error, only for a
+ * fault that is not the candidate's: the op's reference crashed, or the disk is full. */
+#ifndef HONE_RUNNER_H
+#define HONE_RUNNER_H
+
+#include "tuner/base/clock.h"
+#include "tuner/catalog/kernel.h"
+#include "tuner/measure/sample.h"
+
+enum trial_status {
+    TRIAL_OK,
+    TRIAL_WRONG,
+    TRIAL_COMPILE_ERROR,
+    TRIAL_LAUNCH_ERROR,
+    TRIAL_CRASH,
+    TRIAL_TIMEOUT,
+    TRIAL_SKIPPED, /* too slow to be worth running, or cut by a deadline */
+    TRIAL_STATUS_COUNT,
+};
+
+/* Ends with NULL. */
+extern const char *const trial_status_names[TRIAL_STATUS_COUNT + 1];
+
+struct verdict {
+    enum trial_status status;
+    char message[8192];
+};
+
+void verdict_pass(struct verdict *verdict);
+void verdict_set(struct verdict *verdict, enum trial_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Skipped, because the deadline came. */
+void verdict_cut(struct verdict *verdict, const struct deadline *deadline);
+
+/* What a candidate is run on. */
+struct task {
+    struct problem problem;
+    struct conditions conditions;
+    uint64_t seed;
+    double timeout_s; /* for one call */
+    bool awkward;     /* with the op's awkward scalars and strides, and unaligned pointers */
+    bool aside;       /* a small shape beside the main one, which should stay prepared */
+};
+
+struct order {
+    struct candidate candidate;
+    struct verdict verdict;
+};
+
+struct runner {
+    void *self;
+    /* Says why not. */
+    bool (*can_run)(void *self, const struct kernel *kernel, struct error *why);
+    bool (*is_built)(void *self, const struct task *task, const struct candidate *candidate);
+    /* Builds side by side. A candidate must be built for a task before it is run on it. */
+    bool (*build)(void *self, const struct task *task, struct order *orders, size_t count,
+                  const struct deadline *deadline, struct error *error);
+    /* Verifies it, and gives the time of the last call that this took, on the timed inputs. */
+    bool (*check)(void *self, const struct task *task, const struct candidate *candidate,
+                  const struct deadline *deadline, struct sample *last_call,
+                  struct verdict *verdict, struct error *error);
+    bool (*sample)(void *self, const struct task *task, const struct candidate *candidate,
+                   const struct batch *batch, const struct deadline *deadline,
+                   struct sample *sample, struct verdict *verdict, struct error *error);
+};
+
+#endif

@@ -1,0 +1,169 @@
+#include "tuner/tuning/trial.h"
+
+#include <math.h>
+
+#include "tuner/measure/stopping.h"
+
+enum { MAX_RETAKES = 3, CALLS_IN_A_TRIAL = 4, MAX_SCOUTS = 64 };
+
+/* In flops or bytes: a shape this small takes a poor kernel about a tenth of a second. */
+static const double small_effort = 0x1p26;
+/* A call this long is mostly work, not overhead, so it can be scaled up. */
+static const double telling_call_us = 20000;
+/* How much slower for each flop a kernel can get as its data leaves the caches. */
+static const double worst_slowdown = 8;
+
+static double time_left_s(const struct rig *rig, const struct deadline *deadline)
+{
+    return deadline->at_s - clock_now_s(rig->clock);
+}
+
+/* A shape that the op's own code cannot handle is passed over, like one that is not legal. */
+static void check_aside(const struct rig *rig, const struct task *task,
+                        const struct candidate *candidate, const struct deadline *deadline,
+                        struct sample *call, struct verdict *verdict)
+{
+    struct error ignored;
+    if (!candidate_is_legal(candidate, &task->problem, &rig->facts) ||
+        !rig->runner.check(rig->runner.self, task, candidate, deadline, call, verdict, &ignored))
+        verdict_set(verdict, TRIAL_SKIPPED, "the shape does not apply");
+}
+
+void trial_scout(const struct rig *rig, const struct candidate *candidate,
+                 const struct deadline *deadline, struct verdict *verdict)
+{
+    double effort = problem_effort(&rig->task.problem);
+    struct problem ladder[MAX_SCOUTS] = {rig->task.problem};
+    size_t rung = 0;
+    for (; rung + 1 < MAX_SCOUTS && problem_effort(&ladder[rung]) > small_effort; rung++) {
+        ladder[rung + 1] = ladder[rung];
+        problem_halve(&ladder[rung + 1]);
+    }
+    struct task task = rig->task;
+    task.aside = true;
+    for (; rung > 0 && !candidate->kernel->specialize; rung--) {
+        struct sample call;
+        task.problem = ladder[rung];
+        check_aside(rig, &task, candidate, deadline, &call, verdict);
+        if (verdict->status == TRIAL_TIMEOUT)
+            return;
+        if (verdict->status != TRIAL_OK)
+            break;
+        double predicted_s = call.time_us * 1e-6 * effort / problem_effort(&task.problem);
+        double allowed_s = fmin(task.timeout_s, time_left_s(rig, deadline) / CALLS_IN_A_TRIAL);
+        if (predicted_s * worst_slowdown < allowed_s)
+            break;
+        if (predicted_s > allowed_s && (call.time_us > telling_call_us || rung == 1)) {
+            verdict_set(verdict, TRIAL_SKIPPED,
+                        "a call would take about %s, going by %s: raise %s to try it",
+                        text_duration(predicted_s * 1e6).text, problem_label(&task.problem).text,
+                        predicted_s > task.timeout_s ? "timeout_s and budget_s" : "budget_s");
+            return;
+        }
+    }
+    verdict_pass(verdict);
+}
+
+bool trial_sample(const struct rig *rig, const struct candidate *candidate,
+                  const struct batch *batch, const struct deadline *deadline, struct sample *sample,
+                  struct verdict *verdict, struct error *error)
+{
+    double duration_s = batch_duration_s(batch);
+    *sample = (struct sample){INFINITY, true};
+    for (int take = 0; take <= MAX_RETAKES && sample->disturbed; take++) {
+        if (take > 0 && (take * duration_s > 0.25 || time_left_s(rig, deadline) < 4 * duration_s))
+            break;
+        struct sample taken;
+        if (!rig->runner.sample(rig->runner.self, &rig->task, candidate, batch, deadline, &taken,
+                                verdict, error))
+            return false;
+        if (verdict->status != TRIAL_OK)
+            break;
+        if (!taken.disturbed || taken.time_us < sample->time_us)
+            *sample = taken;
+    }
+    return true;
+}
+
+bool trial_run(const struct rig *rig, const struct candidate *candidate, double leader_us,
+               const struct deadline *deadline, struct timing *timing, struct verdict *verdict,
+               struct error *error)
+{
+    double started_s = clock_now_s(rig->clock);
+    struct sample sample;
+    if (!rig->runner.check(rig->runner.self, &rig->task, candidate, deadline, &sample, verdict,
+                           error))
+        return false;
+    if (verdict->status != TRIAL_OK)
+        return true;
+    timing->check_s = clock_now_s(rig->clock) - started_s;
+
+    struct stopping_rule rule = {rig->sampling, leader_us};
+    struct batch batch = batch_for(&rig->sampling, sample.time_us, rig->task.conditions.cold);
+    double times_us[MAX_SAMPLES] = {sample.time_us}, timed_s = 0;
+    size_t count = 0;
+    if (batch.calls == 1 && batch.warm_up_calls == 0 && !batch.cold) { /* as the check's call was */
+        count = 1;
+        timed_s = sample.time_us * 1e-6;
+    }
+    while (!stopping_rule_is_met(&rule, times_us, count, timed_s)) {
+        if (batch_duration_s(&batch) > time_left_s(rig, deadline))
+            verdict_cut(verdict, deadline);
+        else if (!trial_sample(rig, candidate, &batch, deadline, &sample, verdict, error))
+            return false;
+        if (verdict->status != TRIAL_OK)
+            break;
+        /* The check's one call was cold, so the first batch may have been far too short to count.
+         */
+        struct batch next = batch_for(&rig->sampling, sample.time_us, batch.cold);
+        if (count > 0 || next.calls <= 2 * batch.calls) {
+            times_us[count++] = sample.time_us;
+            timed_s += sample.time_us * 1e-6 * (double)batch.calls;
+        }
+        batch = next;
+    }
+    if (verdict->status == TRIAL_SKIPPED && count > 0)
+        verdict_pass(verdict);
+    timing->time_us = estimate_median(times_us, count ? count : 1);
+    return true;
+}
+
+static bool has_failed(const struct verdict *verdict)
+{
+    return verdict->status != TRIAL_OK && verdict->status != TRIAL_SKIPPED;
+}
+
+void trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
+                 const struct deadline *deadline, struct verdict *verdict)
+{
+    /* Odd and unlike each other, so that no tile divides them and no two dims can be confused. */
+    static const int64_t excess[MAX_DIMS] = {3, 13, 7, 5, 11, 1, 9, 15};
+    const struct problem *tuned = &rig->task.problem;
+    struct problem ragged = *tuned, least = *tuned;
+    while (problem_effort(&ragged) > small_effort && problem_halve(&ragged))
+        continue;
+    for (size_t i = 0; i < tuned->op->dim_count; i++) {
+        ragged.dims[i] = (ragged.dims[i] & ~INT64_C(1)) + excess[i];
+        least.dims[i] = 1;
+    }
+    const struct problem *shapes[] = {&ragged, &least, tuned};
+    struct task task = rig->task;
+    task.awkward = true;
+    task.timeout_s = fmin(task.timeout_s, 1 + 10 * call_us * 1e-6);
+    bool covered = false;
+    verdict_pass(verdict);
+    for (size_t i = 0; i < LENGTH(shapes) && !has_failed(verdict); i++) {
+        task.aside = shapes[i] != tuned;
+        if (task.aside ? candidate->kernel->specialize : covered)
+            continue;
+        task.problem = *shapes[i];
+        check_aside(rig, &task, candidate, deadline, &(struct sample){0}, verdict);
+        covered |= shapes[i] == &ragged && verdict->status == TRIAL_OK;
+    }
+    if (has_failed(verdict))
+        text_append(verdict->message, sizeof verdict->message,
+                    " (on %s, with unaligned pointers and the op's awkward arguments)",
+                    problem_label(&task.problem).text);
+    else
+        verdict_pass(verdict);
+}

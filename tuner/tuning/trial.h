@@ -1,0 +1,44 @@
+/* The steps that one candidate goes through. As with a runner, one returns false only for a fault
+ * that is not the candidate's. */
+#ifndef HONE_TRIAL_H
+#define HONE_TRIAL_H
+
+#include "tuner/measure/statistics.h"
+#include "tuner/tuning/runner.h"
+
+/* What stays the same for all the candidates of a problem. */
+struct rig {
+    struct runner runner;
+    const struct clock *clock;
+    struct task task;
+    struct facts facts;
+    struct sampling sampling;
+    size_t parallel_builds;
+};
+
+struct timing {
+    struct estimate time_us;
+    double check_s; /* how long verifying it took */
+};
+
+/* Predicts a call's time from smaller shapes, and gives the verdict `skipped` if a trial would not
+ * end by the deadline. Stopping a call that runs too long would cost the warm worker. */
+void trial_scout(const struct rig *rig, const struct candidate *candidate,
+                 const struct deadline *deadline, struct verdict *verdict);
+
+/* Verifies a built candidate, then samples it until the stopping rule is met. */
+bool trial_run(const struct rig *rig, const struct candidate *candidate, double leader_us,
+               const struct deadline *deadline, struct timing *timing, struct verdict *verdict,
+               struct error *error);
+
+/* One sample, taken again if it was disturbed and there is time. */
+bool trial_sample(const struct rig *rig, const struct candidate *candidate,
+                  const struct batch *batch, const struct deadline *deadline, struct sample *sample,
+                  struct verdict *verdict, struct error *error);
+
+/* Verifies it on what a trial does not cover, as far as its constraints allow: ragged shapes, the
+ * op's awkward scalars and strides, and unaligned pointers. `call_us` is its time in the trial. */
+void trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
+                 const struct deadline *deadline, struct verdict *verdict);
+
+#endif

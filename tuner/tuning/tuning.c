@@ -1,0 +1,292 @@
+#include "tuner/tuning/tuning.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "tuner/search/strategy.h"
+#include "tuner/tuning/finals.h"
+
+/* Of the budget; the rest is kept for the play-off. */
+static const double search_share = 0.75;
+/* A trial of a kernel that has passed before may take this share of the budget, and no more. */
+static const double trial_share = 0.25;
+/* Configs of one kernel seldom differ by more than this, so a fast kernel needs no scouting. */
+static const double widest_spread = 25;
+
+struct tuning {
+    struct tuning_plan plan;
+    struct logbook logbook;
+    struct search *search;
+    /* The batch that was built last, and is now being tried. */
+    struct proposal *proposals;
+    struct order *orders;
+    double *build_s;
+    size_t batch_size, batch_next;
+    double last_build_s; /* of a whole batch */
+};
+
+static bool check_size(const struct tuning_plan *plan, const struct kernel_space *space,
+                       size_t *configs, struct error *error)
+{
+    if (!plan->strategy->lists_space || plan->max_trials <= (double)plan->max_listed_configs)
+        return true;
+    *configs += space_count(&space->space, plan->max_listed_configs - *configs);
+    return *configs <= plan->max_listed_configs ||
+           fail(error, ERROR_LIMIT, "strategy",
+                "\"%s\" may try at most %zu configs, and %s has up to %.3g: narrow it with "
+                "\"knobs\", or leave \"strategy\" out",
+                plan->strategy->name, plan->max_listed_configs, space->kernel->name,
+                space_grid_size(&space->space));
+}
+
+bool tuning_plan_check(const struct tuning_plan *plan, struct error *error)
+{
+    size_t configs = 0;
+    bool any = false;
+    for (size_t i = 0; i < plan->kernel_count; i++) {
+        struct kernel_space *space = kernel_space_create(plan->kernels[i], &plan->rig.task.problem,
+                                                         &plan->rig.facts, &plan->overrides, error);
+        bool fits = space ? check_size(plan, space, &configs, error) : error->code != ERROR_SYSTEM;
+        any |= space != NULL;
+        kernel_space_free(space);
+        if (!fits)
+            return false;
+    }
+    if (!any)
+        error->code = ERROR_NOT_FOUND;
+    return any;
+}
+
+/* A kernel that cannot run at all is one skipped trial, with the reason. */
+static bool open_lane(struct tuning *tuning, const struct kernel *kernel, size_t *configs,
+                      struct error *error)
+{
+    const struct tuning_plan *plan = &tuning->plan;
+    struct logbook *logbook = &tuning->logbook;
+    struct kernel_space *space = NULL;
+    if (plan->rig.runner.can_run(plan->rig.runner.self, kernel, error))
+        space = kernel_space_create(kernel, &plan->rig.task.problem, &plan->rig.facts,
+                                    &plan->overrides, error);
+    if (space) {
+        logbook->lanes[logbook->lane_count++] = (struct lane){.space = space, .best_us = INFINITY};
+        return check_size(plan, space, configs, error);
+    }
+    struct verdict verdict;
+    verdict_set(&verdict, TRIAL_SKIPPED, "%s", error->message);
+    return error->code != ERROR_SYSTEM &&
+           logbook_record(logbook, &(struct candidate){.kernel = kernel}, &verdict, NAN, error);
+}
+
+static bool is_built(void *context, const struct proposal *proposal)
+{
+    const struct tuning *tuning = context;
+    const struct rig *rig = &tuning->plan.rig;
+    struct candidate candidate;
+    logbook_candidate(&tuning->logbook, proposal, &candidate);
+    return rig->runner.is_built(rig->runner.self, &rig->task, &candidate);
+}
+
+static bool open_search(struct tuning *tuning, struct error *error)
+{
+    struct logbook *logbook = &tuning->logbook;
+    struct arena *arena = &logbook->arena;
+    size_t kernels = tuning->plan.kernel_count, batch = 2 * tuning->plan.rig.parallel_builds;
+    struct search_entry *entries = arena_array(arena, kernels, sizeof *entries, error);
+    if (!entries ||
+        !(logbook->lanes = arena_array(arena, kernels, sizeof *logbook->lanes, error)) ||
+        !(tuning->proposals = arena_array(arena, batch, sizeof *tuning->proposals, error)) ||
+        !(tuning->orders = arena_array(arena, batch, sizeof *tuning->orders, error)) ||
+        !(tuning->build_s = arena_array(arena, batch, sizeof *tuning->build_s, error)))
+        return false;
+    size_t configs = 0;
+    for (size_t i = 0; i < kernels; i++)
+        if (!open_lane(tuning, tuning->plan.kernels[i], &configs, error))
+            return false;
+    for (size_t i = 0; i < logbook->lane_count; i++)
+        entries[i] = (struct search_entry){&logbook->lanes[i].space->space,
+                                           &logbook->lanes[i].space->untuned};
+    struct search_options options = {tuning->plan.strategy, tuning->plan.rig.task.seed, is_built,
+                                     tuning};
+    tuning->search = search_create(&options, entries, logbook->lane_count, error);
+    return tuning->search != NULL;
+}
+
+struct tuning *tuning_create(const struct tuning_plan *plan, struct error *error)
+{
+    struct tuning *tuning = allocated(calloc(1, sizeof *tuning), error);
+    if (!tuning)
+        return NULL;
+    tuning->plan = *plan;
+    tuning->logbook.plan = &tuning->plan;
+    logbook_begin_turn(&tuning->logbook);
+    if (!open_search(tuning, error)) {
+        tuning_free(tuning);
+        return NULL;
+    }
+    logbook_end_turn(&tuning->logbook);
+    return tuning;
+}
+
+void tuning_free(struct tuning *tuning)
+{
+    if (!tuning)
+        return;
+    search_free(tuning->search);
+    logbook_free(&tuning->logbook);
+    free(tuning);
+}
+
+static bool learn(struct tuning *tuning, const struct attempt *attempt, double trial_s,
+                  double build_s, struct error *error)
+{
+    double time_us =
+        attempt->status == TRIAL_OK ? attempt->timing.time_us.median : (double)INFINITY;
+    struct observation observation = {attempt->proposal.point, time_us, trial_s, build_s};
+    return logbook_add(&tuning->logbook, attempt, error) &&
+           search_report(tuning->search, attempt->proposal.entry, &observation, error);
+}
+
+bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct error *error)
+{
+    double time_us = trial->time_us;
+    struct attempt attempt = {.status = trial->status,
+                              .timing = {{time_us, time_us, time_us}, 4e-6 * time_us}};
+    tuning->logbook.spent_s = fmax(tuning->logbook.spent_s, trial->spent_s);
+    if (!logbook_locate(&tuning->logbook, trial->candidate, &attempt.proposal))
+        return true;
+    return logbook_count(&tuning->logbook, trial->status, trial->message, error) &&
+           learn(tuning, &attempt, 0, 0, error);
+}
+
+bool tuning_hint(struct tuning *tuning, const struct candidate *candidate, struct error *error)
+{
+    struct proposal hint;
+    return !logbook_locate(&tuning->logbook, candidate, &hint) ||
+           search_hint(tuning->search, &hint, error);
+}
+
+/* Until some candidate has passed, there is nothing to keep time for. */
+static struct deadline search_deadline(const struct tuning *tuning)
+{
+    bool has_leader = isfinite(logbook_leader_us(&tuning->logbook));
+    return logbook_deadline(&tuning->logbook, has_leader ? search_share : 1);
+}
+
+static double search_left_s(const struct tuning *tuning)
+{
+    return search_deadline(tuning).at_s - clock_now_s(tuning->plan.rig.clock);
+}
+
+/* About what the lane's next trial will take; nothing, until one has passed. */
+static double trial_cost_s(const struct tuning *tuning, size_t entry)
+{
+    const struct lane *lane = &tuning->logbook.lanes[entry];
+    return isfinite(lane->best_us) ? lane->check_s + 2e-6 * lane->best_us : 0;
+}
+
+/* Gathers enough for every core to compile one. The batch is empty if the search is over. */
+static bool gather(struct tuning *tuning, struct error *error)
+{
+    size_t cores = tuning->plan.rig.parallel_builds, unbuilt = 0;
+    struct allowance left = {tuning->plan.max_trials - (double)tuning->logbook.attempt_count,
+                             search_left_s(tuning)};
+    tuning->batch_size = tuning->batch_next = 0;
+    while (tuning->batch_size < 2 * cores && unbuilt < cores && left.trials >= 1 &&
+           left.time_s > 0) {
+        size_t i = tuning->batch_size;
+        enum search_step step = search_propose(tuning->search, left, &tuning->proposals[i], error);
+        if (step != SEARCH_PROPOSED)
+            return step != SEARCH_FAILED;
+        bool needs_build = !is_built(tuning, &tuning->proposals[i]);
+        left.time_s -= trial_cost_s(tuning, tuning->proposals[i].entry);
+        if (left.time_s < (needs_build ? tuning->last_build_s : 0))
+            break;
+        logbook_candidate(&tuning->logbook, &tuning->proposals[i], &tuning->orders[i].candidate);
+        tuning->build_s[i] = needs_build;
+        unbuilt += needs_build;
+        tuning->batch_size++;
+        left.trials--;
+    }
+    return true;
+}
+
+static bool build_batch(struct tuning *tuning, struct error *error)
+{
+    const struct rig *rig = &tuning->plan.rig;
+    struct deadline deadline = search_deadline(tuning);
+    double started_s = clock_now_s(rig->clock), unbuilt = 0;
+    if (!rig->runner.build(rig->runner.self, &rig->task, tuning->orders, tuning->batch_size,
+                           &deadline, error))
+        return false;
+    double took_s = clock_now_s(rig->clock) - started_s;
+    for (size_t i = 0; i < tuning->batch_size; i++)
+        unbuilt += tuning->build_s[i];
+    if (unbuilt == 0)
+        return true;
+    tuning->last_build_s = took_s;
+    for (size_t i = 0; i < tuning->batch_size; i++)
+        tuning->build_s[i] *= took_s / unbuilt;
+    return true;
+}
+
+static bool try_next(struct tuning *tuning, struct error *error)
+{
+    const struct rig *rig = &tuning->plan.rig;
+    size_t index = tuning->batch_next++;
+    struct order *order = &tuning->orders[index];
+    struct attempt attempt = {.proposal = tuning->proposals[index]};
+    const struct lane *lane = &tuning->logbook.lanes[attempt.proposal.entry];
+    double started_s = clock_now_s(rig->clock),
+           cost_s = trial_cost_s(tuning, attempt.proposal.entry);
+    struct deadline deadline = search_deadline(tuning);
+    if (order->verdict.status == TRIAL_OK && started_s + cost_s > deadline.at_s)
+        return true; /* never begun, so not a trial */
+    if (isfinite(lane->best_us))
+        deadline.at_s =
+            fmin(deadline.at_s, started_s + fmax(trial_share * tuning->plan.budget_s, 4 * cost_s));
+    if (order->verdict.status == TRIAL_OK &&
+        (cost_s == 0 ||
+         cost_s * widest_spread > fmin(deadline.at_s - started_s, rig->task.timeout_s)))
+        trial_scout(rig, &order->candidate, &deadline, &order->verdict);
+    if (order->verdict.status == TRIAL_OK &&
+        !trial_run(rig, &order->candidate, logbook_leader_us(&tuning->logbook), &deadline,
+                   &attempt.timing, &order->verdict, error))
+        return false;
+    attempt.status = order->verdict.status;
+    if (attempt.status == TRIAL_SKIPPED && deadline_cancelled(&deadline))
+        return true; /* it is tried afresh if the job is resumed */
+    return learn(tuning, &attempt, clock_now_s(rig->clock) - started_s, tuning->build_s[index],
+                 error) &&
+           logbook_record(&tuning->logbook, &order->candidate, &order->verdict,
+                          attempt.timing.time_us.median, error);
+}
+
+enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
+{
+    if (deadline_cancelled(&(struct deadline){.cancel = tuning->plan.cancel}))
+        return TUNING_SEARCHED;
+    logbook_begin_turn(&tuning->logbook);
+    bool ok = tuning->batch_next < tuning->batch_size
+                  ? try_next(tuning, error)
+                  : gather(tuning, error) && (!tuning->batch_size || build_batch(tuning, error));
+    logbook_end_turn(&tuning->logbook);
+    if (!ok)
+        return TUNING_FAILED;
+    return tuning->batch_size ? TUNING_GOES_ON : TUNING_SEARCHED;
+}
+
+bool tuning_finish(struct tuning *tuning, const struct incumbent *incumbents, size_t count,
+                   struct outcome *outcome, struct error *error)
+{
+    struct logbook *logbook = &tuning->logbook;
+    *outcome = (struct outcome){0};
+    logbook_begin_turn(logbook);
+    if (!finals_hold(logbook, incumbents, count, outcome, error))
+        return false;
+    logbook_end_turn(logbook);
+    memcpy(outcome->counts, logbook->counts, sizeof outcome->counts);
+    outcome->elapsed_s = logbook->spent_s;
+    if (!outcome->best)
+        outcome->message = logbook_explain_no_winner(logbook, error);
+    return outcome->best || outcome->message;
+}

@@ -1,0 +1,22 @@
+/* The worker's side of a kind of device: how a candidate is loaded, called and timed. Filling and
+ * checking the arguments is not its business. To add one, give it a row in main.c. */
+#ifndef HONE_BACKEND_H
+#define HONE_BACKEND_H
+
+#include "tuner/worker/workspace.h"
+
+struct backend {
+    const char *name;
+    /* `arguments` are what the daemon's side of the device put on the worker's command line. The
+     * state that it returns lasts as long as the process. */
+    void *(*open)(char *const *arguments, struct error *error);
+    /* Runs a batch on the workspace's arguments. If `checked`, it is one call, and afterwards the
+     * workspace's buffers, guards included, must hold what the call left in them. */
+    enum answer (*run)(void *state, const struct invocation *invocation,
+                       struct workspace *workspace, const struct batch *batch, bool checked,
+                       struct sample *sample, struct error *error);
+};
+
+extern const struct backend cpu_backend;
+
+#endif

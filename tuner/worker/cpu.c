@@ -1,0 +1,120 @@
+/* The CPU back end. Its one argument is the size of all the caches together. */
+#include <stdlib.h>
+
+#include "tuner/base/clock.h"
+#include "tuner/worker/backend.h"
+#include "tuner/worker/modules.h"
+#include "tuner/worker/pool.h"
+#include "tuner/worker/run_delay.h"
+
+enum { LINE_BYTES = 64 };
+
+/* A little longer than idle threads spin, as the daemon's side of the device sets them to. */
+static const double spin_down_s = 3e-3;
+
+/* A sample is disturbed if a thread was kept waiting for this share of it, beyond a wake-up. */
+static const double disturbed_share = 0.03;
+static const double wake_up_s = 50e-6;
+
+struct cpu {
+    struct modules modules;
+    size_t cache_bytes;
+    struct buffer eviction;
+    bool last_was_library;
+};
+
+static void *cpu_open(char *const *arguments, struct error *error)
+{
+    struct cpu *cpu = allocated(calloc(1, sizeof *cpu), error);
+    if (cpu && arguments[0])
+        cpu->cache_bytes = strtoull(arguments[0], NULL, 10);
+    pool_reset(pool_size());
+    return cpu;
+}
+
+static bool prepare_eviction(struct cpu *cpu, struct error *error)
+{
+    if (cpu->eviction.data)
+        return true;
+    /* Twice the caches, as they do not evict strictly by age. */
+    if (!buffer_resize(&cpu->eviction, 2 * cpu->cache_bytes, 0, error))
+        return false;
+    memset(cpu->eviction.data, 1, cpu->eviction.bytes); /* untouched pages all share one frame */
+    return true;
+}
+
+/* It reads and does not write, so that the timed call has no dirty lines to write back. */
+static void evict_caches(const struct cpu *cpu, int threads)
+{
+    const volatile unsigned char *bytes = cpu->eviction.data;
+    size_t count = cpu->eviction.bytes;
+#pragma omp parallel for schedule(static) num_threads(threads)
+    for (size_t i = 0; i < count; i += LINE_BYTES)
+        (void)bytes[i];
+}
+
+/* A library may have threads of its own, which spin for a while after a call, as ours do. */
+static void let_other_pools_sleep(struct cpu *cpu, bool library)
+{
+    if (library || cpu->last_was_library) {
+        double until_s = clock_monotonic_s() + spin_down_s;
+        while (clock_monotonic_s() < until_s)
+            continue; /* to sleep would let the core slow down */
+    }
+    cpu->last_was_library = library;
+}
+
+static double time_calls_s(const struct kernel_module *module, struct workspace *workspace,
+                           int64_t calls)
+{
+    void (*call)(void **, void *) = module->call;
+    void *work = workspace->work.data;
+    double start_s = clock_monotonic_s();
+    for (int64_t i = 0; i < calls; i++)
+        call(workspace->values, work);
+    return clock_monotonic_s() - start_s;
+}
+
+static double time_batch_s(const struct cpu *cpu, const struct kernel_module *module,
+                           struct workspace *workspace, const struct batch *batch, int threads)
+{
+    int64_t timings = batch->cold ? batch->calls : 1;
+    double total_s = 0;
+    for (int64_t i = 0; i < timings; i++) {
+        workspace_restore(workspace);
+        if (batch->cold)
+            evict_caches(cpu, threads);
+        total_s += time_calls_s(module, workspace, batch->calls / timings);
+    }
+    return total_s;
+}
+
+static enum answer cpu_run(void *state, const struct invocation *invocation,
+                           struct workspace *workspace, const struct batch *batch, bool checked,
+                           struct sample *sample, struct error *error)
+{
+    (void)checked; /* the kernel works on the workspace's own memory */
+    struct cpu *cpu = state;
+    if (batch->cold && !prepare_eviction(cpu, error))
+        return ANSWER_FAULT;
+    /* Threads that a library starts inherit the caller's pinning, and would all share one core. */
+    pool_pin_caller(!invocation->library);
+    const struct kernel_module *module = modules_get(&cpu->modules, invocation, error);
+    if (!module)
+        return ANSWER_CANNOT_LAUNCH;
+    module->configure(invocation->knobs);
+    pool_reset(invocation->threads);
+    let_other_pools_sleep(cpu, invocation->library);
+
+    struct run_delay before;
+    run_delay_read(&before);
+    double start_s = clock_monotonic_s();
+    time_calls_s(module, workspace, batch->warm_up_calls);
+    double batch_s = time_batch_s(cpu, module, workspace, batch, invocation->threads);
+    double window_s = clock_monotonic_s() - start_s;
+    sample->time_us = batch_s * 1e6 / (double)batch->calls;
+    sample->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;
+    return ANSWER_DONE;
+}
+
+const struct backend cpu_backend = {"cpu", cpu_open, cpu_run};

@@ -1,0 +1,91 @@
+/* hone-worker BACKEND [ARGUMENT]...: the process in which kernels run. honed starts it. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "tuner/base/file.h"
+#include "tuner/base/process.h"
+#include "tuner/worker/backend.h"
+#include "tuner/worker/pool.h"
+
+static const struct backend *const backends[] = {&cpu_backend};
+
+struct session {
+    const struct backend *backend;
+    void *state;
+    struct workspace workspaces[WORKSPACE_COUNT];
+};
+
+static enum answer run(struct session *session, const struct worker_request *request,
+                       struct worker_reply *reply, struct error *error)
+{
+    struct workspace *workspace = &session->workspaces[request->workspace];
+    bool checked = request->verb == VERB_CALL;
+    if (!workspace_set_work(workspace, request->run.invocation.work_bytes, checked, error))
+        return ANSWER_CANNOT_LAUNCH;
+    struct sample sample = {0};
+    enum answer answer = session->backend->run(session->state, &request->run.invocation, workspace,
+                                               &request->run.batch, checked, &sample, error);
+    reply->time_us = sample.time_us;
+    reply->disturbed = sample.disturbed;
+    return answer;
+}
+
+static enum answer serve(struct session *session, const struct worker_request *request,
+                         struct worker_reply *reply, struct error *error)
+{
+    struct workspace *workspace = &session->workspaces[request->workspace];
+    switch (request->verb) {
+    case VERB_PREPARE:
+        pool_reset(pool_size());
+        if (!workspace_prepare(workspace, &request->prepare.workload, request->prepare.round,
+                               error))
+            return ANSWER_FAULT;
+        reply->round = workspace->round;
+        return ANSWER_DONE;
+    case VERB_VERIFY:
+        pool_reset(pool_size());
+        return workspace_verify(workspace, error) ? ANSWER_DONE : ANSWER_WRONG;
+    case VERB_REST:
+        for (size_t i = 0; i < WORKSPACE_COUNT; i++)
+            workspace_rest(&session->workspaces[i]);
+        return ANSWER_DONE;
+    default:
+        return run(session, request, reply, error);
+    }
+}
+
+static bool answer_with(struct worker_reply *reply, enum answer answer, const struct error *error)
+{
+    reply->answer = answer;
+    if (answer != ANSWER_DONE)
+        text_copy(reply->message, sizeof reply->message, error->message);
+    return TEMP_FAILURE_RETRY(send(PROCESS_CHANNEL_FD, reply, sizeof *reply, MSG_NOSIGNAL)) > 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct session session = {0};
+    for (size_t i = 0; argc > 1 && i < LENGTH(backends); i++)
+        if (strcmp(backends[i]->name, argv[1]) == 0)
+            session.backend = backends[i];
+    if (!session.backend) {
+        fputs("hone-worker is started by honed, and is not for use on its own\n", stderr);
+        return 2;
+    }
+    struct error error;
+    file_write("/proc/self/oom_score_adj", "1000", &error); /* if memory runs out, die first */
+    session.state = session.backend->open(argv + 2, &error);
+    struct worker_reply reply = {0};
+    bool connected = answer_with(&reply, session.state ? ANSWER_DONE : ANSWER_FAULT, &error);
+    struct worker_request request;
+    while (session.state && connected &&
+           TEMP_FAILURE_RETRY(recv(PROCESS_CHANNEL_FD, &request, sizeof request, 0)) ==
+               sizeof request) {
+        memset(&reply, 0, sizeof reply);
+        connected = answer_with(&reply, serve(&session, &request, &reply, &error), &error);
+    }
+    _exit(0); /* without running the destructors of strangers' code */
+}

@@ -1,0 +1,33 @@
+#include "tuner/worker/modules.h"
+
+#include <dlfcn.h>
+
+static bool reopen(struct open_module *module, const struct invocation *invocation,
+                   struct error *error)
+{
+    if (module->handle)
+        dlclose(module->handle);
+    /* Local, or one BLAS would bind to another's symbols. A library stays, with its threads. */
+    module->handle = dlopen(invocation->module,
+                            RTLD_NOW | RTLD_LOCAL | (invocation->library ? RTLD_NODELETE : 0));
+    module->entry = module->handle ? dlsym(module->handle, KERNEL_MODULE_SYMBOL) : NULL;
+    text_copy(module->path, sizeof module->path, module->entry ? invocation->module : "");
+    return module->entry || fail(error, ERROR_SYSTEM, NULL, "cannot load it: %s", dlerror());
+}
+
+const struct kernel_module *modules_get(struct modules *modules,
+                                        const struct invocation *invocation, struct error *error)
+{
+    struct open_module *found = NULL, *oldest = modules->open;
+    for (struct open_module *each = modules->open; each < modules->open + MAX_OPEN_MODULES;
+         each++) {
+        if (strcmp(each->path, invocation->module) == 0)
+            found = each;
+        if (each->last_use < oldest->last_use)
+            oldest = each;
+    }
+    if (!found && !reopen(found = oldest, invocation, error))
+        return NULL;
+    found->last_use = ++modules->uses;
+    return found->entry;
+}

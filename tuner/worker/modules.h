@@ -1,0 +1,25 @@
+/* The candidates' shared objects that a worker has open: the most recently used, as a process runs
+ * out of mappings near 13,000. A zeroed one is empty. */
+#ifndef HONE_MODULES_H
+#define HONE_MODULES_H
+
+#include "tuner/build/module.h"
+#include "tuner/worker/protocol.h"
+
+enum { MAX_OPEN_MODULES = 64 };
+
+struct modules {
+    struct open_module {
+        char path[PATH_MAX];
+        void *handle;
+        const struct kernel_module *entry;
+        uint64_t last_use;
+    } open[MAX_OPEN_MODULES];
+    uint64_t uses;
+};
+
+/* Valid until MAX_OPEN_MODULES others have been asked for. */
+const struct kernel_module *modules_get(struct modules *modules,
+                                        const struct invocation *invocation, struct error *error);
+
+#endif

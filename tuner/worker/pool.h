@@ -1,0 +1,18 @@
+/* The worker's OpenMP threads. OMP_PLACES, set by the daemon, pins them: the runtime ends and
+ * starts threads as teams change size, and only it can pin the new ones. */
+#ifndef HONE_POOL_H
+#define HONE_POOL_H
+
+#include <stdbool.h>
+
+/* One thread for each core. */
+int pool_size(void);
+
+/* Undoes what a kernel may have done to the thread count and the floating-point mode, and leaves a
+ * team of `threads` awake. */
+void pool_reset(int threads);
+
+/* Pins the calling thread to the first core, or lets it run on all of the pool's. */
+void pool_pin_caller(bool pinned);
+
+#endif

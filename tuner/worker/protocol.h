@@ -1,0 +1,85 @@
+/* What the daemon and a worker say to each other: one struct a message, over a SEQPACKET socket.
+ * Both ends come from the same build. A worker sends one reply when it is ready, and then one for
+ * each request.
+ *
+ * The op's code and the candidate's never run in the same request, so whichever is running when a
+ * worker dies is the one to blame. */
+#ifndef HONE_PROTOCOL_H
+#define HONE_PROTOCOL_H
+
+#include <limits.h>
+
+#include "tuner/catalog/problem.h"
+#include "tuner/measure/sample.h"
+#include "tuner/space/space.h"
+
+enum verb {
+    VERB_PREPARE, /* fills the buffers for a round of checking */
+    VERB_CALL,    /* calls the candidate once, to be checked */
+    VERB_VERIFY,  /* checks what that call left */
+    VERB_SAMPLE,  /* times a batch of calls */
+    VERB_REST,    /* gives large buffers back to the system */
+};
+
+/* A worker has two sets of buffers, so that a look at a small shape does not cost the large one
+ * its inputs and its reference result. */
+enum { WORKSPACE_COUNT = 2 };
+
+/* Rounds count down to 0, whose inputs are the ones that are timed. */
+enum { FIRST_ROUND = INT_MAX, TIMED_ROUND = 0 };
+
+/* A problem as a worker sees it. Compared by its bytes, so clear it before it is filled in. */
+struct workload {
+    char op_module[PATH_MAX];
+    struct layout layout;
+    uint64_t seed;
+    double tolerance; /* negative for the type's default */
+    bool misaligned;  /* buffers start one element past an aligned address */
+};
+
+static inline bool workload_equal(const struct workload *a, const struct workload *b)
+{
+    return memcmp((const char *)a, (const char *)b, sizeof *a) == 0;
+}
+
+/* A candidate as a worker sees it. */
+struct invocation {
+    char module[PATH_MAX];
+    long knobs[MAX_KNOBS]; /* in the manifest's order */
+    int threads;
+    size_t work_bytes;
+    bool library;
+};
+
+struct worker_request {
+    enum verb verb;
+    unsigned workspace;
+    union {
+        struct {
+            struct workload workload;
+            int round;
+        } prepare;
+        struct {
+            struct invocation invocation;
+            struct batch batch;
+        } run;
+    };
+};
+
+enum answer {
+    ANSWER_DONE,
+    ANSWER_WRONG,
+    ANSWER_CANNOT_LAUNCH, /* the candidate's fault */
+    ANSWER_FAULT,         /* the op's or the machine's */
+    ANSWER_COUNT,
+};
+
+struct worker_reply {
+    unsigned answer;
+    int round; /* the one that was prepared */
+    double time_us;
+    int disturbed;
+    char message[1024];
+};
+
+#endif
