@@ -10,3 +10,4 @@ function(hone_unit_test name)
 endfunction()
 
 add_subdirectory(search)
+add_subdirectory(cuda_emulator)

@@ -1,0 +1,19 @@
+/* Builds a CUDA source with the host's g++ into the image that the emulated driver loads. */
+#ifndef HONE_EMULATOR_COMPILE_H
+#define HONE_EMULATOR_COMPILE_H
+
+#include <stdio.h>
+
+enum { MAX_PASSED_OPTIONS = 128 };
+
+struct compilation {
+    const char *source;
+    int capability;
+    int reports;                                    /* as ptxas -v does */
+    const char *passed_options[MAX_PASSED_OPTIONS]; /* for the preprocessor, up to a NULL */
+};
+
+/* The caller frees the image. NULL if the source does not compile. Messages go to `log`. */
+void *compile(const struct compilation *compilation, FILE *log);
+
+#endif

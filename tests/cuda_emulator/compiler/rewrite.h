@@ -1,0 +1,18 @@
+/* Turns preprocessed CUDA into C++, where macros cannot: `extern __shared__` arrays, asm
+ * statements, and a table of the kernels. Lines keep their numbers. */
+#ifndef HONE_EMULATOR_REWRITE_H
+#define HONE_EMULATOR_REWRITE_H
+
+#include <stdio.h>
+
+enum { MAX_ENTRIES = 32, MAX_NAME_BYTES = 160 };
+
+struct rewritten {
+    char entries[MAX_ENTRIES][MAX_NAME_BYTES]; /* as the driver knows them */
+    size_t entry_count;
+    int registers, spill_bytes; /* invented, or from `#pragma emulator REGISTERS SPILL_BYTES` */
+};
+
+void rewrite(const char *source, int capability, FILE *out, struct rewritten *result);
+
+#endif

@@ -1,0 +1,183 @@
+#include "tests/cuda_emulator/driver/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tests/cuda_emulator/driver/stream.h"
+
+enum {
+    MAX_REGIONS = 1024,
+    FENCE_BYTES = 1 << 16, /* a whole number of pages, whatever their size */
+    LEFTOVER = 0xa5,       /* what new memory holds */
+};
+
+enum kind { ALLOCATION, VARIABLE, PINNED };
+
+static struct {
+    struct region {
+        struct range range;
+        enum kind kind;
+    } regions[MAX_REGIONS];
+    size_t count, allocated_bytes;
+} memory;
+
+static unsigned char *pointer_of(CUdeviceptr address)
+{
+    unsigned char *pointer = NULL;
+    memcpy(&pointer, &address, sizeof pointer);
+    return pointer;
+}
+
+static struct region *region_of(const void *address, size_t bytes)
+{
+    for (struct region *region = memory.regions; region < memory.regions + memory.count; region++)
+        if (range_holds(region->range, address, bytes))
+            return region;
+    return NULL;
+}
+
+bool memory_holds(const void *address, size_t bytes)
+{
+    return region_of(address, bytes) != NULL;
+}
+
+void memory_set_open(bool open)
+{
+    for (struct region *region = memory.regions; region < memory.regions + memory.count; region++)
+        if (region->kind == ALLOCATION)
+            mprotect(region->range.start, region->range.bytes,
+                     open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+bool memory_add_variable(struct range variable)
+{
+    if (!memory_holds(variable.start, variable.bytes) && memory.count < MAX_REGIONS)
+        memory.regions[memory.count++] = (struct region){variable, VARIABLE};
+    return memory_holds(variable.start, variable.bytes);
+}
+
+void memory_remove_variables(struct range image)
+{
+    for (size_t i = memory.count; i-- > 0;)
+        if (range_holds(image, memory.regions[i].range.start, 1))
+            memory.regions[i] = memory.regions[--memory.count];
+}
+
+static CUresult allocate(void **start, size_t bytes, enum kind kind)
+{
+    if (bytes == 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (memory.count == MAX_REGIONS ||
+        (kind == ALLOCATION && bytes > device_memory_bytes() - memory.allocated_bytes))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    void *mapping = mmap(NULL, bytes + FENCE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED || mprotect(mapping, bytes, PROT_READ | PROT_WRITE) != 0)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *start = memset(mapping, LEFTOVER, bytes);
+    memory.regions[memory.count++] = (struct region){{mapping, bytes}, kind};
+    memory.allocated_bytes += kind == ALLOCATION ? bytes : 0;
+    memory_set_open(false);
+    return CUDA_SUCCESS;
+}
+
+static CUresult release(void *start, enum kind kind)
+{
+    struct region *region = region_of(start, 1);
+    if (!region || region->range.start != start || region->kind != kind)
+        return start ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    munmap(start, region->range.bytes + FENCE_BYTES);
+    memory.allocated_bytes -= kind == ALLOCATION ? region->range.bytes : 0;
+    *region = memory.regions[--memory.count];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
+{
+    void *start = NULL;
+    REQUIRE(context_enter(__func__, bytesize));
+    REQUIRE(allocate(&start, bytesize, ALLOCATION));
+    *dptr = (uintptr_t)start;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr dptr)
+{
+    REQUIRE(context_enter(__func__, 0));
+    return release(pointer_of(dptr), ALLOCATION);
+}
+
+CUresult cuMemAllocHost(void **pp, size_t bytesize)
+{
+    REQUIRE(context_enter(__func__, bytesize));
+    return allocate(pp, bytesize, PINNED);
+}
+
+CUresult cuMemFreeHost(void *p)
+{
+    REQUIRE(context_enter(__func__, 0));
+    return release(p, PINNED);
+}
+
+struct transfer {
+    void *to;
+    const void *from; /* NULL to set the bytes to `value` */
+    size_t bytes;
+    unsigned char value;
+    bool to_device, from_device;
+};
+
+static bool is_in_bounds(const struct transfer *transfer)
+{
+    return transfer->bytes == 0 ||
+           ((!transfer->to_device || memory_holds(transfer->to, transfer->bytes)) &&
+            (!transfer->from_device || memory_holds(transfer->from, transfer->bytes)));
+}
+
+static uint64_t run_transfer(void *task)
+{
+    const struct transfer *transfer = task;
+    if (!is_in_bounds(transfer))
+        context_kill(CUDA_ERROR_ILLEGAL_ADDRESS, "a graph uses memory that has been freed");
+    else if (transfer->from)
+        memmove(transfer->to, transfer->from, transfer->bytes);
+    else
+        memset(transfer->to, transfer->value, transfer->bytes);
+    bool crosses_the_bus = transfer->from && transfer->to_device != transfer->from_device;
+    return crosses_the_bus ? transfer->bytes : transfer->bytes / 16;
+}
+
+static CUresult start_transfer(const char *function, struct transfer transfer, CUstream stream)
+{
+    REQUIRE(context_enter(function, transfer.bytes));
+    if (!is_in_bounds(&transfer))
+        return CUDA_ERROR_INVALID_VALUE;
+    return stream_enqueue(stream, run_transfer, &transfer, sizeof transfer);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
+                           CUstream hStream)
+{
+    struct transfer copy = {pointer_of(dstDevice), srcHost, ByteCount, .to_device = true};
+    return start_transfer(__func__, copy, hStream);
+}
+
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
+{
+    struct transfer copy = {dstHost, pointer_of(srcDevice), ByteCount, .from_device = true};
+    return start_transfer(__func__, copy, hStream);
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount,
+                           CUstream hStream)
+{
+    struct transfer copy = {pointer_of(dstDevice), pointer_of(srcDevice), ByteCount,
+                            .to_device = true, .from_device = true};
+    return start_transfer(__func__, copy, hStream);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
+{
+    struct transfer fill = {pointer_of(dstDevice), NULL, N, uc, .to_device = true};
+    return start_transfer(__func__, fill, hStream);
+}

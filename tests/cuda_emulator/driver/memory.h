@@ -1,0 +1,17 @@
+/* Device memory. Its pages are shut except while the device works, so host code that follows a
+ * device pointer crashes, as it does with a GPU. */
+#ifndef HONE_EMULATOR_MEMORY_H
+#define HONE_EMULATOR_MEMORY_H
+
+#include "tests/cuda_emulator/machine/machine.h"
+
+/* Whether the bytes lie within one allocation, or one variable of a module. */
+bool memory_holds(const void *address, size_t bytes);
+
+void memory_set_open(bool open);
+
+/* A module's variable becomes a target for copies, until the image that holds it is unloaded. */
+bool memory_add_variable(struct range variable);
+void memory_remove_variables(struct range image);
+
+#endif

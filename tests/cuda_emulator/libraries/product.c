@@ -1,0 +1,132 @@
+#include "tests/cuda_emulator/libraries/product.h"
+
+#include "tests/cuda_emulator/driver/memory.h"
+#include "tests/cuda_emulator/driver/stream.h"
+
+enum { TERM_NS = 10 };
+
+static size_t element_bytes(cudaDataType type)
+{
+    return type == CUDA_R_64F ? 8 : type == CUDA_R_32F ? 4 : 2;
+}
+
+static int64_t height(const struct matrix *x)
+{
+    return x->operation == CUBLAS_OP_N ? x->rows : x->columns;
+}
+
+static int64_t width(const struct matrix *x)
+{
+    return x->operation == CUBLAS_OP_N ? x->columns : x->rows;
+}
+
+static double load(const struct matrix *x, int64_t row, int64_t column)
+{
+    int64_t at = x->operation == CUBLAS_OP_N ? row + column * x->stride : column + row * x->stride;
+    switch (x->type) {
+    case CUDA_R_64F:
+        return ((const double *)x->data)[at];
+    case CUDA_R_32F:
+        return ((const float *)x->data)[at];
+    case CUDA_R_16F:
+        return emulator_from_f16(((const uint16_t *)x->data)[at]);
+    default:
+        return emulator_from_bf16(((const uint16_t *)x->data)[at]);
+    }
+}
+
+static void store(const struct matrix *x, int64_t row, int64_t column, double value)
+{
+    int64_t at = row + column * x->stride;
+    if (x->type == CUDA_R_64F)
+        ((double *)x->data)[at] = value;
+    else if (x->type == CUDA_R_32F)
+        ((float *)x->data)[at] = (float)value;
+    else
+        ((uint16_t *)x->data)[at] =
+            (x->type == CUDA_R_16F ? emulator_to_f16 : emulator_to_bf16)((float)value);
+}
+
+static double factor(const struct product *product, const struct matrix *x, int64_t row,
+                     int64_t column)
+{
+    double value = load(x, row, column);
+    return product->compute == CUBLAS_COMPUTE_32F_FAST_TF32 ? emulator_to_tf32((float)value)
+                                                            : value;
+}
+
+static bool is_on_device(const struct matrix *x)
+{
+    size_t elements = (size_t)((x->columns - 1) * x->stride + x->rows);
+    return memory_holds(x->data, elements * element_bytes(x->type));
+}
+
+static uint64_t multiply(void *task)
+{
+    const struct product *x = task;
+    int64_t m = x->d.rows, n = x->d.columns, k = width(&x->a);
+    if (!is_on_device(&x->a) || !is_on_device(&x->b) || !is_on_device(&x->c) ||
+        !is_on_device(&x->d)) {
+        context_kill(CUDA_ERROR_ILLEGAL_ADDRESS, "out of bounds: a matrix given to cuBLAS");
+        return 0;
+    }
+    for (int64_t j = 0; j < n; j++) {
+        for (int64_t i = 0; i < m; i++) {
+            double sum = 0;
+            for (int64_t p = 0; p < k; p++)
+                sum += factor(x, &x->a, i, p) * factor(x, &x->b, p, j);
+            store(&x->d, i, j, x->alpha * sum + (x->beta == 0 ? 0 : x->beta * load(&x->c, i, j)));
+        }
+    }
+    return (uint64_t)(m * n * k) * TERM_NS;
+}
+
+static bool computes(cublasComputeType_t compute, cudaDataType type)
+{
+    if (compute == CUBLAS_COMPUTE_32F)
+        return type == CUDA_R_32F || type == CUDA_R_16F || type == CUDA_R_16BF;
+    return (compute == CUBLAS_COMPUTE_32F_FAST_TF32 && type == CUDA_R_32F) ||
+           (compute == CUBLAS_COMPUTE_64F && type == CUDA_R_64F);
+}
+
+cublasStatus_t product_enqueue(struct product product, const void *alpha, const void *beta,
+                               cudaStream_t stream)
+{
+    const struct matrix *all[] = {&product.a, &product.b, &product.c, &product.d};
+    for (size_t i = 0; i < 4; i++) {
+        if (all[i]->type != product.a.type || !computes(product.compute, all[i]->type))
+            return CUBLAS_STATUS_NOT_SUPPORTED;
+        if (all[i]->rows < 1 || all[i]->columns < 1 || all[i]->stride < all[i]->rows)
+            return CUBLAS_STATUS_INVALID_VALUE;
+    }
+    if (height(&product.a) != product.d.rows || width(&product.b) != product.d.columns ||
+        width(&product.a) != height(&product.b) || product.c.rows != product.d.rows ||
+        product.c.columns != product.d.columns)
+        return CUBLAS_STATUS_INVALID_VALUE;
+    bool is_double = product.compute == CUBLAS_COMPUTE_64F;
+    product.alpha = is_double ? *(const double *)alpha : *(const float *)alpha;
+    product.beta = is_double ? *(const double *)beta : *(const float *)beta;
+    bool started = context_enter(__func__, 0) == CUDA_SUCCESS &&
+                   stream_enqueue(stream, multiply, &product, sizeof product) == CUDA_SUCCESS;
+    return started ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+}
+
+cublasStatus_t product_check_context(const char *function)
+{
+    return context_enter(function, 0) == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS
+                                                      : CUBLAS_STATUS_NOT_INITIALIZED;
+}
+
+const char *product_status_text(cublasStatus_t status)
+{
+    switch (status) {
+    case CUBLAS_STATUS_NOT_INITIALIZED:
+        return "the library was not initialized";
+    case CUBLAS_STATUS_INVALID_VALUE:
+        return "an unsupported value or parameter was passed to the function";
+    case CUBLAS_STATUS_NOT_SUPPORTED:
+        return "the requested functionality is not supported";
+    default:
+        return status == CUBLAS_STATUS_SUCCESS ? "success" : "the function failed to launch";
+    }
+}

@@ -1,0 +1,30 @@
+/* The column-major matrix product behind the stand-ins for cuBLAS and cuBLASLt. */
+#ifndef HONE_EMULATOR_PRODUCT_H
+#define HONE_EMULATOR_PRODUCT_H
+
+#include <cublas_api.h>
+
+struct matrix {
+    const void *data;
+    cudaDataType type;
+    int64_t rows, columns, stride; /* as it is stored */
+    cublasOperation_t operation;
+};
+
+/* d = alpha a b + beta c */
+struct product {
+    struct matrix a, b, c, d;
+    cublasComputeType_t compute;
+    double alpha, beta;
+};
+
+/* alpha and beta are on the host, in the compute type. */
+cublasStatus_t product_enqueue(struct product product, const void *alpha, const void *beta,
+                               cudaStream_t stream);
+
+/* What creating a handle gives: it needs a current context. */
+cublasStatus_t product_check_context(const char *function);
+
+const char *product_status_text(cublasStatus_t status);
+
+#endif

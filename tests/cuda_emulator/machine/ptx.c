@@ -1,0 +1,140 @@
+#include "tests/cuda_emulator/machine/ptx.h"
+
+#include <ctype.h>
+#include <cuda.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/cuda_emulator/machine/async_copy.h"
+
+enum { REMEMBERED = 64, LITERAL = -1 };
+
+static void start_copy(struct instruction *copy)
+{
+    const uint64_t *values = copy->values;
+    const void *source = NULL;
+    memcpy(&source, &values[1], sizeof source);
+    async_copy_start((unsigned)values[0], source, values[2], values[copy->count - 1]);
+}
+
+static void commit_copies(struct instruction *commit)
+{
+    (void)commit;
+    async_copy_commit();
+}
+
+static void wait_for_copies(struct instruction *wait)
+{
+    if (wait->count == 0)
+        async_copy_commit();
+    async_copy_wait(wait->values[0]);
+}
+
+static void round_to_tf32(struct instruction *convert)
+{
+    float value = 0;
+    memcpy(&value, &convert->values[1], sizeof value);
+    value = emulator_to_tf32(value);
+    memcpy(&convert->values[0], &value, sizeof value);
+}
+
+static void load_matrices(struct instruction *load)
+{
+    machine_meet(~0U, ptx_ldmatrix, load);
+}
+
+static void multiply_matrices(struct instruction *multiply)
+{
+    machine_meet(~0U, ptx_mma, multiply);
+}
+
+static const struct twin {
+    const char *opcode;
+    unsigned outputs, least_operands, most_operands;
+    void (*run)(struct instruction *);
+} twins[] = {
+    {"cp.async.ca.shared.global", 0, 3, 4, start_copy},
+    {"cp.async.cg.shared.global", 0, 3, 4, start_copy},
+    {"cp.async.cg.shared.global.L2::128B", 0, 3, 4, start_copy},
+    {"cp.async.commit_group", 0, 0, 0, commit_copies},
+    {"cp.async.wait_group", 0, 1, 1, wait_for_copies},
+    {"cp.async.wait_all", 0, 0, 0, wait_for_copies},
+    {"cvt.rna.tf32.f32", 1, 2, 2, round_to_tf32},
+    {"ldmatrix.sync.aligned.m8n8.x2.shared.b16", 2, 3, 3, load_matrices},
+    {"ldmatrix.sync.aligned.m8n8.x4.shared.b16", 4, 5, 5, load_matrices},
+    {"ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16", 2, 3, 3, load_matrices},
+    {"ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16", 4, 5, 5, load_matrices},
+    {"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", 4, 14, 14, multiply_matrices},
+    {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 4, 14, 14, multiply_matrices},
+    {"mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", 4, 14, 14, multiply_matrices},
+};
+
+static struct parsed {
+    const char *text;
+    const struct twin *twin;
+    unsigned count;
+    struct {
+        int number; /* of the asm statement's operand, or LITERAL */
+        uint64_t literal;
+    } operands[EMULATOR_MAX_OPERANDS];
+} remembered[REMEMBERED];
+
+void ptx_forget(void)
+{
+    for (size_t i = 0; i < REMEMBERED; i++)
+        remembered[i].text = NULL;
+}
+
+static const struct twin *twin_of(const char *opcode, size_t length)
+{
+    for (size_t i = 0; i < sizeof twins / sizeof *twins; i++)
+        if (strlen(twins[i].opcode) == length && strncmp(twins[i].opcode, opcode, length) == 0)
+            return &twins[i];
+    return NULL;
+}
+
+static bool parse(const char *text, unsigned given, struct parsed *parsed)
+{
+    const char *at = text + strspn(text, " \t\n");
+    size_t length = strcspn(at, " \t\n;");
+    *parsed = (struct parsed){.text = text, .twin = twin_of(at, length)};
+    for (at += length; *(at += strspn(at, " \t\n,{}[]")) != ';'; parsed->count++) {
+        bool is_operand = *at == '%';
+        if (!isdigit((unsigned char)at[is_operand]) || parsed->count == EMULATOR_MAX_OPERANDS)
+            return false;
+        char *end = NULL;
+        uint64_t number = strtoul(at + is_operand, &end, 0);
+        if (is_operand && number >= given)
+            return false;
+        parsed->operands[parsed->count].number = is_operand ? (int)number : LITERAL;
+        parsed->operands[parsed->count].literal = number;
+        at = end;
+    }
+    return parsed->twin && parsed->count >= parsed->twin->least_operands &&
+           parsed->count <= parsed->twin->most_operands && !at[1 + strspn(at + 1, " \t\n")];
+}
+
+void emulator_ptx(const char *text, struct emulator_operand *operands, unsigned count)
+{
+    struct parsed *slot = &remembered[(uintptr_t)text / 8 % REMEMBERED];
+    if (slot->text != text && !parse(text, count, slot))
+        emulator_fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "no twin for the PTX \"%.120s\"", text);
+    const struct twin *twin = slot->twin;
+    struct instruction instruction = {twin->opcode, slot->count, {0}};
+    const struct emulator_operand *targets[EMULATOR_MAX_OPERANDS] = {0};
+    for (unsigned i = 0; i < slot->count; i++) {
+        int number = slot->operands[i].number;
+        const struct emulator_operand *operand = number == LITERAL ? NULL : &operands[number];
+        instruction.values[i] = operand ? operand->bits : slot->operands[i].literal;
+        if (operand && operand->output) {
+            memcpy(&instruction.values[i], operand->output, operand->bytes);
+            targets[i] = operand;
+        }
+    }
+    twin->run(&instruction);
+    for (unsigned i = 0; i < twin->outputs; i++) {
+        if (!targets[i])
+            emulator_fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "%s writes to an input", twin->opcode);
+        memcpy(targets[i]->output, &instruction.values[i], targets[i]->bytes);
+    }
+}
