@@ -130,7 +130,11 @@ double problem_bytes(const struct problem *problem)
 
 double problem_effort(const struct problem *problem)
 {
-    return fmax(0, fmax(problem_flops(problem), problem_bytes(problem)));
+    struct layout layout;
+    struct error ignored;
+    double held_bytes =
+        problem_layout(problem, false, &layout, &ignored) ? layout_bytes(&layout) : 0;
+    return fmax(held_bytes, fmax(problem_flops(problem), problem_bytes(problem)));
 }
 
 bool problem_halve(struct problem *problem)

@@ -55,7 +55,7 @@ double layout_bytes(const struct layout *layout);
 double problem_flops(const struct problem *problem);
 double problem_bytes(const struct problem *problem);
 
-/* The larger of those two, or 0: what the time of a call is taken to grow with. */
+/* What the time of a call is taken to grow with: the most of those two and its buffers' size. */
 double problem_effort(const struct problem *problem);
 
 /* Halves the longer dims. False if they are all 1. */

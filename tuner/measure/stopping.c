@@ -9,8 +9,8 @@ enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 9 };
 /* Long enough that reading the clock and starting the threads do not count, and short enough to
  * fit between two turns of another process. */
 static const double batch_us = 1000;
-/* A call this long loses under 0.3% to sleeping threads and to its own cold code. */
-static const double needs_no_warm_up_us = 20000;
+/* A call this long loses next to nothing to its own cold code. */
+static const double needs_no_warm_up_us = 5000;
 static const double eviction_us = 10000;
 static const double steady_spread = 0.02;
 

@@ -10,6 +10,7 @@
 static const double op_timeout_s = 600;
 /* Beside the calls, a request may have to load a module. */
 static const double overhead_s = 0.5;
+static const double exercise_us = 2e5;
 
 struct device_runner {
     const struct device *device;
@@ -236,6 +237,18 @@ static void check_rounds(struct visit *visit)
     }
 }
 
+/* What went wrong in a used worker may have needed many calls to show, or a lucky race. */
+static void check_hard(struct visit *visit)
+{
+    check_rounds(visit);
+    if (visit->faulted || visit->verdict->status != TRIAL_OK)
+        return;
+    struct batch batch = {.calls = (int64_t)(exercise_us / visit->sample->time_us),
+                          .expected_us = visit->sample->time_us};
+    if (batch.calls > 0 && run(visit, VERB_SAMPLE, &batch))
+        check_rounds(visit);
+}
+
 static void take_sample(struct visit *visit)
 {
     struct prepared *workspace = &visit->runner->workspaces[visit->task->aside];
@@ -256,13 +269,13 @@ static bool pay(struct visit *visit, const struct candidate *candidate)
         return false;
     if (!size_work(visit, candidate))
         return true;
-    for (;;) {
+    for (bool again = false;; again = true) {
         if (!ensure_worker(runner, visit->error))
             return false;
         bool was_used = runner->used;
         visit->faulted = false;
         verdict_pass(visit->verdict);
-        (visit->batch ? take_sample : check_rounds)(visit);
+        (visit->batch ? take_sample : again ? check_hard : check_rounds)(visit);
         enum trial_status status = visit->verdict->status;
         if (!visit->faulted && (status == TRIAL_OK || status == TRIAL_SKIPPED))
             return true;

@@ -133,23 +133,31 @@ static bool has_failed(const struct verdict *verdict)
     return verdict->status != TRIAL_OK && verdict->status != TRIAL_SKIPPED;
 }
 
+/* A small shape of the same proportions, whose dims are odd and unlike each other, so that no tile
+ * divides them and no two can be confused. */
+static struct problem ragged_shape(const struct problem *tuned)
+{
+    static const int64_t excess[MAX_DIMS] = {3, 13, 7, 5, 11, 1, 9, 15};
+    struct problem base = *tuned, ragged = *tuned;
+    do {
+        for (size_t i = 0; i < tuned->op->dim_count; i++)
+            ragged.dims[i] = (base.dims[i] & ~INT64_C(1)) + excess[i];
+    } while (problem_effort(&ragged) > small_effort && problem_halve(&base));
+    return ragged;
+}
+
 void trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
                  const struct deadline *deadline, struct verdict *verdict)
 {
-    /* Odd and unlike each other, so that no tile divides them and no two dims can be confused. */
-    static const int64_t excess[MAX_DIMS] = {3, 13, 7, 5, 11, 1, 9, 15};
     const struct problem *tuned = &rig->task.problem;
-    struct problem ragged = *tuned, least = *tuned;
-    while (problem_effort(&ragged) > small_effort && problem_halve(&ragged))
-        continue;
-    for (size_t i = 0; i < tuned->op->dim_count; i++) {
-        ragged.dims[i] = (ragged.dims[i] & ~INT64_C(1)) + excess[i];
+    struct problem ragged = ragged_shape(tuned), least = *tuned;
+    for (size_t i = 0; i < tuned->op->dim_count; i++)
         least.dims[i] = 1;
-    }
     const struct problem *shapes[] = {&ragged, &least, tuned};
     struct task task = rig->task;
     task.awkward = true;
-    task.timeout_s = fmin(task.timeout_s, 1 + 10 * call_us * 1e-6);
+    /* So that a hang on an odd shape is a failure, and not the end of the play-off's time. */
+    task.timeout_s = fmin(task.timeout_s, 2 + worst_slowdown * call_us * 1e-6);
     bool covered = false;
     verdict_pass(verdict);
     for (size_t i = 0; i < LENGTH(shapes) && !has_failed(verdict); i++) {

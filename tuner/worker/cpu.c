@@ -20,7 +20,7 @@ struct cpu {
     struct modules modules;
     size_t cache_bytes;
     struct buffer eviction;
-    bool last_was_library;
+    bool last_had_own_threads;
 };
 
 static void *cpu_open(char *const *arguments, struct error *error)
@@ -53,15 +53,16 @@ static void evict_caches(const struct cpu *cpu, int threads)
         (void)bytes[i];
 }
 
-/* A library may have threads of its own, which spin for a while after a call, as ours do. */
-static void let_other_pools_sleep(struct cpu *cpu, bool library)
+/* A library that does not use OpenMP has threads of its own. They spin for a while after a call, as
+ * ours do, and would take the cores from the next. */
+static void let_other_pools_sleep(struct cpu *cpu, bool has_own_threads)
 {
-    if (library || cpu->last_was_library) {
+    if (has_own_threads || cpu->last_had_own_threads) {
         double until_s = clock_monotonic_s() + spin_down_s;
         while (clock_monotonic_s() < until_s)
             continue; /* to sleep would let the core slow down */
     }
-    cpu->last_was_library = library;
+    cpu->last_had_own_threads = has_own_threads;
 }
 
 static double time_calls_s(const struct kernel_module *module, struct workspace *workspace,
@@ -99,12 +100,13 @@ static enum answer cpu_run(void *state, const struct invocation *invocation,
         return ANSWER_FAULT;
     /* Threads that a library starts inherit the caller's pinning, and would all share one core. */
     pool_pin_caller(!invocation->library);
-    const struct kernel_module *module = modules_get(&cpu->modules, invocation, error);
-    if (!module)
+    const struct open_module *open = modules_get(&cpu->modules, invocation, error);
+    if (!open)
         return ANSWER_CANNOT_LAUNCH;
+    const struct kernel_module *module = open->entry;
     module->configure(invocation->knobs);
     pool_reset(invocation->threads);
-    let_other_pools_sleep(cpu, invocation->library);
+    let_other_pools_sleep(cpu, invocation->library && !open->uses_openmp);
 
     struct run_delay before;
     run_delay_read(&before);

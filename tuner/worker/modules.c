@@ -11,12 +11,13 @@ static bool reopen(struct open_module *module, const struct invocation *invocati
     module->handle = dlopen(invocation->module,
                             RTLD_NOW | RTLD_LOCAL | (invocation->library ? RTLD_NODELETE : 0));
     module->entry = module->handle ? dlsym(module->handle, KERNEL_MODULE_SYMBOL) : NULL;
+    module->uses_openmp = module->entry && dlsym(module->handle, "omp_get_max_threads");
     text_copy(module->path, sizeof module->path, module->entry ? invocation->module : "");
     return module->entry || fail(error, ERROR_SYSTEM, NULL, "cannot load it: %s", dlerror());
 }
 
-const struct kernel_module *modules_get(struct modules *modules,
-                                        const struct invocation *invocation, struct error *error)
+const struct open_module *modules_get(struct modules *modules, const struct invocation *invocation,
+                                      struct error *error)
 {
     struct open_module *found = NULL, *oldest = modules->open;
     for (struct open_module *each = modules->open; each < modules->open + MAX_OPEN_MODULES;
@@ -29,5 +30,5 @@ const struct kernel_module *modules_get(struct modules *modules,
     if (!found && !reopen(found = oldest, invocation, error))
         return NULL;
     found->last_use = ++modules->uses;
-    return found->entry;
+    return found;
 }

@@ -13,13 +13,14 @@ struct modules {
         char path[PATH_MAX];
         void *handle;
         const struct kernel_module *entry;
+        bool uses_openmp;
         uint64_t last_use;
     } open[MAX_OPEN_MODULES];
     uint64_t uses;
 };
 
 /* Valid until MAX_OPEN_MODULES others have been asked for. */
-const struct kernel_module *modules_get(struct modules *modules,
-                                        const struct invocation *invocation, struct error *error);
+const struct open_module *modules_get(struct modules *modules, const struct invocation *invocation,
+                                      struct error *error);
 
 #endif

@@ -1,0 +1,155 @@
+"""Strategies, budgets, and the life of a job."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness.daemon import wait_until
+
+SPIN = {"op": "twice", "kernels": ["spin"]}
+WIDE = {"us": {"from": 100, "to": 4000, "step": 1}, "twin": {"from": 0, "to": 4000, "step": 1}}
+ENDLESS = SPIN | {"knobs": WIDE, "strategy": "random", "budget_s": 600}
+
+
+def configs(honed, job_id):
+    return [tuple(trial["config"].values()) for trial in honed.trials(job_id)]
+
+
+def submit_and_let_run(honed, **fields):
+    job_id = honed.submit(**fields)
+    wait_until(lambda: honed.job(job_id)["progress"]["trials"] >= 3)
+    return job_id
+
+
+def test_default_tries_only_the_default(honed):
+    result = honed.tune(n=100, strategy="default", **SPIN)
+    assert configs(honed, result["job"]) == [(400, 0)]
+
+
+@pytest.mark.parametrize("strategy", ["exhaustive", "random", "auto"])
+def test_a_small_space_is_tried_whole_and_once(honed, strategy):
+    result = honed.tune(n=102, strategy=strategy, **SPIN)
+    assert sorted(configs(honed, result["job"])) == [(100, 0), (200, 0), (400, 0), (800, 0)]
+    assert result["best"]["config"]["us"] == 100
+
+
+def test_constraints_leave_configs_out(honed):
+    result = honed.tune(n=103, knobs={"us": [50, 150]}, strategy="exhaustive", **SPIN)
+    assert configs(honed, result["job"]) == [(150, 0)]
+
+
+def test_random_follows_its_seed_and_keeps_to_max_trials(honed):
+    fields = SPIN | {"n": 104, "knobs": WIDE, "strategy": "random", "max_trials": 6, "samples": 1}
+    first = honed.bench(**fields)
+    same = honed.bench(seed=first["seed"], **fields)
+    other = honed.bench(seed=first["seed"] + 1, **fields)
+    assert len(set(configs(honed, first["id"]))) == 6
+    assert configs(honed, first["id"]) == configs(honed, same["id"]) != configs(honed, other["id"])
+
+
+def test_the_budget_ends_a_search_with_a_winner(honed):
+    honed.tune(n=106, strategy="default", **SPIN)  # so that compiling is no part of it
+    result = honed.tune(**ENDLESS | {"n": 106, "budget_s": 2})
+    assert result["best"]["samples"] > 0
+    assert 1.4 < result["elapsed_s"] < 4
+
+
+def test_a_budget_too_short_for_any_trial_says_so(own):
+    result = own.tune(n=8, budget_s=0.001, **SPIN)
+    assert result["best"] is None
+    assert "budget_s" in result["message"]
+
+
+def test_sampling_can_be_fixed_by_hand(honed):
+    result = honed.tune(n=108, strategy="default", samples=7, calls_per_sample=2, **SPIN)
+    assert result["best"]["samples"] == 7
+    assert honed.tune(n=108, strategy="default", min_time_s=0.3, **SPIN)["elapsed_s"] > 0.6
+
+
+def test_a_job_that_is_not_waited_for_gives_its_address(honed):
+    reply = honed.request("POST", "/bench", SPIN | {"n": 110, "wait": False})
+    assert reply.status == 202
+    assert reply.json["state"] in ("queued", "running")
+    assert reply.headers["Location"] == f"/jobs/{reply.json['id']}"
+    assert honed.finished(reply.json["id"])["results"][0]["best"]
+
+
+def test_jobs_and_trials_are_paged(own):
+    ids = [own.tune(n=8, samples=1, **SPIN)["job"] for _ in range(3)]
+    first = own.get("/jobs", limit=2, state="done")
+    second = own.get(first["next"])
+    assert [job["id"] for job in first["jobs"] + second["jobs"]] == ids[::-1]
+    assert second["next"] is None
+    assert own.get("/jobs", state="failed")["jobs"] == []
+
+    first = own.get(f"/jobs/{ids[1]}/trials", limit=2)
+    second = own.get(first["next"])
+    assert first["trials"] + second["trials"] == own.trials(ids[1])
+    assert (len(second["trials"]), second["next"]) == (2, None)
+
+
+def test_a_short_job_does_not_wait_for_a_long_one(own):
+    long_id = submit_and_let_run(own, n=8, **ENDLESS)
+    assert own.tune(n=10, strategy="default", **SPIN)["best"]
+    assert own.job(long_id)["state"] == "running"
+
+
+def test_a_cancelled_job_shows_what_it_found_and_stores_no_winner(own):
+    job = own.expect(200, "DELETE", f"/jobs/{submit_and_let_run(own, n=[8, 10], **ENDLESS)}")
+    assert (job["state"], job["progress"]["problems_done"]) == ("cancelled", 0)
+    (result,) = job["results"]
+    assert result["best"]
+    assert result["noisy"]
+    own.expect(404, "GET", "/best?op=twice&n=8")
+    assert own.expect(200, "DELETE", f"/jobs/{job['id']}") == job
+    own.expect(404, "DELETE", "/jobs/99")
+
+
+def test_a_job_is_cancelled_in_a_call_and_behind_one(own):
+    own.tune(n=8, strategy="default", **SPIN)
+    stuck = own.submit(n=8, knobs={"us": 500_000_000}, strategy="default", timeout_s=900, **SPIN)
+    wait_until(lambda: f"job {stuck}: tuning" in own.log)
+    behind = own.submit(n=8, **SPIN)
+    time.sleep(0.3)
+    for job_id in behind, stuck:
+        assert own.expect(200, "DELETE", f"/jobs/{job_id}")["state"] == "cancelled"
+    assert own.tune(n=8, **SPIN)["best"]
+
+
+def test_a_worker_killed_while_idle_is_replaced(own):
+    pid = own.worker_pid()
+    os.kill(pid, signal.SIGKILL)
+    assert own.tune(n=8, **SPIN)["counts"] == {"ok": 4}
+    assert own.worker_pid() not in (pid, None)
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_job_goes_on_after_a_restart_without_repeating_trials(own, ending):
+    knobs = {"us": {"from": 4000, "to": 4039, "step": 1}}
+    job_id = submit_and_let_run(own, n=8, knobs=knobs, strategy="exhaustive", samples=8, **SPIN)
+    before = own.trials(job_id)
+    getattr(own, ending)()
+    own.start()
+    assert f"job {job_id}: resumed" in own.log
+    job = own.finished(job_id)
+    assert (job["state"], job["results"][0]["counts"]) == ("done", {"ok": 40})
+    assert own.trials(job_id)[: len(before)] == before
+    assert job["progress"]["trials"] == 40
+
+
+def test_waiting_clients_are_limited_and_told_of_a_stop(start_daemon, kernels):
+    honed = start_daemon("--kernels", kernels, "--max-waiting-clients", 1, "--max-queued-jobs", 2)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(honed.request, "POST", "/bench", ENDLESS | {"n": 8})
+        wait_until(lambda: honed.get("/jobs")["jobs"])
+        refused = honed.request("POST", "/bench", SPIN | {"n": 8})
+        queued = honed.request("POST", "/bench", ENDLESS | {"n": 8, "wait": False})
+        too_many = honed.request("POST", "/bench", SPIN | {"n": 8, "wait": False})
+        honed.stop()
+    assert (refused.status, queued.status, too_many.status) == (429, 202, 429)
+    assert "1 waiting clients" in refused.json["error"]["message"]
+    assert "2 queued jobs" in too_many.json["error"]["message"]
+    assert waiting.result().status == 503
+    assert "/jobs/1" in waiting.result().json["error"]["message"]

@@ -1,0 +1,162 @@
+"""Wrong results never pass, honest ones always do, and a bad candidate costs one trial."""
+
+import pytest
+
+HONEST = ["forwards", "backwards", "in_eight_lanes", "pairwise", "in_double"]
+FLAWED = ["one_off_by_one", "drops_one_term", "drops_last_term", "rounds_a", "rounds_b"]
+
+
+def verdicts(honed, knob, values, **fields):
+    result = honed.tune(knobs={knob: values}, strategy="exhaustive", **fields)
+    trials = honed.trials(result["job"])
+    assert len(trials) == len(values)
+    assert sum(result["counts"].values()) == len(values)
+    return result, {trial["config"][knob]: trial for trial in trials}
+
+
+def statuses(honed, habits, **fields):
+    _, trials = verdicts(honed, "habit", habits, op="gemm", kernels="gemm_habit", samples=1, **fields)
+    return {habit: trial["status"] for habit, trial in trials.items()}
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"m": 16, "n": 24, "k": 8192},
+        {"m": 96, "n": 96, "k": 96},
+        {"m": 1, "n": 1, "k": 3},
+        {"m": 7, "n": 5, "k": 100, "trans_a": True, "trans_b": True},
+    ],
+)
+def test_any_order_of_summation_is_ok_and_small_flaws_are_wrong(honed, shape):
+    expected = dict.fromkeys(HONEST, "ok") | dict.fromkeys(FLAWED, "wrong")
+    assert statuses(honed, HONEST + FLAWED, seed=2, **shape) == expected
+
+
+def test_very_long_sums_are_still_checked_exactly(honed):
+    flawed = ["one_off_by_one", "drops_last_term", "rounds_a"]
+    expected = dict.fromkeys(HONEST, "ok") | dict.fromkeys(flawed, "wrong")
+    assert statuses(honed, HONEST + flawed, m=2, n=1, k=3_000_000) == expected
+
+
+def test_f64_is_held_to_its_own_precision(honed):
+    habits = ["forwards", "sums_in_float", "one_off_by_one"]
+    found = statuses(honed, habits, dtype="f64", m=9, n=9, k=8192)
+    assert [found[habit] for habit in habits] == ["ok", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("habit", "message"),
+    [
+        ("one_off_by_one", "c[16][10] is "),
+        ("swaps_two", "1 of 32 rows differ"),
+        ("reads_c", "nan"),
+        ("nudges_reals", "on real inputs"),
+        ("ignores_alpha", "awkward"),
+        ("ignores_beta", "awkward"),
+        ("ignores_ldc", "past the"),
+    ],
+)
+def test_a_flawed_gemm_never_wins_and_is_told_why(honed, habit, message):
+    result, trials = verdicts(honed, "habit", [habit], op="gemm", kernels="gemm_habit", n=32)
+    assert (result["best"], result["counts"]) == (None, {"wrong": 1})
+    assert trials[habit]["time_us"] is None
+    assert message in trials[habit]["message"]
+    assert message in result["message"]
+
+
+MISCHIEF = {
+    "prints": ("ok", None),
+    "changes_rounding": ("ok", None),
+    "needs_nearest_rounding": ("ok", None),
+    "does_not_compile": ("compile_error", "mischief.c:37"),
+    "segfaults": ("crash", "SIGSEGV"),
+    "aborts": ("crash", "my last words"),
+    "exits": ("crash", "exited with status 0"),
+    "hangs": ("timeout", "within 1 s"),
+    "overflows_stack": ("crash", "SIGSEGV"),
+    "closes_its_files": ("crash", "the worker"),
+    "one_wrong": ("wrong", "y[32] is"),
+    "one_nan": ("wrong", "y[63] is NaN"),
+    "half_unwritten": ("wrong", "32 of 64 elements differ"),
+    "writes_before": ("wrong", "to y[-1]"),
+    "writes_after": ("wrong", "to y[64]"),
+    "adds_after": ("wrong", "to y[64]"),
+    "overruns_work": ("wrong", "byte 64 of work"),
+    "changes_input": ("wrong", "changed the input x"),
+    "counts_twice": ("wrong", "total[0]"),
+    "none": ("ok", None),
+}
+
+
+def test_each_bad_candidate_costs_one_trial_and_the_job_goes_on(honed):
+    fields = {"op": "twice", "n": 64, "kernels": "mischief", "timeout_s": 1}
+    result, trials = verdicts(honed, "fault", list(MISCHIEF), **fields)
+    for fault, (status, message) in MISCHIEF.items():
+        assert trials[fault]["status"] == status, trials[fault]
+        assert message is None or message in trials[fault]["message"]
+    assert MISCHIEF[result["best"]["config"]["fault"]][0] == "ok"
+    assert honed.worker_pid()
+
+
+@pytest.mark.parametrize("fault", ["wrong_when_tired", "wrong_when_ragged", "wrong_when_unaligned"])
+def test_a_winner_is_checked_beyond_its_trial(honed, fault):
+    result, trials = verdicts(honed, "fault", [fault], op="twice", n=68, kernels="mischief")
+    assert (result["best"], trials[fault]["status"]) == (None, "wrong")
+    honed.expect(404, "GET", "/best?op=twice&n=68&exact=true")
+
+
+def test_threads_are_pinned_and_a_specialized_kernel_knows_its_shape(honed):
+    cores = honed.get("/devices")["devices"][0]["cores"]
+    honed.tune(op="gemm", n=70, kernels="gemm_openblas", samples=1)  # a library unpins the caller
+    job = honed.bench(op="twice", n=[70, 72], kernels="pinned", strategy="exhaustive", samples=1)
+    assert [result["counts"] for result in job["results"]] == [{"ok": min(cores, 4)}] * 2
+
+
+def test_a_missing_library_is_left_out_or_skipped_with_the_reason(honed):
+    usual = honed.tune(op="twice", n=74, strategy="default", samples=1)
+    assert usual["counts"] == {"ok": 1}
+    named = honed.tune(op="twice", n=74, kernels="absent_library")
+    assert named["counts"] == {"skipped": 1}
+    assert "no_such_library is not installed" in named["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("__builtin_trap();", "the op's own code died of SIG"),
+        ("oops", "does not compile"),
+        ("", "y[0] is NaN, or was not written"),
+    ],
+)
+def test_a_broken_reference_is_the_ops_fault(start_daemon, kernels, body, message):
+    source = f"void reference(long n, const T *x, T *y, long *total) {{ {body} }}"
+    (kernels / "reference.c").write_text(source)
+    honed = start_daemon("--kernels", kernels)
+    job = honed.bench(op="twice", n=8)
+    assert job["state"] == "failed"
+    assert message in job["message"]
+    assert honed.trials(job["id"]) == []
+
+
+def test_an_op_can_make_its_own_inputs(start_daemon, kernels):
+    with (kernels / "reference.c").open("a") as source:
+        source.write("void init(long n, T *x, T *y, long *total) { while (n--) x[n] = 21; }\n")
+    (kernels / "spin.c").write_text(
+        "void kernel(long n, const T *x, T *y, long *total, void *work)"
+        "{ while (n--) y[n] = 42; ++*total; }"
+    )
+    job = start_daemon("--kernels", kernels).bench(
+        op="twice", n=8, dtype=["f32", "f64", "i32"], strategy="default"
+    )
+    assert [result["counts"] for result in job["results"]] == [{"ok": 1}] * 3
+
+
+def test_a_hung_compiler_fails_one_build(start_daemon, kernels, tmp_path):
+    compiler = tmp_path / "slow cc"
+    compiler.write_text('#!/bin/sh\ngrep -qs "FAULT hangs" unit && sleep 600\nexec cc "$@"\n')
+    compiler.chmod(0o755)
+    honed = start_daemon("--kernels", kernels, "--cc", compiler, "--compile-timeout-s", 4)
+    _, trials = verdicts(honed, "fault", ["hangs", "none"], op="twice", n=8, kernels="mischief")
+    assert (trials["hangs"]["status"], trials["none"]["status"]) == ("compile_error", "ok")
+    assert "limit of 4 s" in trials["hangs"]["message"]

@@ -1,0 +1,180 @@
+"""What /best answers, and how that changes over time. The kernel `spin` takes a known time."""
+
+import json
+
+import pytest
+
+SPIN = {"op": "twice", "kernels": ["spin"], "strategy": "exhaustive"}
+
+
+def tune_quietly(honed, **fields):
+    """A noisy result may not replace a winner, and on a busy machine any result can be noisy."""
+    for _ in range(10):
+        result = honed.tune(**SPIN | fields)
+        if not result["noisy"]:
+            return result
+    pytest.skip(f"the machine is too busy: {result['noisy_reason']}")
+
+
+def test_the_reported_time_and_speedup_are_the_true_ones(honed):
+    tune_quietly(honed, n=200)
+    best = honed.get("/best?op=twice&n=200")
+    assert best["config"] == {"us": 100, "twin": 0}
+    assert best["time_us"] == pytest.approx(100, rel=0.25)
+    assert best["speedup_vs_default"] == pytest.approx(4, rel=0.25)
+    assert best["ties"] == []
+
+
+def test_equal_configs_are_ties_and_the_winner_does_not_flip(honed):
+    knobs = {"us": 200, "twin": [0, 1, 2]}
+    tune_quietly(honed, n=202, knobs=knobs)
+    first = honed.get("/best?op=twice&n=202")
+    assert {each["config"]["twin"] for each in [first, *first["ties"]]} == {0, 1, 2}
+    for _ in range(5):
+        assert honed.tune(n=202, knobs=knobs, **SPIN)["best"]["config"] == first["config"]
+    assert len(honed.get("/best/history?op=twice&n=202")["history"]) == 1
+
+
+def test_a_narrower_job_reports_its_own_best_and_makes_nothing_worse(honed):
+    tune_quietly(honed, n=204, knobs={"us": 200})
+    before = honed.get("/best?op=twice&n=204")
+    for us in 800, 260:
+        result = honed.tune(n=204, knobs={"us": us}, **SPIN)
+        assert [each["config"]["us"] for each in [result["best"], *result["kernels"]]] == [us, us]
+        assert len(honed.trials(result["job"])) == 1
+        assert honed.get("/best?op=twice&n=204") == before
+
+    tune_quietly(honed, n=204, knobs={"us": 170})
+    assert honed.get("/best?op=twice&n=204")["config"]["us"] == 170
+    newest, oldest = honed.get("/best/history?op=twice&n=204")["history"]
+    assert (newest["reason"], oldest["reason"]) == ("it beat the one before it", "it was the first")
+
+
+def test_winners_are_kept_apart_by_their_conditions(honed):
+    variants = [{}, {"dtype": "f64"}, {"cache": "cold"}]
+    if honed.get("/devices")["devices"][0]["cores"] > 1:
+        variants.append({"max_threads": 1})
+    for index, variant in enumerate(variants):
+        honed.tune(n=206, knobs={"twin": index, "us": 100}, samples=3, **variant, **SPIN)
+    for index, variant in enumerate(variants):
+        assert honed.get("/best", op="twice", n=206, **variant)["config"]["twin"] == index
+
+
+def test_max_threads_bounds_the_configs_tried(honed):
+    result = honed.tune(op="twice", n=208, kernels="pinned", max_threads=1)
+    assert [trial["config"] for trial in honed.trials(result["job"])] == [{"threads": 1}]
+
+
+def test_with_nothing_to_offer_the_error_gives_the_request_that_tunes_it(own):
+    query = "/best?op=twice&n=8&dtype=f64&cache=cold&kernel=spin"
+    message = own.expect(404, "GET", query)["error"]["message"]
+    own.tune(samples=1, **json.loads(message[message.index("{") :]))
+    assert own.get(query)["match"] == "exact"
+
+
+def test_a_neighbours_winner_is_offered_only_where_it_is_legal(own):
+    own.tune(n=100, knobs={"us": 50}, **SPIN)  # legal only for an even n
+    own.expect(404, "GET", "/best?op=twice&n=101")
+    own.tune(n=1000, knobs={"us": 200}, **SPIN)
+
+    near = own.get("/best?op=twice&n=102")
+    assert (near["match"], near["problem"]["n"], near["tuned_for"]["n"]) == ("nearest", 102, 100)
+    assert near["gflops"] == own.get("/best?op=twice&n=100")["gflops"]
+    assert own.get("/best?op=twice&n=400")["tuned_for"]["n"] == 1000
+    assert own.get("/best?op=twice&n=101")["tuned_for"]["n"] == 1000
+    own.expect(404, "GET", "/best?op=twice&n=102&exact=true")
+
+
+def test_a_search_starts_from_the_winners_of_nearby_shapes(own):
+    own.tune(n=100, knobs={"us": 123}, **SPIN)
+    knobs = {"us": {"from": 100, "to": 4000, "step": 1}}
+    result = own.tune(op="twice", n=120, knobs=knobs, max_trials=2)
+    assert [trial["config"]["us"] for trial in own.trials(result["job"])] == [400, 123]
+
+
+def test_misses_are_counted_until_they_are_tuned(own):
+    for n in 8, 16, 16, 16, 8, 32:
+        own.request("GET", f"/best?op=twice&n={n}")
+    misses = own.get("/misses")["misses"]
+    assert [(miss["problem"]["n"], miss["count"]) for miss in misses] == [(16, 3), (8, 2), (32, 1)]
+    own.tune(samples=1, **misses[0]["request"])
+    own.get("/best?op=twice&n=32")
+    misses = own.get("/misses")["misses"]
+    assert {miss["problem"]["n"]: miss["count"] for miss in misses} == {8: 2, 32: 2}
+
+
+def test_misses_are_bounded_and_keep_the_commonest(own):
+    for n in [7] * 3 + list(range(100, 1300)):
+        own.request("GET", f"/best?op=twice&n={n}")
+    misses = own.get("/misses")["misses"]
+    assert (len(misses), misses[0]["problem"]["n"]) == (1024, 7)
+
+
+def replace(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_changed_source_makes_a_winner_stale_and_a_slower_one_replaces_it(own, kernels):
+    own.tune(n=8, **SPIN)
+    replace(kernels / "spin.c", "(double)US", "(double)(1200 - US)")
+    own.restart()
+    stale = own.get("/best?op=twice&n=8")
+    assert (stale["stale"], stale["config"]["us"]) == ("the kernel's source changed", 100)
+    assert own.get("/best?op=twice&n=10")["stale"] == stale["stale"]
+
+    own.tune(n=8, **SPIN)
+    fresh = own.get("/best?op=twice&n=8")
+    assert (fresh["stale"], fresh["config"]["us"]) == (None, 800)
+    newest, _ = own.get("/best/history?op=twice&n=8")["history"]
+    assert newest["reason"] == stale["stale"]
+    assert newest["speedup_vs_previous"] < 0.6
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "stale"),
+    [
+        ("twice.h", "2 * x[i]", "x[i] + x[i]", "the kernel's source changed"),
+        ("spin.json", '"knobs"', '"flags": ["-O1"], "knobs"', "the kernel's source changed"),
+        ("spin.json", "us >= 100 or", "us >= 200 and", "the kernel's constraints changed"),
+        ("spin.json", '"spin",', '"twirl",', "the kernel is no longer installed"),
+        ("spin.json", "[100, 200,", "[50, 100, 200,", None),
+    ],
+)
+def test_what_makes_a_winner_stale(own, kernels, file, old, new, stale):
+    own.tune(n=8, **SPIN)
+    replace(kernels / file, old, new)
+    own.restart()
+    assert own.get("/best?op=twice&n=8")["stale"] == stale
+    own.tune(op="twice", n=8, strategy="default")
+    assert own.get("/best?op=twice&n=8")["stale"] is None
+
+
+def test_a_new_compiler_makes_a_winner_stale(own, tmp_path):
+    own.tune(n=8, **SPIN)
+    compiler = tmp_path / "newer-cc"
+    compiler.write_text('#!/bin/sh\n[ "$1" = --version ] && exec echo "cc 99.1"\nexec cc "$@"\n')
+    compiler.chmod(0o755)
+    own.command += ["--cc", compiler]
+    own.restart()
+    assert own.get("/best?op=twice&n=8")["stale"] == "the compiler changed"
+
+
+def test_a_new_library_makes_a_winner_stale(start_daemon, kernels):
+    library = kernels / "libvendor.a"
+    library.write_text("!<arch>\n")
+    flags = json.dumps([f"-L{kernels}"])
+    replace(kernels / "spin.json", '"knobs"', f'"flags": {flags}, "link": ["-lvendor"], "knobs"')
+    honed = start_daemon("--kernels", kernels)
+    honed.tune(n=8, **SPIN)
+    assert honed.get("/best?op=twice&n=8")["stale"] is None
+    library.write_text("INPUT(-lm)\n")
+    assert honed.get("/best?op=twice&n=8")["stale"] == "a library changed"
+
+
+def test_a_stale_winner_that_is_now_wrong_is_withdrawn(own, kernels):
+    own.tune(n=8, **SPIN)
+    replace(kernels / "spin.c", "twice(n,", "twice(n - 1,")
+    own.restart()
+    assert own.tune(n=8, **SPIN)["counts"] == {"wrong": 4}
+    own.expect(404, "GET", "/best?op=twice&n=8")

@@ -1,0 +1,86 @@
+/* Does what FAULT names, after computing the right result. */
+#include <fenv.h>
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "twice.h"
+
+enum fault {
+    none,
+    prints,
+    changes_rounding,
+    needs_nearest_rounding,
+    does_not_compile,
+    segfaults,
+    aborts,
+    exits,
+    hangs,
+    overflows_stack,
+    closes_its_files,
+    one_wrong,
+    one_nan,
+    half_unwritten,
+    writes_before,
+    writes_after,
+    adds_after,
+    overruns_work,
+    changes_input,
+    counts_twice,
+    wrong_when_tired,
+    wrong_when_ragged,
+    wrong_when_unaligned,
+};
+
+_Static_assert(FAULT != does_not_compile, "planted \xff fault");
+
+static long descend(long depth)
+{
+    volatile long frame[256] = {depth};
+    return depth < 0 ? 0 : descend(depth + 1) + frame[0];
+}
+
+static void end_the_worker(void)
+{
+    if (FAULT == segfaults)
+        *(volatile char *)(long)getpagesize() = 0;
+    if (FAULT == aborts) {
+        fputs("my last words\n", stderr);
+        abort();
+    }
+    if (FAULT == exits)
+        exit(0);
+    while (FAULT == hangs)
+        continue;
+    if (FAULT == overflows_stack)
+        descend(0);
+    for (int fd = 3; FAULT == closes_its_files && fd < 64; fd++)
+        close(fd);
+}
+
+void kernel(long n, const T *x, T *y, long *total, void *work)
+{
+    static long calls;
+    twice(FAULT == half_unwritten ? n / 2 : n, x, y, total);
+    end_the_worker();
+    if (FAULT == prints)
+        printf("%2000s\n", "noise");
+    if (FAULT == changes_rounding)
+        fesetround(FE_UPWARD);
+    if (FAULT == one_nan)
+        y[n - 1] = NAN;
+    if (FAULT == writes_before || FAULT == writes_after)
+        y[FAULT == writes_before ? -1 : n] = 0;
+    if (FAULT == adds_after)
+        y[n] += 1;
+    ((char *)work)[FAULT == overruns_work ? 64 : 63] = 0;
+    if (FAULT == changes_input)
+        ((T *)x)[0] += 1;
+    *total += FAULT == counts_twice;
+    if (FAULT == one_wrong || (FAULT == wrong_when_tired && ++calls > 20) ||
+        (FAULT == wrong_when_ragged && n % 4) || (FAULT == wrong_when_unaligned && (long)x % 16) ||
+        (FAULT == needs_nearest_rounding && fegetround() != FE_TONEAREST))
+        y[n / 2] += 1;
+}
