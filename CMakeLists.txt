@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.22)
 project(hone VERSION 0.1.0 LANGUAGES C)
 
 option(HONE_WERROR "Treat compiler warnings as errors" OFF)
@@ -43,6 +43,7 @@ install(DIRECTORY kernels DESTINATION share/hone PATTERN compile_flags.txt EXCLU
 
 add_subdirectory(tuner)
 add_subdirectory(daemon)
-if(BUILD_TESTING)
+pkg_check_modules(cmocka IMPORTED_TARGET cmocka)
+if(BUILD_TESTING AND cmocka_FOUND)
   add_subdirectory(tests)
 endif()

@@ -1,5 +1,3 @@
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-
 # A cmocka program NAME, from NAME.c in the calling folder, linked with the libraries that follow.
 function(hone_unit_test name)
   add_executable(${name} ${name}.c)
@@ -9,4 +7,18 @@ function(hone_unit_test name)
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
 endfunction()
 
+# The system's own Python comes first, as it is the one that has the packaged pytest.
+find_program(HONE_PYTHON python3 HINTS /usr/bin)
+
+# A pytest file or folder as a test with this label. It finds the programs through HONE_BUILD.
+function(hone_pytest name path label)
+  add_test(NAME ${name} COMMAND "${HONE_PYTHON}" -m pytest -q -rs "${path}"
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+                       ENVIRONMENT "HONE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+add_subdirectory(unit)
+hone_pytest(test_replay search/test_replay.py unit)
+hone_pytest(api api api)
 add_subdirectory(search)

@@ -98,6 +98,22 @@ SEPARATE static void pack_b(T *restrict block, const T *restrict b, long ldb, lo
     }
 }
 
+/* On x86 the instruction is named: given the choice of its three forms, GCC moves the sums from
+ * register to register, and spills a tile that would fit. */
+static inline vector multiply_add(vector sum, T a, vector b)
+{
+#ifdef __FMA__
+    vector broadcast = a - (vector){0};
+    if (sizeof(T) == sizeof(float))
+        __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(broadcast), "v"(b));
+    else
+        __asm__ volatile("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(broadcast), "v"(b));
+    return sum;
+#else
+    return sum + a * b;
+#endif
+}
+
 /* One whole tile of C, from a panel of A and one of B. */
 SEPARATE static void multiply_tile(long depth, const T *restrict a, const vector *restrict b,
                                    T alpha, T beta, T *restrict c, long ldc)
@@ -120,7 +136,7 @@ SEPARATE static void multiply_tile(long depth, const T *restrict a, const vector
             for (int i = 0; i < MR; i++) {
                 UNROLLED
                 for (int v = 0; v < NV; v++)
-                    sums[i][v] += a[i * UNROLL + step] * b[step * NV + v];
+                    sums[i][v] = multiply_add(sums[i][v], a[i * UNROLL + step], b[step * NV + v]);
             }
         }
         a += MR * UNROLL;

@@ -140,7 +140,9 @@ def test_it_keeps_to_the_cores_that_it_is_given(start_daemon):
 
 def test_an_installed_copy_finds_its_own_files(tmp_path):
     prefix = tmp_path / "my prefix"
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True, capture_output=True)
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", prefix], check=True, capture_output=True
+    )
     with Daemon(tmp_path) as honed:
         honed.command[0] = prefix / "bin" / "honed"
         honed.restart()

@@ -15,7 +15,9 @@ def verdicts(honed, knob, values, **fields):
 
 
 def statuses(honed, habits, **fields):
-    _, trials = verdicts(honed, "habit", habits, op="gemm", kernels="gemm_habit", samples=1, **fields)
+    _, trials = verdicts(
+        honed, "habit", habits, op="gemm", kernels="gemm_habit", samples=1, **fields
+    )
     return {habit: trial["status"] for habit, trial in trials.items()}
 
 

@@ -50,7 +50,11 @@ class Daemon:
         self.state = folder / "state"
         self.log_path = folder / "honed.log"
         self.command = [HONED, "--listen", "127.0.0.1:0", "--state", self.state, *flags]
-        self.env = os.environ | (env or {})
+        # A worker's output is not kept, so a sanitizer's reports go to files. Kernels that crash
+        # on purpose must die of their own signal.
+        self.reports = folder / "sanitizer"
+        options = f"log_path='{self.reports}':handle_segv=0:allocator_may_return_null=1"
+        self.env = os.environ | {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": options} | (env or {})
         self.start()
 
     def start(self) -> None:
@@ -71,8 +75,9 @@ class Daemon:
             status = self.process.wait(30)
         finally:
             self.kill()
-        if status != 0:
-            raise RuntimeError(f"honed ended with status {status}:\n{self.log[-4000:]}")
+        reports = "".join(path.read_text() for path in self.reports.parent.glob("sanitizer.*"))
+        if status != 0 or reports:
+            raise RuntimeError(f"honed ended with status {status}:\n{self.log[-4000:]}{reports}")
 
     def kill(self) -> None:
         self.process.kill()

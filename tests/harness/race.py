@@ -64,7 +64,9 @@ class Race:
         subprocess.run(["cc", *flags.split(), *macros, source, "-o", module], check=True)
         kernel = ctypes.CDLL(str(module)).kernel
         arguments = [*self._arguments(), address(self.work)]
-        return lambda: self.openmp.omp_set_num_threads(config["threads"]), lambda: kernel(*arguments)
+        return lambda: self.openmp.omp_set_num_threads(config["threads"]), lambda: kernel(
+            *arguments
+        )
 
     def rivals(self, thread_counts: list[int]) -> Iterator[tuple[str, tuple[Call, Call]]]:
         for name, (pattern, setter) in RIVALS.items():

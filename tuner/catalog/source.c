@@ -57,14 +57,16 @@ static bool expand_lines(struct expansion *expansion, const char *path, char *te
     mark_line(expansion->out, number, path);
     for (const char *line; (line = strsep(&text, "\n")); number++) {
         char name[256], included[PATH_MAX];
-        int end = 0;
+        int end = 0, pragma_end = 0;
         struct stat status;
         if (!in_comment && sscanf(line, " # include \"%255[^\"]\"%n", name, &end) == 1 &&
             path_beside(included, path, name, expansion->error) && stat(included, &status) == 0) {
             if (!expand(expansion, included))
                 return false;
             mark_line(expansion->out, number, path);
-        } else if (!in_comment && sscanf(line, " # pragma once%n", &end) == 0 && end > 0) {
+        } else if (!in_comment && sscanf(line, " # pragma once%n", &pragma_end) == 0 &&
+                   pragma_end) {
+            end = pragma_end;
             *once = true;
         } else {
             end = 0;

@@ -28,6 +28,15 @@ bool entrant_beats(const struct entrant *a, const struct entrant *b)
     return ratio_is_faster(entrant_ratio(a, b));
 }
 
+bool entrant_clearly_beats(const struct entrant *a, const struct entrant *b)
+{
+    size_t rounds = MIN(a->rounds, b->rounds);
+    double lead = 0; /* between equals, its standard deviation is the root of the rounds */
+    for (size_t i = 0; i < rounds; i++)
+        lead += a->times_us[i] < b->times_us[i] ? 1 : -1;
+    return lead >= fmin((double)rounds, 2.8 * sqrt((double)rounds)) && entrant_beats(a, b);
+}
+
 static bool is_running(const struct entrant *entrant)
 {
     return !entrant->retired && !entrant->failed;
@@ -55,7 +64,7 @@ static bool has_enough(const struct playoff *playoff, const struct entrant *entr
 static bool is_decided(const struct entrant *entrant, const struct entrant *leader)
 {
     struct estimate ratio = entrant_ratio(entrant, leader);
-    return entrant_beats(leader, entrant) ||
+    return entrant_clearly_beats(leader, entrant) ||
            (ratio.low > 1 / (1 + TIE_MARGIN) && ratio.high < 1 + TIE_MARGIN);
 }
 
@@ -68,7 +77,7 @@ static void retire_the_beaten(struct playoff *playoff)
         if (!is_running(each) || !has_enough(playoff, each))
             continue;
         bool beaten = each->rounds >= ROUNDS_TO_RETIRE && !each->stays &&
-                      entrant_beats(leader_of(playoff, each), each);
+                      entrant_clearly_beats(leader_of(playoff, each), each);
         bool costly = each->rounds >= A_FEW_ROUNDS && each->wall_s > 0.5 &&
                       entrant_ratio(each, leader).low > 2;
         each->retired = beaten || costly;

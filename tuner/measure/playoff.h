@@ -52,4 +52,8 @@ struct estimate entrant_ratio(const struct entrant *a, const struct entrant *b);
 
 bool entrant_beats(const struct entrant *a, const struct entrant *b);
 
+/* The same, held to about 99.5% where there are rounds enough: for a question that is asked after
+ * every round, or of many entrants, to which 95% would too often say yes by chance. */
+bool entrant_clearly_beats(const struct entrant *a, const struct entrant *b);
+
 #endif

@@ -51,7 +51,7 @@ bool stopping_rule_is_met(const struct stopping_rule *rule, const double *times_
     double fastest_us = INFINITY;
     for (size_t i = 0; i < count; i++)
         fastest_us = fmin(fastest_us, times_us[i]);
-    if (fastest_us > 2 * rule->leader_us && timed_s > 0.01)
+    if (fastest_us > 2 * rule->leader_us && timed_s > 0.03)
         return true;
     if (fastest_us > 1.25 * rule->leader_us && count >= 2)
         return true;

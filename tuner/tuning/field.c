@@ -58,7 +58,8 @@ static bool beats(const struct ranking *ranking, struct contender a, struct cont
         time_of(a) * unpaired_margin > b.incumbent->time_us)
         return false;
     if (was_played(a.finalist) && was_played(b.finalist))
-        return entrant_beats(a.finalist->entrant, b.finalist->entrant);
+        return (b.finalist->defends ? entrant_clearly_beats : entrant_beats)(a.finalist->entrant,
+                                                                             b.finalist->entrant);
     return time_of(a) * unpaired_margin < time_of(b);
 }
 
@@ -208,7 +209,7 @@ static bool describe(const struct ranking *ranking, struct contender contender, 
         if (other->is_default && other->measured.candidate.kernel == own->measured.candidate.kernel)
             standing->speedup_vs_default = entrant_ratio(other->entrant, own->entrant).median;
         if (standing->tie_count < MAX_TIES && !entrant_beats(own->entrant, other->entrant) &&
-            !entrant_beats(other->entrant, own->entrant))
+            !entrant_clearly_beats(other->entrant, own->entrant))
             standing->ties[standing->tie_count++] = &other->measured;
     }
     return standing->ties != NULL;

@@ -13,6 +13,7 @@ struct finalist {
     double check_s;
     bool
         eligible; /* the request allows it; else it is a stored winner, there to defend its place */
+    bool defends; /* it is a stored winner */
     bool is_default;
     bool failed;
     bool rechecked;

@@ -8,9 +8,10 @@
 #include "tuner/tuning/field.h"
 
 enum {
-    MAX_LEADERS = 6,
+    FIRST_LEADERS = 4, /* who come before the thread counts */
+    MAX_LEADERS = 10,
     MAX_THREAD_COUNTS = 4, /* of each kernel */
-    ROUNDS_FOR_ALL = 8,    /* nobody is entered whom the rounds could then not be had for */
+    ROUNDS_FOR_ALL = 20,   /* nobody is entered whom the rounds could then not be had for */
     MAX_FAILED = 64,       /* finalists that fail their checks, before a kernel is given up */
 };
 
@@ -107,11 +108,11 @@ static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
     return has_passed(finals, finalist, &order.verdict);
 }
 
-static void enter(struct finals *finals, struct finalist *finalist, size_t group, bool stays)
+static void enter(struct finals *finals, struct finalist *finalist, size_t group)
 {
     finals->entered[finals->entrant_count] = finalist;
     finalist->entrant = &finals->entrants[finals->entrant_count++];
-    *finalist->entrant = (struct entrant){.group = group, .stays = stays};
+    *finalist->entrant = (struct entrant){.group = group, .stays = finalist->is_default};
     finals->round_s += sample_cost_s(finals, finalist->trial_us);
 }
 
@@ -153,7 +154,7 @@ static struct finalist *admit_attempt(struct finals *finals, const struct attemp
     struct finalist *finalist =
         admit(finals, &candidate, &attempt->proposal, attempt->timing, true);
     if (finalist && !finalist->entrant && affordable)
-        enter(finals, finalist, attempt->proposal.entry, finalist->is_default);
+        enter(finals, finalist, attempt->proposal.entry);
     return finalist;
 }
 
@@ -207,10 +208,11 @@ static void admit_incumbent(struct finals *finals, size_t index)
         return;
     struct finalist *finalist =
         admit(finals, &incumbent->candidate, allowed ? &proposal : NULL, timing, verified);
-    if (finalist && !finalist->entrant)
-        enter(finals, finalist, allowed ? proposal.entry : logbook->lane_count + index, true);
-    else if (finalist)
-        finalist->entrant->stays = true;
+    if (!finalist)
+        return;
+    if (!finalist->entrant)
+        enter(finals, finalist, allowed ? proposal.entry : logbook->lane_count + index);
+    finalist->entrant->stays = finalist->defends = true;
 }
 
 static void admit_default(struct finals *finals, size_t entry)
@@ -242,6 +244,17 @@ static void admit_thread_counts(struct finals *finals, size_t entry)
     }
 }
 
+static void admit_leaders(struct finals *finals, size_t most)
+{
+    double within_us = INFINITY;
+    for (size_t i = 0, leaders = 0; i < finals->ranked_count && leaders < most; i++) {
+        const struct attempt *attempt = finals->ranked[i];
+        if (attempt->score_us < within_us &&
+            admit_attempt(finals, attempt, ROUNDS_FOR_ALL, false) && leaders++ == 0)
+            within_us = attempt->score_us * contending_margin;
+    }
+}
+
 /* In order of need, as far as the time goes. */
 static bool admit_all(struct finals *finals)
 {
@@ -255,13 +268,10 @@ static bool admit_all(struct finals *finals)
     admit_best_of_each_lane(finals, has_best, logbook->lane_count);
     for (size_t i = 0; i < logbook->lane_count; i++)
         admit_default(finals, i);
-    double within_us =
-        finals->field.count ? finals->field.finalists[0].trial_us * contending_margin : 0;
-    for (size_t i = 0, leaders = 0; i < finals->ranked_count && leaders < MAX_LEADERS; i++)
-        if (finals->ranked[i]->timing.time_us.median < within_us)
-            leaders += admit_attempt(finals, finals->ranked[i], ROUNDS_FOR_ALL, false) != NULL;
+    admit_leaders(finals, FIRST_LEADERS);
     for (size_t i = 0; i < logbook->lane_count; i++)
         admit_thread_counts(finals, i);
+    admit_leaders(finals, MAX_LEADERS);
     return !finals->faulted;
 }
 
@@ -333,10 +343,10 @@ static void dethrone_stale(struct finals *finals)
                                        field->incumbents[i].candidate.kernel;
 }
 
-static int by_time(const void *a, const void *b)
+static int by_score(const void *a, const void *b)
 {
-    double x = (*(struct attempt *const *)a)->timing.time_us.median;
-    double y = (*(struct attempt *const *)b)->timing.time_us.median;
+    double x = (*(struct attempt *const *)a)->score_us;
+    double y = (*(struct attempt *const *)b)->score_us;
     return (x > y) - (x < y);
 }
 
@@ -358,7 +368,7 @@ static bool allocate(struct finals *finals)
     for (size_t i = 0; i < logbook->attempt_count; i++)
         if (logbook->attempts[i].status == TRIAL_OK)
             finals->ranked[finals->ranked_count++] = &logbook->attempts[i];
-    qsort(finals->ranked, finals->ranked_count, sizeof(struct attempt *), by_time);
+    qsort(finals->ranked, finals->ranked_count, sizeof(struct attempt *), by_score);
     return true;
 }
 

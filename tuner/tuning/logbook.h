@@ -9,6 +9,7 @@ struct attempt {
     struct proposal proposal;
     enum trial_status status;
     struct timing timing;
+    double score_us; /* its time with the drift taken out, to compare it with other attempts */
 };
 
 /* One kernel that has a legal config. */

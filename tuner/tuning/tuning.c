@@ -5,6 +5,7 @@
 
 #include "tuner/search/strategy.h"
 #include "tuner/tuning/finals.h"
+#include "tuner/tuning/gauge.h"
 
 /* Of the budget; the rest is kept for the play-off. */
 static const double search_share = 0.75;
@@ -17,6 +18,7 @@ struct tuning {
     struct tuning_plan plan;
     struct logbook logbook;
     struct search *search;
+    struct gauge gauge;
     /* The batch that was built last, and is now being tried. */
     struct proposal *proposals;
     struct order *orders;
@@ -139,8 +141,7 @@ void tuning_free(struct tuning *tuning)
 static bool learn(struct tuning *tuning, const struct attempt *attempt, double trial_s,
                   double build_s, struct error *error)
 {
-    double time_us =
-        attempt->status == TRIAL_OK ? attempt->timing.time_us.median : (double)INFINITY;
+    double time_us = attempt->status == TRIAL_OK ? attempt->score_us : (double)INFINITY;
     struct observation observation = {attempt->proposal.point, time_us, trial_s, build_s};
     return logbook_add(&tuning->logbook, attempt, error) &&
            search_report(tuning->search, attempt->proposal.entry, &observation, error);
@@ -150,7 +151,8 @@ bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct erro
 {
     double time_us = trial->time_us;
     struct attempt attempt = {.status = trial->status,
-                              .timing = {{time_us, time_us, time_us}, 4e-6 * time_us}};
+                              .timing = {{time_us, time_us, time_us}, 4e-6 * time_us},
+                              .score_us = time_us};
     tuning->logbook.spent_s = fmax(tuning->logbook.spent_s, trial->spent_s);
     if (!logbook_locate(&tuning->logbook, trial->candidate, &attempt.proposal))
         return true;
@@ -253,6 +255,9 @@ static bool try_next(struct tuning *tuning, struct error *error)
                    &attempt.timing, &order->verdict, error))
         return false;
     attempt.status = order->verdict.status;
+    if (attempt.status == TRIAL_OK)
+        attempt.score_us = gauge_score_us(&tuning->gauge, rig, &order->candidate,
+                                          attempt.timing.time_us.median, &deadline);
     if (attempt.status == TRIAL_SKIPPED && deadline_cancelled(&deadline))
         return true; /* it is tried afresh if the job is resumed */
     return learn(tuning, &attempt, clock_now_s(rig->clock) - started_s, tuning->build_s[index],

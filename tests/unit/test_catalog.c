@@ -1,0 +1,175 @@
+#include "tuner/catalog/catalog.h"
+#include "tuner/catalog/kernel_space.h"
+#include "tuner/catalog/source.h"
+
+#include "tests/unit/scratch.h"
+
+static const struct facts facts = {{[FACT_CORES] = 4, [FACT_L1_BYTES] = 1000}};
+
+/* JSON is written here with ` for ", and `fields` completes a manifest or an op. */
+static struct catalog *load(void **state, const char *file, const char *start, const char *fields)
+{
+    char text[1024];
+    text_format(text, sizeof text, "{`name`: `mine`, %s, %s}", start, fields);
+    for (char *quote = text; (quote = strchr(quote, '`'));)
+        *quote = '"';
+    scratch_write(state, file, text);
+    scratch_write(state, "mine.c", "int uses = TILE;\n");
+    struct error error;
+    struct catalog *catalog = catalog_load((const char *[]){TEST_KERNELS, *state, NULL}, &error);
+    assert_that(catalog, "%s", error.message);
+    return catalog;
+}
+
+static struct catalog *load_kernel(void **state, const char *fields)
+{
+    return load(state, "mine.json", "`op`: `twice`, `source`: `mine.c`", fields);
+}
+
+static void assert_fault(struct catalog *catalog, const char *file, const char *message)
+{
+    assert_that(catalog->fault_count == 1, "no fault for: %s", message);
+    assert_contains(catalog->faults[0], file);
+    assert_contains(catalog->faults[0], message);
+    assert_non_null(catalog_kernel(catalog, "spin", NULL, NULL));
+    catalog_free(catalog);
+}
+
+TEST(test_a_fault_in_a_manifest_names_the_file_and_the_field)
+{
+    static const char *const cases[][2] = {
+        {"`knob`: {}", "did you mean \"knobs\""},
+        {"`knobs`: {`tile`: []}", "at least one value"},
+        {"`knobs`: {`tile`: [1.5]}", "a whole number or a plain name"},
+        {"`knobs`: {`tile`: [`1; x`]}", "a whole number or a plain name"},
+        {"`knobs`: {`my tile`: [1]}", "is not a name"},
+        {"`knobs`: {`n`: [1]}", "is a dim or an option"},
+        {"`knobs`: {`t`: [1]}", "the element type"},
+        {"`knobs`: {`min`: [1]}", "has a meaning"},
+        {"`knobs`: {`a`: [1], `b`: `range(a)`}", "knobs: b: column 7"},
+        {"`knobs`: {`a`: [`x`]}, `runtime`: [`a`]", "must be integers"},
+        {"`knobs`: {`tile`: [1]}, `runtime`: [`tiel`]", "runtime: unknown knob"},
+        {"`knobs`: {`tile`: [1]}, `default`: {`tile`: 2}", "one of the knob's values"},
+        {"`knobs`: {`tile`: [1]}, `constraints`: [1, `n % tiel`]", "constraints[1]: column 5"},
+        {"`work_bytes`: `[1]`", "is a list"},
+        {"`dtypes`: [`c64`]", "choose from f32, f64, i32"},
+        {"`device`: `gpu`", "did you mean \"cpu\""},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_fault(load_kernel(state, cases[i][0]), "mine.json", cases[i][1]);
+    assert_fault(load(state, "mine.json", "`op`: `twice`", "`source`: `gone.c`"), "mine.json",
+                 "gone.c: No such file");
+}
+
+TEST(test_a_fault_in_an_op_names_the_file_and_the_field)
+{
+    static const char *const cases[][2] = {
+        {"`args`: []", "\"dims\" is missing"},
+        {"`dims`: {`w`: `h`, `h`: `w`}", "in a circle"},
+        {"`dims`: {}, `args`: []", "nothing can be checked"},
+        {"`dims`: {}, `args`: [{`name`: `x`, `type`: `flot`}]", "did you mean \"float\""},
+        {"`dims`: {}, `args`: [{`name`: `x`, `type`: `T`, `count`: 1}]", "args[0]: give either"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_fault(load(state, "op.json", "`reference`: `mine.c`", cases[i][0]), "op.json",
+                     cases[i][1]);
+}
+
+/* The untuned config for n = 10 and the number of configs, or why there is none. */
+static void assert_space(void **state, const char *fields, const struct overrides *overrides,
+                         const char *expected)
+{
+    struct catalog *catalog = load_kernel(state, fields);
+    assert_that(catalog->fault_count == 0, "%s", catalog->faults[0]);
+    const struct kernel *kernel = catalog_kernel(catalog, "mine", NULL, NULL);
+    struct problem problem = {kernel->op, TYPE_F64, .dims = {10}};
+    struct error result;
+    struct kernel_space *space = kernel_space_create(kernel, &problem, &facts, overrides, &result);
+    if (space) {
+        struct candidate untuned;
+        kernel_space_candidate(space, &space->untuned, &untuned);
+        text_format(result.message, sizeof result.message, "<%s%s of %zu>",
+                    space->is_default ? "" : "not ", config_label(&untuned.config).text,
+                    space_count(&space->space, 1000));
+    }
+    assert_contains(result.message, expected);
+    kernel_space_free(space);
+    catalog_free(catalog);
+}
+
+TEST(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked)
+{
+    static const char *const cases[][2] = {
+        {"`knobs`: {`a`: [3, 1, 2], `b`: [1, 2]}, `constraints`: [`a * b == 2`]", "<a=1 b=2 of 2>"},
+        {"`knobs`: {`a`: [1, 2], `b`: [1, 2]}, `constraints`: [`a == b`], `default`: {`b`: 2}",
+         "<a=2 b=2 of 2>"},
+        {"`knobs`: {`a`: [64, 128, 256]}, `default`: {`a`: `l1_bytes // dtype_bytes`}",
+         "<a=128 of 3>"},
+        {"`knobs`: {`a`: [4, 8, 16]}, `constraints`: [`a <= n`], `default`: {`a`: 16}",
+         "<a=8 of 2>"},
+        {"`knobs`: {`a`: [1, 2], `b`: `range(9)`}, `default`: {`a`: 2, `b`: `a * 3`}",
+         "<a=2 b=6 of 18>"},
+        {"`knobs`: {`v`: [`n`, `float4`]}, `default`: {`v`: `float4`}", "<v=float4 of 2>"},
+        {"`knobs`: {`threads`: [0, 2, 2, 4, 8]}", "<threads=2 of 2>"},
+        {"`knobs`: {`cores`: [9]}, `constraints`: [`cores == 9`]", "<cores=9 of 1>"},
+        {"`constraints`: [`dtype == 'f32'`]", "mine cannot run twice f64 n=10: it needs dtype =="},
+        {"`knobs`: {`a`: [3]}, `constraints`: [`a > 0`, `n % a == 0`]",
+         "a=3 breaks \"n % a == 0\""},
+        {"`knobs`: {`a`: `range(5000)`}", "more than 4096 values"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_space(state, cases[i][0], NULL, cases[i][1]);
+}
+
+TEST(test_overrides_replace_values_and_may_leave_the_default_out)
+{
+    static const char fields[] = "`knobs`: {`a`: [4, 8]}, `default`: {`a`: 8}";
+    static const struct value values[] = {{5, ""}, {9, ""}, {8, ""}};
+    assert_space(state, fields, &(struct overrides){&(struct override){"a", values, 3}, 1},
+                 "<a=8 of 3>");
+    assert_space(state, fields, &(struct overrides){&(struct override){"a", values, 2}, 1},
+                 "<not a=9 of 2>");
+}
+
+TEST(test_threads_needs_no_build_unless_the_source_reads_it)
+{
+    struct catalog *catalog = load_kernel(state, "`knobs`: {`threads`: [1], `tile`: [1]}");
+    const struct kernel *kernel = catalog_kernel(catalog, "mine", NULL, NULL);
+    assert_true(kernel->knobs[0].runtime && !kernel->knobs[1].runtime);
+    assert_true(source_mentions("x[THREADS]", "THREADS"));
+    assert_false(source_mentions("MY_THREADS THREADS2", "THREADS"));
+    catalog_free(catalog);
+}
+
+TEST(test_headers_are_written_into_a_source_as_the_preprocessor_would)
+{
+    scratch_write(state, "main.c",
+                  "\xef\xbb\xbf#include \"sub/a.h\" // why\r\n # include \"sub/b.h\"\n"
+                  "/*\n#include \"sub/c.h\"\n*/\n#include \"omp.h\"");
+    scratch_write(state, "sub/a.h", "in_a\n#include \"b.h\"");
+    scratch_write(state, "sub/b.h", "#pragma once\n#include \"a.h\"\nin_b");
+    scratch_write(state, "sub/c.h", "in_c");
+    char path[PATH_MAX];
+    struct arena arena = {0};
+    struct error error;
+    assert_true(path_join(path, *state, "main.c", &error));
+    const char *source = source_load(&arena, path, &error);
+    assert_string_equal(source, "#line 1 \"main.c\"\n#line 1 \"a.h\"\nin_a\n#line 1 \"b.h\"\n\n"
+                                "#line 2 \"b.h\"\n\nin_b\n#line 2 \"a.h\"\n\n"
+                                "#line 1 \"main.c\"\n // why\r\n#line 2 \"main.c\"\n\n"
+                                "/*\n#include \"sub/c.h\"\n*/\n#include \"omp.h\"\n");
+    arena_free(&arena);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(test_a_fault_in_a_manifest_names_the_file_and_the_field),
+        scratch_test(test_a_fault_in_an_op_names_the_file_and_the_field),
+        scratch_test(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked),
+        scratch_test(test_overrides_replace_values_and_may_leave_the_default_out),
+        scratch_test(test_threads_needs_no_build_unless_the_source_reads_it),
+        scratch_test(test_headers_are_written_into_a_source_as_the_preprocessor_would),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,134 @@
+#include "tuner/base/text.h"
+#include "tuner/measure/playoff.h"
+
+#include "tests/unit/machine.h"
+#include "tests/unit/unit.h"
+
+enum { RUNS = 40 };
+
+static const struct machine machines[] = {
+    {.jitter = 0.03, .drift = 0.8},
+    {.jitter = 0.03, .outliers = 0.15},
+    {.jitter = 0.03, .slow_mode = 0.25},
+    {.jitter = 0.03, .tick_us = 25},
+    {.jitter = 0.05, .drift = 0.3, .outliers = 0.05, .slow_mode = 0.1, .tick_us = 10},
+};
+
+struct game {
+    struct machine machine;
+    double true_us[3]; /* negative for one that fails at its fifth sample */
+    struct entrant entrants[3];
+    size_t first_in_round[3];
+    size_t takes;
+    struct arena arena;
+};
+
+static enum take take(void *context, size_t index, struct sample *sample, int64_t *calls)
+{
+    struct game *game = context;
+    if (game->true_us[index] < 0 && game->entrants[index].rounds == 4)
+        return TAKE_FAILED;
+    game->first_in_round[index] += game->takes++ % 2 == 0;
+    *calls = 5;
+    *sample =
+        (struct sample){machine_time_us(&game->machine, fabs(game->true_us[index]), 5), false};
+    return TAKE_SAMPLED;
+}
+
+static void play(struct game *game, size_t count, uint64_t seed, double allowed_s)
+{
+    struct rng rng = {seed};
+    struct clock clock = {machine_now_s, &game->machine};
+    struct error error;
+    game->machine.rng = (struct rng){~seed};
+    struct playoff playoff = {
+        game->entrants,        count,        .clock = &clock, .rng = &rng, .aim_at_s = allowed_s,
+        .end_at_s = allowed_s, .take = take, .context = game};
+    assert_true(playoff_run(&playoff, &game->arena, &error));
+}
+
+TEST(test_200_us_beats_212_us_on_every_kind_of_machine)
+{
+    for (size_t kind = 0; kind < LENGTH(machines); kind++) {
+        for (uint64_t seed = 0; seed < RUNS; seed++) {
+            struct game game = {machines[kind], .true_us = {212, 200}};
+            play(&game, 2, seed, 5);
+            assert_that(entrant_beats(&game.entrants[1], &game.entrants[0]), "machine %zu, seed %d",
+                        kind, (int)seed);
+            arena_free(&game.arena);
+        }
+    }
+}
+
+TEST(test_equals_tie_on_every_kind_of_machine)
+{
+    int told_apart = 0;
+    for (size_t kind = 0; kind < LENGTH(machines); kind++) {
+        for (uint64_t seed = 0; seed < RUNS; seed++) {
+            struct game game = {machines[kind], .true_us = {200, 200}};
+            play(&game, 2, seed, 5);
+            for (int i = 0; i < 2; i++) {
+                told_apart += entrant_beats(&game.entrants[i], &game.entrants[!i]);
+                assert_false(entrant_clearly_beats(&game.entrants[i], &game.entrants[!i]));
+            }
+            arena_free(&game.arena);
+        }
+    }
+    assert_in_range(told_apart, 0, LENGTH(machines) * RUNS / 50);
+}
+
+TEST(test_outliers_do_not_move_the_reported_time)
+{
+    struct game game = {{.jitter = 0.01, .outliers = 0.2}, .true_us = {200}};
+    play(&game, 1, 1, 5);
+    assert_near(entrant_time_us(&game.entrants[0]).median, 200, 0.01);
+    arena_free(&game.arena);
+}
+
+TEST(test_the_order_within_a_round_changes)
+{
+    struct game game = {{.jitter = 0.5}, .true_us = {200, 200}};
+    play(&game, 2, 1, 5);
+    assert_near(game.first_in_round[0], (double)game.first_in_round[1], 0.4);
+    arena_free(&game.arena);
+}
+
+TEST(test_the_beaten_retire_unless_they_lead_a_group)
+{
+    struct game game = {{.jitter = 0.01}, .true_us = {200, 300, 300}, .entrants[2].group = 1};
+    play(&game, 3, 1, 5);
+    assert_true(game.entrants[1].rounds < game.entrants[0].rounds);
+    assert_int_equal(game.entrants[2].rounds, game.entrants[0].rounds);
+    arena_free(&game.arena);
+}
+
+TEST(test_it_goes_on_without_an_entrant_that_fails)
+{
+    struct game game = {{.jitter = 0.01}, .true_us = {-100, 200}};
+    play(&game, 2, 1, 5);
+    assert_true(game.entrants[0].failed && !game.entrants[1].retired);
+    assert_true(game.entrants[1].rounds >= 20);
+    arena_free(&game.arena);
+}
+
+TEST(test_it_ends_within_its_time)
+{
+    struct game game = {{.jitter = 0.3}, .true_us = {2e4, 2e4, 2e4}};
+    play(&game, 3, 1, 3);
+    assert_true(game.machine.now_s > 2.5 && game.machine.now_s < 3.05);
+    arena_free(&game.arena);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_200_us_beats_212_us_on_every_kind_of_machine),
+        cmocka_unit_test(test_equals_tie_on_every_kind_of_machine),
+        cmocka_unit_test(test_outliers_do_not_move_the_reported_time),
+        cmocka_unit_test(test_the_order_within_a_round_changes),
+        cmocka_unit_test(test_the_beaten_retire_unless_they_lead_a_group),
+        cmocka_unit_test(test_it_goes_on_without_an_entrant_that_fails),
+        cmocka_unit_test(test_it_ends_within_its_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,286 @@
+/* Whole tunings of the kernel `spin` on an invented device, where a call takes its knob `us`. */
+#include "tuner/catalog/catalog.h"
+#include "tuner/search/strategy.h"
+#include "tuner/tuning/tuning.h"
+
+#include "tests/unit/machine.h"
+#include "tests/unit/unit.h"
+
+struct lab {
+    struct machine machine;
+    double build_s;
+    bool disturbed;
+    double slowdown; /* of the whole device, from the end of the search */
+    bool searched;
+    struct value us[64], twins[64];
+    struct override overrides[2];
+    struct clock clock;
+    struct catalog *catalog;
+    const struct kernel *spin;
+    struct tuning_plan plan;
+    struct tuning *tuning;
+    struct outcome outcome;
+    size_t trials;
+    double lowest_trial_us;
+    atomic_bool cancel;
+};
+
+static int64_t knob(const struct candidate *candidate, const char *name)
+{
+    return config_get(&candidate->config, name)->number;
+}
+
+static bool can_run(void *self, const struct kernel *kernel, struct error *why)
+{
+    (void)self, (void)kernel, (void)why;
+    return true;
+}
+
+static bool is_built(void *self, const struct task *task, const struct candidate *candidate)
+{
+    (void)task, (void)candidate;
+    return ((struct lab *)self)->build_s == 0;
+}
+
+static bool build(void *self, const struct task *task, struct order *orders, size_t count,
+                  const struct deadline *deadline, struct error *error)
+{
+    (void)task, (void)deadline, (void)error;
+    struct lab *lab = self;
+    lab->machine.now_s += lab->searched ? 0 : lab->build_s;
+    for (size_t i = 0; i < count; i++)
+        verdict_pass(&orders[i].verdict);
+    return true;
+}
+
+static bool sample(void *self, const struct task *task, const struct candidate *candidate,
+                   const struct batch *batch, const struct deadline *deadline,
+                   struct sample *result, struct verdict *verdict, struct error *error)
+{
+    (void)deadline, (void)error;
+    struct lab *lab = self;
+    double true_us =
+        task->aside ? 1 : (double)knob(candidate, "us") * (1 + lab->searched * lab->slowdown);
+    lab->machine.now_s += true_us * 1e-6 * (double)batch->warm_up_calls;
+    *result =
+        (struct sample){machine_time_us(&lab->machine, true_us, batch->calls), lab->disturbed};
+    verdict_pass(verdict);
+    return true;
+}
+
+static bool check(void *self, const struct task *task, const struct candidate *candidate,
+                  const struct deadline *deadline, struct sample *last_call,
+                  struct verdict *verdict, struct error *error)
+{
+    struct batch three_calls = {.warm_up_calls = 2, .calls = 1};
+    return sample(self, task, candidate, &three_calls, deadline, last_call, verdict, error);
+}
+
+static bool record(void *context, const struct trial *trial, struct error *error)
+{
+    (void)error;
+    struct lab *lab = context;
+    lab->trials++;
+    lab->lowest_trial_us = fmin(lab->lowest_trial_us, trial->time_us);
+    return true;
+}
+
+/* `us` ends with 0. Each value is offered `twins` times. */
+static void set_up(struct lab *lab, const char *strategy, const int *us, size_t twins)
+{
+    struct error error;
+    lab->catalog = catalog_load((const char *[]){TEST_KERNELS, NULL}, &error);
+    lab->spin = catalog_kernel(lab->catalog, "spin", NULL, NULL);
+    lab->overrides[0] = (struct override){"us", lab->us, 0};
+    lab->overrides[1] = (struct override){"twin", lab->twins, twins};
+    for (; *us; us++)
+        lab->us[lab->overrides[0].count++].number = *us;
+    for (size_t i = 0; i < twins; i++)
+        lab->twins[i].number = (int64_t)i;
+    lab->clock = (struct clock){machine_now_s, &lab->machine};
+    lab->lowest_trial_us = INFINITY;
+    lab->plan = (struct tuning_plan){
+        .rig = {.runner = {.self = lab,
+                           .can_run = can_run,
+                           .is_built = is_built,
+                           .build = build,
+                           .check = check,
+                           .sample = sample},
+                .clock = &lab->clock,
+                .task = {.problem = {lab->spin->op, TYPE_F32, .dims = {64}}, .timeout_s = 30},
+                .facts = {{[FACT_CORES] = 2}},
+                .parallel_builds = 2},
+        .kernels = &lab->spin,
+        .kernel_count = 1,
+        .overrides = {lab->overrides, 2},
+        .strategy = strategy_find(strategy, &error),
+        .budget_s = 20,
+        .max_trials = INFINITY,
+        .max_listed_configs = 100000,
+        .cancel = &lab->cancel,
+        .record = record,
+        .context = lab};
+}
+
+static void search(struct lab *lab, double between_steps_s)
+{
+    struct error error;
+    lab->tuning = tuning_create(&lab->plan, &error);
+    enum tuning_step step = TUNING_GOES_ON;
+    while ((step = tuning_step(lab->tuning, &error)) == TUNING_GOES_ON)
+        lab->machine.now_s += between_steps_s;
+    assert_int_equal(step, TUNING_SEARCHED);
+    lab->searched = true;
+}
+
+static void finish(struct lab *lab, const struct incumbent *incumbent)
+{
+    struct error error;
+    assert_true(tuning_finish(lab->tuning, incumbent, incumbent != NULL, &lab->outcome, &error));
+}
+
+static void tear_down(struct lab *lab)
+{
+    tuning_free(lab->tuning);
+    catalog_free(lab->catalog);
+}
+
+static struct incumbent incumbent_of(const struct lab *lab, int us, int twin)
+{
+    struct config config = {{{"us", {us, ""}}, {"twin", {twin, ""}}}, 2};
+    return (struct incumbent){.candidate = {lab->spin, config}, .time_us = us};
+}
+
+TEST(test_the_budget_holds_with_a_winner_for_short_calls_and_long)
+{
+    static const int call_us[] = {500, 20000, 150000, 900000};
+    for (size_t i = 0; i < LENGTH(call_us); i++) {
+        struct lab lab = {.machine.jitter = 0.2, .build_s = 0.4};
+        set_up(&lab, "random", (const int[]){call_us[i], call_us[i] * 5 / 4, 0}, 64);
+        lab.plan.budget_s = 6;
+        search(&lab, 0);
+        finish(&lab, NULL);
+        assert_non_null(lab.outcome.best);
+        assert_that(lab.machine.now_s > 4 && lab.machine.now_s < 6.6, "%d us: %g s", call_us[i],
+                    lab.machine.now_s);
+        tear_down(&lab);
+    }
+}
+
+TEST(test_other_jobs_turns_are_not_charged_to_the_budget)
+{
+    struct lab lab = {.build_s = 0.4};
+    set_up(&lab, "random", (const int[]){100, 200, 300, 0}, 8);
+    search(&lab, 100);
+    finish(&lab, NULL);
+    assert_int_equal(lab.trials, 24);
+    assert_true(lab.outcome.elapsed_s < 20 && lab.outcome.best->samples >= 20);
+    tear_down(&lab);
+}
+
+TEST(test_the_reported_time_is_not_the_luckiest_trials)
+{
+    struct lab lab = {.machine.jitter = 0.2};
+    set_up(&lab, "exhaustive", (const int[]){1000, 0}, 64);
+    search(&lab, 0);
+    finish(&lab, NULL);
+    assert_true(lab.lowest_trial_us < 1040);
+    assert_near(lab.outcome.best->time_us.median, 1100, 0.02);
+    tear_down(&lab);
+}
+
+TEST(test_the_true_best_wins_on_a_drifting_machine)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct lab lab = {.machine = {{seed}, .jitter = 0.03, .drift = 0.6}, .build_s = 0.13};
+        set_up(&lab, "random",
+               (const int[]){212, 200, 220, 230, 240, 260, 280, 300, 330, 360, 400, 800, 0}, 1);
+        lab.plan.rig.task.seed = seed;
+        search(&lab, 0);
+        finish(&lab, NULL);
+        assert_int_equal(knob(&lab.outcome.best->candidate, "us"), 200);
+        assert_near(lab.outcome.standings[0].speedup_vs_default, 2, 0.03);
+        tear_down(&lab);
+    }
+}
+
+TEST(test_an_incumbent_keeps_its_place_among_equals)
+{
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        struct lab lab = {.machine = {{seed}, .jitter = 0.1, .drift = 0.1, .outliers = 0.05}};
+        set_up(&lab, "exhaustive", (const int[]){200, 0}, 12);
+        struct incumbent incumbent = incumbent_of(&lab, 200, 7);
+        search(&lab, 0);
+        finish(&lab, &incumbent);
+        assert_ptr_equal(lab.outcome.standings[0].kept, &incumbent);
+        assert_int_equal(knob(&lab.outcome.best->candidate, "twin"), 7);
+        tear_down(&lab);
+    }
+}
+
+/* Whether a job with one config takes the place of a stored winner of 200 us. */
+static bool displaces(struct lab lab, int us, struct incumbent traits, const char *noise)
+{
+    set_up(&lab, "exhaustive", (const int[]){us, 0}, 3);
+    struct incumbent incumbent = incumbent_of(&lab, 200, 0);
+    incumbent.stale = traits.stale;
+    incumbent.noisy = traits.noisy;
+    search(&lab, 0);
+    finish(&lab, &incumbent);
+    assert_int_equal(knob(&lab.outcome.best->candidate, "us"), us);
+    assert_contains(lab.outcome.noise ? lab.outcome.noise : "quiet", noise);
+    assert_int_equal(lab.outcome.standing_count, 1);
+    bool displaced = !lab.outcome.standings[0].kept;
+    tear_down(&lab);
+    return displaced;
+}
+
+TEST(test_a_winner_is_replaced_only_when_beaten_or_stale)
+{
+    struct lab quiet = {.machine.jitter = 0.01};
+    assert_true(displaces(quiet, 190, (struct incumbent){0}, "quiet"));
+    assert_false(displaces(quiet, 198, (struct incumbent){0}, "quiet"));
+    assert_false(displaces(quiet, 900, (struct incumbent){0}, "quiet"));
+    assert_true(displaces(quiet, 900, (struct incumbent){.stale = true}, "quiet"));
+}
+
+TEST(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner)
+{
+    assert_false(
+        displaces((struct lab){.disturbed = true}, 180, (struct incumbent){0}, "another process"));
+    assert_false(
+        displaces((struct lab){.machine.jitter = 9}, 180, (struct incumbent){0}, "scattered"));
+    assert_false(displaces((struct lab){.slowdown = 0.8}, 180, (struct incumbent){0},
+                           "slower in the play-off"));
+    assert_true(displaces((struct lab){.disturbed = true}, 180, (struct incumbent){.noisy = true},
+                          "another"));
+    assert_true(displaces((struct lab){.disturbed = true}, 120, (struct incumbent){0}, "another"));
+}
+
+TEST(test_a_cancelled_tuning_reports_its_leader_without_the_device)
+{
+    struct lab lab = {0};
+    set_up(&lab, "exhaustive", (const int[]){300, 100, 0}, 1);
+    search(&lab, 0);
+    double searched_s = lab.machine.now_s;
+    atomic_store(&lab.cancel, true);
+    finish(&lab, NULL);
+    assert_int_equal(knob(&lab.outcome.best->candidate, "us"), 100);
+    assert_true(!lab.outcome.changes_winners && lab.machine.now_s == searched_s);
+    tear_down(&lab);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_budget_holds_with_a_winner_for_short_calls_and_long),
+        cmocka_unit_test(test_other_jobs_turns_are_not_charged_to_the_budget),
+        cmocka_unit_test(test_the_reported_time_is_not_the_luckiest_trials),
+        cmocka_unit_test(test_the_true_best_wins_on_a_drifting_machine),
+        cmocka_unit_test(test_an_incumbent_keeps_its_place_among_equals),
+        cmocka_unit_test(test_a_winner_is_replaced_only_when_beaten_or_stale),
+        cmocka_unit_test(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner),
+        cmocka_unit_test(test_a_cancelled_tuning_reports_its_leader_without_the_device),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
