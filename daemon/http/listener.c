@@ -49,9 +49,8 @@ bool listener_open(struct listener *listener, const char *address, struct error 
         return false;
     /* A name such as localhost may have both kinds of address, and every client can reach IPv4. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *each = found; each && chosen->ai_family != AF_INET;
-         each = each->ai_next)
-        chosen = each->ai_family == AF_INET ? each : chosen;
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
+        chosen = chosen->ai_next;
     listener->fd = socket(chosen->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool ok = listener->fd >= 0 &&
               setsockopt(listener->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&

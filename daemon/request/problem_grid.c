@@ -6,7 +6,7 @@
 static bool make_room(const cJSON *json, struct arena *arena, struct sequence *sequence,
                       struct error *error)
 {
-    if (cJSON_IsArray(json) && !json->child)
+    if (json && json_count(json) == 0)
         return fail_mismatch(error, json, json->string, "a value or a list of values");
     sequence->count = json ? json_count(json) : 1;
     sequence->values = arena_array(arena, sequence->count, sizeof(int64_t), error);

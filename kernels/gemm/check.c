@@ -127,8 +127,8 @@ __attribute__((noinline)) static int element_is_right(const struct product *x, l
         size += term < 0 ? -term : term;
     }
     precise start = (precise)x->beta * starting_value(x, i, j), wanted = x->alpha * sum + start;
-    precise bound =
-        x->round ? 0 : (fabsl(x->alpha * size) + fabsl(start)) * 32 / (1L << SIGNIFICAND_BITS);
+    long double scale = fabsl(x->alpha * size) + fabsl(start);
+    long double bound = x->round ? 0 : scale * 32 / (1L << SIGNIFICAND_BITS);
     T got = x->c[i * x->ldc + j];
     if (fabsl(got - wanted) <= bound)
         return 1;
@@ -141,7 +141,7 @@ __attribute__((noinline)) static int element_is_right(const struct product *x, l
 /* Modulo 2^64. What is not an integer, NaN included, becomes one that no right value is. */
 static inline unsigned long as_integer(T value)
 {
-    long whole = fabs(value) < 0x1p62 ? (long)value : 0;
+    long whole = fabs((double)value) < 0x1p62 ? (long)value : 0;
     return (T)whole == value ? (unsigned long)whole : 0x7fedcba987654321;
 }
 

@@ -183,8 +183,9 @@ static size_t line_up(const struct ranking *ranking, const struct outcome *outco
     }
     for (size_t i = 0; i < outcome->kernel_count; i++) {
         const struct candidate *candidate = &outcome->kernels[i]->candidate;
-        if (!incumbent_of(field, candidate->kernel))
-            list[count++] = (struct contender){field_find(field, candidate), NULL};
+        const struct finalist *newcomer = field_find(field, candidate);
+        if (newcomer && !incumbent_of(field, candidate->kernel))
+            list[count++] = (struct contender){newcomer, NULL};
     }
     return count;
 }

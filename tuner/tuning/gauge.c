@@ -25,9 +25,8 @@ static void take_reading(struct gauge *gauge, const struct rig *rig,
         batch_for(&(struct sampling){0}, gauge->standard_us, rig->task.conditions.cold);
     double times_us[MOST_SAMPLES], started_s = clock_now_s(rig->clock);
     size_t count = 0;
-    for (double now_s = started_s; count < MOST_SAMPLES && now_s - started_s < reading_s &&
-                                   !deadline_passed(deadline, now_s + 2 * batch_duration_s(&batch));
-         now_s = clock_now_s(rig->clock)) {
+    while (count < MOST_SAMPLES && clock_now_s(rig->clock) - started_s < reading_s &&
+           !deadline_passed(deadline, clock_now_s(rig->clock) + 2 * batch_duration_s(&batch))) {
         struct sample sample;
         struct verdict verdict;
         struct error ignored;

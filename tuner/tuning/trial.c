@@ -42,7 +42,7 @@ void trial_scout(const struct rig *rig, const struct candidate *candidate,
     struct task task = rig->task;
     task.aside = true;
     for (; rung > 0 && !candidate->kernel->specialize; rung--) {
-        struct sample call;
+        struct sample call = {0};
         task.problem = ladder[rung];
         check_aside(rig, &task, candidate, deadline, &call, verdict);
         if (verdict->status == TRIAL_TIMEOUT)

@@ -46,7 +46,7 @@ class Client:
 
     def best(self, op: str, **keys: object) -> Best:
         """Takes the keys of GET /best. With nothing to offer, the error's status is 404."""
-        query = {key: value for key, value in {"op": op, **keys}.items() if value is not None}
+        query = {key: str(value) for key, value in dict(keys, op=op).items() if value is not None}
         return Best.from_json(self._request("GET", f"/best?{urllib.parse.urlencode(query)}"))
 
     def job(self, job_id: int) -> Job:

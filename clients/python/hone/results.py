@@ -6,8 +6,8 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def _known(kind: type, reply: Json) -> Json:
-    return {field.name: reply.get(field.name) for field in fields(kind)}
+def _known(kind: type, reply: Json, **typed: object) -> Json:
+    return {field.name: typed.get(field.name, reply.get(field.name)) for field in fields(kind)}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Best(Measured):
 
     @staticmethod
     def from_json(reply: Json) -> "Best":
-        return Best(**_known(Best, reply) | {"ties": [_measured(tie) for tie in reply["ties"]]})
+        return Best(**_known(Best, reply, ties=[_measured(tie) for tie in reply["ties"]]))
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,9 @@ class Result:
 
     @staticmethod
     def from_json(reply: Json) -> "Result":
-        nested = {
-            "best": reply["best"] and _measured(reply["best"]),
-            "kernels": [_measured(kernel) for kernel in reply["kernels"]],
-        }
-        return Result(**_known(Result, reply) | nested)
+        best = _measured(reply["best"]) if reply["best"] else None
+        kernels = [_measured(kernel) for kernel in reply["kernels"]]
+        return Result(**_known(Result, reply, best=best, kernels=kernels))
 
 
 @dataclass(frozen=True)
@@ -81,4 +79,4 @@ class Job:
     @staticmethod
     def from_json(reply: Json) -> "Job":
         results = [Result.from_json(result) for result in reply["results"]]
-        return Job(**_known(Job, reply) | {"results": results})
+        return Job(**_known(Job, reply, results=results))

@@ -30,7 +30,7 @@ struct dot {
 static T rounded(T value)
 {
     int exponent = 0;
-    double fraction = frexp(value, &exponent);
+    double fraction = frexp((double)value, &exponent);
     return (T)ldexp(rint(fraction * 2048), exponent - 11);
 }
 

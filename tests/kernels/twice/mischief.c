@@ -45,7 +45,7 @@ static long descend(long depth)
 static void end_the_worker(void)
 {
     if (FAULT == segfaults)
-        *(volatile char *)(long)getpagesize() = 0;
+        *(volatile char *)"read-only" = 0;
     if (FAULT == aborts) {
         fputs("my last words\n", stderr);
         abort();
