@@ -9,8 +9,8 @@ enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 9 };
 /* Long enough that reading the clock and starting the threads do not count, and short enough to
  * fit between two turns of another process. */
 static const double batch_us = 1000;
-/* A call this long loses under 0.3% to sleeping threads and to its own cold code. */
-static const double needs_no_warm_up_us = 20000;
+/* A call this long loses next to nothing to its own cold code. */
+static const double needs_no_warm_up_us = 5000;
 static const double eviction_us = 10000;
 static const double steady_spread = 0.02;
 
@@ -51,7 +51,7 @@ bool stopping_rule_is_met(const struct stopping_rule *rule, const double *times_
     double fastest_us = INFINITY;
     for (size_t i = 0; i < count; i++)
         fastest_us = fmin(fastest_us, times_us[i]);
-    if (fastest_us > 2 * rule->leader_us && timed_s > 0.01)
+    if (fastest_us > 2 * rule->leader_us && timed_s > 0.03)
         return true;
     if (fastest_us > 1.25 * rule->leader_us && count >= 2)
         return true;

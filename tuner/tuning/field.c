@@ -58,7 +58,8 @@ static bool beats(const struct ranking *ranking, struct contender a, struct cont
         time_of(a) * unpaired_margin > b.incumbent->time_us)
         return false;
     if (was_played(a.finalist) && was_played(b.finalist))
-        return entrant_beats(a.finalist->entrant, b.finalist->entrant);
+        return (b.finalist->defends ? entrant_clearly_beats : entrant_beats)(a.finalist->entrant,
+                                                                             b.finalist->entrant);
     return time_of(a) * unpaired_margin < time_of(b);
 }
 
@@ -182,8 +183,9 @@ static size_t line_up(const struct ranking *ranking, const struct outcome *outco
     }
     for (size_t i = 0; i < outcome->kernel_count; i++) {
         const struct candidate *candidate = &outcome->kernels[i]->candidate;
-        if (!incumbent_of(field, candidate->kernel))
-            list[count++] = (struct contender){field_find(field, candidate), NULL};
+        const struct finalist *newcomer = field_find(field, candidate);
+        if (newcomer && !incumbent_of(field, candidate->kernel))
+            list[count++] = (struct contender){newcomer, NULL};
     }
     return count;
 }
@@ -208,7 +210,7 @@ static bool describe(const struct ranking *ranking, struct contender contender, 
         if (other->is_default && other->measured.candidate.kernel == own->measured.candidate.kernel)
             standing->speedup_vs_default = entrant_ratio(other->entrant, own->entrant).median;
         if (standing->tie_count < MAX_TIES && !entrant_beats(own->entrant, other->entrant) &&
-            !entrant_beats(other->entrant, own->entrant))
+            !entrant_clearly_beats(other->entrant, own->entrant))
             standing->ties[standing->tie_count++] = &other->measured;
     }
     return standing->ties != NULL;
