@@ -52,6 +52,7 @@ static bool set_up_host(struct node *node, struct error *error)
 {
     struct host *host = &node->host;
     struct builder *builder = &host->builder;
+    gate_init(host->gate = &node->gate);
     builder->timeout_s = (double)node->settings->compile_timeout_s;
     builder->memory_bytes = (size_t)node->settings->compile_memory_bytes;
     if (!text_format(builder->folder, sizeof builder->folder, "%s/cache", node->state))
@@ -59,6 +60,7 @@ static bool set_up_host(struct node *node, struct error *error)
     if (!compiler_probe(&host->compiler, node->settings->cc, error))
         return fail_at(error, "kernels are built with GCC; install it, or name it with --cc");
     if (!find_own(host->worker_program, "libexec/hone/hone-worker", error) ||
+        !find_own(host->cuda_program, "libexec/hone/hone-cuda", error) ||
         !builder_open(builder, error) || !devices_find(&node->devices, host, error))
         return false;
     builder->parallel = (size_t)node->devices.items[0].facts.of[FACT_CORES];

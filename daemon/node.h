@@ -1,5 +1,5 @@
 /* What the daemon has to work with on this machine. It is set up before any other thread starts,
- * and only the store changes afterwards. */
+ * and only the store and the gate change afterwards. */
 #ifndef HONE_NODE_H
 #define HONE_NODE_H
 
@@ -11,6 +11,7 @@ struct node {
     const struct settings *settings;
     char state[PATH_MAX]; /* absolute */
     int lock_fd;
+    struct gate gate;
     struct host host;
     struct devices devices;
     struct catalog *catalog;

@@ -46,6 +46,8 @@ static const struct setting table[] = {
      "for one compile"},
     {"min-free-disk-bytes", AT(min_free_disk_bytes), KIND_BYTES, "SIZE", "256MiB",
      "with less, new jobs are refused"},
+    {"gpu-idle-s", AT(gpu_idle_s), KIND_COUNT, "N", NULL,
+     "gives up the context of a GPU that is idle this long [never]"},
 };
 
 void settings_print_help(FILE *out)

@@ -27,6 +27,7 @@ struct settings {
     int64_t compile_timeout_s;
     int64_t compile_memory_bytes;
     int64_t min_free_disk_bytes;
+    int64_t gpu_idle_s; /* 0 to keep contexts for ever */
 
     bool wants_help, wants_version;
     struct arena arena;

@@ -9,24 +9,32 @@ target_link_libraries(hone_space PUBLIC hone_base PRIVATE PkgConfig::xxhash)
 add_subdirectory(search)
 
 add_library(hone_tuner STATIC
-  build/builder.c build/compiler.c build/glue.c
+  build/builder.c build/compiler.c build/gate.c build/glue.c
   catalog/catalog.c catalog/config.c catalog/facts.c catalog/kernel.c catalog/kernel_load.c
-  catalog/kernel_space.c catalog/manifest.c catalog/op.c catalog/problem.c catalog/source.c
-  catalog/type.c
+  catalog/kernel_space.c catalog/launch.c catalog/manifest.c catalog/op.c catalog/problem.c
+  catalog/source.c catalog/type.c
+  cuda/device.c cuda/fitness.c cuda/report.c cuda/units.c
   device/cgroup.c device/cpu.c device/device.c
   measure/playoff.c measure/statistics.c measure/stopping.c
-  tuning/device_runner.c tuning/field.c tuning/finals.c tuning/gauge.c
-  tuning/logbook.c tuning/trial.c
-  tuning/tuning.c tuning/verdict.c
+  tuning/compilation.c tuning/device_runner.c tuning/field.c tuning/finals.c tuning/gauge.c
+  tuning/logbook.c tuning/trial.c tuning/tuning.c tuning/verdict.c
   worker/worker.c)
-target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc)
+target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc Threads::Threads)
+
+# NVIDIA's libraries are loaded at run time, so none of this needs a toolkit.
+add_library(hone_nvidia STATIC cuda/driver.c cuda/monitor.c cuda/report.c cuda/symbols.c)
+target_link_libraries(hone_nvidia PUBLIC hone_base ${CMAKE_DL_LIBS})
+
+add_executable(hone-cuda cuda/nvrtc.c cuda/survey.c cuda/tool.c cuda/toolkit.c)
+target_link_libraries(hone-cuda PRIVATE hone_nvidia)
 
 add_executable(hone-worker worker/buffer.c worker/cpu.c worker/elements.c worker/main.c
-  worker/modules.c worker/pool.c worker/run_delay.c worker/workspace.c catalog/type.c)
-target_link_libraries(hone-worker PRIVATE hone_base OpenMP::OpenMP_C PkgConfig::xxhash
+  worker/modules.c worker/pool.c worker/run_delay.c worker/workspace.c catalog/type.c
+  cuda/backend.c cuda/call.c cuda/context.c cuda/cubins.c cuda/mirror.c cuda/stopwatch.c)
+target_link_libraries(hone-worker PRIVATE hone_nvidia OpenMP::OpenMP_C PkgConfig::xxhash
                                           ${CMAKE_DL_LIBS})
 # Kernels must not bind to the symbols of libraries that the worker does not even use.
 target_link_options(hone-worker PRIVATE LINKER:--as-needed)
-set_target_properties(hone-worker PROPERTIES
+set_target_properties(hone-cuda hone-worker PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/hone")
-install(TARGETS hone-worker DESTINATION libexec/hone)
+install(TARGETS hone-cuda hone-worker DESTINATION libexec/hone)

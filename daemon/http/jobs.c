@@ -156,6 +156,8 @@ static bool list_trial(void *context, const struct trial_row *trial, struct erro
     json_put_real(object, "time_us", trial->time_us);
     json_put_string(object, "message", trial->message);
     json_put_real(object, "elapsed_s", trial->spent_s);
+    if (*trial->readings)
+        json_put_raw(object, "readings", trial->readings);
     return true;
 }
 

@@ -85,10 +85,21 @@ static void log_trial(struct run *run, const struct trial *trial)
     }
 }
 
+static cJSON *readings_to_json(const struct readings *readings)
+{
+    cJSON *object = cJSON_CreateObject();
+    for (enum reading_kind each = 0; each < READING_COUNT; each++)
+        if (readings_have(readings, each))
+            json_put_real(object, reading_name(each), readings->of[each]);
+    return object;
+}
+
 static bool record_trial(void *context, const struct trial *trial, struct error *error)
 {
     struct run *run = context;
     char *config = json_print(config_to_json(&trial->candidate->config), error);
+    bool has_readings = trial->readings && trial->readings->known;
+    char *readings = has_readings ? json_print(readings_to_json(trial->readings), error) : NULL;
     struct trial_row row = {.job_id = run->job_id,
                             .position = (int64_t)run->position,
                             .problem = run->problem_json,
@@ -98,9 +109,12 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
                             .status = trial_status_names[trial->status],
                             .time_us = trial->time_us,
                             .message = trial->message,
-                            .spent_s = trial->spent_s};
-    bool ok = config && store_put_trial(run->node->store, &row, error);
+                            .spent_s = trial->spent_s,
+                            .readings = readings};
+    bool ok =
+        config && (readings || !has_readings) && store_put_trial(run->node->store, &row, error);
     free(config);
+    free(readings);
     log_trial(run, trial);
     return ok;
 }
@@ -110,7 +124,7 @@ static bool recall_trial(void *context, const struct trial_row *row, struct erro
     struct run *run = context;
     struct candidate candidate = {.kernel =
                                       catalog_kernel(run->node->catalog, row->kernel, NULL, NULL)};
-    struct trial trial = {&candidate, TRIAL_OK, row->time_us, row->message, row->spent_s};
+    struct trial trial = {&candidate, TRIAL_OK, row->time_us, row->message, row->spent_s, NULL};
     while (trial.status < TRIAL_SKIPPED &&
            strcmp(trial_status_names[trial.status], row->status) != 0)
         trial.status++;
@@ -194,7 +208,7 @@ static bool has_more(struct run *run)
     return run->position < run->request.count;
 }
 
-enum run_state run_take_turn(struct run *run, struct error *error)
+static enum run_state work_for_a_turn(struct run *run, struct error *error)
 {
     struct deadline turn = {clock_monotonic_s() + turn_s, run->stop};
     while (has_more(run)) {
@@ -207,6 +221,17 @@ enum run_state run_take_turn(struct run *run, struct error *error)
             return RUN_FAILED;
     }
     return RUN_FINISHED;
+}
+
+enum run_state run_take_turn(struct run *run, struct error *error)
+{
+    struct gate *gate = run->device->type->is_host ? run->device->host->gate : NULL;
+    if (gate && !gate_enter(gate, run->stop))
+        return RUN_GOES_ON;
+    enum run_state state = work_for_a_turn(run, error);
+    if (gate)
+        gate_leave(gate);
+    return state;
 }
 
 bool run_abandon(struct run *run, struct error *error)

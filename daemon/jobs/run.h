@@ -14,7 +14,8 @@ struct run *run_begin(const struct node *node, int64_t job_id, const struct devi
 
 enum run_state { RUN_GOES_ON, RUN_FINISHED, RUN_FAILED };
 
-/* Works for a fraction of a second, or for as long as one trial or one play-off takes. */
+/* Works for a fraction of a second, or for as long as one trial or one play-off takes. On the
+ * CPU it first waits for other devices' compilers, and keeps them off meanwhile. */
 enum run_state run_take_turn(struct run *run, struct error *error);
 
 /* Once `stop` is set: stores what was found for the problem in hand. It does not use the device. */

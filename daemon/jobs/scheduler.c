@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "daemon/jobs/run.h"
 #include "daemon/log.h"
@@ -169,6 +170,29 @@ static void serve_ticket(struct station *station, struct ticket *ticket)
     pthread_mutex_lock(&scheduler->lock);
 }
 
+/* Is entered and left with the lock held. */
+static void await_ticket(struct station *station)
+{
+    struct scheduler *scheduler = station->scheduler;
+    int64_t idle_s = scheduler->node->settings->gpu_idle_s;
+    bool releases = idle_s > 0 && !station->device->type->is_host;
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec += idle_s;
+    while (!scheduler->halted && !whose_turn(station)) {
+        if (!releases) {
+            pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+        } else if (pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC,
+                                          &until) != 0) {
+            releases = false;
+            pthread_mutex_unlock(&scheduler->lock);
+            device_runner_release(station->runner);
+            log_line("%s: idle, so its context is given up", station->device->name);
+            pthread_mutex_lock(&scheduler->lock);
+        }
+    }
+}
+
 static void *serve_station(void *context)
 {
     struct station *station = context;
@@ -179,7 +203,7 @@ static void *serve_station(void *context)
         if (ticket)
             serve_ticket(station, ticket);
         else
-            pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+            await_ticket(station);
     }
     pthread_mutex_unlock(&scheduler->lock);
     return NULL;
@@ -296,22 +320,28 @@ int scheduler_worker_pid(const struct scheduler *scheduler, size_t device)
     return device_runner_pid(scheduler->stations[device].runner);
 }
 
-static bool open_stations(struct scheduler *scheduler, struct error *error)
+static bool open_stations(struct scheduler *scheduler, struct devices *devices, struct error *error)
 {
-    const struct devices *devices = &scheduler->node->devices;
-    for (; scheduler->station_count < devices->count; scheduler->station_count++) {
+    while (scheduler->station_count < devices->count) {
         const struct device *device = &devices->items[scheduler->station_count];
         struct device_runner *runner = device_runner_create(device, error);
-        if (!runner)
+        if (!runner && device->type->is_host)
             return fail_at(error, "%s", device->name);
-        scheduler->stations[scheduler->station_count] =
+        if (!runner) {
+            text_append(error->message, sizeof error->message, "; restart honed to try again");
+            devices_withdraw(devices, scheduler->station_count, error);
+            continue;
+        }
+        scheduler->stations[scheduler->station_count++] =
             (struct station){.scheduler = scheduler, .device = device, .runner = runner};
         log_line("%s: %s; worker %d", device->name, device->identity, device_runner_pid(runner));
     }
+    for (size_t i = 0; i < devices->absent_count; i++)
+        log_line("%s: unavailable: %s", devices->absent[i].name, devices->absent[i].why.message);
     return true;
 }
 
-struct scheduler *scheduler_create(const struct node *node, job_listener *listener, void *context,
+struct scheduler *scheduler_create(struct node *node, job_listener *listener, void *context,
                                    struct error *error)
 {
     struct scheduler *scheduler = allocated(calloc(1, sizeof *scheduler), error);
@@ -322,7 +352,7 @@ struct scheduler *scheduler_create(const struct node *node, job_listener *listen
                                     .context = context,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .changed = PTHREAD_COND_INITIALIZER};
-    bool ok = open_stations(scheduler, error) &&
+    bool ok = open_stations(scheduler, &node->devices, error) &&
               store_unfinished_jobs(node->store, resume_job, scheduler, error);
     for (size_t i = 0; ok && i < scheduler->station_count; i++) {
         struct station *station = &scheduler->stations[i];

@@ -11,8 +11,9 @@ struct scheduler;
  * NULL unless its end could not be stored. */
 typedef void job_listener(void *context, int64_t job_id, const struct error *fault);
 
-/* Starts the workers, and takes up the jobs that the last daemon left unfinished. */
-struct scheduler *scheduler_create(const struct node *node, job_listener *listener, void *context,
+/* Starts the workers, and takes up the jobs that the last daemon left unfinished. A GPU whose
+ * worker cannot start is withdrawn from the node. */
+struct scheduler *scheduler_create(struct node *node, job_listener *listener, void *context,
                                    struct error *error);
 
 /* Stops the work within a second or so, and leaves the jobs to be resumed. Afterwards the other

@@ -13,7 +13,7 @@ const char *const job_state_names[JOB_STATE_COUNT + 1] = {"queued", "running", "
 
 #define SELECT_TRIALS                                                                              \
     "SELECT id, job_id, position, problem, device, kernel, config, status, time_us, message,"      \
-    " spent_s FROM trials "
+    " spent_s, readings FROM trials "
 
 struct visit {
     job_visitor *job;
@@ -54,7 +54,8 @@ static bool on_trial(void *context, sqlite3_stmt *row, struct error *error)
                               row_text(row, 7),
                               row_real(row, 8),
                               row_text(row, 9),
-                              row_real(row, 10)};
+                              row_real(row, 10),
+                              row_text(row, 11)};
     return visit->trial(visit->context, &trial, error);
 }
 
@@ -132,12 +133,14 @@ bool store_put_trial(struct store *store, const struct trial_row *trial, struct 
 {
     struct query query = {
         "INSERT INTO trials (job_id, position, problem, device, kernel, config, status, time_us,"
-        " message, spent_s) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " message, spent_s, readings) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO "
+        "UPDATE"
         " SET status = excluded.status, time_us = excluded.time_us, message = excluded.message",
         .parameters = {SQL_INTEGER(trial->job_id), SQL_INTEGER(trial->position),
                        SQL_TEXT(trial->problem), SQL_TEXT(trial->device), SQL_TEXT(trial->kernel),
                        SQL_TEXT(trial->config), SQL_TEXT(trial->status), SQL_REAL(trial->time_us),
-                       SQL_TEXT(trial->message), SQL_REAL(trial->spent_s)}};
+                       SQL_TEXT(trial->message), SQL_REAL(trial->spent_s),
+                       SQL_TEXT(trial->readings)}};
     return query_run(&store->writer, &query, error);
 }
 

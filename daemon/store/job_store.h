@@ -29,6 +29,7 @@ struct trial_row {
     double time_us; /* NaN if there is none */
     const char *message;
     double spent_s;
+    const char *readings; /* JSON; NULL or empty if there are none */
 };
 
 struct result_row {

@@ -4,7 +4,8 @@
  * and a dropped term once k is large. So rounds 1 and 2 use integers whose sums are exact in any
  * order. One operand is +-1, and the other has odd values too wide for a narrower format; the two
  * rounds swap their roles. Freivalds' test, C r = alpha A (B r) + beta C0 r for a random r, then
- * finds any wrong element.
+ * finds any wrong element. f16 and bf16 hold no wide sums, so there both operands are +-1, and A is
+ * sparse enough for every output to stay within +-256.
  *
  * Round 0 has the random reals that are timed. A few hundred of its outputs are compared with sums
  * in higher precision. */
@@ -17,12 +18,27 @@
 
 enum { EXACT_ROUNDS = 2 };
 
-#if DTYPE_BYTES == 4
-typedef double precise;
-enum { WIDE_BITS = 12, SIGNIFICAND_BITS = 24 }; /* TF32 and f16 have 11 */
-#else
+/* WIDE_BITS is the width of the wide values, and SUM_BITS the significand of the sums. */
+#if DTYPE_BYTES == 8
 typedef long double precise;
-enum { WIDE_BITS = 30, SIGNIFICAND_BITS = 53 };
+enum { WIDE_BITS = 30, SUM_BITS = 53 };
+#elif DTYPE_F32
+typedef double precise;
+enum { WIDE_BITS = 12, SUM_BITS = 24 }; /* TF32 and f16 have 11 */
+#else
+typedef double precise;
+enum { WIDE_BITS = DTYPE_BYTES == 4 ? 11 : 1, SUM_BITS = 24 };
+#endif
+
+/* The error that a dtype allows beyond that of its sums: in each term, and in the stored result. */
+#if DTYPE_TF32
+static const double term_error = 0x1p-9, result_error = 0, least_step = 0; /* both factors cut */
+#elif DTYPE_F16
+static const double term_error = 0, result_error = 0x1p-10, least_step = 0x1p-24;
+#elif DTYPE_BF16
+static const double term_error = 0, result_error = 0x1p-7, least_step = 0;
+#else
+static const double term_error = 0, result_error = 0, least_step = 0;
 #endif
 
 enum {
@@ -30,6 +46,9 @@ enum {
      * alpha doubles it. In a longer sum the other terms are made 0. */
     MAX_TERMS = 1 << 17,
     ALWAYS_KEPT = 1 << 10, /* terms at each end, which is where tails go wrong */
+    /* For f16 and bf16: 256 terms of +-1 in all, which stay 7 standard deviations below 128. */
+    SPARSE_TERMS = 192,
+    SPARSE_ENDS = 32,
     SAMPLED_OUTPUTS = 256,
     PARALLEL_FROM = 1 << 16, /* elements */
     MESSAGE_BYTES = 256,
@@ -43,7 +62,7 @@ struct matrix {
     long rows, columns, stride;
 };
 
-static const T padding = (T)0.5;
+static const real padding = (real)0.5;
 
 static inline unsigned mix(unsigned bits)
 {
@@ -59,12 +78,15 @@ static inline unsigned stream(unsigned long seed, int round, int operand, long r
 }
 
 /* A function of its position alone, so that it can be made again without being kept. */
-static inline T element(enum fill fill, unsigned row_stream, long column)
+static inline real element(enum fill fill, unsigned row_stream, long column)
 {
     int bits = (int)mix(row_stream + (unsigned)column);
     int wide = (bits & ((1 << WIDE_BITS) - 1)) | 1 << (WIDE_BITS - 1) | 1;
     int size = fill == WIDE ? wide : 1;
-    return (T)(fill == REALS ? bits : bits < 0 ? -size : size) * (fill == REALS ? (T)0x1p-31 : 1);
+    return (real)(fill == REALS ? bits
+                  : bits < 0    ? -size
+                                : size) *
+           (fill == REALS ? (real)0x1p-31 : 1);
 }
 
 __attribute__((noinline)) static void fill_matrix(struct matrix x, enum fill fill,
@@ -74,7 +96,7 @@ __attribute__((noinline)) static void fill_matrix(struct matrix x, enum fill fil
     for (long row = 0; row < x.rows; row++) {
         unsigned row_stream = stream(seed, round, operand, row);
         for (long column = 0; column < x.columns; column++)
-            x.values[row * x.stride + column] = element(fill, row_stream, column);
+            x.values[row * x.stride + column] = TO_T(element(fill, row_stream, column));
     }
 }
 
@@ -84,6 +106,23 @@ static struct matrix stored(const T *values, long rows, long columns, long strid
                            stride};
 }
 
+/* Each row keeps other terms than the next, so that a few rows together have them all. */
+static void thin_out(T *a, long m, long k, long lda, int round)
+{
+    long period = (k - 2 * SPARSE_ENDS + SPARSE_TERMS - 1) / SPARSE_TERMS;
+    struct matrix x = stored(a, m, k, lda, TRANS_A);
+#pragma omp parallel for if (m * k > PARALLEL_FROM)
+    for (long row = 0; row < x.rows; row++) {
+        long phase = (row + round * (period / 2)) % period;
+        for (long column = 0; column < x.columns; column++) {
+            long p = TRANS_A ? row : column;
+            if (phase != 0 && p >= SPARSE_ENDS && p < k - SPARSE_ENDS)
+                a[row * lda + column] = TO_T(0);
+            phase = phase + 1 == period ? 0 : phase + 1;
+        }
+    }
+}
+
 void prepare(long m, long n, long k, T alpha, T *a, long lda, T *b, long ldb, T beta, T *c,
              long ldc, int round, unsigned long seed)
 {
@@ -91,46 +130,61 @@ void prepare(long m, long n, long k, T alpha, T *a, long lda, T *b, long ldb, T 
     static const enum fill fills[][2] = {{REALS, REALS}, {WIDE, UNITS}, {UNITS, WIDE}};
     fill_matrix(stored(a, m, k, lda, TRANS_A), fills[round][0], seed, round, 0);
     fill_matrix(stored(b, k, n, ldb, TRANS_B), fills[round][1], seed, round, 1);
-    if (beta != 0)
+    if (FROM_T(beta) != 0)
         fill_matrix(stored(c, m, n, ldc, 0), round ? WIDE : REALS, seed, round, 2);
     for (long i = 0; ldc > n && i < m; i++)
         for (long j = n; j < ldc; j++)
-            c[i * ldc + j] = padding;
-    for (long p = ALWAYS_KEPT; round && k > MAX_TERMS && p < k - ALWAYS_KEPT; p++)
+            c[i * ldc + j] = TO_T(padding);
+    if (DTYPE_BYTES == 2 && round && k > SPARSE_TERMS + 2 * SPARSE_ENDS)
+        thin_out(a, m, k, lda, round);
+    for (long p = ALWAYS_KEPT; DTYPE_BYTES > 2 && round && k > MAX_TERMS && p < k - ALWAYS_KEPT;
+         p++)
         for (long i = 0; i < m; i++)
             if (mix(stream(seed, round, 3, i) + (unsigned)p) % (unsigned long)k >= MAX_TERMS)
-                a[a_offset(i, p, lda)] = 0;
+                a[a_offset(i, p, lda)] = TO_T(0);
 }
 
 struct product {
     long m, n, k;
-    T alpha, beta;
+    real alpha, beta;
     const T *a, *b, *c;
     long lda, ldb, ldc;
     int round;
     unsigned long seed;
 };
 
-static T starting_value(const struct product *x, long i, long j)
+static real starting_value(const struct product *x, long i, long j)
 {
-    return x->beta == 0 ? 0 : element(x->round ? WIDE : REALS, stream(x->seed, x->round, 2, i), j);
+    unsigned row_stream = stream(x->seed, x->round, 2, i);
+    return x->beta == 0 ? 0 : FROM_T(TO_T(element(x->round ? WIDE : REALS, row_stream, j)));
 }
 
-/* The bound is some 50 times the usual error of a plain serial sum, and 0 in an exact round. */
+/* Some 50 times the usual error of a plain serial sum. `size` is the sum of the terms' sizes, and
+ * `peak` the largest partial sum. Tensor cores cut their sums off, so that errors add up. */
+static precise error_bound(long k, precise size, precise peak, precise wanted)
+{
+    precise bound = size * 32 / (1L << SUM_BITS);
+    if (term_error + result_error == 0)
+        return bound;
+    return bound + (precise)k * peak / (4L << SUM_BITS) + size * term_error +
+           (wanted < 0 ? -wanted : wanted) * result_error + least_step;
+}
+
 __attribute__((noinline)) static int element_is_right(const struct product *x, long i, long j,
                                                       char *message)
 {
-    precise sum = 0, size = 0;
+    precise sum = 0, size = 0, peak = 0;
     for (long p = 0; p < x->k; p++) {
-        precise term = (precise)x->a[a_offset(i, p, x->lda)] * x->b[b_offset(p, j, x->ldb)];
+        precise term = (precise)x->alpha * FROM_T(x->a[a_offset(i, p, x->lda)]) *
+                       FROM_T(x->b[b_offset(p, j, x->ldb)]);
         sum += term;
         size += term < 0 ? -term : term;
+        peak = sum > peak ? sum : -sum > peak ? -sum : peak;
     }
-    precise start = (precise)x->beta * starting_value(x, i, j), wanted = x->alpha * sum + start;
-    long double scale = fabsl(x->alpha * size) + fabsl(start);
-    long double bound = x->round ? 0 : scale * 32 / (1L << SIGNIFICAND_BITS);
-    T got = x->c[i * x->ldc + j];
-    if (fabsl(got - wanted) <= bound)
+    precise start = (precise)x->beta * starting_value(x, i, j), wanted = sum + start;
+    size += start < 0 ? -start : start;
+    real got = FROM_T(x->c[i * x->ldc + j]);
+    if (fabsl(got - wanted) <= (x->round ? 0 : error_bound(x->k, size, peak, wanted)))
         return 1;
     snprintf(message, MESSAGE_BYTES, "c[%ld][%ld] is %.*g%s, not %.*g, on %s inputs", i, j,
              DTYPE_BYTES * 2 + 1, (double)got, got != got ? " (or was not written)" : "",
@@ -139,10 +193,10 @@ __attribute__((noinline)) static int element_is_right(const struct product *x, l
 }
 
 /* Modulo 2^64. What is not an integer, NaN included, becomes one that no right value is. */
-static inline unsigned long as_integer(T value)
+static inline unsigned long as_integer(real value)
 {
     long whole = fabs((double)value) < 0x1p62 ? (long)value : 0;
-    return (T)whole == value ? (unsigned long)whole : 0x7fedcba987654321;
+    return (real)whole == value ? (unsigned long)whole : 0x7fedcba987654321;
 }
 
 /* y = x v, or with `transposed` its transpose times v. y starts at 0. */
@@ -155,11 +209,11 @@ __attribute__((noinline)) static void multiply(struct matrix x, int transposed,
     for (long first = 0; first < outputs; first += block) {
         unsigned long sum = 0;
         for (long p = 0; !transposed && p < terms; p++)
-            sum += as_integer(x.values[first * x.stride + p]) * v[p];
+            sum += as_integer(FROM_T(x.values[first * x.stride + p])) * v[p];
         y[first] = sum;
         for (long p = 0; transposed && p < terms; p++)
             for (long i = first; i < lesser(first + block, outputs); i++)
-                y[i] += as_integer(x.values[p * x.stride + i]) * v[p];
+                y[i] += as_integer(FROM_T(x.values[p * x.stride + i])) * v[p];
     }
 }
 
@@ -195,10 +249,10 @@ static int product_is_exact(const struct product *x, char *message)
 int check(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
           const T *c, long ldc, int round, unsigned long seed, char *message)
 {
-    struct product x = {m, n, k, alpha, beta, a, b, c, lda, ldb, ldc, round, seed};
+    struct product x = {m, n, k, FROM_T(alpha), FROM_T(beta), a, b, c, lda, ldb, ldc, round, seed};
     for (long i = 0; ldc > n && i < m; i++) {
         for (long j = n; j < ldc; j++) {
-            if (c[i * ldc + j] != padding) {
+            if (FROM_T(c[i * ldc + j]) != padding) {
                 snprintf(message, MESSAGE_BYTES, "it wrote to c[%ld][%ld], past the %ld columns", i,
                          j, n);
                 return 0;

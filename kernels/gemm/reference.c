@@ -6,10 +6,10 @@ void reference(long m, long n, long k, T alpha, const T *a, long lda, const T *b
 {
     for (long i = 0; i < m; i++) {
         for (long j = 0; j < n; j++) {
-            T sum = 0;
+            real sum = 0;
             for (long p = 0; p < k; p++)
-                sum += a[a_offset(i, p, lda)] * b[b_offset(p, j, ldb)];
-            c[i * ldc + j] = alpha * sum + scaled(beta, &c[i * ldc + j]);
+                sum += FROM_T(a[a_offset(i, p, lda)]) * FROM_T(b[b_offset(p, j, ldb)]);
+            c[i * ldc + j] = TO_T(FROM_T(alpha) * sum + scaled(beta, &c[i * ldc + j]));
         }
     }
 }

@@ -35,6 +35,7 @@ CREATE TABLE trials (
     time_us  REAL,
     message  TEXT NOT NULL,
     spent_s  REAL NOT NULL,                 -- of the problem's budget, when the trial ended
+    readings TEXT,                          -- JSON: registers, clocks and so on; NULL on a CPU
     UNIQUE (job_id, position, kernel, config)
 );
 CREATE INDEX trials_by_job ON trials (job_id);

@@ -110,10 +110,10 @@ static bool describe_library(const char *folder, size_t folder_length, const cha
     return false;
 }
 
-static bool find_library(const struct compiler *compiler, const struct kernel *kernel,
+static bool find_library(const struct compiler *compiler, const char *const *flags,
                          const char *name, char *versions)
 {
-    for (const char **flag = kernel->flags; *flag; flag++)
+    for (const char *const *flag = flags; *flag; flag++)
         if (strncmp(*flag, "-L", 2) == 0 &&
             describe_library(*flag + 2, strlen(*flag + 2), name, versions))
             return true;
@@ -127,11 +127,11 @@ static bool find_library(const struct compiler *compiler, const struct kernel *k
 }
 
 bool compiler_libraries(const struct compiler *compiler, const struct kernel *kernel,
-                        char *versions, struct error *error)
+                        const char *const *flags, char *versions, struct error *error)
 {
     versions[0] = '\0';
     for (const char **name = kernel->link; *name; name++)
-        if (!find_library(compiler, kernel, *name, versions) && kernel->library)
+        if (!find_library(compiler, flags, *name, versions) && kernel->library)
             return fail(error, ERROR_UNAVAILABLE, NULL,
                         "the library %s is not installed, or its development package is not",
                         *name);
@@ -168,15 +168,16 @@ static bool set_command(const struct compiler *compiler, const char *const *flag
 }
 
 bool compiler_kernel_unit(const struct compiler *compiler, const struct candidate *candidate,
-                          const struct problem *problem, struct unit *unit, struct error *error)
+                          const struct problem *problem, const char *const *flags,
+                          struct unit *unit, struct error *error)
 {
     const struct kernel *kernel = candidate->kernel;
     char versions[VERSION_SIZE];
     *unit = (struct unit){.text = glue_kernel(candidate, problem, error)};
-    if (!unit->text || !compiler_libraries(compiler, kernel, versions, error))
+    if (!unit->text || !compiler_libraries(compiler, kernel, flags, versions, error))
         return false;
     digest_add(&unit->key, versions);
-    return set_command(compiler, kernel->flags, kernel->link, unit, error);
+    return set_command(compiler, flags, kernel->link, unit, error);
 }
 
 bool compiler_op_unit(const struct compiler *compiler, const struct problem *problem,

@@ -18,14 +18,17 @@ struct compiler {
 /* Fails if the program cannot be run, or is not GCC: a worker has GCC's OpenMP runtime alone. */
 bool compiler_probe(struct compiler *compiler, const char *program, struct error *error);
 
+/* In these two, `flags` stand in for the kernel's, as its device may add to them. */
+
 /* Names the files that the kernel's `link` stands for, with their sizes and dates, in VERSION_SIZE
  * bytes. Fails if the kernel is a library and one of them is not installed. */
 bool compiler_libraries(const struct compiler *compiler, const struct kernel *kernel,
-                        char *versions, struct error *error);
+                        const char *const *flags, char *versions, struct error *error);
 
 /* The caller frees the unit, also on failure. */
 bool compiler_kernel_unit(const struct compiler *compiler, const struct candidate *candidate,
-                          const struct problem *problem, struct unit *unit, struct error *error);
+                          const struct problem *problem, const char *const *flags,
+                          struct unit *unit, struct error *error);
 bool compiler_op_unit(const struct compiler *compiler, const struct problem *problem,
                       struct unit *unit, struct error *error);
 

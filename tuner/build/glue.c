@@ -14,6 +14,11 @@
 
 #define EXPORTED "__attribute__((visibility(\"default\"))) const "
 
+#define HALVES(...) #__VA_ARGS__ "\n"
+static const char halves_text[] =
+#include "tuner/catalog/halves.inc"
+    ;
+
 static void define_in_capitals(FILE *out, const char *prefix, const char *name, int64_t value)
 {
     fprintf(out, "#define %s", prefix);
@@ -22,19 +27,58 @@ static void define_in_capitals(FILE *out, const char *prefix, const char *name, 
     fprintf(out, " %" PRId64 "\n", value);
 }
 
+static bool is_half(enum type type)
+{
+    return type == TYPE_F16 || type == TYPE_BF16;
+}
+
+/* FROM_T and TO_T convert between T and a type that C can compute in. */
+static void define_c_types(FILE *out, const struct problem *problem)
+{
+    const struct type_info *dtype = type_info(problem->dtype);
+    bool has_halves = is_half(problem->dtype);
+    for (const struct arg *arg = problem->op->args;
+         arg < problem->op->args + problem->op->arg_count; arg++)
+        has_halves |= !arg->is_t && is_half(arg->type);
+    fprintf(out, "%s#define T %s\n", has_halves ? halves_text : "", dtype->c_name);
+    if (is_half(problem->dtype))
+        fprintf(out, "#define FROM_T(x) hone_from_%s(x)\n#define TO_T(x) hone_to_%s(x)\n",
+                dtype->name, dtype->name);
+    else
+        fputs("#define FROM_T(x) (x)\n#define TO_T(x) ((T)(x))\n", out);
+}
+
+/* Not a macro, as CUDA's headers have templates of their own T. */
+static void define_cuda_type(FILE *out, enum type dtype)
+{
+    static const char *const own[DTYPE_COUNT] = {
+        [TYPE_C64] = "typedef float2",
+        [TYPE_C128] = "typedef double2",
+        [TYPE_F16] = "#include <cuda_fp16.h>\ntypedef __half",
+        [TYPE_BF16] = "#include <cuda_bf16.h>\ntypedef __nv_bfloat16",
+    };
+    if (own[dtype])
+        fprintf(out, "%s T;\n", own[dtype]);
+    else
+        fprintf(out, "typedef %s T;\n", type_info(dtype)->c_name);
+}
+
 static void define_problem(FILE *out, const struct problem *problem)
 {
     const struct type_info *dtype = type_info(problem->dtype);
-    fprintf(out, "#define T %s\n#define DTYPE_BYTES %zu\n", dtype->c_name, dtype->bytes);
+    fprintf(out, "#define DTYPE_BYTES %zu\n", dtype->bytes);
     define_in_capitals(out, "DTYPE_", dtype->name, 1);
     for (size_t i = 0; i < problem->op->option_count; i++)
         define_in_capitals(out, "", problem->op->options[i].name, problem->options[i]);
 }
 
-static void define_knobs(FILE *out, const struct candidate *candidate)
+static void define_candidate(FILE *out, const struct candidate *candidate,
+                             const struct problem *problem)
 {
     const struct kernel *kernel = candidate->kernel;
-    fprintf(out, "static long hone_knobs[%d];\n", MAX_KNOBS);
+    define_problem(out, problem);
+    for (size_t i = 0; kernel->specialize && i < kernel->op->dim_count; i++)
+        define_in_capitals(out, "SHAPE_", kernel->op->dims[i].name, problem->dims[i]);
     for (size_t i = 0; i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         const struct value *value = config_get(&candidate->config, knob->name);
@@ -80,19 +124,45 @@ char *glue_kernel(const struct candidate *candidate, const struct problem *probl
     FILE *out = allocated(open_memstream(&text, &length), error);
     if (!out)
         return NULL;
-    define_problem(out, problem);
-    for (size_t i = 0; kernel->specialize && i < kernel->op->dim_count; i++)
-        define_in_capitals(out, "SHAPE_", kernel->op->dims[i].name, problem->dims[i]);
-    define_knobs(out, candidate);
+    bool is_for_gpu = kernel->device != DEVICE_CPU;
+    define_c_types(out, problem);
+    fprintf(out, "static long hone_knobs[%d];\n", MAX_KNOBS);
+    if (is_for_gpu)
+        fprintf(out,
+                "static char *hone_refusal;\n#define hone_refuse(...) "
+                "((void)__builtin_snprintf(hone_refusal, %d, __VA_ARGS__))\n",
+                REFUSAL_BYTES);
+    define_candidate(out, candidate, problem);
     fputs(kernel->source, out);
     fputs(CALL_HEADING "static void hone_configure(const long *hone_from) {\n"
                        "__builtin_memcpy(hone_knobs, hone_from, sizeof hone_knobs);\n}\n"
                        "static void hone_call(void **hone_values, void *hone_work) {\n",
           out);
-    write_call(out, kernel->op, "kernel", ", hone_work");
+    char last[64] = ", hone_work";
+    if (is_for_gpu) {
+        fprintf(out, "hone_refusal = hone_values[%d];\n", MAX_ARGS + HOST_VALUE_REFUSAL);
+        text_append(last, sizeof last, ", hone_values[%d]", MAX_ARGS + HOST_VALUE_STREAM);
+    }
+    write_call(out, kernel->op, "kernel", last);
     fputs("}\n" EXPORTED "struct { void *hone_functions[2]; } " KERNEL_MODULE_SYMBOL
           " = {{hone_configure, hone_call}};\n",
           out);
+    return finish(out, &text, error);
+}
+
+char *glue_cubin(const struct candidate *candidate, const struct problem *problem,
+                 struct error *error)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = allocated(open_memstream(&text, &length), error);
+    if (!out)
+        return NULL;
+    define_cuda_type(out, problem->dtype);
+    if (candidate->kernel->launches.reads_knobs)
+        fprintf(out, "__constant__ long " KNOBS_SYMBOL "[%d];\n", MAX_KNOBS);
+    define_candidate(out, candidate, problem);
+    fputs(candidate->kernel->source, out);
     return finish(out, &text, error);
 }
 
@@ -132,6 +202,7 @@ char *glue_op(const struct problem *problem, struct error *error)
     FILE *out = allocated(open_memstream(&text, &length), error);
     if (!out)
         return NULL;
+    define_c_types(out, problem);
     define_problem(out, problem);
     if (problem->op->check)
         write_own_check(out, problem->op);

@@ -10,6 +10,10 @@
 char *glue_kernel(const struct candidate *candidate, const struct problem *problem,
                   struct error *error);
 
+/* The CUDA C++ of a kernel that has launches. It has no call: the worker launches its entries. */
+char *glue_cubin(const struct candidate *candidate, const struct problem *problem,
+                 struct error *error);
+
 /* Exports a struct op_module. */
 char *glue_op(const struct problem *problem, struct error *error);
 

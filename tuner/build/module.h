@@ -7,8 +7,14 @@
 
 #define KERNEL_MODULE_SYMBOL "hone_kernel_module"
 #define OP_MODULE_SYMBOL "hone_op_module"
+/* In a cubin: the __constant__ array that run-time knobs are read from. */
+#define KNOBS_SYMBOL "hone_knobs"
 
-enum { CHECK_MESSAGE_BYTES = 256 };
+enum { CHECK_MESSAGE_BYTES = 256, REFUSAL_BYTES = 512 };
+
+/* For the host source of a GPU's kernel, these follow MAX_ARGS values: the stream itself, and a
+ * buffer in which the kernel may say why it cannot run. */
+enum { HOST_VALUE_STREAM, HOST_VALUE_REFUSAL, HOST_VALUE_COUNT };
 
 struct kernel_module {
     void (*configure)(const long *knobs);

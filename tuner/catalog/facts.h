@@ -13,6 +13,9 @@ enum fact {
     FACT_L3_BYTES,
     FACT_SIMD_BYTES, /* of the widest vector register */
     FACT_SIMD_REGISTERS,
+    FACT_SMS,                /* this and the next two are a GPU's */
+    FACT_SHARED_BYTES,       /* the most that a block can have */
+    FACT_COMPUTE_CAPABILITY, /* 90 for sm_90 */
     FACT_COUNT,
 };
 

@@ -65,6 +65,15 @@ bool candidate_work_bytes(const struct candidate *candidate, const struct proble
            fail(error, ERROR_INVALID, NULL, "work_bytes is negative: %" PRId64, result);
 }
 
+bool candidate_launches(const struct candidate *candidate, const struct problem *problem,
+                        const struct facts *facts, struct launches *launches, struct error *error)
+{
+    struct value slots[MAX_VARIABLES];
+    if (!fill_all_slots(candidate, problem, facts, slots))
+        return fail(error, ERROR_INVALID, NULL, "the config does not fit the kernel's knobs");
+    return launch_rules_apply(&candidate->kernel->launches, slots, launches, error);
+}
+
 int64_t candidate_threads(const struct candidate *candidate, int64_t otherwise)
 {
     const struct value *threads = config_get(&candidate->config, THREADS_KNOB);

@@ -5,6 +5,7 @@
 
 #include "tuner/catalog/config.h"
 #include "tuner/catalog/facts.h"
+#include "tuner/catalog/launch.h"
 #include "tuner/catalog/problem.h"
 
 enum { MAX_CONSTRAINTS = 256 };
@@ -35,7 +36,8 @@ struct kernel {
     const struct expr **constraints;
     size_t constraint_count;
     const struct expr *work_bytes; /* may be NULL */
-    struct digest digest;          /* of all that decides how a given config runs */
+    struct launch_rules launches;
+    struct digest digest; /* of all that decides how a given config runs */
 };
 
 struct candidate {
@@ -67,6 +69,10 @@ bool candidate_is_legal(const struct candidate *candidate, const struct problem 
 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error);
+
+/* For a kernel that has launches. */
+bool candidate_launches(const struct candidate *candidate, const struct problem *problem,
+                        const struct facts *facts, struct launches *launches, struct error *error);
 
 static inline bool candidate_equal(const struct candidate *a, const struct candidate *b)
 {

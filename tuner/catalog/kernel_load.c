@@ -5,9 +5,9 @@
 #include "tuner/catalog/source.h"
 
 static const char *const kernel_keys[] = {
-    "name",    "description", "op",      "device",     "source",     "dtypes", "knobs",
-    "default", "constraints", "runtime", "specialize", "work_bytes", "flags",  "link",
-    "library", "compete",     "macros",  "$schema",    NULL};
+    "name",    "description", "op",      "device",     "source",     "dtypes",  "knobs",
+    "default", "constraints", "runtime", "specialize", "work_bytes", "flags",   "link",
+    "library", "compete",     "macros",  "launches",   "constants",  "$schema", NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
 static bool load_listed_values(const struct manifest *manifest, const cJSON *list,
@@ -156,6 +156,18 @@ static bool load_constraints(const struct manifest *manifest, const cJSON *json,
     return true;
 }
 
+static bool load_launches(const struct manifest *manifest, const cJSON *json,
+                          const struct scope *scope, struct kernel *kernel)
+{
+    if (kernel->device == DEVICE_CPU && json_member(json, "launches"))
+        return fail(manifest->error, ERROR_INVALID, "launches",
+                    "\"launches\" are for a GPU: add \"device\": \"cuda\"");
+    for (const struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++)
+        kernel->launches.reads_knobs |=
+            knob->runtime && source_mentions(kernel->source, knob->macro);
+    return launch_rules_load(&kernel->launches, manifest, json, kernel->op, scope);
+}
+
 static bool load_space(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
 {
     struct scope scope = {0};
@@ -164,6 +176,7 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
     op_extend_scope(kernel->op, &scope);
     return load_knobs(manifest, json, &scope, kernel) && load_runtime(manifest, json, kernel) &&
            load_constraints(manifest, json, &scope, kernel) &&
+           load_launches(manifest, json, &scope, kernel) &&
            manifest_scalar(manifest, json_member(json, "work_bytes"), "work_bytes", &scope,
                            &kernel->work_bytes);
 }
@@ -180,6 +193,8 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
         (kernel->flags = manifest_texts(manifest, json, "flags")) &&
         (kernel->link = manifest_texts(manifest, json, "link"));
     kernel->device = (enum device_kind)device;
+    if (device == DEVICE_CPU && !json_member(json, "dtypes") && kernel->dtypes & ~GPU_DTYPES)
+        kernel->dtypes &= ~GPU_DTYPES;
     for (const char **library = kernel->link; ok && *library; library++)
         if (strncmp(*library, "-l", 2) == 0)
             *library += 2;
@@ -195,6 +210,7 @@ static void take_digest(struct kernel *kernel)
     digest_add_all(&kernel->digest, kernel->flags);
     digest_add_all(&kernel->digest, kernel->link);
     digest_add(&kernel->digest, kernel->specialize ? "specialize" : "");
+    launch_rules_digest(&kernel->launches, &kernel->digest);
     for (size_t i = 0; i < kernel->knob_count; i++) {
         digest_add(&kernel->digest, kernel->knobs[i].macro);
         digest_add(&kernel->digest, kernel->knobs[i].runtime ? "runtime" : "");

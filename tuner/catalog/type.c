@@ -6,19 +6,26 @@
 #include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 
+#define HALVES(...) __VA_ARGS__
+#include "tuner/catalog/halves.inc"
+
+/* TF32 is off by some 3e-4, so the tolerance for single precision does not let it pass. */
 static const struct type_info types[TYPE_COUNT] = {
-    [TYPE_F32] = {"f32", "float", 4, false, {"float32", "fp32", "single"}},
-    [TYPE_F64] = {"f64", "double", 8, false, {"float64", "fp64"}},
-    [TYPE_C64] = {"c64", "float _Complex", 8, false, {"complex64"}},
-    [TYPE_C128] = {"c128", "double _Complex", 16, false, {"complex128"}},
-    [TYPE_I32] = {"i32", "int", 4, true, {"int32", "int32_t"}},
-    [TYPE_I8] = {"i8", "signed char", 1, true, {"int8", "int8_t"}},
-    [TYPE_I16] = {"i16", "short", 2, true, {"int16", "int16_t"}},
-    [TYPE_I64] = {"i64", "long", 8, true, {"int64", "int64_t"}},
-    [TYPE_U8] = {"u8", "unsigned char", 1, true, {"uint8", "uint8_t"}},
-    [TYPE_U16] = {"u16", "unsigned short", 2, true, {"uint16", "uint16_t"}},
-    [TYPE_U32] = {"u32", "unsigned int", 4, true, {"uint32", "uint32_t", "unsigned"}},
-    [TYPE_U64] = {"u64", "unsigned long", 8, true, {"uint64", "uint64_t", "size_t"}},
+    [TYPE_F32] = {"f32", "float", 4, false, {"float32", "fp32", "single"}, 2e-5},
+    [TYPE_F64] = {"f64", "double", 8, false, {"float64", "fp64"}, 1e-12},
+    [TYPE_C64] = {"c64", "float _Complex", 8, false, {"complex64"}, 2e-5},
+    [TYPE_C128] = {"c128", "double _Complex", 16, false, {"complex128"}, 1e-12},
+    [TYPE_I32] = {"i32", "int", 4, true, {"int32", "int32_t"}, 0},
+    [TYPE_TF32] = {"tf32", "float", 4, false, {"tfloat32", "tensorfloat32"}, 4e-3},
+    [TYPE_F16] = {"f16", "struct hone_f16", 2, false, {"float16", "fp16", "half"}, 2e-3},
+    [TYPE_BF16] = {"bf16", "struct hone_bf16", 2, false, {"bfloat16"}, 1.6e-2},
+    [TYPE_I8] = {"i8", "signed char", 1, true, {"int8", "int8_t"}, 0},
+    [TYPE_I16] = {"i16", "short", 2, true, {"int16", "int16_t"}, 0},
+    [TYPE_I64] = {"i64", "long", 8, true, {"int64", "int64_t"}, 0},
+    [TYPE_U8] = {"u8", "unsigned char", 1, true, {"uint8", "uint8_t"}, 0},
+    [TYPE_U16] = {"u16", "unsigned short", 2, true, {"uint16", "uint16_t"}, 0},
+    [TYPE_U32] = {"u32", "unsigned int", 4, true, {"uint32", "uint32_t", "unsigned"}, 0},
+    [TYPE_U64] = {"u64", "unsigned long", 8, true, {"uint64", "uint64_t", "size_t"}, 0},
 };
 
 const struct type_info *type_info(enum type type)
@@ -65,7 +72,12 @@ double complex type_load(enum type type, const void *items, size_t index)
 {
     switch (type) {
     case TYPE_F32:
+    case TYPE_TF32:
         return ((const float *)items)[index];
+    case TYPE_F16:
+        return hone_from_f16(((const struct hone_f16 *)items)[index]);
+    case TYPE_BF16:
+        return hone_from_bf16(((const struct hone_bf16 *)items)[index]);
     case TYPE_F64:
         return ((const double *)items)[index];
     case TYPE_C64:
@@ -94,8 +106,12 @@ double complex type_load(enum type type, const void *items, size_t index)
 void type_store(enum type type, void *items, size_t index, double complex value)
 {
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes are stored");
-    if (type == TYPE_F32)
+    if (type == TYPE_F32 || type == TYPE_TF32)
         ((float *)items)[index] = (float)creal(value);
+    else if (type == TYPE_F16)
+        ((struct hone_f16 *)items)[index] = hone_to_f16((float)creal(value));
+    else if (type == TYPE_BF16)
+        ((struct hone_bf16 *)items)[index] = hone_to_bf16((float)creal(value));
     else if (type == TYPE_F64)
         ((double *)items)[index] = creal(value);
     else if (type == TYPE_C64)

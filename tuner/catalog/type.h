@@ -14,6 +14,9 @@ enum type {
     TYPE_C64,
     TYPE_C128,
     TYPE_I32,
+    TYPE_TF32, /* stored as f32, and multiplied with 11 bits of each factor */
+    TYPE_F16,
+    TYPE_BF16,
     DTYPE_COUNT, /* the types before this are the dtypes */
     TYPE_I8 = DTYPE_COUNT,
     TYPE_I16,
@@ -31,6 +34,7 @@ struct type_info {
     size_t bytes;
     bool is_integer;
     const char *spellings[4]; /* beside those two names */
+    double tolerance;         /* the default, as a share of an output's largest value */
 };
 
 const struct type_info *type_info(enum type type);
@@ -43,6 +47,7 @@ bool dtype_find(const char *name, unsigned allowed, const char *field, enum type
                 struct error *error);
 
 #define ALL_DTYPES ((1U << DTYPE_COUNT) - 1)
+#define GPU_DTYPES (1U << TYPE_TF32 | 1U << TYPE_F16 | 1U << TYPE_BF16)
 
 /* Item `index` of an array of the type. A real type drops the imaginary part; an integer type
  * drops the fraction too, and wraps. */

@@ -74,23 +74,13 @@ static const char *list_places(hwloc_topology_t topology, int64_t cores, struct 
     return places;
 }
 
-static const char *const *keep(struct arena *arena, const char *const *texts, size_t count,
-                               struct error *error)
-{
-    const char **kept = arena_array(arena, count + 1, sizeof *kept, error);
-    for (size_t i = 0; kept && i < count; i++)
-        if (!(kept[i] = arena_text(arena, texts[i], error)))
-            return NULL;
-    return kept;
-}
-
 static bool describe_worker(hwloc_topology_t topology, struct device *device, struct arena *arena,
                             struct error *error)
 {
     char cache_bytes[32];
     text_format(cache_bytes, sizeof cache_bytes, "%lld",
                 (long long)read_caches(topology, &device->facts));
-    const char *argv[] = {device->host->worker_program, "cpu", cache_bytes};
+    const char *argv[] = {device->host->worker_program, "cpu", cache_bytes, NULL};
     /* Idle threads spin for about a millisecond: long enough to be awake for the next call, and
      * short enough not to slow the next kernel's threads, or a compiler. */
     const char *environment[] = {list_places(topology, device->facts.of[FACT_CORES], arena, error),
@@ -100,9 +90,9 @@ static bool describe_worker(hwloc_topology_t topology, struct device *device, st
                                  "OMP_",
                                  "GOMP_",
                                  "OPENBLAS_NUM_THREADS",
-                                 "GOTO_NUM_THREADS"};
-    return environment[0] && (device->worker_argv = keep(arena, argv, LENGTH(argv), error)) &&
-           (device->worker_environment = keep(arena, environment, LENGTH(environment), error));
+                                 "GOTO_NUM_THREADS",
+                                 NULL};
+    return environment[0] && device_set_worker(device, argv, environment, arena, error);
 }
 
 static bool cpu_find(const struct host *host, struct devices *devices, struct error *error)
@@ -131,7 +121,8 @@ static bool cpu_find(const struct host *host, struct devices *devices, struct er
 static bool cpu_unit(const struct device *device, const struct candidate *candidate,
                      const struct problem *problem, struct unit *unit, struct error *error)
 {
-    return compiler_kernel_unit(&device->host->compiler, candidate, problem, unit, error);
+    return compiler_kernel_unit(&device->host->compiler, candidate, problem,
+                                candidate->kernel->flags, unit, error);
 }
 
 static bool cpu_provenance(const struct device *device, const struct kernel *kernel,
@@ -139,7 +130,7 @@ static bool cpu_provenance(const struct device *device, const struct kernel *ker
 {
     const struct compiler *compiler = &device->host->compiler;
     text_copy(provenance->compiler, sizeof provenance->compiler, compiler->version);
-    return compiler_libraries(compiler, kernel, provenance->libraries, error);
+    return compiler_libraries(compiler, kernel, kernel->flags, provenance->libraries, error);
 }
 
 const struct device_type cpu_device_type = {.kind = DEVICE_CPU,

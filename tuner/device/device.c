@@ -6,25 +6,60 @@
 
 static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
     [DEVICE_CPU] = &cpu_device_type,
+    [DEVICE_CUDA] = &cuda_device_type,
 };
+
+static const char *const *keep(struct arena *arena, const char *const *texts, struct error *error)
+{
+    size_t count = 0;
+    while (texts[count])
+        count++;
+    const char **kept = arena_array(arena, count + 1, sizeof *kept, error);
+    for (size_t i = 0; kept && i < count; i++)
+        if (!(kept[i] = arena_text(arena, texts[i], error)))
+            return NULL;
+    return kept;
+}
+
+bool device_set_worker(struct device *device, const char *const *argv,
+                       const char *const *environment, struct arena *arena, struct error *error)
+{
+    return (device->worker_argv = keep(arena, argv, error)) &&
+           (device->worker_environment = keep(arena, environment, error));
+}
+
+void devices_note_absence(struct devices *devices, const char *name, const struct error *why)
+{
+    struct absence *absence = &devices->absent[devices->absent_count++];
+    text_copy(absence->name, sizeof absence->name, name);
+    absence->why = *why;
+}
 
 bool devices_find(struct devices *devices, const struct host *host, struct error *error)
 {
     memset(devices, 0, sizeof *devices);
     for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
-        const struct device_type *type = device_types[kind];
-        struct absence *absence = &devices->absent[devices->absent_count];
-        absence->name = device_kind_names[kind];
-        if (!type)
-            error_set(&absence->why, ERROR_UNAVAILABLE, NULL, "this version has no %s back end",
-                      absence->name);
-        if (type && type->find(host, devices, type->is_host ? error : &absence->why))
+        if (device_types[kind]->find(host, devices, error))
             continue;
-        if (type && type->is_host)
+        if (device_types[kind]->is_host)
             return false;
-        devices->absent_count++;
+        devices_note_absence(devices, device_kind_names[kind], error);
     }
     return true;
+}
+
+void devices_withdraw(struct devices *devices, size_t index, const struct error *why)
+{
+    struct device *device = &devices->items[index];
+    devices_note_absence(devices, device->name, why);
+    memmove(device, device + 1, (--devices->count - index) * sizeof *device);
+}
+
+/* Whether the name is the kind's, or that of one of its devices. */
+static bool is_of_kind(const char *name, const char *kind)
+{
+    size_t length = strlen(kind);
+    return strncasecmp(name, kind, length) == 0 && (!name[length] || name[length] == ':');
 }
 
 void devices_free(struct devices *devices)
@@ -45,7 +80,7 @@ const struct device *devices_named(const struct devices *devices, const char *na
     }
     for (size_t i = 0; i < devices->absent_count; i++) {
         const struct absence *absence = &devices->absent[i];
-        if (strncasecmp(absence->name, name, strlen(absence->name)) == 0) {
+        if (is_of_kind(name, absence->name) || is_of_kind(absence->name, name)) {
             error_set(error, ERROR_UNKNOWN, "device",
                       "the device \"%.64s\" is not there: %s. The choices are: %s", name,
                       absence->why.message, spelling.known);
@@ -74,6 +109,13 @@ struct facts device_facts(const struct device *device, const struct conditions *
     if (device->type->is_host)
         facts.of[FACT_CORES] = conditions->max_threads;
     return facts;
+}
+
+bool device_unit(const struct device *device, const struct candidate *candidate,
+                 const struct problem *problem, struct unit *unit, struct error *error)
+{
+    return candidate ? device->type->unit(device, candidate, problem, unit, error)
+                     : compiler_op_unit(&device->host->compiler, problem, unit, error);
 }
 
 bool device_provenance(const struct device *device, const struct kernel *kernel,

@@ -7,14 +7,18 @@
 #define HONE_DEVICE_H
 
 #include "tuner/build/compiler.h"
+#include "tuner/build/gate.h"
+#include "tuner/device/readings.h"
 
 enum { MAX_DEVICES = 32 };
 
 /* What devices share. It must outlive them. */
 struct host {
     char worker_program[PATH_MAX];
+    char cuda_program[PATH_MAX];
     struct compiler compiler; /* of ops' checks on every device, and of kernels on the CPU */
     struct builder builder;
+    struct gate *gate;
 };
 
 /* What a time was measured with, beside the device. If it changes, the time is stale. */
@@ -35,18 +39,22 @@ struct device {
     size_t memory_bytes;
     const char *const *worker_argv;
     const char *const *worker_environment;
+    size_t worker_file_bytes; /* 0 for the usual limit */
+    const void *details;      /* its type's own */
 };
 
 struct devices {
     struct device items[MAX_DEVICES]; /* the CPU first */
     size_t count;
     struct absence {
-        const char *name; /* of the kind */
+        char name[NAME_SIZE]; /* of a kind, or of one device */
         struct error why;
-    } absent[DEVICE_KIND_COUNT];
+    } absent[DEVICE_KIND_COUNT + MAX_DEVICES];
     size_t absent_count;
     struct arena arena;
 };
+
+enum fitness { FITNESS_FIT, FITNESS_CANNOT_LAUNCH, FITNESS_HOPELESS };
 
 struct device_type {
     enum device_kind kind;
@@ -59,13 +67,26 @@ struct device_type {
     /* Fills in all but `source`. Fails, with the reason, if the kernel cannot run here. */
     bool (*provenance)(const struct device *device, const struct kernel *kernel,
                        struct provenance *provenance, struct error *error);
+    /* May be NULL. Works out the launches of a built candidate, or says why it is not to be run.
+     */
+    enum fitness (*vet)(const struct device *device, const struct candidate *candidate,
+                        const struct problem *problem, const char *module,
+                        struct launches *launches, struct readings *readings, struct error *why);
 };
 
-extern const struct device_type cpu_device_type;
+extern const struct device_type cpu_device_type, cuda_device_type;
+
+/* For a type's `find`. Both lists end with NULL, and are copied to the arena. */
+bool device_set_worker(struct device *device, const char *const *argv,
+                       const char *const *environment, struct arena *arena, struct error *error);
+void devices_note_absence(struct devices *devices, const char *name, const struct error *why);
 
 /* Fails only if there is no CPU to run on, as every device needs it. */
 bool devices_find(struct devices *devices, const struct host *host, struct error *error);
 void devices_free(struct devices *devices);
+
+/* Makes a device absent. The later ones move up, so nothing may point to them yet. */
+void devices_withdraw(struct devices *devices, size_t index, const struct error *why);
 
 /* In any letter case; "cuda" is "cuda:0". The error says why an absent one is absent. */
 const struct device *devices_named(const struct devices *devices, const char *name,
@@ -79,6 +100,11 @@ struct conditions device_conditions(const struct device *device);
 
 /* The device's facts, with `cores` held to the conditions' max_threads. */
 struct facts device_facts(const struct device *device, const struct conditions *conditions);
+
+/* That of a candidate, or with NULL that of the op's check. The caller frees it, also on failure.
+ */
+bool device_unit(const struct device *device, const struct candidate *candidate,
+                 const struct problem *problem, struct unit *unit, struct error *error);
 
 /* Fails, with the reason, if the kernel cannot run on the device. */
 bool device_provenance(const struct device *device, const struct kernel *kernel,

@@ -4,18 +4,23 @@
 #include <stdlib.h>
 
 #include "tuner/measure/stopping.h"
+#include "tuner/tuning/compilation.h"
 #include "tuner/worker/worker.h"
 
 /* For the op's own code. A reference is slow by nature, and the job's budget bounds it too. */
 static const double op_timeout_s = 600;
 /* Beside the calls, a request may have to load a module. */
 static const double overhead_s = 0.5;
+/* On a GPU it also copies the buffers both ways, and a library has hundreds of megabytes to load.
+ */
+static const double gpu_overhead_s = 2, gpu_library_overhead_s = 30, gpu_copy_bytes_per_s = 2e8;
 static const double exercise_us = 2e5;
 
 struct device_runner {
     const struct device *device;
     struct worker worker;
     bool used; /* the worker has run some candidate's code */
+    struct readings readings;
     struct prepared {
         bool holds_timed_inputs;
         struct workload workload;
@@ -33,17 +38,19 @@ struct visit {
     struct error *error;
     struct workload workload;
     struct invocation invocation;
-    bool faulted; /* `error` is set */
+    bool faulted;       /* `error` is set */
+    enum answer answer; /* the last */
 };
 
-static bool ensure_worker(struct device_runner *runner, struct error *error)
+static bool ensure_worker(struct device_runner *runner, const atomic_bool *cancel,
+                          struct error *error)
 {
     if (worker_is_alive(&runner->worker))
         return true;
     worker_stop(&runner->worker);
     runner->used = false;
     memset(runner->workspaces, 0, sizeof runner->workspaces);
-    return worker_start(&runner->worker, error);
+    return worker_start(&runner->worker, cancel, error);
 }
 
 static bool can_run(void *self, const struct kernel *kernel, struct error *why)
@@ -52,59 +59,38 @@ static bool can_run(void *self, const struct kernel *kernel, struct error *why)
     return device_provenance(((struct device_runner *)self)->device, kernel, &provenance, why);
 }
 
-/* The unit of a candidate, or with none that of the op's check. */
-static bool unit_of(const struct device *device, const struct task *task,
-                    const struct candidate *candidate, struct unit *unit, struct error *error)
-{
-    return candidate ? device->type->unit(device, candidate, &task->problem, unit, error)
-                     : compiler_op_unit(&device->host->compiler, &task->problem, unit, error);
-}
-
 static bool is_built(void *self, const struct task *task, const struct candidate *candidate)
 {
     const struct device *device = ((struct device_runner *)self)->device;
     struct unit unit;
     struct error ignored;
-    bool built = unit_of(device, task, candidate, &unit, &ignored) &&
+    bool built = device_unit(device, candidate, &task->problem, &unit, &ignored) &&
                  builder_has(&device->host->builder, &unit);
     unit_free(&unit);
     return built;
 }
 
+static struct compilation *start_build(void *self, const struct task *task,
+                                       const struct order *orders, size_t count,
+                                       struct error *error)
+{
+    const struct device *device = ((struct device_runner *)self)->device;
+    return compilation_start(device, &task->problem, orders, count, error);
+}
+
 static bool build(void *self, const struct task *task, struct order *orders, size_t count,
                   const struct deadline *deadline, struct error *error)
 {
-    const struct device *device = ((struct device_runner *)self)->device;
-    struct build *builds = allocated(calloc(count + 1, sizeof *builds), error);
-    if (!builds)
-        return false;
-    const struct build *op = &builds[0];
-    bool ok = true;
-    for (size_t i = 0; ok && i <= count; i++)
-        ok = unit_of(device, task, i ? &orders[i - 1].candidate : NULL, &builds[i].unit, error);
-    ok = ok && builder_run(&device->host->builder, builds, count + 1, deadline, error);
-    if (ok && op->status == BUILD_FAILED)
-        ok = fail(error, ERROR_INVALID, "op", "the op %s is at fault: it does not compile: %s",
-                  task->problem.op->name, op->message);
-    for (size_t i = 0; i < count; i++) {
-        if (builds[i + 1].status == BUILD_FAILED)
-            verdict_set(&orders[i].verdict, TRIAL_COMPILE_ERROR, "%s", builds[i + 1].message);
-        else if (builds[i + 1].status == BUILD_DONE && op->status == BUILD_DONE)
-            verdict_pass(&orders[i].verdict);
-        else
-            verdict_cut(&orders[i].verdict, deadline);
-    }
-    for (size_t i = 0; i <= count; i++)
-        unit_free(&builds[i].unit);
-    free(builds);
-    return ok;
+    struct compilation *compilation = start_build(self, task, orders, count, error);
+    struct build_times times;
+    return compilation && compilation_finish(compilation, orders, deadline, &times, error);
 }
 
 static bool locate(const struct visit *visit, const struct candidate *candidate, char *path)
 {
     const struct device *device = visit->runner->device;
     struct unit unit;
-    bool ok = unit_of(device, visit->task, candidate, &unit, visit->error);
+    bool ok = device_unit(device, candidate, &visit->task->problem, &unit, visit->error);
     if (ok)
         builder_path(&device->host->builder, &unit, path);
     unit_free(&unit);
@@ -124,6 +110,7 @@ static bool describe(struct visit *visit, const struct candidate *candidate)
         invocation->knobs[i] = config_get(&candidate->config, kernel->knobs[i].name)->number;
     invocation->threads = (int)candidate_threads(candidate, task->conditions.max_threads);
     invocation->library = kernel->library;
+    invocation->transfers = task->conditions.transfers;
     return problem_layout(&task->problem, task->awkward, &workload->layout, visit->error) &&
            locate(visit, NULL, workload->op_module) && locate(visit, candidate, invocation->module);
 }
@@ -143,6 +130,22 @@ static bool size_work(struct visit *visit, const struct candidate *candidate)
     return visit->verdict->status == TRIAL_OK;
 }
 
+static bool vet(struct visit *visit, const struct candidate *candidate)
+{
+    const struct device *device = visit->runner->device;
+    struct error why;
+    enum fitness fitness = FITNESS_FIT;
+    if (device->type->vet)
+        fitness =
+            device->type->vet(device, candidate, &visit->task->problem, visit->invocation.module,
+                              &visit->invocation.launches, &visit->runner->readings, &why);
+    if (fitness != FITNESS_FIT)
+        verdict_set(visit->verdict,
+                    fitness == FITNESS_HOPELESS ? TRIAL_SKIPPED : TRIAL_LAUNCH_ERROR, "%s",
+                    why.message);
+    return fitness == FITNESS_FIT;
+}
+
 static void blame_op(struct visit *visit, enum exchange exchange, const struct worker_reply *reply)
 {
     visit->faulted = true;
@@ -160,6 +163,8 @@ static void blame_candidate(struct visit *visit, enum exchange exchange,
                     visit->task->timeout_s);
     else if (exchange == EXCHANGE_DIED)
         verdict_set(visit->verdict, TRIAL_CRASH, "the worker %s", reply->message);
+    else if (reply->answer == ANSWER_LOST)
+        verdict_set(visit->verdict, TRIAL_CRASH, "the context was lost: %s", reply->message);
     else
         verdict_set(visit->verdict,
                     reply->answer == ANSWER_WRONG ? TRIAL_WRONG : TRIAL_LAUNCH_ERROR, "%s",
@@ -175,6 +180,10 @@ static bool ask(struct visit *visit, struct worker_request *request, double time
     if (!deadline_passed(visit->deadline, clock_monotonic_s()))
         exchange =
             worker_exchange(&visit->runner->worker, request, timeout_s, visit->deadline, reply);
+    if (exchange == EXCHANGE_REPLIED) {
+        visit->answer = reply->answer;
+        readings_update(&visit->runner->readings, &reply->readings);
+    }
     if (exchange == EXCHANGE_REPLIED && reply->answer == ANSWER_DONE)
         return true;
     if (exchange == EXCHANGE_CUT)
@@ -201,13 +210,22 @@ static bool prepare(struct visit *visit, int *round)
     return prepared;
 }
 
+static double overhead_of_s(const struct visit *visit)
+{
+    if (visit->runner->device->type->is_host)
+        return overhead_s;
+    return (visit->invocation.library ? gpu_library_overhead_s : gpu_overhead_s) +
+           layout_bytes(&visit->workload.layout) / gpu_copy_bytes_per_s;
+}
+
 static bool run(struct visit *visit, enum verb verb, const struct batch *batch)
 {
     struct worker_request request = {.verb = verb, .run = {visit->invocation, *batch}};
     struct worker_reply reply;
     double timeout_s = visit->task->timeout_s;
     visit->runner->used = true;
-    if (!ask(visit, &request, timeout_s + 2 * batch_duration_s(batch) + overhead_s, &reply))
+    if (!ask(visit, &request, timeout_s + 2 * batch_duration_s(batch) + overhead_of_s(visit),
+             &reply))
         return false;
     if (reply.time_us > timeout_s * 1e6) {
         blame_candidate(visit, EXCHANGE_TIMED_OUT, &reply);
@@ -260,27 +278,31 @@ static void take_sample(struct visit *visit)
 
 /* A stray write can outlive its trial. So a failure in a used worker is tried again in a fresh one
  * before the candidate is blamed, and no worker is kept after a failure. A time-out is not tried
- * again: that would cost as much again. */
+ * again: that would cost as much again. Nor is a lost context, which names its culprit. */
 static bool pay(struct visit *visit, const struct candidate *candidate)
 {
     struct device_runner *runner = visit->runner;
     verdict_pass(visit->verdict);
     if (!describe(visit, candidate))
         return false;
-    if (!size_work(visit, candidate))
+    if (!size_work(visit, candidate) || !vet(visit, candidate))
         return true;
     for (bool again = false;; again = true) {
-        if (!ensure_worker(runner, visit->error))
-            return false;
+        if (!ensure_worker(runner, visit->deadline->cancel, visit->error)) {
+            verdict_cut(visit->verdict, visit->deadline);
+            return deadline_cancelled(visit->deadline);
+        }
         bool was_used = runner->used;
         visit->faulted = false;
+        visit->answer = ANSWER_DONE;
         verdict_pass(visit->verdict);
         (visit->batch ? take_sample : again ? check_hard : check_rounds)(visit);
         enum trial_status status = visit->verdict->status;
-        if (!visit->faulted && (status == TRIAL_OK || status == TRIAL_SKIPPED))
+        if (!visit->faulted &&
+            (status == TRIAL_OK || status == TRIAL_SKIPPED || visit->answer == ANSWER_REFUSED))
             return true;
         worker_stop(&runner->worker);
-        if (!was_used || status == TRIAL_TIMEOUT)
+        if (!was_used || status == TRIAL_TIMEOUT || visit->answer == ANSWER_LOST)
             return !visit->faulted;
     }
 }
@@ -291,6 +313,7 @@ static bool check(void *self, const struct task *task, const struct candidate *c
 {
     struct visit visit = {self, task, deadline, NULL, last_call, verdict, .error = error};
     *last_call = (struct sample){0};
+    visit.runner->readings = (struct readings){0};
     return pay(&visit, candidate);
 }
 
@@ -302,6 +325,11 @@ static bool sample(void *self, const struct task *task, const struct candidate *
     return pay(&visit, candidate);
 }
 
+static void give_readings(void *self, struct readings *readings)
+{
+    *readings = ((struct device_runner *)self)->readings;
+}
+
 struct device_runner *device_runner_create(const struct device *device, struct error *error)
 {
     struct device_runner *runner = allocated(calloc(1, sizeof *runner), error);
@@ -310,7 +338,8 @@ struct device_runner *device_runner_create(const struct device *device, struct e
     runner->device = device;
     runner->worker.argv = device->worker_argv;
     runner->worker.environment = device->worker_environment;
-    if (ensure_worker(runner, error))
+    runner->worker.file_bytes = device->worker_file_bytes;
+    if (ensure_worker(runner, NULL, error))
         return runner;
     free(runner);
     return NULL;
@@ -325,17 +354,31 @@ void device_runner_free(struct device_runner *runner)
 
 struct runner device_runner_interface(struct device_runner *runner)
 {
-    return (struct runner){runner, can_run, is_built, build, check, sample};
+    return (struct runner){.self = runner,
+                           .can_run = can_run,
+                           .is_built = is_built,
+                           .build = build,
+                           .check = check,
+                           .sample = sample,
+                           .read = give_readings,
+                           .start_build = runner->device->type->is_host ? NULL : start_build,
+                           .finish_build = compilation_finish,
+                           .drop_build = compilation_drop};
 }
 
 void device_runner_rest(struct device_runner *runner)
 {
     struct error ignored; /* the next job tries again, and reports it */
     struct worker_reply reply;
-    if (ensure_worker(runner, &ignored))
+    if (ensure_worker(runner, NULL, &ignored))
         worker_exchange(&runner->worker, &(struct worker_request){.verb = VERB_REST}, 1,
                         &(struct deadline){.at_s = INFINITY}, &reply);
     memset(runner->workspaces, 0, sizeof runner->workspaces);
+}
+
+void device_runner_release(struct device_runner *runner)
+{
+    worker_stop(&runner->worker);
 }
 
 int device_runner_pid(const struct device_runner *runner)

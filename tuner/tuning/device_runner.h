@@ -17,6 +17,9 @@ struct runner device_runner_interface(struct device_runner *runner);
 /* For when there is no work: gives large buffers back, and has a worker ready for the next job. */
 void device_runner_rest(struct device_runner *runner);
 
+/* Ends the worker, and so gives the device up. The next job starts another. */
+void device_runner_release(struct device_runner *runner);
+
 /* 0 while there is no worker. Any thread may call this. */
 int device_runner_pid(const struct device_runner *runner);
 

@@ -8,6 +8,11 @@ void logbook_begin_turn(struct logbook *logbook)
     logbook->turn_at_s = clock_now_s(logbook->plan->rig.clock);
 }
 
+void logbook_excuse(struct logbook *logbook, double time_s)
+{
+    logbook->turn_at_s += time_s;
+}
+
 double logbook_spent_s(const struct logbook *logbook)
 {
     return logbook->spent_s + clock_now_s(logbook->plan->rig.clock) - logbook->turn_at_s;
@@ -86,11 +91,15 @@ bool logbook_add(struct logbook *logbook, const struct attempt *attempt, struct 
 }
 
 bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
-                    const struct verdict *verdict, double time_us, struct error *error)
+                    const struct verdict *verdict, double time_us, const struct readings *readings,
+                    struct error *error)
 {
-    struct trial trial = {candidate, verdict->status,
-                          verdict->status == TRIAL_OK ? time_us : (double)NAN, verdict->message,
-                          logbook_spent_s(logbook)};
+    struct trial trial = {candidate,
+                          verdict->status,
+                          verdict->status == TRIAL_OK ? time_us : (double)NAN,
+                          verdict->message,
+                          logbook_spent_s(logbook),
+                          readings};
     return logbook_count(logbook, verdict->status, verdict->message, error) &&
            logbook->plan->record(logbook->plan->context, &trial, error);
 }
@@ -102,7 +111,7 @@ bool logbook_overturn(struct logbook *logbook, struct attempt *attempt,
     logbook_candidate(logbook, &attempt->proposal, &candidate);
     logbook->counts[attempt->status]--;
     attempt->status = verdict->status;
-    return logbook_record(logbook, &candidate, verdict, NAN, error);
+    return logbook_record(logbook, &candidate, verdict, NAN, NULL, error);
 }
 
 const char *logbook_explain_no_winner(struct logbook *logbook, struct error *error)

@@ -34,6 +34,8 @@ struct logbook {
 
 void logbook_begin_turn(struct logbook *logbook);
 void logbook_end_turn(struct logbook *logbook);
+/* Takes time that was another device's out of this turn. */
+void logbook_excuse(struct logbook *logbook, double time_s);
 double logbook_spent_s(const struct logbook *logbook);
 
 /* The moment at which this share of the budget will have been spent. */
@@ -55,9 +57,10 @@ bool logbook_add(struct logbook *logbook, const struct attempt *attempt, struct 
 bool logbook_count(struct logbook *logbook, enum trial_status status, const char *message,
                    struct error *error);
 
-/* Counts a verdict, and tells the plan's recorder of it. */
+/* Counts a verdict, and tells the plan's recorder of it. `readings` may be NULL. */
 bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
-                    const struct verdict *verdict, double time_us, struct error *error);
+                    const struct verdict *verdict, double time_us, const struct readings *readings,
+                    struct error *error);
 
 /* A candidate that had passed has failed a later check. */
 bool logbook_overturn(struct logbook *logbook, struct attempt *attempt,

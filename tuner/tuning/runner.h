@@ -8,6 +8,7 @@
 
 #include "tuner/base/clock.h"
 #include "tuner/catalog/kernel.h"
+#include "tuner/device/readings.h"
 #include "tuner/measure/sample.h"
 
 enum trial_status {
@@ -51,6 +52,14 @@ struct order {
     struct verdict verdict;
 };
 
+/* Builds that are under way. */
+struct compilation;
+
+struct build_times {
+    double compiled_s; /* from the first compiler's start to the last one's end */
+    double queued_s;   /* of the caller's wait, while another device had the cores */
+};
+
 struct runner {
     void *self;
     /* Says why not. */
@@ -66,6 +75,19 @@ struct runner {
     bool (*sample)(void *self, const struct task *task, const struct candidate *candidate,
                    const struct batch *batch, const struct deadline *deadline,
                    struct sample *sample, struct verdict *verdict, struct error *error);
+
+    /* May be NULL. What has been read of a candidate since its last check began. */
+    void (*read)(void *self, struct readings *readings);
+
+    /* `build` in two halves, for a device that can be timed meanwhile; else NULL. What is started
+     * must be either finished or dropped. */
+    struct compilation *(*start_build)(void *self, const struct task *task,
+                                       const struct order *orders, size_t count,
+                                       struct error *error);
+    bool (*finish_build)(struct compilation *compilation, struct order *orders,
+                         const struct deadline *deadline, struct build_times *times,
+                         struct error *error);
+    void (*drop_build)(struct compilation *compilation);
 };
 
 #endif

@@ -14,17 +14,24 @@ static const double trial_share = 0.25;
 /* Configs of one kernel seldom differ by more than this, so a fast kernel needs no scouting. */
 static const double widest_spread = 25;
 
+/* Candidates that are built together, and then tried one by one. */
+struct lot {
+    struct proposal *proposals;
+    struct order *orders;
+    double *build_s;
+    size_t size, next;
+    struct compilation *compilation; /* while it is being built */
+};
+
 struct tuning {
     struct tuning_plan plan;
     struct logbook logbook;
     struct search *search;
     struct gauge gauge;
-    /* The batch that was built last, and is now being tried. */
-    struct proposal *proposals;
-    struct order *orders;
-    double *build_s;
-    size_t batch_size, batch_next;
-    double last_build_s; /* of a whole batch */
+    struct lot current;
+    struct lot coming;   /* empty unless the device can be timed while compilers run */
+    double last_build_s; /* of a whole lot */
+    double last_trial_s;
 };
 
 static bool check_size(const struct tuning_plan *plan, const struct kernel_space *space,
@@ -76,7 +83,8 @@ static bool open_lane(struct tuning *tuning, const struct kernel *kernel, size_t
     struct verdict verdict;
     verdict_set(&verdict, TRIAL_SKIPPED, "%s", error->message);
     return error->code != ERROR_SYSTEM &&
-           logbook_record(logbook, &(struct candidate){.kernel = kernel}, &verdict, NAN, error);
+           logbook_record(logbook, &(struct candidate){.kernel = kernel}, &verdict, NAN, NULL,
+                          error);
 }
 
 static bool is_built(void *context, const struct proposal *proposal)
@@ -88,17 +96,24 @@ static bool is_built(void *context, const struct proposal *proposal)
     return rig->runner.is_built(rig->runner.self, &rig->task, &candidate);
 }
 
+static bool open_lot(struct tuning *tuning, struct lot *lot, struct error *error)
+{
+    struct arena *arena = &tuning->logbook.arena;
+    size_t room = 2 * tuning->plan.rig.parallel_builds;
+    return (lot->proposals = arena_array(arena, room, sizeof *lot->proposals, error)) &&
+           (lot->orders = arena_array(arena, room, sizeof *lot->orders, error)) &&
+           (lot->build_s = arena_array(arena, room, sizeof *lot->build_s, error));
+}
+
 static bool open_search(struct tuning *tuning, struct error *error)
 {
     struct logbook *logbook = &tuning->logbook;
     struct arena *arena = &logbook->arena;
-    size_t kernels = tuning->plan.kernel_count, batch = 2 * tuning->plan.rig.parallel_builds;
+    size_t kernels = tuning->plan.kernel_count;
     struct search_entry *entries = arena_array(arena, kernels, sizeof *entries, error);
     if (!entries ||
         !(logbook->lanes = arena_array(arena, kernels, sizeof *logbook->lanes, error)) ||
-        !(tuning->proposals = arena_array(arena, batch, sizeof *tuning->proposals, error)) ||
-        !(tuning->orders = arena_array(arena, batch, sizeof *tuning->orders, error)) ||
-        !(tuning->build_s = arena_array(arena, batch, sizeof *tuning->build_s, error)))
+        !open_lot(tuning, &tuning->current, error) || !open_lot(tuning, &tuning->coming, error))
         return false;
     size_t configs = 0;
     for (size_t i = 0; i < kernels; i++)
@@ -119,6 +134,7 @@ struct tuning *tuning_create(const struct tuning_plan *plan, struct error *error
     if (!tuning)
         return NULL;
     tuning->plan = *plan;
+    tuning->last_trial_s = INFINITY;
     tuning->logbook.plan = &tuning->plan;
     logbook_begin_turn(&tuning->logbook);
     if (!open_search(tuning, error)) {
@@ -133,6 +149,8 @@ void tuning_free(struct tuning *tuning)
 {
     if (!tuning)
         return;
+    if (tuning->coming.compilation)
+        tuning->plan.rig.runner.drop_build(tuning->coming.compilation);
     search_free(tuning->search);
     logbook_free(&tuning->logbook);
     free(tuning);
@@ -186,57 +204,109 @@ static double trial_cost_s(const struct tuning *tuning, size_t entry)
     return isfinite(lane->best_us) ? lane->check_s + 2e-6 * lane->best_us : 0;
 }
 
-/* Gathers enough for every core to compile one. The batch is empty if the search is over. */
-static bool gather(struct tuning *tuning, struct error *error)
+/* What will be left when the current lot has been tried. */
+static struct allowance allowance_left(const struct tuning *tuning)
 {
-    size_t cores = tuning->plan.rig.parallel_builds, unbuilt = 0;
+    const struct lot *current = &tuning->current;
     struct allowance left = {tuning->plan.max_trials - (double)tuning->logbook.attempt_count,
                              search_left_s(tuning)};
-    tuning->batch_size = tuning->batch_next = 0;
-    while (tuning->batch_size < 2 * cores && unbuilt < cores && left.trials >= 1 &&
-           left.time_s > 0) {
-        size_t i = tuning->batch_size;
-        enum search_step step = search_propose(tuning->search, left, &tuning->proposals[i], error);
+    for (size_t i = current->next; i < current->size; i++) {
+        left.trials--;
+        left.time_s -= trial_cost_s(tuning, current->proposals[i].entry);
+    }
+    return left;
+}
+
+/* Gathers enough for every core to compile one. The lot is empty if the search has no more. */
+static bool gather(struct tuning *tuning, struct lot *lot, struct error *error)
+{
+    size_t cores = tuning->plan.rig.parallel_builds, unbuilt = 0;
+    struct allowance left = allowance_left(tuning);
+    lot->size = lot->next = 0;
+    while (lot->size < 2 * cores && unbuilt < cores && left.trials >= 1 && left.time_s > 0) {
+        size_t i = lot->size;
+        enum search_step step = search_propose(tuning->search, left, &lot->proposals[i], error);
         if (step != SEARCH_PROPOSED)
             return step != SEARCH_FAILED;
-        bool needs_build = !is_built(tuning, &tuning->proposals[i]);
-        left.time_s -= trial_cost_s(tuning, tuning->proposals[i].entry);
+        bool needs_build = !is_built(tuning, &lot->proposals[i]);
+        left.time_s -= trial_cost_s(tuning, lot->proposals[i].entry);
         if (left.time_s < (needs_build ? tuning->last_build_s : 0))
             break;
-        logbook_candidate(&tuning->logbook, &tuning->proposals[i], &tuning->orders[i].candidate);
-        tuning->build_s[i] = needs_build;
+        logbook_candidate(&tuning->logbook, &lot->proposals[i], &lot->orders[i].candidate);
+        lot->build_s[i] = needs_build;
         unbuilt += needs_build;
-        tuning->batch_size++;
+        lot->size++;
         left.trials--;
     }
     return true;
 }
 
-static bool build_batch(struct tuning *tuning, struct error *error)
+/* Gathers the coming lot, and starts on it if that can be done without waiting. */
+static bool order_coming(struct tuning *tuning, struct error *error)
+{
+    const struct rig *rig = &tuning->plan.rig;
+    struct lot *lot = &tuning->coming;
+    if (!gather(tuning, lot, error))
+        return false;
+    return lot->size == 0 || !rig->runner.start_build ||
+           (lot->compilation = rig->runner.start_build(rig->runner.self, &rig->task, lot->orders,
+                                                       lot->size, error));
+}
+
+/* As late as still hides the build, so that the search has seen as many trials as it can. */
+static bool build_ahead(struct tuning *tuning, struct error *error)
+{
+    size_t untried = tuning->current.size - tuning->current.next;
+    bool is_due =
+        untried == 1 || (double)(untried - 1) * tuning->last_trial_s < tuning->last_build_s;
+    return !tuning->plan.rig.runner.start_build || tuning->coming.size > 0 || !is_due ||
+           order_coming(tuning, error);
+}
+
+static bool finish_build(struct tuning *tuning, struct lot *lot, struct error *error)
 {
     const struct rig *rig = &tuning->plan.rig;
     struct deadline deadline = search_deadline(tuning);
+    struct compilation *compilation = lot->compilation;
+    struct build_times times = {0};
     double started_s = clock_now_s(rig->clock), unbuilt = 0;
-    if (!rig->runner.build(rig->runner.self, &rig->task, tuning->orders, tuning->batch_size,
-                           &deadline, error))
+    lot->compilation = NULL;
+    if (compilation ? !rig->runner.finish_build(compilation, lot->orders, &deadline, &times, error)
+                    : !rig->runner.build(rig->runner.self, &rig->task, lot->orders, lot->size,
+                                         &deadline, error))
         return false;
-    double took_s = clock_now_s(rig->clock) - started_s;
-    for (size_t i = 0; i < tuning->batch_size; i++)
-        unbuilt += tuning->build_s[i];
+    logbook_excuse(&tuning->logbook, times.queued_s);
+    double waited_s = clock_now_s(rig->clock) - started_s - times.queued_s;
+    for (size_t i = 0; i < lot->size; i++)
+        unbuilt += lot->build_s[i];
     if (unbuilt == 0)
         return true;
-    tuning->last_build_s = took_s;
-    for (size_t i = 0; i < tuning->batch_size; i++)
-        tuning->build_s[i] *= took_s / unbuilt;
+    tuning->last_build_s = fmax(waited_s, times.compiled_s);
+    for (size_t i = 0; i < lot->size; i++)
+        lot->build_s[i] *= waited_s / unbuilt;
     return true;
+}
+
+/* The current lot is left empty if the search is over. */
+static bool next_lot(struct tuning *tuning, struct error *error)
+{
+    if (tuning->coming.size == 0 && !order_coming(tuning, error))
+        return false;
+    struct lot spent = tuning->current;
+    tuning->current = tuning->coming;
+    tuning->coming = spent;
+    tuning->coming.size = 0;
+    return tuning->current.size == 0 || finish_build(tuning, &tuning->current, error);
 }
 
 static bool try_next(struct tuning *tuning, struct error *error)
 {
     const struct rig *rig = &tuning->plan.rig;
-    size_t index = tuning->batch_next++;
-    struct order *order = &tuning->orders[index];
-    struct attempt attempt = {.proposal = tuning->proposals[index]};
+    struct lot *lot = &tuning->current;
+    size_t index = lot->next++;
+    struct order *order = &lot->orders[index];
+    struct attempt attempt = {.proposal = lot->proposals[index]};
+    struct readings readings = {0};
     const struct lane *lane = &tuning->logbook.lanes[attempt.proposal.entry];
     double started_s = clock_now_s(rig->clock),
            cost_s = trial_cost_s(tuning, attempt.proposal.entry);
@@ -250,20 +320,22 @@ static bool try_next(struct tuning *tuning, struct error *error)
         (cost_s == 0 ||
          cost_s * widest_spread > fmin(deadline.at_s - started_s, rig->task.timeout_s)))
         trial_scout(rig, &order->candidate, &deadline, &order->verdict);
-    if (order->verdict.status == TRIAL_OK &&
-        !trial_run(rig, &order->candidate, logbook_leader_us(&tuning->logbook), &deadline,
-                   &attempt.timing, &order->verdict, error))
+    bool is_run = order->verdict.status == TRIAL_OK;
+    if (is_run && !trial_run(rig, &order->candidate, logbook_leader_us(&tuning->logbook), &deadline,
+                             &attempt.timing, &order->verdict, error))
         return false;
+    if (is_run && rig->runner.read)
+        rig->runner.read(rig->runner.self, &readings);
     attempt.status = order->verdict.status;
     if (attempt.status == TRIAL_OK)
         attempt.score_us = gauge_score_us(&tuning->gauge, rig, &order->candidate,
                                           attempt.timing.time_us.median, &deadline);
     if (attempt.status == TRIAL_SKIPPED && deadline_cancelled(&deadline))
         return true; /* it is tried afresh if the job is resumed */
-    return learn(tuning, &attempt, clock_now_s(rig->clock) - started_s, tuning->build_s[index],
-                 error) &&
+    tuning->last_trial_s = clock_now_s(rig->clock) - started_s;
+    return learn(tuning, &attempt, tuning->last_trial_s, lot->build_s[index], error) &&
            logbook_record(&tuning->logbook, &order->candidate, &order->verdict,
-                          attempt.timing.time_us.median, error);
+                          attempt.timing.time_us.median, &readings, error);
 }
 
 enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
@@ -271,13 +343,13 @@ enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
     if (deadline_cancelled(&(struct deadline){.cancel = tuning->plan.cancel}))
         return TUNING_SEARCHED;
     logbook_begin_turn(&tuning->logbook);
-    bool ok = tuning->batch_next < tuning->batch_size
-                  ? try_next(tuning, error)
-                  : gather(tuning, error) && (!tuning->batch_size || build_batch(tuning, error));
+    bool ok = tuning->current.next < tuning->current.size
+                  ? build_ahead(tuning, error) && try_next(tuning, error)
+                  : next_lot(tuning, error);
     logbook_end_turn(&tuning->logbook);
     if (!ok)
         return TUNING_FAILED;
-    return tuning->batch_size ? TUNING_GOES_ON : TUNING_SEARCHED;
+    return tuning->current.size ? TUNING_GOES_ON : TUNING_SEARCHED;
 }
 
 bool tuning_finish(struct tuning *tuning, const struct incumbent *incumbents, size_t count,

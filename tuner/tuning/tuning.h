@@ -14,7 +14,8 @@ struct trial {
     enum trial_status status;
     double time_us; /* NaN unless it is ok */
     const char *message;
-    double spent_s; /* of the budget, when it ended */
+    double spent_s;                  /* of the budget, when it ended */
+    const struct readings *readings; /* may be NULL */
 };
 
 /* All that it points to must outlive the tuning. */

@@ -10,13 +10,16 @@ struct backend {
     /* `arguments` are what the daemon's side of the device put on the worker's command line. The
      * state that it returns lasts as long as the process. */
     void *(*open)(char *const *arguments, struct error *error);
-    /* Runs a batch on the workspace's arguments. If `checked`, it is one call, and afterwards the
-     * workspace's buffers, guards included, must hold what the call left in them. */
+    /* Runs a batch on the workspace's arguments, and puts what it measured in the reply. If
+     * `checked`, it is one call, and afterwards the workspace's buffers, guards included, must hold
+     * what the call left in them. */
     enum answer (*run)(void *state, const struct invocation *invocation,
                        struct workspace *workspace, const struct batch *batch, bool checked,
-                       struct sample *sample, struct error *error);
+                       struct worker_reply *reply, struct error *error);
+    /* Gives large buffers back. May be NULL. */
+    void (*rest)(void *state);
 };
 
-extern const struct backend cpu_backend;
+extern const struct backend cpu_backend, cuda_backend;
 
 #endif

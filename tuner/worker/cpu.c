@@ -92,7 +92,7 @@ static double time_batch_s(const struct cpu *cpu, const struct kernel_module *mo
 
 static enum answer cpu_run(void *state, const struct invocation *invocation,
                            struct workspace *workspace, const struct batch *batch, bool checked,
-                           struct sample *sample, struct error *error)
+                           struct worker_reply *reply, struct error *error)
 {
     (void)checked; /* the kernel works on the workspace's own memory */
     struct cpu *cpu = state;
@@ -114,9 +114,9 @@ static enum answer cpu_run(void *state, const struct invocation *invocation,
     time_calls_s(module, workspace, batch->warm_up_calls);
     double batch_s = time_batch_s(cpu, module, workspace, batch, invocation->threads);
     double window_s = clock_monotonic_s() - start_s;
-    sample->time_us = batch_s * 1e6 / (double)batch->calls;
-    sample->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;
+    reply->time_us = batch_s * 1e6 / (double)batch->calls;
+    reply->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;
     return ANSWER_DONE;
 }
 
-const struct backend cpu_backend = {"cpu", cpu_open, cpu_run};
+const struct backend cpu_backend = {"cpu", cpu_open, cpu_run, NULL};

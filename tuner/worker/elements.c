@@ -46,16 +46,16 @@ static struct quantity show(enum type type, const void *items, size_t index)
     else if (cimag(value) != 0)
         text_format(shown.text, sizeof shown.text, "%.7g%+.7gi", creal(value), cimag(value));
     else
-        text_format(shown.text, sizeof shown.text, type == TYPE_F32 ? "%.9g" : "%.17g",
+        text_format(shown.text, sizeof shown.text,
+                    type_info(type)->bytes <= 4 && !type_info(type)->is_integer ? "%.9g" : "%.17g",
                     creal(value));
     return shown;
 }
 
 static double allowed_error(const struct operand *operand, const void *expected, double tolerance)
 {
-    /* TF32 is off by some 3e-4, so the default for single precision does not let it pass. */
     if (tolerance < 0)
-        tolerance = operand->type == TYPE_F32 || operand->type == TYPE_C64 ? 2e-5 : 1e-12;
+        tolerance = type_info(operand->type)->tolerance;
     double largest = 0;
     for (size_t i = 0; i < operand->count; i++) {
         double size = magnitude(type_load(operand->type, expected, i));

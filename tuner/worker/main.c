@@ -10,7 +10,7 @@
 #include "tuner/worker/backend.h"
 #include "tuner/worker/pool.h"
 
-static const struct backend *const backends[] = {&cpu_backend};
+static const struct backend *const backends[] = {&cpu_backend, &cuda_backend};
 
 struct session {
     const struct backend *backend;
@@ -25,12 +25,8 @@ static enum answer run(struct session *session, const struct worker_request *req
     bool checked = request->verb == VERB_CALL;
     if (!workspace_set_work(workspace, request->run.invocation.work_bytes, checked, error))
         return ANSWER_CANNOT_LAUNCH;
-    struct sample sample = {0};
-    enum answer answer = session->backend->run(session->state, &request->run.invocation, workspace,
-                                               &request->run.batch, checked, &sample, error);
-    reply->time_us = sample.time_us;
-    reply->disturbed = sample.disturbed;
-    return answer;
+    return session->backend->run(session->state, &request->run.invocation, workspace,
+                                 &request->run.batch, checked, reply, error);
 }
 
 static enum answer serve(struct session *session, const struct worker_request *request,
@@ -51,6 +47,8 @@ static enum answer serve(struct session *session, const struct worker_request *r
     case VERB_REST:
         for (size_t i = 0; i < WORKSPACE_COUNT; i++)
             workspace_rest(&session->workspaces[i]);
+        if (session->backend->rest)
+            session->backend->rest(session->state);
         return ANSWER_DONE;
     default:
         return run(session, request, reply, error);

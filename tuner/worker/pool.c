@@ -6,7 +6,7 @@
 
 int pool_size(void)
 {
-    return omp_get_num_places() > 0 ? omp_get_num_places() : 1;
+    return omp_get_num_places() > 0 ? omp_get_num_places() : omp_get_max_threads();
 }
 
 void pool_reset(int threads)

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* One thread for each core. */
+/* One thread for each core: each place, or OMP_NUM_THREADS in a worker that is not pinned. */
 int pool_size(void);
 
 /* Undoes what a kernel may have done to the thread count and the floating-point mode, and leaves a

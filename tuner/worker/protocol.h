@@ -9,7 +9,9 @@
 
 #include <limits.h>
 
+#include "tuner/catalog/launch.h"
 #include "tuner/catalog/problem.h"
+#include "tuner/device/readings.h"
 #include "tuner/measure/sample.h"
 #include "tuner/space/space.h"
 
@@ -49,6 +51,8 @@ struct invocation {
     int threads;
     size_t work_bytes;
     bool library;
+    bool transfers;           /* a call includes the copies from and to the host */
+    struct launches launches; /* none for a module that is a shared object */
 };
 
 struct worker_request {
@@ -71,6 +75,8 @@ enum answer {
     ANSWER_WRONG,
     ANSWER_CANNOT_LAUNCH, /* the candidate's fault */
     ANSWER_FAULT,         /* the op's or the machine's */
+    ANSWER_REFUSED,       /* the candidate's fault, and the worker is none the worse */
+    ANSWER_LOST,          /* the candidate's fault, and the worker has lost its device */
     ANSWER_COUNT,
 };
 
@@ -79,6 +85,7 @@ struct worker_reply {
     int round; /* the one that was prepared */
     double time_us;
     int disturbed;
+    struct readings readings;
     char message[1024];
 };
 

@@ -13,6 +13,12 @@ static const double grace_s = 0.2;
 /* How often to look for a cancellation. Each look takes a core from the kernel for a moment. */
 static const double look_every_s = 0.2;
 
+static void add_last_words(const char *last_words, struct worker_reply *reply)
+{
+    if (*last_words)
+        text_append(reply->message, sizeof reply->message, ", after printing: %s", last_words);
+}
+
 static enum exchange bury(struct worker *worker, struct worker_reply *reply)
 {
     /* A process closes its socket just before it can be waited for. */
@@ -23,8 +29,7 @@ static enum exchange bury(struct worker *worker, struct worker_reply *reply)
     process_describe_end(process_end(&worker->process), reply->message, sizeof reply->message);
     if (!exited)
         text_copy(reply->message, sizeof reply->message, "lost its connection to the daemon");
-    if (*text_trim(last_words))
-        text_append(reply->message, sizeof reply->message, ", after printing: %s", last_words);
+    add_last_words(text_trim(last_words), reply);
     worker_stop(worker);
     return EXCHANGE_DIED;
 }
@@ -37,6 +42,11 @@ static enum exchange receive(struct worker *worker, struct worker_reply *reply)
         !isfinite(reply->time_us) || reply->time_us < 0)
         return bury(worker, reply);
     reply->message[sizeof reply->message - 1] = '\0';
+    if (reply->answer == ANSWER_LOST) { /* a failed assert on a GPU says which only in print */
+        char last_words[LAST_WORDS_BYTES];
+        process_output_tail(&worker->process, last_words, sizeof last_words);
+        add_last_words(text_trim(last_words), reply);
+    }
     return EXCHANGE_REPLIED;
 }
 
@@ -59,7 +69,7 @@ static enum exchange await(struct worker *worker, double timeout_s, const struct
     return now_s >= timeout_at_s ? EXCHANGE_TIMED_OUT : EXCHANGE_CUT;
 }
 
-bool worker_start(struct worker *worker, struct error *error)
+bool worker_start(struct worker *worker, const atomic_bool *cancel, struct error *error)
 {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
@@ -67,14 +77,15 @@ bool worker_start(struct worker *worker, struct error *error)
     struct process_options options = {.argv = worker->argv,
                                       .environment = worker->environment,
                                       .channel_fd = sockets[1],
-                                      .file_bytes = OUTPUT_BYTES};
+                                      .file_bytes =
+                                          worker->file_bytes ? worker->file_bytes : OUTPUT_BYTES};
     worker->socket_fd = sockets[0];
     bool started = process_start(&worker->process, &options, error);
     close(sockets[1]);
     struct worker_reply reply = {.message = "did not answer"};
     if (started) {
         enum exchange exchange =
-            await(worker, start_timeout_s, &(struct deadline){.at_s = INFINITY}, &reply);
+            await(worker, start_timeout_s, &(struct deadline){INFINITY, cancel}, &reply);
         started =
             (exchange == EXCHANGE_REPLIED && reply.answer == ANSWER_DONE) ||
             fail(error, ERROR_UNAVAILABLE, NULL, "the worker cannot start: %s", reply.message);

@@ -9,6 +9,7 @@
 struct worker {
     const char *const *argv;        /* borrowed */
     const char *const *environment; /* borrowed; as in struct process_options */
+    size_t file_bytes;              /* likewise; 0 for the usual limit */
     struct process process;
     int socket_fd;
     atomic_int pid; /* 0 while there is none */
@@ -22,8 +23,8 @@ enum exchange {
     EXCHANGE_CUT, /* by the deadline */
 };
 
-/* Returns once the worker is ready. */
-bool worker_start(struct worker *worker, struct error *error);
+/* Returns once the worker is ready, or fails soon after `cancel`, which may be NULL, is set. */
+bool worker_start(struct worker *worker, const atomic_bool *cancel, struct error *error);
 void worker_stop(struct worker *worker);
 bool worker_is_alive(const struct worker *worker);
 

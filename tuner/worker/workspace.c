@@ -106,6 +106,7 @@ bool workspace_prepare(struct workspace *workspace, const struct workload *workl
     if (!workload_equal(&workspace->workload, workload))
         workspace->has_expected = false;
     memcpy(&workspace->workload, workload, sizeof *workload);
+    workspace->generation++;
     workspace->round = MIN(round, workspace->op->exact_rounds);
     for (size_t i = 0; i < workload->layout.count; i++)
         if (!lay_out(workspace, i, error))

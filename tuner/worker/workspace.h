@@ -21,6 +21,7 @@ struct argument {
 struct workspace {
     struct workload workload;
     int round;
+    uint64_t generation; /* rises each time that it is prepared */
     bool has_expected;
     struct argument arguments[MAX_ARGS];
     void *values[MAX_ARGS]; /* a pointer to each argument's value, as hone_call takes them */

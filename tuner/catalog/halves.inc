@@ -1,0 +1,42 @@
+/* f16 and bf16 in C, which has neither before GCC 13. They are structs, so that arithmetic on their
+ * bits does not compile. Narrowing rounds to the nearest, and ties to even.
+ *
+ * The includer defines HALVES: type.c compiles this code, and glue.c hands it to kernels as text. */
+HALVES(
+struct hone_f16 { unsigned short bits; };
+struct hone_bf16 { unsigned short bits; };
+union hone_f32 { unsigned bits; float value; };
+
+static inline float hone_from_bf16(struct hone_bf16 hone_x)
+{
+    return (union hone_f32){(unsigned)hone_x.bits << 16}.value;
+}
+
+static inline struct hone_bf16 hone_to_bf16(float hone_x)
+{
+    unsigned hone_bits = (union hone_f32){.value = hone_x}.bits;
+    hone_bits = __builtin_isnan(hone_x) ? 0x7fc0 : (hone_bits + 0x7fff + (hone_bits >> 16 & 1)) >> 16;
+    return (struct hone_bf16){(unsigned short)hone_bits};
+}
+
+static inline float hone_from_f16(struct hone_f16 hone_x)
+{
+    union hone_f32 hone_wide = {(hone_x.bits & 0x7fffU) << 13};
+    hone_wide.value *= 0x1p112f; /* the difference of the exponents' biases */
+    hone_wide.bits |= (hone_wide.value >= 0x1p16f ? 0x7f800000U : 0) | (hone_x.bits & 0x8000U) << 16;
+    return hone_wide.value;
+}
+
+static inline struct hone_f16 hone_to_f16(float hone_x)
+{
+    unsigned hone_sign = (union hone_f32){.value = hone_x}.bits >> 16 & 0x8000;
+    float hone_size = __builtin_fabsf(hone_x);
+    unsigned hone_bits = (union hone_f32){.value = hone_size}.bits - (112U << 23);
+    hone_bits = (hone_bits + 0xfff + (hone_bits >> 13 & 1)) >> 13;
+    if (hone_size < 0x1p-14f) /* subnormal: a float near a half has the same spacing, 2^-24 */
+        hone_bits = (union hone_f32){.value = hone_size + 0.5f}.bits & 0x7ff;
+    if (!(hone_size < 65520))
+        hone_bits = __builtin_isnan(hone_x) ? 0x7e00 : 0x7c00;
+    return (struct hone_f16){(unsigned short)(hone_sign | hone_bits)};
+}
+)

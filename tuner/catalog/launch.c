@@ -1,0 +1,198 @@
+#include "tuner/catalog/launch.h"
+
+#include "tuner/base/spelling.h"
+
+static const char *const launch_keys[] = {"entry", "args",         "grid", "block",
+                                          "if",    "shared_bytes", NULL};
+
+/* The op's count of arguments if it has none by that name. */
+static size_t position_of(const struct op *op, const char *name)
+{
+    size_t position = 0;
+    while (position < op->arg_count && strcmp(op->args[position].name, name) != 0)
+        position++;
+    return position;
+}
+
+static bool load_args(struct launch_rule *rule, const struct manifest *manifest, const cJSON *list,
+                      const struct op *op, const struct scope *scope)
+{
+    if (!list) {
+        for (; rule->arg_count < op->arg_count; rule->arg_count++)
+            rule->args[rule->arg_count].from = rule->arg_count;
+        rule->args[rule->arg_count++].from = FROM_WORK;
+        return true;
+    }
+    if (!manifest_list(manifest, list, MAX_LAUNCH_ARGS))
+        return false;
+    for (const cJSON *item = list->child; item; item = item->next, rule->arg_count++) {
+        const char *name = cJSON_IsString(item) ? item->valuestring : "";
+        size_t from = position_of(op, name);
+        if (from == op->arg_count)
+            from = strcmp(name, "work") == 0 ? FROM_WORK : FROM_NUMBER;
+        rule->args[rule->arg_count].from = from;
+        if (from == FROM_NUMBER &&
+            !manifest_scalar(manifest, item, "args", scope, &rule->args[rule->arg_count].number))
+            return false;
+    }
+    return true;
+}
+
+static bool load_extent(const struct expr **extent, const struct manifest *manifest,
+                        const cJSON *json, const char *key, const struct scope *scope)
+{
+    const cJSON *list = json_require(json, key, "[128]", manifest->error);
+    if (!list)
+        return false;
+    if (json_count(list) < 1 || json_count(list) > 3)
+        return fail_mismatch(manifest->error, list, key, "a list of 1 to 3 sizes: x, y and z");
+    for (const cJSON *item = json_first(list); item; item = json_next(list, item))
+        if (!manifest_scalar(manifest, item, key, scope, extent++))
+            return false;
+    return true;
+}
+
+static bool load_rule(struct launch_rule *rule, const struct manifest *manifest, const cJSON *json,
+                      const struct op *op, const struct scope *scope)
+{
+    struct error *error = manifest->error;
+    const char *entry = "";
+    if (!cJSON_IsObject(json))
+        return fail_mismatch(error, json, "launches", "an object with entry, grid and block");
+    if (!json_only_keys(json, launch_keys, error) ||
+        !json_require(json, "entry", "\"my_kernel\"", error) ||
+        !json_string(json_member(json, "entry"), "entry", &entry, error))
+        return false;
+    if (!text_is_name(entry))
+        return fail_mismatch(error, json_member(json, "entry"), "entry",
+                             "the name of a __global__ function");
+    text_copy(rule->entry, sizeof rule->entry, entry);
+    return load_args(rule, manifest, json_member(json, "args"), op, scope) &&
+           load_extent(rule->grid, manifest, json, "grid", scope) &&
+           load_extent(rule->block, manifest, json, "block", scope) &&
+           manifest_scalar(manifest, json_member(json, "shared_bytes"), "shared_bytes", scope,
+                           &rule->shared_bytes) &&
+           manifest_scalar(manifest, json_member(json, "if"), "if", scope, &rule->condition);
+}
+
+static bool load_constant(struct constant *constant, const struct manifest *manifest,
+                          const cJSON *json, const struct op *op)
+{
+    struct spelling spelling = {.word = ""};
+    if (!text_is_name(json->string))
+        return fail(manifest->error, ERROR_INVALID, "constants",
+                    "\"%.64s\" is not the name of a __constant__ variable", json->string);
+    if (!json_string(json, json->string, &spelling.word, manifest->error))
+        return false;
+    text_copy(constant->symbol, sizeof constant->symbol, json->string);
+    constant->arg = position_of(op, spelling.word);
+    for (size_t i = 0; i < op->arg_count; i++)
+        spelling_offer(&spelling, op->args[i].name);
+    if (constant->arg == op->arg_count)
+        return fail_spelling(manifest->error, &spelling, "constants", "argument");
+    enum role role = op->args[constant->arg].role;
+    return role == ROLE_IN || role == ROLE_SCALAR ||
+           fail(manifest->error, ERROR_INVALID, "constants",
+                "\"%s\" is an output: only an input or a scalar can be constant", spelling.word);
+}
+
+bool launch_rules_load(struct launch_rules *rules, const struct manifest *manifest,
+                       const cJSON *json, const struct op *op, const struct scope *scope)
+{
+    const cJSON *list = json_member(json, "launches"), *item = NULL;
+    const cJSON *constants = json_member(json, "constants");
+    if (!manifest_list(manifest, list, MAX_LAUNCHES) ||
+        !manifest_object(manifest, constants, MAX_CONSTANTS))
+        return false;
+    if (!list)
+        return !constants || fail(manifest->error, ERROR_INVALID, "constants",
+                                  "\"constants\" are for a CUDA source: give \"launches\" too");
+    if (!list->child)
+        return fail_mismatch(manifest->error, list, "launches", "a list of at least one launch");
+    rules->items =
+        arena_array(manifest->arena, json_count(list), sizeof *rules->items, manifest->error);
+    if (!rules->items)
+        return false;
+    for (item = list->child; item; item = item->next, rules->count++)
+        if (!load_rule(&rules->items[rules->count], manifest, item, op, scope))
+            return fail_at(manifest->error, "launches[%zu]", rules->count);
+    cJSON_ArrayForEach (item, constants)
+        if (!load_constant(&rules->constants[rules->constant_count++], manifest, item, op))
+            return fail_at(manifest->error, "constants");
+    return true;
+}
+
+static void digest_expr(struct digest *digest, const struct expr *expr)
+{
+    digest_add(digest, expr ? expr_text(expr) : "");
+}
+
+static void digest_position(struct digest *digest, size_t position)
+{
+    char digits[24];
+    text_format(digits, sizeof digits, "%zu", position);
+    digest_add(digest, digits);
+}
+
+void launch_rules_digest(const struct launch_rules *rules, struct digest *digest)
+{
+    for (size_t at = 0; at < rules->count; at++) {
+        const struct launch_rule *rule = &rules->items[at];
+        digest_add(digest, rule->entry);
+        digest_expr(digest, rule->condition);
+        digest_expr(digest, rule->shared_bytes);
+        for (size_t i = 0; i < 3; i++) {
+            digest_expr(digest, rule->grid[i]);
+            digest_expr(digest, rule->block[i]);
+        }
+        for (size_t i = 0; i < rule->arg_count; i++) {
+            digest_position(digest, rule->args[i].from);
+            digest_expr(digest, rule->args[i].number);
+        }
+    }
+    for (size_t i = 0; i < rules->constant_count; i++) {
+        digest_add(digest, rules->constants[i].symbol);
+        digest_position(digest, rules->constants[i].arg);
+    }
+}
+
+static bool evaluate(const struct expr *expr, const struct value *slots, int64_t otherwise,
+                     int64_t *result, struct error *error)
+{
+    *result = otherwise;
+    return !expr || expr_integer(expr, slots, result, error);
+}
+
+static bool apply_rule(const struct launch_rule *rule, const struct value *slots,
+                       struct launch *launch, struct error *error)
+{
+    text_copy(launch->entry, sizeof launch->entry, rule->entry);
+    launch->arg_count = rule->arg_count;
+    bool ok = evaluate(rule->shared_bytes, slots, 0, &launch->shared_bytes, error);
+    for (size_t i = 0; ok && i < 3; i++)
+        ok = evaluate(rule->grid[i], slots, 1, &launch->grid[i], error) &&
+             evaluate(rule->block[i], slots, 1, &launch->block[i], error);
+    for (size_t i = 0; ok && i < rule->arg_count; i++) {
+        launch->args[i].from = rule->args[i].from;
+        ok = evaluate(rule->args[i].number, slots, 0, &launch->args[i].number, error);
+    }
+    return ok;
+}
+
+bool launch_rules_apply(const struct launch_rules *rules, const struct value *slots,
+                        struct launches *launches, struct error *error)
+{
+    memset(launches, 0, sizeof *launches);
+    memcpy(launches->constants, rules->constants, sizeof rules->constants);
+    launches->constant_count = rules->constant_count;
+    launches->reads_knobs = rules->reads_knobs;
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct launch_rule *rule = &rules->items[i];
+        int64_t wanted = 0;
+        if (!evaluate(rule->condition, slots, 1, &wanted, error) ||
+            (wanted && !apply_rule(rule, slots, &launches->items[launches->count++], error)))
+            return fail_at(error, "launches[%zu]", i);
+    }
+    return launches->count > 0 ||
+           fail(error, ERROR_INVALID, NULL, "nothing is launched, as every \"if\" is false");
+}

@@ -1,0 +1,124 @@
+#include "tuner/cuda/units.h"
+
+#include "tuner/build/glue.h"
+#include "tuner/cuda/report.h"
+
+enum { MAX_OWN_WORDS = 12, NO_CACHE_FROM = 1209 };
+
+static size_t count_of(const char *const *texts)
+{
+    size_t count = 0;
+    while (texts[count])
+        count++;
+    return count;
+}
+
+/* NVRTC refuses an option that is given twice, and a kernel may need its own, such as sm_90a. */
+static bool has_option(const struct kernel *kernel, const char *brief, const char *in_full)
+{
+    for (const char **flag = kernel->flags; *flag; flag++)
+        if (strstr(*flag, brief) == *flag || strstr(*flag, in_full) == *flag)
+            return true;
+    return false;
+}
+
+static const char *joined(struct arena *arena, const char *first, const char *second,
+                          const char *third, struct error *error)
+{
+    char word[TOOLKIT_PATH_SIZE + 64];
+    text_format(word, sizeof word, "%s%s%s", first, second, third);
+    return arena_text(arena, word, error);
+}
+
+static bool cubin_unit(const struct device *device, const struct candidate *candidate,
+                       const struct problem *problem, struct unit *unit, struct error *error)
+{
+    const struct gpu *gpu = device->details;
+    const struct toolkit *toolkit = &gpu->toolkit;
+    const struct kernel *kernel = candidate->kernel;
+    char target[16];
+    text_format(target, sizeof target, "%d", gpu_compute_capability(&gpu->limits));
+    *unit = (struct unit){.text = glue_cubin(candidate, problem, error)};
+    const char **word = unit->argv =
+        arena_array(&unit->arena, MAX_OWN_WORDS + count_of(kernel->flags), sizeof *word, error);
+    if (!unit->text || !word)
+        return false;
+    *word++ = device->host->cuda_program;
+    *word++ = "compile";
+    *word++ = toolkit->nvrtc;
+    *word++ = "--ptxas-options=-v";
+    *word++ = "--generate-line-info"; /* for compute-sanitizer; it does not change the code */
+    /* With its cache NVRTC starts the driver, and a hit has no report. */
+    if (toolkit->nvrtc_release >= NO_CACHE_FROM)
+        *word++ = "--no-cache";
+    if (!has_option(kernel, "-std=", "--std="))
+        *word++ = "--std=c++17";
+    if (!has_option(kernel, "-arch=", "--gpu-architecture=") &&
+        !(*word++ = joined(&unit->arena, "--gpu-architecture=sm_", target, "", error)))
+        return false;
+    if (*toolkit->headers &&
+        !(*word++ = joined(&unit->arena, "--include-path=", toolkit->headers, "", error)))
+        return false;
+    memcpy(word, kernel->flags, count_of(kernel->flags) * sizeof *word);
+    digest_add(&unit->key, REPORT_FORMAT);
+    digest_add(&unit->key, toolkit->nvrtc_version);
+    digest_add_all(&unit->key, unit->argv + 1);
+    digest_add(&unit->key, unit->text);
+    return true;
+}
+
+/* The kernel's flags, and after them the toolkit's. The stubs are there to link against the driver.
+ * A RUNPATH, unlike an RPATH, gives way to LD_LIBRARY_PATH. */
+static const char **host_flags(const struct toolkit *toolkit, const struct kernel *kernel,
+                               struct arena *arena, struct error *error)
+{
+    const char *const parts[][3] = {
+        {"-I", toolkit->headers, ""},
+        {"-L", toolkit->libraries, ""},
+        {"-L", toolkit->libraries, "/stubs"},
+        {"-Wl,--enable-new-dtags,-rpath,", toolkit->libraries, ""},
+    };
+    size_t count = count_of(kernel->flags);
+    const char **flags = arena_array(arena, count + LENGTH(parts) + 1, sizeof *flags, error);
+    if (flags)
+        memcpy(flags, kernel->flags, count * sizeof *flags);
+    for (size_t i = 0; flags && *toolkit->headers && i < LENGTH(parts); i++)
+        if (!(flags[count++] = joined(arena, parts[i][0], parts[i][1], parts[i][2], error)))
+            return NULL;
+    return flags;
+}
+
+bool cuda_unit(const struct device *device, const struct candidate *candidate,
+               const struct problem *problem, struct unit *unit, struct error *error)
+{
+    const struct gpu *gpu = device->details;
+    if (candidate->kernel->launches.count > 0)
+        return cubin_unit(device, candidate, problem, unit, error);
+    struct arena arena = {0};
+    const char **flags = host_flags(&gpu->toolkit, candidate->kernel, &arena, error);
+    *unit = (struct unit){0};
+    bool ok = flags &&
+              compiler_kernel_unit(&device->host->compiler, candidate, problem, flags, unit, error);
+    for (const char **word = unit->argv; ok && *word; word++) /* the flags must last as it does */
+        ok = (*word = arena_text(&unit->arena, *word, error)) != NULL;
+    arena_free(&arena);
+    return ok;
+}
+
+bool cuda_provenance(const struct device *device, const struct kernel *kernel,
+                     struct provenance *provenance, struct error *error)
+{
+    const struct gpu *gpu = device->details;
+    const struct compiler *compiler = &device->host->compiler;
+    bool is_cubin = kernel->launches.count > 0;
+    text_copy(provenance->driver, sizeof provenance->driver, gpu->driver);
+    text_copy(provenance->compiler, sizeof provenance->compiler,
+              is_cubin ? gpu->toolkit.nvrtc_version : compiler->version);
+    if (is_cubin)
+        return true;
+    struct arena arena = {0};
+    const char **flags = host_flags(&gpu->toolkit, kernel, &arena, error);
+    bool ok = flags && compiler_libraries(compiler, kernel, flags, provenance->libraries, error);
+    arena_free(&arena);
+    return ok;
+}

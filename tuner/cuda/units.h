@@ -1,0 +1,15 @@
+/* What is compiled for a GPU, and how: a cubin by NVRTC, or, for a kernel with no launches, a
+ * shared object by the host's compiler, against the toolkit. */
+#ifndef HONE_CUDA_UNITS_H
+#define HONE_CUDA_UNITS_H
+
+#include "tuner/cuda/survey.h"
+#include "tuner/device/device.h"
+
+/* These are the members of struct device_type. The device's details are its struct gpu. */
+bool cuda_unit(const struct device *device, const struct candidate *candidate,
+               const struct problem *problem, struct unit *unit, struct error *error);
+bool cuda_provenance(const struct device *device, const struct kernel *kernel,
+                     struct provenance *provenance, struct error *error);
+
+#endif

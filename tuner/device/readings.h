@@ -1,0 +1,51 @@
+/* What a device and its compiler say of a candidate, beside its time. A zeroed one has none. */
+#ifndef HONE_READINGS_H
+#define HONE_READINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum reading_kind {
+    READING_REGISTERS,    /* of a thread */
+    READING_SHARED_BYTES, /* of a block, static and dynamic */
+    READING_SPILL_BYTES,  /* of a thread's stores */
+    READING_OCCUPANCY,    /* the share of an SM's threads that can be resident */
+    READING_CLOCK_MHZ,
+    READING_POWER_W,
+    READING_THROTTLE_REASONS, /* NVML's bits, less the one for idle */
+    READING_OTHER_PROCESSES,
+    READING_COUNT,
+};
+
+struct readings {
+    uint32_t known; /* a bit for each */
+    double of[READING_COUNT];
+};
+
+static inline const char *reading_name(enum reading_kind reading)
+{
+    static const char *const names[READING_COUNT] = {
+        "registers", "shared_bytes", "spill_bytes",      "occupancy",
+        "clock_mhz", "power_w",      "throttle_reasons", "other_processes"};
+    return names[reading];
+}
+
+static inline bool readings_have(const struct readings *readings, enum reading_kind reading)
+{
+    return readings->known >> reading & 1;
+}
+
+static inline void readings_set(struct readings *readings, enum reading_kind reading, double value)
+{
+    readings->known |= 1U << reading;
+    readings->of[reading] = value;
+}
+
+static inline void readings_update(struct readings *readings, const struct readings *newer)
+{
+    for (enum reading_kind each = 0; each < READING_COUNT; each++)
+        if (readings_have(newer, each))
+            readings_set(readings, each, newer->of[each]);
+}
+
+#endif
