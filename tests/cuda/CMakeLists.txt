@@ -1,0 +1,5 @@
+file(GLOB files RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS test_*.py)
+foreach(file ${files})
+  string(REGEX REPLACE "^test_(.*)\\.py$" "cuda_\\1" name ${file})
+  hone_pytest(${name} ${file} cuda)
+endforeach()

@@ -1,0 +1,23 @@
+import pytest
+from harness.daemon import Daemon
+from harness.emulator import KERNELS, emulated
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    """A daemon with two emulated GPUs and the test kernels. `node.trace` has the driver's calls."""
+    folder = tmp_path_factory.mktemp("node")
+    trace = folder / "trace"
+    with Daemon(folder, "--kernels", KERNELS, env=emulated(trace=str(trace))) as daemon:
+        daemon.trace = trace
+        yield daemon
+
+
+@pytest.fixture
+def start_node(start_daemon):
+    """Starts a daemon with the test kernels, these flags, and these settings of the emulator."""
+
+    def start(*flags, **settings):
+        return start_daemon("--kernels", KERNELS, *flags, env=emulated(**{"devices": 1} | settings))
+
+    return start

@@ -1,0 +1,66 @@
+/* The entries of all the test kernels of fir, so that one compile serves them. */
+__constant__ T constant_taps[4];
+__constant__ T constant_gain;
+
+__device__ inline long position()
+{
+    return (long)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+__device__ inline float filtered(const T *taps, const T *x)
+{
+    float sum = 0;
+    for (int j = 0; j < 4; j++)
+        sum += (float)taps[j] * (float)x[j];
+    return sum;
+}
+
+/* Its name is mangled, and it leaves out the last argument, work. */
+__global__ void plain(long n, T gain, const T *taps, const T *x, T *y)
+{
+    long i = position();
+    if (i < n)
+        y[i] = (T)((float)y[i] + (float)gain * filtered(taps, x + i));
+}
+
+extern "C" __global__ void from_constants(int n, const T *x, T *y)
+{
+    long i = position();
+    if (i < n)
+        y[i] = (T)((float)y[i] + (float)constant_gain * filtered(constant_taps, x + i));
+}
+
+extern "C" __global__ void to_work(long n, const T *taps, const T *x, float *work, long last)
+{
+    extern __shared__ float staged[];
+    long i = position();
+    if (i < n) {
+        staged[last - threadIdx.x] = filtered(taps, x + i);
+        work[i] = staged[last - threadIdx.x];
+    }
+}
+
+extern "C" __global__ void from_work(long n, T gain, const float *work, T *y)
+{
+    long i = position();
+    if (i < n)
+        y[i] = (T)((float)y[i] + (float)gain * work[i]);
+}
+
+extern "C" __global__ void misbehave(long n, T *x, T *y, char *work, long fault)
+{
+    if (fault == 1)
+        __trap();
+    if (fault == 2)
+        y[1L << 32] = x[0];
+    if (fault == 3)
+        y[n] = x[0];
+    if (fault == 4)
+        x[0] = x[1];
+    if (fault == 5)
+        work[16] = 0;
+    if (fault == 6)
+        y[n - 1] = (T)100.0f;
+    while (fault == 7 && *(volatile char *)work == *(volatile char *)work)
+        continue;
+}
