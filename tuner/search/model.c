@@ -21,7 +21,7 @@ const struct model_settings model_defaults = {
 struct model {
     struct arena arena;
     size_t count;
-    struct prospect *prospects;
+    struct stake *stakes;
     struct learner **learners; /* each made on its kernel's first turn */
 };
 
@@ -29,7 +29,7 @@ void model_free(void *state)
 {
     struct model *model = state;
     for (size_t i = 0; i < model->count; i++) {
-        ledger_free(&model->prospects[i].ledger);
+        ledger_free(&model->stakes[i].ledger);
         learner_free(model->learners[i]);
     }
     arena_free(&model->arena);
@@ -42,16 +42,16 @@ static struct model *model_create(const struct search *search, struct error *err
     if (!allocated(model, error))
         return NULL;
     size_t count = search->trail_count;
-    model->prospects = arena_array(&model->arena, count, sizeof(struct prospect), error);
+    model->stakes = arena_array(&model->arena, count, sizeof(struct stake), error);
     model->learners = arena_array(&model->arena, count, sizeof(struct learner *), error);
-    if (!model->prospects || !model->learners) {
+    if (!model->stakes || !model->learners) {
         arena_free(&model->arena);
         free(model);
         return NULL;
     }
     model->count = count;
     for (size_t i = 0; i < count; i++)
-        model->prospects[i].trail = &search->trails[i];
+        model->stakes[i].trail = &search->trails[i];
     return model;
 }
 
@@ -62,7 +62,7 @@ static struct model *model_of(struct search *search, struct error *error)
         search->state = model_create(search, error);
     struct model *model = search->state;
     for (size_t i = 0; model && i < model->count; i++)
-        if (!ledger_update(&model->prospects[i].ledger, &search->trails[i], error))
+        if (!ledger_update(&model->stakes[i].ledger, &search->trails[i], error))
             return NULL;
     return model;
 }
@@ -86,16 +86,15 @@ static bool next_hint(const struct search *search, struct proposal *proposal)
 static enum search_step take_turn(struct model *model, struct search *search, double left_s,
                                   struct proposal *proposal, struct error *error)
 {
-    struct prospect *prospect = &model->prospects[proposal->entry];
+    struct stake *stake = &model->stakes[proposal->entry];
     struct learner **learner = &model->learners[proposal->entry];
     if (!*learner) {
-        prospect->size = meter_space_size(prospect->trail->space, &search->rng);
-        *learner =
-            learner_create(prospect->trail->space, search->options.strategy->settings, error);
+        stake->size = meter_space_size(stake->trail->space, &search->rng);
+        *learner = learner_create(stake->trail->space, search->options.strategy->settings, error);
     }
     if (!*learner)
         return SEARCH_FAILED;
-    return learner_propose(*learner, search, &prospect->ledger, left_s, proposal, error);
+    return learner_propose(*learner, search, &stake->ledger, left_s, proposal, error);
 }
 
 /* A report that is still to come may unsettle a kernel, but cannot add a point. */
@@ -120,10 +119,10 @@ static enum search_step propose(struct search *search, struct allowance left, bo
         return SEARCH_FAILED;
     enum search_step step = SEARCH_DONE;
     while (step == SEARCH_DONE) {
-        proposal->entry = share_next(model->prospects, model->count, left, isinf(left.trials));
+        proposal->entry = share_next(model->stakes, model->count, left, isinf(left.trials));
         if (proposal->entry == model->count && sweeps &&
-            share_covers_all(model->prospects, model->count, left.time_s))
-            proposal->entry = share_next(model->prospects, model->count, left, false);
+            share_covers_all(model->stakes, model->count, left.time_s))
+            proposal->entry = share_next(model->stakes, model->count, left, false);
         if (proposal->entry == model->count)
             return wait_or_end(search);
         step = take_turn(model, search, left.time_s, proposal, error);

@@ -1,4 +1,4 @@
-/* The strategies that learn from the times. docs/search.md explains them. */
+/* The strategies that learn from the times. docs/method.md explains them. */
 #ifndef HONE_MODEL_H
 #define HONE_MODEL_H
 
