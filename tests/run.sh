@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: tests/run.sh [CMAKE OPTION]...
-# Installs what is missing, builds in $HONE_BUILD (by default build/), and runs every test.
+# Installs what is missing, builds in $HONE_BUILD (by default build/), and runs every test
+# but those with the CTest label in $HONE_SKIP_LABEL.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=${HONE_BUILD:-build}
@@ -11,7 +12,7 @@ cmake -S . -B "$build" -DBUILD_TESTING=ON "$@" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" >/dev/null
 
 status=0
-ctest --test-dir "$build" --output-on-failure --no-tests=error || status=$?
+ctest --test-dir "$build" --output-on-failure --no-tests=error --label-exclude "${HONE_SKIP_LABEL:-^$}" || status=$?
 
 # CTest counts programs, so count the cases in what cmocka and pytest printed. A program that fails
 # without saying which case did counts as one.

@@ -22,7 +22,7 @@ static void put_args(cJSON *object, const struct op *op)
     for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++) {
         cJSON *item = json_put_object(args, NULL);
         json_put_string(item, "name", arg->name);
-        json_put_string(item, "type", arg->is_t ? "T" : type_info(arg->type)->c_name);
+        json_put_string(item, "type", arg->type_name);
         if (arg->role != ROLE_SCALAR)
             json_put_string(item, "role", role_names[arg->role]);
     }

@@ -39,7 +39,7 @@ static void define_c_types(FILE *out, const struct problem *problem)
     bool has_halves = is_half(problem->dtype);
     for (const struct arg *arg = problem->op->args;
          arg < problem->op->args + problem->op->arg_count; arg++)
-        has_halves |= !arg->is_t && is_half(arg->type);
+        has_halves |= is_half(arg->types[problem->dtype]);
     fprintf(out, "%s#define T %s\n", has_halves ? halves_text : "", dtype->c_name);
     if (is_half(problem->dtype))
         fprintf(out, "#define FROM_T(x) hone_from_%s(x)\n#define TO_T(x) hone_to_%s(x)\n",
@@ -68,6 +68,13 @@ static void define_problem(FILE *out, const struct problem *problem)
     const struct type_info *dtype = type_info(problem->dtype);
     fprintf(out, "#define DTYPE_BYTES %zu\n", dtype->bytes);
     define_in_capitals(out, "DTYPE_", dtype->name, 1);
+    for (const struct arg *arg = problem->op->args;
+         arg < problem->op->args + problem->op->arg_count; arg++) {
+        enum type type = arg->types[problem->dtype];
+        if (arg->has_own_type)
+            fprintf(out, "#define %s %s\n", arg->type_name,
+                    type == problem->dtype ? "T" : type_info(type)->c_name);
+    }
     for (size_t i = 0; i < problem->op->option_count; i++)
         define_in_capitals(out, "", problem->op->options[i].name, problem->options[i]);
 }
@@ -93,8 +100,7 @@ static void define_candidate(FILE *out, const struct candidate *candidate,
 
 static void write_type(FILE *out, const struct arg *arg)
 {
-    fprintf(out, "%s%s", arg->is_t ? "T" : type_info(arg->type)->c_name,
-            arg->role == ROLE_SCALAR ? "" : " *");
+    fprintf(out, "%s%s", arg->type_name, arg->role == ROLE_SCALAR ? "" : " *");
 }
 
 /* Writes `function(every argument of the op, extra);`. */

@@ -5,9 +5,9 @@
 
 #include "tuner/base/spelling.h"
 
-static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes", "dims",
-                                      "options", "args",        "reference", "check",  "tolerance",
-                                      "flops",   "bytes",       "$schema",   NULL};
+static const char *const op_keys[] = {
+    "name",  "description", "aliases", "dtypes",    "dims",  "options", "args",    "reference",
+    "types", "general",     "check",   "tolerance", "flops", "bytes",   "$schema", NULL};
 static const char *const arg_keys[] = {"name", "type", "value", "count", "role", NULL};
 
 const char *const role_names[] = {"in", "out", "inout", NULL};
@@ -81,14 +81,12 @@ static bool load_variables(const struct manifest *manifest, const cJSON *json, s
     return defaults_resolve(manifest, op);
 }
 
-static bool load_arg_type(const struct manifest *manifest, const cJSON *json, struct arg *arg)
+static bool find_type(const struct manifest *manifest, const cJSON *json, enum type *type)
 {
-    const cJSON *type = json_require(json, "type", "\"T\"", manifest->error);
     struct spelling spelling = {.word = ""};
-    if (!type || !json_string(type, "type", &spelling.word, manifest->error))
+    if (!json_string(json, "type", &spelling.word, manifest->error))
         return false;
-    arg->is_t = strcmp(spelling.word, "T") == 0;
-    if (arg->is_t || type_find(spelling.word, &arg->type))
+    if (type_find(spelling.word, type))
         return true;
     spelling_offer(&spelling, "T");
     for (enum type each = 0; each < TYPE_COUNT; each++)
@@ -96,14 +94,50 @@ static bool load_arg_type(const struct manifest *manifest, const cJSON *json, st
     return fail_spelling(manifest->error, &spelling, "type", "type");
 }
 
-static bool load_arg(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
-                     struct arg *arg)
+/* One of the op's own types is T, but for the dtypes that it lists: {"SUM": {"i32": "long"}}. */
+static bool load_own_type(const struct manifest *manifest, const cJSON *exceptions, struct arg *arg)
+{
+    arg->has_own_type = true;
+    if (!manifest_name(manifest, exceptions->string, "types", arg->type_name) ||
+        !manifest_object(manifest, exceptions, DTYPE_COUNT))
+        return false;
+    for (const cJSON *item = exceptions->child; item; item = item->next) {
+        enum type dtype = TYPE_F32;
+        if (!dtype_find(item->string, ALL_DTYPES, "types", &dtype, manifest->error) ||
+            !find_type(manifest, item, &arg->types[dtype]))
+            return false;
+    }
+    return true;
+}
+
+static bool load_arg_type(const struct manifest *manifest, const cJSON *json,
+                          const cJSON *own_types, struct arg *arg)
+{
+    const cJSON *type = json_require(json, "type", "\"T\"", manifest->error);
+    const char *name = "";
+    if (!type || !json_string(type, "type", &name, manifest->error))
+        return false;
+    for (enum type dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        arg->types[dtype] = dtype;
+    if (strcmp(name, "T") == 0)
+        return text_copy(arg->type_name, sizeof arg->type_name, name);
+    if (json_member(own_types, name))
+        return load_own_type(manifest, json_member(own_types, name), arg);
+    if (!find_type(manifest, type, &arg->types[0]))
+        return false;
+    for (enum type dtype = 1; dtype < DTYPE_COUNT; dtype++)
+        arg->types[dtype] = arg->types[0];
+    return text_copy(arg->type_name, sizeof arg->type_name, type_info(arg->types[0])->c_name);
+}
+
+static bool load_arg(const struct manifest *manifest, const cJSON *json, const cJSON *own_types,
+                     const struct scope *scope, struct arg *arg)
 {
     struct error *error = manifest->error;
     if (!cJSON_IsObject(json))
         return fail_mismatch(error, json, "args", "a list of objects");
     if (!json_only_keys(json, arg_keys, error) || !manifest_own_name(manifest, json, arg->name) ||
-        !load_arg_type(manifest, json, arg))
+        !load_arg_type(manifest, json, own_types, arg))
         return false;
     const cJSON *value = json_member(json, "value"), *count = json_member(json, "count");
     if (!value == !count || !count != !json_member(json, "role"))
@@ -124,13 +158,15 @@ static bool load_args(const struct manifest *manifest, const cJSON *json, const 
                       struct op *op)
 {
     const cJSON *args = json_require(json, "args", "[{\"name\": \"n\", ...}]", manifest->error);
-    if (!args || !manifest_list(manifest, args, MAX_ARGS))
+    const cJSON *own_types = json_member(json, "types");
+    if (!args || !manifest_list(manifest, args, MAX_ARGS) ||
+        !manifest_object(manifest, own_types, MAX_ARGS))
         return false;
     bool has_output = false;
     const cJSON *item = NULL;
     cJSON_ArrayForEach (item, args) {
         struct arg *arg = &op->args[op->arg_count++];
-        if (!load_arg(manifest, item, scope, arg))
+        if (!load_arg(manifest, item, own_types, scope, arg))
             return fail_at(manifest->error, "args[%zu]", op->arg_count - 1);
         has_output |= arg->role == ROLE_OUT || arg->role == ROLE_INOUT;
     }
@@ -164,6 +200,7 @@ const struct op *op_load(const struct manifest *manifest, const cJSON *json)
     op->tolerance = -1;
     bool ok = json_only_keys(json, op_keys, error) && manifest_own_name(manifest, json, op->name) &&
               manifest_text(manifest, json, "description", &op->description) &&
+              manifest_text(manifest, json, "general", &op->general) &&
               (op->aliases = manifest_texts(manifest, json, "aliases")) &&
               manifest_dtypes(manifest, json, ALL_DTYPES, &op->dtypes) &&
               load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&

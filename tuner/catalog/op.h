@@ -29,8 +29,9 @@ struct op_option {
 
 struct arg {
     char name[NAME_SIZE];
-    bool is_t; /* its type is the problem's dtype */
-    enum type type;
+    char type_name[NAME_SIZE];    /* in C: T, one of the op's "types", or a fixed type */
+    bool has_own_type;            /* it is one of the op's "types", and needs defining */
+    enum type types[DTYPE_COUNT]; /* for each dtype */
     enum role role;
     const struct expr *amount; /* a buffer's count or a scalar's value; NULL to take `real` */
     double real;
@@ -47,6 +48,7 @@ struct op {
     size_t option_count;
     struct arg args[MAX_ARGS];
     size_t arg_count;
+    const char *general;   /* the kernel that exported source falls back on; may be NULL */
     const char *reference; /* source text */
     const char *check;     /* source text; NULL to compare with the reference */
     double tolerance;      /* as a share of an output's largest value; negative if not given */

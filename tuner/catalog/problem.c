@@ -86,7 +86,7 @@ bool problem_layout(const struct problem *problem, bool awkward, struct layout *
         if (arg->amount && !expr_integer(arg->amount, slots, &amount, error))
             return fail_at(error, "argument \"%s\" of %s", arg->name, op->name);
         text_copy(operand->name, sizeof operand->name, arg->name);
-        operand->type = arg->is_t ? problem->dtype : arg->type;
+        operand->type = arg->types[problem->dtype];
         operand->role = arg->role;
         if (arg->role == ROLE_SCALAR)
             operand->value = arg->amount ? (double)amount : arg->real;
