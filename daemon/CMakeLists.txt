@@ -14,7 +14,7 @@ add_library(hone_daemon STATIC log.c node.c settings.c wire.c
   http/route.c http/server.c http/waiters.c
   jobs/run.c jobs/scheduler.c
   request/bench_request.c request/fields.c request/problem_grid.c request/selection.c
-  request/sequence.c
+  request/lookup_query.c request/sequence.c
   store/job_store.c store/query.c store/store.c store/winner_store.c
   "${CMAKE_CURRENT_BINARY_DIR}/migrations.c"
   winners/lookup.c winners/misses.c winners/succession.c)

@@ -3,29 +3,10 @@
 
 #include "daemon/http/route.h"
 #include "daemon/request/fields.h"
-#include "daemon/winners/lookup.h"
+#include "daemon/request/lookup_query.h"
 
 static const char *const best_keys[] = {"kernel", "libraries", "exact", NULL};
 static const char *const no_keys[] = {NULL};
-
-static bool read_lookup(const struct node *node, const cJSON *query, struct lookup *lookup,
-                        struct error *error)
-{
-    const cJSON *kernel = json_member(query, "kernel");
-    *lookup = (struct lookup){.libraries = true};
-    if (!fields_subject(node, query, best_keys, &lookup->subject, error) ||
-        !json_boolean(json_member(query, "libraries"), "libraries", &lookup->libraries, error) ||
-        !json_boolean(json_member(query, "exact"), "exact", &lookup->exact, error))
-        return false;
-    if (!kernel)
-        return true;
-    lookup->kernel =
-        fields_kernel(node->catalog, lookup->subject.problem.op, kernel, "kernel", error);
-    return lookup->kernel &&
-           (lookup->libraries || !lookup->kernel->library ||
-            fail(error, ERROR_INVALID, "libraries", "%s is a library: leave out libraries=false",
-                 lookup->kernel->name));
-}
 
 static cJSON *wire_winner(const struct winner *winner, const struct problem *problem)
 {
@@ -79,27 +60,13 @@ static cJSON *wire_answer(const struct node *node, const struct lookup *lookup,
     return object;
 }
 
-static bool explain_absence(const struct node *node, const struct lookup *lookup,
-                            struct error *error)
-{
-    cJSON *request = wire_request(&lookup->subject, &node->devices);
-    if (lookup->kernel)
-        json_put_string(json_put_list(request, "kernels"), NULL, lookup->kernel->name);
-    char *body = json_print(request, error);
-    if (body)
-        error_set(error, ERROR_NOT_FOUND, NULL, "%s has not been tuned on %s: POST /bench with %s",
-                  problem_label(&lookup->subject.problem).text, lookup->subject.device->name, body);
-    free(body);
-    return false;
-}
-
 bool get_best(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
     const struct node *node = request->service->node;
     struct lookup lookup;
     struct answer answer;
     struct arena arena = {0};
-    bool ok = read_lookup(node, request->query, &lookup, error) &&
+    bool ok = lookup_query_read(node, request->query, best_keys, &lookup, error) &&
               lookup_answer(node, &lookup, &arena, &answer, error);
     if (ok) {
         bool exact = answer.winner && problem_equal(&answer.tuned_for, &lookup.subject.problem);
@@ -108,7 +75,7 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
         if (answer.winner)
             reply->json = wire_answer(node, &lookup, &answer, exact);
         else
-            ok = explain_absence(node, &lookup, error);
+            ok = lookup_query_explain_absence(node, &lookup, error);
     }
     arena_free(&arena);
     return ok;

@@ -17,11 +17,22 @@ static const struct {
     [ERROR_SYSTEM] = {"internal", 500},
 };
 
+static const char json_type[] = "application/json";
+static const char text_type[] = "text/plain; charset=utf-8";
 static const char no_memory[] =
     "{\"error\":{\"code\":\"internal\",\"field\":null,\"message\":\"out of memory\"}}\n";
 
+static struct MHD_Response *text_response(char *text, size_t length)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(length, text, MHD_RESPMEM_MUST_FREE);
+    if (!response)
+        free(text);
+    return response;
+}
+
 /* Ends with a newline, so that a shell's prompt does not follow on the same line. */
-static struct MHD_Response *make_response(cJSON *json)
+static struct MHD_Response *json_response(cJSON *json)
 {
     struct error ignored;
     char *text = json_print(json, &ignored);
@@ -29,25 +40,22 @@ static struct MHD_Response *make_response(cJSON *json)
         return NULL;
     size_t length = strlen(text);
     text[length] = '\n';
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(length + 1, text, MHD_RESPMEM_MUST_FREE);
-    if (!response)
-        free(text);
-    return response;
+    return text_response(text, length + 1);
 }
 
-static enum MHD_Result send_json(struct MHD_Connection *connection, unsigned status, cJSON *json,
-                                 const char *header, const char *value)
+static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
+                                     struct MHD_Response *response, const char *type,
+                                     const char *header, const char *value)
 {
-    struct MHD_Response *response = make_response(json);
     if (!response) {
+        type = json_type;
         status = MHD_HTTP_INTERNAL_SERVER_ERROR;
         response = MHD_create_response_from_buffer(strlen(no_memory), (void *)no_memory,
                                                    MHD_RESPMEM_PERSISTENT);
     }
     if (!response)
         return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (*value)
         MHD_add_response_header(response, header, value);
@@ -58,8 +66,10 @@ static enum MHD_Result send_json(struct MHD_Connection *connection, unsigned sta
 
 enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply)
 {
-    return send_json(connection, reply->status, reply->json, MHD_HTTP_HEADER_LOCATION,
-                     reply->location);
+    struct MHD_Response *response =
+        reply->text ? text_response(reply->text, strlen(reply->text)) : json_response(reply->json);
+    return send_response(connection, reply->status, response, reply->text ? text_type : json_type,
+                         MHD_HTTP_HEADER_LOCATION, reply->location);
 }
 
 enum MHD_Result respond_with_error(struct MHD_Connection *connection, const struct error *error,
@@ -71,6 +81,6 @@ enum MHD_Result respond_with_error(struct MHD_Connection *connection, const stru
     json_put_string(object, "code", codes[error->code].name);
     json_put_string(object, "field", error->field);
     json_put_string(object, "message", error->message);
-    return send_json(connection, codes[error->code].status, json, MHD_HTTP_HEADER_ALLOW,
-                     error->code == ERROR_NOT_ALLOWED ? allowed : "");
+    return send_response(connection, codes[error->code].status, json_response(json), json_type,
+                         MHD_HTTP_HEADER_ALLOW, error->code == ERROR_NOT_ALLOWED ? allowed : "");
 }

@@ -1,4 +1,4 @@
-/* Sending replies and errors, all as JSON. */
+/* Sending replies and errors. An error is always JSON. */
 #ifndef HONE_RESPONSE_H
 #define HONE_RESPONSE_H
 
@@ -6,7 +6,7 @@
 
 #include "daemon/http/route.h"
 
-/* Takes the reply's JSON over. */
+/* Takes the reply's body over. */
 enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply);
 
 /* `allowed` is for the Allow header of a 405. */

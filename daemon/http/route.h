@@ -24,6 +24,7 @@ struct http_request {
 struct http_reply {
     unsigned status; /* 200 unless the handler changes it */
     cJSON *json;     /* the server takes it over */
+    char *text;      /* a body in place of the JSON; the server frees it */
     char location[64];
     int64_t awaited_job; /* if set, the reply is that job, once it has ended */
 };

@@ -130,6 +130,7 @@ static enum MHD_Result answer(struct server *server, struct exchange *exchange, 
     if (ok)
         return respond(waiter->connection, &reply);
     cJSON_Delete(reply.json);
+    free(reply.text);
     return respond_with_error(waiter->connection, &waiter->error, match.allowed);
 }
 
