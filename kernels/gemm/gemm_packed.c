@@ -35,16 +35,6 @@ struct product {
     long lda, ldb, ldc;
 };
 
-static inline long ceil_div(long a, long b)
-{
-    return (a + b - 1) / b;
-}
-
-static inline long round_up(long a, long unit)
-{
-    return ceil_div(a, unit) * unit;
-}
-
 /* Equal blocks of about `limit` or less, so that the last is not a sliver. */
 static inline long block_size(long length, long limit, long unit)
 {

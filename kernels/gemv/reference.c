@@ -1,0 +1,12 @@
+/* What gemv computes, with no thought for speed. */
+#include "../common/numbers.h"
+
+void reference(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y)
+{
+    for (long i = 0; i < m; i++) {
+        number sum = 0;
+        for (long j = 0; j < n; j++)
+            sum += times(a[i * lda + j], x[j]);
+        update(&y[i], alpha, sum, beta);
+    }
+}
