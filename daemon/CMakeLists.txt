@@ -12,10 +12,10 @@ configure_file(store/migrations.c.in migrations.c @ONLY)
 add_library(hone_daemon STATIC log.c node.c settings.c wire.c
   http/best.c http/catalog.c http/devices.c http/jobs.c http/listener.c http/response.c
   http/route.c http/server.c http/waiters.c
-  jobs/run.c jobs/scheduler.c
+  jobs/fits.c jobs/run.c jobs/scheduler.c
   request/bench_request.c request/fields.c request/problem_grid.c request/selection.c
-  request/lookup_query.c request/sequence.c
-  store/job_store.c store/query.c store/store.c store/winner_store.c
+  request/lookup_query.c request/sequence.c request/suite_request.c
+  store/job_store.c store/peak_store.c store/query.c store/store.c store/winner_store.c
   "${CMAKE_CURRENT_BINARY_DIR}/migrations.c"
   winners/lookup.c winners/misses.c winners/succession.c)
 target_compile_definitions(hone_daemon PUBLIC HONE_VERSION="${PROJECT_VERSION}")

@@ -76,29 +76,44 @@ cJSON *wire_score(const struct score *score, const struct problem *problem)
     return object;
 }
 
-static cJSON *wire_measured(const struct measured *measured, const struct problem *problem)
+cJSON *wire_scores(const struct measured *const *list, size_t count, const struct problem *problem)
+{
+    cJSON *array = cJSON_CreateArray();
+    for (size_t i = 0; i < count; i++) {
+        struct score score = score_of(list[i]);
+        json_put(array, NULL, wire_score(&score, problem));
+    }
+    return array;
+}
+
+void wire_put_roofline(cJSON *score, double time_us, double roofline_us)
+{
+    json_put_real(score, "roofline", roofline_us / time_us);
+}
+
+static cJSON *wire_measured(const struct measured *measured, const struct problem *problem,
+                            double roofline_us)
 {
     if (!measured)
         return cJSON_CreateNull();
     struct score score = score_of(measured);
-    return wire_score(&score, problem);
+    cJSON *object = wire_score(&score, problem);
+    wire_put_roofline(object, score.time_us.median, roofline_us);
+    return object;
 }
 
-cJSON *wire_scores(const struct measured *const *list, size_t count, const struct problem *problem)
-{
-    cJSON *array = cJSON_CreateArray();
-    for (size_t i = 0; i < count; i++)
-        json_put(array, NULL, wire_measured(list[i], problem));
-    return array;
-}
-
-cJSON *wire_result(const struct subject *subject, const struct outcome *outcome)
+cJSON *wire_result(const struct subject *subject, const struct outcome *outcome,
+                   const char *const *by, double roofline_us)
 {
     cJSON *object = cJSON_CreateObject();
     wire_put_subject(object, subject);
-    json_put(object, "best", wire_measured(outcome->best, &subject->problem));
-    json_put(object, "kernels",
-             wire_scores(outcome->kernels, outcome->kernel_count, &subject->problem));
+    json_put(object, "best", wire_measured(outcome->best, &subject->problem, roofline_us));
+    cJSON *kernels = json_put_list(object, "kernels"),
+          *knobs = *by ? json_put_list(object, "by") : NULL;
+    for (size_t i = 0; i < outcome->kernel_count; i++)
+        json_put(kernels, NULL, wire_measured(outcome->kernels[i], &subject->problem, roofline_us));
+    for (; *by; by++)
+        json_put_string(knobs, NULL, *by);
     cJSON *counts = json_put_object(object, "counts");
     for (size_t status = 0; status < TRIAL_STATUS_COUNT; status++)
         if (outcome->counts[status] > 0)

@@ -38,7 +38,11 @@ struct score score_of(const struct measured *measured);
 cJSON *wire_score(const struct score *score, const struct problem *problem);
 cJSON *wire_scores(const struct measured *const *list, size_t count, const struct problem *problem);
 
-/* One of a job's "results". */
-cJSON *wire_result(const struct subject *subject, const struct outcome *outcome);
+/* Adds to a score the share of the roofline that it reaches. `roofline_us` may be NaN. */
+void wire_put_roofline(cJSON *score, double time_us, double roofline_us);
+
+/* One of a job's "results". `by` ends with NULL. */
+cJSON *wire_result(const struct subject *subject, const struct outcome *outcome,
+                   const char *const *by, double roofline_us);
 
 #endif

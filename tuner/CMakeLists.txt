@@ -15,6 +15,7 @@ add_library(hone_tuner STATIC
   catalog/source.c catalog/type.c
   cuda/device.c cuda/fitness.c cuda/report.c cuda/units.c
   device/cgroup.c device/cpu.c device/device.c
+  catalog/suite.c measure/fit.c measure/roofline.c tuning/lanes.c
   measure/playoff.c measure/statistics.c measure/stopping.c
   tuning/compilation.c tuning/device_runner.c tuning/field.c tuning/finals.c tuning/gauge.c
   tuning/logbook.c tuning/trial.c tuning/tuning.c tuning/verdict.c

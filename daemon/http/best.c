@@ -4,6 +4,7 @@
 #include "daemon/http/route.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
+#include "daemon/store/peak_store.h"
 
 static const char *const best_keys[] = {"kernel", "libraries", "exact", NULL};
 static const char *const no_keys[] = {NULL};
@@ -44,20 +45,25 @@ static void put_ties(cJSON *object, const struct node *node, const struct lookup
     }
 }
 
-static cJSON *wire_answer(const struct node *node, const struct lookup *lookup,
-                          const struct answer *answer, bool exact)
+static bool reply_with_answer(const struct node *node, const struct lookup *lookup,
+                              const struct answer *answer, bool exact, struct http_reply *reply,
+                              struct error *error)
 {
     struct subject tuned = lookup->subject;
     struct candidate candidate;
     tuned.problem = answer->tuned_for;
-    cJSON *object = wire_winner(answer->winner, &tuned.problem);
+    double roofline_us = 0;
+    if (!store_roofline_time(node->store, &tuned, &roofline_us, error))
+        return false;
+    cJSON *object = reply->json = wire_winner(answer->winner, &tuned.problem);
+    wire_put_roofline(object, answer->winner->time_us.median, roofline_us);
     wire_put_subject(object, &lookup->subject);
     json_put_string(object, "match", exact ? "exact" : "nearest");
     if (!exact)
         json_put(object, "tuned_for", wire_problem(&tuned.problem));
     json_put_string(object, "stale", winner_examine(node, &tuned, answer->winner, &candidate));
     put_ties(object, node, lookup, answer->winner);
-    return object;
+    return true;
 }
 
 bool get_best(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -73,7 +79,7 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
         if (!exact)
             misses_note(request->service->misses, &lookup.subject);
         if (answer.winner)
-            reply->json = wire_answer(node, &lookup, &answer, exact);
+            ok = reply_with_answer(node, &lookup, &answer, exact, reply, error);
         else
             ok = lookup_query_explain_absence(node, &lookup, error);
     }

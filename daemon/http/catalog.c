@@ -1,4 +1,4 @@
-/* /ops and /kernels. */
+/* /ops, /kernels and /suites. */
 #include <stdlib.h>
 
 #include "daemon/http/route.h"
@@ -128,5 +128,20 @@ bool get_kernels(const struct http_request *request, struct http_reply *reply, s
     cJSON *faults = json_put_list(reply->json, "not_loaded");
     for (size_t i = 0; i < catalog->fault_count; i++)
         json_put_string(faults, NULL, catalog->faults[i]);
+    return true;
+}
+
+bool get_suites(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    (void)error;
+    const struct catalog *catalog = request->service->node->catalog;
+    reply->json = cJSON_CreateObject();
+    cJSON *list = json_put_list(reply->json, "suites");
+    for (size_t i = 0; i < catalog->suite_count; i++) {
+        cJSON *object = json_put_object(list, NULL);
+        json_put_string(object, "name", catalog->suites[i]->name);
+        json_put_string(object, "description", catalog->suites[i]->description);
+        json_put_raw(object, "requests", catalog->suites[i]->requests);
+    }
     return true;
 }

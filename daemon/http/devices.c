@@ -1,8 +1,22 @@
 /* /devices and /healthz. */
+#include <math.h>
+
 #include "daemon/http/route.h"
 #include "daemon/store/job_store.h"
+#include "daemon/store/peak_store.h"
 
-static void put_device(cJSON *list, const struct device *device, int worker_pid)
+static void put_peaks(cJSON *object, const struct roofline *roofline)
+{
+    cJSON *gflops = json_put_object(object, "peak_gflops");
+    for (enum type dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (!isnan(roofline_gflops(roofline, dtype)))
+            json_put_real(gflops, type_info(dtype)->name, roofline_gflops(roofline, dtype));
+    json_put_real(object, "peak_gbytes_per_s", roofline_gbytes_per_s(roofline, INFINITY));
+    json_put_real(object, "peak_cache_gbytes_per_s", roofline_gbytes_per_s(roofline, 0));
+}
+
+static void put_device(cJSON *list, const struct device *device, int worker_pid,
+                       const struct roofline *roofline)
 {
     cJSON *object = json_put_object(list, NULL);
     json_put_string(object, "name", device->name);
@@ -16,17 +30,21 @@ static void put_device(cJSON *list, const struct device *device, int worker_pid)
     else
         json_put_raw(object, "worker_pid", "null");
     json_put_boolean(object, "confined", false);
+    put_peaks(object, roofline);
 }
 
 bool get_devices(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    (void)error;
     const struct devices *devices = &request->service->node->devices;
     reply->json = cJSON_CreateObject();
     cJSON *present = json_put_list(reply->json, "devices");
-    for (size_t i = 0; i < devices->count; i++)
+    for (size_t i = 0; i < devices->count; i++) {
+        struct roofline roofline;
+        if (!store_roofline(request->service->node->store, &devices->items[i], &roofline, error))
+            return false;
         put_device(present, &devices->items[i],
-                   scheduler_worker_pid(request->service->scheduler, i));
+                   scheduler_worker_pid(request->service->scheduler, i), &roofline);
+    }
     cJSON *absent = json_put_list(reply->json, "unavailable");
     for (size_t i = 0; i < devices->absent_count; i++) {
         cJSON *object = json_put_object(absent, NULL);

@@ -3,6 +3,7 @@
 #include <sodium.h>
 
 #include "daemon/http/route.h"
+#include "daemon/jobs/fits.h"
 #include "daemon/store/job_store.h"
 
 enum { USUAL_JOBS = 100, MOST_JOBS = 1000, USUAL_TRIALS = 1000, MOST_TRIALS = 10000 };
@@ -30,7 +31,7 @@ static bool put_job(void *object, const struct job_row *job, struct error *error
 static bool put_result(void *list, const struct result_row *result, struct error *error)
 {
     (void)error;
-    json_put_raw(list, NULL, result->result);
+    json_put(list, NULL, cJSON_Parse(result->result));
     return true;
 }
 
@@ -39,8 +40,11 @@ bool reply_with_job(const struct service *service, int64_t id, struct http_reply
 {
     struct store *store = service->node->store;
     reply->json = cJSON_CreateObject();
-    return store_job(store, id, put_job, reply->json, error) &&
-           store_results(store, id, put_result, json_put_list(reply->json, "results"), error);
+    if (!store_job(store, id, put_job, reply->json, error))
+        return false;
+    cJSON *results = json_put_list(reply->json, "results");
+    return store_results(store, id, put_result, results, error) &&
+           fits_put(reply->json, results, service->node->catalog, error);
 }
 
 static bool may_wait(const struct http_request *request, struct error *error)

@@ -18,6 +18,7 @@ static const struct route routes[] = {
     {"GET", "/devices", get_devices, KEYS(NULL)},
     {"GET", "/ops", get_ops, KEYS(NULL)},
     {"GET", "/kernels", get_kernels, KEYS("op", NULL)},
+    {"GET", "/suites", get_suites, KEYS(NULL)},
     {"GET", "/healthz", get_health, KEYS(NULL)},
     {"GET", "/", get_index, KEYS(NULL)},
 };

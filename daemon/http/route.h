@@ -49,7 +49,7 @@ bool route_find(const char *method, const char *path, struct route_match *match,
                 struct error *error);
 
 handler get_index, get_health, get_devices;
-handler get_ops, get_kernels;
+handler get_ops, get_kernels, get_suites;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
 handler get_best, get_history, get_misses;
 

@@ -7,6 +7,7 @@
 #include "daemon/log.h"
 #include "daemon/request/bench_request.h"
 #include "daemon/store/job_store.h"
+#include "daemon/store/peak_store.h"
 #include "daemon/winners/succession.h"
 
 static const double turn_s = 0.25;
@@ -163,11 +164,19 @@ static void close_problem(struct run *run)
 static bool store_outcome(const struct run *run, const struct outcome *outcome,
                           const struct winners_update *update, struct error *error)
 {
-    char *result = json_print(wire_result(&run->subject, outcome), error);
-    struct result_row row = {run->job_id, (int64_t)run->position, outcome->changes_winners, result};
-    bool ok = result && store_put_result(run->node->store, &row, update, error);
-    free(result);
+    struct store *store = run->node->store;
     const struct measured *best = outcome->best;
+    const char *const *by = run->request.assignments[run->position].plan.by;
+    bool is_peak =
+        best && best->samples > 0 && run->request.suite && run->request.suite->measures_peaks;
+    double roofline_us = NAN;
+    if ((is_peak && !store_put_peak(store, &run->subject, best->time_us.median, error)) ||
+        !store_roofline_time(store, &run->subject, &roofline_us, error))
+        return false;
+    char *result = json_print(wire_result(&run->subject, outcome, by, roofline_us), error);
+    struct result_row row = {run->job_id, (int64_t)run->position, outcome->changes_winners, result};
+    bool ok = result && store_put_result(store, &row, update, error);
+    free(result);
     if (ok && best)
         log_line("job %" PRId64 ": %s %s wins with %s%s%s", run->job_id,
                  best->candidate.kernel->name, config_label(&best->candidate.config).text,

@@ -1,16 +1,19 @@
 #include "daemon/request/bench_request.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "daemon/request/fields.h"
 #include "daemon/request/problem_grid.h"
 #include "daemon/request/selection.h"
+#include "daemon/request/suite_request.h"
 #include "tuner/search/strategy.h"
 
 static const char *const bench_keys[] = {
     "shapes",  "kernels",          "knobs",      "strategy", "budget_s", "max_trials", "timeout_s",
-    "samples", "calls_per_sample", "min_time_s", "seed",     "wait",     NULL};
+    "samples", "calls_per_sample", "min_time_s", "seed",     "wait",     "by",         "suite",
+    NULL};
 
 static const double usual_budget_s = 20, usual_timeout_s = 30;
 static const double longest_s = 7 * 24 * 3600;
@@ -77,6 +80,7 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
     plan->max_trials = max_trials ? (double)max_trials : (double)INFINITY;
     plan->max_listed_configs = (size_t)reading->node->settings->max_exhaustive_configs;
     plan->overrides = reading->selection.overrides;
+    plan->by = reading->selection.by;
     plan->rig.clock = &monotonic_clock;
     plan->rig.parallel_builds = reading->node->host.builder.parallel;
     plan->rig.task.seed = (uint64_t)request->seed;
@@ -107,6 +111,17 @@ struct roster {
     size_t count;
 };
 
+/* Overrides can make two of a suite's requests the same. */
+static bool is_repeat(const struct bench_request *request, const struct problem *problem,
+                      const struct device *device)
+{
+    for (size_t i = 0; request->suite && i < request->count; i++)
+        if (request->assignments[i].device == device &&
+            problem_equal(&request->assignments[i].plan.rig.task.problem, problem))
+            return true;
+    return false;
+}
+
 /* Adds nothing if the device has no kernel for the problem. */
 static bool assign(const struct reading *reading, const struct problem *problem,
                    const struct device *device, struct roster *roster,
@@ -120,9 +135,14 @@ static bool assign(const struct reading *reading, const struct problem *problem,
             return false;
         roster->count = selection_for(selection, device, problem->dtype, roster->kernels);
     }
-    if (roster->count == 0)
+    if (roster->count == 0 || is_repeat(request, problem, device))
         return true;
-    struct assignment *assignment = &request->assignments[request->count++];
+    struct assignment *grown =
+        array_grow(request->assignments, request->count, sizeof *grown, error);
+    if (!grown)
+        return false;
+    request->assignments = grown;
+    struct assignment *assignment = &grown[request->count++];
     struct rig *rig = &assignment->plan.rig;
     *assignment = (struct assignment){device, reading->plan,
                                       selection->named || selection->overrides.count > 0 ||
@@ -140,7 +160,7 @@ static bool assign_all(const struct reading *reading, struct bench_request *requ
                        struct error *error)
 {
     double problems = problem_grid_size(&reading->grid);
-    double count = problems * (double)reading->device_count;
+    double count = (double)request->count + problems * (double)reading->device_count;
     int64_t limit = reading->node->settings->max_problems;
     struct problem problem;
     if (count > (double)limit)
@@ -149,10 +169,8 @@ static bool assign_all(const struct reading *reading, struct bench_request *requ
                     "the lists multiply out to %.0f problems, and the limit for one job is %lld: "
                     "shorten them, or give \"shapes\"",
                     count, (long long)limit);
-    request->assignments =
-        arena_array(&request->arena, (size_t)count, sizeof(struct assignment), error);
     struct roster rosters[MAX_DEVICES][DTYPE_COUNT] = {0};
-    for (size_t i = 0; request->assignments && i < (size_t)problems; i++) {
+    for (size_t i = 0; i < (size_t)problems; i++) {
         size_t before = request->count;
         if (!problem_grid_at(&reading->grid, i, &problem, error))
             return false;
@@ -160,14 +178,48 @@ static bool assign_all(const struct reading *reading, struct bench_request *requ
             if (!assign(reading, &problem, reading->devices[d], &rosters[d][problem.dtype], request,
                         error))
                 return false;
-        if (request->count == before)
+        if (request->count == before && !request->suite)
             return fail(error, ERROR_INVALID, reading->selection.named ? "kernels" : "dtype",
                         "none of the %s does %s %s on %s: GET /kernels lists what each does",
                         reading->selection.named ? "kernels named" : "competing kernels",
                         problem.op->name, type_info(problem.dtype)->name,
                         reading->device_count > 1 ? "any device" : reading->devices[0]->name);
     }
-    return request->assignments != NULL;
+    return true;
+}
+
+static bool read_one(struct bench_request *request, const struct node *node, const cJSON *json,
+                     struct error *error)
+{
+    const struct op *op = fields_op(node->catalog, json, bench_keys, error);
+    struct reading reading = {
+        .node = node, .json = json, .selection.lenient = request->suite != NULL};
+    return op &&
+           problem_grid_read(&reading.grid, op, json, (size_t)node->settings->max_problems,
+                             &request->arena, error) &&
+           read_devices(&reading, error) &&
+           selection_read(&reading.selection, node->catalog, op, json, &request->arena, error) &&
+           read_plan(&reading, request, error) && assign_all(&reading, request, error);
+}
+
+static bool read_suite(struct bench_request *request, const struct node *node, const cJSON *json,
+                       struct error *error)
+{
+    const char *name = "";
+    if (!json_string(json_member(json, "suite"), "suite", &name, error) ||
+        !(request->suite = catalog_suite(node->catalog, name, error)))
+        return false;
+    cJSON *parts = suite_request_expand(node->catalog, request->suite, json, error);
+    bool ok = parts != NULL;
+    for (const cJSON *part = json_first(parts); ok && part; part = json_next(parts, part))
+        ok = read_one(request, node, part, error);
+    cJSON_Delete(parts);
+    if (!ok)
+        return fail_at(error, "the suite %s", request->suite->name);
+    return request->count > 0 ||
+           fail(error, ERROR_INVALID, "suite",
+                "the other fields leave nothing of the suite %s: GET /suites shows its requests",
+                request->suite->name);
 }
 
 bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
@@ -175,14 +227,8 @@ bool bench_request_read(struct bench_request *request, const struct node *node, 
 {
     *request = (struct bench_request){.seed = seed, .wait = true};
     cJSON *json = json_parse_object(text, length, "the body", error);
-    const struct op *op = json ? fields_op(node->catalog, json, bench_keys, error) : NULL;
-    struct reading reading = {.node = node, .json = json};
-    bool ok = op &&
-              problem_grid_read(&reading.grid, op, json, (size_t)node->settings->max_problems,
-                                &request->arena, error) &&
-              read_devices(&reading, error) &&
-              selection_read(&reading.selection, node->catalog, op, json, &request->arena, error) &&
-              read_plan(&reading, request, error) && assign_all(&reading, request, error);
+    bool ok =
+        json && (json_member(json, "suite") ? read_suite : read_one)(request, node, json, error);
     cJSON_Delete(json);
     return ok;
 }
@@ -198,16 +244,16 @@ bool bench_request_check(const struct bench_request *request, struct error *erro
             return false;
         impossible++;
     }
-    if (impossible < request->count)
+    /* If the request's own knobs are not the cause, its kernels are skipped with the reason. */
+    if (impossible < request->count || request->assignments[0].plan.overrides.count == 0)
         return true;
-    /* The last check has left its reason. */
-    error->code = ERROR_INVALID;
-    text_copy(error->field, sizeof error->field,
-              request->assignments[0].plan.overrides.count ? "knobs" : "kernels");
+    error->code = ERROR_INVALID; /* the last check has left its message */
+    text_copy(error->field, sizeof error->field, "knobs");
     return false;
 }
 
 void bench_request_free(struct bench_request *request)
 {
+    free(request->assignments);
     arena_free(&request->arena);
 }

@@ -15,6 +15,7 @@ struct assignment {
 struct bench_request {
     struct assignment *assignments;
     size_t count;
+    const struct suite *suite; /* NULL unless it names one */
     int64_t seed;
     bool wait;
     struct arena arena;
@@ -24,7 +25,7 @@ struct bench_request {
 bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
                         size_t length, int64_t seed, struct error *error);
 
-/* Refuses a request that has a space too large for its strategy, or no legal config at all. In a
+/* Refuses a request that has a space too large for its strategy, or knobs that leave no config. In a
  * long request it looks only at the first problems, so as to answer quickly. */
 bool bench_request_check(const struct bench_request *request, struct error *error);
 

@@ -20,6 +20,9 @@ static bool read_kernels(struct selection *selection, const struct catalog *cata
         return fail_mismatch(error, names, "kernels", "a list of kernels' names");
     for (const cJSON *name = json_first(names); name; name = json_next(names, name)) {
         const struct kernel *kernel = fields_kernel(catalog, op, name, "kernels", error);
+        if (!kernel && selection->lenient && cJSON_IsString(name) &&
+            catalog_kernel(catalog, name->valuestring, NULL, NULL))
+            continue;
         if (!kernel)
             return false;
         if (!is_selected(selection, kernel))
@@ -52,9 +55,12 @@ static bool find_knob(const struct selection *selection, const struct catalog *c
     }
     if (found)
         return true;
-    for (size_t i = 0; selection->count > 0 && i < catalog->kernel_count; i++) {
+    for (size_t i = 0; i < catalog->kernel_count; i++) {
         const struct kernel *kernel = catalog->kernels[i];
-        if (kernel->op == selection->kernels[0]->op && kernel_knob(kernel, name))
+        if (selection->lenient && kernel_knob(kernel, name))
+            return true;
+        if (selection->count > 0 && kernel->op == selection->kernels[0]->op &&
+            kernel_knob(kernel, name))
             return fail(
                 error, ERROR_UNKNOWN, field,
                 "no kernel in this request has the knob \"%s\"; %s has: add it to \"kernels\"",
@@ -126,16 +132,30 @@ static bool read_knobs(struct selection *selection, const struct catalog *catalo
     return overrides->items != NULL;
 }
 
+static bool read_by(struct selection *selection, const struct catalog *catalog, const cJSON *by,
+                    struct arena *arena, struct error *error)
+{
+    if (json_count(by) > MAX_KNOBS)
+        return fail(error, ERROR_LIMIT, "by", "\"by\" may name at most %d knobs", MAX_KNOBS);
+    const char **name = selection->by = arena_array(arena, json_count(by) + 1, sizeof *name, error);
+    for (const cJSON *item = json_first(by); name && item; item = json_next(by, item), name++)
+        if (!json_string(item, "by", name, error) ||
+            !find_knob(selection, catalog, *name, "by", &(bool){0}, error) ||
+            !(*name = arena_text(arena, *name, error)))
+            return false;
+    return name != NULL;
+}
+
 bool selection_read(struct selection *selection, const struct catalog *catalog, const struct op *op,
                     const cJSON *json, struct arena *arena, struct error *error)
 {
     const cJSON *knobs = json_member(json, "knobs");
-    *selection = (struct selection){0};
     selection->kernels =
         arena_array(arena, catalog->kernel_count, sizeof(const struct kernel *), error);
     return selection->kernels &&
            read_kernels(selection, catalog, op, json_member(json, "kernels"), error) &&
-           (!knobs || read_knobs(selection, catalog, knobs, arena, error));
+           (!knobs || read_knobs(selection, catalog, knobs, arena, error)) &&
+           read_by(selection, catalog, json_member(json, "by"), arena, error);
 }
 
 size_t selection_for(const struct selection *selection, const struct device *device,

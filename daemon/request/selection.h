@@ -10,9 +10,13 @@ struct selection {
     size_t count;
     bool named;
     struct overrides overrides;
+    const char **by; /* ends with NULL */
+    bool lenient; /* the names may be meant for other requests of a suite, and are then passed over
+                   */
 };
 
-/* Reads "kernels" and "knobs". The selection lives in the arena. */
+/* Reads "kernels", "knobs" and "by" into a selection that is zeroed but for `lenient`. It lives in
+ * the arena. */
 bool selection_read(struct selection *selection, const struct catalog *catalog, const struct op *op,
                     const cJSON *json, struct arena *arena, struct error *error);
 

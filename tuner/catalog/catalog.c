@@ -47,14 +47,49 @@ const struct kernel *catalog_kernel(const struct catalog *catalog, const char *n
     return NULL;
 }
 
+const struct suite *catalog_suite(const struct catalog *catalog, const char *name,
+                                  struct error *error)
+{
+    struct spelling spelling = {.word = name};
+    for (size_t i = 0; i < catalog->suite_count; i++) {
+        if (strcasecmp(catalog->suites[i]->name, name) == 0)
+            return catalog->suites[i];
+        spelling_offer(&spelling, catalog->suites[i]->name);
+    }
+    if (error)
+        spelling_error(error, &spelling, "suite", "suite");
+    return NULL;
+}
+
+static bool refuse_name(const struct manifest *manifest, const char *noun, const char *name)
+{
+    return fail(manifest->error, ERROR_INVALID, "name",
+                "there is %s \"%s\" already: choose another name", noun, name);
+}
+
+static bool add_suite(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
+{
+    const struct suite *suite = suite_load(manifest, json);
+    if (!suite)
+        return false;
+    if (catalog_suite(catalog, suite->name, NULL))
+        return refuse_name(manifest, "a suite", suite->name);
+    const struct suite **suites = array_grow(catalog->suites, catalog->suite_count,
+                                             sizeof(const struct suite *), manifest->error);
+    if (!suites)
+        return false;
+    catalog->suites = suites;
+    suites[catalog->suite_count++] = suite;
+    return true;
+}
+
 static bool add_op(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
 {
     const struct op *op = op_load(manifest, json);
     if (!op)
         return false;
     if (catalog_op(catalog, op->name, NULL))
-        return fail(manifest->error, ERROR_INVALID, "name",
-                    "there is an op \"%s\" already: choose another name", op->name);
+        return refuse_name(manifest, "an op", op->name);
     const struct op **ops =
         array_grow(catalog->ops, catalog->op_count, sizeof(const struct op *), manifest->error);
     if (!ops)
@@ -75,8 +110,7 @@ static bool add_kernel(struct catalog *catalog, const struct manifest *manifest,
     if (!kernel)
         return false;
     if (catalog_kernel(catalog, kernel->name, NULL, NULL))
-        return fail(manifest->error, ERROR_INVALID, "name",
-                    "there is a kernel \"%s\" already: choose another name", kernel->name);
+        return refuse_name(manifest, "a kernel", kernel->name);
     const struct kernel **kernels = array_grow(catalog->kernels, catalog->kernel_count,
                                                sizeof(const struct kernel *), manifest->error);
     if (!kernels)
@@ -119,6 +153,8 @@ static adder *adder_for(const FTSENT *entry)
     const char *extension = strrchr(entry->fts_name, '.');
     if (entry->fts_info != FTS_F || !extension || strcmp(extension, ".json") != 0)
         return NULL;
+    if (strcmp(entry->fts_parent->fts_name, "suites") == 0)
+        return add_suite;
     return strcmp(entry->fts_name, "op.json") == 0 ? add_op : add_kernel;
 }
 
@@ -152,10 +188,10 @@ struct catalog *catalog_load(const char *const *folders, struct error *error)
 {
     struct catalog *catalog = allocated(calloc(1, sizeof *catalog), error);
     bool ok = catalog != NULL;
-    for (const char *const *folder = folders; ok && *folder; folder++)
-        ok = add_folder(catalog, *folder, add_op, error);
-    for (const char *const *folder = folders; ok && *folder; folder++)
-        ok = add_folder(catalog, *folder, add_kernel, error);
+    static adder *const adders[] = {add_op, add_kernel, add_suite};
+    for (size_t i = 0; i < LENGTH(adders); i++)
+        for (const char *const *folder = folders; ok && *folder; folder++)
+            ok = add_folder(catalog, *folder, adders[i], error);
     if (ok)
         return catalog;
     catalog_free(catalog);
@@ -168,6 +204,7 @@ void catalog_free(struct catalog *catalog)
         return;
     free(catalog->ops);
     free(catalog->kernels);
+    free(catalog->suites);
     free(catalog->faults);
     arena_free(&catalog->arena);
     free(catalog);

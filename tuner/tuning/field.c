@@ -106,20 +106,26 @@ static struct contender defender(const struct field *field, const struct incumbe
     return (struct contender){finalist && !finalist->failed ? finalist : NULL, incumbent};
 }
 
-/* The kernel's best among those that the request allows; NULL if none passed. */
-static const struct finalist *pick(const struct ranking *ranking, const struct kernel *kernel)
+static bool competes(const struct finalist *finalist, const struct kernel *kernel, size_t lane)
+{
+    return finalist->measured.candidate.kernel == kernel && finalist->eligible &&
+           !finalist->failed && (lane == ANY_LANE || finalist->lane == lane);
+}
+
+/* The kernel's best in a lane, among those that the request allows; NULL if none passed. */
+static const struct finalist *pick(const struct ranking *ranking, const struct kernel *kernel,
+                                   size_t lane)
 {
     const struct field *field = ranking->field;
     const struct incumbent *incumbent = incumbent_of(field, kernel);
     const struct finalist *holder = incumbent ? defender(field, incumbent).finalist : NULL;
     struct contender *list = ranking->scratch;
-    size_t count = 0, seeded = holder && holder->eligible;
+    size_t count = 0, seeded = holder && competes(holder, kernel, lane);
     if (seeded)
         list[count++] = (struct contender){holder, NULL};
     for (const struct finalist *each = field->finalists; each < field->finalists + field->count;
          each++)
-        if (each->measured.candidate.kernel == kernel && each->eligible && !each->failed &&
-            each != holder)
+        if (competes(each, kernel, lane) && each != holder)
             list[count++] = (struct contender){each, NULL};
     if (count == 0)
         return NULL;
@@ -140,7 +146,7 @@ static void list_kernels(const struct ranking *ranking, struct outcome *outcome)
     const struct field *field = ranking->field;
     for (const struct finalist *each = field->finalists; each < field->finalists + field->count;
          each++)
-        if (pick(ranking, each->measured.candidate.kernel) == each)
+        if (pick(ranking, each->measured.candidate.kernel, each->lane) == each)
             outcome->kernels[outcome->kernel_count++] = &each->measured;
     qsort(outcome->kernels, outcome->kernel_count, sizeof(const struct measured *),
           by_measured_time);
@@ -175,16 +181,19 @@ static size_t line_up(const struct ranking *ranking, const struct outcome *outco
         if (field->dethroned[i])
             continue;
         struct contender holder = defender(field, &field->incumbents[i]);
-        struct contender challenger = {pick(ranking, kernel_of(holder)), NULL};
+        struct contender challenger = {pick(ranking, kernel_of(holder), ANY_LANE), NULL};
         list[count++] = challenger.finalist && challenger.finalist != holder.finalist &&
                                 beats(ranking, challenger, holder)
                             ? challenger
                             : holder;
     }
     for (size_t i = 0; i < outcome->kernel_count; i++) {
-        const struct candidate *candidate = &outcome->kernels[i]->candidate;
-        const struct finalist *newcomer = field_find(field, candidate);
-        if (newcomer && !incumbent_of(field, candidate->kernel))
+        const struct kernel *kernel = outcome->kernels[i]->candidate.kernel;
+        const struct finalist *newcomer = pick(ranking, kernel, ANY_LANE);
+        size_t first = 0;
+        while (outcome->kernels[first]->candidate.kernel != kernel)
+            first++;
+        if (newcomer && first == i && !incumbent_of(field, kernel))
             list[count++] = (struct contender){newcomer, NULL};
     }
     return count;
@@ -224,7 +233,7 @@ static const struct measured *choose_best(const struct ranking *ranking,
 {
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        picks[found] = (struct contender){pick(ranking, kernel_of(standings[i])), NULL};
+        picks[found] = (struct contender){pick(ranking, kernel_of(standings[i]), ANY_LANE), NULL};
         found += picks[found].finalist != NULL;
     }
     if (found == 0)

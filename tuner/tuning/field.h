@@ -6,6 +6,8 @@
 #include "tuner/measure/playoff.h"
 #include "tuner/tuning/outcome.h"
 
+#define ANY_LANE SIZE_MAX
+
 struct finalist {
     struct measured
         measured; /* with its trial's figures, until the play-off has given it its own */
@@ -13,6 +15,7 @@ struct finalist {
     double check_s;
     bool
         eligible; /* the request allows it; else it is a stored winner, there to defend its place */
+    size_t lane;  /* if it is eligible */
     bool defends; /* it is a stored winner */
     bool is_default;
     bool failed;

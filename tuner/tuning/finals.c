@@ -133,6 +133,7 @@ static struct finalist *admit(struct finals *finals, const struct candidate *can
                                   .trial_us = timing.time_us.median,
                                   .check_s = timing.check_s,
                                   .eligible = proposal != NULL,
+                                  .lane = proposal ? proposal->entry : ANY_LANE,
                                   .is_default = space && space->is_default &&
                                                 point_equal(&space->untuned, &proposal->point)};
     if (vet(finals, finalist, verified))

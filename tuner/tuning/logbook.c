@@ -135,8 +135,6 @@ const char *logbook_explain_no_winner(struct logbook *logbook, struct error *err
 
 void logbook_free(struct logbook *logbook)
 {
-    for (size_t i = 0; i < logbook->lane_count; i++)
-        kernel_space_free(logbook->lanes[i].space);
     free(logbook->attempts);
     arena_free(&logbook->arena);
 }

@@ -12,9 +12,9 @@ struct attempt {
     double score_us; /* its time with the drift taken out, to compare it with other attempts */
 };
 
-/* One kernel that has a legal config. */
+/* One of the spaces that lanes.h describes. */
 struct lane {
-    struct kernel_space *space;
+    const struct kernel_space *space;
     double best_us; /* INFINITY until one of its candidates passes */
     double check_s; /* how long verifying that one took */
 };

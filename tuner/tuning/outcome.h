@@ -33,7 +33,7 @@ struct standing {
 struct outcome {
     size_t counts[TRIAL_STATUS_COUNT];
     const struct measured *best;     /* of those that the request allowed; NULL if none passed */
-    const struct measured **kernels; /* the best of each kernel, fastest first */
+    const struct measured **kernels; /* the best of each lane, fastest first */
     size_t kernel_count;
     const char *noise;   /* why the times are not to be trusted; NULL if they are */
     const char *message; /* why there is no best; else NULL */

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tuner/search/strategy.h"
 #include "tuner/tuning/finals.h"
 #include "tuner/tuning/gauge.h"
+#include "tuner/tuning/lanes.h"
 
 /* Of the budget; the rest is kept for the play-off. */
 static const double search_share = 0.75;
@@ -25,6 +25,7 @@ struct lot {
 
 struct tuning {
     struct tuning_plan plan;
+    struct lane_spaces spaces;
     struct logbook logbook;
     struct search *search;
     struct gauge gauge;
@@ -34,57 +35,19 @@ struct tuning {
     double last_trial_s;
 };
 
-static bool check_size(const struct tuning_plan *plan, const struct kernel_space *space,
-                       size_t *configs, struct error *error)
-{
-    if (!plan->strategy->lists_space || plan->max_trials <= (double)plan->max_listed_configs)
-        return true;
-    *configs += space_count(&space->space, plan->max_listed_configs - *configs);
-    return *configs <= plan->max_listed_configs ||
-           fail(error, ERROR_LIMIT, "strategy",
-                "\"%s\" may try at most %zu configs, and %s has up to %.3g: narrow it with "
-                "\"knobs\", or leave \"strategy\" out",
-                plan->strategy->name, plan->max_listed_configs, space->kernel->name,
-                space_grid_size(&space->space));
-}
-
-bool tuning_plan_check(const struct tuning_plan *plan, struct error *error)
-{
-    size_t configs = 0;
-    bool any = false;
-    for (size_t i = 0; i < plan->kernel_count; i++) {
-        struct kernel_space *space = kernel_space_create(plan->kernels[i], &plan->rig.task.problem,
-                                                         &plan->rig.facts, &plan->overrides, error);
-        bool fits = space ? check_size(plan, space, &configs, error) : error->code != ERROR_SYSTEM;
-        any |= space != NULL;
-        kernel_space_free(space);
-        if (!fits)
-            return false;
-    }
-    if (!any)
-        error->code = ERROR_NOT_FOUND;
-    return any;
-}
-
 /* A kernel that cannot run at all is one skipped trial, with the reason. */
-static bool open_lane(struct tuning *tuning, const struct kernel *kernel, size_t *configs,
-                      struct error *error)
+static bool add_kernel(struct tuning *tuning, const struct kernel *kernel, struct error *error)
 {
-    const struct tuning_plan *plan = &tuning->plan;
-    struct logbook *logbook = &tuning->logbook;
-    struct kernel_space *space = NULL;
-    if (plan->rig.runner.can_run(plan->rig.runner.self, kernel, error))
-        space = kernel_space_create(kernel, &plan->rig.task.problem, &plan->rig.facts,
-                                    &plan->overrides, error);
-    if (space) {
-        logbook->lanes[logbook->lane_count++] = (struct lane){.space = space, .best_us = INFINITY};
-        return check_size(plan, space, configs, error);
-    }
+    const struct runner *runner = &tuning->plan.rig.runner;
+    enum lanes_result result = runner->can_run(runner->self, kernel, error)
+                                   ? lane_spaces_add(&tuning->spaces, &tuning->plan, kernel, error)
+                                   : LANES_NONE;
+    if (result != LANES_NONE)
+        return result == LANES_ADDED;
     struct verdict verdict;
     verdict_set(&verdict, TRIAL_SKIPPED, "%s", error->message);
-    return error->code != ERROR_SYSTEM &&
-           logbook_record(logbook, &(struct candidate){.kernel = kernel}, &verdict, NAN, NULL,
-                          error);
+    return logbook_record(&tuning->logbook, &(struct candidate){.kernel = kernel}, &verdict, NAN,
+                          NULL, error);
 }
 
 static bool is_built(void *context, const struct proposal *proposal)
@@ -109,19 +72,20 @@ static bool open_search(struct tuning *tuning, struct error *error)
 {
     struct logbook *logbook = &tuning->logbook;
     struct arena *arena = &logbook->arena;
-    size_t kernels = tuning->plan.kernel_count;
-    struct search_entry *entries = arena_array(arena, kernels, sizeof *entries, error);
-    if (!entries ||
-        !(logbook->lanes = arena_array(arena, kernels, sizeof *logbook->lanes, error)) ||
+    for (size_t i = 0; i < tuning->plan.kernel_count; i++)
+        if (!add_kernel(tuning, tuning->plan.kernels[i], error))
+            return false;
+    size_t lanes = tuning->spaces.count;
+    struct search_entry *entries = arena_array(arena, lanes, sizeof *entries, error);
+    if (!entries || !(logbook->lanes = arena_array(arena, lanes, sizeof *logbook->lanes, error)) ||
         !open_lot(tuning, &tuning->current, error) || !open_lot(tuning, &tuning->coming, error))
         return false;
-    size_t configs = 0;
-    for (size_t i = 0; i < kernels; i++)
-        if (!open_lane(tuning, tuning->plan.kernels[i], &configs, error))
-            return false;
-    for (size_t i = 0; i < logbook->lane_count; i++)
-        entries[i] = (struct search_entry){&logbook->lanes[i].space->space,
-                                           &logbook->lanes[i].space->untuned};
+    for (size_t i = 0; i < lanes; i++) {
+        const struct kernel_space *space = tuning->spaces.items[i];
+        logbook->lanes[i] = (struct lane){.space = space, .best_us = INFINITY};
+        entries[i] = (struct search_entry){&space->space, &space->untuned};
+    }
+    logbook->lane_count = lanes;
     struct search_options options = {tuning->plan.strategy, tuning->plan.rig.task.seed, is_built,
                                      tuning};
     tuning->search = search_create(&options, entries, logbook->lane_count, error);
@@ -153,6 +117,7 @@ void tuning_free(struct tuning *tuning)
         tuning->plan.rig.runner.drop_build(tuning->coming.compilation);
     search_free(tuning->search);
     logbook_free(&tuning->logbook);
+    lane_spaces_free(&tuning->spaces);
     free(tuning);
 }
 

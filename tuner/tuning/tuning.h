@@ -24,6 +24,8 @@ struct tuning_plan {
     const struct kernel *const *kernels;
     size_t kernel_count;
     struct overrides overrides;
+    const char *const
+        *by; /* knobs whose values are reported separately; ends with NULL, or is NULL */
     const struct strategy *strategy;
     double budget_s;           /* may be INFINITY */
     double max_trials;         /* may be INFINITY */

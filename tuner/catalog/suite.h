@@ -1,0 +1,18 @@
+/* A suite: a named list of requests, read from a file in a folder called `suites`. The catalog
+ * keeps the requests as text, since what a request is is the daemon's business. */
+#ifndef HONE_SUITE_H
+#define HONE_SUITE_H
+
+#include "tuner/catalog/manifest.h"
+
+struct suite {
+    char name[NAME_SIZE];
+    const char *description;
+    const char *requests; /* JSON: a list of objects, each with an "op" */
+    bool measures_peaks;  /* its results are the device's roofline */
+};
+
+/* The suite lives in the manifest's arena. */
+const struct suite *suite_load(const struct manifest *manifest, const cJSON *json);
+
+#endif

@@ -1,0 +1,66 @@
+#include "tuner/measure/fit.h"
+
+#include <math.h>
+
+#include "tuner/base/text.h"
+
+struct curve {
+    const char *name;
+    double power;
+    bool times_log;
+};
+
+static const struct curve curves[] = {
+    {"N", 1, false}, {"N log N", 1, true}, {"N^2", 2, false}, {"N^3", 3, false}};
+
+/* The logarithm of the time over the curve's height. */
+static double log_excess(const struct curve *curve, struct fit_point point)
+{
+    double log_factor = curve->times_log ? log(log2(fmax(point.size, 2))) : 0;
+    return log(point.time_us) - curve->power * log(point.size) - log_factor;
+}
+
+static double rms_of(const struct curve *curve, const struct fit_point *points, size_t count)
+{
+    double mean = 0, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += log_excess(curve, points[i]) / (double)count;
+    for (size_t i = 0; i < count; i++)
+        squares += pow(log_excess(curve, points[i]) - mean, 2);
+    return sqrt(squares / (double)count);
+}
+
+static bool has_three_sizes(const struct fit_point *points, size_t count)
+{
+    double least = INFINITY, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = fmin(least, points[i].size);
+        most = fmax(most, points[i].size);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (points[i].size > least * (1 + 1e-9) && points[i].size < most * (1 - 1e-9))
+            return true;
+    return false;
+}
+
+bool fit_growth(const struct fit_point *points, size_t count, struct fit *fit)
+{
+    if (!has_three_sizes(points, count))
+        return false;
+    double mean = 0, covariance = 0, variance = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += log(points[i].size) / (double)count;
+    for (size_t i = 0; i < count; i++) {
+        covariance += (log(points[i].size) - mean) * log(points[i].time_us);
+        variance += pow(log(points[i].size) - mean, 2);
+    }
+    *fit = (struct fit){.exponent = covariance / variance, .rms = INFINITY};
+    for (const struct curve *curve = curves; curve < curves + LENGTH(curves); curve++) {
+        double rms = rms_of(curve, points, count);
+        if (rms < fit->rms) {
+            fit->rms = rms;
+            fit->big_o = curve->name;
+        }
+    }
+    return true;
+}
