@@ -1,0 +1,26 @@
+/* The block copies a square tile of A and one of B to shared memory, and each value is then used by
+ * TILE threads. That divides the reads of global memory by TILE. */
+#include "stage.cuh"
+
+constexpr int BLOCK_THREADS = TILE * TILE;
+
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
+    gemm(long m, long n, long k, T alpha, const T *__restrict__ a, long lda,
+         const T *__restrict__ b, long ldb, T beta, T *c, long ldc)
+{
+    __shared__ T a_tile[TILE][TILE + 1], b_tile[TILE][TILE + 1];
+    const corner tile = tile_corner(n, TILE, TILE);
+    const unsigned i = threadIdx.x / TILE, j = threadIdx.x % TILE;
+
+    T sum = 0;
+    for (long p0 = 0; p0 < k; p0 += TILE) {
+        stage<BLOCK_THREADS>(a_tile, a_operand{a, lda, m, k}, tile.i, p0);
+        stage<BLOCK_THREADS>(b_tile, b_operand{b, ldb, n, k}, tile.j, p0);
+        __syncthreads();
+#pragma unroll 1 /* left to itself, the compiler would climb to the next rung */
+        for (int p = 0; p < TILE; p++)
+            sum += a_tile[p][i] * b_tile[p][j];
+        __syncthreads();
+    }
+    output<T>{c, ldc, m, n, alpha, beta}.store(tile.i + i, tile.j + j, sum);
+}
