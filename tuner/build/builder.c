@@ -81,7 +81,8 @@ static bool start(struct batch *batch, struct compile *compile, struct build *bu
     struct process_options options = {.argv = build->unit.argv,
                                       .environment = environment,
                                       .folder = folder,
-                                      .memory_bytes = batch->builder->memory_bytes,
+                                      .memory_bytes =
+                                          build->unit.any_memory ? 0 : batch->builder->memory_bytes,
                                       .file_bytes = MAX_FILE_BYTES,
                                       .cpu_s = (unsigned)batch->builder->timeout_s + 2};
     return file_write(input, build->unit.text, error) &&

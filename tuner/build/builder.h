@@ -20,6 +20,7 @@ struct unit {
     char *text;
     const char **argv; /* in the arena; ends with NULL */
     struct digest key; /* of the text, the command, the compiler, the target and the libraries */
+    bool any_memory;   /* the command cannot start under a limit on its address space */
     struct arena arena;
 };
 

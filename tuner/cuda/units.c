@@ -43,6 +43,9 @@ static bool cubin_unit(const struct device *device, const struct candidate *cand
         arena_array(&unit->arena, MAX_OWN_WORDS + count_of(kernel->flags), sizeof *word, error);
     if (!unit->text || !word)
         return false;
+#ifdef __SANITIZE_ADDRESS__
+    unit->any_memory = true; /* hone-cuda is built as we are, and so reserves terabytes */
+#endif
     *word++ = device->host->cuda_program;
     *word++ = "compile";
     *word++ = toolkit->nvrtc;

@@ -1,0 +1,1 @@
+"""The tests that need a GPU. run.sh runs them."""

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Usage: tests/gpu/pack.sh [BUNDLE.tar.gz [CMAKE OPTION]...]
+# Builds hone, and packs it with its libraries for a GPU machine that has none of them. There:
+#     tar xf hone-gpu.tar.gz && hone-gpu/tests/gpu/run.sh
+set -euo pipefail
+bundle=$(realpath -m "${1:-hone-gpu.tar.gz}")
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+limit_bytes=$((40 << 20))
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+root=$scratch/hone-gpu
+
+# An RPATH also serves the libraries' own needs. LD_LIBRARY_PATH would reach the compilers too.
+# shellcheck disable=SC2016
+cmake -S . -B "$scratch/build" -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF \
+    -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib;$ORIGIN/../../lib' \
+    -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags "${@:2}" >/dev/null
+cmake --build "$scratch/build" --parallel "$(nproc)" >/dev/null
+cmake --install "$scratch/build" --prefix "$root" --strip >/dev/null
+
+# The C library must be the one that the driver there uses, and OpenMP's that of the gcc there.
+mkdir -p "$root/lib"
+libraries=$(ldd "$root/bin/honed" "$root"/libexec/hone/* | awk '$2 == "=>" { print $3 }' | sort -u)
+grep -Ev '/lib(c|m|dl|rt|pthread|gomp|gcc_s)\.so' <<<"$libraries" | xargs -d '\n' cp -L -t "$root/lib"
+
+cp --parents -t "$root" tests/gpu/run.sh tests/gpu/*.py tests/gpu/canary/* \
+    tests/harness/{__init__,daemon,targets}.py
+tar -C "$scratch" -czf "$bundle" hone-gpu
+
+bytes=$(stat -c %s "$bundle")
+echo "$bundle: $((bytes >> 10)) KiB; it needs $(getconf GNU_LIBC_VERSION) or later"
+if ((bytes >= limit_bytes)); then
+    echo "That is over the limit of $((limit_bytes >> 20)) MiB" >&2
+    exit 1
+fi
