@@ -164,6 +164,16 @@ static bool read_line(struct settings *settings, char *line, const char *path, s
     return setting && assign(settings, setting, bare_value(line), path, error);
 }
 
+/* A line ends with LF, CRLF or CR. */
+static char *next_line(char **rest)
+{
+    bool is_crlf = strncmp(*rest + strcspn(*rest, "\r\n"), "\r\n", 2) == 0;
+    char *line = strsep(rest, "\r\n");
+    if (is_crlf)
+        ++*rest;
+    return line;
+}
+
 static bool read_file(struct settings *settings, const char *path, struct error *error)
 {
     size_t length = 0;
@@ -171,7 +181,7 @@ static bool read_file(struct settings *settings, const char *path, struct error 
     bool ok = text && (strlen(text) == length || fail(error, ERROR_INVALID, NULL,
                                                       "%s has NUL bytes: save it as UTF-8", path));
     for (size_t number = 1; ok && rest; number++)
-        ok = read_line(settings, strsep(&rest, "\n"), path, error) ||
+        ok = read_line(settings, next_line(&rest), path, error) ||
              fail_at(error, "%s:%zu", path, number);
     free(text);
     return ok;

@@ -16,7 +16,7 @@ add_library(hone_tuner STATIC
   cuda/device.c cuda/fitness.c cuda/report.c cuda/units.c
   device/cgroup.c device/cpu.c device/device.c
   measure/playoff.c measure/statistics.c measure/stopping.c
-  tuning/compilation.c tuning/device_runner.c tuning/field.c tuning/finals.c tuning/gauge.c
+  tuning/compilation.c tuning/device_runner.c tuning/admission.c tuning/field.c tuning/finals.c tuning/gauge.c
   tuning/logbook.c tuning/trial.c tuning/tuning.c tuning/verdict.c
   worker/worker.c)
 target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc Threads::Threads)

@@ -58,8 +58,7 @@ bool route_find(const char *method, const char *path, struct route_match *match,
                     match->allowed, method);
     struct spelling spelling = {.word = path};
     for (size_t i = 0; i < LENGTH(routes); i++)
-        if (i == 0 || strcmp(routes[i].path, routes[i - 1].path) != 0)
-            spelling_offer(&spelling, routes[i].path);
+        spelling_offer(&spelling, routes[i].path);
     spelling_error(error, &spelling, NULL, "path");
     error->code = ERROR_NOT_FOUND;
     return false;

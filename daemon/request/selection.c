@@ -52,14 +52,17 @@ static bool find_knob(const struct selection *selection, const struct catalog *c
     }
     if (found)
         return true;
+    struct spelling owners = {.word = name};
     for (size_t i = 0; selection->count > 0 && i < catalog->kernel_count; i++) {
         const struct kernel *kernel = catalog->kernels[i];
         if (kernel->op == selection->kernels[0]->op && kernel_knob(kernel, name))
-            return fail(
-                error, ERROR_UNKNOWN, field,
-                "no kernel in this request has the knob \"%s\"; %s has: add it to \"kernels\"",
-                name, kernel->name);
+            spelling_offer(&owners, kernel->name);
     }
+    if (owners.offered > 0)
+        return fail(error, ERROR_UNKNOWN, field,
+                    "no kernel in this request has the knob \"%s\": add one of these to "
+                    "\"kernels\": %s",
+                    name, owners.known);
     return fail_spelling(error, &spelling, field, "knob");
 }
 

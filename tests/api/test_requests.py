@@ -74,7 +74,7 @@ BAD_BODIES = [
     ({"op": "twice", "n": 8, "dtype": "f64", "kernels": "mischief"}, "kernels", "twice f64"),
     (gemm(knobs=[1]), "knobs", "an object"),
     (gemm(knobs={"thread": 1}), "knobs.thread", 'did you mean "threads"'),
-    (gemm(knobs={"tile": 8}), "knobs.tile", "gemm_tiled has"),
+    (gemm(knobs={"tile": 8}), "knobs.tile", "gemm_tiled"),
     (gemm(knobs={"mr": '4; system("id")'}), "knobs.mr", "whole number"),
     (gemm(knobs={"mr": ["abort"]}), "knobs.mr", "whole number"),
     (gemm(knobs={"mr": "range(1, 9)"}), "knobs.mr", "whole number"),

@@ -42,7 +42,8 @@ def test_a_bad_flag_is_refused_with_its_cause(tmp_path, flags, status, message):
     assert (done.returncode, message in done.stderr) == (status, True), done.stderr
 
 
-def test_a_settings_file_as_people_save_it_and_a_flag_over_it(start_daemon, kernels, tmp_path):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_settings_file_as_people_save_it(start_daemon, kernels, tmp_path, newline):
     lines = [
         "# limits",
         "",
@@ -51,7 +52,7 @@ def test_a_settings_file_as_people_save_it_and_a_flag_over_it(start_daemon, kern
         f'kernels = "{kernels.name}"',
         "listen = 127.0.0.1:1",
     ]
-    (tmp_path / "honed.conf").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    (tmp_path / "honed.conf").write_bytes(newline.join(lines).encode("utf-8-sig"))
     honed = start_daemon("--config", tmp_path / "honed.conf")
     assert honed.port != 1
     error = honed.expect(400, "POST", "/bench", {"op": "twice", "n": [1, 2, 3]})["error"]

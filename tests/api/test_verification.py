@@ -71,7 +71,7 @@ MISCHIEF = {
     "prints": ("ok", None),
     "changes_rounding": ("ok", None),
     "needs_nearest_rounding": ("ok", None),
-    "does_not_compile": ("compile_error", "mischief.c:37"),
+    "does_not_compile": ("compile_error", "mischief.c:39"),
     "segfaults": ("crash", "SIGSEGV"),
     "aborts": ("crash", "my last words"),
     "exits": ("crash", "exited with status 0"),
@@ -106,6 +106,22 @@ def test_a_winner_is_checked_beyond_its_trial(honed, fault):
     result, trials = verdicts(honed, "fault", [fault], op="twice", n=68, kernels="mischief")
     assert (result["best"], trials[fault]["status"]) == (None, "wrong")
     honed.expect(404, "GET", "/best?op=twice&n=68&exact=true")
+
+
+@pytest.mark.parametrize("budget_s", [1.5, 20])
+def test_a_kernel_that_hangs_on_other_shapes_never_wins(own, budget_s):
+    knobs = {"fault": "hangs_when_ragged", "us": 100}
+    fields = {"op": "twice", "n": 8, "kernels": ["mischief", "spin"], "knobs": knobs}
+    own.tune(**fields | {"n": 4, "budget_s": 60, "timeout_s": 0.1})  # builds them
+    result = own.tune(budget_s=budget_s, **fields)
+    assert "mischief" not in [each["kernel"] for each in result["kernels"]]
+    assert budget_s < 20 or result["best"]["kernel"] == "spin"
+
+
+def test_every_timed_call_starts_from_the_same_inout_values(honed):
+    fault = "slow_on_fresh_input"
+    result, _ = verdicts(honed, "fault", [fault], op="twice", n=76, kernels="mischief")
+    assert result["best"]["time_us"] >= 200
 
 
 def test_threads_are_pinned_and_a_specialized_kernel_knows_its_shape(honed):

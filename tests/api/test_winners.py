@@ -172,9 +172,19 @@ def test_a_new_library_makes_a_winner_stale(start_daemon, kernels):
     assert honed.get("/best?op=twice&n=8")["stale"] == "a library changed"
 
 
-def test_a_stale_winner_that_is_now_wrong_is_withdrawn(own, kernels):
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("spin.c", "twice(n,", "twice(n - 1,"),
+        ("spin.c", "twice(n,", "twice(n oops,"),
+        ("spin.json", "us >= 100 or", "n > 8 and"),
+    ],
+)
+def test_a_stale_winner_whose_kernel_no_longer_works_is_withdrawn(own, kernels, file, old, new):
     own.tune(n=8, **SPIN)
-    replace(kernels / "spin.c", "twice(n,", "twice(n - 1,")
+    replace(kernels / file, old, new)
     own.restart()
-    assert own.tune(n=8, **SPIN)["counts"] == {"wrong": 4}
-    own.expect(404, "GET", "/best?op=twice&n=8")
+    knobs = {"us": 300, "fault": "slow_on_fresh_input"}
+    own.tune(op="twice", n=8, kernels=["spin", "mischief"], knobs=knobs)
+    assert own.get("/best?op=twice&n=8")["kernel"] == "mischief"
+    own.expect(404, "GET", "/best?op=twice&n=8&kernel=spin")

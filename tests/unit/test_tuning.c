@@ -12,6 +12,7 @@ struct lab {
     bool disturbed;
     double slowdown; /* of the whole device, from the end of the search */
     bool searched;
+    struct sampling sampling;
     struct value us[64], twins[64];
     struct override overrides[2];
     struct clock clock;
@@ -222,9 +223,11 @@ TEST(test_an_incumbent_keeps_its_place_among_equals)
 static bool displaces(struct lab lab, int us, struct incumbent traits, const char *noise)
 {
     set_up(&lab, "exhaustive", (const int[]){us, 0}, 3);
+    lab.plan.rig.sampling = lab.sampling;
     struct incumbent incumbent = incumbent_of(&lab, 200, 0);
     incumbent.stale = traits.stale;
     incumbent.noisy = traits.noisy;
+    incumbent.time_us = traits.time_us ? traits.time_us : incumbent.time_us;
     search(&lab, 0);
     finish(&lab, &incumbent);
     assert_int_equal(knob(&lab.outcome.best->candidate, "us"), us);
@@ -257,6 +260,45 @@ TEST(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner)
     assert_true(displaces((struct lab){.disturbed = true}, 120, (struct incumbent){0}, "another"));
 }
 
+TEST(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls)
+{
+    assert_false(displaces((struct lab){0}, 300, (struct incumbent){.time_us = 800}, "quiet"));
+}
+
+TEST(test_one_lucky_sample_does_not_displace_a_winner)
+{
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        struct lab lab = {.machine = {{seed}, .outliers = 0.3}, .sampling.samples = 1};
+        assert_false(displaces(lab, 240, (struct incumbent){0}, "under 6 samples"));
+    }
+}
+
+TEST(test_batches_fixed_by_hand_do_not_change_a_winners_figures)
+{
+    for (int calls = 0; calls <= 1; calls++) {
+        struct lab lab = {0};
+        set_up(&lab, "exhaustive", (const int[]){200, 0}, 1);
+        lab.plan.rig.sampling.calls_per_sample = calls;
+        struct incumbent incumbent = incumbent_of(&lab, 200, 0);
+        search(&lab, 0);
+        finish(&lab, &incumbent);
+        assert_int_equal(lab.outcome.standings[0].measured == NULL, calls);
+        tear_down(&lab);
+    }
+}
+
+TEST(test_the_first_trial_leaves_time_for_the_play_off)
+{
+    struct lab lab = {0};
+    set_up(&lab, "exhaustive", (const int[]){200, 0}, 1);
+    lab.plan.rig.sampling.samples = 5000;
+    lab.plan.budget_s = 1;
+    search(&lab, 0);
+    finish(&lab, NULL);
+    assert_true(lab.outcome.best->samples > 100);
+    tear_down(&lab);
+}
+
 TEST(test_a_cancelled_tuning_reports_its_leader_without_the_device)
 {
     struct lab lab = {0};
@@ -280,6 +322,10 @@ int main(void)
         cmocka_unit_test(test_an_incumbent_keeps_its_place_among_equals),
         cmocka_unit_test(test_a_winner_is_replaced_only_when_beaten_or_stale),
         cmocka_unit_test(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner),
+        cmocka_unit_test(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls),
+        cmocka_unit_test(test_one_lucky_sample_does_not_displace_a_winner),
+        cmocka_unit_test(test_batches_fixed_by_hand_do_not_change_a_winners_figures),
+        cmocka_unit_test(test_the_first_trial_leaves_time_for_the_play_off),
         cmocka_unit_test(test_a_cancelled_tuning_reports_its_leader_without_the_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,8 +31,19 @@ static size_t edit_distance(const char *a, const char *b)
     return edits[rows][columns];
 }
 
+static bool is_listed(const char *list, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = list; length > 0 && (at = strstr(at, name)); at++)
+        if ((at == list || at[-1] == ' ') && (at[length] == ',' || at[length] == '\0'))
+            return true;
+    return false;
+}
+
 void spelling_offer(struct spelling *spelling, const char *name)
 {
+    if (is_listed(spelling->known, name))
+        return;
     /* Part of a name, as `packed` is of `gemm_packed`, is nearer than two slips of the finger. */
     size_t distance = 2 * edit_distance(spelling->word, name);
     if (strnlen(spelling->word, 3) == 3 && strcasestr(name, spelling->word))

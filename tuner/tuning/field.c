@@ -2,8 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-enum { ROUNDS_TO_REFRESH = 6, MAX_TIES = 16 };
+enum { FEWEST_QUIET_ROUNDS = 6, ROUNDS_TO_DISPLACE = 8, MAX_TIES = 16 };
 
 /* Times that were not taken side by side must differ by this much to be told apart. */
 static const double unpaired_margin = 1.25;
@@ -53,8 +54,11 @@ static bool beats(const struct ranking *ranking, struct contender a, struct cont
         return kernel_of(a) != NULL;
     if (!a.finalist && !b.finalist)
         return false;
-    /* Noise only adds time, so a noisy result that is well under a quiet one's is still better. */
-    if (ranking->noisy && b.incumbent && !b.incumbent->noisy &&
+    /* Noise only adds time, so even a doubtful result is better if it is well under a quiet one. */
+    size_t rounds = a.finalist && b.finalist
+                        ? MIN(a.finalist->measured.samples, b.finalist->measured.samples)
+                        : 0;
+    if ((ranking->noisy || rounds < ROUNDS_TO_DISPLACE) && b.incumbent && !b.incumbent->noisy &&
         time_of(a) * unpaired_margin > b.incumbent->time_us)
         return false;
     if (was_played(a.finalist) && was_played(b.finalist))
@@ -150,6 +154,8 @@ static const char *find_noise(const struct field *field, const struct finalist *
 {
     if (!was_played(fastest))
         return "there was no time for a play-off: raise budget_s";
+    if (fastest->measured.samples < FEWEST_QUIET_ROUNDS)
+        return "there are under 6 samples, too few for an interval: raise budget_s or samples";
     if (2 * fastest->entrant->disturbed_rounds > fastest->entrant->rounds)
         return "another process was using the device, or its clock was not steady";
     if (estimate_spread(fastest->measured.time_us) > widest_quiet_spread)
@@ -196,11 +202,11 @@ static bool describe(const struct ranking *ranking, struct contender contender, 
     const struct field *field = ranking->field;
     const struct finalist *own = contender.finalist;
     *standing = (struct standing){.kept = contender.incumbent, .speedup_vs_default = NAN};
-    if (standing->kept && !(own && own->eligible && own->measured.samples >= ROUNDS_TO_REFRESH &&
-                            (!ranking->noisy || standing->kept->noisy)))
+    if (standing->kept && !(own && own->eligible && own->measured.samples >= FEWEST_QUIET_ROUNDS &&
+                            !field->is_fixed_by_hand && (!ranking->noisy || standing->kept->noisy)))
         return true;
     standing->measured = &own->measured;
-    standing->noisy = ranking->noisy || !was_played(own);
+    standing->noisy = ranking->noisy || own->measured.samples < FEWEST_QUIET_ROUNDS;
     standing->speedup_vs_default = own->is_default ? 1 : (double)NAN;
     standing->ties = arena_array(arena, MAX_TIES, sizeof(const struct measured *), error);
     for (size_t i = 0; standing->ties && was_played(own) && i < field->count; i++) {

@@ -25,6 +25,7 @@ struct field {
     size_t count;
     const struct incumbent *incumbents;
     size_t incumbent_count;
+    bool is_fixed_by_hand; /* its batches, so that its times may include the clock's own cost */
     bool *dethroned; /* for each incumbent: it has been shown wrong, or is stale and was retried */
 };
 

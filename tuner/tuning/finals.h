@@ -1,5 +1,4 @@
-/* The end of a tuning: who enters the play-off, the play-off, and a last check of those that will
- * be reported. */
+/* The end of a tuning: the play-off, and a last check of those that will be reported. */
 #ifndef HONE_FINALS_H
 #define HONE_FINALS_H
 

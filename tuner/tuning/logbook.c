@@ -123,6 +123,8 @@ const char *logbook_explain_no_winner(struct logbook *logbook, struct error *err
         if (logbook->counts[status] > logbook->counts[commonest])
             commonest = status;
     }
+    if (logbook->counts[TRIAL_OK] > 0)
+        return "no time was left to check a winner on other shapes: raise budget_s";
     if (total == 0)
         return "no candidate was tried before the job ended";
     char text[1200];

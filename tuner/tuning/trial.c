@@ -18,15 +18,14 @@ static double time_left_s(const struct rig *rig, const struct deadline *deadline
     return deadline->at_s - clock_now_s(rig->clock);
 }
 
-/* A shape that the op's own code cannot handle is passed over, like one that is not legal. */
-static void check_aside(const struct rig *rig, const struct task *task,
+/* False if the shape does not apply: it is not legal, or the op's own code cannot handle it. */
+static bool check_aside(const struct rig *rig, const struct task *task,
                         const struct candidate *candidate, const struct deadline *deadline,
                         struct sample *call, struct verdict *verdict)
 {
     struct error ignored;
-    if (!candidate_is_legal(candidate, &task->problem, &rig->facts) ||
-        !rig->runner.check(rig->runner.self, task, candidate, deadline, call, verdict, &ignored))
-        verdict_set(verdict, TRIAL_SKIPPED, "the shape does not apply");
+    return candidate_is_legal(candidate, &task->problem, &rig->facts) &&
+           rig->runner.check(rig->runner.self, task, candidate, deadline, call, verdict, &ignored);
 }
 
 void trial_scout(const struct rig *rig, const struct candidate *candidate,
@@ -44,7 +43,8 @@ void trial_scout(const struct rig *rig, const struct candidate *candidate,
     for (; rung > 0 && !candidate->kernel->specialize; rung--) {
         struct sample call = {0};
         task.problem = ladder[rung];
-        check_aside(rig, &task, candidate, deadline, &call, verdict);
+        if (!check_aside(rig, &task, candidate, deadline, &call, verdict))
+            break;
         if (verdict->status == TRIAL_TIMEOUT)
             return;
         if (verdict->status != TRIAL_OK)
@@ -85,7 +85,7 @@ bool trial_sample(const struct rig *rig, const struct candidate *candidate,
     return true;
 }
 
-bool trial_run(const struct rig *rig, const struct candidate *candidate, double leader_us,
+bool trial_run(const struct rig *rig, const struct candidate *candidate, struct trial_terms terms,
                const struct deadline *deadline, struct timing *timing, struct verdict *verdict,
                struct error *error)
 {
@@ -98,7 +98,7 @@ bool trial_run(const struct rig *rig, const struct candidate *candidate, double 
         return true;
     timing->check_s = clock_now_s(rig->clock) - started_s;
 
-    struct stopping_rule rule = {rig->sampling, leader_us};
+    struct stopping_rule rule = {rig->sampling, terms.leader_us};
     struct batch batch = batch_for(&rig->sampling, sample.time_us, rig->task.conditions.cold);
     double times_us[MAX_SAMPLES] = {sample.time_us}, timed_s = 0;
     size_t count = 0;
@@ -107,7 +107,8 @@ bool trial_run(const struct rig *rig, const struct candidate *candidate, double 
         timed_s = sample.time_us * 1e-6;
     }
     while (!stopping_rule_is_met(&rule, times_us, count, timed_s)) {
-        if (batch_duration_s(&batch) > time_left_s(rig, deadline))
+        double ends_at_s = clock_now_s(rig->clock) + batch_duration_s(&batch);
+        if (ends_at_s > (count > 0 ? fmin(terms.enough_at_s, deadline->at_s) : deadline->at_s))
             verdict_cut(verdict, deadline);
         else if (!trial_sample(rig, candidate, &batch, deadline, &sample, verdict, error))
             return false;
@@ -126,11 +127,6 @@ bool trial_run(const struct rig *rig, const struct candidate *candidate, double 
         verdict_pass(verdict);
     timing->time_us = estimate_median(times_us, count ? count : 1);
     return true;
-}
-
-static bool has_failed(const struct verdict *verdict)
-{
-    return verdict->status != TRIAL_OK && verdict->status != TRIAL_SKIPPED;
 }
 
 /* A small shape of the same proportions, whose dims are odd and unlike each other, so that no tile
@@ -160,18 +156,18 @@ void trial_probe(const struct rig *rig, const struct candidate *candidate, doubl
     task.timeout_s = fmin(task.timeout_s, 2 + worst_slowdown * call_us * 1e-6);
     bool covered = false;
     verdict_pass(verdict);
-    for (size_t i = 0; i < LENGTH(shapes) && !has_failed(verdict); i++) {
+    for (size_t i = 0; i < LENGTH(shapes) && verdict->status == TRIAL_OK; i++) {
         task.aside = shapes[i] != tuned;
         if (task.aside ? candidate->kernel->specialize : covered)
             continue;
         task.problem = *shapes[i];
-        check_aside(rig, &task, candidate, deadline, &(struct sample){0}, verdict);
-        covered |= shapes[i] == &ragged && verdict->status == TRIAL_OK;
+        if (check_aside(rig, &task, candidate, deadline, &(struct sample){0}, verdict))
+            covered |= shapes[i] == &ragged;
+        else
+            verdict_pass(verdict);
     }
-    if (has_failed(verdict))
+    if (verdict->status != TRIAL_OK)
         text_append(verdict->message, sizeof verdict->message,
                     " (on %s, with unaligned pointers and the op's awkward arguments)",
                     problem_label(&task.problem).text);
-    else
-        verdict_pass(verdict);
 }

@@ -26,8 +26,13 @@ struct timing {
 void trial_scout(const struct rig *rig, const struct candidate *candidate,
                  const struct deadline *deadline, struct verdict *verdict);
 
+struct trial_terms {
+    double leader_us;   /* INFINITY if there is none */
+    double enough_at_s; /* after this, one sample will do */
+};
+
 /* Verifies a built candidate, then samples it until the stopping rule is met. */
-bool trial_run(const struct rig *rig, const struct candidate *candidate, double leader_us,
+bool trial_run(const struct rig *rig, const struct candidate *candidate, struct trial_terms terms,
                const struct deadline *deadline, struct timing *timing, struct verdict *verdict,
                struct error *error);
 
@@ -37,7 +42,8 @@ bool trial_sample(const struct rig *rig, const struct candidate *candidate,
                   struct verdict *verdict, struct error *error);
 
 /* Verifies it on what a trial does not cover, as far as its constraints allow: ragged shapes, the
- * op's awkward scalars and strides, and unaligned pointers. `call_us` is its time in the trial. */
+ * op's awkward scalars and strides, and unaligned pointers. `call_us` is its time in the trial.
+ * If the deadline cuts this short, the verdict is `skipped`. */
 void trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
                  const struct deadline *deadline, struct verdict *verdict);
 

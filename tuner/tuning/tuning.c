@@ -320,9 +320,11 @@ static bool try_next(struct tuning *tuning, struct error *error)
         (cost_s == 0 ||
          cost_s * widest_spread > fmin(deadline.at_s - started_s, rig->task.timeout_s)))
         trial_scout(rig, &order->candidate, &deadline, &order->verdict);
+    struct trial_terms terms = {logbook_leader_us(&tuning->logbook),
+                                logbook_deadline(&tuning->logbook, search_share).at_s};
     bool is_run = order->verdict.status == TRIAL_OK;
-    if (is_run && !trial_run(rig, &order->candidate, logbook_leader_us(&tuning->logbook), &deadline,
-                             &attempt.timing, &order->verdict, error))
+    if (is_run && !trial_run(rig, &order->candidate, terms, &deadline, &attempt.timing,
+                             &order->verdict, error))
         return false;
     if (is_run && rig->runner.read)
         rig->runner.read(rig->runner.self, &readings);

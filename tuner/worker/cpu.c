@@ -1,4 +1,5 @@
 /* The CPU back end. Its one argument is the size of all the caches together. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "tuner/base/clock.h"
@@ -11,6 +12,9 @@ enum { LINE_BYTES = 64 };
 
 /* A little longer than idle threads spin, as the daemon's side of the device sets them to. */
 static const double spin_down_s = 3e-3;
+
+/* What a batch may spend on restoring, beyond as long again as its calls take. */
+static const double restoring_s = 2e-3;
 
 /* A sample is disturbed if a thread was kept waiting for this share of it, beyond a wake-up. */
 static const double disturbed_share = 0.03;
@@ -76,18 +80,42 @@ static double time_calls_s(const struct kernel_module *module, struct workspace 
     return clock_monotonic_s() - start_s;
 }
 
-static double time_batch_s(const struct cpu *cpu, const struct kernel_module *module,
-                           struct workspace *workspace, const struct batch *batch, int threads)
+/* What reading the clock adds to a timing. */
+static double clock_cost_s(void)
 {
-    int64_t timings = batch->cold ? batch->calls : 1;
-    double total_s = 0;
-    for (int64_t i = 0; i < timings; i++) {
-        workspace_restore(workspace);
-        if (batch->cold)
-            evict_caches(cpu, threads);
-        total_s += time_calls_s(module, workspace, batch->calls / timings);
+    double least_s = INFINITY;
+    for (int i = 0; i < 16; i++) {
+        double start_s = clock_monotonic_s();
+        least_s = fmin(least_s, clock_monotonic_s() - start_s);
     }
-    return total_s;
+    return least_s;
+}
+
+/* For calls that each need the caches evicted or an inout buffer restored, which is not timed. It
+ * makes fewer calls than asked if the restoring would take far longer than they do. */
+static double time_singly_s(const struct cpu *cpu, const struct kernel_module *module,
+                            struct workspace *workspace, int64_t calls, bool cold, int threads)
+{
+    double overhead_s = clock_cost_s(), total_s = 0, start_s = clock_monotonic_s();
+    int64_t made = 0;
+    do {
+        workspace_restore(workspace);
+        if (cold)
+            evict_caches(cpu, threads);
+        total_s += time_calls_s(module, workspace, 1) - overhead_s;
+    } while (++made < calls && (cold || clock_monotonic_s() - start_s < 2 * total_s + restoring_s));
+    return fmax(total_s, 0) / (double)made;
+}
+
+/* The time of one call. */
+static double time_batch_s(const struct cpu *cpu, const struct kernel_module *module,
+                           struct workspace *workspace, int64_t calls, bool cold, int threads)
+{
+    if (calls == 0)
+        return 0;
+    if (cold || workspace_works_in_place(workspace))
+        return time_singly_s(cpu, module, workspace, calls, cold, threads);
+    return time_calls_s(module, workspace, calls) / (double)calls;
 }
 
 static enum answer cpu_run(void *state, const struct invocation *invocation,
@@ -111,10 +139,11 @@ static enum answer cpu_run(void *state, const struct invocation *invocation,
     struct run_delay before;
     run_delay_read(&before);
     double start_s = clock_monotonic_s();
-    time_calls_s(module, workspace, batch->warm_up_calls);
-    double batch_s = time_batch_s(cpu, module, workspace, batch, invocation->threads);
+    time_batch_s(cpu, module, workspace, batch->warm_up_calls, false, invocation->threads);
+    double call_s =
+        time_batch_s(cpu, module, workspace, batch->calls, batch->cold, invocation->threads);
     double window_s = clock_monotonic_s() - start_s;
-    reply->time_us = batch_s * 1e6 / (double)batch->calls;
+    reply->time_us = call_s * 1e6;
     reply->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;
     return ANSWER_DONE;
 }

@@ -6,6 +6,8 @@
 
 #include "tuner/worker/elements.h"
 
+enum { COPY_BYTES = 8192 };
+
 static bool load_op(struct workspace *workspace, const char *path, struct error *error)
 {
     if (workspace->op && strcmp(workspace->workload.op_module, path) == 0)
@@ -139,11 +141,30 @@ bool workspace_set_work(struct workspace *workspace, size_t bytes, bool checked,
     return true;
 }
 
+bool workspace_works_in_place(const struct workspace *workspace)
+{
+    for (size_t i = 0; i < workspace->workload.layout.count; i++)
+        if (workspace->arguments[i].start.bytes > 0)
+            return true;
+    return false;
+}
+
+/* In even shares, so that each part is left in the cache of the thread likeliest to use it. */
+static void copy_in_parallel(unsigned char *to, const unsigned char *from, size_t bytes)
+{
+#pragma omp parallel for schedule(static)
+    for (size_t at = 0; at < bytes; at += COPY_BYTES)
+        memcpy(to + at, from + at, MIN(COPY_BYTES, bytes - at));
+}
+
 void workspace_restore(struct workspace *workspace)
 {
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
         struct argument *argument = &workspace->arguments[i];
-        memcpy(argument->buffer.data, argument->start.data, argument->start.bytes);
+        if (argument->start.bytes > COPY_BYTES)
+            copy_in_parallel(argument->buffer.data, argument->start.data, argument->start.bytes);
+        else if (argument->start.bytes > 0)
+            memcpy(argument->buffer.data, argument->start.data, argument->start.bytes);
     }
 }
 

@@ -39,6 +39,9 @@ bool workspace_prepare(struct workspace *workspace, const struct workload *workl
 bool workspace_set_work(struct workspace *workspace, size_t bytes, bool checked,
                         struct error *error);
 
+/* Whether it has an inout buffer, so that one call changes what the next would start from. */
+bool workspace_works_in_place(const struct workspace *workspace);
+
 /* Gives the inout buffers their starting values again. */
 void workspace_restore(struct workspace *workspace);
 

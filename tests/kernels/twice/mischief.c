@@ -32,6 +32,8 @@ enum fault {
     wrong_when_tired,
     wrong_when_ragged,
     wrong_when_unaligned,
+    hangs_when_ragged,
+    slow_on_fresh_input,
 };
 
 _Static_assert(FAULT != does_not_compile, "planted \xff fault");
@@ -62,7 +64,12 @@ static void end_the_worker(void)
 
 void kernel(long n, const T *x, T *y, long *total, void *work)
 {
-    static long calls;
+    static long calls, total_left = -1000;
+    while (FAULT == hangs_when_ragged && n % 4)
+        continue;
+    if (FAULT == slow_on_fresh_input && *total != total_left) /* as a sort is */
+        usleep(200);
+    total_left = *total + 1;
     twice(FAULT == half_unwritten ? n / 2 : n, x, y, total);
     end_the_worker();
     if (FAULT == prints)
