@@ -21,6 +21,7 @@ def run(daemon, kernel, n=100, **fields):
     calls = [line.split() for line in trace.read_text()[skip:].splitlines()] if trace else []
     return result | {
         "trials": daemon.trials(result["job"]),
+        "sequence": [name for _, name, _ in calls],
         "calls": Counter(name for _, name, _ in calls),
         "sized_calls": Counter((name, int(size)) for _, name, size in calls),
     }
@@ -127,8 +128,8 @@ def test_a_cold_call_follows_an_eviction_that_is_not_timed(node):
 
 
 def test_a_batch_too_long_for_one_graph_gives_the_time_of_one_call(node):
-    fields = {"n": 8, "knobs": {"block": 32}, "cache": "hot", "samples": 1}
-    few, many = (run(node, "fir_plain", calls_per_sample=c, **fields) for c in (3, 1100))
+    fields = {"n": 8, "cache": "hot", "samples": 1}
+    few, many = (run(node, "duplicate_driver", calls_per_sample=c, **fields) for c in (3, 1100))
     assert many["calls"]["cuGraphLaunch"] == 3 * many["calls"]["cuGraphInstantiateWithFlags"]
     assert many["best"]["time_us"] == pytest.approx(few["best"]["time_us"], rel=0.01)
 
@@ -144,6 +145,15 @@ def test_transfers_are_timed_when_asked_for_and_have_a_winner_of_their_own(node)
     for result, flag in (without, "false"), (with_them, "true"):
         best = node.get("/best", op="fir", n=4000, transfers=flag)
         assert best["time_us"] == result["best"]["time_us"]
+
+
+@pytest.mark.parametrize("fields", [{"cache": "hot"}, {"cache": "cold"}, {"transfers": True}])
+def test_every_call_starts_from_inout_values_that_were_restored_untimed(node, fields):
+    result = run(node, "fir_fresh", calls_per_sample=4, seed=1, **fields)
+    assert result["counts"] == {"ok": 1}
+    between_events = " ".join(result["sequence"]).split("cuEventRecordWithFlags")
+    assert all("cuMemcpyDtoDAsync" in untimed for untimed in between_events[:-1:2])
+    assert not any("cuMemcpyDtoDAsync" in timed for timed in between_events[1::2])
 
 
 def test_constants_are_filled_from_arguments(node):

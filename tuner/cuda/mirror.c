@@ -87,13 +87,20 @@ static bool update_image(struct image *image, const struct context *context,
                                            "cannot copy to the GPU", error));
 }
 
-/* Timed transfers overwrite an inout buffer's pinned copy, so that one is filled every time. */
+/* An inout buffer comes back to a place of its own, so that every call is sent the same values. */
+static size_t fetch_offset(const struct mirror *mirror, size_t index)
+{
+    return role_of(mirror, index) == ROLE_INOUT ? buffer_of(mirror, index)->bytes : 0;
+}
+
 static bool pin(struct mirror *mirror, const struct context *context, size_t index,
                 struct error *error)
 {
     struct image *image = &mirror->images[index];
     const struct argument *argument = &mirror->workspace->arguments[index];
-    size_t bytes = argument->buffer.bytes;
+    const struct buffer *sent =
+        role_of(mirror, index) == ROLE_IN ? &argument->buffer : &argument->start;
+    size_t bytes = fetch_offset(mirror, index) + argument->buffer.bytes;
     if (bytes > image->pinned_bytes) {
         void *pinned = NULL;
         pinned_free(image, context);
@@ -103,11 +110,8 @@ static bool pin(struct mirror *mirror, const struct context *context, size_t ind
         image->pinned = pinned;
         image->pinned_bytes = bytes;
     }
-    if (bytes > 0 && role_of(mirror, index) == ROLE_INOUT)
-        memcpy(image->pinned, argument->start.data, bytes);
-    else if (bytes > 0 && role_of(mirror, index) == ROLE_IN &&
-             mirror->pinned_generation != mirror->generation)
-        memcpy(image->pinned, argument->buffer.data, bytes);
+    if (sent->bytes > 0)
+        memcpy(image->pinned, sent->data, sent->bytes);
     return true;
 }
 
@@ -121,11 +125,12 @@ bool mirror_update(struct mirror *mirror, const struct context *context, bool tr
             !update_image(&mirror->images[i], context, &workspace->arguments[i], error))
             return false;
     mirror->generation = workspace->generation;
-    for (size_t i = 0; transfers && i < operand_count(mirror); i++)
+    if (!transfers || mirror->pinned_generation == workspace->generation)
+        return true;
+    for (size_t i = 0; i < operand_count(mirror); i++)
         if (role_of(mirror, i) != ROLE_SCALAR && !pin(mirror, context, i, error))
             return false;
-    if (transfers)
-        mirror->pinned_generation = mirror->generation;
+    mirror->pinned_generation = workspace->generation;
     return true;
 }
 
@@ -172,6 +177,14 @@ bool mirror_download(const struct mirror *mirror, const struct context *context,
                      "cannot copy from the GPU", error);
 }
 
+bool mirror_has_inout(const struct mirror *mirror)
+{
+    for (size_t i = 0; i < operand_count(mirror); i++)
+        if (role_of(mirror, i) == ROLE_INOUT)
+            return true;
+    return false;
+}
+
 cuda_result mirror_restore(const struct mirror *mirror, const struct context *context)
 {
     cuda_result result = 0;
@@ -204,7 +217,8 @@ cuda_result mirror_fetch_outputs(const struct mirror *mirror, const struct conte
         const struct image *image = &mirror->images[i];
         size_t bytes = buffer_of(mirror, i)->bytes;
         if (is_output(role_of(mirror, i)) && bytes > 0)
-            result = context->driver.download(image->pinned, image->data, bytes, context->stream);
+            result = context->driver.download((char *)image->pinned + fetch_offset(mirror, i),
+                                              image->data, bytes, context->stream);
     }
     return result;
 }

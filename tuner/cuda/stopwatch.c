@@ -8,7 +8,6 @@ enum { MAX_LAP_CALLS = 512, MAX_WARM_UP_CALLS = 128 };
 /* The work between two looks at the events. */
 struct lap {
     struct call *call;
-    bool restores;
     const struct block *eviction; /* may be NULL */
     int64_t warm_up_calls, calls;
 };
@@ -28,7 +27,7 @@ static bool enqueue_lap(const struct lap *lap, unsigned event_flags, struct erro
     const struct driver *driver = &context->driver;
     if (!enqueue_calls(lap->call, lap->warm_up_calls, error))
         return false;
-    cuda_result result = lap->restores ? mirror_restore(lap->call->mirror, context) : 0;
+    cuda_result result = mirror_restore(lap->call->mirror, context);
     if (!result && lap->eviction)
         result = driver->fill(lap->eviction->address, 1, lap->eviction->bytes, context->stream);
     if (!result)
@@ -98,11 +97,12 @@ bool stopwatch_once(struct call *call, double *time_us, struct error *error)
 bool stopwatch_batch(struct call *call, const struct batch *batch, const struct block *eviction,
                      double *time_us, struct error *error)
 {
-    int64_t laps = batch->cold ? batch->calls : (batch->calls - 1) / MAX_LAP_CALLS + 1;
+    /* A lap restores the buffers once, so with any to restore it has one call and no warm-up. */
+    bool singly = batch->cold || mirror_has_inout(call->mirror);
+    int64_t laps = singly ? batch->calls : (batch->calls - 1) / MAX_LAP_CALLS + 1;
     struct lap lap = {.call = call,
-                      .restores = true,
                       .eviction = batch->cold ? eviction : NULL,
-                      .warm_up_calls = MIN(batch->warm_up_calls, MAX_WARM_UP_CALLS),
+                      .warm_up_calls = singly ? 0 : MIN(batch->warm_up_calls, MAX_WARM_UP_CALLS),
                       .calls = (batch->calls - 1) / laps + 1};
     double total_us = 0;
     if (!run_laps(&lap, laps, &total_us, error))

@@ -1,10 +1,11 @@
-/* Timing calls by the GPU's own clock. */
+/* Timing calls by the GPU's own clock. Before every call, and outside the timed span, inout buffers
+ * get their starting values again. */
 #ifndef HONE_CUDA_STOPWATCH_H
 #define HONE_CUDA_STOPWATCH_H
 
 #include "tuner/cuda/call.h"
 
-/* One call, straight on the stream and on the buffers as they are. The time includes the gap before
+/* One call, straight on the stream. The time includes the gap before
  * its launch, some 5 us. */
 bool stopwatch_once(struct call *call, double *time_us, struct error *error);
 

@@ -11,9 +11,10 @@
 static const double op_timeout_s = 600;
 /* Beside the calls, a request may have to load a module. */
 static const double overhead_s = 0.5;
-/* On a GPU it also copies the buffers both ways, and a library has hundreds of megabytes to load.
- */
-static const double gpu_overhead_s = 2, gpu_library_overhead_s = 30, gpu_copy_bytes_per_s = 2e8;
+/* On a GPU it also copies the buffers both ways, a library has hundreds of megabytes to load, and
+ * each call may be restored and waited for on its own. */
+static const double gpu_overhead_s = 2, gpu_library_overhead_s = 30, gpu_call_overhead_s = 2e-4;
+static const double host_bytes_per_s = 2e8, gpu_bytes_per_s = 2e10;
 static const double exercise_us = 2e5;
 
 struct device_runner {
@@ -210,12 +211,14 @@ static bool prepare(struct visit *visit, int *round)
     return prepared;
 }
 
-static double overhead_of_s(const struct visit *visit)
+static double overhead_of_s(const struct visit *visit, const struct batch *batch)
 {
     if (visit->runner->device->type->is_host)
         return overhead_s;
+    double bytes = layout_bytes(&visit->workload.layout);
     return (visit->invocation.library ? gpu_library_overhead_s : gpu_overhead_s) +
-           layout_bytes(&visit->workload.layout) / gpu_copy_bytes_per_s;
+           bytes / host_bytes_per_s +
+           (double)batch->calls * (gpu_call_overhead_s + bytes / gpu_bytes_per_s);
 }
 
 static bool run(struct visit *visit, enum verb verb, const struct batch *batch)
@@ -224,7 +227,7 @@ static bool run(struct visit *visit, enum verb verb, const struct batch *batch)
     struct worker_reply reply;
     double timeout_s = visit->task->timeout_s;
     visit->runner->used = true;
-    if (!ask(visit, &request, timeout_s + 2 * batch_duration_s(batch) + overhead_of_s(visit),
+    if (!ask(visit, &request, timeout_s + 2 * batch_duration_s(batch) + overhead_of_s(visit, batch),
              &reply))
         return false;
     if (reply.time_us > timeout_s * 1e6) {

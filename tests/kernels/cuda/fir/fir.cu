@@ -47,6 +47,14 @@ extern "C" __global__ void from_work(long n, T gain, const float *work, T *y)
         y[i] = (T)((float)y[i] + (float)gain * work[i]);
 }
 
+/* y starts within +-1, and a call takes some of it out of that range. */
+extern "C" __global__ void expect_fresh(long n, const T *y)
+{
+    for (long i = 0; i < n; i++)
+        if ((float)y[i] < -1 || (float)y[i] > 1)
+            __trap();
+}
+
 extern "C" __global__ void misbehave(long n, T *x, T *y, char *work, long fault)
 {
     if (fault == 1)
