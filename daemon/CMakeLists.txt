@@ -24,5 +24,5 @@ target_link_libraries(hone_daemon PUBLIC hone_tuner PkgConfig::microhttpd PkgCon
 
 add_executable(honed main.c)
 target_link_libraries(honed PRIVATE hone_daemon)
-add_dependencies(honed hone-worker hone_kernels)
+add_dependencies(honed hone-cuda hone-worker hone_kernels)
 install(TARGETS honed DESTINATION bin)
