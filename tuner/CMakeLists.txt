@@ -17,7 +17,7 @@ add_library(hone_tuner STATIC
   device/cgroup.c device/cpu.c device/device.c
   catalog/suite.c measure/fit.c measure/roofline.c tuning/lanes.c
   measure/playoff.c measure/statistics.c measure/stopping.c
-  tuning/compilation.c tuning/device_runner.c tuning/field.c tuning/finals.c tuning/gauge.c
+  tuning/compilation.c tuning/device_runner.c tuning/admission.c tuning/field.c tuning/finals.c tuning/gauge.c
   tuning/logbook.c tuning/trial.c tuning/tuning.c tuning/verdict.c
   worker/worker.c)
 target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc Threads::Threads)
