@@ -11,7 +11,7 @@ configure_file(store/migrations.c.in migrations.c @ONLY)
 
 add_library(hone_daemon STATIC log.c node.c settings.c wire.c
   http/best.c http/catalog.c http/devices.c http/jobs.c http/listener.c http/response.c
-  http/route.c http/server.c http/waiters.c
+  http/route.c http/server.c http/source.c http/waiters.c
   jobs/fits.c jobs/run.c jobs/scheduler.c
   request/bench_request.c request/fields.c request/problem_grid.c request/selection.c
   request/lookup_query.c request/sequence.c request/suite_request.c

@@ -16,11 +16,15 @@ add_library(hone_tuner STATIC
   cuda/device.c cuda/fitness.c cuda/report.c cuda/units.c
   device/cgroup.c device/cpu.c device/device.c
   catalog/suite.c measure/fit.c measure/roofline.c tuning/lanes.c
+  export/bundle.c export/chooser.c export/cpu_entry.c export/cuda_entry.c export/export.c
+  export/formula.c export/heading.c export/isolate.c export/macros.c export/outline.c
+  export/symbol.c export/token.c
   measure/playoff.c measure/statistics.c measure/stopping.c
   tuning/compilation.c tuning/device_runner.c tuning/field.c tuning/finals.c tuning/gauge.c
   tuning/logbook.c tuning/trial.c tuning/tuning.c tuning/verdict.c
   worker/worker.c)
-target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc Threads::Threads)
+target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc Threads::Threads
+                                                    ${CMAKE_DL_LIBS})
 
 # NVIDIA's libraries are loaded at run time, so none of this needs a toolkit.
 add_library(hone_nvidia STATIC cuda/driver.c cuda/monitor.c cuda/report.c cuda/symbols.c)

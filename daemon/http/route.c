@@ -9,6 +9,7 @@
 static const struct route routes[] = {
     {"POST", "/bench", post_bench, KEYS(NULL)},
     {"GET", "/best", get_best, NULL},
+    {"GET", "/best/source", get_source, NULL},
     {"GET", "/best/history", get_history, NULL},
     {"GET", "/misses", get_misses, KEYS(NULL)},
     {"GET", "/jobs", get_jobs, KEYS("state", "before", "limit", NULL)},

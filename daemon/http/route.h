@@ -51,7 +51,7 @@ bool route_find(const char *method, const char *path, struct route_match *match,
 handler get_index, get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
-handler get_best, get_history, get_misses;
+handler get_best, get_source, get_history, get_misses;
 
 /* The job with its results. */
 bool reply_with_job(const struct service *service, int64_t id, struct http_reply *reply,

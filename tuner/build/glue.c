@@ -32,15 +32,41 @@ static bool is_half(enum type type)
     return type == TYPE_F16 || type == TYPE_BF16;
 }
 
+const char *glue_type_name(enum type type, enum device_kind device)
+{
+    static const char *const in_cuda[TYPE_COUNT] = {
+        [TYPE_C64] = "float2",
+        [TYPE_C128] = "double2",
+        [TYPE_F16] = "__half",
+        [TYPE_BF16] = "__nv_bfloat16",
+    };
+    return device == DEVICE_CUDA && in_cuda[type] ? in_cuda[type] : type_info(type)->c_name;
+}
+
+static bool has_type(const struct problem *problem, enum type type)
+{
+    for (size_t i = 0; i < problem->op->arg_count; i++)
+        if (problem->op->args[i].types[problem->dtype] == type)
+            return true;
+    return problem->dtype == type;
+}
+
+/* In CUDA, T is not a macro, as its headers have templates of their own T. */
+void glue_write_types(FILE *out, const struct problem *problem, enum device_kind device)
+{
+    bool has_f16 = has_type(problem, TYPE_F16), has_bf16 = has_type(problem, TYPE_BF16);
+    if (device == DEVICE_CUDA)
+        fprintf(out, "%s%stypedef %s T;\n", has_f16 ? "#include <cuda_fp16.h>\n" : "",
+                has_bf16 ? "#include <cuda_bf16.h>\n" : "", glue_type_name(problem->dtype, device));
+    else if (has_f16 || has_bf16)
+        fputs(halves_text, out);
+}
+
 /* FROM_T and TO_T convert between T and a type that C can compute in. */
-static void define_c_types(FILE *out, const struct problem *problem)
+static void define_c_dtype(FILE *out, const struct problem *problem)
 {
     const struct type_info *dtype = type_info(problem->dtype);
-    bool has_halves = is_half(problem->dtype);
-    for (const struct arg *arg = problem->op->args;
-         arg < problem->op->args + problem->op->arg_count; arg++)
-        has_halves |= is_half(arg->types[problem->dtype]);
-    fprintf(out, "%s#define T %s\n", has_halves ? halves_text : "", dtype->c_name);
+    fprintf(out, "#define T %s\n", dtype->c_name);
     if (is_half(problem->dtype))
         fprintf(out, "#define FROM_T(x) hone_from_%s(x)\n#define TO_T(x) hone_to_%s(x)\n",
                 dtype->name, dtype->name);
@@ -48,19 +74,10 @@ static void define_c_types(FILE *out, const struct problem *problem)
         fputs("#define FROM_T(x) (x)\n#define TO_T(x) ((T)(x))\n", out);
 }
 
-/* Not a macro, as CUDA's headers have templates of their own T. */
-static void define_cuda_type(FILE *out, enum type dtype)
+static void define_c_types(FILE *out, const struct problem *problem)
 {
-    static const char *const own[DTYPE_COUNT] = {
-        [TYPE_C64] = "typedef float2",
-        [TYPE_C128] = "typedef double2",
-        [TYPE_F16] = "#include <cuda_fp16.h>\ntypedef __half",
-        [TYPE_BF16] = "#include <cuda_bf16.h>\ntypedef __nv_bfloat16",
-    };
-    if (own[dtype])
-        fprintf(out, "%s T;\n", own[dtype]);
-    else
-        fprintf(out, "typedef %s T;\n", type_info(dtype)->c_name);
+    glue_write_types(out, problem, DEVICE_CPU);
+    define_c_dtype(out, problem);
 }
 
 static void define_problem(FILE *out, const struct problem *problem)
@@ -80,7 +97,7 @@ static void define_problem(FILE *out, const struct problem *problem)
 }
 
 static void define_candidate(FILE *out, const struct candidate *candidate,
-                             const struct problem *problem)
+                             const struct problem *problem, bool all_constant)
 {
     const struct kernel *kernel = candidate->kernel;
     define_problem(out, problem);
@@ -89,13 +106,26 @@ static void define_candidate(FILE *out, const struct candidate *candidate,
     for (size_t i = 0; i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         const struct value *value = config_get(&candidate->config, knob->name);
-        if (knob->runtime)
+        if (knob->runtime && all_constant)
+            fprintf(out, "#define %s (%" PRId64 "L)\n", knob->macro, value->number);
+        else if (knob->runtime)
             fprintf(out, "#define %s (+hone_knobs[%zu])\n", knob->macro, i);
         else if (value_is_name(value))
             fprintf(out, "#define %s %s\n", knob->macro, value->name);
         else
             fprintf(out, "#define %s %" PRId64 "\n", knob->macro, value->number);
     }
+}
+
+void glue_write_constants(FILE *out, const struct candidate *candidate,
+                          const struct problem *problem)
+{
+    if (!candidate || candidate->kernel->device == DEVICE_CPU)
+        define_c_dtype(out, problem);
+    if (candidate)
+        define_candidate(out, candidate, problem, true);
+    else
+        define_problem(out, problem);
 }
 
 static void write_type(FILE *out, const struct arg *arg)
@@ -138,7 +168,7 @@ char *glue_kernel(const struct candidate *candidate, const struct problem *probl
                 "static char *hone_refusal;\n#define hone_refuse(...) "
                 "((void)__builtin_snprintf(hone_refusal, %d, __VA_ARGS__))\n",
                 REFUSAL_BYTES);
-    define_candidate(out, candidate, problem);
+    define_candidate(out, candidate, problem, false);
     fputs(kernel->source, out);
     fputs(CALL_HEADING "static void hone_configure(const long *hone_from) {\n"
                        "__builtin_memcpy(hone_knobs, hone_from, sizeof hone_knobs);\n}\n"
@@ -164,10 +194,10 @@ char *glue_cubin(const struct candidate *candidate, const struct problem *proble
     FILE *out = allocated(open_memstream(&text, &length), error);
     if (!out)
         return NULL;
-    define_cuda_type(out, problem->dtype);
+    glue_write_types(out, problem, DEVICE_CUDA);
     if (candidate->kernel->launches.reads_knobs)
         fprintf(out, "__constant__ long " KNOBS_SYMBOL "[%d];\n", MAX_KNOBS);
-    define_candidate(out, candidate, problem);
+    define_candidate(out, candidate, problem, false);
     fputs(candidate->kernel->source, out);
     return finish(out, &text, error);
 }

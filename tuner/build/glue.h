@@ -17,4 +17,16 @@ char *glue_cubin(const struct candidate *candidate, const struct problem *proble
 /* Exports a struct op_module. */
 char *glue_op(const struct problem *problem, struct error *error);
 
+/* These three give exported source the same setting. */
+
+/* The name of a type in C, or in CUDA C++. */
+const char *glue_type_name(enum type type, enum device_kind device);
+
+/* The types that the problem needs, which a file defines once. */
+void glue_write_types(FILE *out, const struct problem *problem, enum device_kind device);
+
+/* The macros of a candidate, with run-time knobs as constants; with NULL, of the reference. */
+void glue_write_constants(FILE *out, const struct candidate *candidate,
+                          const struct problem *problem);
+
 #endif

@@ -1,0 +1,165 @@
+#include "tuner/export/bundle.h"
+
+#include "tuner/catalog/kernel_space.h"
+#include "tuner/space/expr_tree.h"
+
+/* Each costs the user's compiler about a second. */
+enum { MAX_PARTS = 256, MAX_FALLBACKS = 2 };
+
+static bool carries_dim(const struct problem *problem, const struct arg *arg, size_t dim)
+{
+    return arg->role == ROLE_SCALAR && arg->amount &&
+           type_info(arg->types[problem->dtype])->is_integer &&
+           arg->amount->root->kind == NODE_VARIABLE && arg->amount->root->slot == SLOT_DIMS + dim;
+}
+
+/* A stride may have a dim's value too, so the argument of the dim's own name is preferred. */
+static bool find_dim_args(struct bundle *bundle, struct error *error)
+{
+    const struct op *op = bundle->problem->op;
+    for (size_t dim = 0; dim < op->dim_count; dim++) {
+        const char *name = op->dims[dim].name;
+        size_t found = op->arg_count;
+        for (size_t i = 0; i < op->arg_count; i++)
+            if (carries_dim(bundle->problem, &op->args[i], dim) &&
+                (found == op->arg_count || strcmp(op->args[i].name, name) == 0))
+                found = i;
+        if (found == op->arg_count)
+            return fail(error, ERROR_INVALID, "op",
+                        "%s cannot be exported, as a call does not say what \"%s\" is: add "
+                        "{\"name\": \"%s\", \"type\": \"long\", \"value\": \"%s\"} to its \"args\"",
+                        op->name, name, name, name);
+        bundle->dim_args[dim] = found;
+    }
+    return true;
+}
+
+/* Returns its index. A part that is there already is not added again. */
+static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
+                       const struct problem *problem)
+{
+    bool has_own_shape = candidate->kernel && candidate->kernel->specialize;
+    for (size_t i = 0; i < bundle->part_count; i++)
+        if (!has_own_shape && candidate_equal(&bundle->parts[i].candidate, candidate))
+            return i;
+    struct part *part = &bundle->parts[bundle->part_count++];
+    *part = (struct part){.candidate = *candidate, .problem = *problem};
+    text_format(part->space, sizeof part->space, "%s_%zu", bundle->order->symbol,
+                bundle->part_count);
+    return bundle->part_count - 1;
+}
+
+static void add_fallback(struct bundle *bundle, const struct candidate *candidate,
+                         const struct problem *problem)
+{
+    bundle->parts[add_part(bundle, candidate, problem)].is_fallback = true;
+}
+
+static bool takes_every_shape(const struct kernel *kernel)
+{
+    struct formula_scope scope = {NULL, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        if (formula_reads_dims(kernel->constraints[i], &scope))
+            return false;
+    return !kernel->specialize;
+}
+
+/* How well it would serve as the general kernel; 0 if not at all. A GPU cannot run the reference,
+ * so there any kernel is better than none. */
+static int merit(const struct bundle *bundle, const struct kernel *kernel)
+{
+    const struct op *op = bundle->problem->op;
+    if (kernel->op != op || kernel->device != bundle->device || kernel->library ||
+        kernel->specialize || !(kernel->dtypes >> bundle->problem->dtype & 1))
+        return 0;
+    bool is_named = op->general && strcmp(op->general, kernel->name) == 0;
+    if (bundle->device == DEVICE_CPU)
+        return is_named;
+    if (kernel->launches.count == 0)
+        return 0;
+    return 1 + kernel->compete + 2 * takes_every_shape(kernel) + 4 * is_named;
+}
+
+/* In its default config for the largest shape. */
+static bool add_general(struct bundle *bundle, struct error *error)
+{
+    const struct export_order *order = bundle->order;
+    const struct problem *largest = bundle->problem;
+    for (size_t i = 1; i < order->winner_count; i++)
+        if (problem_effort(&order->winners[i].problem) > problem_effort(largest))
+            largest = &order->winners[i].problem;
+    struct candidate general = {0};
+    int most = 0;
+    for (size_t i = 0; i < order->catalog->kernel_count; i++) {
+        const struct kernel *kernel = order->catalog->kernels[i];
+        if (merit(bundle, kernel) <= most)
+            continue;
+        struct kernel_space *space =
+            kernel_space_create(kernel, largest, &order->facts, NULL, error);
+        if (!space && error->code == ERROR_SYSTEM)
+            return false;
+        if (!space)
+            continue;
+        kernel_space_candidate(space, &space->untuned, &general);
+        kernel_space_free(space);
+        most = merit(bundle, kernel);
+    }
+    if (general.kernel)
+        add_fallback(bundle, &general, largest);
+    return true;
+}
+
+bool bundle_make(struct bundle *bundle, const struct export_order *order, struct error *error)
+{
+    size_t count = order->winner_count;
+    *bundle = (struct bundle){.order = order,
+                              .problem = &order->winners->problem,
+                              .device = order->winners->candidate.kernel->device};
+    bundle->parts =
+        arena_array(&bundle->arena, MAX_PARTS + MAX_FALLBACKS, sizeof(struct part), error);
+    bundle->part_of = arena_array(&bundle->arena, count, sizeof(size_t), error);
+    if (!bundle->parts || !bundle->part_of || !find_dim_args(bundle, error))
+        return false;
+    bool is_for_gpu = bundle->device != DEVICE_CPU, is_covered = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct export_winner *winner = &order->winners[i];
+        const struct kernel *kernel = winner->candidate.kernel;
+        if (is_for_gpu && kernel->launches.count == 0)
+            return fail(error, ERROR_INVALID, "kernel",
+                        "%s is host code, and only a CUDA source with \"launches\" can be "
+                        "exported: name another with kernel=NAME",
+                        kernel->name);
+        bundle->part_of[i] = add_part(bundle, &winner->candidate, &winner->problem);
+        if (bundle->part_count > MAX_PARTS)
+            return fail(error, ERROR_LIMIT, "shapes",
+                        "a file holds at most %d different winners: export one shape at a time",
+                        MAX_PARTS);
+        is_covered |= !is_for_gpu && takes_every_shape(kernel);
+    }
+    if (!is_covered && !add_general(bundle, error))
+        return false;
+    if (!is_for_gpu)
+        add_fallback(bundle, &(struct candidate){0}, bundle->problem);
+    return true;
+}
+
+struct formula_scope bundle_scope(const struct bundle *bundle, const struct part *part,
+                                  struct value *slots)
+{
+    const struct kernel *kernel = part->candidate.kernel;
+    kernel_fill_slots(&part->problem, &bundle->order->facts, slots);
+    for (size_t i = 0; i < kernel->knob_count; i++)
+        slots[kernel_knob_slot(kernel, i)] =
+            *config_get(&part->candidate.config, kernel->knobs[i].name);
+    return (struct formula_scope){slots, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
+}
+
+bool bundle_flag_is_macro(const char *flag)
+{
+    if (strncmp(flag, "-D", 2) != 0)
+        return false;
+    size_t length = text_identifier_length(flag + 2);
+    const char *rest = flag + 2 + length;
+    return length > 0 && (!*rest || *rest == '=') && !strpbrk(rest, "\n\r\\") &&
+           !strstr(rest, "/*");
+}

@@ -1,0 +1,153 @@
+/* The exported functions for a GPU, on CUDA's runtime API. */
+#include "tuner/export/sections.h"
+
+#define EXPORTED "extern \"C\" __attribute__((visibility(\"default\"))) "
+
+/* Parameters are passed by address, as in the daemon's own launch: an entry may take fewer of them,
+ * and narrower integers. */
+static const char launch_support[] =
+    "\ntemplate <class Entry>\n"
+    "static cudaError_t hone0_start(Entry *entry, const hone0_launch &launch, void **parameters,\n"
+    "                               cudaStream_t stream)\n"
+    "{\n"
+    "    cudaError_t status = cudaSuccess;\n"
+    "    if (launch.shared_bytes > 0) {\n"
+    "        /* Always the most that it can have, so that calling threads cannot disagree. */\n"
+    "        cudaFuncAttributes attributes;\n"
+    "        status = cudaFuncGetAttributes(&attributes, entry);\n"
+    "        if (status == cudaSuccess && launch.shared_bytes > "
+    "attributes.maxDynamicSharedSizeBytes)\n"
+    "            status = cudaFuncSetAttribute(entry, "
+    "cudaFuncAttributeMaxDynamicSharedMemorySize,\n"
+    "                                          (int)(%lld - attributes.sharedSizeBytes));\n"
+    "    }\n"
+    "    dim3 grid((unsigned)launch.grid[0], (unsigned)launch.grid[1], (unsigned)launch.grid[2]);\n"
+    "    dim3 block((unsigned)launch.block[0], (unsigned)launch.block[1], "
+    "(unsigned)launch.block[2]);\n"
+    "    if (status != cudaSuccess)\n"
+    "        return status;\n"
+    "    return cudaLaunchKernel(entry, grid, block, parameters, (size_t)launch.shared_bytes, "
+    "stream);\n"
+    "}\n";
+
+/* Defines hone0_count_N for each buffer: its elements, with no padding. */
+static void write_counts(FILE *out, const struct bundle *bundle)
+{
+    const struct op *op = bundle->problem->op;
+    struct value slots[MAX_VARIABLES] = {0};
+    struct formula_scope scope = {slots, SLOT_DIMS, op->dim_count};
+    problem_fill_slots(bundle->problem, slots);
+    for (size_t i = 0; i < op->arg_count; i++) {
+        if (op->args[i].role == ROLE_SCALAR)
+            continue;
+        fprintf(out,
+                "\nHONE0_INLINE long hone0_count_%zu(const long *dim)\n{\n    int fault = 0;\n"
+                "    long count = ",
+                i);
+        formula_write(out, op->args[i].amount, &scope);
+        fputs(";\n    (void)dim;\n    return fault ? -1 : count;\n}\n", out);
+    }
+}
+
+static void write_constant(FILE *out, const struct part *part, const struct constant *constant)
+{
+    const struct arg *arg = &part->problem.op->args[constant->arg];
+    fprintf(out,
+            "        if (hone0_status == cudaSuccess)\n"
+            "            hone0_status = cudaMemcpyToSymbolAsync(%s::%s, ",
+            part->space, constant->symbol);
+    if (arg->role == ROLE_SCALAR)
+        fprintf(out, "&%s, sizeof %s", arg->name, arg->name);
+    else
+        fprintf(out, "%s, (size_t)hone0_count_%zu(hone0_dim) * sizeof *%s", arg->name,
+                constant->arg, arg->name);
+    fputs(", 0, cudaMemcpyDefault, hone0_stream);\n", out);
+}
+
+/* A launch that this config never makes may name an entry that its #if leaves out. */
+static bool is_never_wanted(const struct launch_rule *rule, const struct formula_scope *scope)
+{
+    return rule->condition && !formula_reads_dims(rule->condition, scope) &&
+           !expr_holds(rule->condition, scope->slots);
+}
+
+static void write_launch(FILE *out, const struct part *part, size_t index)
+{
+    const struct launch_rule *rule = &part->candidate.kernel->launches.items[index];
+    fprintf(out,
+            "        if (hone0_status == cudaSuccess && hone0_launches[%zu].is_wanted) {\n"
+            "            void *hone0_parameters[] = {",
+            index);
+    for (size_t i = 0; i < rule->arg_count; i++) {
+        size_t from = rule->args[i].from;
+        if (from == FROM_NUMBER)
+            fprintf(out, "&hone0_launches[%zu].numbers[%zu], ", index, i);
+        else
+            fprintf(out, "&%s, ",
+                    from == FROM_WORK ? "hone0_work" : part->problem.op->args[from].name);
+    }
+    fprintf(out,
+            "nullptr};\n            hone0_status = hone0_start(%s::%s, hone0_launches[%zu], "
+            "hone0_parameters, hone0_stream);\n        }\n",
+            part->space, rule->entry, index);
+}
+
+static void write_case(FILE *out, const struct bundle *bundle, size_t index)
+{
+    const struct part *part = &bundle->parts[index];
+    const struct launch_rules *rules = &part->candidate.kernel->launches;
+    struct value slots[MAX_VARIABLES];
+    struct formula_scope scope = bundle_scope(bundle, part, slots);
+    fprintf(out,
+            "    case %zu: {\n        struct hone0_launch hone0_launches[%zu];\n"
+            "        hone0_launches_%zu(hone0_dim, hone0_launches);\n",
+            index + 1, rules->count, index + 1);
+    for (size_t i = 0; i < rules->constant_count; i++)
+        write_constant(out, part, &rules->constants[i]);
+    for (size_t i = 0; i < rules->count; i++)
+        if (!is_never_wanted(&rules->items[i], &scope))
+            write_launch(out, part, i);
+    fputs("        return hone0_status;\n    }\n", out);
+}
+
+static void write_work_bytes(FILE *out, const struct bundle *bundle)
+{
+    const struct op *op = bundle->problem->op;
+    fprintf(out, "\n" EXPORTED "size_t %s_work_bytes(", bundle->order->symbol);
+    for (size_t i = 0; i < op->dim_count; i++)
+        fprintf(out, "%slong %s", i ? ", " : "", op->args[bundle->dim_args[i]].name);
+    fputs(")\n{\n", out);
+    write_dims(out, bundle);
+    fputs("    long hone0_bytes;\n    hone0_choose(hone0_dim, &hone0_bytes);\n"
+          "    return (size_t)hone0_bytes;\n}\n",
+          out);
+}
+
+void write_cuda_entry(FILE *out, const struct bundle *bundle)
+{
+    const struct op *op = bundle->problem->op;
+    fprintf(out, launch_support, (long long)bundle->order->facts.of[FACT_SHARED_BYTES]);
+    write_counts(out, bundle);
+    write_work_bytes(out, bundle);
+    fprintf(out, "\n" EXPORTED "cudaError_t %s(", bundle->order->symbol);
+    write_parameters(out, bundle);
+    fputs(", void *hone0_work, cudaStream_t hone0_stream)\n{\n", out);
+    write_dims(out, bundle);
+    fputs("    long hone0_bytes;\n    cudaError_t hone0_status = cudaSuccess;\n"
+          "    (void)hone0_work;\n    if (",
+          out);
+    const char *joint = "";
+    for (size_t i = 0; i < op->arg_count; i++) {
+        if (op->args[i].role == ROLE_OUT || op->args[i].role == ROLE_INOUT) {
+            fprintf(out, "%shone0_count_%zu(hone0_dim) == 0", joint, i);
+            joint = " && ";
+        }
+    }
+    fprintf(out,
+            "%s)\n        return cudaSuccess;\n"
+            "    switch (hone0_choose(hone0_dim, &hone0_bytes)) {\n",
+            *joint ? "" : "false");
+    for (size_t i = 0; i < bundle->part_count; i++)
+        write_case(out, bundle, i);
+    fputs("    }\n    return cudaErrorInvalidValue;\n}\n", out);
+}

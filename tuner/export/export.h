@@ -1,0 +1,32 @@
+/* Winners as one source file that needs nothing of hone's. docs/source.md describes the file. */
+#ifndef HONE_EXPORT_H
+#define HONE_EXPORT_H
+
+#include "tuner/catalog/catalog.h"
+
+struct export_winner {
+    struct candidate candidate;
+    struct problem problem;   /* that it is exported for, and is legal on */
+    struct problem tuned_for; /* that it was timed on */
+    double time_us;
+    const char *measured_at, *compiler;
+    const char *stale; /* what has changed since; NULL if nothing has */
+};
+
+struct export_order {
+    const char *symbol;
+    const struct export_winner *winners; /* at least one; their problems differ only in shape */
+    size_t winner_count;
+    const struct catalog *catalog;
+    const char *device; /* its model */
+    struct facts facts;
+    struct conditions conditions;
+};
+
+/* Fails, blaming `field`, unless a file can define a function of this name. */
+bool export_check_symbol(const char *symbol, const char *field, struct error *error);
+
+/* The caller frees the text. */
+char *export_source(const struct export_order *order, struct error *error);
+
+#endif

@@ -1,0 +1,300 @@
+#include "tuner/export/formula.h"
+
+#include <inttypes.h>
+
+#include "tuner/space/expr_tree.h"
+
+const char formula_support[] =
+    "\n/* Python's arithmetic on 64 bits. What has no result sets *fault. */\n"
+    "#define HONE0_INLINE __attribute__((unused)) static inline\n"
+    "HONE0_INLINE long hone0_fail(int *fault) { *fault = 1; return 0; }\n"
+    "HONE0_INLINE long hone0_fit(int *fault, __int128 x)\n"
+    "{ return x == (long)x ? (long)x : hone0_fail(fault); }\n"
+    "HONE0_INLINE long hone0_add(int *fault, long a, long b)\n"
+    "{ return hone0_fit(fault, (__int128)a + b); }\n"
+    "HONE0_INLINE long hone0_sub(int *fault, long a, long b)\n"
+    "{ return hone0_fit(fault, (__int128)a - b); }\n"
+    "HONE0_INLINE long hone0_mul(int *fault, long a, long b)\n"
+    "{ return hone0_fit(fault, (__int128)a * b); }\n"
+    "HONE0_INLINE int hone0_divides(long a, long b)\n"
+    "{ return b != 0 && (b != -1 || a >= -__LONG_MAX__); }\n"
+    "HONE0_INLINE long hone0_div(int *fault, long a, long b)\n"
+    "{ return hone0_divides(a, b) ? a / b - (a % b && (a < 0) != (b < 0)) : hone0_fail(fault); }\n"
+    "HONE0_INLINE long hone0_ceil_div(int *fault, long a, long b)\n"
+    "{ return hone0_divides(a, b) ? a / b + (a % b && (a < 0) == (b < 0)) : hone0_fail(fault); }\n"
+    "HONE0_INLINE long hone0_mod(int *fault, long a, long b)\n"
+    "{ return hone0_divides(a, b) ? a % b + (a % b && (a < 0) != (b < 0) ? b : 0)\n"
+    "                             : hone0_fail(fault); }\n"
+    "HONE0_INLINE long hone0_pow(int *fault, long base, long exponent)\n"
+    "{\n"
+    "    long result = exponent < 0 ? hone0_fail(fault) : 1;\n"
+    "    for (; exponent > 0; exponent /= 2) {\n"
+    "        result = exponent % 2 ? hone0_mul(fault, result, base) : result;\n"
+    "        base = exponent > 1 ? hone0_mul(fault, base, base) : base;\n"
+    "    }\n"
+    "    return result;\n"
+    "}\n"
+    "/* A name stands as its hash, at the bottom of the range. */\n"
+    "HONE0_INLINE long hone0_number(int *fault, long x)\n"
+    "{ return x >> 56 == -128 ? hone0_fail(fault) : x; }\n"
+    "HONE0_INLINE long hone0_in_range(int *fault, long x, long start, long stop, long step)\n"
+    "{\n"
+    "    return step == 0 ? hone0_fail(fault)\n"
+    "                     : (step > 0 ? start <= x && x < stop : start >= x && x > stop) &&\n"
+    "                           ((__int128)x - start) % step == 0;\n"
+    "}\n"
+    "struct hone0_extreme { int is_max, is_set; long value; };\n"
+    "HONE0_INLINE void hone0_keep(struct hone0_extreme *kept, long x)\n"
+    "{\n"
+    "    if (!kept->is_set || (x > kept->value) == kept->is_max)\n"
+    "        kept->value = x;\n"
+    "    kept->is_set = 1;\n"
+    "}\n"
+    "HONE0_INLINE void hone0_keep_range(int *fault, struct hone0_extreme *kept, long start,\n"
+    "                                   long stop, long step)\n"
+    "{\n"
+    "    if (!hone0_in_range(fault, start, start, stop, step))\n"
+    "        return;\n"
+    "    __int128 steps = ((__int128)stop - start - (step > 0 ? 1 : -1)) / step;\n"
+    "    hone0_keep(kept, steps < 65536 ? start : hone0_fail(fault));\n"
+    "    hone0_keep(kept, (long)(start + steps * step));\n"
+    "}\n";
+
+static const char *const functions[] = {
+    [NODE_ADD] = "add",           [NODE_SUBTRACT] = "sub", [NODE_MULTIPLY] = "mul",
+    [NODE_FLOOR_DIV] = "div",     [NODE_MODULO] = "mod",   [NODE_POWER] = "pow",
+    [NODE_CEIL_DIV] = "ceil_div",
+};
+
+static const char *const relations[] = {
+    [RELATION_EQUAL] = "==",    [RELATION_UNEQUAL] = "!=", [RELATION_AT_MOST] = "<=",
+    [RELATION_AT_LEAST] = ">=", [RELATION_LESS] = "<",     [RELATION_GREATER] = ">",
+};
+
+struct writer {
+    FILE *out;
+    const struct formula_scope *scope;
+    unsigned temporaries;
+};
+
+static void write_value(struct writer *writer, const struct node *node);
+
+static bool is_dim(const struct formula_scope *scope, const struct node *node)
+{
+    return node->kind == NODE_VARIABLE && node->slot - scope->first_dim < scope->dim_count;
+}
+
+static bool reads_dims(const struct formula_scope *scope, const struct node *node)
+{
+    for (const struct node *operand = node->operands; operand; operand = operand->next)
+        if (reads_dims(scope, operand))
+            return true;
+    return is_dim(scope, node);
+}
+
+static bool may_be_name(const struct formula_scope *scope, const struct node *node)
+{
+    const struct node *first = node->operands;
+    switch (node->kind) {
+    case NODE_CONSTANT:
+        return value_is_name(&node->constant);
+    case NODE_VARIABLE:
+        return !is_dim(scope, node) && value_is_name(&scope->slots[node->slot]);
+    case NODE_AND:
+    case NODE_OR:
+        return may_be_name(scope, first) || may_be_name(scope, first->next);
+    case NODE_IF:
+        return may_be_name(scope, first) || may_be_name(scope, first->next->next);
+    default:
+        return false;
+    }
+}
+
+static void write_known(struct writer *writer, const struct node *node)
+{
+    struct expr expr = {.text = "", .root = node};
+    struct value value = {0};
+    struct error ignored;
+    size_t count = 0;
+    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
+    if (!expr_values(&expr, writer->scope->slots, &value, 1, &count, &ignored)) {
+        fputs("hone0_fail(&fault)", writer->out);
+    } else if (value_is_name(&value)) {
+        for (const char *letter = value.name; *letter; letter++)
+            hash = (hash ^ (unsigned char)*letter) * UINT64_C(0x100000001b3);
+        fprintf(writer->out, "(%" PRIu64 "L - __LONG_MAX__ - 1)", hash >> 8);
+    } else if (value.number == INT64_MIN) {
+        fputs("(-__LONG_MAX__ - 1)", writer->out);
+    } else {
+        fprintf(writer->out, "%" PRId64 "L", value.number);
+    }
+}
+
+static void write_number(struct writer *writer, const struct node *node)
+{
+    bool is_checked = may_be_name(writer->scope, node);
+    fputs(is_checked ? "hone0_number(&fault, " : "", writer->out);
+    write_value(writer, node);
+    fputs(is_checked ? ")" : "", writer->out);
+}
+
+/* Writes `, start, stop, step)`. */
+static void write_bounds(struct writer *writer, const struct node *range)
+{
+    const struct node *second = range->operands->next;
+    fputs(second ? "" : ", 0", writer->out);
+    for (const struct node *bound = range->operands; bound; bound = bound->next) {
+        fputs(", ", writer->out);
+        write_number(writer, bound);
+    }
+    fputs(second && second->next ? ")" : ", 1)", writer->out);
+}
+
+static void write_truth(struct writer *writer, const struct node *node)
+{
+    fputc('(', writer->out);
+    write_value(writer, node);
+    fputs(" != 0)", writer->out);
+}
+
+/* Goes through a list's items, until one equals the temporary or, with `keeps`, keeping the extreme
+ * of them all in it. */
+static void write_items(struct writer *writer, const struct node *node, unsigned held, bool keeps)
+{
+    FILE *out = writer->out;
+    if (!node->is_list) {
+        fprintf(out, keeps ? "hone0_keep(&t%u, " : "(t%u == ", held);
+        (keeps ? write_number : write_value)(writer, node);
+        fputc(')', out);
+    } else if (node->kind == NODE_RANGE) {
+        fprintf(out, keeps ? "hone0_keep_range(&fault, &t%u" : "hone0_in_range(&fault, t%u", held);
+        write_bounds(writer, node);
+    } else if (node->kind == NODE_IF) {
+        fputc('(', out);
+        write_truth(writer, node->operands->next);
+        fputs(" ? ", out);
+        write_items(writer, node->operands, held, keeps);
+        fputs(" : ", out);
+        write_items(writer, node->operands->next->next, held, keeps);
+        fputc(')', out);
+    } else {
+        fputc('(', out);
+        for (const struct node *item = node->operands; item; item = item->next) {
+            write_items(writer, item, held, keeps);
+            fputs(keeps ? ", " : " || ", out);
+        }
+        fprintf(out, keeps ? "(void)0)" : "((void)t%u, 0))", held);
+    }
+}
+
+static void write_extreme(struct writer *writer, const struct node *node)
+{
+    unsigned held = writer->temporaries++;
+    fprintf(writer->out, "({ struct hone0_extreme t%u = {%d, 0, 0}; ", held,
+            node->kind == NODE_MAX);
+    for (const struct node *operand = node->operands; operand; operand = operand->next) {
+        write_items(writer, operand, held, true);
+        fputs("; ", writer->out);
+    }
+    fprintf(writer->out, "t%u.is_set ? t%u.value : hone0_fail(&fault); })", held, held);
+}
+
+static unsigned open_temporary(struct writer *writer, const struct node *node)
+{
+    unsigned held = writer->temporaries++;
+    fprintf(writer->out, "({ long t%u = ", held);
+    write_value(writer, node);
+    fputs("; ", writer->out);
+    return held;
+}
+
+/* The rest of a chain, after `left`, whose value the temporary holds. */
+static void write_links(struct writer *writer, const struct node *left, unsigned held)
+{
+    const struct node *right = left->next;
+    if (right->is_list) {
+        fputs(right->relation == RELATION_IN ? "" : "!", writer->out);
+        write_items(writer, right, held, false);
+        return;
+    }
+    unsigned next = open_temporary(writer, right);
+    bool orders = right->relation != RELATION_EQUAL && right->relation != RELATION_UNEQUAL;
+    if (orders && may_be_name(writer->scope, left))
+        fprintf(writer->out, "hone0_number(&fault, t%u); ", held);
+    if (orders && may_be_name(writer->scope, right))
+        fprintf(writer->out, "hone0_number(&fault, t%u); ", next);
+    fprintf(writer->out, "t%u %s t%u", held, relations[right->relation], next);
+    if (right->next) {
+        fputs(" && ", writer->out);
+        write_links(writer, right, next);
+    }
+    fputs("; })", writer->out);
+}
+
+static void write_choice(struct writer *writer, const struct node *condition,
+                         const struct node *if_true, const struct node *if_false)
+{
+    fputc('(', writer->out);
+    write_truth(writer, condition);
+    fputs(" ? ", writer->out);
+    write_value(writer, if_true);
+    fputs(" : ", writer->out);
+    write_value(writer, if_false);
+    fputc(')', writer->out);
+}
+
+static void write_value(struct writer *writer, const struct node *node)
+{
+    static const struct node zero = {.kind = NODE_CONSTANT};
+    FILE *out = writer->out;
+    const struct node *first = node->operands;
+    if (!reads_dims(writer->scope, node)) {
+        write_known(writer, node);
+    } else if (!first) {
+        fprintf(out, "dim[%zu]", node->slot - writer->scope->first_dim);
+    } else if (node->kind == NODE_NOT) {
+        fputs("(long)!", out);
+        write_truth(writer, first);
+    } else if (node->kind == NODE_AND) {
+        write_choice(writer, first, first->next, &zero);
+    } else if (node->kind == NODE_IF) {
+        write_choice(writer, first->next, first, first->next->next);
+    } else if (node->kind == NODE_OR) {
+        unsigned held = open_temporary(writer, first);
+        fprintf(out, "t%u ? t%u : ", held, held);
+        write_value(writer, first->next);
+        fputs("; })", out);
+    } else if (node->kind == NODE_CHAIN) {
+        write_links(writer, first, open_temporary(writer, first));
+        fputs("; })", out);
+    } else if (node->kind == NODE_MIN || node->kind == NODE_MAX) {
+        write_extreme(writer, node);
+    } else {
+        fprintf(out, "hone0_%s(&fault, ", functions[node->kind]);
+        write_number(writer, first);
+        fputs(", ", out);
+        write_number(writer, first->next);
+        fputc(')', out);
+    }
+}
+
+bool formula_reads_dims(const struct expr *expr, const struct formula_scope *scope)
+{
+    return reads_dims(scope, expr->root);
+}
+
+void formula_write(FILE *out, const struct expr *expr, const struct formula_scope *scope)
+{
+    if (expr->root->is_list)
+        fputs("hone0_fail(&fault)", out);
+    else
+        write_number(&(struct writer){out, scope, 0}, expr->root);
+}
+
+void formula_write_truth(FILE *out, const struct expr *expr, const struct formula_scope *scope)
+{
+    if (expr->root->is_list)
+        fputc('0', out);
+    else
+        write_truth(&(struct writer){out, scope, 0}, expr->root);
+}

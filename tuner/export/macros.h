@@ -1,0 +1,31 @@
+/* The macros that a source defines, and their expansion. Conditions are not evaluated, as they
+ * depend on the user's compiler: the latest definition outside a rival branch counts. */
+#ifndef HONE_MACROS_H
+#define HONE_MACROS_H
+
+#include "tuner/base/arena.h"
+#include "tuner/export/token.h"
+
+struct macro {
+    struct token name;
+    struct lexer rest; /* of its #define, from the end of the name */
+    size_t hidden_at;  /* the depth of the #if whose other branch is being read; else 0 */
+    bool is_undefined, is_expanding;
+};
+
+struct macros {
+    struct macro *items; /* on the heap */
+    size_t count;
+};
+
+/* Takes note of a #define or an #undef, and ignores other directives. */
+bool macros_read(struct macros *macros, struct token directive, struct error *error);
+
+/* The macro that `word` invokes, where `after` is what follows it; NULL if there is none. */
+struct macro *macros_find(const struct macros *macros, struct token word, struct lexer after);
+
+/* Takes its arguments, if it has any, from `after`. The text lives in the arena. */
+const char *macro_expand(const struct macro *macro, struct lexer *after, struct arena *arena,
+                         struct error *error);
+
+#endif

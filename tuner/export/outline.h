@@ -1,0 +1,29 @@
+/* What a C source declares at file scope. It is read without a compiler: every branch of an #if
+ * counts, and only the source's own macros are expanded. */
+#ifndef HONE_OUTLINE_H
+#define HONE_OUTLINE_H
+
+#include "tuner/export/macros.h"
+
+/* A declaration that is neither static nor a typedef. */
+struct external {
+    struct token name;
+    struct token place; /* in the source: its `extern`, or the empty text at its start */
+};
+
+struct outline {
+    struct token *names; /* that it defines, with tags and enum constants; sorted, and each once */
+    size_t name_count;
+    struct external *externals; /* in the source's order */
+    size_t external_count;
+    struct macros macros;
+    struct arena arena;
+};
+
+/* The outline must be zeroed. It points into the source, and is freed also on failure. */
+bool outline_read(struct outline *outline, const char *source, struct error *error);
+void outline_free(struct outline *outline);
+
+bool outline_defines(const struct outline *outline, struct token name);
+
+#endif

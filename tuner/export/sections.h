@@ -1,0 +1,32 @@
+/* The sections of an exported file, in their order. The names that they give to functions of their
+ * own start with hone0_, which no symbol may. */
+#ifndef HONE_SECTIONS_H
+#define HONE_SECTIONS_H
+
+#include "tuner/export/bundle.h"
+
+/* The first comment. */
+void write_heading(FILE *out, const struct bundle *bundle);
+
+/* Defines `int hone0_choose(const long *dim, long *bytes)`, which gives the number of the kernel's
+ * part for a shape, and the size of its `work`; or 0 if none is legal. On a GPU it also defines
+ * hone0_launches_N, which fills in a struct hone0_launch for each of part N's launches. */
+void write_chooser(FILE *out, const struct bundle *bundle);
+
+/* The exported functions. */
+void write_cpu_entry(FILE *out, const struct bundle *bundle);
+void write_cuda_entry(FILE *out, const struct bundle *bundle);
+
+/* Pieces that the sections share. */
+
+/* The op's parameters, with their types spelt out; and the names of those. */
+void write_parameters(FILE *out, const struct bundle *bundle);
+void write_arguments(FILE *out, const struct bundle *bundle);
+
+/* The statement that defines hone0_dim from the parameters. */
+void write_dims(FILE *out, const struct bundle *bundle);
+
+/* Text of any origin, so that it stays on its line and inside a comment. */
+void write_in_comment(FILE *out, const char *text);
+
+#endif

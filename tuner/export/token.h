@@ -1,0 +1,40 @@
+/* The tokens of C or C++ text, as far as finding declarations needs them. They point into it. */
+#ifndef HONE_TOKEN_H
+#define HONE_TOKEN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum token_kind {
+    TOKEN_END,
+    TOKEN_WORD,
+    TOKEN_DIRECTIVE, /* from its # to the end of its last line */
+    TOKEN_OTHER,     /* a literal, ##, or one mark */
+};
+
+struct token {
+    enum token_kind kind;
+    const char *text;
+    size_t length;
+};
+
+struct lexer {
+    const char *at, *end;
+    bool has_directives; /* false inside a macro, where # is an operator */
+};
+
+/* Passes over white space and comments. */
+struct token token_next(struct lexer *lexer);
+
+/* What follows a directive's #. */
+struct lexer token_directive(struct token directive);
+
+bool token_is(struct token token, const char *text);
+
+/* `texts` ends with NULL. */
+bool token_is_among(struct token token, const char *const *texts);
+
+/* As strcmp does. */
+int token_compare(struct token a, struct token b);
+
+#endif
