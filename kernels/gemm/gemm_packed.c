@@ -9,22 +9,21 @@
  * - Each thread owns a rectangle of C and packs for itself, so threads never wait for each other.
  *
  * Panels are padded with zeros to whole tiles, and to a whole number of UNROLL steps of k, so the
- * inner loop has no edge cases. */
-#include <omp.h>
-
+ * inner loop has no edge cases.
+ *
+ * A complex product is a real one with twice the columns and twice the depth: each row of B is
+ * packed with i times itself after it, to meet the real and the imaginary part of an element of A.
+ */
+#include "../common/vectors.h"
 #include "operands.h"
 
 enum {
-    LANES = VECTOR_BYTES / sizeof(T),
-    NR = NV * LANES, /* columns of a tile */
-    LINE = 64 / sizeof(T),
+    NR = NV * WIDTH,        /* columns of a tile */
+    B_ROW = PARTS * NR,     /* elements that a row of B takes in a panel */
+    STEPS = PARTS * UNROLL, /* real steps of k in a turn of the inner loop */
 };
 
-typedef T vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
-typedef T loose_vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T)), may_alias));
-
-#define UNROLLED _Pragma("GCC unroll 32")
-#define SEPARATE __attribute__((noinline))
+typedef real any_real __attribute__((may_alias));
 
 /* A product, or the part of one that a thread has. */
 struct product {
@@ -62,7 +61,18 @@ SEPARATE static void pack_a(T *restrict panel, const T *restrict a, long lda, lo
                 a[a_offset(i, p + left, lda)];
 }
 
-/* As [columns / NR][depth][NR]. */
+static INLINED void pack_row(T *row, const T *from)
+{
+    UNROLLED
+    for (int j = 0; j < NR; j += WIDTH) {
+        vector values = load(from + j);
+        store(row + j, values);
+        if (PARTS == 2)
+            store(row + NR + j, times_i(values));
+    }
+}
+
+/* As [columns / NR][depth][PARTS][NR]. */
 SEPARATE static void pack_b(T *restrict block, const T *restrict b, long ldb, long depth,
                             long columns)
 {
@@ -70,31 +80,29 @@ SEPARATE static void pack_b(T *restrict block, const T *restrict b, long ldb, lo
     long padded = round_up(depth, UNROLL), whole = TRANS_B ? 0 : columns / NR * NR;
     for (long first = 0; first < depth; first += ROWS_AT_ONCE)
         for (long j = 0; j < whole; j += NR)
-            for (long p = first; p < lesser(first + ROWS_AT_ONCE, depth); p++) {
-                UNROLLED
-                for (int v = 0; v < NV; v++)
-                    ((vector *)(block + j * padded + p * NR))[v] =
-                        ((const loose_vector *)(b + p * ldb + j))[v];
-            }
+            for (long p = first; p < lesser(first + ROWS_AT_ONCE, depth); p++)
+                pack_row(block + j * PARTS * padded + p * B_ROW, b + p * ldb + j);
     for (long j = 0; j < columns; j += NR) {
-        T *panel = block + j * padded;
+        T *panel = block + j * PARTS * padded;
         long width = lesser(NR, columns - j), filled = width == NR ? depth : 0;
         if (filled < padded)
-            __builtin_memset(panel + filled * NR, 0,
-                             (unsigned long)(padded - filled) * NR * sizeof(T));
+            __builtin_memset(panel + filled * B_ROW, 0,
+                             (unsigned long)(padded - filled) * B_ROW * sizeof(T));
         for (long p = 0; j >= whole && p < depth; p++)
             for (long i = 0; i < width; i++)
-                panel[p * NR + i] = b[b_offset(p, j + i, ldb)];
+                panel[p * B_ROW + i] = b[b_offset(p, j + i, ldb)];
+        for (long p = 0; PARTS == 2 && j >= whole && p < depth; p++)
+            pack_row(panel + p * B_ROW, panel + p * B_ROW);
     }
 }
 
 /* On x86 the instruction is named: given the choice of its three forms, GCC moves the sums from
  * register to register, and spills a tile that would fit. */
-static inline vector multiply_add(vector sum, T a, vector b)
+static inline vector multiply_add(vector sum, real a, vector b)
 {
-#ifdef __FMA__
+#if defined __FMA__ && !DTYPE_I32
     vector broadcast = a - (vector){0};
-    if (sizeof(T) == sizeof(float))
+    if (sizeof(real) == sizeof(float))
         __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(broadcast), "v"(b));
     else
         __asm__ volatile("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(broadcast), "v"(b));
@@ -105,7 +113,7 @@ static inline vector multiply_add(vector sum, T a, vector b)
 }
 
 /* One whole tile of C, from a panel of A and one of B. */
-SEPARATE static void multiply_tile(long depth, const T *restrict a, const vector *restrict b,
+SEPARATE static void multiply_tile(long depth, const T *restrict panel, const vector *restrict b,
                                    T alpha, T beta, T *restrict c, long ldc)
 {
     vector sums[MR][NV];
@@ -114,32 +122,32 @@ SEPARATE static void multiply_tile(long depth, const T *restrict a, const vector
         UNROLLED
         for (int v = 0; v < NV; v++) {
             sums[i][v] = (vector){0};
-            if (v * LANES % LINE == 0)
-                __builtin_prefetch(c + i * ldc + v * LANES, 1);
+            if (v * WIDTH % LINE == 0)
+                __builtin_prefetch(c + i * ldc + v * WIDTH, 1);
         }
     }
-    const T *end = a + depth * MR;
+    const any_real *a = (const any_real *)panel, *end = a + depth * PARTS * MR;
     do {
         UNROLLED
-        for (int step = 0; step < UNROLL; step++) {
+        for (int step = 0; step < STEPS; step++) {
             UNROLLED
             for (int i = 0; i < MR; i++) {
                 UNROLLED
                 for (int v = 0; v < NV; v++)
-                    sums[i][v] = multiply_add(sums[i][v], a[i * UNROLL + step], b[step * NV + v]);
+                    sums[i][v] = multiply_add(sums[i][v], a[i * STEPS + step], b[step * NV + v]);
             }
         }
-        a += MR * UNROLL;
-        b += NV * UNROLL;
+        a += MR * STEPS;
+        b += NV * STEPS;
     } while (a < end);
     UNROLLED
     for (int i = 0; i < MR; i++) {
         loose_vector *row = (loose_vector *)(c + i * ldc);
         UNROLLED
         for (int v = 0; v < NV; v++) {
-            vector result = alpha * sums[i][v];
+            vector result = times_vector(alpha, sums[i][v]);
             if (beta != 0)
-                result += beta * row[v];
+                result += times_vector(beta, row[v]);
             row[v] = result;
         }
     }
@@ -153,7 +161,7 @@ SEPARATE static void multiply_edge(long depth, const T *a, const vector *b, T al
     multiply_tile(depth, a, b, alpha, 0, tile[0], NR);
     for (long i = 0; i < rows; i++)
         for (long j = 0; j < columns; j++)
-            c[i * ldc + j] = tile[i][j] + scaled(beta, &c[i * ldc + j]);
+            c[i * ldc + j] = TO_T(tile[i][j] + scaled(beta, &c[i * ldc + j]));
 }
 
 /* At most MC rows and KC of depth. A is packed as the first block of B goes by. */
@@ -169,7 +177,7 @@ SEPARATE static void multiply_slab(const struct product *x, T *packed_a, T *pack
             if (j0 == 0)
                 pack_a(a, x->a + a_offset(i, 0, x->lda), x->lda, rows, x->k);
             for (long j = 0; j < columns; j += NR) {
-                const vector *b = (const vector *)(packed_b + j * depth);
+                const vector *b = (const vector *)(packed_b + j * PARTS * depth);
                 T *c = x->c + i * x->ldc + j0 + j;
                 if (rows == MR && j + NR <= columns)
                     multiply_tile(depth, a, b, x->alpha, x->beta, c, x->ldc);
@@ -195,7 +203,7 @@ SEPARATE static void multiply_share(const struct product *whole, long index, lon
 
     /* No more than work_bytes in the manifest allows for. */
     long most_depth = lesser(KC, whole->k) + UNROLL;
-    long b_size = round_up((lesser(NC, whole->n) + NR) * most_depth, LINE);
+    long b_size = round_up((lesser(NC, whole->n) + NR) * PARTS * most_depth, LINE);
     long a_size = round_up((lesser(MC, whole->m) + MR) * most_depth, LINE);
     T *packed_b = work + index * (a_size + b_size), *packed_a = packed_b + b_size;
 
@@ -238,7 +246,7 @@ void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, l
     struct product whole = {m, n, k, alpha, beta, a, b, c, lda, ldb, ldc};
     for (long i = 0; k == 0 && i < m; i++)
         for (long j = 0; j < n; j++)
-            c[i * ldc + j] = scaled(beta, &c[i * ldc + j]);
+            c[i * ldc + j] = TO_T(scaled(beta, &c[i * ldc + j]));
     if (k == 0)
         return;
     if (THREADS == 1) { /* even a team of one costs a third of a microsecond */

@@ -1,0 +1,123 @@
+/* Vectors of VECTOR_BYTES, in GCC's extensions, so that one source serves SSE, AVX and NEON. A
+ * complex element takes two lanes, its real part first. */
+#pragma once
+
+#include "numbers.h"
+
+enum {
+    LANES = VECTOR_BYTES / sizeof(real),
+    WIDTH = VECTOR_BYTES / sizeof(T), /* elements in a vector */
+    LINE = 64 / sizeof(T),            /* elements in a cache line */
+};
+
+typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef real loose_vector
+    __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
+typedef __typeof__(_Generic((real)0, double: 0L, default: 0)) lane_int; /* of a lane's size */
+typedef lane_int int_vector __attribute__((vector_size(VECTOR_BYTES)));
+
+#define UNROLLED _Pragma("GCC unroll 64")
+#define INLINED __attribute__((always_inline)) inline
+#define SEPARATE __attribute__((noinline))
+
+static inline vector load(const T *from)
+{
+    return *(const loose_vector *)from;
+}
+
+static inline void store(T *to, vector value)
+{
+    *(loose_vector *)to = value;
+}
+
+/* A non-temporal store, to an aligned address. It passes the caches by, so the line is not read
+ * before it is written. Only x86 gets one: ARM's cores see a run of whole lines for themselves. */
+static inline void store_past_caches(T *to, vector value)
+{
+#if defined __AVX__
+    __asm__("vmovntps %1, %0" : "=m"(*(vector *)to) : "v"(value));
+#elif defined __SSE2__
+    __asm__("movntps %1, %0" : "=m"(*(vector *)to) : "x"(value));
+#else
+    store(to, value);
+#endif
+}
+
+/* Other threads may not see a thread's non-temporal stores until it has called this. */
+static inline void drain_stores(void)
+{
+#ifdef __SSE2__
+    __asm__ volatile("sfence" : : : "memory");
+#endif
+}
+
+/* Asks for the lines of `count` elements, `distance` bytes further on, unless that is 0. They need
+ * not exist. */
+static INLINED void prefetch_ahead(const T *from, int count, long distance)
+{
+    UNROLLED
+    for (int i = 0; i < count; i += LINE)
+        if (distance)
+            __builtin_prefetch((const char *)(from + i) + distance);
+}
+
+/* How many elements come before the first that starts a cache line. */
+static inline long before_line(const T *x)
+{
+    return (long)(-(unsigned long)x % 64 / sizeof(T));
+}
+
+/* 0, 1, 2 and so on, which the compiler makes a constant. */
+static INLINED int_vector lane_numbers(void)
+{
+    int_vector numbers = {0};
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        numbers[lane] = lane;
+    return numbers;
+}
+
+/* Lane i takes lane sources[i] of a followed by b. Clang, which only lints this, lacks the
+ * built-in.
+ */
+static INLINED vector shuffle(vector a, vector b, int_vector sources)
+{
+#ifdef __clang__
+    vector result = a;
+    for (int lane = 0; lane < LANES; lane++)
+        result[lane] = (sources[lane] < LANES ? a : b)[sources[lane] % LANES];
+    return result;
+#else
+    return __builtin_shuffle(a, b, sources);
+#endif
+}
+
+/* Swaps the lanes that are `distance` apart, a power of two. */
+static INLINED vector swap_lanes(vector x, int distance)
+{
+    return shuffle(x, x, lane_numbers() ^ distance);
+}
+
+static INLINED real sum_of_lanes(vector x)
+{
+    UNROLLED
+    for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--)
+        x += swap_lanes(x, 1 << level);
+    return x[0];
+}
+
+/* Of each complex element. */
+static INLINED vector conjugate(vector x)
+{
+    return shuffle(x, -x, lane_numbers() + (lane_numbers() & 1) * LANES);
+}
+
+static INLINED vector times_i(vector x)
+{
+    return swap_lanes(conjugate(x), 1);
+}
+
+static INLINED vector times_vector(number factor, vector x)
+{
+    return PARTS == 1 ? __real__ factor * x : __real__ factor * x + __imag__ factor * times_i(x);
+}

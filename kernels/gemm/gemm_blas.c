@@ -1,0 +1,12 @@
+/* A library's gemm, as a rival. */
+#include "../common/blas.h"
+
+void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
+            T *c, long ldc, void *work)
+{
+    (void)work;
+    set_library_threads();
+    CBLAS(gemm)
+    (ROW_MAJOR, TRANS_A ? TRANSPOSED : AS_STORED, TRANS_B ? TRANSPOSED : AS_STORED, (int)m, (int)n,
+     (int)k, SCALAR(alpha), a, (int)lda, b, (int)ldb, SCALAR(beta), c, (int)ldc);
+}

@@ -1,0 +1,92 @@
+/* gemv at the speed at which A can be read.
+ *
+ * - ROWS rows are multiplied by x at once, so a vector of x is loaded once for all of them, and
+ * with UNROLL vectors of each there are ROWS * UNROLL sums that do not wait for each other.
+ * - A complex row is a real one of twice the length. Its products with the conjugate of x add up to
+ *   the real part, and those with x's parts swapped to the imaginary part.
+ * - A row's last vector overlaps the one before, with the lanes that were counted masked off.
+ * - Each thread has a band of rows. */
+#include "../common/shares.h"
+#include "../common/vectors.h"
+
+/* Adds the products of the elements from `j` on, in the lanes of `mask`. */
+static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[ROWS], const T *x,
+                                 long j, int_vector mask)
+{
+    vector factors = (vector)((int_vector)load(x + j) & mask);
+    UNROLLED
+    for (int r = 0; r < ROWS; r++) {
+        vector a = (vector)((int_vector)load(rows[r] + j) & mask);
+        sums[r][0] += a * (PARTS == 1 ? factors : conjugate(factors));
+        if (PARTS == 2)
+            sums[r][PARTS - 1] += a * swap_lanes(factors, 1);
+    }
+}
+
+/* n is at least a vector's WIDTH. */
+static INLINED void multiply_rows(long n, const T *const rows[ROWS], const T *x, number dots[ROWS])
+{
+    enum { STEP = UNROLL * WIDTH };
+    const int_vector all = ~(int_vector){0};
+    vector sums[UNROLL][ROWS][PARTS] = {0};
+    long j = 0, distance = PREFETCH;
+    for (; j + STEP <= n; j += STEP) {
+        UNROLLED
+        for (int r = 0; r < ROWS; r++)
+            prefetch_ahead(rows[r] + j, STEP, distance);
+        UNROLLED
+        for (long v = 0; v < UNROLL; v++)
+            add_products(sums[v], rows, x, j + v * WIDTH, all);
+    }
+    for (; j + WIDTH <= n; j += WIDTH)
+        add_products(sums[0], rows, x, j, all);
+    if (j < n)
+        add_products(sums[0], rows, x, n - WIDTH, lane_numbers() >= (int)(j + WIDTH - n) * PARTS);
+    UNROLLED
+    for (int r = 0; r < ROWS; r++) {
+        vector first = sums[0][r][0], second = sums[0][r][PARTS - 1];
+        UNROLLED
+        for (int v = 1; v < UNROLL; v++) {
+            first += sums[v][r][0];
+            second += sums[v][r][PARTS - 1];
+        }
+        dots[r] = from_parts(sum_of_lanes(first), sum_of_lanes(second));
+    }
+}
+
+SEPARATE static void multiply_band(long m, long n, T alpha, const T *a, long lda, const T *x,
+                                   T beta, T *y)
+{
+    for (long i = 0; n < WIDTH && i < m; i++) {
+        number dot = 0;
+        for (long j = 0; j < n; j++)
+            dot += times(a[i * lda + j], x[j]);
+        update(&y[i], alpha, dot, beta);
+    }
+    for (long i = 0; n >= WIDTH && i < m; i += ROWS) {
+        const T *rows[ROWS];
+        number dots[ROWS];
+        UNROLLED
+        for (int r = 0; r < ROWS; r++) /* the last row stands in for those that are missing */
+            rows[r] = a + lesser(i + r, m - 1) * lda;
+        multiply_rows(n, rows, x, dots);
+        UNROLLED
+        for (int r = 0; r < ROWS; r++)
+            if (i + r < m)
+                update(&y[i + r], alpha, dots[r], beta);
+    }
+}
+
+void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y, void *work)
+{
+    (void)work;
+    if (THREADS == 1) {
+        multiply_band(m, n, alpha, a, lda, x, beta, y);
+        return;
+    }
+#pragma omp parallel for schedule(static)
+    for (long index = 0; index < THREADS; index++) {
+        struct span band = share_of(m, ROWS, index, THREADS);
+        multiply_band(band.length, n, alpha, a + band.first * lda, lda, x, beta, y + band.first);
+    }
+}
