@@ -305,14 +305,34 @@ static bool try_next(struct tuning *tuning, struct error *error)
                           attempt.timing.time_us.median, &readings, error);
 }
 
+/* So that every kernel of the request is accounted for. */
+static bool skip_the_untried(struct tuning *tuning, struct error *error)
+{
+    struct logbook *logbook = &tuning->logbook;
+    struct verdict verdict;
+    verdict_cut(&verdict, &(struct deadline){0});
+    for (size_t i = 0;
+         i < logbook->lane_count && (double)logbook->attempt_count < tuning->plan.max_trials; i++) {
+        struct attempt attempt = {{i, logbook->lanes[i].space->untuned}, .status = TRIAL_SKIPPED};
+        struct candidate candidate;
+        logbook_candidate(logbook, &attempt.proposal, &candidate);
+        if (!logbook_attempt(logbook, &attempt.proposal) &&
+            !(logbook_add(logbook, &attempt, error) &&
+              logbook_record(logbook, &candidate, &verdict, NAN, NULL, error)))
+            return false;
+    }
+    return true;
+}
+
 enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
 {
     if (deadline_cancelled(&(struct deadline){.cancel = tuning->plan.cancel}))
         return TUNING_SEARCHED;
     logbook_begin_turn(&tuning->logbook);
-    bool ok = tuning->current.next < tuning->current.size
-                  ? build_ahead(tuning, error) && try_next(tuning, error)
-                  : next_lot(tuning, error);
+    bool ok =
+        tuning->current.next < tuning->current.size
+            ? build_ahead(tuning, error) && try_next(tuning, error)
+            : next_lot(tuning, error) && (tuning->current.size || skip_the_untried(tuning, error));
     logbook_end_turn(&tuning->logbook);
     if (!ok)
         return TUNING_FAILED;
