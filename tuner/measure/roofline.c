@@ -45,5 +45,6 @@ double roofline_time_us(const struct roofline *roofline, const struct problem *p
     double moving_us =
         bytes > 0 ? bytes / roofline_gbytes_per_s(roofline, cold ? (double)INFINITY : bytes) / 1e3
                   : 0;
+    /* The sum is NaN if either rate is missing. */
     return computing_us + moving_us > 0 ? fmax(computing_us, moving_us) : (double)NAN;
 }
