@@ -177,14 +177,6 @@ bool mirror_download(const struct mirror *mirror, const struct context *context,
                      "cannot copy from the GPU", error);
 }
 
-bool mirror_has_inout(const struct mirror *mirror)
-{
-    for (size_t i = 0; i < operand_count(mirror); i++)
-        if (role_of(mirror, i) == ROLE_INOUT)
-            return true;
-    return false;
-}
-
 cuda_result mirror_restore(const struct mirror *mirror, const struct context *context)
 {
     cuda_result result = 0;

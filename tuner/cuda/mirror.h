@@ -45,8 +45,6 @@ bool mirror_reset(const struct mirror *mirror, const struct context *context, bo
 bool mirror_download(const struct mirror *mirror, const struct context *context,
                      struct error *error);
 
-bool mirror_has_inout(const struct mirror *mirror);
-
 /* These only put work on the stream, so they can be captured. */
 cuda_result mirror_restore(const struct mirror *mirror, const struct context *context);
 cuda_result mirror_send_inputs(const struct mirror *mirror, const struct context *context);

@@ -98,7 +98,7 @@ bool stopwatch_batch(struct call *call, const struct batch *batch, const struct 
                      double *time_us, struct error *error)
 {
     /* A lap restores the buffers once, so with any to restore it has one call and no warm-up. */
-    bool singly = batch->cold || mirror_has_inout(call->mirror);
+    bool singly = batch->cold || workspace_works_in_place(call->mirror->workspace);
     int64_t laps = singly ? batch->calls : (batch->calls - 1) / MAX_LAP_CALLS + 1;
     struct lap lap = {.call = call,
                       .eviction = batch->cold ? eviction : NULL,
