@@ -133,7 +133,10 @@ static bool assign(const struct reading *reading, const struct problem *problem,
     if (!fields_conditions(reading->json, device, &rig->task.conditions, error))
         return false;
     rig->facts = device_facts(device, &rig->task.conditions);
-    return fits_memory(reading, problem, device, error);
+    /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */
+    const struct device *host = &reading->node->devices.items[0];
+    return fits_memory(reading, problem, device, error) &&
+           (device == host || fits_memory(reading, problem, host, error));
 }
 
 static bool assign_all(const struct reading *reading, struct bench_request *request,

@@ -28,8 +28,8 @@ void problem_fill_slots(const struct problem *problem, struct value *slots)
 static uint64_t slots_not_given(const struct problem *problem)
 {
     uint64_t slots = 0;
-    for (size_t i = 0; i < problem->op->dim_count; i++)
-        slots |= (uint64_t)(problem->dims[i] == 0) << (SLOT_DIMS + i);
+    for (size_t i = 0; i < MAX_DIMS; i++)
+        slots |= (uint64_t)(i < problem->op->dim_count && problem->dims[i] == 0) << (SLOT_DIMS + i);
     return slots;
 }
 
