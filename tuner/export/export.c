@@ -96,7 +96,9 @@ static void write_preamble(FILE *out, const struct bundle *bundle)
               out);
     else if (wants_gnu)
         fputs("#define _GNU_SOURCE 1\n#include <features.h>\n#undef _GNU_SOURCE\n", out);
-    fputs("#pragma GCC diagnostic ignored \"-Wunused-function\"\n", out);
+    fputs("#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
+          "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n",
+          out);
     glue_write_types(out, bundle->problem, bundle->device);
 }
 

@@ -43,6 +43,14 @@ const char formula_support[] =
     "                     : (step > 0 ? start <= x && x < stop : start >= x && x > stop) &&\n"
     "                           ((__int128)x - start) % step == 0;\n"
     "}\n"
+    "/* A range that is part of a longer list is gone through, for 65536 items at the most. */\n"
+    "HONE0_INLINE long hone0_in_listed(int *fault, long x, long start, long stop, long step)\n"
+    "{\n"
+    "    __int128 end = start + (__int128)step * 65536;\n"
+    "    int is_cut = step > 0 ? end < stop : end > stop;\n"
+    "    long found = hone0_in_range(fault, x, start, is_cut ? (long)end : stop, step);\n"
+    "    return is_cut && !found ? hone0_fail(fault) : found;\n"
+    "}\n"
     "struct hone0_extreme { int is_max, is_set; long value; };\n"
     "HONE0_INLINE void hone0_keep(struct hone0_extreme *kept, long x)\n"
     "{\n"
@@ -167,7 +175,7 @@ static void write_items(struct writer *writer, const struct node *node, unsigned
         (keeps ? write_number : write_value)(writer, node);
         fputc(')', out);
     } else if (node->kind == NODE_RANGE) {
-        fprintf(out, keeps ? "hone0_keep_range(&fault, &t%u" : "hone0_in_range(&fault, t%u", held);
+        fprintf(out, keeps ? "hone0_keep_range(&fault, &t%u" : "hone0_in_listed(&fault, t%u", held);
         write_bounds(writer, node);
     } else if (node->kind == NODE_IF) {
         fputc('(', out);
@@ -214,7 +222,12 @@ static void write_links(struct writer *writer, const struct node *left, unsigned
     const struct node *right = left->next;
     if (right->is_list) {
         fputs(right->relation == RELATION_IN ? "" : "!", writer->out);
-        write_items(writer, right, held, false);
+        if (right->kind == NODE_RANGE) {
+            fprintf(writer->out, "hone0_in_range(&fault, t%u", held);
+            write_bounds(writer, right);
+        } else {
+            write_items(writer, right, held, false);
+        }
         return;
     }
     unsigned next = open_temporary(writer, right);

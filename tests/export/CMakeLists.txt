@@ -1,0 +1,2 @@
+hone_unit_test(test_formula hone_tuner)
+hone_pytest(export . api)
