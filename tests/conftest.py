@@ -1,4 +1,11 @@
+import sys
+from pathlib import Path
+
 import pytest
+
+# Not pytest.ini's `pythonpath`, which Ubuntu 22.04's pytest does not have.
+sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1] / "clients" / "python")]
+
 from harness.daemon import Daemon
 
 

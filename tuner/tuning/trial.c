@@ -13,6 +13,9 @@ static const double telling_call_us = 20000;
 /* How much slower for each flop a kernel can get as its data leaves the caches. */
 static const double worst_slowdown = 8;
 
+/* For one sample. A longer one is seldom luckier the next time, and would cost whole trials. */
+static const double retaking_s = 0.05;
+
 static double time_left_s(const struct rig *rig, const struct deadline *deadline)
 {
     return deadline->at_s - clock_now_s(rig->clock);
@@ -71,7 +74,8 @@ bool trial_sample(const struct rig *rig, const struct candidate *candidate,
     double duration_s = batch_duration_s(batch);
     *sample = (struct sample){INFINITY, true};
     for (int take = 0; take <= MAX_RETAKES && sample->disturbed; take++) {
-        if (take > 0 && (take * duration_s > 0.25 || time_left_s(rig, deadline) < 4 * duration_s))
+        if (take > 0 &&
+            (take * duration_s > retaking_s || time_left_s(rig, deadline) < 4 * duration_s))
             break;
         struct sample taken;
         if (!rig->runner.sample(rig->runner.self, &rig->task, candidate, batch, deadline, &taken,
