@@ -1,19 +1,16 @@
-"""Exported CUDA. Winners come from the emulator. nvcc builds the files; and for kernels with no
-barrier, the host function is run on the CPU against serial_cuda/."""
+"""Exported CUDA, whose winners come from the emulator: built with nvcc, and run on the emulator."""
 
-import ctypes
-import re
 from ctypes import c_float, c_long
-from pathlib import Path
 
 import pytest
+from export.cases import GEMM_SHAPES, MATRIX_OPS, OTHER_OPS, Buffer, check_gemm, check_other_op
+from export.emulated import Emulated
 from harness.daemon import Daemon
 from harness.emulator import KERNELS, TOOLKIT, emulated, needs_toolkit
-from harness.exported import Exported, run, symbols_of
+from harness.exported import Exported, symbols_of
 
 pytestmark = needs_toolkit
 needs_nvcc = pytest.mark.skipif(not (TOOLKIT / "bin" / "nvcc").exists(), reason="no nvcc")
-SERIAL = Path(__file__).parent / "serial_cuda"
 
 
 @pytest.fixture(scope="module")
@@ -42,26 +39,40 @@ def test_a_users_kernels_build_with_nvcc(fir):
 
 
 def test_the_host_function_launches_the_nearest_winner(fir):
-    folder = fir.path.parent
-    text = re.sub(r"extern __shared__ (\w+ \w+)\[\]", r"static \1[1 << 16]", fir.text)
-    (folder / "serial.cpp").write_text(text)
-    run(f"g++ -std=c++17 -shared -fPIC -I'{SERIAL}' serial.cpp -o serial.so", folder)
-    library = ctypes.CDLL(str(folder / "serial.so"))
-    taps = [1, -2, 3, 5]
-    for n, work_bytes in (0, 0), (1, 0), (40, 0), (101, 0), (163, 4 * 163), (400, 4 * 400):
-        assert library.hone_fir_work_bytes(c_long(n)) == work_bytes
-        x, y = [i * i % 7 for i in range(n + 3)], (c_float * (n + 1))(*[1] * (n + 1))
-        inputs = (c_float * 4)(*taps), (c_float * len(x))(*x)
-        work = ctypes.create_string_buffer(work_bytes)
-        assert library.hone_fir(c_long(n), c_float(3), *inputs, y, work, None) == 0
-        assert list(y) == [1 + 3 * sum(map(int.__mul__, taps, x[i:])) for i in range(n)] + [1]
-        assert any(work.raw) == (work_bytes > 0)
-    assert library.hone_fir(c_long(1 << 40), c_float(3), *inputs, y, work, None) != 0
+    function, taps = Emulated(fir, 1), [1, -2, 3, 5]
+    direct, staged = ["from_constants"], ["to_work", "from_work"]
+    for n, entries in (0, []), (1, direct), (101, direct), (163, staged), (400, staged):
+        x, y = [i * i % 7 for i in range(n + 3)], Buffer("f", [1] * n)
+        function(c_long(n), c_float(3), Buffer("f", taps), Buffer("f", x), y)
+        assert y.items() == [1 + 3 * sum(map(int.__mul__, taps, x[i:])) for i in range(n)]
+        assert function.launched == entries
+        assert function.work_bytes(c_long(n)) == (4 * n if entries is staged else 0)
+    beyond_any_grid = c_long(1 << 40)
+    assert function.function(beyond_any_grid, c_float(3), None, None, None, None, None) != 0
+    assert function.launched == staged
+
+
+@pytest.fixture(scope="module")
+def gemm(node, win, tmp_path_factory):
+    win(node, "gemm_cuda_tile", op="gemm", n=16)
+    return Exported(node, tmp_path_factory.mktemp("gemm"), op="gemm", n=16, name="product")
 
 
 @needs_nvcc
-def test_built_in_gemm_builds_with_nvcc(node, win, tmp_path):
-    win(node, "gemm_cuda_tile", op="gemm", n=16)
-    exported = Exported(node, tmp_path, op="gemm", n=16, name="product")
-    assert "For shapes that none of those can take: gemm_cuda_" in exported.heading
-    build(exported)
+def test_gemm_builds_with_nvcc(gemm):
+    assert "For shapes that none of those can take: gemm_cuda_" in gemm.heading
+    build(gemm)
+
+
+def test_gemm_is_right_for_every_shape(gemm):
+    function = Emulated(gemm, 3)
+    for shape in GEMM_SHAPES:
+        check_gemm(function, *shape)
+        check_gemm(function, *shape, padding=1, beta=-3)
+
+
+@pytest.mark.parametrize(("op", "dtype"), OTHER_OPS.items())
+def test_every_other_op_is_right_for_every_shape(node, win, tmp_path, op, dtype):
+    win(node, f"{op}_cuda", op=op, dtype=dtype, n=64)
+    exported = Exported(node, tmp_path, op=op, dtype=dtype, n=64)
+    check_other_op(Emulated(exported, 2 if op in MATRIX_OPS else 1), op, dtype)

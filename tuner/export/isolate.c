@@ -84,8 +84,10 @@ bool isolate_c(FILE *out, const char *source, const char *space, const char *end
                 is_reduction ? "(__VA_ARGS__)" : "");
     }
     if (ok) {
+        /* Its own #pragma GCC optimize or target ends with it too. */
+        fputs("#ifndef __clang__\n#pragma GCC push_options\n#endif\n", out);
         write_c(out, source, &outline);
-        fputs(ending, out);
+        fprintf(out, "#ifndef __clang__\n#pragma GCC pop_options\n#endif\n%s", ending);
         end_macros(out, &outline.macros);
     }
     for (size_t i = 0; ok && i < outline.name_count; i++)
