@@ -1,4 +1,4 @@
-/* y = 2 x for n a multiple of 64, the long way round. FAULT plants one mistake in it, and 0 none.
+/* y = x for n a multiple of 64, the long way round. FAULT plants one mistake in it, and 0 none.
  */
 enum fault {
     NONE,
@@ -19,10 +19,12 @@ enum fault {
 };
 
 constexpr int BLOCK = 64;
-constexpr int PAST_THE_GUARDS = 20000; /* elements: the worker's guard zones are allocated memory */
+constexpr int PAST_THE_GUARDS = 1 << 28; /* the worker allocates its guard zones with a buffer */
 
 __device__ float through_vector(const float *x, int t)
 {
+    if ((size_t)x % sizeof(float4) != 0)
+        return x[t];
     float4 four = *(const float4 *)(x + t / 4 * 4 + (FAULT == MISALIGNED_VECTOR));
     return t % 4 == 0 ? four.x : t % 4 == 1 ? four.y : t % 4 == 2 ? four.z : four.w;
 }
@@ -66,11 +68,11 @@ __device__ float mirrored_twice(float value, int t)
     return mirror[BLOCK - 1 - t];
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) twice(long n, const float *x, float *y)
+extern "C" __global__ void __launch_bounds__(BLOCK) copy(long n, const float *x, float *y, void *)
 {
     int t = threadIdx.x;
     long first = (long)blockIdx.x * BLOCK;
     float one = mirrored_twice(from_neighbour(through_async_copy(x + first, t), t), t);
     float other = through_vector(x + first, t);
-    y[first + t] = one + (FAULT == GLOBAL_OVERRUN ? x[n + PAST_THE_GUARDS] : other);
+    y[first + t] = (one + (FAULT == GLOBAL_OVERRUN ? x[n + PAST_THE_GUARDS] : other)) / 2;
 }

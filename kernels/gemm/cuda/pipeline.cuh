@@ -10,7 +10,8 @@ __device__ __forceinline__ unsigned shared_address(const void *pointer)
     return (unsigned)__cvta_generic_to_shared(pointer);
 }
 
-/* Unless `inside`, it writes zeros and reads nothing. */
+/* Unless `inside`, it writes zeros and reads nothing. L2 fetches the whole line, whose rest the
+ * next tiles will want. */
 template <int BYTES> __device__ __forceinline__ void copy_async(T *to, const T *from, bool inside)
 {
     if constexpr (BYTES == 16)
@@ -19,7 +20,7 @@ template <int BYTES> __device__ __forceinline__ void copy_async(T *to, const T *
                      : "r"(shared_address(to)), "l"(from), "r"(inside ? 16 : 0)
                      : "memory");
     else if constexpr (BYTES >= 4)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+        asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;"
                      :
                      : "r"(shared_address(to)), "l"(from), "n"(BYTES), "r"(inside ? BYTES : 0)
                      : "memory");

@@ -74,6 +74,7 @@ static CUresult allocate(void **start, size_t bytes, enum kind kind)
     void *mapping = mmap(NULL, bytes + FENCE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED || mprotect(mapping, bytes, PROT_READ | PROT_WRITE) != 0)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    madvise(mapping, bytes, MADV_HUGEPAGE); /* opening and shutting take time for each page */
     *start = memset(mapping, LEFTOVER, bytes);
     memory.regions[memory.count++] = (struct region){{mapping, bytes}, kind};
     memory.allocated_bytes += kind == ALLOCATION ? bytes : 0;

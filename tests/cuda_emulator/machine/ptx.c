@@ -54,6 +54,7 @@ static const struct twin {
     void (*run)(struct instruction *);
 } twins[] = {
     {"cp.async.ca.shared.global", 0, 3, 4, start_copy},
+    {"cp.async.ca.shared.global.L2::128B", 0, 3, 4, start_copy},
     {"cp.async.cg.shared.global", 0, 3, 4, start_copy},
     {"cp.async.cg.shared.global.L2::128B", 0, 3, 4, start_copy},
     {"cp.async.commit_group", 0, 0, 0, commit_copies},
