@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 # Not pytest.ini's `pythonpath`, which Ubuntu 22.04's pytest does not have.
-sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1] / "clients" / "python")]
+sys.path.insert(0, str(Path(__file__).parent))
+sys.path.insert(0, str(Path(__file__).parents[1] / "clients" / "python"))
 
 from harness.daemon import Daemon
 
