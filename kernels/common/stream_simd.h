@@ -29,12 +29,8 @@ static INLINED void stream_vectors(int count, number alpha, const T *a, const T 
     for (long v = 0; v < count; v++)
         results[v] = FORMULA(alpha, load(a + v * WIDTH), load(b + v * WIDTH));
     UNROLLED
-    for (long v = 0; v < count; v++) {
-        if (NONTEMPORAL)
-            store_past_caches(out + v * WIDTH, results[v]);
-        else
-            store(out + v * WIDTH, results[v]);
-    }
+    for (long v = 0; v < count; v++)
+        store_either_way(out + v * WIDTH, results[v], NONTEMPORAL);
 }
 
 SEPARATE static void stream_run(long n, number alpha, const T *a, const T *b, T *out)

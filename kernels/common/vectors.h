@@ -13,7 +13,7 @@ enum {
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef real loose_vector
     __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
-typedef __typeof__(_Generic((real)0, double: 0L, default: 0)) lane_int; /* of a lane's size */
+typedef __typeof__(_Generic((real)0, double : 0L, default : 0)) lane_int; /* of a lane's size */
 typedef lane_int int_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 #define UNROLLED _Pragma("GCC unroll 64")
@@ -41,6 +41,14 @@ static inline void store_past_caches(T *to, vector value)
 #else
     store(to, value);
 #endif
+}
+
+static INLINED void store_either_way(T *to, vector value, int past_caches)
+{
+    if (past_caches)
+        store_past_caches(to, value);
+    else
+        store(to, value);
 }
 
 /* Other threads may not see a thread's non-temporal stores until it has called this. */

@@ -1,68 +1,93 @@
-/* A transpose that reads and writes whole vectors, where the plain loop touches a line for each
+/* A transpose that reads and writes whole cache lines, where the plain loop touches a line for each
  * element on one side.
  *
- * - A square of WIDTH vectors is turned over in registers. Squares are stacked a cache line high,
- * so that each row of B gets a whole line at once.
- * - The stacks go in tiles of TILE_ROWS by TILE_COLUMNS of A, whose lines and pages stay at hand.
- *   A's rows are asked for PREFETCH bytes ahead.
+ * - A block of LINE by LINE elements is read at once, as rows a power of two apart evict each
+ * other. It is turned over in registers, a square of WIDTH vectors at a time.
+ * - The blocks go in tiles of TILE_ROWS by TILE_COLUMNS of A, whose pages stay at hand. A's rows
+ * are asked for PREFETCH bytes ahead.
  * - NONTEMPORAL stores spare reading B before it is written. They need rows that start on a line.
- * - The last stack of a row or column overlaps the one before, so there are no edge cases.
+ * - The last block of a row or column overlaps the one before, so there are no edge cases.
  * - Threads share out the longer side. */
 #include "../common/shares.h"
 #include "../common/vectors.h"
 
-/* Zipping the upper rows with the lower moves one bit from a row's number to a lane's. */
-static INLINED void turn_square(vector rows[WIDTH])
+enum { GROUP = 16 / sizeof(T) }; /* lanes among which every CPU shuffles in one cheap instruction */
+
+/* Turns over each square of GROUP by GROUP. Zipping its upper rows with its lower ones moves one
+ * bit from a row's number to a lane's. */
+static INLINED void turn_groups(vector rows[GROUP])
 {
-    int_vector zip = lane_numbers() / 2 + (lane_numbers() & 1) * WIDTH;
+    int_vector lane = lane_numbers();
+    int_vector zip = lane / GROUP * GROUP + lane % GROUP / 2 + lane % 2 * WIDTH;
     UNROLLED
-    for (int bit = 0; bit < __builtin_ctz(WIDTH); bit++) {
-        vector zipped[WIDTH];
+    for (int bit = 0; bit < __builtin_ctz(GROUP); bit++) {
+        vector zipped[GROUP];
         UNROLLED
-        for (int i = 0; i < WIDTH; i++)
-            zipped[i] = shuffle(rows[i / 2], rows[(i + WIDTH) / 2], zip + i % 2 * (WIDTH / 2));
+        for (int i = 0; i < GROUP; i++)
+            zipped[i] = shuffle(rows[i / 2], rows[(i + GROUP) / 2], zip + i % 2 * (GROUP / 2));
         UNROLLED
-        for (int i = 0; i < WIDTH; i++)
+        for (int i = 0; i < GROUP; i++)
             rows[i] = zipped[i];
     }
 }
 
-/* LINE rows by WIDTH columns of A. */
-SEPARATE static void turn_stack(const T *a, long lda, T *b, long ldb)
+/* Once its quarters are turned, a square only needs two of them to change places. */
+static INLINED void turn_square(vector rows[WIDTH])
 {
-    vector rows[LINE];
-    long distance = PREFETCH;
     UNROLLED
-    for (int i = 0; i < LINE; i++) {
-        rows[i] = load(a + i * lda);
-        prefetch_ahead(a + i * lda, WIDTH, distance);
-    }
+    for (int i = 0; i < WIDTH; i += GROUP)
+        turn_groups(rows + i);
     UNROLLED
-    for (int i = 0; i < LINE; i += WIDTH)
-        turn_square(rows + i);
-    int past_caches = NONTEMPORAL && before_line(b) == 0 && ldb % LINE == 0;
-    UNROLLED
-    for (int j = 0; j < WIDTH; j++) {
+    for (int bit = __builtin_ctz(GROUP); bit < __builtin_ctz(WIDTH); bit++) {
+        int half = 1 << bit;
+        int_vector left = lane_numbers() + (lane_numbers() >> bit & 1) * (WIDTH - half);
         UNROLLED
-        for (int i = 0; i < LINE; i += WIDTH) {
-            if (past_caches)
-                store_past_caches(b + j * ldb + i, rows[i + j]);
-            else
-                store(b + j * ldb + i, rows[i + j]);
+        for (int i = 0; i < WIDTH; i++) {
+            if (i & half)
+                continue;
+            vector upper = rows[i], lower = rows[i | half];
+            rows[i] = shuffle(upper, lower, left);
+            rows[i | half] = shuffle(upper, lower, left + half);
         }
     }
 }
 
-/* m is at least a LINE, and n a WIDTH. */
+SEPARATE static void turn_block(const T *a, long lda, T *b, long ldb)
+{
+    vector strips[LINE / WIDTH][LINE];
+    long distance = PREFETCH;
+    UNROLLED
+    for (int i = 0; i < LINE; i++) {
+        prefetch_ahead(a + i * lda, LINE, distance);
+        UNROLLED
+        for (int j = 0; j < LINE; j += WIDTH)
+            strips[j / WIDTH][i] = load(a + i * lda + j);
+    }
+    int past_caches = NONTEMPORAL && before_line(b) == 0 && ldb % LINE == 0;
+    UNROLLED
+    for (int strip = 0; strip < LINE / WIDTH; strip++) {
+        UNROLLED
+        for (int i = 0; i < LINE; i += WIDTH)
+            turn_square(strips[strip] + i);
+        UNROLLED
+        for (int j = 0; j < WIDTH; j++, b += ldb) {
+            UNROLLED
+            for (int i = 0; i < LINE; i += WIDTH)
+                store_either_way(b + i, strips[strip][i + j], past_caches);
+        }
+    }
+}
+
+/* m and n are at least a LINE. */
 static void turn_tiles(long m, long n, const T *a, long lda, T *b, long ldb)
 {
-    long height = round_up(TILE_ROWS, LINE), breadth = round_up(TILE_COLUMNS, WIDTH);
+    long height = round_up(TILE_ROWS, LINE), breadth = round_up(TILE_COLUMNS, LINE);
     for (long left = 0; left < n; left += breadth)
         for (long top = 0; top < m; top += height)
-            for (long j = left; j < lesser(left + breadth, n); j += WIDTH)
+            for (long j = left; j < lesser(left + breadth, n); j += LINE)
                 for (long i = top; i < lesser(top + height, m); i += LINE) {
-                    long row = lesser(i, m - LINE), column = lesser(j, n - WIDTH);
-                    turn_stack(a + row * lda + column, lda, b + column * ldb + row, ldb);
+                    long row = lesser(i, m - LINE), column = lesser(j, n - LINE);
+                    turn_block(a + row * lda + column, lda, b + column * ldb + row, ldb);
                 }
     if (NONTEMPORAL)
         drain_stores();
@@ -70,7 +95,7 @@ static void turn_tiles(long m, long n, const T *a, long lda, T *b, long ldb)
 
 SEPARATE static void turn(long m, long n, const T *a, long lda, T *b, long ldb)
 {
-    if (m >= LINE && n >= WIDTH) {
+    if (m >= LINE && n >= LINE) {
         turn_tiles(m, n, a, lda, b, ldb);
         return;
     }
