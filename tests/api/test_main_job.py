@@ -20,7 +20,7 @@ def test_gemm_is_tuned_and_its_winner_outlives_a_restart(start_daemon):
     assert result["problem"] == {"op": "gemm", "dtype": "f32", "m": 256, "n": 256, "k": 256}
     assert result["counts"] == {"ok": 8}
     libraries = {each["kernel"]: each["library"] for each in result["kernels"]}
-    assert libraries == {"gemm_packed": False, "gemm_openblas": True}
+    assert libraries == {"gemm_packed": False, "gemm_openblas": True, "gemm_blis": True}
     times = [each["time_us"] for each in result["kernels"]]
     assert times == sorted(times)
     best = result["best"]
@@ -92,7 +92,8 @@ def test_gemm_kernels_are_right_on_random_shapes_and_configs(honed, dtype, trans
 
 def test_gemm_tiled_runs_only_when_named(honed):
     usual = honed.tune(op="gemm", n=20, strategy="default", samples=1)
-    assert {each["kernel"] for each in usual["kernels"]} == {"gemm_packed", "gemm_openblas"}
+    rivals = {"gemm_packed", "gemm_openblas", "gemm_blis"}
+    assert {each["kernel"] for each in usual["kernels"]} == rivals
     named = honed.tune(op="gemm", n=20, kernels=["gemm_tiled"], strategy="default", samples=1)
     assert (named["best"]["kernel"], named["best"]["config"]) == ("gemm_tiled", {"tile": 32})
 
