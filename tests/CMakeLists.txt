@@ -21,6 +21,7 @@ endfunction()
 add_subdirectory(unit)
 hone_pytest(test_replay search/test_replay.py unit)
 hone_pytest(api api api)
+set_tests_properties(api PROPERTIES RUN_SERIAL ON) # it needs some quiet timings
 add_subdirectory(search)
 add_subdirectory(cuda_emulator)
 add_subdirectory(cuda)

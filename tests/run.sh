@@ -11,7 +11,7 @@ cmake -S . -B "$build" -DBUILD_TESTING=ON "$@" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" >/dev/null
 
 status=0
-ctest --test-dir "$build" --output-on-failure --no-tests=error || status=$?
+ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error || status=$?
 
 # CTest counts programs, so count the cases in what cmocka and pytest printed. A program that fails
 # without saying which case did counts as one.
