@@ -21,6 +21,7 @@ endfunction()
 add_subdirectory(unit)
 hone_pytest(test_replay search/test_replay.py unit)
 hone_pytest(api api api)
+set_tests_properties(api PROPERTIES RUN_SERIAL ON) # it needs some quiet timings
 hone_pytest(ops ops kernels)
 add_subdirectory(search)
 add_subdirectory(cuda_emulator)
