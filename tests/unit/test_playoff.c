@@ -103,6 +103,15 @@ TEST(test_the_beaten_retire_unless_they_lead_a_group)
     arena_free(&game.arena);
 }
 
+TEST(test_one_that_is_far_behind_and_slow_leaves_the_time_to_the_others)
+{
+    struct game game = {{.jitter = 0.3}, .true_us = {200, 200, 1e4}, .entrants[2].group = 1};
+    play(&game, 3, 1, 0.6);
+    assert_int_equal(game.entrants[2].rounds, 3);
+    assert_true(game.entrants[0].rounds > 100);
+    arena_free(&game.arena);
+}
+
 TEST(test_it_goes_on_without_an_entrant_that_fails)
 {
     struct game game = {{.jitter = 0.01}, .true_us = {-100, 200}};
@@ -128,6 +137,7 @@ int main(void)
         cmocka_unit_test(test_outliers_do_not_move_the_reported_time),
         cmocka_unit_test(test_the_order_within_a_round_changes),
         cmocka_unit_test(test_the_beaten_retire_unless_they_lead_a_group),
+        cmocka_unit_test(test_one_that_is_far_behind_and_slow_leaves_the_time_to_the_others),
         cmocka_unit_test(test_it_goes_on_without_an_entrant_that_fails),
         cmocka_unit_test(test_it_ends_within_its_time),
     };

@@ -6,7 +6,6 @@
 #include "tuner/measure/stopping.h"
 
 enum {
-    A_FEW_ROUNDS = 3,
     ROUNDS_TO_RETIRE = 8,
     ROUNDS_TO_SETTLE = 20,
     MOST_ROUNDS_ALONE = 30,
@@ -69,7 +68,7 @@ static bool is_decided(const struct entrant *entrant, const struct entrant *lead
 }
 
 /* One that is beaten in its group leaves, and so does one that is far behind and slow to time. */
-static void retire_the_beaten(struct playoff *playoff)
+static void retire_the_beaten(struct playoff *playoff, double costly_s)
 {
     const struct entrant *leader = leader_of(playoff, NULL);
     for (size_t i = 0; i < playoff->count; i++) {
@@ -78,8 +77,8 @@ static void retire_the_beaten(struct playoff *playoff)
             continue;
         bool beaten = each->rounds >= ROUNDS_TO_RETIRE && !each->stays &&
                       entrant_clearly_beats(leader_of(playoff, each), each);
-        bool costly = each->rounds >= A_FEW_ROUNDS && each->wall_s > 0.5 &&
-                      entrant_ratio(each, leader).low > 2;
+        bool costly = each->rounds >= A_FEW_ROUNDS && each->wall_s > costly_s &&
+                      entrant_ratio(each, leader).low > FAR_BEHIND;
         each->retired = beaten || costly;
     }
 }
@@ -157,6 +156,8 @@ bool playoff_run(struct playoff *playoff, struct arena *arena, struct error *err
         if (!playoff->entrants[i].times_us)
             return false;
     }
+    double costly_s =
+        (playoff->aim_at_s - clock_now_s(playoff->clock)) / 2 / (double)playoff->count;
     for (size_t rounds = 1; play_round(playoff, order); rounds++) {
         /* Judging sorts every series, so in a long play-off it is not done at every round. */
         bool judged = rounds <= MOST_ROUNDS || rounds % 64 == 0 || rounds == MAX_SAMPLES ||
@@ -164,7 +165,7 @@ bool playoff_run(struct playoff *playoff, struct arena *arena, struct error *err
         if (judged && is_settled(playoff, rounds))
             break;
         if (judged)
-            retire_the_beaten(playoff);
+            retire_the_beaten(playoff, costly_s);
         if (!has_time_for_round(playoff, rounds))
             break;
     }

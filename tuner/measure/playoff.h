@@ -9,6 +9,10 @@
 #include "tuner/measure/sample.h"
 #include "tuner/measure/statistics.h"
 
+/* An entrant that takes FAR_BEHIND times as long as the leader, and more than its share of the
+ * time, leaves after A_FEW_ROUNDS. */
+enum { A_FEW_ROUNDS = 3, FAR_BEHIND = 2 };
+
 struct entrant {
     size_t group; /* the best of each group is timed to the end, as it will be reported */
     bool stays;   /* it too is timed to the end, even if it is beaten */

@@ -21,7 +21,8 @@ static const double distant_margin = 2, slowest_spell = 10;
 
 static double time_left_s(const struct finals *finals)
 {
-    return finals->aim_at_s - finals->recheck_s - clock_now_s(finals->rig->clock);
+    return finals->aim_at_s - finals->recheck_s - finals->laggards_s -
+           clock_now_s(finals->rig->clock);
 }
 
 struct batch admission_batch(const struct finals *finals, double call_us)
@@ -35,9 +36,17 @@ static double sample_cost_s(const struct finals *finals, double call_us)
     return batch_duration_s(&batch);
 }
 
+static bool is_laggard(const struct finals *finals, double call_us)
+{
+    return finals->entrant_count > 0 &&
+           call_us > 1.5 * FAR_BEHIND * logbook_leader_us(finals->logbook);
+}
+
+/* A laggard needs only a few rounds, but must not take them from the others. */
 static bool can_afford(const struct finals *finals, double call_us, double extra_s, double rounds)
 {
-    return extra_s + rounds * (finals->round_s + sample_cost_s(finals, call_us)) <
+    double own_rounds = is_laggard(finals, call_us) ? fmin(rounds, A_FEW_ROUNDS) : rounds;
+    return extra_s + rounds * finals->round_s + own_rounds * sample_cost_s(finals, call_us) <
            time_left_s(finals);
 }
 
@@ -93,10 +102,13 @@ static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
 
 static void enter(struct finals *finals, struct finalist *finalist, size_t group)
 {
+    if (is_laggard(finals, finalist->trial_us))
+        finals->laggards_s += A_FEW_ROUNDS * sample_cost_s(finals, finalist->trial_us);
+    else
+        finals->round_s += sample_cost_s(finals, finalist->trial_us);
     finals->entered[finals->entrant_count] = finalist;
     finalist->entrant = &finals->entrants[finals->entrant_count++];
     *finalist->entrant = (struct entrant){.group = group, .stays = finalist->is_default};
-    finals->round_s += sample_cost_s(finals, finalist->trial_us);
 }
 
 /* `proposal` is NULL for a stored winner that the request does not allow. Returns NULL unless it
@@ -166,8 +178,10 @@ static void admit_best_of_each_lane(struct finals *finals, size_t *last_pass, si
             size_t *pass = &last_pass[attempt->proposal.entry];
             if (*pass >= finals->passes || attempt->status != TRIAL_OK)
                 continue;
+            double rounds = finals->entrant_count ? 2 : 1;
+            bool lags = is_laggard(finals, attempt->timing.time_us.median);
             struct finalist *finalist =
-                admit_attempt(finals, attempt, finals->entrant_count ? 2 : 1, true);
+                admit_attempt(finals, attempt, lags ? ROUNDS_FOR_ALL / 2.0 : rounds, true);
             *pass = finalist ? SIZE_MAX : finals->passes;
             wanted -= finalist != NULL;
             if (finalist && can_afford(finals, 0, finalist->check_s, 3))

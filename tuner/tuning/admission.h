@@ -17,9 +17,10 @@ struct finals {
     struct finalist **entered; /* the finalist of each entrant */
     size_t entrant_count;
     size_t failed_count;
-    size_t passes;    /* of admit_best_of_each_lane */
-    double round_s;   /* of the entrants so far */
-    double recheck_s; /* kept for after the play-off */
+    size_t passes;     /* of admit_best_of_each_lane */
+    double round_s;    /* of the entrants so far */
+    double laggards_s; /* for the few rounds of those that are far behind, who are not in round_s */
+    double recheck_s;  /* kept for after the play-off */
     double aim_at_s;
     struct deadline deadline;
     struct error *error;

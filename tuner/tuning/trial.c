@@ -8,6 +8,8 @@ enum { MAX_RETAKES = 3, CALLS_IN_A_TRIAL = 4, MAX_SCOUTS = 64 };
 
 /* In flops or bytes: a shape this small takes a poor kernel about a tenth of a second. */
 static const double small_effort = 0x1p26;
+/* A slow kernel is probed on a smaller shape still, on which a call takes about this long. */
+static const double probing_call_us = 3000;
 /* A call this long is mostly work, not overhead, so it can be scaled up. */
 static const double telling_call_us = 20000;
 /* How much slower for each flop a kernel can get as its data leaves the caches. */
@@ -135,14 +137,16 @@ bool trial_run(const struct rig *rig, const struct candidate *candidate, struct 
 
 /* A small shape of the same proportions, whose dims are odd and unlike each other, so that no tile
  * divides them and no two can be confused. */
-static struct problem ragged_shape(const struct problem *tuned)
+static struct problem ragged_shape(const struct problem *tuned, double call_us)
 {
+    double affordable = problem_effort(tuned) * probing_call_us / call_us;
+    double most_effort = fmax(small_effort / 64, fmin(small_effort, affordable));
     static const int64_t excess[MAX_DIMS] = {3, 13, 7, 5, 11, 1, 9, 15};
     struct problem base = *tuned, ragged = *tuned;
     do {
         for (size_t i = 0; i < tuned->op->dim_count; i++)
             ragged.dims[i] = (base.dims[i] & ~INT64_C(1)) + excess[i];
-    } while (problem_effort(&ragged) > small_effort && problem_halve(&base));
+    } while (problem_effort(&ragged) > most_effort && problem_halve(&base));
     return ragged;
 }
 
@@ -150,7 +154,7 @@ void trial_probe(const struct rig *rig, const struct candidate *candidate, doubl
                  const struct deadline *deadline, struct verdict *verdict)
 {
     const struct problem *tuned = &rig->task.problem;
-    struct problem ragged = ragged_shape(tuned), least = *tuned;
+    struct problem ragged = ragged_shape(tuned, call_us), least = *tuned;
     for (size_t i = 0; i < tuned->op->dim_count; i++)
         least.dims[i] = 1;
     const struct problem *shapes[] = {&ragged, &least, tuned};
