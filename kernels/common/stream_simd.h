@@ -18,12 +18,14 @@
 static INLINED void stream_elements(long from, long to, number alpha, const T *a, const T *b,
                                     T *out)
 {
+    (void)alpha, (void)b; /* not every FORMULA has them */
     for (long i = from; i < to; i++)
         out[i] = TO_T(FORMULA(alpha, number_of(a[i]), number_of(b[i])));
 }
 
 static INLINED void stream_vectors(int count, number alpha, const T *a, const T *b, T *out)
 {
+    (void)alpha, (void)b;
     vector results[UNROLL];
     UNROLLED
     for (long v = 0; v < count; v++)
