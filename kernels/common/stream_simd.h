@@ -39,6 +39,8 @@ SEPARATE static void stream_run(long n, number alpha, const T *a, const T *b, T 
 {
     enum { STEP = UNROLL * WIDTH };
     long i = lesser(n, before_line(out)), distance = PREFETCH;
+    if (distance) /* if it sees a constant here, GCC gives each array a pointer of its own */
+        __asm__("" : "+r"(distance));
     stream_elements(0, i, alpha, a, b, out);
     for (; i + STEP <= n; i += STEP) {
         prefetch_ahead(a + i, STEP, distance);
