@@ -111,6 +111,7 @@ TEST(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked)
          "<a=2 b=6 of 18>"},
         {"`knobs`: {`v`: [`n`, `float4`]}, `default`: {`v`: `float4`}", "<v=float4 of 2>"},
         {"`knobs`: {`threads`: [0, 2, 2, 4, 8]}", "<threads=2 of 2>"},
+        {"`knobs`: {`threads`: `usual`}", "<threads=1 of 4>"},
         {"`knobs`: {`cores`: [9]}, `constraints`: [`cores == 9`]", "<cores=9 of 1>"},
         {"`constraints`: [`dtype == 'f32'`]", "mine cannot run twice f64 n=10: it needs dtype =="},
         {"`knobs`: {`a`: [3]}, `constraints`: [`a > 0`, `n % a == 0`]",

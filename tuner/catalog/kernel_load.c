@@ -10,6 +10,12 @@ static const char *const kernel_keys[] = {
     "library", "compete",     "macros",  "launches",   "constants",  "$schema", NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
+/* What "threads": "usual" stands for: every count on a small machine, and some ten on a large one.
+ */
+static const char usual_threads[] =
+    "[1, min(2, cores), min(4, cores)] + "
+    "range(max(1, cores // 8), cores, max(1, cores // 8)) + [cores]";
+
 static bool load_listed_values(const struct manifest *manifest, const cJSON *list,
                                struct knob *knob)
 {
@@ -46,6 +52,9 @@ static bool load_knob(const struct manifest *manifest, const cJSON *json, const 
                     knob->name);
     if (cJSON_IsArray(json))
         return load_listed_values(manifest, json, knob);
+    if (strcmp(knob->name, THREADS_KNOB) == 0 && cJSON_IsString(json) &&
+        strcmp(json->valuestring, "usual") == 0)
+        return (knob->formula = expr_parse(manifest->arena, usual_threads, scope, manifest->error));
     knob->takes_names = cJSON_IsString(json) && strpbrk(json->valuestring, "'\"");
     return manifest_expr(manifest, json, knob->name, scope, &knob->formula);
 }
