@@ -1,0 +1,72 @@
+"""Random legal configs of the CUDA kernels of every op, on random shapes, in the emulator.
+
+A winner is also checked on a ragged shape and with every dim 1, with padded strides, unaligned
+pointers and other scalars. A failure there shows as a failed trial.
+
+Each op is sampled in a share of its dtypes. HONE_SWEEP=N tries N configs in every dtype.
+"""
+
+import os
+import random
+
+import pytest
+from harness.daemon import Daemon
+from harness.emulator import emulated, needs_toolkit, only
+
+pytestmark = needs_toolkit
+
+REAL = ["f32", "f64", "i32"]
+DTYPES = dict.fromkeys(["copy", "scale", "add", "triad", "reduce", "transpose", "fma"], REAL)
+DTYPES |= dict.fromkeys(["gemv", "gevm"], [*REAL, "c64", "c128"])
+MATRIX_OPS = ["gemv", "gevm", "transpose"]
+QUICK = {"samples": 1, "calls_per_sample": 1, "cache": "hot", "budget_s": 600}
+SWEEP = int(os.environ.get("HONE_SWEEP", "0"))
+CASES = [(op, dtype) for op, dtypes in DTYPES.items() for dtype in dtypes][:: 1 if SWEEP else 2]
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    with Daemon(tmp_path_factory.mktemp("ops"), env=emulated(devices=1, sms=2)) as daemon:
+        yield daemon
+
+
+def passing_trials(daemon, kernel, **fields):
+    request = {"op": kernel.split("_")[0], "kernels": kernel, "strategy": "default", "seed": 1}
+    job = daemon.bench(**request | QUICK | fields)
+    trials = daemon.trials(job["id"])
+    assert [t for t in trials if t["status"] != "ok"] == []
+    assert job["results"]
+    assert all(result["best"] for result in job["results"])
+    return trials
+
+
+def random_shape(op, rng):
+    """Rows are whole vectors: the winner's further checks cover those that are not."""
+    if op in MATRIX_OPS:
+        return {"m": 4 * rng.randint(1, 40), "n": 4 * rng.randint(1, 40)}
+    if op == "fma":
+        return {"n": rng.randint(1, 5000), "steps": rng.randint(1, 70)}
+    return {"n": rng.randint(17000, 40000)}
+
+
+@pytest.mark.parametrize(("op", "dtype"), CASES)
+def test_random_configs_are_right(daemon, op, dtype):
+    rng = random.Random(f"{op} {dtype} {SWEEP}")
+    count = SWEEP or 2
+    fields = {"strategy": "random", "max_trials": count, "seed": rng.getrandbits(31)}
+    trials = passing_trials(daemon, f"{op}_cuda", dtype=dtype, **fields, **random_shape(op, rng))
+    assert len(trials) == count
+
+
+def test_the_real_compiler_builds_each_default_without_spills(tmp_path):
+    """The emulated driver cannot load a real cubin, so a trial that it refuses has compiled."""
+    env = emulated(only(tmp_path / "lib", "libcuda.so.1"), devices=1, sms=1, capability=90)
+    with Daemon(tmp_path, env=env) as honed:
+        for op, dtypes in DTYPES.items():
+            n = 512 if op in MATRIX_OPS else 65536
+            request = {"op": op, "n": n, "dtype": dtypes, "kernels": f"{op}_cuda"}
+            trials = honed.trials(honed.bench(**request, strategy="default")["id"])
+            assert len(trials) == len(dtypes)
+            for trial in trials:
+                assert "CUDA_ERROR_NO_BINARY_FOR_GPU" in trial["message"]
+                assert trial["readings"]["spill_bytes"] == 0
