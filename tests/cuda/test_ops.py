@@ -15,9 +15,10 @@ from harness.emulator import emulated, needs_toolkit, only
 
 pytestmark = needs_toolkit
 
-REAL = ["f32", "f64", "i32"]
+REAL = ("f32", "f64", "i32")
+ALL = (*REAL, "c64", "c128")
 DTYPES = dict.fromkeys(["copy", "scale", "add", "triad", "reduce", "transpose", "fma"], REAL)
-DTYPES |= dict.fromkeys(["gemv", "gevm"], [*REAL, "c64", "c128"])
+DTYPES |= dict.fromkeys(["gemv", "gevm"], ALL)
 MATRIX_OPS = ["gemv", "gevm", "transpose"]
 QUICK = {"samples": 1, "calls_per_sample": 1, "cache": "hot", "budget_s": 600}
 SWEEP = int(os.environ.get("HONE_SWEEP", "0"))
@@ -56,6 +57,20 @@ def test_random_configs_are_right(daemon, op, dtype):
     fields = {"strategy": "random", "max_trials": count, "seed": rng.getrandbits(31)}
     trials = passing_trials(daemon, f"{op}_cuda", dtype=dtype, **fields, **random_shape(op, rng))
     assert len(trials) == count
+
+
+@pytest.mark.parametrize("kernel", ["gemv_cuda", "gevm_cuda"])
+def test_a_sum_may_be_split_and_shared_by_several_warps(daemon, kernel):
+    passing_trials(daemon, kernel, dtype="c64", m=70, n=1100, knobs={"split": 11, "lanes": 64})
+
+
+@pytest.mark.parametrize("dtype", ["i32", "c64", "c128"])
+def test_gemm_of_integers_and_complex_numbers(daemon, dtype):
+    passing_trials(daemon, "gemm_cuda_warp", dtype=dtype, m=24, n=20, k=520)
+
+
+def test_a_gemm_tile_may_have_more_elements_than_a_block_has_threads(daemon):
+    passing_trials(daemon, "gemm_cuda_tile", dtype="i32", n=70, knobs={"tile": 64})
 
 
 def test_the_real_compiler_builds_each_default_without_spills(tmp_path):

@@ -28,6 +28,16 @@ class Plan:
         return TOTAL_S - (time.monotonic() - self.started_s)
 
 
+def other_problems() -> list[dict]:
+    """The ops besides gemm, and its integer and complex dtypes."""
+    real, matrix = ["f32", "f64", "i32"], {"m": 204, "n": 4100}
+    vector_ops = ("reduce", "copy", "scale", "add", "triad", "fma")
+    rows = [(op, {"n": 1_000_003}, real) for op in vector_ops]
+    rows += [(op, matrix, [*real, "c64", "c128"]) for op in ("gemv", "gevm")]
+    rows += [("transpose", matrix, real), ("gemm", {"n": 204}, ["i32", "c64", "c128"])]
+    return [{"op": op, "dtype": dtype} | shape for op, shape, dtypes in rows for dtype in dtypes]
+
+
 def for_gpu() -> Plan:
     ragged = {"m": 203, "n": 131, "k": 777}
     layouts = [ragged, ragged | {"trans_a": True, "trans_b": True}, {"n": 1024}]
@@ -39,7 +49,8 @@ def for_gpu() -> Plan:
             layout | {"dtype": dtype}
             for dtype in ("f32", "f64", "tf32", "f16", "bf16")
             for layout in layouts
-        ],
+        ]
+        + other_problems(),
         sanitized=[ragged | {"k": 77, "dtype": dtype} for dtype in ("f32", "tf32", "bf16")],
         heats=[
             Heat("large", "f32", (4096, 4096, 4096), 25),

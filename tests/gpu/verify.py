@@ -5,10 +5,10 @@ from harness.daemon import Daemon
 from gpu.plan import Plan
 
 
-def cuda_kernels(honed: Daemon, dtype: str) -> list[dict]:
+def cuda_kernels(honed: Daemon, dtype: str, op: str = "gemm") -> list[dict]:
     return [
         kernel
-        for kernel in honed.get("/kernels", op="gemm")["kernels"]
+        for kernel in honed.get("/kernels", op=op)["kernels"]
         if kernel["device"] == "cuda" and dtype in kernel["dtypes"] and kernel["name"] != "canary"
     ]
 
@@ -20,7 +20,7 @@ def run_defaults(honed: Daemon, plan: Plan, problem: dict, names: list[str]) -> 
         return [f"{label}: there was no time left"]
     request = {"op": "gemm", "device": "cuda", "kernels": names, "strategy": "default"}
     request |= {"samples": 1, "budget_s": min(40, plan.left_s() - 5)}
-    job = honed.bench(**request, **problem)
+    job = honed.bench(**request | problem)
     if job["state"] != "done":
         return [f"{label}: {job['error']}"]
     trials = honed.trials(job["id"])
@@ -37,6 +37,7 @@ def run_defaults(honed: Daemon, plan: Plan, problem: dict, names: list[str]) -> 
 def verify(honed: Daemon, plan: Plan) -> list[str]:
     faults = honed.get("/kernels")["not_loaded"]
     for problem in plan.verified:
-        names = [kernel["name"] for kernel in cuda_kernels(honed, problem["dtype"])]
+        kernels = cuda_kernels(honed, problem["dtype"], problem.get("op", "gemm"))
+        names = [kernel["name"] for kernel in kernels]
         faults += run_defaults(honed, plan, problem, names)
     return faults

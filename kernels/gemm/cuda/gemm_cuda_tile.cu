@@ -2,7 +2,9 @@
  * TILE threads. That divides the reads of global memory by TILE. */
 #include "stage.cuh"
 
-constexpr int BLOCK_THREADS = TILE * TILE;
+/* A block has at most 1024 threads, so in a larger tile each takes several rows. */
+constexpr int BLOCK_THREADS = lesser(TILE * TILE, 1024);
+constexpr int ROWS = BLOCK_THREADS / TILE, ITEMS = TILE / ROWS;
 
 extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
     gemm(long m, long n, long k, T alpha, const T *__restrict__ a, long lda,
@@ -12,15 +14,21 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
     const corner tile = tile_corner(n, TILE, TILE);
     const unsigned i = threadIdx.x / TILE, j = threadIdx.x % TILE;
 
-    T sum = 0;
+    T sums[ITEMS] = {};
     for (long p0 = 0; p0 < k; p0 += TILE) {
         stage<BLOCK_THREADS>(a_tile, a_operand{a, lda, m, k}, tile.i, p0);
         stage<BLOCK_THREADS>(b_tile, b_operand{b, ldb, n, k}, tile.j, p0);
         __syncthreads();
 #pragma unroll 1 /* left to itself, the compiler would climb to the next rung */
-        for (int p = 0; p < TILE; p++)
-            sum += a_tile[p][i] * b_tile[p][j];
+        for (int p = 0; p < TILE; p++) {
+#pragma unroll
+            for (int item = 0; item < ITEMS; item++)
+                sums[item] = multiply_add(a_tile[p][i + item * ROWS], b_tile[p][j], sums[item]);
+        }
         __syncthreads();
     }
-    output<T>{c, ldc, m, n, alpha, beta}.store(tile.i + i, tile.j + j, sum);
+    const output<T> C = {c, ldc, m, n, alpha, beta};
+#pragma unroll
+    for (int item = 0; item < ITEMS; item++)
+        C.store(tile.i + i + item * ROWS, tile.j + j, sums[item]);
 }

@@ -1,38 +1,10 @@
 /* How the CUDA kernels see gemm's matrices. */
 #pragma once
 
-/* What products are added up in. */
-#if DTYPE_BYTES == 8
-typedef double sum_t;
-#else
-typedef float sum_t;
-#endif
+#include "../../common/numbers.cuh"
+#include "../../common/runs.cuh"
 
-enum : int {
-    WARP = 32,
-    VECTOR = 16 / sizeof(T), /* elements in the widest access */
-};
-
-__host__ __device__ constexpr int lesser(int a, int b)
-{
-    return a < b ? a : b;
-}
-
-__device__ inline unsigned ceil_div(long a, unsigned b)
-{
-    return ((unsigned)a + b - 1) / b; /* a dim is below 2^31 */
-}
-
-/* Neighbouring elements that move in one access. */
-template <class V, int COUNT> struct alignas(lesser(COUNT * sizeof(V), 16)) run {
-    V at[COUNT];
-};
-
-/* Whether rows of this length divide into runs that are all aligned. */
-template <int COUNT, class V> __device__ bool has_runs(const V *data, long stride, long length)
-{
-    return (size_t)data % alignof(run<V, COUNT>) == 0 && (stride | length) % COUNT == 0;
-}
+enum : int { VECTOR = 16 / sizeof(T) }; /* elements in the widest access */
 
 /* A and B are handled alike. Each is indexed by x, which is C's row or column, and by p, which runs
  * along k. They differ in which of the two is contiguous. */
@@ -49,7 +21,7 @@ template <bool IS_ALONG_K> struct operand {
     /* Zeros past the edges let a whole tile be multiplied. */
     __device__ T at(long x, long p) const
     {
-        return x < width && p < k ? *address(x, p) : T(0);
+        return x < width && p < k ? *address(x, p) : T();
     }
 
     __device__ bool has_vectors() const
@@ -75,11 +47,11 @@ template <class V> struct output {
         if (i >= m || j >= n)
             return;
         run<V, COUNT> *c = (run<V, COUNT> *)(data + i * stride + j), values = {};
-        if (beta != 0)
+        if (!is_zero(beta))
             values = *c;
 #pragma unroll
         for (int e = 0; e < COUNT; e++)
-            values.at[e] = V(alpha * sums.at[e] + beta * sum_t(values.at[e]));
+            values.at[e] = V(multiply_add(alpha, sums.at[e], times(beta, sum_t(values.at[e]))));
         *c = values;
     }
 
@@ -98,14 +70,3 @@ template <class V> struct output {
             to.store(i, j + e, sums.at[e]);
     }
 };
-
-struct corner {
-    long i, j;
-};
-
-/* Of this block's tile of C. Tiles are numbered along the grid's x, as y and z end at 65535. */
-__device__ inline corner tile_corner(long n, unsigned height, unsigned width)
-{
-    unsigned across = ceil_div(n, width);
-    return {(long)(blockIdx.x / across) * height, (long)(blockIdx.x % across) * width};
-}

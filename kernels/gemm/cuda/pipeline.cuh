@@ -25,7 +25,7 @@ template <int BYTES> __device__ __forceinline__ void copy_async(T *to, const T *
                      : "r"(shared_address(to)), "l"(from), "n"(BYTES), "r"(inside ? BYTES : 0)
                      : "memory");
     else /* cp.async has no smaller size */
-        *to = inside ? *from : T(0.0F);
+        *to = inside ? *from : T();
 }
 
 __device__ __forceinline__ void commit_copies()

@@ -45,8 +45,8 @@ template <int ROWS, int COLUMNS, int RUN> struct register_tile {
 #pragma unroll
             for (int step = 0; step < THREAD_N; step++) {
                 int j = i % 2 ? THREAD_N - 1 - step : step;
-                sums[i][j / RUN_N].at[j % RUN_N] +=
-                    x.a[i / RUN_M].at[i % RUN_M] * x.b[j / RUN_N].at[j % RUN_N];
+                T &sum = sums[i][j / RUN_N].at[j % RUN_N];
+                sum = multiply_add(x.a[i / RUN_M].at[i % RUN_M], x.b[j / RUN_N].at[j % RUN_N], sum);
             }
         }
     }

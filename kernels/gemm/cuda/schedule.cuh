@@ -34,7 +34,7 @@ __device__ inline bool k_is_split()
 
 __device__ inline output<sum_t> partial_sums(sum_t *work, long m, long n)
 {
-    return {work + blockIdx.y * m * n, n, m, n, 1, 0};
+    return {work + blockIdx.y * m * n, n, m, n, sum_t{1}, sum_t{0}};
 }
 
 extern "C" __global__ void add_slices(long m, long n, T alpha, T beta, T *c, long ldc,
@@ -44,9 +44,9 @@ extern "C" __global__ void add_slices(long m, long n, T alpha, T beta, T *c, lon
     const long i = piece.i + threadIdx.y, j = piece.j + threadIdx.x;
     if (i >= m || j >= n)
         return;
-    sum_t sum = 0;
+    sum_t sum = {};
 #pragma unroll 8
     for (int s = 0; s < (int)slices; s++)
-        sum += work[(s * m + i) * n + j];
+        sum = plus(sum, work[(s * m + i) * n + j]);
     output<T>{c, ldc, m, n, sum_t(alpha), sum_t(beta)}.store(i, j, sum);
 }
