@@ -6,11 +6,12 @@ pointers and other scalars. A failure there shows as a failed trial.
 Each op is sampled in a share of its dtypes. HONE_SWEEP=N tries N configs in every dtype.
 """
 
+import json
 import os
 import random
 
 import pytest
-from harness.daemon import Daemon
+from harness.daemon import ROOT, Daemon
 from harness.emulator import emulated, needs_toolkit, only
 
 pytestmark = needs_toolkit
@@ -69,6 +70,16 @@ def test_gemm_of_integers_and_complex_numbers(daemon, dtype):
     passing_trials(daemon, "gemm_cuda_warp", dtype=dtype, m=24, n=20, k=520)
 
 
+@pytest.mark.parametrize(
+    "op", ["gemm", "gemv", "gevm", "copy", "scale", "add", "triad", "transpose"]
+)
+def test_cublas_is_a_rival_in_each_of_its_dtypes(daemon, op):
+    dtypes = {"gemm": ["c64", "c128"], "gemv": ["f32", "c128"], "gevm": ["f64", "c64"]}
+    shape = {"m": 12, "n": 20} if op in [*MATRIX_OPS, "gemm"] else {"n": 1000}
+    trials = passing_trials(daemon, f"{op}_cublas", dtype=dtypes.get(op, ["f32", "f64"]), **shape)
+    assert len(trials) == 2
+
+
 def test_a_gemm_tile_may_have_more_elements_than_a_block_has_threads(daemon):
     passing_trials(daemon, "gemm_cuda_tile", dtype="i32", n=70, knobs={"tile": 64})
 
@@ -85,3 +96,33 @@ def test_the_real_compiler_builds_each_default_without_spills(tmp_path):
             for trial in trials:
                 assert "CUDA_ERROR_NO_BINARY_FOR_GPU" in trial["message"]
                 assert trial["readings"]["spill_bytes"] == 0
+
+
+ACCURATE_SUM = """
+void init(long n, T *x, SUM *sum) { while (n--) x[n] = 50 * (x[n] + 1); }
+void reference(long n, const T *x, SUM *sum)
+{
+    double total = 0;
+    while (n--)
+        total += x[n];
+    *sum = total;
+}
+"""
+
+
+def test_a_long_f32_sum_is_within_a_millionth(start_daemon, tmp_path):
+    """reduce_cuda, as a kernel of an op that sums values in 0..100. One block has them all."""
+    built_in = ROOT / "kernels" / "reduce"
+    op = json.loads((built_in / "op.json").read_text())
+    op = {key: op[key] for key in ["types", "dims", "args"]}
+    op |= {"name": "total", "reference": "reference.c", "tolerance": 1e-6}
+    kernel = json.loads((built_in / "cuda" / "reduce_cuda.json").read_text())
+    kernel |= {"name": "total_cuda", "op": "total", "dtypes": ["f32"]}
+    kernel["source"] = str(built_in / "cuda" / kernel["source"])
+    folder = tmp_path / "total"
+    folder.mkdir()
+    (folder / "reference.c").write_text(ACCURATE_SUM)
+    (folder / "op.json").write_text(json.dumps(op))
+    (folder / "total_cuda.json").write_text(json.dumps(kernel))
+    daemon = start_daemon("--kernels", folder, env=emulated(devices=1, sms=1))
+    passing_trials(daemon, "total_cuda", n=2**24, knobs={"blocks_per_sm": 1, "block": 32})

@@ -1,7 +1,7 @@
 import pytest
 from harness.daemon import Daemon
 
-from .faults import write_faulty_kernels
+from ops.faults import write_faulty_kernels
 
 
 @pytest.fixture(scope="package")

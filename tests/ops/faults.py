@@ -3,8 +3,8 @@
 import json
 import os
 
-from .catalog import KERNELS, OPS, cpu_dtypes
-from .standalone import Unit
+from ops.catalog import KERNELS, OPS, cpu_dtypes
+from ops.standalone import Unit
 
 # Each is a statement. RIGHT() calls the reference, and OUT is the output.
 ANY = {

@@ -4,7 +4,7 @@ import ctypes
 import subprocess
 from dataclasses import dataclass, field
 
-from .catalog import DTYPE_BYTES, KERNELS, OPS, dtype_variables, evaluate
+from ops.catalog import DTYPE_BYTES, KERNELS, OPS, dtype_variables, evaluate
 
 C_TYPES = {
     "f32": "float",

@@ -2,8 +2,8 @@
 
 import pytest
 
-from .catalog import OP_NAMES, OPS, covered_dtypes
-from .faults import FAULTS, NOT_FOR
+from ops.catalog import OP_NAMES, OPS, covered_dtypes
+from ops.faults import FAULTS, NOT_FOR
 
 SHAPES = {1: {"n": 100_003}, 2: {"m": 45, "n": 70}, 3: {"m": 9, "n": 12, "k": 300}}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .catalog import (
+from ops.catalog import (
     OP_NAMES,
     OPS,
     SMALL_BLOCKS,

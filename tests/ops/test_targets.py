@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .catalog import (
+from ops.catalog import (
     OP_NAMES,
     OPS,
     cpu_dtypes,
@@ -19,7 +19,7 @@ from .catalog import (
     sample,
     seeded,
 )
-from .standalone import Target, Unit
+from ops.standalone import Target, Unit
 
 GENERAL = [OPS[op]["general"] for op in OP_NAMES]
 CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()

@@ -7,8 +7,8 @@ from array import array
 
 import pytest
 
-from .catalog import OP_NAMES, OPS, cpu_dtypes, dtype_variables, evaluate, manifest, seeded
-from .standalone import Unit
+from ops.catalog import OP_NAMES, OPS, cpu_dtypes, dtype_variables, evaluate, manifest, seeded
+from ops.standalone import Unit
 
 PARTS = {"f32": "f", "f64": "d", "c64": "f", "c128": "d", "i32": "i"}
 

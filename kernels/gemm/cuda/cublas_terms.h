@@ -3,9 +3,17 @@
 #ifndef GEMM_CUBLAS_TERMS_H
 #define GEMM_CUBLAS_TERMS_H
 
-#include <cublas_v2.h>
+#include "../../common/cublas_types.h"
 
-#if DTYPE_F64
+#if DTYPE_C128
+typedef T scale;
+#define SCALE_TYPE CUDA_C_64F
+#define COMPUTE_TYPE CUBLAS_COMPUTE_64F
+#elif DTYPE_C64
+typedef T scale;
+#define SCALE_TYPE CUDA_C_32F
+#define COMPUTE_TYPE CUBLAS_COMPUTE_32F
+#elif DTYPE_F64
 typedef double scale;
 #define SCALE_TYPE CUDA_R_64F
 #define COMPUTE_TYPE CUBLAS_COMPUTE_64F
@@ -26,9 +34,6 @@ typedef float scale;
 #else
 #define ELEMENT_TYPE SCALE_TYPE
 #endif
-
-/* `work` is this large: what NVIDIA advises for Hopper and later. */
-enum { WORKSPACE_BYTES = 32 << 20 };
 
 static const cublasOperation_t a_operation = TRANS_A ? CUBLAS_OP_T : CUBLAS_OP_N;
 static const cublasOperation_t b_operation = TRANS_B ? CUBLAS_OP_T : CUBLAS_OP_N;

@@ -7,7 +7,9 @@ enum { TERM_NS = 10 };
 
 static size_t element_bytes(cudaDataType type)
 {
-    return type == CUDA_R_64F ? 8 : type == CUDA_R_32F ? 4 : 2;
+    if (type == CUDA_C_64F)
+        return 16;
+    return type == CUDA_R_64F || type == CUDA_C_32F ? 8 : type == CUDA_R_32F ? 4 : 2;
 }
 
 static int64_t height(const struct matrix *x)
@@ -20,10 +22,14 @@ static int64_t width(const struct matrix *x)
     return x->operation == CUBLAS_OP_N ? x->columns : x->rows;
 }
 
-static double load(const struct matrix *x, int64_t row, int64_t column)
+static double _Complex load(const struct matrix *x, int64_t row, int64_t column)
 {
     int64_t at = x->operation == CUBLAS_OP_N ? row + column * x->stride : column + row * x->stride;
     switch (x->type) {
+    case CUDA_C_64F:
+        return ((const double _Complex *)x->data)[at];
+    case CUDA_C_32F:
+        return ((const float _Complex *)x->data)[at];
     case CUDA_R_64F:
         return ((const double *)x->data)[at];
     case CUDA_R_32F:
@@ -35,11 +41,15 @@ static double load(const struct matrix *x, int64_t row, int64_t column)
     }
 }
 
-static void store(const struct matrix *x, int64_t row, int64_t column, double value)
+static void store(const struct matrix *x, int64_t row, int64_t column, double _Complex value)
 {
     int64_t at = row + column * x->stride;
-    if (x->type == CUDA_R_64F)
-        ((double *)x->data)[at] = value;
+    if (x->type == CUDA_C_64F)
+        ((double _Complex *)x->data)[at] = value;
+    else if (x->type == CUDA_C_32F)
+        ((float _Complex *)x->data)[at] = (float _Complex)value;
+    else if (x->type == CUDA_R_64F)
+        ((double *)x->data)[at] = (double)value;
     else if (x->type == CUDA_R_32F)
         ((float *)x->data)[at] = (float)value;
     else
@@ -47,10 +57,10 @@ static void store(const struct matrix *x, int64_t row, int64_t column, double va
             (x->type == CUDA_R_16F ? emulator_to_f16 : emulator_to_bf16)((float)value);
 }
 
-static double factor(const struct product *product, const struct matrix *x, int64_t row,
-                     int64_t column)
+static double _Complex factor(const struct product *product, const struct matrix *x, int64_t row,
+                              int64_t column)
 {
-    double value = load(x, row, column);
+    double _Complex value = load(x, row, column);
     return product->compute == CUBLAS_COMPUTE_32F_FAST_TF32 ? emulator_to_tf32((float)value)
                                                             : value;
 }
@@ -64,7 +74,7 @@ static bool is_on_device(const struct matrix *x)
 static uint64_t multiply(void *task)
 {
     const struct product *x = task;
-    int64_t m = x->d.rows, n = x->d.columns, k = width(&x->a);
+    int64_t m = x->d.rows, n = x->d.columns, k = x->has_no_b ? 0 : width(&x->a);
     if (!is_on_device(&x->a) || !is_on_device(&x->b) || !is_on_device(&x->c) ||
         !is_on_device(&x->d)) {
         context_kill(CUDA_ERROR_ILLEGAL_ADDRESS, "out of bounds: a matrix given to cuBLAS");
@@ -72,21 +82,22 @@ static uint64_t multiply(void *task)
     }
     for (int64_t j = 0; j < n; j++) {
         for (int64_t i = 0; i < m; i++) {
-            double sum = 0;
+            double _Complex sum = x->has_no_b ? load(&x->a, i, j) : 0;
             for (int64_t p = 0; p < k; p++)
                 sum += factor(x, &x->a, i, p) * factor(x, &x->b, p, j);
             store(&x->d, i, j, x->alpha * sum + (x->beta == 0 ? 0 : x->beta * load(&x->c, i, j)));
         }
     }
-    return (uint64_t)(m * n * k) * TERM_NS;
+    return (uint64_t)(m * n * (k ? k : 1)) * TERM_NS;
 }
 
 static bool computes(cublasComputeType_t compute, cudaDataType type)
 {
     if (compute == CUBLAS_COMPUTE_32F)
-        return type == CUDA_R_32F || type == CUDA_R_16F || type == CUDA_R_16BF;
+        return type == CUDA_R_32F || type == CUDA_C_32F || type == CUDA_R_16F ||
+               type == CUDA_R_16BF;
     return (compute == CUBLAS_COMPUTE_32F_FAST_TF32 && type == CUDA_R_32F) ||
-           (compute == CUBLAS_COMPUTE_64F && type == CUDA_R_64F);
+           (compute == CUBLAS_COMPUTE_64F && (type == CUDA_R_64F || type == CUDA_C_64F));
 }
 
 cublasStatus_t product_enqueue(struct product product, const void *alpha, const void *beta,
@@ -100,12 +111,12 @@ cublasStatus_t product_enqueue(struct product product, const void *alpha, const 
             return CUBLAS_STATUS_INVALID_VALUE;
     }
     if (height(&product.a) != product.d.rows || width(&product.b) != product.d.columns ||
-        width(&product.a) != height(&product.b) || product.c.rows != product.d.rows ||
-        product.c.columns != product.d.columns)
+        (!product.has_no_b && width(&product.a) != height(&product.b)) ||
+        product.c.rows != product.d.rows || product.c.columns != product.d.columns)
         return CUBLAS_STATUS_INVALID_VALUE;
-    bool is_double = product.compute == CUBLAS_COMPUTE_64F;
-    product.alpha = is_double ? *(const double *)alpha : *(const float *)alpha;
-    product.beta = is_double ? *(const double *)beta : *(const float *)beta;
+    cudaDataType scale_type = element_bytes(product.a.type) == 2 ? CUDA_R_32F : product.a.type;
+    product.alpha = load(&(struct matrix){.data = alpha, .type = scale_type}, 0, 0);
+    product.beta = load(&(struct matrix){.data = beta, .type = scale_type}, 0, 0);
     bool started = context_enter(__func__, 0) == CUDA_SUCCESS &&
                    stream_enqueue(stream, multiply, &product, sizeof product) == CUDA_SUCCESS;
     return started ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;

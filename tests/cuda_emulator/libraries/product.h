@@ -3,6 +3,7 @@
 #define HONE_EMULATOR_PRODUCT_H
 
 #include <cublas_api.h>
+#include <stdbool.h>
 
 struct matrix {
     const void *data;
@@ -11,14 +12,15 @@ struct matrix {
     cublasOperation_t operation;
 };
 
-/* d = alpha a b + beta c */
+/* d = alpha a b + beta c. With `has_no_b`, b is the identity. */
 struct product {
     struct matrix a, b, c, d;
     cublasComputeType_t compute;
-    double alpha, beta;
+    bool has_no_b;
+    double _Complex alpha, beta;
 };
 
-/* alpha and beta are on the host, in the compute type. */
+/* alpha and beta are on the host, in the compute type, and complex if the matrices are. */
 cublasStatus_t product_enqueue(struct product product, const void *alpha, const void *beta,
                                cudaStream_t stream);
 

@@ -1,0 +1,7 @@
+/* cuBLAS's axpy works only in place, so this is geam. */
+#include "../../common/cublas_geam.h"
+
+void kernel(long n, const T *a, const T *b, T *c, void *work, void *stream)
+{
+    combine(n, 1, a, 1, b, c, work, stream);
+}
