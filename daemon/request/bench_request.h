@@ -25,8 +25,8 @@ struct bench_request {
 bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
                         size_t length, int64_t seed, struct error *error);
 
-/* Refuses a request that has a space too large for its strategy, or knobs that leave no config. In a
- * long request it looks only at the first problems, so as to answer quickly. */
+/* Refuses a request that has a space too large for its strategy, or knobs that leave no config. In
+ * a long request it looks only at the first problems, so as to answer quickly. */
 bool bench_request_check(const struct bench_request *request, struct error *error);
 
 void bench_request_free(struct bench_request *request);
