@@ -170,7 +170,7 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
     bool is_peak =
         best && best->samples > 0 && run->request.suite && run->request.suite->measures_peaks;
     double roofline_us = NAN;
-    if ((is_peak && !store_put_peak(store, &run->subject, best->time_us.median, error)) ||
+    if ((is_peak && !store_put_peak(store, &run->subject, best->time_us.low, error)) ||
         !store_roofline_time(store, &run->subject, &roofline_us, error))
         return false;
     char *result = json_print(wire_result(&run->subject, outcome, by, roofline_us), error);

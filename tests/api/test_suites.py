@@ -27,7 +27,7 @@ def suite(start_daemon, kernels):
 
 @pytest.mark.parametrize(
     ("name", "count"),
-    [("reduce-matmul", 30), ("gemm-ladder", 10), ("stream", 40), ("blas", 48), ("roofline", 19)],
+    [("reduce-matmul", 30), ("gemm-ladder", 10), ("stream", 40), ("blas", 48), ("roofline", 22)],
 )
 def test_each_built_in_suite_has_its_problems_on_the_cpu(honed, name, count):
     assert name in [each["name"] for each in honed.get("/suites")["suites"]]

@@ -13,21 +13,24 @@ struct curve {
 static const struct curve curves[] = {
     {"N", 1, false}, {"N log N", 1, true}, {"N^2", 2, false}, {"N^3", 3, false}};
 
-/* The logarithm of the time over the curve's height. */
-static double log_excess(const struct curve *curve, struct fit_point point)
+static double height_of(const struct curve *curve, double size)
 {
-    double log_factor = curve->times_log ? log(log2(fmax(point.size, 2))) : 0;
-    return log(point.time_us) - curve->power * log(point.size) - log_factor;
+    return pow(size, curve->power) * (curve->times_log ? log2(fmax(size, 2)) : 1);
 }
 
+/* Of the multiple of the curve that has the least squared error. */
 static double rms_of(const struct curve *curve, const struct fit_point *points, size_t count)
 {
-    double mean = 0, squares = 0;
+    double products = 0, heights = 0, mean_us = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        products += height_of(curve, points[i].size) * points[i].time_us;
+        heights += pow(height_of(curve, points[i].size), 2);
+        mean_us += points[i].time_us / (double)count;
+    }
     for (size_t i = 0; i < count; i++)
-        mean += log_excess(curve, points[i]) / (double)count;
-    for (size_t i = 0; i < count; i++)
-        squares += pow(log_excess(curve, points[i]) - mean, 2);
-    return sqrt(squares / (double)count);
+        squares +=
+            pow(points[i].time_us - products / heights * height_of(curve, points[i].size), 2);
+    return sqrt(squares / (double)count) / mean_us;
 }
 
 static bool has_three_sizes(const struct fit_point *points, size_t count)

@@ -1,4 +1,5 @@
-/* How a time grows with a size. It is fitted to the logarithms, so every size counts alike. */
+/* How a time grows with a size. The exponent is fitted to the logarithms, so every size counts
+ * alike. The curve is fitted to the times themselves, so the large sizes decide it. */
 #ifndef HONE_FIT_H
 #define HONE_FIT_H
 
@@ -12,7 +13,7 @@ struct fit_point {
 struct fit {
     double exponent;   /* of the best power law */
     const char *big_o; /* the nearest of "N", "N log N", "N^2" and "N^3" */
-    double rms;        /* of that curve's errors, each as a share of its time */
+    double rms;        /* of that curve's errors, as a share of the mean time */
 };
 
 /* False unless there are three different sizes. */
