@@ -61,6 +61,7 @@ class Race:
         module = self.folder / ("".join(macros) + ".so")
         source = ROOT / "kernels" / "gemm" / "gemm_packed.c"
         flags = "-O3 -march=native -fopenmp -shared -fPIC -DT=float -DTRANS_A=0 -DTRANS_B=0"
+        flags += " -DDTYPE_F32=1 -DDTYPE_BYTES=4 -DFROM_T(x)=(x) -DTO_T(x)=((T)(x))"
         subprocess.run(["cc", *flags.split(), *macros, source, "-o", module], check=True)
         kernel = ctypes.CDLL(str(module)).kernel
         arguments = [*self._arguments(), address(self.work)]
