@@ -52,6 +52,8 @@ def manifest(name):
 def evaluate(expression, variables):
     """A manifest's expressions are Python's."""
     functions = {"range": lambda *bounds: list(range(*bounds)), "ceil_div": lambda a, b: -(-a // b)}
+    if expression == "usual":
+        return list(range(1, variables["cores"] + 1))
     return eval(expression, functions | variables) if isinstance(expression, str) else expression
 
 
