@@ -72,7 +72,7 @@ enum lanes_result lane_spaces_add(struct lane_spaces *spaces, const struct tunin
     double combinations = 1;
     for (size_t i = 0; whole && i < kernel->knob_count; i++)
         combinations *= is_by(plan, &kernel->knobs[i]) ? (double)whole->space.axes[i].count : 1;
-    if (combinations == 1)
+    if (!whole || combinations == 1)
         return keep(spaces, plan, whole, error);
     bool ok =
         combinations <= MAX_BY_COMBINATIONS ||
