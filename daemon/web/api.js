@@ -1,0 +1,55 @@
+// Requests to the daemon. Paths are taken from the page's own, so a proxy may add a prefix.
+
+export class Refusal extends Error {
+  constructor(status, { message, field }) {
+    super(message);
+    Object.assign(this, { status, field });
+  }
+}
+
+export const address = (path) => new URL(`.${path}`, document.baseURI).href;
+
+async function request(path, options) {
+  const reply = await fetch(address(path), options).catch(() => {
+    throw new Error("The daemon does not answer");
+  });
+  if (reply.ok) return reply;
+  const body = await reply.json().catch(() => null);
+  throw new Refusal(reply.status, body?.error ?? { message: `The reply was HTTP ${reply.status}` });
+}
+
+export const get = async (path) => (await request(path)).json();
+export const getText = async (path) => (await request(path)).text();
+
+/** Resolves to "" if the user declines. */
+function askForToken(reason) {
+  const dialog = document.querySelector("#token");
+  const input = dialog.querySelector("input");
+  dialog.querySelector("p").textContent = reason;
+  input.value = dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => resolve(dialog.returnValue && input.value.trim());
+  });
+}
+
+/** A request that changes something. It asks for the token for as long as the daemon does. */
+export async function send(method, path, body) {
+  for (;;) {
+    const token = sessionStorage.getItem("token");
+    const headers = token ? { Authorization: `Bearer ${token}` } : {};
+    try {
+      return await (await request(path, { method, headers, body: JSON.stringify(body) })).json();
+    } catch (error) {
+      const given = error.status === 401 && (await askForToken(error.message));
+      if (!given) throw error;
+      sessionStorage.setItem("token", given);
+    }
+  }
+}
+
+/** Starts a job, and goes to its page. */
+export async function startJob(body) {
+  const job = await send("POST", "/bench", { ...body, wait: false });
+  location.hash = `#/jobs/${job.id}`;
+}
