@@ -33,8 +33,8 @@ class Exported:
         run(" ".join([self.command, *flags]), self.path.parent, PATH=path)
         return self.library
 
-    def load(self, *flags: str) -> ctypes._CFuncPtr:
-        function = ctypes.CDLL(str(self.build(*flags)))[self.symbol]
+    def load(self, *flags: str, programs: Path | None = None) -> ctypes._CFuncPtr:
+        function = ctypes.CDLL(str(self.build(*flags, programs=programs)))[self.symbol]
         function.restype = None
         return function
 

@@ -1,128 +1,240 @@
-"""Times f32 gemms against each other outside the daemon, interleaved, in this process."""
+"""Times implementations of one problem against each other outside the daemon: in this process, on
+the same arrays, in shuffled rounds. A program that races calls `enter` first."""
 
-import array
 import ctypes
-import glob
+import hashlib
+import math
 import mmap
 import os
 import random
 import statistics
-import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from ctypes import c_float, c_long, c_void_p
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from harness.daemon import ROOT
+import numpy as np
+from numpy.typing import NDArray
 
-Call = Callable[[], None]
+from harness.exported import run
 
-# Each library's files, and its function that sets the thread count.
-RIVALS = {
-    "OpenBLAS": ("/usr/lib/*/openblas-*/libopenblas.so.0", "openblas_set_num_threads"),
-    "BLIS": ("/usr/lib/*/blis-*/libblis.so.4", "bli_thread_set_num_threads"),
-    "MKL": ("/usr/lib/*/libmkl_rt.so", "MKL_Set_Num_Threads"),
+Problem = Mapping[str, Any]
+Times = dict[str, list[float]]  # of one call, in seconds: for each entrant, one a round
+
+# One pinned OpenMP pool serves every entrant, as in the daemon's worker. A core type that the site
+# forces on OpenBLAS would slow it.
+ENVIRONMENT: dict[str, str | None] = {
+    "OMP_PLACES": "cores",
+    "OMP_PROC_BIND": "close",
+    "OMP_NUM_THREADS": None,
+    "OMP_WAIT_POLICY": None,
+    "GOMP_SPINCOUNT": "40000",
+    "MKL_THREADING_LAYER": "GNU",
+    "OPENBLAS_THREAD_TIMEOUT": "21",
+    "OPENBLAS_CORETYPE": None,
+    "OPENBLAS_L2_SIZE": None,
 }
-ROW_MAJOR, AS_STORED = 101, 111
+DTYPES = {
+    "f32": ("float", "float32"),
+    "f64": ("double", "float64"),
+    "c64": ("float _Complex", "complex64"),
+    "c128": ("double _Complex", "complex128"),
+    "i32": ("int", "int32"),
+}
 SAMPLE_S = 0.002
+LONG_CALL_S = 0.02  # beside which waking threads and warming caches cost nothing
+PATTERN_LENGTH = 1_000_003  # of random numbers; a prime, so that no two rows are alike
+
+REPEATER = """
+#include <omp.h>
+typedef %(type)s T;
+double repeat(long calls, void (*function)(%(types)s), T *a, T *b, void *out)
+{
+    double start_s = omp_get_wtime();
+    for (long i = 0; i < calls; i++)
+        function(%(arguments)s);
+    return omp_get_wtime() - start_s;
+}
+"""
 
 
-def aligned(size: int) -> mmap.mmap:
-    """With huge pages from 4 MiB, as the daemon's buffers and NumPy's arrays have."""
+def pin(pinned: bool) -> None:
+    """This thread, to the first of OpenMP's places or to all. Children inherit it."""
+    openmp = ctypes.CDLL("libgomp.so.1", ctypes.RTLD_GLOBAL)
+    cpus: set[int] = set()
+    for place in range(openmp.omp_get_num_places())[: 1 if pinned else None]:
+        ids = (ctypes.c_int * openmp.omp_get_place_num_procs(place))()
+        openmp.omp_get_place_proc_ids(place, ids)
+        cpus.update(ids)
+    os.sched_setaffinity(0, cpus or os.sched_getaffinity(0))
+
+
+def enter(**overrides: str) -> None:
+    """Restarts the program in the race's environment, which libraries read as they are loaded."""
+    pin(False)
+    wanted = {**os.environ, **ENVIRONMENT, **overrides}
+    if any(os.environ.get(name) != value for name, value in wanted.items()):
+        kept = {name: value for name, value in wanted.items() if value is not None}
+        os.execve(sys.executable, sys.orig_argv, kept)
+
+
+@dataclass(frozen=True)
+class Entrant:
+    repeat: Callable[[int], float]  # makes that many calls, and gives the seconds that they took
+    ready: Callable[[], None] = lambda: None
+    computes: bool = True  # False for a yardstick, whose output is not checked
+
+
+def aligned(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    """With huge pages from 4 MiB, as the daemon's buffers and NumPy's own arrays have."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
     if size >= 4 << 20:
         memory.madvise(mmap.MADV_HUGEPAGE)
-    return memory
+    return np.frombuffer(memory, dtype).reshape(shape)
 
 
-def address(memory: mmap.mmap) -> c_void_p:
-    return c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
+def median_ratio(over: Sequence[float], under: Sequence[float]) -> float:
+    return statistics.median(a / b for a, b in zip(over, under, strict=True))
 
 
 class Race:
-    def __init__(self, m: int, n: int, k: int, folder: Path) -> None:
-        self.m, self.n, self.k, self.folder = m, n, k, folder
-        self.a, self.b, self.c = aligned(4 * m * k), aligned(4 * k * n), aligned(4 * m * n)
-        self.work = aligned(1 << 30)
-        rng = random.Random(1)
-        for operand in self.a, self.b:
-            operand.write(array.array("f", (rng.uniform(-1, 1) for _ in range(len(operand) // 4))))
-        # One pinned OpenMP pool serves all. This thread stays free, as a library's own threads
-        # would inherit its pinning.
-        cpus = os.sched_getaffinity(0)
-        os.environ.update(OMP_PLACES="cores", OMP_PROC_BIND="close", MKL_THREADING_LAYER="GNU")
-        os.environ.update(GOMP_SPINCOUNT="40000", OPENBLAS_THREAD_TIMEOUT="21")
-        self.openmp = ctypes.CDLL("libgomp.so.1")
-        os.sched_setaffinity(0, cpus)
+    """Has the arrays `a`, `b` and `out` of a problem, which names its op, dtype and every dim."""
 
-    def packed(self, config: Mapping[str, int | str]) -> tuple[Call, Call]:
-        """gemm_packed, built with this config: a call that readies it, and one that runs it."""
-        macros = [f"-D{knob.upper()}={value}" for knob, value in config.items()]
-        module = self.folder / ("".join(macros) + ".so")
-        source = ROOT / "kernels" / "gemm" / "gemm_packed.c"
-        flags = "-O3 -march=native -fopenmp -shared -fPIC -DT=float -DTRANS_A=0 -DTRANS_B=0"
-        flags += " -DDTYPE_F32=1 -DDTYPE_BYTES=4 -DFROM_T(x)=(x) -DTO_T(x)=((T)(x))"
-        subprocess.run(["cc", *flags.split(), *macros, source, "-o", module], check=True)
-        kernel = ctypes.CDLL(str(module)).kernel
-        arguments = [*self._arguments(), address(self.work)]
-        return lambda: self.openmp.omp_set_num_threads(config["threads"]), lambda: kernel(
-            *arguments
+    def __init__(self, problem: Problem, folder: Path) -> None:
+        self.problem, self.folder, self.op = problem, folder, str(problem["op"])
+        self.c_type, dtype = DTYPES[problem["dtype"]]
+        m, n, k = self.m, self.n, self.k = [int(problem.get(dim, 1)) for dim in "mnk"]
+        self.trans_a, self.trans_b = bool(problem.get("trans_a")), bool(problem.get("trans_b"))
+        a, b, out = {
+            "gemm": (
+                (k, m) if self.trans_a else (m, k),
+                (n, k) if self.trans_b else (k, n),
+                (m, n),
+            ),
+            "gemv": ((m, n), (n,), (m,)),
+            "gevm": ((m, n), (m,), (n,)),
+            "transpose": ((m, n), (1,), (n, m)),
+            "reduce": ((n,), (1,), ()),
+        }.get(self.op, ((n,), (n if self.op in ("add", "triad") else 1,), (n,)))
+        self.a, self.b = aligned(a, dtype), aligned(b, dtype)
+        self.out = aligned(out, "int64" if (self.op, dtype) == ("reduce", "int32") else dtype)
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def compiled(self, source: str, flags: str = "") -> ctypes.CDLL:
+        name = hashlib.sha256((source + flags).encode()).hexdigest()[:16]
+        if not (self.folder / f"{name}.so").exists():
+            (self.folder / f"{name}.c").write_text(source)
+            command = f"cc -O3 -march=native -fopenmp -shared -fPIC {name}.c {flags} -o {name}.new"
+            run(f"{command} && mv {name}.new {name}.so", self.folder)
+        return ctypes.CDLL(str(self.folder / f"{name}.so"))
+
+    def repeater(self, function: object, arguments: str) -> Callable[[int], float]:
+        """Calls from a loop in C. `arguments` are C expressions, which may use T, a, b and out."""
+        pointers = {"a": "T *", "b": "T *", "out": "void *"}
+        types = [pointers.get(each, f"__typeof__({each})") for each in arguments.split(", ")]
+        text = REPEATER % {"type": self.c_type, "types": ", ".join(types), "arguments": arguments}
+        repeat = self.compiled(text).repeat
+        repeat.restype = ctypes.c_double
+        arrays = [ctypes.c_void_p(each.ctypes.data) for each in (self.a, self.b, self.out)]
+        return lambda calls: float(repeat(ctypes.c_long(calls), function, *arrays))
+
+    def with_signature(self, function: object) -> Callable[[int], float]:
+        """For a function with the op's own arguments, as an exported winner has."""
+        m, n, k = f"{self.m}L", f"{self.n}L", f"{self.k}L"
+        lda, ldb = f"{self.a.shape[-1]}L", f"{self.b.shape[-1]}L"
+        arguments = {
+            "gemm": f"{m}, {n}, {k}, (T)1, a, {lda}, b, {ldb}, (T)0, out, {n}",
+            "gemv": f"{m}, {n}, (T)1, a, {n}, b, (T)0, out",
+            "gevm": f"{m}, {n}, (T)1, a, {n}, b, (T)0, out",
+            "transpose": f"{m}, {n}, a, {n}, out, {m}",
+            "reduce": f"{n}, a, out",
+            "copy": f"{n}, a, out",
+            "scale": f"{n}, (T)3, a, out",
+            "add": f"{n}, a, b, out",
+            "triad": f"{n}, (T)3, a, b, out",
+        }
+        return self.repeater(function, arguments[self.op])
+
+    def with_numpy(self, calls: int) -> float:
+        a, b, out = (
+            self.a.T if self.trans_a else self.a,
+            self.b.T if self.trans_b else self.b,
+            self.out,
         )
+        forms: dict[str, tuple[Callable[..., object], tuple[object, ...]]] = {
+            "gemm": (np.matmul, (a, b, out)),
+            "gemv": (np.matmul, (a, b, out)),
+            "gevm": (np.matmul, (b, a, out)),
+            "transpose": (np.copyto, (out, a.T)),
+            "reduce": (np.add.reduce, (a, None, None, out)),
+            "copy": (np.copyto, (out, a)),
+            "scale": (np.multiply, (a, 3, out)),
+            "add": (np.add, (a, b, out)),
+            "triad": (lambda: np.add(a, np.multiply(b, 3, out), out), ()),
+        }
+        function, arguments = forms[self.op]
+        started = time.perf_counter()
+        for _ in range(calls):
+            function(*arguments)
+        return time.perf_counter() - started
 
-    def rivals(self, thread_counts: list[int]) -> Iterator[tuple[str, tuple[Call, Call]]]:
-        for name, (pattern, setter) in RIVALS.items():
-            for path in glob.glob(pattern):
-                library = ctypes.CDLL(path)
-                for threads in thread_counts:
-                    label = f"{name} ({Path(path).parent.name}), threads={threads}"
-                    yield label, self._rival(library, setter, threads)
+    def _fill(self, whole: bool) -> None:
+        rng = np.random.default_rng(1)
+        for array in self.a, self.b:
+            parts = array.reshape(-1).view(array.real.dtype)
+            pattern = rng.uniform(-9, 9, min(parts.size, PATTERN_LENGTH))
+            pattern = (pattern.round() if whole else pattern).astype(parts.dtype)
+            for start in range(0, parts.size, pattern.size):
+                parts[start : start + pattern.size] = pattern[: parts.size - start]
 
-    def _rival(self, library: ctypes.CDLL, setter: str, threads: int) -> tuple[Call, Call]:
-        def ready() -> None:
-            self.openmp.omp_set_num_threads(threads)
-            library[setter](c_long(threads))
+    def check(self, entrants: Mapping[str, Entrant]) -> None:
+        """On small integers, where every order of summation gives exactly NumPy's result."""
+        self._fill(whole=True)
+        self.with_numpy(1)
+        wanted = self.out.copy()
+        for name, entrant in entrants.items():
+            if entrant.computes:
+                self.out.reshape(-1).view("uint8").fill(
+                    0xFF if self.out.dtype.kind != "i" else 0x55
+                )
+                entrant.ready()
+                entrant.repeat(1)
+                if not np.array_equal(self.out, wanted):
+                    raise AssertionError(f"{name} gives a wrong result for {dict(self.problem)}")
 
-        arguments = [ROW_MAJOR, AS_STORED, AS_STORED, *self._arguments()]
-        return ready, lambda: library.cblas_sgemm(*arguments)
-
-    def _arguments(self) -> list[object]:
-        m, n, k = c_long(self.m), c_long(self.n), c_long(self.k)
-        a, b, c = address(self.a), address(self.b), address(self.c)
-        return [m, n, k, c_float(1), a, k, b, n, c_float(0), c, n]
-
-    def _is_right(self) -> bool:
-        a, b, c = (memoryview(each).cast("f") for each in (self.a, self.b, self.c))
-        i, j = self.m - 1, self.n // 2
-        wanted = sum(a[i * self.k + p] * b[p * self.n + j] for p in range(self.k))
-        return abs(c[i * self.n + j] - wanted) < 1e-6 * self.k + 1e-5
-
-    def run(self, entrants: Mapping[str, tuple[Call, Call]], rounds: int) -> dict[str, list[float]]:
-        """Seconds for one call of each entrant, in each round."""
-        calls = {}
-        for name, (ready, call) in entrants.items():
-            self.c[:] = bytes(len(self.c))
-            ready()
-            call()
-            if not self._is_right():
-                raise RuntimeError(f"{name} gives a wrong result")
-            calls[name] = 1 + int(SAMPLE_S / timed(call, 1))
-        times: dict[str, list[float]] = {name: [] for name in entrants}
-        rng = random.Random(2)
-        for _ in range(rounds):
+    def rounds(self, entrants: Mapping[str, Entrant]) -> Iterator[dict[str, float]]:
+        """Each entrant's time in round after round, on random reals. Entrants may be removed."""
+        self._fill(whole=False)
+        calls = dict.fromkeys(entrants, 0)
+        rng = random.Random()
+        while True:
+            times = {}
+            pin(True)
             for name in rng.sample(list(entrants), len(entrants)):
-                ready, call = entrants[name]
-                ready()
-                call()  # wakes its threads, and lets the last one's fall asleep
-                times[name].append(timed(call, calls[name]))
-        return times
+                entrants[name].ready()
+                times[name] = sample(entrants[name], calls[name])
+                calls[name] = -1 if times[name] > LONG_CALL_S else math.ceil(SAMPLE_S / times[name])
+            pin(False)
+            yield times
+
+    def run(self, entrants: Mapping[str, Entrant], count: int) -> Times:
+        self.check(entrants)
+        rounds = [times for _, times in zip(range(count), self.rounds(entrants), strict=False)]
+        return {name: [times[name] for times in rounds] for name in entrants}
 
 
-def timed(call: Call, calls: int) -> float:
-    started = time.perf_counter()
-    for _ in range(calls):
-        call()
-    return (time.perf_counter() - started) / calls
-
-
-def median_ratio(over: list[float], under: list[float]) -> float:
-    return statistics.median(a / b for a, b in zip(over, under, strict=True))
+def sample(entrant: Entrant, calls: int) -> float:
+    """The time of a call, from a batch of `calls`: 0 if that is still to be found, -1 for one long
+    call. A first batch wakes the entrant's threads, and lets the last one's fall asleep."""
+    if calls == 0:
+        calls = 1
+        while (batch_s := entrant.repeat(calls)) < SAMPLE_S:
+            calls *= 2
+        if batch_s / calls > 10 * LONG_CALL_S:
+            return batch_s
+    elif calls > 0:
+        entrant.repeat(calls)
+    return entrant.repeat(abs(calls)) / abs(calls)

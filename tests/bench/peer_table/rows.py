@@ -1,0 +1,134 @@
+"""The table: families of problems, each with its target."""
+
+import json
+import math
+import random
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.daemon import ROOT
+from harness.rivals import LOOP
+
+FLOOR = 0.97  # for every shape, against every rival
+PEAK_FROM, PEAK_SHARE = 2048**3, 0.9
+SEED = 1
+
+
+@dataclass(frozen=True)
+class Case:
+    problem: dict[str, Any]
+    budget_s: float | None = None  # None: the daemon's default
+    drawn: bool = False
+
+    @property
+    def shape(self) -> str:
+        dims = [self.problem[dim] for dim in "mnk" if dim in self.problem]
+        return "x".join(map(str, dims[:1] if len(set(dims)) == 1 else dims))
+
+    @property
+    def name(self) -> str:
+        options = [each for each in ("trans_a", "trans_b") if self.problem.get(each)]
+        return "-".join([self.problem["op"], self.problem["dtype"], self.shape, *options])
+
+    @property
+    def races_peak(self) -> bool:
+        return math.prod(self.problem.get(dim, 1) for dim in "mnk") >= PEAK_FROM
+
+
+@dataclass
+class Row:
+    name: str
+    title: str
+    shapes: str
+    target: float
+    cases: list[Case] = field(default_factory=list)
+    against: str | None = None  # the rival that the target names; None: the fastest
+    level_with: str | None = None  # a rival that the target leaves out, and that must be matched
+
+
+def gemm(m: int, n: int, k: int, dtype: str = "f32", **options: bool) -> dict[str, Any]:
+    return {"op": "gemm", "dtype": dtype, "m": m, "n": n, "k": k, **options}
+
+
+def squares(name: str, title: str, target: float, *sizes: int, dtype: str = "f32") -> Row:
+    cases = [Case(gemm(n, n, n, dtype)) for n in sizes]
+    return Row(name, title, ", ".join(map(str, sizes)), target, cases)
+
+
+def from_suite(op: str) -> Row:
+    requests = json.loads((ROOT / "kernels" / "suites" / "blas.json").read_text())["requests"]
+    (request,) = (each for each in requests if each["op"] == op)
+    cases = [
+        Case({"op": op, "dtype": dtype, **shape}, request["budget_s"])
+        for dtype in request["dtype"]
+        for shape in request["shapes"]
+    ]
+    return Row(op, op, "the `blas` suite", 1.25, cases)
+
+
+def listed_rows() -> list[Row]:
+    skinny = [(2048, 8, 256), (8, 2048, 256), (16, 4096, 4096), (64, 64, 8192)]
+    transposed = [{"trans_a": True}, {"trans_b": True}, {"trans_a": True, "trans_b": True}]
+    rows = [
+        squares("large", "gemm f32, large", 1.08, 500, 512, 1000, 1024, 2048, 4096),
+        squares("middle", "gemm f32, middle", 1.4, 64, 100, 128, 250, 256),
+        squares("tiny", "gemm f32, tiny", 1.5, 4, 8, 13, 16, 24, 32),
+        Row("skinny", "gemm f32, skinny", "", 1.7, [Case(gemm(*shape)) for shape in skinny]),
+    ]
+    rows[2].level_with, rows[3].shapes = "libxsmm", ", ".join(each.shape for each in rows[3].cases)
+    for dtype in "f64", "c64", "c128":
+        rows.append(squares(dtype, f"gemm {dtype}", 1.15, 100, 250, 500, 1000, dtype=dtype))
+    cases = [Case(gemm(n, n, n, "f32", **options)) for n in (100, 1000) for options in transposed]
+    rows.append(Row("trans", "gemm f32, A, B or both transposed", "100, 1000", 1.1, cases))
+    rows.append(Row("i32", "gemm i32", "256", 80, [Case(gemm(256, 256, 256, "i32"))], "NumPy"))
+    rows += [from_suite("gemv"), from_suite("gevm")]
+    for dtype, factor in ("f32", 6), ("i32", 10):
+        cases = [Case({"op": "reduce", "dtype": dtype, "n": 2**power}) for power in range(15, 20)]
+        rows.append(Row(f"reduce-{dtype}", f"reduce {dtype}", "2¹⁵ … 2¹⁹", factor, cases, "NumPy"))
+    for ops, target in (("copy", "scale"), 1.45), (("add", "triad"), 1.3):
+        cases = [Case({"op": op, "dtype": "f64", "n": 2**26}) for op in ops]
+        rows.append(Row(ops[0], f"{', '.join(ops)} f64", "2²⁶", target, cases, LOOP))
+    cases = [Case({"op": "transpose", "dtype": "f32", "m": n, "n": n}) for n in (1000, 4096)]
+    return [*rows, Row("transpose", "transpose f32", "1000, 4096", 2, cases, "OpenBLAS")]
+
+
+def drawn_problems(seed: int) -> list[tuple[str, dict[str, Any]]]:
+    """Twenty, each for a row. A dim is log-uniform in about the range of the row's own."""
+    rng = random.Random(seed)
+
+    def dim(least: int, most: int) -> int:
+        return round(math.exp(rng.uniform(math.log(least), math.log(most))))
+
+    def product(least: int, most: int, dtype: str = "f32", **options: bool) -> dict[str, Any]:
+        return gemm(dim(least, most), dim(least, most), dim(least, most), dtype, **options)
+
+    def matrix(op: str, least: int, most: int) -> dict[str, Any]:
+        return {"op": op, "dtype": "f32", "m": dim(least, most), "n": dim(least, most)}
+
+    return [
+        *(("large", product(500, 2048)) for _ in range(3)),
+        *(("middle", product(64, 256)) for _ in range(3)),
+        *(("tiny", product(4, 32)) for _ in range(3)),
+        ("skinny", gemm(dim(1024, 4096), dim(8, 16), dim(256, 4096))),
+        ("skinny", gemm(dim(8, 16), dim(1024, 4096), dim(256, 4096))),
+        ("skinny", gemm(dim(32, 64), dim(32, 64), dim(4096, 16384))),
+        *((dtype, product(100, 1000, dtype)) for dtype in ("f64", "c64", "c128")),
+        ("trans", product(100, 1000, "f32", **{rng.choice(["trans_a", "trans_b"]): True})),
+        ("gemv", matrix("gemv", 200, 3000)),
+        ("gevm", matrix("gevm", 200, 3000)),
+        ("reduce-f32", {"op": "reduce", "dtype": "f32", "n": dim(2**15, 2**19)}),
+        ("transpose", matrix("transpose", 1000, 4096)),
+    ]
+
+
+def all_rows(seed: int) -> list[Row]:
+    rows = {row.name: row for row in listed_rows()}
+    for name, problem in drawn_problems(seed):
+        rows[name].cases.append(Case(problem, rows[name].cases[0].budget_s, drawn=True))
+    return list(rows.values())
+
+
+def for_avx2(rows: list[Row]) -> list[Row]:
+    """Those in which OpenBLAS runs, to be at or above it."""
+    kept = [row for row in rows if row.against in (None, "OpenBLAS")]
+    return [Row(row.name, row.title, row.shapes, 1, row.cases, "OpenBLAS") for row in kept]

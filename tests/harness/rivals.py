@@ -1,0 +1,176 @@
+"""What a user would call in place of a winner, as entrants for a race."""
+
+import ctypes
+import glob
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from harness.race import Entrant, Race
+
+LOOP, PEAK = "plain loop", "FMA peak"
+
+# Each library's files, and its function that sets the thread count. MKL is last, as it makes its
+# symbols global. BLIS's pthreads build would start its threads on the caller's one core.
+LIBRARIES = {
+    "OpenBLAS": (["/usr/lib/*/openblas-*/libopenblas.so.0"], "openblas_set_num_threads"),
+    "BLIS": (["/usr/lib/*/blis-openmp/libblis.so.4"], "bli_thread_set_num_threads"),
+    "MKL": (["$MKLROOT/lib/**/libmkl_rt.so*", "/usr/lib/*/libmkl_rt.so"], "MKL_Set_Num_Threads"),
+}
+PREFIXES = {"f32": "s", "f64": "d", "c64": "c", "c128": "z"}
+ROW_MAJOR, AS_STORED = 101, 111  # and 112 is transposed
+LARGEST_FOR_XSMM = 2**25  # multiply-adds; it neither blocks for the caches nor uses threads
+
+LOOPS = {
+    "copy": ("T *a", "a[i]"),
+    "scale": ("T alpha, T *a", "alpha * a[i]"),
+    "add": ("T *a, T *b", "a[i] + b[i]"),
+    "triad": ("T alpha, T *a, T *b", "a[i] + alpha * b[i]"),
+}
+LOOP_SOURCE = """
+typedef %s T;
+void loop(long n, %s, T *out)
+{
+#pragma omp parallel for
+    for (long i = 0; i < n; i++)
+        out[i] = %s;
+}
+"""
+# As many f32 multiply-adds as a gemm has, in registers alone.
+PEAK_SOURCE = """
+#include <omp.h>
+enum { BYTES = __BIGGEST_ALIGNMENT__, CHAINS = 12 };
+typedef float vector __attribute__((vector_size(BYTES)));
+volatile vector seed, sink;
+void peak(long count)
+{
+#pragma omp parallel
+    {
+        vector x[CHAINS], factor = seed + 0.5f;
+        for (int c = 0; c < CHAINS; c++)
+            x[c] = seed + (float)c;
+        for (long i = count / (CHAINS * BYTES / 4) / omp_get_num_threads(); i > 0; i--)
+#pragma GCC unroll 12
+            for (int c = 0; c < CHAINS; c++)
+                x[c] = x[c] * factor + factor;
+        for (int c = 0; c < CHAINS; c++)
+            sink = x[c];
+    }
+}
+"""
+# libxsmm is column-major, so it is given B A.
+XSMM_SOURCE = """
+#include <libxsmm.h>
+void *generate(int m, int n, int k)
+{
+    const %s alpha = 1, beta = 0;
+    const int prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
+    return libxsmm_%smmdispatch(n, m, k, 0, 0, 0, &alpha, &beta, 0, &prefetch);
+}
+"""
+
+
+def blas_call(race: Race, library: str) -> tuple[str, str] | None:
+    """The routine's name and its arguments."""
+    prefix = PREFIXES.get(race.problem["dtype"])
+    if not prefix:
+        return None
+    m, n, k, lda, ldb = race.m, race.n, race.k, race.a.shape[-1], race.b.shape[-1]
+    one, zero = ("(T)1", "(T)0") if prefix in "sd" else ("&(T){1}", "&(T){0}")
+    order = f"{ROW_MAJOR}, {AS_STORED + (race.trans_a or race.op in ('gevm', 'transpose'))}"
+    if race.op == "transpose" and library == "MKL":
+        arguments = f"(char)'R', (char)'T', {m}L, {n}L, (T)1, a, {n}L, out, {m}L"
+        return f"MKL_{prefix.upper()}omatcopy", arguments
+    gemm = f"{AS_STORED + race.trans_b}, {m}, {n}, {k}, {one}, a, {lda}, b, {ldb}, {zero}, out, {n}"
+    gemv = f"{order}, {m}, {n}, {one}, a, {n}, b, 1, {zero}, out, 1"
+    return {
+        "gemm": (f"cblas_{prefix}gemm", f"{order}, {gemm}"),
+        "gemv": (f"cblas_{prefix}gemv", gemv),
+        "gevm": (f"cblas_{prefix}gemv", gemv),
+        "copy": (f"cblas_{prefix}copy", f"{n}, a, 1, out, 1"),
+        "transpose": (f"cblas_{prefix}omatcopy", f"{order}, {m}, {n}, (T)1, a, {n}, out, {m}"),
+    }.get(race.op)
+
+
+class Rivals:
+    """The installed ones. An entrant's name is "RIVAL/THREADS"."""
+
+    def __init__(self, cores: int) -> None:
+        self.cores = cores
+        self.openmp = ctypes.CDLL("libgomp.so.1")
+        self.libraries: dict[str, ctypes.CDLL] = {}
+        for name, (patterns, _) in LIBRARIES.items():
+            found = [
+                sorted(glob.glob(os.path.expandvars(each), recursive=True)) for each in patterns
+            ]
+            if paths := [path for each in found for path in each]:
+                self.libraries[name] = ctypes.CDLL(paths[0], os.RTLD_DEEPBIND)
+        self.has_xsmm = Path("/usr/include/libxsmm.h").exists()
+
+    def text(self, library: str, function: str, *arguments: object) -> str:
+        pointer = self.libraries[library][function]
+        pointer.restype = ctypes.c_char_p
+        return str(pointer(*arguments).decode())
+
+    def versions(self) -> list[str]:
+        """With the kernels that each chose for this CPU."""
+        found = []
+        if "OpenBLAS" in self.libraries:
+            version = self.text("OpenBLAS", "openblas_get_config").split()[1]
+            found.append(f"OpenBLAS {version} ({self.text('OpenBLAS', 'openblas_get_corename')})")
+        if blis := self.libraries.get("BLIS"):
+            blis.bli_init()
+            kernels = self.text("BLIS", "bli_arch_string", blis.bli_arch_query_id())
+            found.append(f"BLIS {self.text('BLIS', 'bli_info_get_version_str')} ({kernels})")
+        if mkl := self.libraries.get("MKL"):
+            words = ctypes.create_string_buffer(256)
+            mkl.MKL_Get_Version_String(words, 255)
+            found.append(
+                "MKL " + words.value.decode().split("Version ")[1].split("-")[0].split()[0]
+            )
+        return [*found, *(["libxsmm"] if self.has_xsmm else []), f"NumPy {np.__version__}"]
+
+    def set_threads(self, threads: int) -> None:
+        """Of all together: some versions of OpenBLAS hang if their count is not OpenMP's."""
+        self.openmp.omp_set_num_threads(threads)
+        for name, library in self.libraries.items():
+            library[LIBRARIES[name][1]](ctypes.c_long(threads))
+
+    def entrants(self, race: Race) -> dict[str, Entrant]:
+        threaded: dict[str, Callable[[int], float]] = {}
+        serial: dict[str, Callable[[int], float]] = {}
+        for name, library in self.libraries.items():
+            if (call := blas_call(race, name)) and hasattr(library, call[0]):
+                threaded[name] = race.repeater(library[call[0]], call[1])
+        if race.op in LOOPS:
+            loop = race.compiled(LOOP_SOURCE % (race.c_type, *LOOPS[race.op])).loop
+            threaded[LOOP] = race.with_signature(loop)
+        calls_blas = race.op in ("gemm", "gemv", "gevm") and race.problem["dtype"] in PREFIXES
+        (threaded if calls_blas else serial)["NumPy"] = race.with_numpy
+        if kernel := self._xsmm_kernel(race):
+            serial["libxsmm"] = race.repeater(ctypes.c_void_p(kernel), "b, a, out")
+        counts = {min(2**power, self.cores) for power in range(self.cores.bit_length() + 1)}
+        return {
+            f"{name}/{threads}": Entrant(repeat, partial(self.set_threads, threads))
+            for name, repeat in (threaded | serial).items()
+            for threads in (sorted(counts) if name in threaded else [1])
+        }
+
+    def peak(self, race: Race) -> dict[str, Entrant]:
+        repeat = race.repeater(race.compiled(PEAK_SOURCE).peak, f"{race.m * race.n * race.k}L")
+        ready = partial(self.set_threads, self.cores)
+        return {f"{PEAK}/{self.cores}": Entrant(repeat, ready, computes=False)}
+
+    def _xsmm_kernel(self, race: Race) -> int | None:
+        dtype = race.problem["dtype"]
+        suits = race.op == "gemm" and dtype in ("f32", "f64") and not (race.trans_a or race.trans_b)
+        if not (self.has_xsmm and suits and race.m * race.n * race.k <= LARGEST_FOR_XSMM):
+            return None
+        source = XSMM_SOURCE % (race.c_type, PREFIXES[dtype])
+        generate = race.compiled(source, "-lxsmm -lxsmmnoblas -lm").generate
+        generate.restype = ctypes.c_void_p
+        kernel: int | None = generate(race.m, race.n, race.k)
+        return kernel
