@@ -7,6 +7,7 @@ import subprocess
 import urllib.parse
 import urllib.request
 from pathlib import Path
+from typing import Any
 
 from harness.daemon import Daemon
 
@@ -33,7 +34,7 @@ class Exported:
         run(" ".join([self.command, *flags]), self.path.parent, PATH=path)
         return self.library
 
-    def load(self, *flags: str, programs: Path | None = None) -> ctypes._CFuncPtr:
+    def load(self, *flags: str, programs: Path | None = None) -> Any:
         function = ctypes.CDLL(str(self.build(*flags, programs=programs)))[self.symbol]
         function.restype = None
         return function

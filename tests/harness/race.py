@@ -74,7 +74,7 @@ def pin(pinned: bool) -> None:
 def enter(**overrides: str) -> None:
     """Restarts the program in the race's environment, which libraries read as they are loaded."""
     pin(False)
-    wanted = {**os.environ, **ENVIRONMENT, **overrides}
+    wanted: dict[str, str | None] = {**os.environ, **ENVIRONMENT, **overrides}
     if any(os.environ.get(name) != value for name, value in wanted.items()):
         kept = {name: value for name, value in wanted.items() if value is not None}
         os.execve(sys.executable, sys.orig_argv, kept)

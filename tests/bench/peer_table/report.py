@@ -114,7 +114,7 @@ def case_text(name: str, record: Mapping[str, Any]) -> str:
 
 
 def plot(standings: list[Standing], path: Path) -> None:
-    import matplotlib.pyplot as plt  # slow to load, and only needed here
+    import matplotlib.pyplot as plt  # type: ignore[import]  # slow to load
 
     shown = [each for each in standings if each.points()]
     figure, axes = plt.subplots(figsize=(8, 1.2 + 0.32 * len(shown)), layout="constrained")

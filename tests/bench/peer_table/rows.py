@@ -32,7 +32,7 @@ class Case:
 
     @property
     def races_peak(self) -> bool:
-        return math.prod(self.problem.get(dim, 1) for dim in "mnk") >= PEAK_FROM
+        return math.prod(int(self.problem.get(dim, 1)) for dim in "mnk") >= PEAK_FROM
 
 
 @dataclass

@@ -1,0 +1,2 @@
+hone_pytest(peers . api)
+set_tests_properties(peers PROPERTIES LABELS "api;unsanitized")

@@ -1,0 +1,94 @@
+"""The benchmark's own logic. No speed is asserted."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from harness.daemon import ROOT
+from harness.race import Entrant, Race
+from harness.rivals import Rivals
+
+sys.path.insert(0, str(ROOT / "tests" / "bench"))
+
+from peer_table import report, rows
+
+PROBLEMS = [
+    rows.gemm(5, 7, 3),
+    rows.gemm(5, 7, 3, "c64", trans_a=True),
+    rows.gemm(5, 7, 3, "f64", trans_b=True),
+    {"op": "gemv", "dtype": "c128", "m": 5, "n": 7},
+    {"op": "gevm", "dtype": "f32", "m": 5, "n": 7},
+    {"op": "transpose", "dtype": "f32", "m": 5, "n": 7},
+    *({"op": op, "dtype": "f64", "n": 37} for op in ("copy", "scale", "add", "triad")),
+]
+
+
+def peers(*arguments):
+    command = [sys.executable, ROOT / "tests" / "bench" / "peers", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def standing(row_name, **times_s):
+    (row,) = (row for row in rows.all_rows(1) if row.name == row_name)
+    times = {name.replace("_", "/"): [each] * report.ROUNDS for name, each in times_s.items()}
+    return report.Standing.of(row, {case.name: {"times": times} for case in row.cases})
+
+
+@pytest.mark.parametrize("problem", PROBLEMS, ids=lambda each: rows.Case(each).name)
+def test_every_rival_computes_the_problem(problem, tmp_path):
+    race = Race(problem, tmp_path)
+    entrants = Rivals(1).entrants(race)
+    assert len(entrants) >= 2
+    race.check(entrants)
+
+
+def test_one_wrong_element_stops_the_race(tmp_path):
+    race = Race(rows.gemm(9, 9, 9), tmp_path)
+
+    def sloppy(calls):
+        race.with_numpy(calls)
+        race.out[4, 5] += 1
+
+    for repeat in sloppy, lambda _: None:
+        with pytest.raises(AssertionError, match="mine gives a wrong result"):
+            race.check({"NumPy": Entrant(race.with_numpy), "mine": Entrant(repeat)})
+
+
+def test_the_figure_is_over_the_fastest_rival_at_its_best_thread_count():
+    middle = standing("middle", hone=1, BLIS_1=3, BLIS_2=1.25, OpenBLAS_1=2)
+    assert middle.figures() == [("fastest", pytest.approx(1.25), 1.4)]
+    assert not middle.holds()
+    assert "| 1.25 (short) | 1.4 |" in report.table([middle])
+
+
+def test_the_floor_counts_rivals_that_the_target_leaves_out():
+    assert standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=1).holds()
+    assert not standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=0.9).holds()
+    assert standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=1).holds()
+    assert not standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=0.99).holds()
+
+
+def test_twenty_shapes_are_drawn_from_the_seed():
+    def drawn(seed):
+        return {case.name for row in rows.all_rows(seed) for case in row.cases if case.drawn}
+
+    assert len(drawn(1)) == 20
+    assert drawn(1) == drawn(1) != drawn(2)
+
+
+def test_a_run_is_taken_up_in_the_round_where_it_stopped(tmp_path):
+    arguments = ["--folder", tmp_path, "--budget", 3, "reduce-i32-32768"]
+    assert peers(*arguments, "--seconds", 1).returncode == 3
+    assert "reduce_simd" in peers(*arguments).stdout
+    path = tmp_path / "native" / "results.json"
+    results = json.loads(path.read_text())
+    times = results["cases"]["reduce-i32-32768"]["times"]
+    for series in times.values():
+        del series[10:]
+    path.write_text(json.dumps(results))
+    assert "(1 of 5 measured)" in peers(*arguments).stdout
+    after = json.loads(path.read_text())["cases"]["reduce-i32-32768"]["times"]
+    assert {name: (s[:10], len(s)) for name, s in after.items()} == {
+        name: (series, 30) for name, series in times.items()
+    }
