@@ -99,6 +99,7 @@ static cJSON *wire_measured(const struct measured *measured, const struct proble
     struct score score = score_of(measured);
     cJSON *object = wire_score(&score, problem);
     wire_put_roofline(object, score.time_us.median, roofline_us);
+    json_put_real(object, "speedup_vs_default", measured->speedup_vs_default);
     return object;
 }
 

@@ -79,7 +79,13 @@ bool post_bench(const struct http_request *request, struct http_reply *reply, st
 
 bool get_job(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    return reply_with_job(request->service, request->id, reply, error);
+    bool wait = false;
+    if (!json_boolean(json_member(request->query, "wait"), "wait", &wait, error))
+        return false;
+    if (!wait || !request->may_wait || request->id == 0)
+        return reply_with_job(request->service, request->id, reply, error);
+    reply->awaited_job = request->id;
+    return true;
 }
 
 bool delete_job(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -152,6 +158,7 @@ static bool list_trial(void *context, const struct trial_row *trial, struct erro
     if (!page_has_room(page, trial->id))
         return true;
     cJSON *object = json_put_object(page->list, NULL);
+    json_put_integer(object, "id", trial->id);
     json_put_raw(object, "problem", trial->problem);
     json_put_string(object, "device", trial->device);
     json_put_string(object, "kernel", trial->kernel);

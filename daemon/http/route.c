@@ -13,7 +13,7 @@ static const struct route routes[] = {
     {"GET", "/best/history", get_history, NULL},
     {"GET", "/misses", get_misses, KEYS(NULL)},
     {"GET", "/jobs", get_jobs, KEYS("state", "before", "limit", NULL)},
-    {"GET", "/jobs/ID", get_job, KEYS(NULL)},
+    {"GET", "/jobs/ID", get_job, KEYS("wait", NULL)},
     {"DELETE", "/jobs/ID", delete_job, KEYS(NULL)},
     {"GET", "/jobs/ID/trials", get_trials, KEYS("after", "limit", NULL)},
     {"GET", "/devices", get_devices, KEYS(NULL)},

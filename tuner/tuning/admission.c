@@ -124,7 +124,7 @@ static struct finalist *admit(struct finals *finals, const struct candidate *can
     const struct kernel_space *space =
         proposal ? finals->logbook->lanes[proposal->entry].space : NULL;
     finalist = &finals->field.finalists[finals->field.count++];
-    *finalist = (struct finalist){.measured = {*candidate, timing.time_us, 0},
+    *finalist = (struct finalist){.measured = {*candidate, timing.time_us, 0, NAN},
                                   .trial_us = timing.time_us.median,
                                   .check_s = timing.check_s,
                                   .eligible = proposal != NULL,

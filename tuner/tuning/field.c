@@ -205,6 +205,19 @@ static size_t line_up(const struct ranking *ranking, const struct outcome *outco
     return count;
 }
 
+static double speedup_vs_default(const struct field *field, const struct finalist *own)
+{
+    if (own->is_default)
+        return 1;
+    for (size_t i = 0; was_played(own) && i < field->count; i++) {
+        const struct finalist *other = &field->finalists[i];
+        if (other->is_default && !other->failed && was_played(other) &&
+            other->measured.candidate.kernel == own->measured.candidate.kernel)
+            return entrant_ratio(other->entrant, own->entrant).median;
+    }
+    return NAN;
+}
+
 static bool describe(const struct ranking *ranking, struct contender contender, struct arena *arena,
                      struct standing *standing, struct error *error)
 {
@@ -216,14 +229,12 @@ static bool describe(const struct ranking *ranking, struct contender contender, 
         return true;
     standing->measured = &own->measured;
     standing->noisy = ranking->noisy || own->measured.samples < FEWEST_QUIET_ROUNDS;
-    standing->speedup_vs_default = own->is_default ? 1 : (double)NAN;
+    standing->speedup_vs_default = own->measured.speedup_vs_default;
     standing->ties = arena_array(arena, MAX_TIES, sizeof(const struct measured *), error);
     for (size_t i = 0; standing->ties && was_played(own) && i < field->count; i++) {
         const struct finalist *other = &field->finalists[i];
         if (other == own || other->failed || !was_played(other))
             continue;
-        if (other->is_default && other->measured.candidate.kernel == own->measured.candidate.kernel)
-            standing->speedup_vs_default = entrant_ratio(other->entrant, own->entrant).median;
         if (standing->tie_count < MAX_TIES && !entrant_beats(own->entrant, other->entrant) &&
             !entrant_clearly_beats(other->entrant, own->entrant))
             standing->ties[standing->tie_count++] = &other->measured;
@@ -259,6 +270,9 @@ bool field_rank(const struct field *field, struct arena *arena, struct outcome *
         !(outcome->standings = arena_array(arena, room, sizeof *outcome->standings, error)))
         return false;
     struct ranking ranking = {.field = field, .scratch = list + room};
+    for (struct finalist *each = field->finalists; each < field->finalists + field->count; each++)
+        each->measured.speedup_vs_default =
+            each->failed ? (double)NAN : speedup_vs_default(field, each);
     list_kernels(&ranking, outcome);
     if (outcome->kernel_count > 0)
         outcome->noise = find_noise(field, field_find(field, &outcome->kernels[0]->candidate));

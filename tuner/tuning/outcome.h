@@ -17,6 +17,7 @@ struct measured {
     struct candidate candidate;
     struct estimate time_us;
     size_t samples; /* 0 if there was no time for a play-off, and the figures are the trial's */
+    double speedup_vs_default; /* over its kernel's default; NaN if that was not timed beside it */
 };
 
 /* One kernel's place in the new order of the stored winners. */
