@@ -89,12 +89,13 @@ static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
                            finals->error) ||
         (order.verdict.status == TRIAL_OK && !verified &&
          !rig->runner.check(rig->runner.self, &rig->task, &order.candidate, &finals->deadline,
-                            &call, &order.verdict, finals->error))) {
+                            &call, &order.verdict, finals->error)) ||
+        (order.verdict.status == TRIAL_OK &&
+         !trial_probe(rig, &order.candidate, finalist->trial_us, &finals->deadline, &order.verdict,
+                      finals->error))) {
         finals->faulted = true;
         return false;
     }
-    if (order.verdict.status == TRIAL_OK)
-        trial_probe(rig, &order.candidate, finalist->trial_us, &finals->deadline, &order.verdict);
     finals->out_of_time = order.verdict.status == TRIAL_SKIPPED &&
                           deadline_passed(&finals->deadline, clock_now_s(rig->clock));
     return admission_has_passed(finals, finalist, &order.verdict);

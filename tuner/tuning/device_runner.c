@@ -150,7 +150,7 @@ static bool vet(struct visit *visit, const struct candidate *candidate)
 static void blame_op(struct visit *visit, enum exchange exchange, const struct worker_reply *reply)
 {
     visit->faulted = true;
-    error_set(visit->error, ERROR_SYSTEM, NULL, "cannot prepare %s: %s%s",
+    error_set(visit->error, ERROR_INVALID, NULL, "cannot prepare %s: %s%s",
               problem_label(&visit->task->problem).text,
               exchange == EXCHANGE_REPLIED ? "" : "the op's own code ",
               exchange == EXCHANGE_TIMED_OUT ? "did not return" : reply->message);

@@ -2,7 +2,9 @@
  * one, and tests invent their own.
  *
  * What befalls a candidate is its verdict. A function returns false, with an error, only for a
- * fault that is not the candidate's: the op's reference crashed, or the disk is full. */
+ * fault that is not the candidate's: the op's reference crashed, or the disk is full. The code is
+ * ERROR_INVALID or ERROR_LIMIT if the fault is the op's on this shape, and another if the
+ * machine's. */
 #ifndef HONE_RUNNER_H
 #define HONE_RUNNER_H
 

@@ -23,14 +23,22 @@ static double time_left_s(const struct rig *rig, const struct deadline *deadline
     return deadline->at_s - clock_now_s(rig->clock);
 }
 
-/* False if the shape does not apply: it is not legal, or the op's own code cannot handle it. */
-static bool check_aside(const struct rig *rig, const struct task *task,
-                        const struct candidate *candidate, const struct deadline *deadline,
-                        struct sample *call, struct verdict *verdict)
+enum aside {
+    ASIDE_CHECKED,
+    ASIDE_UNSUITED, /* the shape is not legal, or the op's own code cannot handle it */
+    ASIDE_FAULTED,  /* the machine's fault: no memory, or no worker */
+};
+
+static enum aside check_aside(const struct rig *rig, const struct task *task,
+                              const struct candidate *candidate, const struct deadline *deadline,
+                              struct sample *call, struct verdict *verdict, struct error *error)
 {
-    struct error ignored;
-    return candidate_is_legal(candidate, &task->problem, &rig->facts) &&
-           rig->runner.check(rig->runner.self, task, candidate, deadline, call, verdict, &ignored);
+    if (!candidate_is_legal(candidate, &task->problem, &rig->facts))
+        return ASIDE_UNSUITED;
+    if (rig->runner.check(rig->runner.self, task, candidate, deadline, call, verdict, error))
+        return ASIDE_CHECKED;
+    return error->code == ERROR_INVALID || error->code == ERROR_LIMIT ? ASIDE_UNSUITED
+                                                                      : ASIDE_FAULTED;
 }
 
 void trial_scout(const struct rig *rig, const struct candidate *candidate,
@@ -47,8 +55,9 @@ void trial_scout(const struct rig *rig, const struct candidate *candidate,
     task.aside = true;
     for (; rung > 0 && !candidate->kernel->specialize; rung--) {
         struct sample call = {0};
+        struct error ignored; /* the trial itself reports a fault that lasts */
         task.problem = ladder[rung];
-        if (!check_aside(rig, &task, candidate, deadline, &call, verdict))
+        if (check_aside(rig, &task, candidate, deadline, &call, verdict, &ignored) != ASIDE_CHECKED)
             break;
         if (verdict->status == TRIAL_TIMEOUT)
             return;
@@ -150,8 +159,8 @@ static struct problem ragged_shape(const struct problem *tuned, double call_us)
     return ragged;
 }
 
-void trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
-                 const struct deadline *deadline, struct verdict *verdict)
+bool trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
+                 const struct deadline *deadline, struct verdict *verdict, struct error *error)
 {
     const struct problem *tuned = &rig->task.problem;
     struct problem ragged = ragged_shape(tuned, call_us), least = *tuned;
@@ -169,7 +178,11 @@ void trial_probe(const struct rig *rig, const struct candidate *candidate, doubl
         if (task.aside ? candidate->kernel->specialize : covered)
             continue;
         task.problem = *shapes[i];
-        if (check_aside(rig, &task, candidate, deadline, &(struct sample){0}, verdict))
+        enum aside aside =
+            check_aside(rig, &task, candidate, deadline, &(struct sample){0}, verdict, error);
+        if (aside == ASIDE_FAULTED)
+            return false;
+        if (aside == ASIDE_CHECKED)
             covered |= shapes[i] == &ragged;
         else
             verdict_pass(verdict);
@@ -178,4 +191,5 @@ void trial_probe(const struct rig *rig, const struct candidate *candidate, doubl
         text_append(verdict->message, sizeof verdict->message,
                     " (on %s, with unaligned pointers and the op's awkward arguments)",
                     problem_label(&task.problem).text);
+    return true;
 }

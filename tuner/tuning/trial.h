@@ -43,8 +43,8 @@ bool trial_sample(const struct rig *rig, const struct candidate *candidate,
 
 /* Verifies it on what a trial does not cover, as far as its constraints allow: ragged shapes, the
  * op's awkward scalars and strides, and unaligned pointers. `call_us` is its time in the trial.
- * If the deadline cuts this short, the verdict is `skipped`. */
-void trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
-                 const struct deadline *deadline, struct verdict *verdict);
+ * If the deadline cuts this short, the verdict is `skipped`. False for a fault of the machine's. */
+bool trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
+                 const struct deadline *deadline, struct verdict *verdict, struct error *error);
 
 #endif
