@@ -1,14 +1,19 @@
 #include "daemon/store/query.h"
 
+#include <errno.h>
 #include <math.h>
 
 enum { BUSY_TIMEOUT_MS = 1000 };
 
 static bool report(const struct connection *connection, struct error *error)
 {
-    bool full = sqlite3_errcode(connection->handle) == SQLITE_FULL;
-    return fail(error, full ? ERROR_DISK_FULL : ERROR_SYSTEM, NULL, "the database failed: %s",
-                sqlite3_errmsg(connection->handle));
+    int code = sqlite3_errcode(connection->handle);
+    const char *reason = sqlite3_errmsg(connection->handle);
+    /* SQLite calls a full disk an I/O error if it shows at a sync, or if it is a quota. */
+    if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && errno)
+        return fail_errno(error, "the database failed: %s", reason);
+    return fail(error, code == SQLITE_FULL ? ERROR_DISK_FULL : ERROR_SYSTEM, NULL,
+                "the database failed: %s", reason);
 }
 
 bool connection_open(struct connection *connection, const char *path, struct error *error)
@@ -54,6 +59,15 @@ static int bind(sqlite3_stmt *statement, int index, const struct parameter *para
     return sqlite3_bind_text(statement, index, parameter->text, -1, SQLITE_STATIC);
 }
 
+/* To end a text with a NUL, SQLite may have to allocate, which row_text could not report. */
+static bool load_texts(const struct connection *connection, sqlite3_stmt *row, struct error *error)
+{
+    for (int column = 0, count = sqlite3_column_count(row); column < count; column++)
+        if (sqlite3_column_type(row, column) == SQLITE_TEXT && !sqlite3_column_text(row, column))
+            return report(connection, error);
+    return true;
+}
+
 static bool step_through(struct connection *connection, sqlite3_stmt *statement,
                          const struct query *query, struct error *error)
 {
@@ -62,7 +76,8 @@ static bool step_through(struct connection *connection, sqlite3_stmt *statement,
             return report(connection, error);
     int result = 0;
     while ((result = sqlite3_step(statement)) == SQLITE_ROW)
-        if (query->on_row && !query->on_row(query->context, statement, error))
+        if (query->on_row && !(load_texts(connection, statement, error) &&
+                               query->on_row(query->context, statement, error)))
             return false;
     return result == SQLITE_DONE || report(connection, error);
 }

@@ -1,5 +1,6 @@
 #include "tuner/base/json_read.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -95,7 +96,10 @@ cJSON *json_parse_object(const char *text, size_t length, const char *what, stru
     if (!scan(text, length, what, &unclosed, error))
         return NULL;
     const char *end = text;
+    errno = 0; /* cJSON does not say why it failed */
     cJSON *json = cJSON_ParseWithOpts(text, &end, false);
+    if (!json && errno == ENOMEM)
+        return allocated(NULL, error);
     if (!json) {
         explain_syntax(text, end, unclosed, what, error);
         return NULL;

@@ -69,10 +69,13 @@ bool config_from_json(const cJSON *object, struct config *config, struct error *
 
 bool config_from_text(const char *text, struct config *config, struct error *error)
 {
-    cJSON *object = cJSON_Parse(text);
-    bool ok = config_from_json(object, config, error);
+    cJSON *object = json_parse_object(text, strlen(text), "it", error);
+    bool ok = object && config_from_json(object, config, error);
     cJSON_Delete(object);
-    return ok || fail(error, ERROR_SYSTEM, NULL, "cannot read the stored config %.200s", text);
+    if (ok)
+        return true;
+    error->code = ERROR_SYSTEM;
+    return fail_at(error, "cannot read the stored config %.200s", text);
 }
 
 cJSON *config_to_json(const struct config *config)
