@@ -3,9 +3,9 @@
  * - An ordinary store first reads the line that it overwrites, which is a third of copy's traffic.
  *   NONTEMPORAL stores do not, but they leave nothing in the caches, so they pay only beyond them.
  * - The output is written in whole, aligned lines, UNROLL vectors at a time, and the inputs are
- * asked for PREFETCH bytes ahead.
+ *   asked for PREFETCH bytes ahead.
  * - Each thread has one run of the arrays, the same at every call, so it stays in that core's
- * cache.
+ *   cache.
  *
  * The including file defines INPUTS, 1 or 2, and FORMULA(alpha, a, b) for numbers and vectors
  * alike.

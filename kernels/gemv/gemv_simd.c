@@ -1,7 +1,7 @@
 /* gemv at the speed at which A can be read.
  *
  * - ROWS rows are multiplied by x at once, so a vector of x is loaded once for all of them, and
- * with UNROLL vectors of each there are ROWS * UNROLL sums that do not wait for each other.
+ *   with UNROLL vectors of each there are ROWS * UNROLL sums that do not wait for each other.
  * - A complex row is a real one of twice the length. Its products with the conjugate of x add up to
  *   the real part, and those with x's parts swapped to the imaginary part.
  * - A row's last vector overlaps the one before, with the lanes that were counted masked off.

@@ -5,9 +5,13 @@
  * - The columns go in blocks of about BLOCK_BYTES, so that the sums stay in L1.
  * - A block's last vector overlaps the one before. Its sums are kept apart, and stored last.
  * - With SPLIT_ROWS each thread reads one run of A, into sums of its own that are added up at the
- *   end. Without, each has a band of columns and never waits, which suits a short, wide A. */
+ *   end: by the caller alone if they are few, which spares a barrier. Without, each has a band of
+ *   columns and never waits, which suits a short, wide A. */
 #include "../common/shares.h"
 #include "../common/vectors.h"
+
+/* Sums that one thread adds up in about the time of a barrier. */
+enum { FEW_SUMS_BYTES = 16 << 10 };
 
 struct product {
     long m, n;
@@ -113,15 +117,21 @@ void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T
         for (long index = 0; index < THREADS; index++)
             multiply_columns(&p, share_of(n, LINE, index, THREADS));
     } else {
+        int few = THREADS * n * (long)sizeof(T) <= FEW_SUMS_BYTES;
 #pragma omp parallel
         {
-#pragma omp for schedule(static)
+#pragma omp for schedule(static) nowait
             for (long index = 0; index < THREADS; index++)
                 sum_rectangle(&p, share_of(m, ROWS, index, THREADS), all_columns,
                               p.sums + index * p.sums_stride);
+            if (!few) {
+#pragma omp barrier
 #pragma omp for schedule(static) nowait
-            for (long index = 0; index < THREADS; index++)
-                finish(p, share_of(n, LINE, index, THREADS), THREADS);
+                for (long index = 0; index < THREADS; index++)
+                    finish(p, share_of(n, LINE, index, THREADS), THREADS);
+            }
         }
+        if (few)
+            finish(p, all_columns, THREADS);
     }
 }

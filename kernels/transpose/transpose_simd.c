@@ -2,16 +2,20 @@
  * element on one side.
  *
  * - A block of LINE by LINE elements is read at once, as rows a power of two apart evict each
- * other. It is turned over in registers, a square of WIDTH vectors at a time.
+ *   other. It is turned over in registers, a square of WIDTH vectors at a time.
  * - The blocks go in tiles of TILE_ROWS by TILE_COLUMNS of A, whose pages stay at hand. A's rows
- * are asked for PREFETCH bytes ahead.
- * - NONTEMPORAL stores spare reading B before it is written. They need rows that start on a line.
+ *   are asked for PREFETCH bytes ahead.
+ * - NONTEMPORAL stores spare reading B before it is written, but must fill whole lines. Where B's
+ *   rows do not start on one, blocks are turned into a buffer, and each row's lines cut from that.
  * - The last block of a row or column overlaps the one before, so there are no edge cases.
  * - Threads share out the longer side. */
 #include "../common/shares.h"
 #include "../common/vectors.h"
 
-enum { GROUP = 16 / sizeof(T) }; /* lanes among which every CPU shuffles in one cheap instruction */
+enum {
+    GROUP = 16 / sizeof(T), /* lanes among which every CPU shuffles in one cheap instruction */
+    STAGED_ROWS = 8 * LINE,
+};
 
 /* Turns over each square of GROUP by GROUP. Zipping its upper rows with its lower ones moves one
  * bit from a row's number to a lane's. */
@@ -52,7 +56,7 @@ static INLINED void turn_square(vector rows[WIDTH])
     }
 }
 
-SEPARATE static void turn_block(const T *a, long lda, T *b, long ldb)
+static INLINED void turn_block(const T *a, long lda, T *b, long ldb, int past_caches)
 {
     vector strips[LINE / WIDTH][LINE];
     long distance = PREFETCH;
@@ -63,7 +67,6 @@ SEPARATE static void turn_block(const T *a, long lda, T *b, long ldb)
         for (int j = 0; j < LINE; j += WIDTH)
             strips[j / WIDTH][i] = load(a + i * lda + j);
     }
-    int past_caches = NONTEMPORAL && before_line(b) == 0 && ldb % LINE == 0;
     UNROLLED
     for (int strip = 0; strip < LINE / WIDTH; strip++) {
         UNROLLED
@@ -78,17 +81,59 @@ SEPARATE static void turn_block(const T *a, long lda, T *b, long ldb)
     }
 }
 
+SEPARATE static void turn_into_cache(const T *a, long lda, T *b, long ldb)
+{
+    turn_block(a, lda, b, ldb, 0);
+}
+
+SEPARATE static void turn_past_caches(const T *a, long lda, T *b, long ldb)
+{
+    turn_block(a, lda, b, ldb, 1);
+}
+
+/* Writes `count` elements of each of LINE rows of B, from the first that starts a line. So it reads
+ * a LINE more rows of A than that. */
+SEPARATE static void turn_through_buffer(long count, const T *a, long lda, T *b, long ldb)
+{
+    _Alignas(64) T staged[LINE][STAGED_ROWS + LINE];
+    for (long i = 0; i <= count; i += LINE)
+        turn_into_cache(a + i * lda, lda, &staged[0][i], STAGED_ROWS + LINE);
+    for (long j = 0; j < LINE; j++, b += ldb)
+        for (long i = before_line(b), end = i + count; i < end; i += WIDTH)
+            store_past_caches(b + i, load(&staged[j][i]));
+}
+
+/* The rows from `top` to `bottom` of a strip of A that is m rows high and a LINE wide. */
+static INLINED void turn_strip(long m, long top, long bottom, const T *a, long lda, T *b, long ldb)
+{
+    int on_lines = before_line(b) == 0 && ldb % LINE == 0;
+    long i = top;
+    if (NONTEMPORAL && !on_lines) {
+        long end = lesser(bottom, (m / LINE - 1) * LINE);
+        if (top == 0)
+            turn_into_cache(a, lda, b, ldb);
+        for (long count; (count = lesser(STAGED_ROWS, end - i)) > 0; i += count)
+            turn_through_buffer(count, a + i * lda, lda, b + i, ldb);
+    }
+    for (; i < bottom; i += LINE) {
+        long row = lesser(i, m - LINE);
+        if (NONTEMPORAL && on_lines && row == i)
+            turn_past_caches(a + row * lda, lda, b + row, ldb);
+        else
+            turn_into_cache(a + row * lda, lda, b + row, ldb);
+    }
+}
+
 /* m and n are at least a LINE. */
 static void turn_tiles(long m, long n, const T *a, long lda, T *b, long ldb)
 {
     long height = round_up(TILE_ROWS, LINE), breadth = round_up(TILE_COLUMNS, LINE);
     for (long left = 0; left < n; left += breadth)
         for (long top = 0; top < m; top += height)
-            for (long j = left; j < lesser(left + breadth, n); j += LINE)
-                for (long i = top; i < lesser(top + height, m); i += LINE) {
-                    long row = lesser(i, m - LINE), column = lesser(j, n - LINE);
-                    turn_block(a + row * lda + column, lda, b + column * ldb + row, ldb);
-                }
+            for (long j = left; j < lesser(left + breadth, n); j += LINE) {
+                long column = lesser(j, n - LINE);
+                turn_strip(m, top, lesser(top + height, m), a + column, lda, b + column * ldb, ldb);
+            }
     if (NONTEMPORAL)
         drain_stores();
 }
