@@ -33,16 +33,24 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 
-# Kernels are data: the daemon compiles them on demand.
-set(kernel_copy "${PROJECT_BINARY_DIR}/share/hone/kernels")
-add_custom_target(hone_kernels ALL
-  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${kernel_copy}"
-  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${PROJECT_SOURCE_DIR}/kernels" "${kernel_copy}"
-  VERBATIM)
-install(DIRECTORY kernels DESTINATION share/hone PATTERN compile_flags.txt EXCLUDE)
+# What honed reads at run time: kernels, which it compiles on demand, the dashboard and the schemas.
+find_file(HONE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+get_filename_component(chart_js "${HONE_CHART_JS}" REALPATH)
+set(data "${PROJECT_BINARY_DIR}/share/hone")
+add_custom_target(hone_data ALL
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${data}"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory kernels "${data}/kernels"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory daemon/web "${data}/web"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${chart_js}" "${data}/web/chart.min.js"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory schema "${data}/schema"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
+install(DIRECTORY "${data}" DESTINATION share PATTERN compile_flags.txt EXCLUDE PATTERN sql EXCLUDE)
 
 add_subdirectory(tuner)
 add_subdirectory(daemon)
+if(EXISTS "${PROJECT_SOURCE_DIR}/clients/CMakeLists.txt")
+  add_subdirectory(clients)
+endif()
 pkg_check_modules(cmocka IMPORTED_TARGET cmocka)
 if(BUILD_TESTING AND cmocka_FOUND)
   add_subdirectory(tests)

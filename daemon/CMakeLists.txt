@@ -9,20 +9,14 @@ foreach(file IN LISTS migration_files)
 endforeach()
 configure_file(store/migrations.c.in migrations.c @ONLY)
 
-add_library(hone_daemon STATIC log.c node.c settings.c wire.c
-  http/best.c http/catalog.c http/devices.c http/jobs.c http/listener.c http/response.c
-  http/route.c http/server.c http/source.c http/waiters.c
-  jobs/fits.c jobs/run.c jobs/scheduler.c
-  request/bench_request.c request/fields.c request/problem_grid.c request/selection.c
-  request/lookup_query.c request/sequence.c request/suite_request.c
-  store/job_store.c store/peak_store.c store/query.c store/store.c store/winner_store.c
-  "${CMAKE_CURRENT_BINARY_DIR}/migrations.c"
-  winners/lookup.c winners/misses.c winners/succession.c)
+file(GLOB_RECURSE daemon_sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM daemon_sources "${CMAKE_CURRENT_SOURCE_DIR}/main.c")
+add_library(hone_daemon STATIC ${daemon_sources} "${CMAKE_CURRENT_BINARY_DIR}/migrations.c")
 target_compile_definitions(hone_daemon PUBLIC HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone_daemon PUBLIC hone_tuner PkgConfig::microhttpd PkgConfig::sodium
-                                         PkgConfig::sqlite Threads::Threads)
+                                         PkgConfig::sqlite PkgConfig::xxhash Threads::Threads)
 
 add_executable(honed main.c)
 target_link_libraries(honed PRIVATE hone_daemon)
-add_dependencies(honed hone-cuda hone-worker hone_kernels)
+add_dependencies(honed hone-cuda hone-worker hone_data)
 install(TARGETS honed DESTINATION bin)

@@ -1,32 +1,46 @@
-/* honed: starts the parts in order, waits for a signal, and stops them in reverse. */
+/* honed: starts the parts in order, waits for signals, and stops the parts in reverse. */
 #include <signal.h>
 #include <sodium.h>
 #include <stdlib.h>
 
 #include "daemon/http/server.h"
 #include "daemon/log.h"
+#include "daemon/shelf/shelf.h"
 
 enum { EXIT_USAGE = 2 };
 
 /* Every thread inherits this mask, so the signals reach only sigwait. */
 static sigset_t block_signals(void)
 {
-    sigset_t stopping;
-    sigemptyset(&stopping);
-    sigaddset(&stopping, SIGINT);
-    sigaddset(&stopping, SIGTERM);
-    sigaddset(&stopping, SIGHUP);
-    sigset_t blocked = stopping;
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGINT);
+    sigaddset(&awaited, SIGTERM);
+    sigaddset(&awaited, SIGHUP);
+    sigset_t blocked = awaited;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, children's statuses would be lost */
-    return stopping;
+    return awaited;
+}
+
+static void wait_for_the_end(const struct node *node, const sigset_t *awaited)
+{
+    int received = 0;
+    while (sigwait(awaited, &received) == 0 && received == SIGHUP) {
+        struct error error;
+        if (shelf_reload(node, &error))
+            log_line("read the kernel folders again");
+        else
+            log_line("the kernels stay as they were: %s", error.message);
+    }
+    log_line("stopping on SIG%s", sigabbrev_np(received));
 }
 
 static bool serve(const struct settings *settings, struct error *error)
 {
-    sigset_t stopping = block_signals();
+    sigset_t awaited = block_signals();
     struct service service = {0};
     struct server *server = NULL;
     struct node *node = node_open(settings, error);
@@ -39,9 +53,7 @@ static bool serve(const struct settings *settings, struct error *error)
         log_line("honed " HONE_VERSION ": %zu kernels, state in %s", node->catalog->kernel_count,
                  node->state);
         log_line("listening on %s", server_url(server));
-        int received = 0;
-        sigwait(&stopping, &received);
-        log_line("stopping on SIG%s", sigabbrev_np(received));
+        wait_for_the_end(node, &awaited);
     }
     scheduler_halt(service.scheduler);
     server_free(server);

@@ -1,31 +1,45 @@
 #include "daemon/node.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
+#include "daemon/metrics.h"
+#include "daemon/shelf/shelf.h"
 #include "daemon/store/store.h"
+#include "daemon/token.h"
 #include "tuner/base/file.h"
 
-static bool claim_state(struct node *node, struct error *error)
+/* What the editions share. */
+struct premises {
+    char state[PATH_MAX];
+    char token[TOKEN_SIZE];
+    int lock_fd;
+    struct gate gate;
+    struct host host;
+    struct devices devices;
+    struct node first;
+    pthread_mutex_t lock; /* of `newest`, and of every edition's holders */
+    struct node *newest;
+};
+
+static bool claim_state(struct premises *premises, const char *folder, struct error *error)
 {
-    const char *folder = node->settings->state;
     if (!folder_make(folder, error))
         return false;
-    if (!realpath(folder, node->state) ||
-        (node->lock_fd = open(node->state, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+    if (!realpath(folder, premises->state) ||
+        (premises->lock_fd = open(premises->state, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return fail_errno(error, "cannot open the state folder %s", folder);
-    return flock(node->lock_fd, LOCK_EX | LOCK_NB) == 0 ||
+    return flock(premises->lock_fd, LOCK_EX | LOCK_NB) == 0 ||
            fail(error, ERROR_BUSY, NULL,
                 "another honed is using the state folder %s: stop it, or give another --state",
-                node->state);
+                premises->state);
 }
 
-/* The path of one of our own files, from that of this program, which is in PREFIX/bin. */
-static bool find_own(char *path, const char *below_prefix, struct error *error)
+bool node_own_path(char *path, const char *below_prefix, struct error *error)
 {
     char prefix[PATH_MAX];
     if (!realpath("/proc/self/exe", prefix))
@@ -35,48 +49,47 @@ static bool find_own(char *path, const char *below_prefix, struct error *error)
     return path_join(path, prefix, below_prefix, error);
 }
 
-static bool load_catalog(struct node *node, struct error *error)
+static bool set_up_host(const struct node *node, struct error *error)
 {
-    char built_in[PATH_MAX];
-    const char *folders[MAX_LISTED + 2] = {built_in};
-    memcpy(folders + 1, node->settings->kernels.items, sizeof node->settings->kernels.items);
-    if (!find_own(built_in, "share/hone/kernels", error) ||
-        !(node->catalog = catalog_load(folders, error)))
-        return false;
-    for (size_t i = 0; i < node->catalog->fault_count; i++)
-        log_line("not loaded: %s", node->catalog->faults[i]);
-    return true;
-}
-
-static bool set_up_host(struct node *node, struct error *error)
-{
-    struct host *host = &node->host;
+    struct host *host = &node->premises->host;
     struct builder *builder = &host->builder;
-    gate_init(host->gate = &node->gate);
+    gate_init(host->gate = &node->premises->gate);
     builder->timeout_s = (double)node->settings->compile_timeout_s;
     builder->memory_bytes = (size_t)node->settings->compile_memory_bytes;
     if (!text_format(builder->folder, sizeof builder->folder, "%s/cache", node->state))
         return fail(error, ERROR_LIMIT, NULL, "the path of the state folder is too long");
     if (!compiler_probe(&host->compiler, node->settings->cc, error))
         return fail_at(error, "kernels are built with GCC; install it, or name it with --cc");
-    if (!find_own(host->worker_program, "libexec/hone/hone-worker", error) ||
-        !find_own(host->cuda_program, "libexec/hone/hone-cuda", error) ||
-        !builder_open(builder, error) || !devices_find(&node->devices, host, error))
+    if (!node_own_path(host->worker_program, "libexec/hone/hone-worker", error) ||
+        !node_own_path(host->cuda_program, "libexec/hone/hone-cuda", error) ||
+        !builder_open(builder, error) || !devices_find(node->devices, host, error))
         return false;
-    builder->parallel = (size_t)node->devices.items[0].facts.of[FACT_CORES];
+    builder->parallel = (size_t)node->devices->items[0].facts.of[FACT_CORES];
     return true;
 }
 
 struct node *node_open(const struct settings *settings, struct error *error)
 {
-    struct node *node = allocated(calloc(1, sizeof *node), error);
-    if (!node)
+    struct premises *premises = allocated(calloc(1, sizeof *premises), error);
+    if (!premises)
         return NULL;
-    node->settings = settings;
+    pthread_mutex_init(&premises->lock, NULL);
+    struct node *node = premises->newest = &premises->first;
+    /* One hold is the caller's, and the other is for being the newest. */
+    *node = (struct node){.settings = settings,
+                          .state = premises->state,
+                          .token = premises->token,
+                          .host = &premises->host,
+                          .devices = &premises->devices,
+                          .premises = premises,
+                          .holders = 2};
     char database[PATH_MAX];
-    if (claim_state(node, error) && path_join(database, node->state, "hone.db", error) &&
-        (node->store = store_open(database, error)) && load_catalog(node, error) &&
-        set_up_host(node, error))
+    if (claim_state(premises, settings->state, error) &&
+        path_join(database, node->state, "hone.db", error) &&
+        (node->store = store_open(database, error)) &&
+        token_load(node->state, premises->token, error) &&
+        (node->metrics = metrics_create(error)) && (node->shelf = shelf_open(node, error)) &&
+        (node->catalog = shelf_load(node, error)) && set_up_host(node, error))
         return node;
     node_close(node);
     return NULL;
@@ -86,18 +99,77 @@ void node_close(struct node *node)
 {
     if (!node)
         return;
+    struct premises *premises = node->premises;
+    node_release(premises->newest);
     store_close(node->store);
-    devices_free(&node->devices);
+    metrics_free(node->metrics);
+    shelf_close(node->shelf);
+    devices_free(node->devices);
     catalog_free(node->catalog);
-    if (node->lock_fd > 0)
-        close(node->lock_fd);
-    free(node);
+    if (premises->lock_fd > 0)
+        close(premises->lock_fd);
+    free(premises);
+}
+
+/* NULL stands for the newest. */
+static const struct node *hold(struct premises *premises, const struct node *node)
+{
+    pthread_mutex_lock(&premises->lock);
+    struct node *held = node ? (struct node *)node : premises->newest;
+    held->holders++;
+    pthread_mutex_unlock(&premises->lock);
+    return held;
+}
+
+const struct node *node_hold_newest(const struct node *node)
+{
+    return hold(node->premises, NULL);
+}
+
+const struct node *node_hold(const struct node *node)
+{
+    return hold(node->premises, node);
+}
+
+void node_release(const struct node *node)
+{
+    if (!node)
+        return;
+    struct node *held = (struct node *)node;
+    struct premises *premises = node->premises;
+    pthread_mutex_lock(&premises->lock);
+    bool was_last = --held->holders == 0;
+    pthread_mutex_unlock(&premises->lock);
+    if (was_last && held != &premises->first) {
+        catalog_free(held->catalog);
+        free(held);
+    }
+}
+
+bool node_replace_catalog(const struct node *node, struct catalog *catalog, struct error *error)
+{
+    struct premises *premises = node->premises;
+    struct node *next = allocated(malloc(sizeof *next), error);
+    if (!next) {
+        catalog_free(catalog);
+        return false;
+    }
+    pthread_mutex_lock(&premises->lock);
+    const struct node *former = premises->newest;
+    *next = *former;
+    next->catalog = catalog;
+    next->edition++;
+    next->holders = 1;
+    premises->newest = next;
+    pthread_mutex_unlock(&premises->lock);
+    node_release(former);
+    return true;
 }
 
 bool node_has_disk_space(const struct node *node, struct error *error)
 {
     struct statvfs disk;
-    if (fstatvfs(node->lock_fd, &disk) != 0)
+    if (fstatvfs(node->premises->lock_fd, &disk) != 0)
         return fail_errno(error, "cannot examine the disk that holds %s", node->state);
     double free_bytes = (double)disk.f_bavail * (double)disk.f_frsize;
     double least_bytes = (double)node->settings->min_free_disk_bytes;

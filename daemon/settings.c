@@ -13,7 +13,7 @@
 
 enum { MAX_FILE_BYTES = 1 << 20 };
 
-enum kind { KIND_TEXT, KIND_FOLDER, KIND_FOLDERS, KIND_COUNT, KIND_BYTES };
+enum kind { KIND_TEXT, KIND_TEXTS, KIND_PATH, KIND_PATHS, KIND_COUNT, KIND_BYTES, KIND_SWITCH };
 
 struct setting {
     const char *name; /* of the flag; in a file, `_` may stand for `-` */
@@ -29,12 +29,21 @@ struct setting {
 static const struct setting table[] = {
     {"listen", AT(listen), KIND_TEXT, "HOST:PORT", "127.0.0.1:4663",
      "the address to serve; port 0 picks a free one"},
-    {"state", AT(state), KIND_FOLDER, "DIR", NULL,
+    {"state", AT(state), KIND_PATH, "DIR", NULL,
      "for the database and the build cache [$XDG_STATE_HOME/hone]"},
-    {"kernels", AT(kernels), KIND_FOLDERS, "DIR", NULL,
+    {"kernels", AT(kernels), KIND_PATHS, "DIR", NULL,
      "adds the ops and kernels under a folder; may be repeated"},
     {"cc", AT(cc), KIND_TEXT, "PROGRAM", "cc", "the GCC that builds kernels"},
+    {"tls-certificate", AT(tls_certificate), KIND_PATH, "FILE", NULL,
+     "serves HTTPS with this PEM certificate chain"},
+    {"tls-key", AT(tls_key), KIND_PATH, "FILE", NULL, "the certificate's private key, as PEM"},
+    {"public-name", AT(public_names), KIND_TEXTS, "HOST[:PORT]", NULL,
+     "a name that a reverse proxy serves honed under; may be repeated"},
+    {"confine", AT(confine), KIND_SWITCH, "on|off", "on", "confines compilers and workers"},
+    {"readable", AT(readable), KIND_PATHS, "DIR", NULL,
+     "lets compilers and workers read a folder; may be repeated"},
     {"max-body-bytes", AT(max_body_bytes), KIND_BYTES, "SIZE", "1MiB", "of a request"},
+    {"max-import-bytes", AT(max_import_bytes), KIND_BYTES, "SIZE", "64MiB", "of an import"},
     {"max-problems", AT(max_problems), KIND_COUNT, "N", "4096", "in one job"},
     {"max-queued-jobs", AT(max_queued_jobs), KIND_COUNT, "N", "1000", "that have not ended"},
     {"max-waiting-clients", AT(max_waiting_clients), KIND_COUNT, "N", "256",
@@ -44,6 +53,10 @@ static const struct setting table[] = {
     {"compile-timeout-s", AT(compile_timeout_s), KIND_COUNT, "N", "60", "for one compile"},
     {"compile-memory-bytes", AT(compile_memory_bytes), KIND_BYTES, "SIZE", "2GiB",
      "for one compile"},
+    {"max-cache-bytes", AT(max_cache_bytes), KIND_BYTES, "SIZE", "2GiB",
+     "of the build cache; the least recently used goes first"},
+    {"max-stored-trials", AT(max_stored_trials), KIND_COUNT, "N", "1000000",
+     "of ended jobs; the oldest go first"},
     {"min-free-disk-bytes", AT(min_free_disk_bytes), KIND_BYTES, "SIZE", "256MiB",
      "with less, new jobs are refused"},
     {"gpu-idle-s", AT(gpu_idle_s), KIND_COUNT, "N", NULL,
@@ -110,7 +123,20 @@ static bool read_number(const struct setting *setting, const char *text, int64_t
                 is_bytes ? "a size such as 4096 or 64MiB" : "a whole number from 1 up", text);
 }
 
-/* A folder named in a file is relative to that file. `file` is "" for a flag. */
+static bool read_switch(const struct setting *setting, const char *text, bool *on,
+                        struct error *error)
+{
+    static const char *const words[] = {"off", "on", "false", "true", "no", "yes", "0", "1"};
+    for (size_t i = 0; i < LENGTH(words); i++) {
+        *on = i % 2;
+        if (strcasecmp(text, words[i]) == 0)
+            return true;
+    }
+    return fail(error, ERROR_INVALID, NULL, "%s must be on or off, not \"%.64s\"", setting->name,
+                text);
+}
+
+/* A path named in a file is relative to that file. `file` is "" for a flag. */
 static bool assign(struct settings *settings, const struct setting *setting, const char *text,
                    const char *file, struct error *error)
 {
@@ -118,14 +144,17 @@ static bool assign(struct settings *settings, const struct setting *setting, con
     char path[PATH_MAX];
     if (setting->kind == KIND_COUNT || setting->kind == KIND_BYTES)
         return read_number(setting, text, member, error);
+    if (setting->kind == KIND_SWITCH)
+        return read_switch(setting, text, member, error);
     if (!*text)
         return fail(error, ERROR_MISSING, NULL, "%s needs a value: %s", setting->name,
                     setting->placeholder);
     bool in_home = strncmp(text, "~/", 2) == 0 && getenv("HOME");
-    if (setting->kind != KIND_TEXT && !(in_home ? path_join(path, getenv("HOME"), text + 2, error)
-                                                : path_beside(path, file, text, error)))
+    bool is_path = setting->kind == KIND_PATH || setting->kind == KIND_PATHS;
+    if (is_path && !(in_home ? path_join(path, getenv("HOME"), text + 2, error)
+                             : path_beside(path, file, text, error)))
         return false;
-    if (setting->kind == KIND_FOLDERS) {
+    if (setting->kind == KIND_PATHS || setting->kind == KIND_TEXTS) {
         struct text_list *list = member;
         if (list->count == MAX_LISTED)
             return fail(error, ERROR_LIMIT, NULL, "%s may be given at most %d times", setting->name,
@@ -133,7 +162,7 @@ static bool assign(struct settings *settings, const struct setting *setting, con
         member = &list->items[list->count++];
     }
     const char **kept = member;
-    *kept = arena_text(&settings->arena, setting->kind == KIND_TEXT ? text : path, error);
+    *kept = arena_text(&settings->arena, is_path ? path : text, error);
     return *kept != NULL;
 }
 
@@ -236,6 +265,9 @@ bool settings_read(struct settings *settings, char *const *argv, struct error *e
         if (setting->fallback && !assign(settings, setting, setting->fallback, "", error))
             return false;
     return read_flags(settings, argv, true, error) && read_flags(settings, argv, false, error) &&
+           (!settings->tls_certificate == !settings->tls_key ||
+            fail(error, ERROR_MISSING, NULL,
+                 "give both tls-certificate and tls-key, or neither")) &&
            (settings->state || find_state_folder(settings, error));
 }
 

@@ -19,13 +19,20 @@ struct settings {
     const char *state;
     struct text_list kernels;
     const char *cc;
+    const char *tls_certificate, *tls_key; /* both or neither */
+    struct text_list public_names;
+    bool confine;
+    struct text_list readable;
     int64_t max_body_bytes;
+    int64_t max_import_bytes;
     int64_t max_problems;
     int64_t max_queued_jobs;
     int64_t max_waiting_clients;
     int64_t max_exhaustive_configs;
     int64_t compile_timeout_s;
     int64_t compile_memory_bytes;
+    int64_t max_cache_bytes;
+    int64_t max_stored_trials;
     int64_t min_free_disk_bytes;
     int64_t gpu_idle_s; /* 0 to keep contexts for ever */
 

@@ -18,12 +18,13 @@ function(hone_pytest name path label)
                        ENVIRONMENT "HONE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-add_subdirectory(unit)
 hone_pytest(test_replay search/test_replay.py unit)
 hone_pytest(api api api)
 set_tests_properties(api PROPERTIES RUN_SERIAL ON) # it needs some quiet timings
 hone_pytest(ops ops kernels)
-add_subdirectory(search)
-add_subdirectory(cuda_emulator)
-add_subdirectory(cuda)
-add_subdirectory(export)
+
+file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS folder_lists)
+  get_filename_component(folder "${list}" DIRECTORY)
+  add_subdirectory("${folder}")
+endforeach()

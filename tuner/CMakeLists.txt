@@ -1,28 +1,18 @@
-add_library(hone_base STATIC base/arena.c base/clock.c base/digest.c base/error.c base/file.c
-  base/json_read.c base/json_write.c base/process.c base/spelling.c base/text.c)
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
+add_library(hone_base STATIC ${base_sources})
 target_link_libraries(hone_base PUBLIC m PkgConfig::cjson
                                 PRIVATE PkgConfig::sodium "${UNISTRING_LIBRARY}")
 
-add_library(hone_space STATIC space/expr_eval.c space/expr_parse.c space/point_set.c space/space.c)
+file(GLOB space_sources CONFIGURE_DEPENDS space/*.c)
+add_library(hone_space STATIC ${space_sources})
 target_link_libraries(hone_space PUBLIC hone_base PRIVATE PkgConfig::xxhash)
 
 add_subdirectory(search)
 
-add_library(hone_tuner STATIC
-  build/builder.c build/compiler.c build/gate.c build/glue.c
-  catalog/catalog.c catalog/config.c catalog/facts.c catalog/kernel.c catalog/kernel_load.c
-  catalog/kernel_space.c catalog/launch.c catalog/manifest.c catalog/op.c catalog/problem.c
-  catalog/source.c catalog/type.c
-  cuda/device.c cuda/fitness.c cuda/report.c cuda/units.c
-  device/cgroup.c device/cpu.c device/device.c
-  catalog/suite.c measure/fit.c measure/roofline.c tuning/lanes.c
-  export/bundle.c export/chooser.c export/cpu_entry.c export/cuda_entry.c export/export.c
-  export/formula.c export/heading.c export/isolate.c export/macros.c export/outline.c
-  export/symbol.c export/token.c
-  measure/playoff.c measure/statistics.c measure/stopping.c
-  tuning/compilation.c tuning/device_runner.c tuning/admission.c tuning/field.c tuning/finals.c tuning/gauge.c
-  tuning/logbook.c tuning/trial.c tuning/tuning.c tuning/verdict.c
-  worker/worker.c)
+file(GLOB tuner_sources CONFIGURE_DEPENDS build/*.c catalog/*.c device/*.c export/*.c measure/*.c
+                                          tuning/*.c)
+add_library(hone_tuner STATIC ${tuner_sources} cuda/device.c cuda/fitness.c cuda/report.c
+                              cuda/units.c worker/worker.c)
 target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc Threads::Threads
                                                     ${CMAKE_DL_LIBS})
 

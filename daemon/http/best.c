@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/http/route.h"
+#include "daemon/metrics.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
 #include "daemon/store/peak_store.h"
@@ -77,7 +78,10 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     if (ok) {
         bool exact = answer.winner && problem_equal(&answer.tuned_for, &lookup.subject.problem);
         if (!exact)
-            misses_note(request->service->misses, &lookup.subject);
+            misses_note(request->service->misses, &lookup.subject, node->devices);
+        metrics_note_lookup(node->metrics, exact           ? MATCH_EXACT
+                                           : answer.winner ? MATCH_NEAREST
+                                                           : MATCH_NONE);
         if (answer.winner)
             ok = reply_with_answer(node, &lookup, &answer, exact, reply, error);
         else
@@ -111,34 +115,39 @@ bool get_history(const struct http_request *request, struct http_reply *reply, s
     return ok;
 }
 
-/* One that has been tuned since is left out. */
+/* One that has been tuned since, or whose op has gone, is left out. */
 static bool put_miss(cJSON *list, const struct node *node, const struct miss *miss,
                      struct error *error)
 {
+    cJSON *request = allocated(cJSON_Parse(miss->request), error);
+    struct subject subject;
+    struct error ignored;
     struct arena arena = {0};
     struct winner *winners = NULL;
-    bool ok = store_winners(node->store, &miss->subject, &arena, &winners, error);
-    if (ok && !winners) {
+    bool is_known = request && fields_subject(node, request, no_keys, &subject, &ignored);
+    bool ok =
+        request && (!is_known || store_winners(node->store, &subject, &arena, &winners, error));
+    if (ok && is_known && !winners) {
         cJSON *object = json_put_object(list, NULL);
-        wire_put_subject(object, &miss->subject);
+        wire_put_subject(object, &subject);
         json_put_integer(object, "count", miss->count);
-        json_put(object, "request", wire_request(&miss->subject, &node->devices));
+        json_put_raw(object, "request", miss->request);
     }
     arena_free(&arena);
+    cJSON_Delete(request);
     return ok;
 }
 
 bool get_misses(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    struct miss *misses = allocated(calloc(MAX_MISSES, sizeof *misses), error);
-    if (!misses)
-        return false;
-    size_t count = misses_list(request->service->misses, misses);
+    struct arena arena = {0};
+    size_t count = 0;
+    const struct miss *misses = misses_list(request->service->misses, &arena, &count, error);
     reply->json = cJSON_CreateObject();
     cJSON *list = json_put_list(reply->json, "misses");
-    bool ok = true;
+    bool ok = misses != NULL;
     for (size_t i = 0; ok && i < count; i++)
         ok = put_miss(list, request->service->node, &misses[i], error);
-    free(misses);
+    arena_free(&arena);
     return ok;
 }

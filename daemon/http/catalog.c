@@ -124,7 +124,7 @@ bool get_kernels(const struct http_request *request, struct http_reply *reply, s
     cJSON *list = json_put_list(reply->json, "kernels");
     for (size_t i = 0; i < catalog->kernel_count; i++)
         if (!op || catalog->kernels[i]->op == op)
-            put_kernel(list, catalog->kernels[i], &node->devices);
+            put_kernel(list, catalog->kernels[i], node->devices);
     cJSON *faults = json_put_list(reply->json, "not_loaded");
     for (size_t i = 0; i < catalog->fault_count; i++)
         json_put_string(faults, NULL, catalog->faults[i]);

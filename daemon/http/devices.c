@@ -35,7 +35,7 @@ static void put_device(cJSON *list, const struct device *device, int worker_pid,
 
 bool get_devices(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    const struct devices *devices = &request->service->node->devices;
+    const struct devices *devices = request->service->node->devices;
     reply->json = cJSON_CreateObject();
     cJSON *present = json_put_list(reply->json, "devices");
     for (size_t i = 0; i < devices->count; i++) {

@@ -1,7 +1,9 @@
 #include "daemon/http/response.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
+#include "daemon/http/stream.h"
 #include "daemon/log.h"
 
 static const struct {
@@ -14,11 +16,14 @@ static const struct {
     [ERROR_NOT_FOUND] = {"not_found", 404},     [ERROR_NOT_ALLOWED] = {"method_not_allowed", 405},
     [ERROR_FORBIDDEN] = {"forbidden", 403},     [ERROR_BUSY] = {"busy", 429},
     [ERROR_UNAVAILABLE] = {"unavailable", 503}, [ERROR_DISK_FULL] = {"disk_full", 507},
-    [ERROR_SYSTEM] = {"internal", 500},
+    [ERROR_SYSTEM] = {"internal", 500},         [ERROR_UNAUTHORIZED] = {"unauthorized", 401},
 };
 
 static const char json_type[] = "application/json";
 static const char text_type[] = "text/plain; charset=utf-8";
+static const char page_policy[] =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 static const char no_memory[] =
     "{\"error\":{\"code\":\"internal\",\"field\":null,\"message\":\"out of memory\"}}\n";
 
@@ -64,12 +69,50 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
     return result;
 }
 
+static void add_file_name(struct MHD_Response *response, char *name)
+{
+    for (char *letter = name; *letter; letter++)
+        if (!isalnum((unsigned char)*letter) && *letter != '.' && *letter != '-')
+            *letter = '_';
+    char value[192];
+    text_format(value, sizeof value, "attachment; filename=\"%s\"", name);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, value);
+}
+
 enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply)
 {
-    struct MHD_Response *response =
-        reply->text ? text_response(reply->text, strlen(reply->text)) : json_response(reply->json);
-    return send_response(connection, reply->status, response, reply->text ? text_type : json_type,
-                         MHD_HTTP_HEADER_LOCATION, reply->location);
+    const char *type = reply->type ? reply->type : text_type;
+    struct MHD_Response *response = NULL;
+    if (reply->stream.write_piece) {
+        response = stream_response(reply->stream);
+    } else if (reply->text) {
+        response = text_response(reply->text, strlen(reply->text));
+    } else {
+        type = json_type;
+        response = json_response(reply->json);
+    }
+    if (response && reply->type)
+        MHD_add_response_header(response, "Content-Security-Policy", page_policy);
+    if (response && *reply->file_name)
+        add_file_name(response, reply->file_name);
+    enum MHD_Result result = send_response(connection, reply->status, response, type,
+                                           MHD_HTTP_HEADER_LOCATION, reply->location);
+    *reply = (struct http_reply){0};
+    return result;
+}
+
+void reply_discard(struct http_reply *reply)
+{
+    cJSON_Delete(reply->json);
+    free(reply->text);
+    if (reply->stream.close)
+        reply->stream.close(reply->stream.state);
+    *reply = (struct http_reply){0};
+}
+
+unsigned error_status(const struct error *error)
+{
+    return codes[error->code].status;
 }
 
 enum MHD_Result respond_with_error(struct MHD_Connection *connection, const struct error *error,
@@ -81,6 +124,10 @@ enum MHD_Result respond_with_error(struct MHD_Connection *connection, const stru
     json_put_string(object, "code", codes[error->code].name);
     json_put_string(object, "field", error->field);
     json_put_string(object, "message", error->message);
-    return send_response(connection, codes[error->code].status, json_response(json), json_type,
-                         MHD_HTTP_HEADER_ALLOW, error->code == ERROR_NOT_ALLOWED ? allowed : "");
+    unsigned status = error_status(error);
+    if (error->code == ERROR_UNAUTHORIZED)
+        return send_response(connection, status, json_response(json), json_type,
+                             MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer realm=\"hone\"");
+    return send_response(connection, status, json_response(json), json_type, MHD_HTTP_HEADER_ALLOW,
+                         error->code == ERROR_NOT_ALLOWED ? allowed : "");
 }

@@ -9,6 +9,11 @@
 /* Takes the reply's body over. */
 enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply);
 
+/* Frees the body of a reply that is not to be sent. */
+void reply_discard(struct http_reply *reply);
+
+unsigned error_status(const struct error *error);
+
 /* `allowed` is for the Allow header of a 405. */
 enum MHD_Result respond_with_error(struct MHD_Connection *connection, const struct error *error,
                                    const char *allowed);

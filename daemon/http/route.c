@@ -6,36 +6,47 @@
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__})
 
-static const struct route routes[] = {
-    {"POST", "/bench", post_bench, KEYS(NULL)},
-    {"GET", "/best", get_best, NULL},
-    {"GET", "/best/source", get_source, NULL},
-    {"GET", "/best/history", get_history, NULL},
-    {"GET", "/misses", get_misses, KEYS(NULL)},
-    {"GET", "/jobs", get_jobs, KEYS("state", "before", "limit", NULL)},
-    {"GET", "/jobs/ID", get_job, KEYS("wait", NULL)},
-    {"DELETE", "/jobs/ID", delete_job, KEYS(NULL)},
-    {"GET", "/jobs/ID/trials", get_trials, KEYS("after", "limit", NULL)},
-    {"GET", "/devices", get_devices, KEYS(NULL)},
-    {"GET", "/ops", get_ops, KEYS(NULL)},
-    {"GET", "/kernels", get_kernels, KEYS("op", NULL)},
-    {"GET", "/suites", get_suites, KEYS(NULL)},
-    {"GET", "/healthz", get_health, KEYS(NULL)},
-    {"GET", "/", get_index, KEYS(NULL)},
+const struct route routes[] = {
+    {"POST", "/bench", post_bench, KEYS(NULL), 0},
+    {"GET", "/best", get_best, NULL, 0},
+    {"GET", "/best/source", get_source, NULL, 0},
+    {"GET", "/best/history", get_history, NULL, 0},
+    {"GET", "/misses", get_misses, KEYS(NULL), 0},
+    {"GET", "/jobs", get_jobs, KEYS("state", "before", "limit", NULL), 0},
+    {"GET", "/jobs/ID", get_job, KEYS("wait", NULL), 0},
+    {"DELETE", "/jobs/ID", delete_job, KEYS(NULL), 0},
+    {"GET", "/jobs/ID/trials", get_trials, KEYS("after", "limit", NULL), 0},
+    {"GET", "/devices", get_devices, KEYS(NULL), 0},
+    {"GET", "/ops", get_ops, KEYS(NULL), 0},
+    {"GET", "/kernels", get_kernels, KEYS("op", NULL), 0},
+    {"GET", "/suites", get_suites, KEYS(NULL), 0},
+    {"GET", "/healthz", get_health, KEYS(NULL), 0},
+    {"GET", "/", get_index, KEYS(NULL), 0},
 };
 
+const size_t route_count = LENGTH(routes);
+
 /* A slash at the end makes no difference. */
-static bool path_matches(const char *pattern, const char *path, int64_t *id)
+static bool path_matches(const char *pattern, const char *path, struct route_match *match)
 {
     while (*pattern) {
-        size_t digits = strspn(path, "0123456789");
-        if (strncmp(pattern, "ID", 2) == 0 && digits > 0 && digits < 19) {
-            *id = strtoll(path, NULL, 10);
-            pattern += 2;
-            path += digits;
-        } else if (*pattern == 'I' || *pattern++ != *path++) {
+        size_t length = 1;
+        if (*pattern == 'I') {
+            length = strspn(path, "0123456789");
+            if (length == 0 || length > 18)
+                return false;
+            match->id = strtoll(path, NULL, 10);
+            pattern += strlen("ID");
+        } else if (*pattern == 'N') {
+            length = strcspn(path, "/");
+            if (length == 0 ||
+                !text_format(match->name, sizeof match->name, "%.*s", (int)length, path))
+                return false;
+            pattern += strlen("NAME");
+        } else if (*pattern++ != *path) {
             return false;
         }
+        path += length;
     }
     return !*path || strcmp(path, "/") == 0;
 }
@@ -46,7 +57,7 @@ bool route_find(const char *method, const char *path, struct route_match *match,
     *match = (struct route_match){0};
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     for (const struct route *route = routes; route < routes + LENGTH(routes); route++) {
-        if (!path_matches(route->path, path, &match->id))
+        if (!path_matches(route->path, path, match))
             continue;
         if (strcmp(route->method, wanted) == 0) {
             match->route = route;

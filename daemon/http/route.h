@@ -7,7 +7,7 @@
 #include "daemon/winners/misses.h"
 
 struct service {
-    const struct node *node;
+    const struct node *node; /* for a handler, the newest edition; held until the reply is sent */
     struct scheduler *scheduler;
     struct misses *misses;
 };
@@ -15,33 +15,58 @@ struct service {
 struct http_request {
     const struct service *service;
     int64_t id;         /* from the path, if the route has one */
+    const char *name;   /* likewise; any text with no slash */
     const cJSON *query; /* an object of strings */
     const char *body;   /* followed by a NUL */
     size_t body_length;
-    bool may_wait; /* there is room for one more waiting client */
+    bool may_wait;           /* there is room for one more waiting client */
+    const atomic_bool *stop; /* set when honed is stopping: a slow handler gives up */
 };
 
+/* A body that is written a piece at a time, as the client reads it. Other requests wait while a
+ * piece is written, so it should take a millisecond or so. A failure cuts the connection. */
+struct http_stream {
+    bool (*write_piece)(void *state, FILE *out, bool *is_last, struct error *error);
+    void (*close)(void *state); /* always called */
+    void *state;
+};
+
+/* The body is one of `json`, `text` and `stream`. The server takes it over, also on failure. */
 struct http_reply {
     unsigned status; /* 200 unless the handler changes it */
-    cJSON *json;     /* the server takes it over */
-    char *text;      /* a body in place of the JSON; the server frees it */
-    char location[64];
+    cJSON *json;
+    char *text;
+    struct http_stream stream;
+    const char *type;    /* of a text or a stream, as a literal; NULL for plain text */
+    char file_name[128]; /* if set, a browser saves the body; odd characters become `_` */
+    char location[128];
     int64_t awaited_job; /* if set, the reply is that job, once it has ended */
 };
 
 typedef bool handler(const struct http_request *request, struct http_reply *reply,
                      struct error *error);
 
+enum route_trait {
+    ROUTE_TOKEN = 1,      /* needs the token on any address */
+    ROUTE_LARGE_BODY = 2, /* its limit is max-import-bytes */
+    ROUTE_SLOW = 4,       /* its handler runs on a thread of its own */
+};
+
 struct route {
     const char *method;
-    const char *path; /* ID stands for a number */
+    const char *path; /* ID stands for a number, and NAME for a name */
     handler *handle;
     const char *const *query_keys; /* ends with NULL; NULL if the handler checks them */
+    unsigned traits;
 };
+
+extern const struct route routes[];
+extern const size_t route_count;
 
 struct route_match {
     const struct route *route;
     int64_t id;
+    char name[128];
     char allowed[64]; /* the methods that the path has */
 };
 

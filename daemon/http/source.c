@@ -79,7 +79,7 @@ static bool gather_one(struct gathering *gathering, struct misses *misses, struc
     struct answer answer;
     bool ok = lookup_answer(gathering->node, lookup, &arena, &answer, error);
     if (ok && !(answer.winner && problem_equal(&answer.tuned_for, &lookup->subject.problem)))
-        misses_note(misses, &lookup->subject);
+        misses_note(misses, &lookup->subject, gathering->node->devices);
     ok = ok && (answer.winner ? add_winner(gathering, &answer, &lookup->subject.problem, error)
                               : lookup_query_explain_absence(gathering->node, lookup, error));
     arena_free(&arena);

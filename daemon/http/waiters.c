@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { CLOSING_MS = 300 };
+enum { CLOSING_MS = 300, MAX_ERRANDS = 16 };
 
 bool waiters_take_place(struct waiters *waiters, struct waiter *waiter)
 {
@@ -18,6 +18,8 @@ void waiters_leave_place(struct waiters *waiters, struct waiter *waiter)
 {
     if (!waiter->has_place)
         return;
+    if (waiter->errand.work)
+        pthread_join(waiter->errand.thread, NULL);
     pthread_mutex_lock(&waiters->lock);
     waiters->taken--;
     pthread_mutex_unlock(&waiters->lock);
@@ -47,6 +49,50 @@ bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct sche
     }
     pthread_mutex_unlock(&waiters->lock);
     return waits;
+}
+
+static void *run_errand(void *context)
+{
+    struct waiter *waiter = context;
+    struct waiters *waiters = waiter->errand.waiters;
+    waiter->errand.work(waiter->errand.context);
+    pthread_mutex_lock(&waiters->lock);
+    MHD_resume_connection(waiter->connection);
+    waiters->errands--;
+    pthread_mutex_unlock(&waiters->lock);
+    return NULL;
+}
+
+static bool start_errand(struct waiters *waiters, struct waiter *waiter, struct error *error)
+{
+    if (waiters->closed)
+        return fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping");
+    if (waiters->errands == MAX_ERRANDS)
+        return fail(error, ERROR_BUSY, NULL,
+                    "the limit of %d slow requests at once, such as uploads, is reached: try again",
+                    MAX_ERRANDS);
+    return pthread_create(&waiter->errand.thread, NULL, run_errand, waiter) == 0 ||
+           fail(error, ERROR_SYSTEM, NULL, "cannot start a thread: out of memory");
+}
+
+bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, void (*work)(void *context),
+                       void *context)
+{
+    waiter->errand = (struct errand){.work = work, .context = context, .waiters = waiters};
+    /* The errand needs the lock to resume the connection, so that comes after the suspension. */
+    pthread_mutex_lock(&waiters->lock);
+    waiter->has_place = true;
+    bool started = start_errand(waiters, waiter, &waiter->error);
+    if (started) {
+        MHD_suspend_connection(waiter->connection);
+        waiters->errands++;
+        waiters->taken++;
+    } else {
+        waiter->has_place = false;
+        waiter->failed = true;
+    }
+    pthread_mutex_unlock(&waiters->lock);
+    return started;
 }
 
 /* Its connection's thread may free the waiter as soon as this is called. */
@@ -81,7 +127,8 @@ void waiters_close(struct waiters *waiters)
         turn_away(waiters->suspended);
         resume(&waiters->suspended);
     }
-    for (int waited_ms = 0; waiters->taken > 0 && waited_ms < CLOSING_MS; waited_ms++) {
+    for (int waited_ms = 0; waiters->errands > 0 || (waiters->taken > 0 && waited_ms < CLOSING_MS);
+         waited_ms += waiters->errands == 0) {
         pthread_mutex_unlock(&waiters->lock);
         usleep(1000);
         pthread_mutex_lock(&waiters->lock);

@@ -1,4 +1,5 @@
-/* The connections that are suspended until a job ends. Any thread may use these functions. */
+/* The connections that are suspended until a job ends, or until their slow handler does. Any thread
+ * may use these functions. */
 #ifndef HONE_WAITERS_H
 #define HONE_WAITERS_H
 
@@ -14,13 +15,19 @@ struct waiter {
     bool failed; /* once resumed: the job cannot be given, for the reason in `error` */
     struct error error;
     struct waiter *next;
+    struct errand {
+        void (*work)(void *context); /* NULL if there is none */
+        void *context;
+        struct waiters *waiters;
+        pthread_t thread;
+    } errand;
 };
 
 struct waiters {
     pthread_mutex_t lock;
     struct waiter *suspended;
-    int64_t places, taken;
-    bool closed;
+    int64_t places, taken, errands;
+    atomic_bool closed;
 };
 
 /* A place is held from before a job is accepted until its reply has been sent. */
@@ -29,6 +36,11 @@ void waiters_leave_place(struct waiters *waiters, struct waiter *waiter);
 
 /* Suspends the connection and returns true, unless there is nothing to wait for. */
 bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct scheduler *scheduler);
+
+/* Suspends the connection while `work` runs on a thread of its own. If it cannot, it fails the
+ * waiter and returns false. */
+bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, void (*work)(void *context),
+                       void *context);
 
 /* `fault` may be NULL. */
 void waiters_wake(struct waiters *waiters, int64_t job_id, const struct error *fault);

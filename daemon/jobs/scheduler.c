@@ -23,6 +23,7 @@ struct ticket {
 
 struct job {
     int64_t id;
+    const struct node *node; /* the edition that it was accepted in */
     atomic_bool stop;
     enum job_state end; /* JOB_DONE unless something stops it */
     struct error error; /* if it failed */
@@ -101,6 +102,13 @@ static void stop_job(struct job *job, enum job_state end, const struct error *er
     atomic_store(&job->stop, true);
 }
 
+static void free_job(struct job *job)
+{
+    if (job)
+        node_release(job->node);
+    free(job);
+}
+
 static void end_job(struct scheduler *scheduler, struct job *job)
 {
     struct error fault;
@@ -116,7 +124,7 @@ static void end_job(struct scheduler *scheduler, struct job *job)
     scheduler->job_count--;
     pthread_mutex_unlock(&scheduler->lock);
     scheduler->listener(scheduler->context, job->id, stored ? NULL : &fault);
-    free(job);
+    free_job(job);
 }
 
 /* The caller has the ticket to itself, and does not hold the lock. The job may be freed. */
@@ -141,7 +149,7 @@ static enum run_state take_turn(struct station *station, struct ticket *ticket, 
     if (atomic_load(&job->stop))
         return RUN_GOES_ON;
     if (!ticket->run)
-        ticket->run = run_begin(station->scheduler->node, job->id, station->device,
+        ticket->run = run_begin(job->node, job->id, station->device,
                                 device_runner_interface(station->runner), &job->stop, error);
     return ticket->run ? run_take_turn(ticket->run, error) : RUN_FAILED;
 }
@@ -209,10 +217,14 @@ static void *serve_station(void *context)
     return NULL;
 }
 
-static struct job *make_job(const struct scheduler *scheduler, struct error *error)
+static struct job *make_job(const struct scheduler *scheduler, const struct node *node,
+                            struct error *error)
 {
-    return allocated(
+    struct job *job = allocated(
         calloc(1, sizeof(struct job) + scheduler->station_count * sizeof(struct ticket)), error);
+    if (job)
+        job->node = node_hold(node);
+    return job;
 }
 
 /* Takes the job over. With no request it goes to the first device, whose run will find out why. */
@@ -225,7 +237,8 @@ static void queue_job(struct scheduler *scheduler, struct job *job,
     scheduler->jobs = job;
     for (size_t i = 0; i < (request ? request->count : 1); i++) {
         size_t device =
-            request ? (size_t)(request->assignments[i].device - scheduler->node->devices.items) : 0;
+            request ? (size_t)(request->assignments[i].device - scheduler->node->devices->items)
+                    : 0;
         if (job->tickets[device].job)
             continue;
         job->tickets[device].job = job;
@@ -257,9 +270,9 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
         return false;
     struct job_row row = {
         .request = text, .seed = request->seed, .problems = (int64_t)request->count};
-    struct job *job = make_job(scheduler, error);
+    struct job *job = make_job(scheduler, request->node, error);
     if (!job || !store_add_job(scheduler->node->store, &row, error)) {
-        free(job);
+        free_job(job);
         pthread_mutex_lock(&scheduler->lock);
         scheduler->job_count--;
         pthread_mutex_unlock(&scheduler->lock);
@@ -275,7 +288,7 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
 static bool resume_job(void *context, const struct job_row *row, struct error *error)
 {
     struct scheduler *scheduler = context;
-    struct job *job = make_job(scheduler, error);
+    struct job *job = make_job(scheduler, scheduler->node, error);
     if (!job)
         return false;
     struct bench_request request;
@@ -352,7 +365,7 @@ struct scheduler *scheduler_create(struct node *node, job_listener *listener, vo
                                     .context = context,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .changed = PTHREAD_COND_INITIALIZER};
-    bool ok = open_stations(scheduler, &node->devices, error) &&
+    bool ok = open_stations(scheduler, node->devices, error) &&
               store_unfinished_jobs(node->store, resume_job, scheduler, error);
     for (size_t i = 0; ok && i < scheduler->station_count; i++) {
         struct station *station = &scheduler->stations[i];
@@ -385,7 +398,7 @@ void scheduler_free(struct scheduler *scheduler)
 {
     if (!scheduler)
         return;
-    for (struct job *job; (job = scheduler->jobs); free(job)) {
+    for (struct job *job; (job = scheduler->jobs); free_job(job)) {
         scheduler->jobs = job->next;
         for (size_t i = 0; i < scheduler->station_count; i++)
             run_free(job->tickets[i].run);

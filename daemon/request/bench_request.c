@@ -32,7 +32,7 @@ struct reading {
 
 static bool read_devices(struct reading *reading, struct error *error)
 {
-    const struct devices *devices = &reading->node->devices;
+    const struct devices *devices = reading->node->devices;
     const char *name = devices_default(devices)->name;
     if (!json_string(json_member(reading->json, "device"), "device", &name, error))
         return false;
@@ -82,7 +82,7 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
     plan->overrides = reading->selection.overrides;
     plan->by = reading->selection.by;
     plan->rig.clock = &monotonic_clock;
-    plan->rig.parallel_builds = reading->node->host.builder.parallel;
+    plan->rig.parallel_builds = reading->node->host->builder.parallel;
     plan->rig.task.seed = (uint64_t)request->seed;
     return true;
 }
@@ -154,7 +154,7 @@ static bool assign(const struct reading *reading, const struct problem *problem,
         return false;
     rig->facts = device_facts(device, &rig->task.conditions);
     /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */
-    const struct device *host = &reading->node->devices.items[0];
+    const struct device *host = &reading->node->devices->items[0];
     return fits_memory(reading, problem, device, error) &&
            (device == host || fits_memory(reading, problem, host, error));
 }
@@ -228,7 +228,7 @@ static bool read_suite(struct bench_request *request, const struct node *node, c
 bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
                         size_t length, int64_t seed, struct error *error)
 {
-    *request = (struct bench_request){.seed = seed, .wait = true};
+    *request = (struct bench_request){.node = node, .seed = seed, .wait = true};
     cJSON *json = json_parse_object(text, length, "the body", error);
     bool ok =
         json && (json_member(json, "suite") ? read_suite : read_one)(request, node, json, error);

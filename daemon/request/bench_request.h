@@ -13,6 +13,7 @@ struct assignment {
 };
 
 struct bench_request {
+    const struct node *node; /* the edition that the plans point into */
     struct assignment *assignments;
     size_t count;
     const struct suite *suite; /* NULL unless it names one */

@@ -124,7 +124,7 @@ bool fields_subject(const struct node *node, const cJSON *json, const char *cons
                     struct subject *subject, struct error *error)
 {
     const struct op *op = fields_op(node->catalog, json, own_keys, error);
-    const char *device = devices_default(&node->devices)->name;
+    const char *device = devices_default(node->devices)->name;
     enum type dtype = TYPE_F32;
     if (!op || !fields_dtype(op, json_member(json, "dtype"), &dtype, error))
         return false;
@@ -135,6 +135,6 @@ bool fields_subject(const struct node *node, const cJSON *json, const char *cons
             return false;
     return fields_shape(json, &subject->problem, error) &&
            json_string(json_member(json, "device"), "device", &device, error) &&
-           (subject->device = devices_named(&node->devices, device, error)) &&
+           (subject->device = devices_named(node->devices, device, error)) &&
            fields_conditions(json, subject->device, &subject->conditions, error);
 }

@@ -26,7 +26,7 @@ bool lookup_query_read(const struct node *node, const cJSON *query, const char *
 bool lookup_query_explain_absence(const struct node *node, const struct lookup *lookup,
                                   struct error *error)
 {
-    cJSON *request = wire_request(&lookup->subject, &node->devices);
+    cJSON *request = wire_request(&lookup->subject, node->devices);
     if (lookup->kernel)
         json_put_string(json_put_list(request, "kernels"), NULL, lookup->kernel->name);
     char *body = json_print(request, error);

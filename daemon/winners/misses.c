@@ -2,14 +2,23 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <xxhash.h>
+
+/* A request's hash picks a row, so that noting one looks at only this many others. */
+enum { ROW_LENGTH = 32 };
+
+struct slot {
+    uint64_t hash;
+    char *request; /* NULL if the slot is free */
+    int64_t count;
+    /* A newcomer inherits the weight of the one that it displaces (the space-saving algorithm), so
+     * one that is asked for often gets in, however full the table is. */
+    int64_t weight;
+};
 
 struct misses {
     pthread_mutex_t lock;
-    struct miss items[MAX_MISSES];
-    /* A newcomer inherits the weight of the one that it displaces (the space-saving algorithm), so
-     * one that is asked for often gets in, however full the table is. */
-    int64_t weights[MAX_MISSES];
-    size_t count;
+    struct slot slots[MAX_MISSES];
 };
 
 struct misses *misses_create(struct error *error)
@@ -22,45 +31,71 @@ struct misses *misses_create(struct error *error)
 
 void misses_free(struct misses *misses)
 {
+    for (size_t i = 0; misses && i < MAX_MISSES; i++)
+        free(misses->slots[i].request);
     free(misses);
 }
 
-static bool subject_equal(const struct subject *a, const struct subject *b)
+/* The request's own slot, or else the lightest in its row. */
+static struct slot *slot_for(struct misses *misses, uint64_t hash)
 {
-    return problem_equal(&a->problem, &b->problem) && a->device == b->device &&
-           a->conditions.cold == b->conditions.cold &&
-           a->conditions.max_threads == b->conditions.max_threads &&
-           a->conditions.transfers == b->conditions.transfers;
+    struct slot *row = &misses->slots[hash % (MAX_MISSES / ROW_LENGTH) * ROW_LENGTH];
+    struct slot *lightest = row;
+    for (struct slot *slot = row; slot < row + ROW_LENGTH; slot++) {
+        if (slot->request && slot->hash == hash)
+            return slot;
+        if (slot->weight < lightest->weight)
+            lightest = slot;
+    }
+    return lightest;
 }
 
-void misses_note(struct misses *misses, const struct subject *subject)
+void misses_note_request(struct misses *misses, const char *request)
 {
+    uint64_t hash = XXH3_64bits(request, strlen(request));
     pthread_mutex_lock(&misses->lock);
-    size_t at = 0, lightest = 0;
-    for (; at < misses->count && !subject_equal(&misses->items[at].subject, subject); at++)
-        if (misses->weights[at] < misses->weights[lightest])
-            lightest = at;
-    if (at == misses->count) {
-        at = misses->count < MAX_MISSES ? misses->count++ : lightest;
-        misses->items[at] = (struct miss){*subject, 0};
+    struct slot *slot = slot_for(misses, hash);
+    if (!slot->request || slot->hash != hash) {
+        free(slot->request);
+        *slot = (struct slot){hash, strdup(request), 0, slot->weight};
     }
-    misses->items[at].count++;
-    misses->weights[at]++;
+    slot->count++;
+    slot->weight++;
     pthread_mutex_unlock(&misses->lock);
+}
+
+void misses_note(struct misses *misses, const struct subject *subject,
+                 const struct devices *devices)
+{
+    struct error ignored;
+    char *request = json_print(wire_request(subject, devices), &ignored);
+    if (request)
+        misses_note_request(misses, request);
+    free(request);
 }
 
 static int commonest_first(const void *a, const void *b)
 {
-    int64_t x = ((const struct miss *)a)->count, y = ((const struct miss *)b)->count;
-    return (x < y) - (x > y);
+    const struct miss *x = a, *y = b;
+    return x->count == y->count ? strverscmp(x->request, y->request)
+                                : (x->count < y->count) - (x->count > y->count);
 }
 
-size_t misses_list(struct misses *misses, struct miss *list)
+struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *count,
+                         struct error *error)
 {
+    struct miss *list = arena_array(arena, MAX_MISSES, sizeof *list, error);
+    bool ok = list != NULL;
+    *count = 0;
     pthread_mutex_lock(&misses->lock);
-    size_t count = misses->count;
-    memcpy(list, misses->items, count * sizeof *list);
+    for (const struct slot *slot = misses->slots; ok && slot < misses->slots + MAX_MISSES; slot++) {
+        if (!slot->request)
+            continue;
+        list[*count] = (struct miss){arena_text(arena, slot->request, error), slot->count};
+        ok = list[(*count)++].request != NULL;
+    }
     pthread_mutex_unlock(&misses->lock);
-    qsort(list, count, sizeof *list, commonest_first);
-    return count;
+    if (ok)
+        qsort(list, *count, sizeof *list, commonest_first);
+    return ok ? list : NULL;
 }

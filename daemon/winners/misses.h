@@ -1,5 +1,6 @@
 /* The subjects that were asked for and had no exact winner, with how often. It has a fixed size:
- * when it is full, a newcomer takes the place of the one asked for least. Any thread may use it. */
+ * when it is full, a newcomer takes the place of one that is seldom asked for. Any thread may use
+ * it. A subject is kept as the request that would tune it, which outlasts a change of kernels. */
 #ifndef HONE_MISSES_H
 #define HONE_MISSES_H
 
@@ -8,7 +9,7 @@
 enum { MAX_MISSES = 1024 };
 
 struct miss {
-    struct subject subject;
+    const char *request; /* JSON */
     int64_t count;
 };
 
@@ -17,9 +18,13 @@ struct misses;
 struct misses *misses_create(struct error *error);
 void misses_free(struct misses *misses);
 
-void misses_note(struct misses *misses, const struct subject *subject);
+/* If memory runs out, it goes uncounted. */
+void misses_note(struct misses *misses, const struct subject *subject,
+                 const struct devices *devices);
+void misses_note_request(struct misses *misses, const char *request);
 
-/* Copies them into room for MAX_MISSES, the commonest first, and returns their number. */
-size_t misses_list(struct misses *misses, struct miss *list);
+/* Copies them to the arena, the commonest first. */
+struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *count,
+                         struct error *error);
 
 #endif

@@ -67,6 +67,7 @@ class Daemon:
             raise RuntimeError(f"honed did not start:\n{self.log}")
         self.port = int(found[1])
         self.url = f"http://127.0.0.1:{self.port}"
+        self.token = (self.state / "token").read_text().strip()
 
     def stop(self) -> None:
         """Fails unless it ends cleanly, which under a sanitizer also means with no report."""

@@ -14,6 +14,7 @@ enum error_code {
     ERROR_TOO_LARGE, /* the message itself is too long */
     ERROR_NOT_FOUND,
     ERROR_NOT_ALLOWED,
+    ERROR_UNAUTHORIZED, /* the token is missing or wrong */
     ERROR_FORBIDDEN,
     ERROR_BUSY,
     ERROR_UNAVAILABLE,

@@ -1,0 +1,178 @@
+#include "daemon/http/exchange.h"
+
+#include <stdlib.h>
+
+#include "daemon/http/query_string.h"
+#include "daemon/http/response.h"
+#include "daemon/metrics.h"
+
+/* A client that is still sending when it is refused may lose the reply with the connection. So the
+ * body of a refused request is read and dropped first, unless it is more than this. */
+enum { MAX_DRAINED_BYTES = 256 << 20 };
+
+struct exchange {
+    struct desk *desk;
+    struct service service;
+    struct route_match match;
+    char *body;
+    size_t length;
+    cJSON *query;
+    bool handled;
+    double busy_s;
+    struct http_reply reply;
+    struct waiter waiter; /* its `failed` and `error` are those of the whole exchange */
+};
+
+static const char *header(const struct exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->waiter.connection, MHD_HEADER_KIND, name);
+}
+
+static bool has_room_for(struct exchange *exchange, size_t length)
+{
+    const struct settings *settings = exchange->service.node->settings;
+    bool is_large = exchange->match.route->traits & ROUTE_LARGE_BODY;
+    int64_t limit = is_large ? settings->max_import_bytes : settings->max_body_bytes;
+    return length <= (size_t)limit ||
+           fail(&exchange->waiter.error, ERROR_TOO_LARGE, NULL,
+                "the body is larger than the limit of %s (%s)", text_bytes((double)limit).text,
+                is_large ? "max-import-bytes" : "max-body-bytes");
+}
+
+static bool keep_body(struct exchange *exchange, const char *data, size_t size)
+{
+    size_t length = exchange->length + size;
+    char *body = has_room_for(exchange, length)
+                     ? allocated(realloc(exchange->body, length + 1), &exchange->waiter.error)
+                     : NULL;
+    if (body) {
+        *(char *)mempcpy(body + exchange->length, data, size) = '\0';
+        exchange->body = body;
+    }
+    return body != NULL;
+}
+
+static void call_handler(void *context)
+{
+    struct exchange *exchange = context;
+    double began_s = clock_monotonic_s();
+    struct http_request request = {.service = &exchange->service,
+                                   .id = exchange->match.id,
+                                   .name = exchange->match.name,
+                                   .query = exchange->query,
+                                   .body = exchange->body ? exchange->body : "",
+                                   .body_length = exchange->length,
+                                   .may_wait = exchange->waiter.has_place,
+                                   .stop = &exchange->desk->waiters.closed};
+    exchange->reply.status = MHD_HTTP_OK;
+    exchange->waiter.failed =
+        !exchange->match.route->handle(&request, &exchange->reply, &exchange->waiter.error);
+    free(exchange->body);
+    exchange->body = NULL;
+    exchange->busy_s += clock_monotonic_s() - began_s;
+}
+
+/* Returns whether the connection has been suspended. */
+static bool handle(struct exchange *exchange)
+{
+    const struct route *route = exchange->match.route;
+    struct waiters *waiters = &exchange->desk->waiters;
+    struct waiter *waiter = &exchange->waiter;
+    exchange->handled = true;
+    exchange->query = query_string_read(waiter->connection, &waiter->error);
+    waiter->failed =
+        !exchange->query ||
+        (route->query_keys && !json_only_keys(exchange->query, route->query_keys, &waiter->error));
+    if (waiter->failed)
+        return false;
+    if (route->traits & ROUTE_SLOW)
+        return waiters_run_aside(waiters, waiter, call_handler, exchange);
+    if (strcmp(route->method, "GET") != 0)
+        waiters_take_place(waiters, waiter);
+    call_handler(exchange);
+    waiter->job_id = waiter->failed ? 0 : exchange->reply.awaited_job;
+    if (waiter->job_id)
+        return waiters_suspend(waiters, waiter, exchange->service.scheduler);
+    waiters_leave_place(waiters, waiter);
+    return false;
+}
+
+static enum MHD_Result send_reply(struct exchange *exchange)
+{
+    double began_s = clock_monotonic_s();
+    struct waiter *waiter = &exchange->waiter;
+    const struct route *route = exchange->match.route;
+    if (waiter->job_id && !waiter->failed)
+        waiter->failed =
+            !reply_with_job(&exchange->service, waiter->job_id, &exchange->reply, &waiter->error);
+    unsigned status = waiter->failed ? error_status(&waiter->error) : exchange->reply.status;
+    enum MHD_Result result = waiter->failed ? respond_with_error(waiter->connection, &waiter->error,
+                                                                 exchange->match.allowed)
+                                            : respond(waiter->connection, &exchange->reply);
+    metrics_note_request(exchange->service.node->metrics,
+                         route ? (size_t)(route - routes) : route_count, status,
+                         exchange->busy_s + clock_monotonic_s() - began_s);
+    return result;
+}
+
+/* To reply at this first call closes the connection, so only a body that is not wanted gets it. */
+static enum MHD_Result read_head(struct exchange *exchange, const char *method, const char *path)
+{
+    const struct guard *guard = &exchange->desk->guard;
+    struct error *error = &exchange->waiter.error;
+    const char *host = header(exchange, MHD_HTTP_HEADER_HOST);
+    const char *declared = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    size_t length = declared ? strtoull(declared, NULL, 10) : 0;
+    exchange->waiter.failed =
+        !guard_admits_site(guard, host, header(exchange, "Origin"), error) ||
+        !route_find(method, path, &exchange->match, error) ||
+        !guard_admits_client(guard, exchange->match.route, host,
+                             header(exchange, MHD_HTTP_HEADER_AUTHORIZATION), error) ||
+        !has_room_for(exchange, length);
+    if (exchange->waiter.failed &&
+        (header(exchange, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
+        return send_reply(exchange);
+    return MHD_YES;
+}
+
+enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *data, size_t *size, void **state)
+{
+    (void)version;
+    struct desk *desk = context;
+    struct exchange *exchange = *state;
+    if (!exchange) {
+        if (!(exchange = *state = calloc(1, sizeof *exchange)))
+            return MHD_NO;
+        exchange->desk = desk;
+        exchange->service = *desk->service;
+        exchange->service.node = node_hold_newest(desk->service->node);
+        exchange->waiter.connection = connection;
+        return read_head(exchange, method, path);
+    }
+    struct waiter *waiter = &exchange->waiter;
+    if (*size == 0)
+        return !waiter->failed && !exchange->handled && handle(exchange) ? MHD_YES
+                                                                         : send_reply(exchange);
+    waiter->failed = waiter->failed || !keep_body(exchange, data, *size);
+    exchange->length += *size;
+    *size = 0;
+    return waiter->failed && exchange->length > MAX_DRAINED_BYTES ? MHD_NO : MHD_YES;
+}
+
+void exchange_end(void *context, struct MHD_Connection *connection, void **state,
+                  enum MHD_RequestTerminationCode code)
+{
+    (void)context, (void)connection, (void)code;
+    struct exchange *exchange = *state;
+    if (!exchange)
+        return;
+    waiters_leave_place(&exchange->desk->waiters, &exchange->waiter);
+    reply_discard(&exchange->reply);
+    node_release(exchange->service.node);
+    cJSON_Delete(exchange->query);
+    free(exchange->body);
+    free(exchange);
+    *state = NULL;
+}

@@ -1,0 +1,22 @@
+/* One request and its reply, across the several calls that libmicrohttpd makes for it. */
+#ifndef HONE_EXCHANGE_H
+#define HONE_EXCHANGE_H
+
+#include "daemon/http/guard.h"
+#include "daemon/http/waiters.h"
+
+/* What the exchanges of one server share. */
+struct desk {
+    const struct service *service;
+    struct guard guard;
+    struct waiters waiters;
+};
+
+/* libmicrohttpd's two callbacks. Their context is the desk. */
+enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *data, size_t *size, void **state);
+void exchange_end(void *context, struct MHD_Connection *connection, void **state,
+                  enum MHD_RequestTerminationCode code);
+
+#endif

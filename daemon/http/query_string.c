@@ -1,0 +1,45 @@
+#include "daemon/http/query_string.h"
+
+#include <string.h>
+
+enum { MAX_QUERY_KEYS = 64 };
+
+struct query_reader {
+    cJSON *query;
+    struct error *error;
+    bool ok;
+};
+
+static enum MHD_Result read_query_key(void *context, enum MHD_ValueKind kind, const char *key,
+                                      size_t key_size, const char *value, size_t value_size)
+{
+    (void)kind;
+    struct query_reader *reader = context;
+    struct error *error = reader->error;
+    if (key_size == 0 && value_size == 0) /* from a stray & */
+        return MHD_YES;
+    if (strlen(key) != key_size || (value && strlen(value) != value_size))
+        reader->ok =
+            fail(error, ERROR_INVALID, key, "\"%.64s\" has a NUL character: remove it", key);
+    else if (json_member(reader->query, key))
+        reader->ok =
+            fail(error, ERROR_INVALID, key, "\"%.64s\" is given twice: keep one of them", key);
+    else if (cJSON_GetArraySize(reader->query) == MAX_QUERY_KEYS)
+        reader->ok =
+            fail(error, ERROR_LIMIT, NULL, "a query may have at most %d keys", MAX_QUERY_KEYS);
+    else
+        reader->ok =
+            allocated(cJSON_AddStringToObject(reader->query, key, value ? value : ""), error);
+    return reader->ok ? MHD_YES : MHD_NO;
+}
+
+cJSON *query_string_read(struct MHD_Connection *connection, struct error *error)
+{
+    struct query_reader reader = {allocated(cJSON_CreateObject(), error), error, true};
+    if (reader.query)
+        MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, read_query_key, &reader);
+    if (reader.ok)
+        return reader.query;
+    cJSON_Delete(reader.query);
+    return NULL;
+}

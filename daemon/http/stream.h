@@ -1,0 +1,12 @@
+/* A response whose body is written as the client reads it. */
+#ifndef HONE_STREAM_H
+#define HONE_STREAM_H
+
+#include <microhttpd.h>
+
+#include "daemon/http/route.h"
+
+/* Takes the stream over, also when memory runs out and it gives NULL. */
+struct MHD_Response *stream_response(struct http_stream stream);
+
+#endif

@@ -1,0 +1,15 @@
+/* The secret that lets a client change what others rely on. It is the file STATE/token. */
+#ifndef HONE_TOKEN_H
+#define HONE_TOKEN_H
+
+#include "tuner/base/error.h"
+
+enum { TOKEN_SIZE = 257 };
+
+/* Reads it, or makes a random one if there is none. Refuses one that other users could read. */
+bool token_load(const char *state, char token[TOKEN_SIZE], struct error *error);
+
+/* Takes as long however much of the offer is right. */
+bool token_matches(const char *token, const char *offer);
+
+#endif
