@@ -87,7 +87,7 @@ static bool handle(struct exchange *exchange)
         return false;
     if (route->traits & ROUTE_SLOW)
         return waiters_run_aside(waiters, waiter, call_handler, exchange);
-    if (strcmp(route->method, "GET") != 0)
+    if (route->traits & ROUTE_WAITS)
         waiters_take_place(waiters, waiter);
     call_handler(exchange);
     waiter->job_id = waiter->failed ? 0 : exchange->reply.awaited_job;

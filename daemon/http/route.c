@@ -7,14 +7,14 @@
 #define KEYS(...) ((const char *const[]){__VA_ARGS__})
 
 const struct route routes[] = {
-    {"POST", "/bench", post_bench, KEYS(NULL), 0},
+    {"POST", "/bench", post_bench, KEYS(NULL), ROUTE_WAITS},
     {"GET", "/best", get_best, NULL, 0},
     {"GET", "/best/source", get_source, NULL, 0},
     {"GET", "/best/history", get_history, NULL, 0},
     {"GET", "/misses", get_misses, KEYS(NULL), 0},
     {"GET", "/jobs", get_jobs, KEYS("state", "before", "limit", NULL), 0},
-    {"GET", "/jobs/ID", get_job, KEYS("wait", NULL), 0},
-    {"DELETE", "/jobs/ID", delete_job, KEYS(NULL), 0},
+    {"GET", "/jobs/ID", get_job, KEYS("wait", NULL), ROUTE_WAITS},
+    {"DELETE", "/jobs/ID", delete_job, KEYS(NULL), ROUTE_WAITS},
     {"GET", "/jobs/ID/trials", get_trials, KEYS("after", "limit", NULL), 0},
     {"GET", "/devices", get_devices, KEYS(NULL), 0},
     {"GET", "/ops", get_ops, KEYS(NULL), 0},

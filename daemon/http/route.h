@@ -50,6 +50,7 @@ enum route_trait {
     ROUTE_TOKEN = 1,      /* needs the token on any address */
     ROUTE_LARGE_BODY = 2, /* its limit is max-import-bytes */
     ROUTE_SLOW = 4,       /* its handler runs on a thread of its own */
+    ROUTE_WAITS = 8,      /* its reply may wait for a job */
 };
 
 struct route {
