@@ -1,0 +1,24 @@
+/* Where the daemon is, and how libcurl reaches it. The hone command shares this. */
+#ifndef HONE_ADDRESS_H
+#define HONE_ADDRESS_H
+
+#include <curl/curl.h>
+#include <stdbool.h>
+
+struct hone_address {
+    char url[1024];   /* with no slash at its end */
+    char shown[1024]; /* the same less any user and password */
+    bool is_loopback;
+};
+
+/* A format for `shown`, when the address is refused. */
+#define HONE_BAD_ADDRESS "\"%.200s\" is no address of a daemon: give HOST:PORT, or an http(s) URL"
+
+/* NULL takes HONE_URL or the default. With no scheme it is http, and the port then defaults to the
+ * daemon's. */
+bool hone_address_read(struct hone_address *address, const char *text);
+
+/* Sets the options that every call has. `cacert` is a file; NULL takes HONE_CACERT, if set. */
+void hone_address_apply(const struct hone_address *address, const char *cacert, CURL *curl);
+
+#endif

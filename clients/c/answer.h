@@ -1,0 +1,19 @@
+/* An answer never changes, so the cache and any number of threads share one, and count it. */
+#ifndef HONE_ANSWER_H
+#define HONE_ANSWER_H
+
+#include <cjson/cJSON.h>
+
+#include "hone/hone.h"
+
+/* Takes the reply and its text over, unless it gives NULL because memory ran out. */
+struct hone_best *hone_answer_create(cJSON *json, char *text);
+
+/* Gives `best`, which must now be freed once more. It may be NULL. */
+struct hone_best *hone_answer_share(struct hone_best *best);
+
+/* A member of an object that may be NULL; the second is "" unless the member is a string. */
+const cJSON *hone_member(const cJSON *object, const char *key);
+const char *hone_member_text(const cJSON *object, const char *key);
+
+#endif

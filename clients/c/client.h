@@ -1,0 +1,33 @@
+/* The inside of a client. Its names begin with hone_ too, as a static library cannot hide them. */
+#ifndef HONE_CLIENT_H
+#define HONE_CLIENT_H
+
+#include <cjson/cJSON.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "clients/c/address.h"
+#include "clients/c/cache.h"
+#include "hone/hone.h"
+
+struct hone {
+    struct hone_address address;
+    bool has_address;
+    atomic_long timeout_ms, cache_ms;
+
+    pthread_mutex_t lock; /* for what follows; never held during a request */
+    struct hone_cache cache;
+    struct hone_failure *failures; /* the last of each thread that has had one */
+    double resting_until_ms; /* after the daemon failed to answer, it is not asked till then */
+    char rest_reason[HONE_MESSAGE_SIZE];
+};
+
+/* Keeps the message for hone_error. */
+void hone_client_fail(struct hone *client, const char *message);
+
+/* Drops the cached answers, and ends any rest. */
+void hone_client_forget(struct hone *client);
+
+double hone_now_ms(void);
+
+#endif

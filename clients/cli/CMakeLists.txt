@@ -1,0 +1,18 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(hone ${sources})
+target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hone PRIVATE hone_base libhone_static PkgConfig::curl "${UNISTRING_LIBRARY}")
+add_dependencies(hone honed) # for --local
+set_target_properties(hone PROPERTIES EXPORT_NAME cli)
+install(TARGETS hone EXPORT hone DESTINATION bin)
+
+# The program writes its own man page and completion script, from its table of commands.
+set(manual "${PROJECT_BINARY_DIR}/share/man/man1")
+set(completions "${PROJECT_BINARY_DIR}/share/bash-completion/completions")
+add_custom_command(TARGET hone POST_BUILD
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "${manual}" "${completions}"
+  COMMAND hone help --man > "${manual}/hone.1"
+  COMMAND hone completion bash > "${completions}/hone"
+  VERBATIM)
+install(FILES "${manual}/hone.1" DESTINATION share/man/man1)
+install(FILES "${completions}/hone" DESTINATION share/bash-completion/completions)

@@ -1,0 +1,197 @@
+/* hone add and remove. */
+#include <errno.h>
+#include <fts.h>
+#include <libgen.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "clients/cli/cli.h"
+#include "clients/cli/parcel.h"
+#include "clients/cli/reply.h"
+#include "clients/cli/terminal.h"
+#include "tuner/base/arena.h"
+#include "tuner/base/json_read.h"
+
+struct parcels {
+    struct parcel *items;
+    size_t count;
+};
+
+static bool pack(struct parcels *parcels, const char *root, const char *manifest,
+                 struct error *error)
+{
+    struct parcel *grown = array_grow(parcels->items, parcels->count, sizeof *grown, error);
+    if (!grown)
+        return false;
+    parcels->items = grown;
+    return parcel_pack(&grown[parcels->count++], root, manifest, error);
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool is_manifest(const FTSENT *entry)
+{
+    const char *extension = strrchr(entry->fts_name, '.');
+    return entry->fts_info == FTS_F && extension && strcmp(extension, ".json") == 0 &&
+           strcmp(entry->fts_name, "compile_commands.json") != 0;
+}
+
+static bool pack_folder(struct parcels *parcels, char *root, struct error *error)
+{
+    for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
+        root[--length] = '\0';
+    FTS *walk = fts_open((char *const[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    bool ok = walk || fail_errno(error, "cannot read %s", root);
+    size_t before = parcels->count;
+    for (FTSENT *entry; ok && (entry = fts_read(walk));) {
+        bool is_suites = entry->fts_info == FTS_D && strcmp(entry->fts_name, "suites") == 0;
+        errno = entry->fts_errno;
+        if (entry->fts_level > FTS_ROOTLEVEL && (entry->fts_name[0] == '.' || is_suites))
+            fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_DNR)
+            ok = fail_errno(error, "cannot read %s", entry->fts_path);
+        else if (is_manifest(entry))
+            ok = pack(parcels, root, entry->fts_path + strlen(root) + (root[1] || *root != '/'),
+                      error);
+    }
+    if (walk)
+        fts_close(walk);
+    return ok && (parcels->count > before ||
+                  fail(error, ERROR_MISSING, NULL,
+                       "%s has no op.json, and no kernel's manifest (NAME.json)", root));
+}
+
+static bool pack_argument(struct parcels *parcels, const char *argument, struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (stat(argument, &status) != 0)
+        return fail_errno(error, "cannot read %s", argument);
+    text_copy(path, sizeof path, argument);
+    if (S_ISDIR(status.st_mode))
+        return pack_folder(parcels, path, error);
+    const char *slash = strrchr(argument, '/'), *extension = strrchr(argument, '.');
+    if (!extension || strcmp(extension, ".json") != 0)
+        return fail(error, ERROR_INVALID, NULL, "%s is neither a folder nor a manifest (NAME.json)",
+                    argument);
+    return pack(parcels, dirname(path), slash ? slash + 1 : argument, error);
+}
+
+static void print_added(const cJSON *item)
+{
+    const char *op = reply_text(item, "op");
+    say(stdout, STYLE_GOOD, reply_is(item, "replaced") ? "Replaced" : "Added");
+    say(stdout, STYLE_PLAIN, " the %s ", *op ? "kernel" : "op");
+    say(stdout, STYLE_NAME, "%s", reply_text(item, "name"));
+    if (*op)
+        say(stdout, STYLE_PLAIN, " (%s, %s)", op, reply_text(item, "device"));
+    putchar('\n');
+    const cJSON *notes = json_member(item, "notes"), *note = NULL;
+    cJSON_ArrayForEach (note, notes)
+        say(stdout, STYLE_DIM, "  %s\n", label_value(note).text);
+    fflush(stdout);
+}
+
+static bool upload(struct cli *cli, const struct parcel *parcel, struct error *error)
+{
+    char path[2 * NAME_SIZE];
+    struct reply reply;
+    text_format(path, sizeof path, "/%s/%s", parcel->is_op ? "ops" : "kernels", parcel->name);
+    struct call call = {.method = "PUT", .path = path, .needs_token = true, .patience_s = INFINITY};
+    if (api_send(cli->api, &call, parcel->body, &reply, error)) {
+        cli_print(cli, &reply, print_added);
+        reply_free(&reply);
+        return true;
+    }
+    if (!api_refusal(cli->api))
+        return false;
+    if (*parcel->left_out)
+        text_append(error->message, sizeof error->message,
+                    "\n%s was not sent, as it is outside the folder.", parcel->left_out);
+    return fail_at(error, "%s", parcel->path);
+}
+
+/* Every file is read before any is sent, and the ops go before their kernels. */
+static enum status run_add(struct cli *cli, struct error *error)
+{
+    struct parcels parcels = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < cli->argument_count; i++)
+        ok = pack_argument(&parcels, cli->arguments[i], error);
+    ok = ok && cli_connect(cli, error);
+    for (size_t i = 0; ok && i < 2 * parcels.count; i++) {
+        const struct parcel *parcel = &parcels.items[i % parcels.count];
+        ok = parcel->is_op != (i < parcels.count) || upload(cli, parcel, error);
+    }
+    for (size_t i = 0; i < parcels.count; i++)
+        cJSON_Delete(parcels.items[i].body);
+    free(parcels.items);
+    return ok ? STATUS_OK : STATUS_ERROR;
+}
+
+const struct command add_command = {
+    .name = "add",
+    .arguments = "FOLDER...",
+    .least = 1,
+    .most = MAX_ARGUMENTS,
+    .choices = CHOOSE_FILE,
+    .summary = "upload your own op and its kernels",
+    .description =
+        "Sends each op.json and each kernel's manifest under the folder, with the sources that "
+        "they name and the headers that those include from it. One manifest may stand in place of "
+        "a folder. The daemon compiles each before it accepts it, and the first that it refuses "
+        "ends the command. Adding again replaces. It needs the token.",
+    .groups = {&json_flags, &daemon_flags},
+    .examples = "hone add my_blur\n"
+                "hone add my_blur/blur_tiled.json",
+    .run = run_add,
+};
+
+static void print_removed(const cJSON *reply)
+{
+    say(stdout, STYLE_PLAIN, "Removed %s\n", reply_text(reply, "deleted"));
+}
+
+/* A kernel may have its op's name, and must then go first anyway. */
+static enum status remove_one(struct cli *cli, const char *name, struct error *error)
+{
+    char path[2 * NAME_SIZE];
+    struct call call = {.method = "DELETE", .path = path, .needs_token = true};
+    enum status status = STATUS_NO;
+    for (int is_op = 0; text_is_name(name) && status == STATUS_NO && is_op <= 1; is_op++) {
+        text_format(path, sizeof path, "/%s/%s", is_op ? "ops" : "kernels", name);
+        status = cli_show(cli, &call, print_removed, error);
+    }
+    if (status == STATUS_NO)
+        error_set(error, ERROR_NOT_FOUND, NULL,
+                  "there is no kernel or op \"%.64s\": \"hone kernels\" lists them", name);
+    if (status == STATUS_OK)
+        *error->message = '\0';
+    return status;
+}
+
+static enum status run_remove(struct cli *cli, struct error *error)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < cli->argument_count; i++)
+        status = remove_one(cli, cli->arguments[i], error);
+    return status;
+}
+
+const struct command remove_command = {
+    .name = "remove",
+    .arguments = "NAME...",
+    .least = 1,
+    .most = MAX_ARGUMENTS,
+    .choices = "/kernels /ops",
+    .summary = "remove uploaded kernels and ops",
+    .description = "An op can go once its kernels have. It needs the token.",
+    .groups = {&json_flags, &daemon_flags},
+    .examples = "hone remove blur_tiled blur",
+    .run = run_remove,
+};

@@ -1,0 +1,89 @@
+#include "clients/cli/local.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "clients/cli/interrupt.h"
+#include "tuner/base/file.h"
+#include "tuner/base/json_read.h"
+#include "tuner/base/text.h"
+
+enum { MAX_FOLDERS = 32, LOG_SIZE = 1 << 16, LOOK_EVERY_MS = 10, STOP_WITHIN_MS = 5000 };
+
+static bool exits_within(const struct local_daemon *daemon, int wait_ms)
+{
+    struct pollfd exited = {.fd = daemon->process.exit_fd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&exited, 1, wait_ms)) > 0;
+}
+
+static bool find_url(struct local_daemon *daemon)
+{
+    char log[LOG_SIZE], end = '\0';
+    process_output_tail(&daemon->process, log, sizeof log);
+    const char *line = strstr(log, "listening on http");
+    return line && sscanf(line, "listening on %63s%c", daemon->url, &end) == 2;
+}
+
+static bool await_start(struct local_daemon *daemon, struct error *error)
+{
+    while (!find_url(daemon)) {
+        if (interrupt_level() > 0)
+            return fail(error, ERROR_UNAVAILABLE, NULL, "interrupted");
+        if (exits_within(daemon, LOOK_EVERY_MS)) {
+            char log[800];
+            process_output_tail(&daemon->process, log, sizeof log);
+            return fail(error, ERROR_UNAVAILABLE, NULL, "the private daemon did not start:\n%s",
+                        text_trim(log));
+        }
+    }
+    return true;
+}
+
+static bool make_scratch(struct local_daemon *daemon, struct error *error)
+{
+    const char *parent = getenv("TMPDIR");
+    char path[PATH_MAX];
+    parent = parent && *parent ? parent : "/tmp";
+    return path_join(path, parent, "hone-XXXXXX", error) &&
+           (mkdtemp(path) || fail_errno(error, "cannot make a folder in %s", parent)) &&
+           text_copy(daemon->scratch, sizeof daemon->scratch, path);
+}
+
+bool local_start(struct local_daemon *daemon, const char *state, const cJSON *folders,
+                 struct error *error)
+{
+    char self[PATH_MAX], program[PATH_MAX];
+    if (json_count(folders) > MAX_FOLDERS)
+        return fail(error, ERROR_LIMIT, NULL, "--load may be given at most %d times", MAX_FOLDERS);
+    if (!realpath("/proc/self/exe", self))
+        return fail_errno(error, "cannot find honed, which is beside this program");
+    if (!path_beside(program, self, "honed", error) || (!state && !make_scratch(daemon, error)))
+        return false;
+    state = state ? state : daemon->scratch;
+    const char *argv[6 + 2 * MAX_FOLDERS] = {program, "--listen", "127.0.0.1:0", "--state", state};
+    size_t count = 5;
+    for (const cJSON *folder = json_first(folders); folder; folder = json_next(folders, folder)) {
+        argv[count++] = "--kernels";
+        argv[count++] = folder->valuestring;
+    }
+    /* A service manager's sockets and watchdog are meant for whoever runs this command. */
+    static const char *const environment[] = {"LISTEN_", "NOTIFY_SOCKET", "WATCHDOG_", NULL};
+    struct process_options options = {
+        .argv = argv, .environment = environment, .file_bytes = SIZE_MAX};
+    return path_join(daemon->token_file, state, "token", error) &&
+           process_start(&daemon->process, &options, error) && await_start(daemon, error);
+}
+
+void local_stop(struct local_daemon *daemon)
+{
+    if (daemon->process.pid > 0 && kill(daemon->process.pid, SIGTERM) == 0)
+        exits_within(daemon, STOP_WITHIN_MS);
+    process_end(&daemon->process);
+    if (*daemon->scratch)
+        folder_remove(daemon->scratch);
+}

@@ -1,0 +1,26 @@
+/* The private daemon of --local: the honed beside this program, on a free loopback port. It does
+ * not outlive this process. */
+#ifndef HONE_LOCAL_H
+#define HONE_LOCAL_H
+
+#include <cjson/cJSON.h>
+#include <limits.h>
+
+#include "tuner/base/process.h"
+
+/* A zeroed one is not running. */
+struct local_daemon {
+    struct process process;
+    char scratch[PATH_MAX]; /* its state folder, if that is temporary */
+    char token_file[PATH_MAX];
+    char url[64];
+};
+
+/* `state` is NULL for a temporary folder. `folders` of kernels are a string, a list or NULL. Call
+ * local_stop even if this fails. */
+bool local_start(struct local_daemon *daemon, const char *state, const cJSON *folders,
+                 struct error *error);
+
+void local_stop(struct local_daemon *daemon);
+
+#endif

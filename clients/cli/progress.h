@@ -1,0 +1,30 @@
+/* A job's progress bar and its best so far: two lines on standard error, drawn over each other. */
+#ifndef HONE_PROGRESS_H
+#define HONE_PROGRESS_H
+
+#include <stdint.h>
+
+#include "clients/cli/api.h"
+
+struct progress {
+    struct api *api;
+    int64_t job, last_trial;
+    double budget_s; /* of each problem; INFINITY if it is not known */
+    double problems, problems_done, trials;
+    bool is_queued;
+    cJSON *leaders;      /* for each device, the fastest trial of its problem in hand */
+    const cJSON *leader; /* the one last heard of */
+    double spent_s;      /* on that problem, at `heard_at_s` */
+    double started_at_s, heard_at_s, asked_at_s, drawn_at_s;
+    unsigned frames;
+};
+
+/* False if the output is not a terminal, where there must be no ticks. */
+bool progress_begin(struct progress *progress, struct api *api, const cJSON *job);
+
+void progress_tick(void *progress);
+
+/* Wipes the lines. */
+void progress_end(struct progress *progress);
+
+#endif

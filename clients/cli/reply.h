@@ -1,0 +1,45 @@
+/* Reading the daemon's replies, and putting their parts into words. A member that is absent, null
+ * or of another type reads as empty. */
+#ifndef HONE_REPLY_H
+#define HONE_REPLY_H
+
+#include <cjson/cJSON.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+const char *reply_text(const cJSON *object, const char *key);
+double reply_number(const cJSON *object, const char *key); /* NaN if there is none */
+int64_t reply_id(const cJSON *object);
+bool reply_is(const cJSON *object, const char *key);
+
+/* The text as it came, and a line's end. */
+void reply_print(const char *text);
+
+/* To pass straight to printf: label_time(t).text. Each is empty for NaN or NULL. */
+struct label {
+    char text[1024];
+};
+
+/* `subject` has a problem and its conditions, as a result does: "gemm f32 m=8 n=8 k=8 on cpu". */
+struct label label_subject(const cJSON *subject);
+struct label label_problem(const cJSON *problem);
+
+/* Any value on one line: "mr=6 kc=256" for a config, "f32,f64" for a list. */
+struct label label_value(const cJSON *value);
+
+struct label label_time(double time_us); /* "4.410 ms" */
+struct label label_rate(double rate);    /* "486.9" */
+struct label label_ratio(double ratio);  /* "1.25x" */
+struct label label_share(double share);  /* "87%" */
+
+/* Of MEASURED, in the unit that label_time gives its median: "4.391 … 4.433". Empty if there
+ * are too few samples for one. */
+struct label label_interval(const cJSON *measured);
+
+/* "5 minutes ago", for one of the daemon's timestamps. */
+struct label label_age(const char *timestamp);
+
+/* "1 trial", "2 trials". */
+struct label label_count(double count, const char *noun);
+
+#endif

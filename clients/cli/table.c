@@ -1,0 +1,107 @@
+#include "clients/cli/table.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "clients/cli/command.h"
+#include "tuner/base/arena.h"
+
+enum { GAP = 2, LEAST_ROOM = 28, HANGING_INDENT = 4 };
+
+struct cell {
+    char *text;
+    enum style style;
+};
+
+struct layout {
+    size_t widths[MAX_COLUMNS]; /* 0 for a column that is left out */
+    size_t last, last_start;    /* the last column that is shown, and where it starts */
+    size_t columns;             /* of the terminal */
+    bool hangs;                 /* the last column goes under its row */
+};
+
+void table_cell(struct table *table, enum style style, const char *format, ...)
+{
+    struct error ignored;
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    table->cells = array_grow(table->cells, table->cell_count, sizeof *table->cells, &ignored);
+    if (length < 0 || !table->cells) {
+        fputs("hone: out of memory\n", stderr);
+        exit(STATUS_ERROR);
+    }
+    for (char *at = text; (at = strpbrk(at, "\n\t"));)
+        *at = ' ';
+    table->cells[table->cell_count++] = (struct cell){text, style};
+}
+
+static struct layout lay_out(const struct table *table)
+{
+    struct layout layout = {.columns = terminal_columns(stdout)};
+    for (size_t i = 0; i < table->cell_count; i++) {
+        size_t *width = &layout.widths[i % table->column_count];
+        *width = MAX(*width, terminal_width(table->cells[i].text));
+    }
+    for (size_t i = 0, start = 0; i < table->column_count; i++) {
+        if (layout.widths[i] == 0)
+            continue;
+        layout.widths[i] = MAX(layout.widths[i], strlen(table->columns[i].title));
+        layout.last = i;
+        layout.last_start = start;
+        start += layout.widths[i] + GAP;
+    }
+    layout.hangs = layout.columns > 0 && !table->columns[layout.last].is_number &&
+                   layout.last_start + MIN(layout.widths[layout.last], LEAST_ROOM) > layout.columns;
+    return layout;
+}
+
+static void print_row(const struct table *table, const struct layout *layout,
+                      const struct cell *cells)
+{
+    size_t owed = 0; /* spaces, which are printed only if text follows */
+    for (size_t i = 0; i <= layout->last; i++) {
+        if (layout->widths[i] == 0)
+            continue;
+        size_t slack = layout->widths[i] - terminal_width(cells[i].text);
+        bool is_number = table->columns[i].is_number;
+        if (i == layout->last && !is_number && *cells[i].text) {
+            printf("%s%*s", layout->hangs ? "\n" : "", layout->hangs ? HANGING_INDENT : (int)owed,
+                   "");
+            say_wrapped(stdout, cells[i].style, cells[i].text,
+                        layout->hangs ? HANGING_INDENT : layout->last_start, layout->columns);
+            return;
+        }
+        owed += is_number ? slack : 0;
+        if (*cells[i].text) {
+            printf("%*s", (int)owed, "");
+            say(stdout, cells[i].style, "%s", cells[i].text);
+            owed = 0;
+        }
+        owed += GAP + (is_number ? 0 : slack);
+    }
+    putchar('\n');
+}
+
+void table_print(struct table *table)
+{
+    struct layout layout = lay_out(table);
+    struct cell titles[MAX_COLUMNS] = {0};
+    for (size_t i = 0; i < MAX_COLUMNS; i++) {
+        bool is_shown = i < table->column_count && !(layout.hangs && i == layout.last);
+        titles[i] = (struct cell){is_shown ? (char *)table->columns[i].title : "", STYLE_DIM};
+    }
+    if (table->cell_count > 0)
+        print_row(table, &layout, titles);
+    for (size_t i = 0; i + table->column_count <= table->cell_count; i += table->column_count)
+        print_row(table, &layout, table->cells + i);
+    for (size_t i = 0; i < table->cell_count; i++)
+        free(table->cells[i].text);
+    free(table->cells);
+    table->cells = NULL;
+    table->cell_count = 0;
+}

@@ -1,0 +1,28 @@
+/* Text for a person to read. Names and messages come from other people's files, so control
+ * characters are never passed on. Colour is for terminals, and NO_COLOR turns it off. */
+#ifndef HONE_TERMINAL_H
+#define HONE_TERMINAL_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYLE_BAD, STYLE_NAME };
+
+/* Its width; 0 if the file is not a terminal that can move its cursor. */
+size_t terminal_columns(FILE *file);
+
+void say(FILE *file, enum style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* A line on standard error. */
+void say_error(const char *message);
+void say_warning(const char *title, const char *message);
+
+/* The columns that UTF-8 text takes. */
+size_t terminal_width(const char *text);
+
+/* Says the text from the column `indent`, where the cursor is, and ends the line. Words that would
+ * pass `columns` go on to further lines with the same indent; none do if that is 0. */
+void say_wrapped(FILE *file, enum style style, const char *text, size_t indent, size_t columns);
+
+#endif

@@ -1,0 +1,13 @@
+/* The token that lets a client upload and import. */
+#ifndef HONE_TOKEN_H
+#define HONE_TOKEN_H
+
+#include "tuner/base/error.h"
+
+enum { TOKEN_SIZE = 512 };
+
+/* Takes it from the file, if that is not NULL; else from HONE_TOKEN; else, if `may_use_own`, from
+ * the state folder of a daemon that this user runs. It is left empty if there is none. */
+bool token_find(char token[TOKEN_SIZE], const char *file, bool may_use_own, struct error *error);
+
+#endif

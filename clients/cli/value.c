@@ -1,0 +1,215 @@
+#include "clients/cli/value.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "tuner/base/json_read.h"
+#include "tuner/base/json_write.h"
+#include "tuner/base/text.h"
+
+bool value_is_boolean(const char *text)
+{
+    return strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0;
+}
+
+/* Reads 1024, 1.5, 1e6 or 2^20 from the start of the text, and moves past it. */
+static bool scan_number(const char **text, double *number)
+{
+    char digits[64], *end = NULL;
+    text_format(digits, sizeof digits, "%.*s", (int)strspn(*text, "0123456789.eE+-"), *text);
+    char *dots = strstr(digits, "..");
+    if (dots)
+        *dots = '\0';
+    *number = strtod(digits, &end);
+    *text += end - digits;
+    if (end > digits && **text == '^' && isdigit((unsigned char)(*text)[1])) {
+        char *rest = NULL;
+        *number = pow(*number, (double)strtol(*text + 1, &rest, 10));
+        *text = rest;
+    }
+    return end > digits && isfinite(*number);
+}
+
+/* cJSON's own numbers lose digits that a seed needs. */
+static cJSON *number_json(double number)
+{
+    char text[32];
+    text_format(text, sizeof text, number == floor(number) ? "%.17g" : "%.15g", number);
+    return cJSON_CreateRaw(text);
+}
+
+/* FROM..TO doubles, FROM..TOx4 multiplies and FROM..TO+100 steps. */
+static cJSON *range_json(const char *text, struct error *error)
+{
+    const char *at = text;
+    double from = 0, to = 0, pace = 2;
+    bool ok = scan_number(&at, &from) && strncmp(at, "..", 2) == 0;
+    at += ok ? 2 : 0;
+    ok = ok && *at != '.' && scan_number(&at, &to);
+    bool steps = *at == '+';
+    if (ok && *at && strchr("xX*+", *at)) {
+        at++;
+        ok = scan_number(&at, &pace);
+    }
+    if (!ok || *at) {
+        error_set(error, ERROR_INVALID, NULL,
+                  "\"%.64s\" is no range: 8..2048 doubles, 8..2048x4 multiplies, 100..500+100 adds",
+                  text);
+        return NULL;
+    }
+    cJSON *range = cJSON_CreateObject();
+    json_put(range, "from", number_json(from));
+    json_put(range, "to", number_json(to));
+    json_put(range, steps ? "step" : "times", number_json(pace));
+    return allocated(range, error);
+}
+
+static cJSON *item_json(const char *text, struct error *error)
+{
+    const char *end = text;
+    double number = 0;
+    if (strstr(text, ".."))
+        return range_json(text, error);
+    if (value_is_boolean(text))
+        return allocated(cJSON_CreateBool(strcasecmp(text, "true") == 0), error);
+    bool is_number = scan_number(&end, &number) && !*end;
+    return allocated(is_number ? number_json(number) : cJSON_CreateString(text), error);
+}
+
+/* Takes `item` over. A second value makes the member a list. */
+static bool append(cJSON *object, const char *key, cJSON *item, struct error *error)
+{
+    cJSON *list = cJSON_GetObjectItemCaseSensitive(object, key);
+    if (!item)
+        return false;
+    if (list && !cJSON_IsArray(list)) {
+        cJSON *first = cJSON_DetachItemViaPointer(object, list);
+        json_put(list = json_put_list(object, key), NULL, first);
+    }
+    return json_put(list ? list : object, list ? NULL : key, item) || fail_memory(error);
+}
+
+/* 1,024 and 1.000 are sizes to a person, and would silently be others to the daemon. */
+static bool has_thousands_mark(const char *item, bool is_first)
+{
+    const char *dot = strchr(item, '.');
+    size_t digits = strspn(item, "0123456789");
+    return (!is_first && item[0] == '0' && digits == 3) ||
+           (dot && digits > 0 && dot == item + digits && strcmp(dot, ".000") == 0);
+}
+
+static bool put_list(cJSON *object, const char *key, char *text, struct error *error)
+{
+    size_t count = 0, length = strlen(text);
+    if (length > 1 && text[0] == '[' && text[length - 1] == ']') {
+        text[length - 1] = '\0';
+        text++;
+    }
+    for (char *item; (item = strsep(&text, ", \t\r\n"));) {
+        if (!*item)
+            continue;
+        if (has_thousands_mark(item, count++ == 0))
+            return fail(error, ERROR_INVALID, NULL,
+                        "write numbers with no thousands marks: 1024. Commas make a list");
+        if (!append(object, key, item_json(item, error), error))
+            return false;
+    }
+    return count > 0 || fail(error, ERROR_MISSING, NULL, "the list is empty");
+}
+
+static bool split_pair(char **text, char **name, const char *example, struct error *error)
+{
+    *name = text_trim(strsep(text, "="));
+    return (*text && **name) ||
+           fail(error, ERROR_INVALID, NULL, "expected NAME=VALUE, as in %s, not \"%.64s\"", example,
+                *name);
+}
+
+static bool put_shape(cJSON *object, const char *key, char *text, struct error *error)
+{
+    cJSON *shapes = cJSON_GetObjectItemCaseSensitive(object, key);
+    cJSON *shape = json_put_object(shapes ? shapes : json_put_list(object, key), NULL);
+    for (char *pair, *name; (pair = strsep(&text, ","));) {
+        if (!split_pair(&pair, &name, "m=200,n=400", error))
+            return false;
+        if (json_member(shape, name))
+            return fail(error, ERROR_INVALID, NULL,
+                        "%.64s is there twice: repeat the flag for each shape", name);
+        if (!append(shape, name, item_json(text_trim(pair), error), error))
+            return false;
+    }
+    return true;
+}
+
+static bool put_knob(cJSON *object, const char *key, char *text, struct error *error)
+{
+    cJSON *knobs = cJSON_GetObjectItemCaseSensitive(object, key);
+    char *name = NULL;
+    if (!split_pair(&text, &name, "tile=4,8", error))
+        return false;
+    if (strchr(text, '='))
+        return fail(error, ERROR_INVALID, NULL, "repeat the flag for each knob");
+    return put_list(knobs ? knobs : json_put_object(object, key), name, text, error);
+}
+
+static cJSON *seconds_json(const char *text, struct error *error)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},      {"s", 1},  {"sec", 1},  {"ms", 1e-3},
+                 {"us", 1e-6}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    const char *unit = text;
+    double amount = 0;
+    bool is_number = scan_number(&unit, &amount);
+    for (size_t i = 0; is_number && i < LENGTH(units); i++)
+        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
+            return allocated(number_json(amount * units[i].seconds), error);
+    error_set(error, ERROR_INVALID, NULL, "\"%.64s\" is no time: write 3, 1.5s, 500ms, 2m or 1h",
+              text);
+    return NULL;
+}
+
+static cJSON *boolean_json(const struct flag *flag, const char *text, struct error *error)
+{
+    if (!*text)
+        return allocated(cJSON_CreateBool(flag->kind != FLAG_NEGATED), error);
+    if (flag->kind == FLAG_BOOLEAN)
+        return item_json(text, error);
+    error_set(error, ERROR_INVALID, NULL, "it takes no value");
+    return NULL;
+}
+
+static bool put(cJSON *object, const char *key, const struct flag *flag, char *text,
+                struct error *error)
+{
+    /* A path keeps its spaces. */
+    text = flag->field || flag->kind == FLAG_LIST ? text_trim(text) : text;
+    if (flag->kind == FLAG_LIST || (flag->kind == FLAG_BOOLEAN && strchr(text, ',')))
+        return put_list(object, key, text, error);
+    if (flag->kind == FLAG_SHAPE)
+        return put_shape(object, key, text, error);
+    if (flag->kind == FLAG_KNOB)
+        return put_knob(object, key, text, error);
+    if (flag->kind != FLAG_TEXTS && json_member(object, key))
+        return fail(error, ERROR_INVALID, NULL, "it is given twice");
+    if (flag->kind == FLAG_TEXT || flag->kind == FLAG_TEXTS)
+        return append(object, key, allocated(cJSON_CreateString(text), error), error);
+    if (flag->kind == FLAG_NUMBER)
+        return append(object, key, item_json(text, error), error);
+    if (flag->kind == FLAG_SECONDS)
+        return append(object, key, seconds_json(text, error), error);
+    return append(object, key, boolean_json(flag, text, error), error);
+}
+
+bool value_put(cJSON *object, const char *key, const struct flag *flag, const char *text,
+               struct error *error)
+{
+    char *copy = allocated(strdup(text ? text : ""), error);
+    bool ok = copy && (put(object, key, flag, copy, error) || fail_at(error, "--%s", flag->name));
+    free(copy);
+    return ok;
+}
