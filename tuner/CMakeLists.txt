@@ -24,7 +24,7 @@ add_executable(hone-cuda cuda/nvrtc.c cuda/survey.c cuda/tool.c cuda/toolkit.c)
 target_link_libraries(hone-cuda PRIVATE hone_nvidia)
 
 add_executable(hone-worker worker/buffer.c worker/cpu.c worker/elements.c worker/main.c
-  worker/modules.c worker/pool.c worker/run_delay.c worker/workspace.c catalog/type.c
+  worker/modules.c worker/placement.c worker/pool.c worker/run_delay.c worker/workspace.c catalog/type.c
   cuda/backend.c cuda/call.c cuda/context.c cuda/cubins.c cuda/mirror.c cuda/stopwatch.c)
 target_link_libraries(hone-worker PRIVATE hone_nvidia OpenMP::OpenMP_C PkgConfig::xxhash
                                           ${CMAKE_DL_LIBS})

@@ -153,3 +153,11 @@ def test_waiting_clients_are_limited_and_told_of_a_stop(start_daemon, kernels):
     assert "2 queued jobs" in too_many.json["error"]["message"]
     assert waiting.result().status == 503
     assert "/jobs/1" in waiting.result().json["error"]["message"]
+
+
+def test_a_large_gemm_has_a_winner_within_a_short_budget(honed):
+    fields = {"op": "gemm", "n": 2048, "device": "cpu"}
+    honed.tune(**fields | {"n": 65}, strategy="default", samples=1)  # builds the check
+    result = honed.tune(**fields, budget_s=6)
+    assert result["best"], result["message"]
+    assert result["elapsed_s"] < 12

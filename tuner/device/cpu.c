@@ -74,13 +74,27 @@ static const char *list_places(hwloc_topology_t topology, int64_t cores, struct 
     return places;
 }
 
+/* The cores from the first on whose nearest memory is the same. */
+static int count_local_cores(hwloc_topology_t topology, int64_t cores)
+{
+    int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+    hwloc_const_nodeset_t home = hwloc_get_obj_by_depth(topology, depth, 0)->nodeset;
+    unsigned count = 1;
+    while (count < cores &&
+           hwloc_bitmap_isequal(home, hwloc_get_obj_by_depth(topology, depth, count)->nodeset))
+        count++;
+    return (int)count;
+}
+
 static bool describe_worker(hwloc_topology_t topology, struct device *device, struct arena *arena,
                             struct error *error)
 {
-    char cache_bytes[32];
+    char cache_bytes[32], local_cores[16];
     text_format(cache_bytes, sizeof cache_bytes, "%lld",
                 (long long)read_caches(topology, &device->facts));
-    const char *argv[] = {device->host->worker_program, "cpu", cache_bytes, NULL};
+    text_format(local_cores, sizeof local_cores, "%d",
+                count_local_cores(topology, device->facts.of[FACT_CORES]));
+    const char *argv[] = {device->host->worker_program, "cpu", cache_bytes, local_cores, NULL};
     /* Idle threads spin for about a millisecond: long enough to be awake for the next call, and
      * short enough not to slow the next kernel's threads, or a compiler. */
     const char *environment[] = {list_places(topology, device->facts.of[FACT_CORES], arena, error),

@@ -8,7 +8,9 @@ enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 9 };
 
 /* Long enough that reading the clock and starting the threads do not count, and short enough to
  * fit between two turns of another process. */
-static const double batch_us = 1000;
+static const double longest_batch_us = 1000;
+/* Calls so short that this time holds enough of them to even out need no longer. */
+static const double shortest_batch_us = 300, enough_calls = 16;
 /* A call this long loses next to nothing to its own cold code. */
 static const double needs_no_warm_up_us = 5000;
 static const double eviction_us = 10000;
@@ -18,6 +20,7 @@ struct batch batch_for(const struct sampling *sampling, double call_us, bool col
 {
     struct batch batch = {
         .calls = sampling->calls_per_sample, .cold = cold, .expected_us = call_us};
+    double batch_us = fmin(longest_batch_us, fmax(shortest_batch_us, enough_calls * call_us));
     double samples = sampling->samples ? (double)sampling->samples : 50;
     double target_us = fmax(batch_us, sampling->min_time_s * 1e6 / samples);
     if (batch.calls == 0)

@@ -222,9 +222,7 @@ static void admit_incumbent(struct finals *finals, size_t index)
     if (attempt && attempt->status != TRIAL_OK && attempt->status != TRIAL_SKIPPED)
         return;
     bool verified = attempt && attempt->status == TRIAL_OK;
-    double time_us = incumbent->time_us;
-    struct timing timing =
-        verified ? attempt->timing : (struct timing){{time_us, time_us, time_us}, 4e-6 * time_us};
+    struct timing timing = verified ? attempt->timing : timing_assumed(incumbent->time_us);
     if (incumbent->stale || !(allowed || is_in_doubt(finals, index)) ||
         !candidate_is_legal(&incumbent->candidate, &finals->rig->task.problem,
                             &finals->rig->facts) ||

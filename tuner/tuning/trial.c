@@ -18,6 +18,11 @@ static const double worst_slowdown = 8;
 /* For one sample. A longer one is seldom luckier the next time, and would cost whole trials. */
 static const double retaking_s = 0.05;
 
+struct timing timing_assumed(double time_us)
+{
+    return (struct timing){{time_us, time_us, time_us}, CALLS_IN_A_TRIAL * time_us * 1e-6};
+}
+
 static double time_left_s(const struct rig *rig, const struct deadline *deadline)
 {
     return deadline->at_s - clock_now_s(rig->clock);

@@ -21,6 +21,9 @@ struct timing {
     double check_s; /* how long verifying it took */
 };
 
+/* For a candidate of which only an earlier time is known. */
+struct timing timing_assumed(double time_us);
+
 /* Predicts a call's time from smaller shapes, and gives the verdict `skipped` if a trial would not
  * end by the deadline. Stopping a call that runs too long would cost the warm worker. */
 void trial_scout(const struct rig *rig, const struct candidate *candidate,

@@ -11,7 +11,10 @@
 static const double search_share = 0.75;
 /* A trial of a kernel that has passed before may take this share of the budget, and no more. */
 static const double trial_share = 0.25;
-/* Configs of one kernel seldom differ by more than this, so a fast kernel needs no scouting. */
+/* Nor is it begun if scouting says that it needs more than this share. */
+static const double scouted_share = 0.08;
+/* Configs of one kernel seldom differ by more than this, their thread counts apart, so a fast
+ * kernel needs no scouting. */
 static const double widest_spread = 25;
 
 /* Candidates that are built together, and then tried one by one. */
@@ -133,9 +136,8 @@ static bool learn(struct tuning *tuning, const struct attempt *attempt, double t
 bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct error *error)
 {
     double time_us = trial->time_us;
-    struct attempt attempt = {.status = trial->status,
-                              .timing = {{time_us, time_us, time_us}, 4e-6 * time_us},
-                              .score_us = time_us};
+    struct attempt attempt = {
+        .status = trial->status, .timing = timing_assumed(time_us), .score_us = time_us};
     tuning->logbook.spent_s = fmax(tuning->logbook.spent_s, trial->spent_s);
     if (!logbook_locate(&tuning->logbook, trial->candidate, &attempt.proposal))
         return true;
@@ -264,6 +266,35 @@ static bool next_lot(struct tuning *tuning, struct error *error)
     return tuning->current.size == 0 || finish_build(tuning, &tuning->current, error);
 }
 
+/* A kernel that is built per shape cannot be scouted, so until it has passed, it is held to what a
+ * trial of the leader takes. Any other may then use all the time that is left. */
+static struct deadline trial_deadline(const struct tuning *tuning, size_t entry, double share)
+{
+    const struct logbook *logbook = &tuning->logbook;
+    struct deadline deadline = search_deadline(tuning);
+    double cost_s = trial_cost_s(tuning, entry), leader_us = logbook_leader_us(logbook);
+    if (cost_s == 0 && logbook->lanes[entry].space->kernel->specialize)
+        for (size_t i = 0; i < logbook->lane_count; i++)
+            if (logbook->lanes[i].best_us == leader_us)
+                cost_s = trial_cost_s(tuning, i);
+    if (cost_s > 0)
+        deadline.at_s = fmin(deadline.at_s, clock_now_s(tuning->plan.rig.clock) +
+                                                fmax(share * tuning->plan.budget_s, 4 * cost_s));
+    return deadline;
+}
+
+static void scout_if_risky(const struct tuning *tuning, size_t entry, struct order *order)
+{
+    const struct rig *rig = &tuning->plan.rig;
+    double cost_s = trial_cost_s(tuning, entry), cores = (double)rig->facts.of[FACT_CORES];
+    double threads = (double)candidate_threads(&order->candidate, (int64_t)cores);
+    double allowed_s = trial_deadline(tuning, entry, trial_share).at_s - clock_now_s(rig->clock);
+    double worst_s = cost_s * widest_spread * fmax(1, cores / threads / 2);
+    struct deadline deadline = trial_deadline(tuning, entry, scouted_share);
+    if (cost_s == 0 || worst_s > fmin(allowed_s, rig->task.timeout_s))
+        trial_scout(rig, &order->candidate, &deadline, &order->verdict);
+}
+
 static bool try_next(struct tuning *tuning, struct error *error)
 {
     const struct rig *rig = &tuning->plan.rig;
@@ -272,19 +303,14 @@ static bool try_next(struct tuning *tuning, struct error *error)
     struct order *order = &lot->orders[index];
     struct attempt attempt = {.proposal = lot->proposals[index]};
     struct readings readings = {0};
-    const struct lane *lane = &tuning->logbook.lanes[attempt.proposal.entry];
-    double started_s = clock_now_s(rig->clock),
-           cost_s = trial_cost_s(tuning, attempt.proposal.entry);
-    struct deadline deadline = search_deadline(tuning);
-    if (order->verdict.status == TRIAL_OK && started_s + cost_s > deadline.at_s)
-        return true; /* never begun, so not a trial */
-    if (isfinite(lane->best_us))
-        deadline.at_s =
-            fmin(deadline.at_s, started_s + fmax(trial_share * tuning->plan.budget_s, 4 * cost_s));
+    size_t entry = attempt.proposal.entry;
+    double started_s = clock_now_s(rig->clock);
+    struct deadline deadline = trial_deadline(tuning, entry, trial_share);
     if (order->verdict.status == TRIAL_OK &&
-        (cost_s == 0 ||
-         cost_s * widest_spread > fmin(deadline.at_s - started_s, rig->task.timeout_s)))
-        trial_scout(rig, &order->candidate, &deadline, &order->verdict);
+        started_s + trial_cost_s(tuning, entry) > deadline.at_s)
+        return true; /* never begun, so not a trial */
+    if (order->verdict.status == TRIAL_OK)
+        scout_if_risky(tuning, entry, order);
     struct trial_terms terms = {logbook_leader_us(&tuning->logbook),
                                 logbook_deadline(&tuning->logbook, search_share).at_s};
     bool is_run = order->verdict.status == TRIAL_OK;

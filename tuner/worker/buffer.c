@@ -5,11 +5,7 @@
 
 #include "tuner/base/text.h"
 
-enum {
-    FENCE_BYTES = 1 << 16, /* a whole number of pages, whatever their size */
-    LARGE_BYTES = 64 << 20,
-    HUGE_PAGES_FROM_BYTES = 4 << 20, /* as NumPy does for its arrays */
-};
+enum { LARGE_BYTES = 64 << 20 };
 
 static bool map(struct buffer *buffer, size_t bytes, struct error *error)
 {

@@ -9,6 +9,8 @@
 
 enum {
     GUARD_BYTES = 1 << 16,
+    FENCE_BYTES = 1 << 16,           /* a whole number of pages, whatever their size */
+    HUGE_PAGES_FROM_BYTES = 4 << 20, /* as NumPy does for its arrays */
     /* All ones is NaN in every floating type: it spoils any result that was computed from it. */
     POISON_BYTE = 0xff,
     /* A tiny number in every floating type, which `+=` changes, as it would not change a NaN. */
@@ -21,6 +23,8 @@ struct buffer {
     unsigned char *mapping;
     size_t mapped_bytes;
     unsigned char guard_byte;
+    int placed_threads; /* what placement.h last spread it over, and at what size */
+    size_t placed_bytes;
 };
 
 /* The data starts `offset` bytes into a page. Its contents are unspecified. */

@@ -1,10 +1,12 @@
-/* The CPU back end. Its one argument is the size of all the caches together. */
+/* The CPU back end. Its arguments are the size of all the caches together, and how many of the
+ * first threads share a NUMA node. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "tuner/base/clock.h"
 #include "tuner/worker/backend.h"
 #include "tuner/worker/modules.h"
+#include "tuner/worker/placement.h"
 #include "tuner/worker/pool.h"
 #include "tuner/worker/run_delay.h"
 
@@ -23,6 +25,7 @@ static const double wake_up_s = 50e-6;
 struct cpu {
     struct modules modules;
     size_t cache_bytes;
+    int local_threads;
     struct buffer eviction;
     bool last_had_own_threads;
 };
@@ -30,8 +33,10 @@ struct cpu {
 static void *cpu_open(char *const *arguments, struct error *error)
 {
     struct cpu *cpu = allocated(calloc(1, sizeof *cpu), error);
-    if (cpu && arguments[0])
+    if (cpu && arguments[0] && arguments[1]) {
         cpu->cache_bytes = strtoull(arguments[0], NULL, 10);
+        cpu->local_threads = (int)strtol(arguments[1], NULL, 10);
+    }
     pool_reset(pool_size());
     return cpu;
 }
@@ -126,8 +131,12 @@ static enum answer cpu_run(void *state, const struct invocation *invocation,
     struct cpu *cpu = state;
     if (batch->cold && !prepare_eviction(cpu, error))
         return ANSWER_FAULT;
+    pool_pin_caller(true);
+    if (!placement_apply(workspace, invocation->threads, cpu->local_threads, error))
+        return ANSWER_FAULT;
     /* Threads that a library starts inherit the caller's pinning, and would all share one core. */
-    pool_pin_caller(!invocation->library);
+    if (invocation->library)
+        pool_pin_caller(false);
     const struct open_module *open = modules_get(&cpu->modules, invocation, error);
     if (!open)
         return ANSWER_CANNOT_LAUNCH;
