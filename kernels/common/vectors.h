@@ -10,6 +10,7 @@ enum {
     LINE = 64 / sizeof(T),            /* elements in a cache line */
 };
 
+typedef real any_real __attribute__((may_alias));
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef real loose_vector
     __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
@@ -17,6 +18,7 @@ typedef __typeof__(_Generic((real)0, double : 0L, default : 0)) lane_int; /* of 
 typedef lane_int int_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 #define UNROLLED _Pragma("GCC unroll 64")
+#define ROLLED _Pragma("GCC unroll 1")
 #define INLINED __attribute__((always_inline)) inline
 #define SEPARATE __attribute__((noinline))
 

@@ -2,7 +2,7 @@
  * and stores C for each multiply-add. Here a block of C, ROWS by VECTORS, stays in registers for a
  * whole tile of k. Nothing is packed, and a tile's edges are left to the plain loop. */
 #include "../common/vectors.h"
-#include "tiles.h"
+#include "parallel_tiles.h"
 
 enum { ROWS = 4, VECTORS = 2, COLUMNS = VECTORS * WIDTH };
 
@@ -36,9 +36,7 @@ static void add_blocks(struct product tile)
 {
     for (long i = 0; i < tile.m; i += ROWS)
         for (long j = 0; j < tile.n; j += COLUMNS) {
-            struct product block = part_of(tile, i, j, 0, TILE);
-            block.m = lesser(block.m, ROWS);
-            block.n = lesser(block.n, COLUMNS);
+            struct product block = part_of(tile, i, j, 0, ROWS, COLUMNS, TILE);
             if (block.m == ROWS && block.n == COLUMNS)
                 add_block(block);
             else
@@ -51,8 +49,5 @@ void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, l
 {
     (void)work;
     struct product whole = {m, n, k, alpha, beta, a, b, c, lda, ldb, ldc};
-#pragma omp parallel for collapse(2) schedule(static)
-    for (long i = 0; i < m; i += TILE)
-        for (long j = 0; j < n; j += TILE)
-            multiply_tile(whole, i, j, add_blocks);
+    multiply_tiles_in_parallel(whole, add_blocks);
 }

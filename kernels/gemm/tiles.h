@@ -3,26 +3,6 @@
 
 #include "operands.h"
 
-struct product {
-    long m, n, k;
-    T alpha, beta;
-    const T *a, *b;
-    T *c;
-    long lda, ldb, ldc;
-};
-
-/* The part of a product from C[i][j] and term p on, and at most `size` long each way. */
-static inline struct product part_of(struct product x, long i, long j, long p, long size)
-{
-    x.m = lesser(size, x.m - i);
-    x.n = lesser(size, x.n - j);
-    x.k = lesser(size, x.k - p);
-    x.a += a_offset(i, p, x.lda);
-    x.b += b_offset(p, j, x.ldb);
-    x.c += i * x.ldc + j;
-    return x;
-}
-
 /* C += alpha A B. The inner loop runs along rows, so the compiler can vectorise it. */
 static inline void add_product(struct product x)
 {
@@ -39,10 +19,10 @@ static inline void add_product(struct product x)
 /* Computes the tile of C at [i][j], with `add` for each pair of tiles of A and B. */
 static inline void multiply_tile(struct product x, long i, long j, void add(struct product))
 {
-    struct product tile = part_of(x, i, j, 0, TILE);
+    struct product tile = part_of(x, i, j, 0, TILE, TILE, TILE);
     for (T *row = tile.c; tile.m > 0; tile.m--, row += x.ldc)
         for (long column = 0; column < tile.n; column++)
             row[column] = TO_T(scaled(x.beta, &row[column]));
     for (long p = 0; p < x.k; p += TILE)
-        add(part_of(x, i, j, p, TILE));
+        add(part_of(x, i, j, p, TILE, TILE, TILE));
 }

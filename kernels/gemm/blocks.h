@@ -1,0 +1,91 @@
+/* The loops round the micro-kernel. A panel of A, MR by KC, meets a block of B, KC by NC, that
+ * stays in the cache for MC rows, and C is walked along its rows. If A is packed, those MC rows of
+ * it are kept for all the blocks of B. */
+#pragma once
+
+#include "packing.h"
+
+/* Up to MR rows of C, whose operands are packed if they are to be. The kernel defines it. */
+static void multiply_strip(struct product *strip, struct scout *scout);
+
+/* Equal blocks of about `limit` or less, so that the last is not a sliver. */
+static inline long block_size(long length, long limit, long unit)
+{
+    return round_up(length <= limit ? length : ceil_div(length, ceil_div(length, limit)), unit);
+}
+
+/* The elements that a thread packs into, no more than work_bytes in the manifests allows for. */
+static inline long room_for_b(const struct product *whole)
+{
+    return PACK_B * round_up((lesser(NC, whole->n) + NR) * (lesser(KC, whole->k) + CHUNK), LINE);
+}
+
+/* In whole pages, so that each thread is the first to touch its own, and they lie near its core. */
+static inline long room_for_thread(const struct product *whole)
+{
+    long for_a = PACK_A * (lesser(MC, whole->m) + MR) * (lesser(KC, whole->k) + CHUNK);
+    return round_up(room_for_b(whole) + for_a, 4096 / sizeof(T));
+}
+
+/* A tile takes long enough for its lines of C to arrive from memory. */
+static INLINED void prefetch_tile(const struct product *tile, int rows, int columns)
+{
+    const T *row = tile->c;
+    ROLLED
+    for (int i = 0; i < rows; i++, row += tile->ldc) {
+        UNROLLED
+        for (int j = 0; j < columns; j += LINE)
+            __builtin_prefetch(row + j, 1);
+        __builtin_prefetch(row + columns - 1, 1);
+    }
+}
+
+/* For the block after the one at column j. It may lie outside B, which does a prefetch no harm. */
+static inline struct scout scout_after(const struct product *slab, long j, long nc)
+{
+    long size = sizeof(T), next = j + nc < slab->n ? j + nc : 0;
+    return (struct scout){
+        .row = (const char *)slab->b + b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
+        .length = (TRANS_B ? slab->k : lesser(nc, slab->n - next)) * size,
+        .stride = slab->ldb * size};
+}
+
+/* At most MC rows and KC terms. A is packed as the first block of B goes by. */
+static inline void multiply_slab(const struct product *slab, long nc, T *packed_a, T *packed_b)
+{
+    enum { AT_ONCE = TRANS_A ? 16 * MR : MR }; /* rows to pack, so that whole lines are read */
+    for (long j = 0; j < slab->n; j += nc) {
+        struct product block = part_of(*slab, 0, j, 0, slab->m, nc, slab->k), strip = block;
+        struct scout scout = scout_after(slab, j, nc);
+        if (PACK_B)
+            pack_b(packed_b, block.b, block.ldb, block.k, block.n);
+        for (long i = 0; i < block.m; i += MR) {
+            strip.m = lesser(MR, block.m - i);
+            strip.a = block.a + a_offset(i, 0, block.lda);
+            strip.b = PACK_B ? packed_b : block.b;
+            strip.c = block.c + i * block.ldc;
+            if (PACK_A) {
+                /* With one block of B, no panel is needed again, and the next can take its place. */
+                T *panel = packed_a + (slab->n > nc ? i : i % AT_ONCE) / MR * a_panel_size(block.k);
+                if (j == 0 && i % AT_ONCE == 0)
+                    pack_a(panel, strip.a, block.lda, lesser(AT_ONCE, block.m - i), block.k);
+                strip.a = panel;
+            }
+            multiply_strip(&strip, &scout);
+        }
+    }
+}
+
+/* One thread's share. With k = 0 it still goes over C once. */
+SEPARATE static void multiply_blocks(const struct product *share, T *packed_a, T *packed_b)
+{
+    long mc = block_size(share->m, MC, MR), nc = block_size(share->n, NC, NR);
+    long kc = block_size(share->k + !share->k, KC, CHUNK);
+    for (long i = 0; i < share->m; i += mc) {
+        for (long p = 0; p == 0 || p < share->k; p += kc) {
+            struct product slab = part_of(*share, i, 0, p, mc, share->n, kc);
+            slab.beta = p == 0 ? share->beta : 1;
+            multiply_slab(&slab, nc, packed_a, packed_b);
+        }
+    }
+}

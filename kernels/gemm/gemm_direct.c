@@ -1,0 +1,41 @@
+/* gemm built for one shape. The tiles at the edges of C then have code of their own, with masks, so
+ * nothing needs padding, and an operand is packed only where that pays. */
+#include "team.h"
+
+enum {
+    LAST_ROWS = SHAPE_M % MR,
+    LAST_COLUMNS = SHAPE_N % NR,
+    C_IS_FAR = 1L * SHAPE_M * SHAPE_N > (1 << 20) / sizeof(T), /* from L2 */
+};
+
+static INLINED void multiply_rows(struct product *strip, struct scout *scout, int rows)
+{
+    for (long left = strip->n; SHAPE_N >= NR && left >= NR; left -= NR) {
+        if (C_IS_FAR)
+            prefetch_tile(strip, rows, NR);
+        multiply_tile(strip, scout, rows, NR, rows, NR);
+        strip->b += PACK_B ? b_panel_size(strip->k) : NR;
+        strip->c += NR;
+    }
+    if (LAST_COLUMNS && strip->n % NR)
+        multiply_tile(strip, scout, rows, LAST_COLUMNS, rows, LAST_COLUMNS);
+}
+
+SEPARATE static void multiply_strip(struct product *strip, struct scout *scout)
+{
+    struct scout moved = *scout; /* a copy can stay in registers */
+    if (SHAPE_M >= MR && (!LAST_ROWS || strip->m == MR))
+        multiply_rows(strip, &moved, MR);
+    else
+        multiply_rows(strip, &moved, LAST_ROWS);
+    if (PREFETCH_BLOCK)
+        *scout = moved;
+}
+
+void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
+            T *c, long ldc, void *work)
+{
+    (void)m, (void)n, (void)k;
+    multiply_in_team(
+        (struct product){SHAPE_M, SHAPE_N, SHAPE_K, alpha, beta, a, b, c, lda, ldb, ldc}, work);
+}

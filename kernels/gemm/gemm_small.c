@@ -1,0 +1,59 @@
+/* gemm for one shape that fits in L1, where a call takes nanoseconds and every instruction that is
+ * not a multiply-add shows. There are no threads and no cache blocks, and every loop count is a
+ * constant. So is every address, if the rows have no gaps between them. */
+#define PACK_A 0
+#define PACK_B (TRANS_B || FOLD > 1)
+#define PREFETCH_A 0
+#define PREFETCH_B 0
+#define PREFETCH_BLOCK 0
+#include "packing.h"
+
+enum { LAST_ROWS = SHAPE_M % MR, LAST_COLUMNS = SHAPE_N % NR };
+
+static INLINED void multiply_rows(struct product strip, int rows)
+{
+    ROLLED
+    for (int j = 0; j < SHAPE_N / NR; j++) {
+        multiply_tile(&strip, 0, rows, NR, rows, NR);
+        strip.b += PACK_B ? b_panel_size(SHAPE_K) : NR;
+        strip.c += NR;
+    }
+    if (LAST_COLUMNS)
+        multiply_tile(&strip, 0, rows, LAST_COLUMNS, rows, LAST_COLUMNS);
+}
+
+static INLINED void multiply(T alpha, const T *a, long lda, const T *b, long ldb, T beta, T *c,
+                             long ldc)
+{
+    vector panels[PACK_B ? (SHAPE_N + NR - 1) / NR * NV * ((SHAPE_K + FOLD - 1) / FOLD) : 1];
+    struct product strip = {SHAPE_M, SHAPE_N, SHAPE_K, alpha, beta, a, b, c, lda, ldb, ldc};
+    if (PACK_B) {
+        pack_b((T *)panels, b, ldb, SHAPE_K, SHAPE_N);
+        strip.b = (const T *)panels;
+    }
+    ROLLED
+    for (int i = 0; i < SHAPE_M / MR; i++) {
+        multiply_rows(strip, MR);
+        strip.a += a_offset(MR, 0, lda);
+        strip.c += MR * ldc;
+    }
+    if (LAST_ROWS)
+        multiply_rows(strip, LAST_ROWS);
+}
+
+SEPARATE static void multiply_strided(T alpha, const T *a, long lda, const T *b, long ldb, T beta,
+                                      T *c, long ldc)
+{
+    multiply(alpha, a, lda, b, ldb, beta, c, ldc);
+}
+
+void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
+            T *c, long ldc, void *work)
+{
+    enum { LDA = TRANS_A ? SHAPE_M : SHAPE_K, LDB = TRANS_B ? SHAPE_K : SHAPE_N, LDC = SHAPE_N };
+    (void)m, (void)n, (void)k, (void)work;
+    if (__builtin_expect(lda == LDA && ldb == LDB && ldc == LDC, 1))
+        multiply(alpha, a, LDA, b, LDB, beta, c, LDC);
+    else
+        multiply_strided(alpha, a, lda, b, ldb, beta, c, ldc);
+}

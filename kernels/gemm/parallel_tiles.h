@@ -1,0 +1,12 @@
+/* The tiles of C do not depend on each other, so threads share them out. */
+#pragma once
+
+#include "tiles.h"
+
+static inline void multiply_tiles_in_parallel(struct product whole, void add(struct product))
+{
+#pragma omp parallel for collapse(2) schedule(static)
+    for (long i = 0; i < whole.m; i += TILE)
+        for (long j = 0; j < whole.n; j += TILE)
+            multiply_tile(whole, i, j, add);
+}

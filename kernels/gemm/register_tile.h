@@ -1,0 +1,323 @@
+/* The micro-kernel. A tile of C, up to MR rows by NV vectors, stays in registers while k goes by,
+ * so MR * NV multiply-adds need only MR + NV loads.
+ *
+ * A complex product takes the same loop. The real and the imaginary parts of a row of A count as
+ * two rows, and the second's sums are multiplied by i at the end.
+ *
+ * With FOLD above 1, a vector holds FOLD terms for each of fewer columns, which are added up at the
+ * end. That keeps the lanes busy where C is narrower than a vector.
+ *
+ * An operand is read where it lies, or with PACK_A or PACK_B from a panel that packing.h made. */
+#pragma once
+
+#include "../common/partial_vectors.h"
+#include "operands.h"
+
+enum {
+    SPAN = WIDTH / FOLD,   /* columns in a vector of sums */
+    NR = NV * SPAN,        /* columns of a tile */
+    CHUNK = UNROLL * FOLD, /* terms in a turn of the inner loop */
+    GROUP = 4,             /* rows of A that share a pointer, lest the registers run out */
+    GROUPS = (MR + GROUP - 1) / GROUP,
+};
+
+/* Hides where a value came from. GCC would else keep a pointer for each address that a loop reads,
+ * and run out of registers. */
+#define OPAQUE(x) ({ __auto_type hidden = (x); __asm__("" : "+r"(hidden)); hidden; })
+#define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
+
+#if DTYPE_F64 || DTYPE_C128
+#define FMA "vfmadd231pd "
+#else
+#define FMA "vfmadd231ps "
+#endif
+
+/* Of the first `count` elements at least. On x86 the instruction is named: given the choice of its
+ * three forms, GCC moves the sums from register to register, and spills a tile that would fit. */
+static INLINED vector multiply_add(vector sum, vector a, vector b, int count)
+{
+    (void)count;
+#if defined __FMA__ && !DTYPE_I32
+    if (fits_in_half(count))
+        __asm__ volatile(FMA "%t2, %t1, %t0" : "+v"(sum) : "v"(a), "v"(b));
+    else
+        __asm__ volatile(FMA "%2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#elif defined __SSE2__
+    sum += a * b;
+    __asm__ volatile("" : "+v"(sum));
+#else
+    sum += a * b;
+#endif
+    return sum;
+}
+
+/* The FOLD reals at `from`, over and over. */
+static INLINED vector repeat_terms(const any_real *from)
+{
+    if (FOLD == 1)
+        return *from - (vector){0};
+    if (FOLD == LANES)
+        return *(const loose_vector *)from;
+    if (FOLD * sizeof(real) == sizeof(long)) {
+        typedef long pairs __attribute__((vector_size(VECTOR_BYTES)));
+        long pair;
+        __builtin_memcpy(&pair, from, sizeof pair);
+        return (vector)(pair - (pairs){0});
+    }
+    vector repeated = {0};
+    typedef struct __attribute__((may_alias)) { real terms[FOLD]; } run;
+#if defined __AVX512VL__
+    if (sizeof(run) == 16)
+        __asm__("vbroadcastf32x4 %1, %0" : "=v"(repeated) : "m"(*(const run *)from));
+    else
+        __asm__("vbroadcastf64x4 %1, %0" : "=v"(repeated) : "m"(*(const run *)from));
+#elif defined __AVX__
+    __asm__("vbroadcastf128 %1, %0" : "=x"(repeated) : "m"(*(const run *)from));
+#else
+    for (int lane = 0; lane < LANES; lane++)
+        repeated[lane] = ((const run *)from)->terms[lane % FOLD];
+#endif
+    return repeated;
+}
+
+static INLINED vector repeat_last_terms(const any_real *from, int terms)
+{
+    vector padded = load_part((const T *)from, terms);
+    return shuffle(padded, padded, lane_numbers() % FOLD);
+}
+
+/* For a tile one vector wide. AVX-512 can repeat a term as a part of the multiply-add. */
+static INLINED vector multiply_add_from(vector sum, const any_real *a, vector b, int count)
+{
+#if defined __AVX512VL__ && !DTYPE_I32 && FOLD == 1
+    if (fits_in_half(count))
+        __asm__ volatile(FMA "%1%{1to%c3%}, %t2, %t0" : "+v"(sum) : "m"(*a), "v"(b), "i"(LANES / 2));
+    else
+        __asm__ volatile(FMA "%1%{1to%c3%}, %2, %0" : "+v"(sum) : "m"(*a), "v"(b), "i"(LANES));
+    return sum;
+#else
+    return multiply_add(sum, repeat_terms(a), b, count);
+#endif
+}
+
+/* Where a tile has got to in its operands. Distances are in bytes. */
+struct cursor {
+    const char *a[GROUPS], *b;
+    long in_group[GROUP]; /* from a[] to each of its rows */
+    long a_row, a_step, b_step;
+};
+
+static INLINED struct cursor start_of(const struct product *x)
+{
+    long size = sizeof(T), lda = PACK_A ? (TRANS_A ? MR : CHUNK) : x->lda;
+    struct cursor at;
+    at.b = (const char *)x->b;
+    at.a_row = a_offset(1, 0, lda) * size;
+    at.a_step = a_offset(0, FOLD, lda) * size;
+    at.b_step = PACK_B ? NV * VECTOR_BYTES : x->ldb * size;
+    UNROLLED
+    for (int group = 0; group < GROUPS; group++)
+        at.a[group] = (const char *)x->a + group * GROUP * at.a_row;
+    UNROLLED
+    for (int i = 0; i < GROUP; i++)
+        at.in_group[i] = UNLESS_CONSTANT(i * at.a_row);
+    return at;
+}
+
+static INLINED const char *row_of_a(const struct cursor *at, int i)
+{
+    if (__builtin_constant_p(at->a_row))
+        return at->a[0] + i * at->a_row;
+    return at->a[i / GROUP] + at->in_group[i % GROUP];
+}
+
+static INLINED void advance(struct cursor *at, long a_bytes, long b_bytes)
+{
+    UNROLLED
+    for (int group = 0; group < GROUPS; group++)
+        at->a[group] = OPAQUE(at->a[group] + a_bytes);
+    at->b = OPAQUE(at->b + b_bytes);
+}
+
+/* A distance that is known goes into the instructions that load, and one that is not is added at
+ * each step. These give the part of each kind. */
+static INLINED long known(long distance)
+{
+    return __builtin_constant_p(distance) ? distance : 0;
+}
+
+static INLINED long unknown(long distance)
+{
+    return distance - known(distance);
+}
+
+/* Adds `terms` terms, which is FOLD but at the end of k, to every sum. */
+static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int rows, int columns,
+                             int terms)
+{
+    vector b[NV];
+    UNROLLED
+    for (int v = 0; v * SPAN < columns; v++) {
+        const T *from = (const T *)(at->b + step * known(at->b_step)) + v * WIDTH;
+        b[v] = load_part(from, PACK_B ? WIDTH : columns - v * WIDTH);
+        if (PREFETCH_B && v * WIDTH % LINE == 0)
+            __builtin_prefetch((const char *)from + PREFETCH_B);
+    }
+    UNROLLED
+    for (int i = 0; i < rows * PARTS; i++) {
+        const any_real *from =
+            (const any_real *)(row_of_a(at, i / PARTS) + step * known(at->a_step)) + i % PARTS;
+        if (columns <= SPAN && terms == FOLD) {
+            sums[i][0] = multiply_add_from(sums[i][0], from, b[0], columns * FOLD);
+            continue;
+        }
+        vector a = terms == FOLD ? repeat_terms(from) : repeat_last_terms(from, terms);
+        UNROLLED
+        for (int v = 0; v * SPAN < columns; v++)
+            sums[i][v] = multiply_add(sums[i][v], a, b[v], (columns - v * SPAN) * FOLD);
+    }
+    advance(at, unknown(at->a_step), unknown(at->b_step));
+}
+
+/* The part of the next panel of A that matches this chunk, into L2. */
+static INLINED void prefetch_next_panel(const struct cursor *at, const struct product *x, int rows)
+{
+    enum { PACKED_LINES = (MR * CHUNK + LINE - 1) / LINE };
+    int count = PACK_A ? PACKED_LINES : TRANS_A ? UNROLL : rows;
+    struct cursor ahead = *at;
+    advance(&ahead, (PACK_A ? MR * x->k : TRANS_A ? LINE : MR * x->lda) * (long)sizeof(T), 0);
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(PACK_A    ? ahead.a[0] + i * 64
+                           : TRANS_A ? ahead.a[0] + i * at->a_step
+                                     : row_of_a(&ahead, i),
+                           0, 2);
+}
+
+/* A walk along the stored rows of the next block of B, in bytes. With few rows in C, B comes from
+ * memory as fast as it can be used, and memory is fastest when it is read in order. */
+struct scout {
+    const char *row;
+    long offset, length, stride;
+};
+
+/* Goes as far as the tiles of one strip use up in a chunk, and prefetches that into L2. */
+static INLINED void move_scout(struct scout *scout)
+{
+#if PREFETCH_BLOCK
+    enum { STRIPS = (SHAPE_M + MR - 1) / MR };
+    enum { PACE = (UNROLL * NV * VECTOR_BYTES + STRIPS - 1) / STRIPS };
+    UNROLLED
+    for (int i = 0; i < PACE; i += 64)
+        __builtin_prefetch(scout->row + scout->offset + i, 0, 2);
+    scout->offset += PACE;
+    if (scout->offset >= scout->length) {
+        scout->offset = 0;
+        scout->row += scout->stride;
+    }
+#else
+    (void)scout;
+#endif
+}
+
+static INLINED void add_terms(vector sums[][NV], const struct product *x, struct scout *scout,
+                              int rows, int columns)
+{
+    enum { OTHER_ROWS = PACK_A && !TRANS_A ? (MR - 1) * CHUNK * sizeof(T) : 0 };
+    struct cursor at = start_of(x);
+    unsigned long depth = (unsigned long)x->k;
+    ROLLED
+    for (unsigned long left = depth / CHUNK; left > 0; left--) {
+        if (PREFETCH_A)
+            prefetch_next_panel(&at, x, rows);
+        move_scout(scout);
+        UNROLLED
+        for (int step = 0; step < UNROLL; step++)
+            add_step(sums, &at, step, rows, columns, FOLD);
+        advance(&at, UNROLL * known(at.a_step) + OTHER_ROWS, UNROLL * known(at.b_step));
+    }
+    /* Only the last block of k is ragged, so a build for one shape knows by how much. */
+#ifdef SHAPE_K
+    enum { RAGGED = SHAPE_K % CHUNK };
+#else
+    enum { RAGGED = CHUNK - 1 };
+#endif
+    ROLLED
+    for (unsigned long left = RAGGED < FOLD ? 0 : depth % CHUNK / FOLD; left > 0; left--) {
+        add_step(sums, &at, 0, rows, columns, FOLD);
+        advance(&at, known(at.a_step), known(at.b_step));
+    }
+    if (RAGGED % FOLD && depth % FOLD)
+        add_step(sums, &at, 0, rows, columns, RAGGED % FOLD);
+}
+
+/* Leaves the elements of row i of the tile side by side, from sums[i * PARTS][0] on. */
+static INLINED void collect_row(vector sums[][NV], int i, int columns)
+{
+    vector *row = sums[i * PARTS];
+    int count = (columns + SPAN - 1) / SPAN;
+    UNROLLED
+    for (int v = 0; v < (PARTS == 2 ? count : 0); v++)
+        row[v] += times_i(sums[i * PARTS + 1][v]);
+    UNROLLED
+    for (int level = 0; level < __builtin_ctz(FOLD); level++, count = (count + 1) / 2) {
+        UNROLLED
+        for (int v = 0; v < count; v += 2) {
+            vector left = row[v], right = row[v + 1 < count ? v + 1 : v];
+            row[v / 2] = shuffle(left, right, 2 * lane_numbers()) +
+                         shuffle(left, right, 2 * lane_numbers() + 1);
+        }
+    }
+}
+
+static INLINED T *next_row(T *row, long ldc)
+{
+    return __builtin_constant_p(ldc) ? row + ldc : OPAQUE(row + ldc);
+}
+
+/* C = alpha A B + beta C for one tile, from x's a, b, k and c. It is built for `rows` by `columns`,
+ * which are constants; the first m by n of those are kept, and n must reach the last vector. */
+static INLINED void multiply_tile(const struct product *x, struct scout *scout, int rows,
+ int columns, long m, long n)
+{
+    vector sums[MR * PARTS][NV];
+    UNROLLED
+    for (int i = 0; i < rows * PARTS; i++) {
+        UNROLLED
+        for (int v = 0; v * SPAN < columns; v++)
+            sums[i][v] = (vector){0};
+    }
+    add_terms(sums, x, scout, rows, columns);
+
+    T alpha = x->alpha, beta = x->beta, *c = x->c;
+    long ldc = x->ldc;
+    UNROLLED
+    for (int i = 0; i < rows; i++)
+        collect_row(sums, i, columns);
+    if (__builtin_expect(alpha != 1, 0)) {
+        UNROLLED
+        for (int i = 0; i < rows; i++) {
+            UNROLLED
+            for (int v = 0; v * WIDTH < columns; v++)
+                sums[i * PARTS][v] = times_vector(alpha, sums[i * PARTS][v]);
+        }
+    }
+    if (beta != 0) {
+        T *row = c;
+        UNROLLED
+        for (int i = 0; i < rows; i++, row = next_row(row, ldc)) {
+            UNROLLED
+            for (int v = 0; v * WIDTH < columns; v++)
+                if (i < m)
+                    sums[i * PARTS][v] +=
+                        times_vector(beta, load_part(row + v * WIDTH, n - v * WIDTH));
+        }
+    }
+    UNROLLED
+    for (int i = 0; i < rows; i++, c = next_row(c, ldc)) {
+        UNROLLED
+        for (int v = 0; v * WIDTH < columns; v++)
+            if (i < m)
+                store_part(c + v * WIDTH, sums[i * PARTS][v], n - v * WIDTH);
+    }
+}
