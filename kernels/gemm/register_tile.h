@@ -11,7 +11,7 @@
 #pragma once
 
 #include "../common/partial_vectors.h"
-#include "operands.h"
+#include "product.h"
 
 enum {
     SPAN = WIDTH / FOLD,   /* columns in a vector of sums */

@@ -1,7 +1,7 @@
 /* The plain loops over one tile, which the rungs from gemm_tiled up are built on. */
 #pragma once
 
-#include "operands.h"
+#include "product.h"
 
 /* C += alpha A B. The inner loop runs along rows, so the compiler can vectorise it. */
 static inline void add_product(struct product x)

@@ -20,7 +20,8 @@ def test_gemm_is_tuned_and_its_winner_outlives_a_restart(start_daemon):
     assert result["problem"] == {"op": "gemm", "dtype": "f32", "m": 256, "n": 256, "k": 256}
     assert result["counts"] == {"ok": 8}
     libraries = {each["kernel"]: each["library"] for each in result["kernels"]}
-    assert libraries == {"gemm_packed": False, "gemm_openblas": True, "gemm_blis": True}
+    ours = {"gemm_direct": False, "gemm_packed": False}
+    assert libraries == ours | {"gemm_openblas": True, "gemm_blis": True}
     times = [each["time_us"] for each in result["kernels"]]
     assert times == sorted(times)
     best = result["best"]
@@ -31,7 +32,7 @@ def test_gemm_is_tuned_and_its_winner_outlives_a_restart(start_daemon):
     answer = honed.get("/best?op=gemm&n=256")
     assert {key: answer[key] for key in best} == best
     assert (answer["match"], answer["stale"], answer["device"]) == ("exact", None, "cpu")
-    assert honed.get("/best?op=gemm&n=256&libraries=false")["kernel"] == "gemm_packed"
+    assert honed.get("/best?op=gemm&n=256&libraries=false")["kernel"] in ours
     assert honed.get("/best?op=gemm&n=256&kernel=gemm_openblas")["library"]
     assert honed.worker_pid() == pid
     assert "job 1: tuning gemm f32 m=256 n=256 k=256 on cpu" in honed.log
@@ -73,7 +74,7 @@ def test_gemm_kernels_are_right_on_random_shapes_and_configs(honed, dtype, trans
     shapes += [{"m": 97, "n": 131, "k": 113}, {"m": 1, "n": 1, "k": 1}]
     # Blocks this small make the shapes span several of each.
     knobs = {"mc": [1, 20], "nc": [1, 40], "kc": [1, 7, 50], "tile": 7, "vector_bytes": 16}
-    knobs |= {"mr": rng.randint(1, 4), "nv": rng.randint(1, 3), "unroll": rng.choice([1, 2, 3, 8])}
+    knobs |= {"mr": rng.randint(1, 4), "nv": rng.randint(1, 3), "unroll": rng.choice([1, 2, 8])}
     job = honed.bench(
         op="gemm",
         dtype=dtype,
@@ -92,7 +93,7 @@ def test_gemm_kernels_are_right_on_random_shapes_and_configs(honed, dtype, trans
 
 def test_gemm_tiled_runs_only_when_named(honed):
     usual = honed.tune(op="gemm", n=20, strategy="default", samples=1)
-    rivals = {"gemm_packed", "gemm_openblas", "gemm_blis"}
+    rivals = {"gemm_small", "gemm_packed", "gemm_openblas", "gemm_blis"}
     assert {each["kernel"] for each in usual["kernels"]} == rivals
     named = honed.tune(op="gemm", n=20, kernels=["gemm_tiled"], strategy="default", samples=1)
     assert (named["best"]["kernel"], named["best"]["config"]) == ("gemm_tiled", {"tile": 32})

@@ -29,6 +29,28 @@ def test_gemm_is_right_for_every_shape(gemm, shape, padding, beta):
     check_gemm(gemm, *shape, padding, beta)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "knobs", "shape", "trans_b"),
+    [
+        ("gemm_small", None, (13, 13, 13), False),
+        ("gemm_small", None, (5, 7, 19), True),
+        ("gemm_direct", {"threads": [1, 2], "split": [1, 4]}, (9, 21, 135), False),
+        ("gemm_direct", {"fold": 2, "pack_a": 1, "pack_b": 1}, (37, 6, 35), True),
+    ],
+)
+def test_a_build_for_one_shape_takes_any_strides_and_leaves_other_shapes_to_the_general_kernel(
+    honed, win, tmp_path, kernel, knobs, shape, trans_b
+):
+    problem = {"op": "gemm", **dict(zip("mnk", shape, strict=True)), "trans_b": trans_b}
+    win(honed, kernel, knobs, **problem)
+    exported = Exported(honed, tmp_path, **problem)
+    assert f": {kernel} " in exported.heading
+    gemm = exported.load(*WARNINGS)
+    for each in shape, (shape[0], shape[1], shape[2] + 1), (2, 3, 0):
+        for padding, beta in (0, 0), (0, 1), (2, -3):
+            check_gemm(gemm, *each, padding, beta, trans_b)
+
+
 def test_several_threads_may_call_at_once(gemm):
     def multiply(size):
         """Long enough to overlap, with a result that tells whose operands were used."""

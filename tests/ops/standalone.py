@@ -14,14 +14,19 @@ C_TYPES = {
     "i32": "int",
 }
 
-# Buffers have their exact size, so that a sanitizer sees any access beyond them.
+# Buffers have their exact size, so that a sanitizer sees any access beyond them. It does not see
+# into assembly, so in every other round they end at a page that may not be touched.
 DRIVER = """
 #include <stdlib.h>
 #include <string.h>
-static void *poisoned(size_t bytes, size_t offset) {
-    void *start;
-    if (posix_memalign(&start, 4096, offset + bytes)) abort();
-    return memset((char *)start + offset, 0xff, bytes);
+#include <sys/mman.h>
+#include <unistd.h>
+static void *poisoned(size_t bytes, size_t offset, int is_fenced) {
+    size_t page = (size_t)getpagesize(), before = (bytes + page - 1) / page * page;
+    char *start;
+    if (posix_memalign((void **)&start, page, is_fenced ? before + page : offset + bytes)) abort();
+    if (is_fenced && mprotect(start + before, page, PROT_NONE)) abort();
+    return memset(start + (is_fenced ? before - bytes : offset), 0xff, bytes);
 }
 """
 
@@ -109,7 +114,8 @@ class Unit:
             amount = evaluate(arg.get("count", arg.get("value")), variables)
             if "role" in arg:
                 size = f"sizeof({kind})"
-                lines += [f"{kind} *{name} = poisoned({amount} * {size}, {awkward} * {size});"]
+                where = f"{awkward} * {size}, round % 2"
+                lines += [f"{kind} *{name} = poisoned({amount} * {size}, {where});"]
             else:
                 is_complex = awkward and kind == "T" and self.dtype.startswith("c")
                 lines += [f"{kind} {name} = {amount}{' + 1.0i' * is_complex};"]
@@ -118,7 +124,7 @@ class Unit:
             {" ".join(lines)}
             char message[256] = "";
             prepare({self.arguments}, round, 1);
-            kernel({self.arguments}, poisoned({work_bytes}, 0));
+            kernel({self.arguments}, poisoned(({work_bytes} + 63) / 64 * 64, 0, round % 2));
             if (!check({self.arguments}, round, 1, message))
                 return printf("{shape}, awkward {awkward}: %s", message), 1;
         }}"""
@@ -130,9 +136,11 @@ class Unit:
             const char *__asan_default_options(void) {{ return "detect_leaks=0"; }}
             int main(void) {{ {"".join(cases)} }}"""
         folder.mkdir()
-        (folder / "kernel.c").write_text(self.text(kernel["source"]))
+        dims = shapes[0].items() if kernel.get("specialize") else []
+        macros = "".join(f"#define SHAPE_{dim.upper()} {size}\n" for dim, size in dims)
+        (folder / "kernel.c").write_text(macros + self.text(kernel["source"]))
         (folder / "main.c").write_text(self.text("check.c") + DRIVER + main)
         cc = [target.cc, "-fopenmp", *target.flags.split()]
-        run(*cc, "-c", folder / "kernel.c", "-o", folder / "kernel.o")
-        run(*cc, "-O0", folder / "main.c", folder / "kernel.o", "-lm", "-o", folder / "main")
+        run(*cc, "-Werror", "-c", folder / "kernel.c", "-o", folder / "kernel.o")
+        run(*cc, "-O0", "-w", folder / "main.c", folder / "kernel.o", "-lm", "-o", folder / "main")
         run(*target.emulator, folder / "main")

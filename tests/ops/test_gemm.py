@@ -1,0 +1,140 @@
+"""The three gemm kernels that compete: every value of every knob, on ragged shapes, for each kind
+of CPU. They are built alone, so that buffers can end at a page that may not be touched."""
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ops.catalog import (
+    SMALL_BLOCKS,
+    SWEEP,
+    cpu_dtypes,
+    dtype_variables,
+    evaluate,
+    manifest,
+    seeded,
+)
+from ops.standalone import Target, Unit, run
+from ops.test_targets import AARCH64, CPU_FLAGS, SANITIZED
+
+X86 = {
+    "avx512vl": Target("-O3 -march=x86-64-v4 -Wall -Wextra", 64, 32),
+    "avx2": Target("-O3 -march=x86-64-v3 -Wall -Wextra", 32, 16),
+    "sse2": Target("-O3 -march=x86-64 -Wall -Wextra", 16, 16),
+}
+TARGETS = [target for needs, target in X86.items() if needs in CPU_FLAGS]
+TARGETS = TARGETS or [Target("-O3 -march=native", 16, 32)]
+TARGETS += [AARCH64] if os.environ.get("HONE_TEST_AARCH64") else []
+
+# Caches this small make the manifests offer, on a test's shapes, what they offer on large ones.
+SMALL_CACHES = {"l2_bytes": 1024}
+
+
+def is_legal(kernel, variables):
+    return all(evaluate(rule, variables) for rule in kernel["constraints"])
+
+
+def draw_case(rng, kernel, target):
+    """A legal unit and its shape. A dim is as often a few elements as a few tiles."""
+    while True:
+        dtype = rng.choice(cpu_dtypes("gemm"))
+        options = {"trans_a": rng.random() < 0.3, "trans_b": rng.random() < 0.3}
+        shape = {dim: rng.randint(1, rng.choice([12, 40, 128, 128])) for dim in "mnk"}
+        variables = target.facts | SMALL_CACHES | dtype_variables(dtype) | options | shape
+        config = {
+            knob: rng.choice(SMALL_BLOCKS.get(knob) or evaluate(values, variables))
+            for knob, values in kernel["knobs"].items()
+        }
+        if is_legal(kernel, variables | config):
+            return target, Unit("gemm", dtype, options, config), shape
+
+
+def traits(case):
+    """What a case exercises: each value, and the pairs that meet in one piece of code."""
+    target, unit, shape = case
+    config = unit.config
+    found = set((config | unit.options).items()) | {unit.dtype, target}
+    if "unroll" in config and config["unroll"] > 8:
+        found.remove(("unroll", config["unroll"]))
+    if "threads" not in config:
+        found.remove(("mr", config["mr"]))
+    is_complex, is_folded = unit.dtype.startswith("c"), config.get("fold", 1) > 1
+    found |= {("a", unit.options["trans_a"], config.get("pack_a"), is_complex)}
+    found |= {("b", unit.options["trans_b"], config.get("pack_b"), is_complex, is_folded)}
+    found |= {("ragged fold", target)} if shape["k"] % config.get("fold", 1) else set()
+    return found
+
+
+def covering_cases(name):
+    """Few cases that have, between them, all the traits of very many."""
+    rng, kernel = seeded(name), manifest(name)
+    drawn = [draw_case(rng, kernel, rng.choice(TARGETS)) for _ in range(300)]
+    pool = [(case, traits(case)) for case in drawn]
+    missing, chosen = set().union(*(found for _, found in pool)), []
+    while missing:
+        case, found = max(pool, key=lambda entry: len(entry[1] & missing))
+        missing -= found
+        chosen.append(case)
+    return chosen + drawn[: 30 if SWEEP else 0]
+
+
+@pytest.mark.parametrize("name", ["gemm_small", "gemm_direct", "gemm_packed"])
+def test_every_knob_value_is_right_and_stays_in_bounds(tmp_path, name):
+    def verify(index):
+        target, unit, shape = cases[index]
+        unit.verify(tmp_path / str(index), target, manifest(name), [shape])
+
+    cases = covering_cases(name)
+    cases.append(draw_case(seeded(name), manifest(name), SANITIZED))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(verify, range(len(cases))))
+
+
+def default_config(kernel, variables):
+    """As the daemon finds it: each knob takes the listed value nearest to its default."""
+    config = {}
+    for knob, values in kernel["knobs"].items():
+        wanted = evaluate(kernel["default"][knob], variables | config)
+        config[knob] = min(evaluate(values, variables), key=lambda value: abs(value - wanted))
+    return config
+
+
+@pytest.mark.parametrize("target", [*X86.values(), AARCH64], ids=["AVX-512", "AVX2", "SSE", "NEON"])
+def test_defaults_are_legal_as_they_stand_on_every_cpu_and_shape(target):
+    rng = seeded(target.flags)
+    kernels = [manifest(f"gemm_{name}") for name in ("small", "direct", "packed")]
+    for _ in range(100):
+        variables = target.facts | dtype_variables(rng.choice(cpu_dtypes("gemm")))
+        variables |= {dim: round(2 ** rng.uniform(0, rng.choice([6, 13]))) for dim in "mnk"}
+        variables |= {"trans_a": rng.random() < 0.3, "trans_b": rng.random() < 0.3}
+        variables |= {"cores": rng.choice([1, 2, 64])}
+        small, direct, packed = kernels
+        takers = [each for each in (small, direct) if evaluate(each["constraints"][0], variables)]
+        assert takers, variables
+        for kernel in [*takers, packed]:
+            config = default_config(kernel, variables)
+            assert is_legal(kernel, variables | config), (kernel["name"], variables, config)
+
+
+def test_many_threads_are_laid_out_to_suit_the_shape(tmp_path):
+    grids = {
+        (4096, 4096, 4096): "8 8 1",
+        (65536, 16, 256): "64 1 1",
+        (4, 65536, 256): "1 64 1",
+        (4, 16, 65536): "1 1 64",
+    }
+    config = {"vector_bytes": 16, "mr": 4, "nv": 4, "unroll": 4, "threads": 64, "split": 7}
+    config |= {"prefetch_a": 0, "prefetch_b": 0, "mc": 96, "nc": 96, "kc": 96}
+    unit = Unit("gemm", "f32", {"trans_a": False, "trans_b": False}, config)
+    shows = "".join(f"show((struct product){{{m}, {n}, {k}}});" for m, n, k in grids)
+    main = f"""static void show(struct product x) {{
+            struct grid grid = choose_grid(&x);
+            __builtin_printf("%ld %ld %ld\\n", grid.rows, grid.columns, grid.layers);
+        }}
+        int main(void) {{ {shows} }}"""
+    (tmp_path / "main.c").write_text(unit.text("gemm_packed.c") + main)
+    run("cc", "-O1", "-fopenmp", tmp_path / "main.c", "-o", tmp_path / "main")
+    shown = subprocess.check_output([tmp_path / "main"], text=True)
+    assert shown.splitlines() == list(grids.values())
