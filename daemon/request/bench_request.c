@@ -122,6 +122,22 @@ static bool is_repeat(const struct bench_request *request, const struct problem 
     return false;
 }
 
+/* Leaves out the kernels that are for other shapes, unless all are: their trials then say why. */
+static bool narrow_to_shape(struct tuning_plan *plan, struct arena *arena, struct error *error)
+{
+    const struct kernel **meant =
+        arena_array(arena, plan->kernel_count, sizeof(const struct kernel *), error);
+    size_t count = 0;
+    for (size_t i = 0; meant && i < plan->kernel_count; i++)
+        if (kernel_is_meant_for(plan->kernels[i], &plan->rig.task.problem, &plan->rig.facts))
+            meant[count++] = plan->kernels[i];
+    if (count > 0) {
+        plan->kernels = meant;
+        plan->kernel_count = count;
+    }
+    return meant != NULL;
+}
+
 /* Adds nothing if the device has no kernel for the problem. */
 static bool assign(const struct reading *reading, const struct problem *problem,
                    const struct device *device, struct roster *roster,
@@ -153,6 +169,8 @@ static bool assign(const struct reading *reading, const struct problem *problem,
     if (!fields_conditions(reading->json, device, &rig->task.conditions, error))
         return false;
     rig->facts = device_facts(device, &rig->task.conditions);
+    if (!selection->named && !narrow_to_shape(&assignment->plan, &request->arena, error))
+        return false;
     /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */
     const struct device *host = &reading->node->devices->items[0];
     return fits_memory(reading, problem, device, error) &&

@@ -21,6 +21,18 @@ void kernel_fill_slots(const struct problem *problem, const struct facts *facts,
     problem_fill_slots(problem, slots + FACT_COUNT);
 }
 
+bool kernel_is_meant_for(const struct kernel *kernel, const struct problem *problem,
+                         const struct facts *facts)
+{
+    struct value slots[MAX_VARIABLES];
+    kernel_fill_slots(problem, facts, slots);
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        if (!(expr_slots(kernel->constraints[i]) >> kernel_knob_slot(kernel, 0)) &&
+            !expr_holds(kernel->constraints[i], slots))
+            return false;
+    return true;
+}
+
 /* False if the config does not fit the kernel's knobs. */
 static bool fill_all_slots(const struct candidate *candidate, const struct problem *problem,
                            const struct facts *facts, struct value *slots)

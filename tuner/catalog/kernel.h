@@ -62,6 +62,10 @@ static inline size_t kernel_knob_slot(const struct kernel *kernel, size_t knob)
 void kernel_fill_slots(const struct problem *problem, const struct facts *facts,
                        struct value *slots);
 
+/* Whether those of its constraints hold that read no knob. */
+bool kernel_is_meant_for(const struct kernel *kernel, const struct problem *problem,
+                         const struct facts *facts);
+
 /* Whether the config gives just the kernel's knobs, and meets its constraints on this problem. The
  * values need not be among those that the manifest lists. */
 bool candidate_is_legal(const struct candidate *candidate, const struct problem *problem,
