@@ -44,10 +44,10 @@ static INLINED void prefetch_tile(const struct product *tile, int rows, int colu
 static inline struct scout scout_after(const struct product *slab, long j, long nc)
 {
     long size = sizeof(T), next = j + nc < slab->n ? j + nc : 0;
-    return (struct scout){
-        .row = (const char *)slab->b + b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
-        .length = (TRANS_B ? slab->k : lesser(nc, slab->n - next)) * size,
-        .stride = slab->ldb * size};
+    return (struct scout){.row = (const char *)slab->b +
+                                 b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
+                          .length = (TRANS_B ? slab->k : lesser(nc, slab->n - next)) * size,
+                          .stride = slab->ldb * size};
 }
 
 /* At most MC rows and KC terms. A is packed as the first block of B goes by. */
@@ -65,7 +65,8 @@ static inline void multiply_slab(const struct product *slab, long nc, T *packed_
             strip.b = PACK_B ? packed_b : block.b;
             strip.c = block.c + i * block.ldc;
             if (PACK_A) {
-                /* With one block of B, no panel is needed again, and the next can take its place. */
+                /* With one block of B, no panel is needed again, and the next can take its place.
+                 */
                 T *panel = packed_a + (slab->n > nc ? i : i % AT_ONCE) / MR * a_panel_size(block.k);
                 if (j == 0 && i % AT_ONCE == 0)
                     pack_a(panel, strip.a, block.lda, lesser(AT_ONCE, block.m - i), block.k);

@@ -1,5 +1,6 @@
 /* Copies of the operands in the order in which the micro-kernel reads them. They are then read as
- * one aligned stream, whatever the strides and transposes, and spread evenly over a cache's sets. */
+ * one aligned stream, whatever the strides and transposes, and spread evenly over a cache's sets.
+ */
 #pragma once
 
 #include "register_tile.h"
@@ -22,8 +23,8 @@ static INLINED void copy_elements(T *to, const T *from, int count)
 
 /* Panels of MR rows, each as [depth / CHUNK][MR][CHUNK], or as [depth][MR] if A is transposed. Runs
  * of elements stay whole either way, so packing is plain vector moves. Missing rows are zeros. */
-__attribute__((unused)) SEPARATE static void pack_a(T *restrict panels, const T *restrict a, long lda, long rows,
-                            long depth)
+__attribute__((unused)) SEPARATE static void pack_a(T *restrict panels, const T *restrict a,
+                                                    long lda, long rows, long depth)
 {
     long size = a_panel_size(depth), whole_rows = rows / MR * MR;
     long whole_depth = TRANS_A ? depth : depth / CHUNK * CHUNK;

@@ -23,7 +23,12 @@ enum {
 
 /* Hides where a value came from. GCC would else keep a pointer for each address that a loop reads,
  * and run out of registers. */
-#define OPAQUE(x) ({ __auto_type hidden = (x); __asm__("" : "+r"(hidden)); hidden; })
+#define OPAQUE(x)                                                                                  \
+    ({                                                                                             \
+        __auto_type hidden = (x);                                                                  \
+        __asm__("" : "+r"(hidden));                                                                \
+        hidden;                                                                                    \
+    })
 #define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
 
 #if DTYPE_F64 || DTYPE_C128
@@ -65,7 +70,9 @@ static INLINED vector repeat_terms(const any_real *from)
         return (vector)(pair - (pairs){0});
     }
     vector repeated = {0};
-    typedef struct __attribute__((may_alias)) { real terms[FOLD]; } run;
+    typedef struct __attribute__((may_alias)) {
+        real terms[FOLD];
+    } run;
 #if defined __AVX512VL__
     if (sizeof(run) == 16)
         __asm__("vbroadcastf32x4 %1, %0" : "=v"(repeated) : "m"(*(const run *)from));
@@ -91,7 +98,9 @@ static INLINED vector multiply_add_from(vector sum, const any_real *a, vector b,
 {
 #if defined __AVX512VL__ && !DTYPE_I32 && FOLD == 1
     if (fits_in_half(count))
-        __asm__ volatile(FMA "%1%{1to%c3%}, %t2, %t0" : "+v"(sum) : "m"(*a), "v"(b), "i"(LANES / 2));
+        __asm__ volatile(FMA "%1%{1to%c3%}, %t2, %t0"
+                         : "+v"(sum)
+                         : "m"(*a), "v"(b), "i"(LANES / 2));
     else
         __asm__ volatile(FMA "%1%{1to%c3%}, %2, %0" : "+v"(sum) : "m"(*a), "v"(b), "i"(LANES));
     return sum;
@@ -278,7 +287,7 @@ static INLINED T *next_row(T *row, long ldc)
 /* C = alpha A B + beta C for one tile, from x's a, b, k and c. It is built for `rows` by `columns`,
  * which are constants; the first m by n of those are kept, and n must reach the last vector. */
 static INLINED void multiply_tile(const struct product *x, struct scout *scout, int rows,
- int columns, long m, long n)
+                                  int columns, long m, long n)
 {
     vector sums[MR * PARTS][NV];
     UNROLLED

@@ -1,5 +1,6 @@
 /* Shares a product out among THREADS threads. Each takes a box of m by n by k in whole tiles, and
- * packs for itself, so that none waits for another. SPLIT is the sum of the dims that may be cut. */
+ * packs for itself, so that none waits for another. SPLIT is the sum of the dims that may be cut.
+ */
 #pragma once
 
 #include "blocks.h"

@@ -151,6 +151,21 @@ def test_a_specialized_winner_keeps_to_its_shape_and_its_flags(
     daemon.expect(404, "GET", "/best/source?op=stamp&shapes=all")
 
 
+def test_near_a_specialized_winner_the_general_kernel_has_its_default_for_that_shape(
+    start_daemon, win, kernels, tmp_path
+):
+    def change(name, **fields):
+        (kernels / name).write_text(json.dumps(json.loads((kernels / name).read_text()) | fields))
+
+    change("op.json", general="stamp_cluttered")
+    change("stamp_cluttered.json", default={"mark": "1 if n < 100 else 3", "threads": 1})
+    daemon = start_daemon("--kernels", kernels)
+    for n in 12, 1024:
+        win(daemon, "stamp_fixed", op="stamp", n=n)
+    stamp = Exported(daemon, tmp_path, op="stamp", shapes="all").load("-Wall")
+    assert [report(stamp, n).mark for n in (12, 16, 2048)] == [57, 1 + BONUS, 3 + BONUS]
+
+
 def test_an_op_whose_dims_no_argument_gives_is_refused(honed, win):
     win(honed, "nameless_plain", op="nameless", n=3)
     error = honed.expect(400, "GET", "/best/source?op=nameless&n=3")["error"]

@@ -49,10 +49,12 @@ static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
     return bundle->part_count - 1;
 }
 
-static void add_fallback(struct bundle *bundle, const struct candidate *candidate,
-                         const struct problem *problem)
+static size_t add_fallback(struct bundle *bundle, const struct candidate *candidate,
+                           const struct problem *problem)
 {
-    bundle->parts[add_part(bundle, candidate, problem)].is_fallback = true;
+    size_t index = add_part(bundle, candidate, problem);
+    bundle->parts[index].is_fallback = true;
+    return index;
 }
 
 static bool takes_every_shape(const struct kernel *kernel)
@@ -80,14 +82,11 @@ static int merit(const struct bundle *bundle, const struct kernel *kernel)
     return 1 + kernel->compete + 2 * takes_every_shape(kernel) + 4 * is_named;
 }
 
-/* In its default config for the largest shape. */
-static bool add_general(struct bundle *bundle, struct error *error)
+/* The general kernel in its default config for a problem. Sets `index` only if there is one. */
+static bool add_general(struct bundle *bundle, const struct problem *problem, size_t *index,
+                        struct error *error)
 {
     const struct export_order *order = bundle->order;
-    const struct problem *largest = bundle->problem;
-    for (size_t i = 1; i < order->winner_count; i++)
-        if (problem_effort(&order->winners[i].problem) > problem_effort(largest))
-            largest = &order->winners[i].problem;
     struct candidate general = {0};
     int most = 0;
     for (size_t i = 0; i < order->catalog->kernel_count; i++) {
@@ -95,7 +94,7 @@ static bool add_general(struct bundle *bundle, struct error *error)
         if (merit(bundle, kernel) <= most)
             continue;
         struct kernel_space *space =
-            kernel_space_create(kernel, largest, &order->facts, NULL, error);
+            kernel_space_create(kernel, problem, &order->facts, NULL, error);
         if (!space && error->code == ERROR_SYSTEM)
             return false;
         if (!space)
@@ -105,7 +104,29 @@ static bool add_general(struct bundle *bundle, struct error *error)
         most = merit(bundle, kernel);
     }
     if (general.kernel)
-        add_fallback(bundle, &general, largest);
+        *index = add_fallback(bundle, &general, problem);
+    return true;
+}
+
+static const struct problem *largest_problem(const struct export_order *order)
+{
+    const struct problem *largest = &order->winners->problem;
+    for (size_t i = 1; i < order->winner_count; i++)
+        if (problem_effort(&order->winners[i].problem) > problem_effort(largest))
+            largest = &order->winners[i].problem;
+    return largest;
+}
+
+/* On a CPU, the defaults for a small shape and a large one differ, if only in their threads. */
+static bool add_stand_ins(struct bundle *bundle, struct error *error)
+{
+    for (size_t i = 0; i < bundle->order->winner_count; i++) {
+        const struct export_winner *winner = &bundle->order->winners[i];
+        bundle->part_near[i] = bundle->part_of[i];
+        if (bundle->device == DEVICE_CPU && winner->candidate.kernel->specialize &&
+            !add_general(bundle, &winner->problem, &bundle->part_near[i], error))
+            return false;
+    }
     return true;
 }
 
@@ -116,9 +137,10 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
                               .problem = &order->winners->problem,
                               .device = order->winners->candidate.kernel->device};
     bundle->parts =
-        arena_array(&bundle->arena, MAX_PARTS + MAX_FALLBACKS, sizeof(struct part), error);
+        arena_array(&bundle->arena, 2 * MAX_PARTS + MAX_FALLBACKS, sizeof(struct part), error);
     bundle->part_of = arena_array(&bundle->arena, count, sizeof(size_t), error);
-    if (!bundle->parts || !bundle->part_of || !find_dim_args(bundle, error))
+    bundle->part_near = arena_array(&bundle->arena, count, sizeof(size_t), error);
+    if (!bundle->parts || !bundle->part_of || !bundle->part_near || !find_dim_args(bundle, error))
         return false;
     bool is_for_gpu = bundle->device != DEVICE_CPU, is_covered = false;
     for (size_t i = 0; i < count; i++) {
@@ -136,7 +158,8 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
                         MAX_PARTS);
         is_covered |= !is_for_gpu && takes_every_shape(kernel);
     }
-    if (!is_covered && !add_general(bundle, error))
+    if (!add_stand_ins(bundle, error) ||
+        (!is_covered && !add_general(bundle, largest_problem(order), &(size_t){0}, error)))
         return false;
     if (!is_for_gpu)
         add_fallback(bundle, &(struct candidate){0}, bundle->problem);

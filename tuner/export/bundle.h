@@ -19,7 +19,9 @@ struct bundle {
     enum device_kind device;
     struct part *parts; /* the winners' first */
     size_t part_count;
-    size_t *part_of;           /* for each winner, an index into `parts` */
+    size_t *part_of; /* for each winner, an index into `parts` */
+    size_t *
+        part_near; /* and the part for shapes near its own, which may differ if it is specialized */
     size_t dim_args[MAX_DIMS]; /* for each dim, the argument that carries it */
     struct arena arena;
 };

@@ -159,7 +159,7 @@ static void write_nearest(FILE *out, const struct bundle *bundle)
             "    double logs[HONE0_DIMS + 1];\n} hone0_tuned[] = {\n",
             dim_count);
     for (size_t i = 0; i < bundle->order->winner_count; i++) {
-        size_t number = bundle->part_of[i] + 1;
+        size_t number = bundle->part_near[i] + 1;
         fprintf(out, "    {%zu, hone0_need_%zu, {", number, number);
         for (size_t j = 0; j < dim_count; j++)
             fprintf(out, "%.17g, ", log2((double)bundle->order->winners[i].problem.dims[j]));

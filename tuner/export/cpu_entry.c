@@ -110,6 +110,12 @@ static void write_call(FILE *out, const struct bundle *bundle, size_t index, con
         fprintf(out, "%shone0_leave(hone0_saved, %" PRId64 ");\n", indent, threads);
 }
 
+/* A call that needs nothing set up. */
+static bool is_bare(const struct part *part)
+{
+    return !uses_openmp(part) && !uses_scratch(part);
+}
+
 static void write_case(FILE *out, const struct bundle *bundle, size_t index)
 {
     const struct part *part = &bundle->parts[index];
@@ -125,29 +131,67 @@ static void write_case(FILE *out, const struct bundle *bundle, size_t index)
     fputs("        return;\n    }\n", out);
 }
 
+/* Kept apart, so that a short call does not pay for its registers. */
+static void open_apart(FILE *out, const struct bundle *bundle, const char *name)
+{
+    fprintf(out, "\n__attribute__((noinline)) static void %s(", name);
+    write_parameters(out, bundle);
+    fputs(")\n{\n", out);
+}
+
+static void close_with_call(FILE *out, const struct bundle *bundle, const char *name)
+{
+    fprintf(out, "    %s(", name);
+    write_arguments(out, bundle);
+    fputs(");\n}\n", out);
+}
+
+static void write_dispatch(FILE *out, const struct bundle *bundle)
+{
+    open_apart(out, bundle, "hone0_dispatch");
+    write_dims(out, bundle);
+    fputs("    long hone0_bytes;\n    switch (hone0_choose(hone0_dim, &hone0_bytes)) {\n", out);
+    /* A bare part that has only one shape never gets here. With one caller, it is inlined. */
+    for (size_t i = 0; i + 1 < bundle->part_count; i++)
+        if (!is_bare(&bundle->parts[i]) || !bundle->parts[i].candidate.kernel->specialize)
+            write_case(out, bundle, i);
+    fputs("    }\n", out);
+    close_with_call(out, bundle, "hone0_reference");
+}
+
+/* A bare winner is called at once on its own shape, where a call may take nanoseconds. */
+static void write_shortcuts(FILE *out, const struct bundle *bundle)
+{
+    const struct op *op = bundle->problem->op;
+    for (size_t i = 0; i < bundle->order->winner_count; i++) {
+        if (!is_bare(&bundle->parts[bundle->part_of[i]]))
+            continue;
+        fputs("    if (__builtin_expect(1", out);
+        for (size_t j = 0; j < op->dim_count; j++)
+            fprintf(out, " && %s == %" PRId64, op->args[bundle->dim_args[j]].name,
+                    bundle->order->winners[i].problem.dims[j]);
+        fputs(", 1)) {\n", out);
+        write_call(out, bundle, bundle->part_of[i], "        ");
+        fputs("        return;\n    }\n", out);
+    }
+}
+
 void write_cpu_entry(FILE *out, const struct bundle *bundle)
 {
     bool has_scratch = false, has_team = false;
-    size_t reference = bundle->part_count - 1;
     for (size_t i = 0; i < bundle->part_count; i++) {
         has_scratch |= uses_scratch(&bundle->parts[i]);
         has_team |= uses_openmp(&bundle->parts[i]);
     }
     fprintf(out, "%s%s", has_scratch ? scratch_support : "", has_team ? team_support : "");
-    fputs("\n/* Kept apart, so that a short call does not pay for its registers. */\n"
-          "__attribute__((noinline)) static void hone0_reference(",
-          out);
+    open_apart(out, bundle, "hone0_reference");
+    write_call(out, bundle, bundle->part_count - 1, "    ");
+    fputs("}\n", out);
+    write_dispatch(out, bundle);
+    fprintf(out, "\n__attribute__((visibility(\"default\"), flatten)) void %s(",
+            bundle->order->symbol);
     write_parameters(out, bundle);
     fputs(")\n{\n", out);
-    write_call(out, bundle, reference, "    ");
-    fprintf(out, "}\n\n__attribute__((visibility(\"default\"))) void %s(", bundle->order->symbol);
-    write_parameters(out, bundle);
-    fputs(")\n{\n", out);
-    write_dims(out, bundle);
-    fputs("    long hone0_bytes;\n    switch (hone0_choose(hone0_dim, &hone0_bytes)) {\n", out);
-    for (size_t i = 0; i < reference; i++)
-        write_case(out, bundle, i);
-    fputs("    }\n    hone0_reference(", out);
-    write_arguments(out, bundle);
-    fputs(");\n}\n", out);
+    write_shortcuts(out, bundle);
+    close_with_call(out, bundle, "hone0_dispatch");
 }
