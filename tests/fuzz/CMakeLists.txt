@@ -1,0 +1,21 @@
+# run.sh links the targets with libFuzzer. Any other build only compiles them, so that they keep up.
+add_library(hone_fuzz STATIC fuzz.c)
+target_link_libraries(hone_fuzz PUBLIC hone_daemon)
+target_compile_definitions(hone_fuzz PRIVATE TEST_KERNELS="${PROJECT_SOURCE_DIR}/tests/kernels/twice")
+
+add_custom_target(fuzzers)
+file(GLOB dictionaries CONFIGURE_DEPENDS *.dict)
+foreach(dictionary IN LISTS dictionaries)
+  cmake_path(GET dictionary STEM name)
+  if(HONE_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${name}.c)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.c)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE hone_fuzz)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
+add_dependencies(fuzzers hone_data hone-cuda hone-worker)
+target_link_options(fuzz_worker PRIVATE
+                    LINKER:--wrap=worker_start,--wrap=worker_is_alive,--wrap=worker_exchange)
