@@ -60,6 +60,12 @@ struct score score_of(const struct measured *measured)
                           measured->time_us, measured->samples};
 }
 
+void wire_put_rates(cJSON *object, const struct problem *problem, double time_us)
+{
+    json_put_real(object, "gflops", problem_flops(problem) / time_us / 1e3);
+    json_put_real(object, "gbytes_per_s", problem_bytes(problem) / time_us / 1e3);
+}
+
 cJSON *wire_score(const struct score *score, const struct problem *problem)
 {
     cJSON *object = cJSON_CreateObject();
@@ -71,8 +77,7 @@ cJSON *wire_score(const struct score *score, const struct problem *problem)
     json_put_real(interval, NULL, score->time_us.low);
     json_put_real(interval, NULL, score->time_us.high);
     json_put_integer(object, "samples", (int64_t)score->samples);
-    json_put_real(object, "gflops", problem_flops(problem) / score->time_us.median / 1e3);
-    json_put_real(object, "gbytes_per_s", problem_bytes(problem) / score->time_us.median / 1e3);
+    wire_put_rates(object, problem, score->time_us.median);
     return object;
 }
 

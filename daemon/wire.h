@@ -38,6 +38,9 @@ struct score score_of(const struct measured *measured);
 cJSON *wire_score(const struct score *score, const struct problem *problem);
 cJSON *wire_scores(const struct measured *const *list, size_t count, const struct problem *problem);
 
+/* Adds "gflops" and "gbytes_per_s". */
+void wire_put_rates(cJSON *object, const struct problem *problem, double time_us);
+
 /* Adds to a score the share of the roofline that it reaches. `roofline_us` may be NaN. */
 void wire_put_roofline(cJSON *score, double time_us, double roofline_us);
 

@@ -4,6 +4,7 @@
 
 #include "daemon/http/route.h"
 #include "daemon/jobs/fits.h"
+#include "daemon/jobs/results.h"
 #include "daemon/store/job_store.h"
 
 enum { USUAL_JOBS = 100, MOST_JOBS = 1000, USUAL_TRIALS = 1000, MOST_TRIALS = 10000 };
@@ -28,13 +29,6 @@ static bool put_job(void *object, const struct job_row *job, struct error *error
     return true;
 }
 
-static bool put_result(void *list, const struct result_row *result, struct error *error)
-{
-    (void)error;
-    json_put(list, NULL, cJSON_Parse(result->result));
-    return true;
-}
-
 bool reply_with_job(const struct service *service, int64_t id, struct http_reply *reply,
                     struct error *error)
 {
@@ -43,7 +37,7 @@ bool reply_with_job(const struct service *service, int64_t id, struct http_reply
     if (!store_job(store, id, put_job, reply->json, error))
         return false;
     cJSON *results = json_put_list(reply->json, "results");
-    return store_results(store, id, put_result, results, error) &&
+    return results_read(service->node, id, results, error) &&
            fits_put(reply->json, results, service->node->catalog, error);
 }
 
@@ -159,6 +153,7 @@ static bool list_trial(void *context, const struct trial_row *trial, struct erro
         return true;
     cJSON *object = json_put_object(page->list, NULL);
     json_put_integer(object, "id", trial->id);
+    json_put_integer(object, "position", trial->position);
     json_put_raw(object, "problem", trial->problem);
     json_put_string(object, "device", trial->device);
     json_put_string(object, "kernel", trial->kernel);

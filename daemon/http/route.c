@@ -16,11 +16,14 @@ const struct route routes[] = {
     {"GET", "/jobs/ID", get_job, KEYS("wait", NULL), ROUTE_WAITS},
     {"DELETE", "/jobs/ID", delete_job, KEYS(NULL), ROUTE_WAITS},
     {"GET", "/jobs/ID/trials", get_trials, KEYS("after", "limit", NULL), 0},
+    {"GET", "/jobs/ID/report", get_report, KEYS("format", "rows", NULL), ROUTE_SLOW},
     {"GET", "/devices", get_devices, KEYS(NULL), 0},
     {"GET", "/ops", get_ops, KEYS(NULL), 0},
     {"GET", "/kernels", get_kernels, KEYS("op", NULL), 0},
     {"GET", "/suites", get_suites, KEYS(NULL), 0},
     {"GET", "/healthz", get_health, KEYS(NULL), 0},
+    {"GET", "/openapi.json", get_openapi, KEYS(NULL), ROUTE_SLOW},
+    {"GET", "/web/NAME", get_web_file, KEYS(NULL), 0},
     {"GET", "/", get_index, KEYS(NULL), 0},
 };
 
@@ -75,18 +78,4 @@ bool route_find(const char *method, const char *path, struct route_match *match,
     spelling_error(error, &spelling, NULL, "path");
     error->code = ERROR_NOT_FOUND;
     return false;
-}
-
-bool get_index(const struct http_request *request, struct http_reply *reply, struct error *error)
-{
-    (void)request, (void)error;
-    reply->json = cJSON_CreateObject();
-    json_put_string(reply->json, "version", HONE_VERSION);
-    cJSON *list = json_put_list(reply->json, "routes");
-    for (const struct route *route = routes; route < routes + LENGTH(routes); route++) {
-        char line[64];
-        text_format(line, sizeof line, "%s %s", route->method, route->path);
-        json_put_string(list, NULL, line);
-    }
-    return true;
 }

@@ -74,7 +74,8 @@ struct route_match {
 bool route_find(const char *method, const char *path, struct route_match *match,
                 struct error *error);
 
-handler get_index, get_health, get_devices;
+handler get_index, get_web_file, get_openapi, get_metrics, get_report, get_winners;
+handler get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
 handler get_best, get_source, get_history, get_misses;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "daemon/log.h"
+#include "daemon/metrics.h"
 #include "daemon/request/bench_request.h"
 #include "daemon/store/job_store.h"
 #include "daemon/store/peak_store.h"
@@ -116,6 +117,7 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
         config && (readings || !has_readings) && store_put_trial(run->node->store, &row, error);
     free(config);
     free(readings);
+    metrics_note_trial(run->node->metrics, trial->status);
     log_trial(run, trial);
     return ok;
 }

@@ -120,6 +120,16 @@ bool store_jobs(struct store *store, const char *state, int64_t before, int64_t 
     return query_run(&store->reader, &query, error);
 }
 
+bool store_count_jobs(struct store *store, enum job_state state, int64_t *count,
+                      struct error *error)
+{
+    struct query query = {"SELECT count(*) FROM jobs WHERE state = ?",
+                          {SQL_TEXT(job_state_names[state])},
+                          query_keep_integer,
+                          count};
+    return query_run(&store->reader, &query, error);
+}
+
 bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *context,
                            struct error *error)
 {

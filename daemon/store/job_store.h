@@ -58,6 +58,9 @@ bool store_job(struct store *store, int64_t id, job_visitor *visit, void *contex
 bool store_jobs(struct store *store, const char *state, int64_t before, int64_t limit,
                 job_visitor *visit, void *context, struct error *error);
 
+bool store_count_jobs(struct store *store, enum job_state state, int64_t *count,
+                      struct error *error);
+
 /* Oldest first. */
 bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *context,
                            struct error *error);

@@ -29,8 +29,8 @@ export function view(selector, draw) {
   return node;
 }
 
-export const card = (title, controls, ...content) =>
-  el("section.card", el("header", el("h2", title), el("div.controls", controls)), content);
+export const card = (id, title, controls, ...content) =>
+  el("section.card", { id }, el("header", el("h2", title), el("div.controls", controls)), content);
 
 export const badge = (text, tone = "plain", title = "") => el(`span.badge.${tone}`, { title }, text);
 export const quiet = (...content) => el("p.quiet", content);

@@ -42,7 +42,6 @@ export function failuresCard(redraw) {
     more.hidden = chosen.length <= limit;
   }
 
-  const node = card("Failed trials", status, list, none, more);
-  node.id = "failures";
+  const node = card("failures", "Failed trials", status, list, none, more);
   return { node, show };
 }

@@ -126,5 +126,5 @@ export function jobForm() {
     start.disabled = false;
   }
 
-  return { node: card("New job", null, form), offer };
+  return { node: card("new-job", "New job", null, form), offer };
 }

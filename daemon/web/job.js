@@ -75,7 +75,7 @@ export function jobPage(id) {
   const knobs = knobsCard(draw);
   const failures = failuresCard(draw);
   const node = el("div.page", { hidden: true }, title, summary, throughput.node, problemBar,
-    el("div.pair", search.node, knobs.node), card("Results", null, results), failures.node);
+    el("div.pair", search.node, knobs.node), card("results", "Results", null, results), failures.node);
 
   function draw() {
     if (closed || !job) return;

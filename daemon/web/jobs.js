@@ -83,5 +83,5 @@ export function jobsPage(query) {
     return 2;
   }
 
-  return { node: el("div.page", card("Jobs", ["", ...Object.keys(TONES)].map(tab), list, foot)), refresh };
+  return { node: el("div.page", card("jobs", "Jobs", ["", ...Object.keys(TONES)].map(tab), list, foot)), refresh };
 }

@@ -101,7 +101,6 @@ export function knobsCard(redraw) {
     shares.show(knobs.filter(({ share }) => share !== null));
   }
 
-  const node = card("Knobs", controls, map, shares);
-  node.id = "knobs";
+  const node = card("knobs", "Knobs", controls, map, shares);
   return { node, show };
 }

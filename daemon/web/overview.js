@@ -81,7 +81,7 @@ export function overviewPage() {
   }
 
   const node = el("div.page", devices, faults,
-    el("div.pair", card("Jobs", el("a", { href: "#/jobs" }, "All jobs"), jobs, jobsFoot), form.node),
+    el("div.pair", card("jobs", "Jobs", el("a", { href: "#/jobs" }, "All jobs"), jobs, jobsFoot), form.node),
     winners.node);
   return { node, refresh };
 }

@@ -41,7 +41,6 @@ export function searchCard(lookOf) {
     });
   }
 
-  const node = card("Best time so far", null, chart, none);
-  node.id = "search";
+  const node = card("search", "Best time so far", null, chart, none);
   return { node, show, close: chart.close };
 }

@@ -135,7 +135,6 @@ export function throughputCard(lookOf, redraw) {
     chart.draw(scale.hidden ? bars(group, key, lookOf) : lines(group, key, logarithmic, lookOf));
   }
 
-  const node = card("Throughput", [family, measure, scale], chart, foot);
-  node.id = "throughput";
+  const node = card("throughput", "Throughput", [family, measure, scale], chart, foot);
   return { node, show, close: chart.close };
 }

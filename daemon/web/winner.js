@@ -11,7 +11,7 @@ const title = (best) =>
     el("div.actions", actionButton("Tune again", () => startJob(format.subjectFields(best)))));
 
 const summary = (best) =>
-  card(format.kernel(best), format.config(best.config),
+  card("winner", format.kernel(best), format.config(best.config),
     el("div.figures",
       figure("Speed", format.speed(best), best.roofline && `${format.percent(best.roofline)} of the roofline`),
       figure("Time", format.duration(best.time_us), `${format.interval(best)}, ${format.plural(best.samples, "sample")}`),
@@ -33,9 +33,9 @@ const history = (rows) => table([
 ], rows);
 
 function sourceCard(best, path, source) {
-  if (source instanceof Refusal) return card("Source", null, quiet(source.message));
+  if (source instanceof Refusal) return card("source", "Source", null, quiet(source.message));
   const name = `hone_${best.problem.op}.${best.device === "cpu" ? "c" : "cu"}`;
-  return card("Source", el("a.button.primary", { href: address(path), download: name }, `↓ ${name}`),
+  return card("source", "Source", el("a.button.primary", { href: address(path), download: name }, `↓ ${name}`),
     best.library && quiet("A library has no source to export, so this is the best of the other kernels."),
     el("details", el("summary", `One file of ${format.plural(source.split("\n").length - 1, "line")}, which needs no hone header`),
       el("pre.tall", source)));
@@ -53,7 +53,7 @@ export function winnerPage(query) {
       getText(path).catch((error) => (error instanceof Refusal ? error : Promise.reject(error)))]);
     if (node.isConnected) document.title = `${format.problemText(best.problem)} · hone`;
     fill(node, title(best), best.stale && el("p.notice.warn", `Since this was measured, ${best.stale}.`),
-      summary(best), card("Ties", null, ties(best)), card("History", null, history(past.history)),
+      summary(best), card("ties", "Ties", null, ties(best)), card("history", "History", null, history(past.history)),
       sourceCard(best, path, source));
   }
 

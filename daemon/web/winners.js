@@ -66,7 +66,6 @@ export function winnersCard() {
   };
   const stale = el("input", { type: "checkbox", name: "stale", checked: filter.stale,
     onchange: () => change({ stale: stale.checked }) });
-  const node = card("Winners", [el("label.check", stale, "Stale only"), search], rows);
-  node.id = "winners";
+  const node = card("winners", "Winners", [el("label.check", stale, "Stale only"), search], rows);
   return { node, refresh };
 }

@@ -39,7 +39,14 @@ def strict_json(data: bytes) -> Any:
 class Reply:
     status: int
     headers: http.client.HTTPMessage
-    json: Any
+    json: Any  # None unless the reply is JSON
+    text: str
+
+
+def read_reply(response: http.client.HTTPResponse) -> Reply:
+    data = response.read()
+    is_json = data and response.headers.get_content_type() == "application/json"
+    return Reply(response.status, response.headers, strict_json(data) if is_json else None, data.decode())
 
 
 class Daemon:
@@ -106,15 +113,16 @@ class Daemon:
         try:
             connection.request(method, path, body, headers)
             response = connection.getresponse()
-            return Reply(response.status, response.headers, strict_json(response.read()))
+            return read_reply(response)
         finally:
             connection.close()
 
     def expect(self, status: int, method: str, path: str, body: Any = None) -> Any:
+        """The reply's JSON, or its text if it is of another type."""
         reply = self.request(method, path, body)
         if reply.status != status:
-            raise AssertionError(f"{method} {path} gave {reply.status}: {reply.json}")
-        return reply.json
+            raise AssertionError(f"{method} {path} gave {reply.status}: {reply.text}")
+        return reply.text if reply.json is None else reply.json
 
     def get(self, path: str, **query: object) -> Any:
         suffix = "?" + urllib.parse.urlencode(query) if query else ""

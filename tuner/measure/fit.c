@@ -18,8 +18,9 @@ static double height_of(const struct curve *curve, double size)
     return pow(size, curve->power) * (curve->times_log ? log2(fmax(size, 2)) : 1);
 }
 
-/* Of the multiple of the curve that has the least squared error. */
-static double rms_of(const struct curve *curve, const struct fit_point *points, size_t count)
+/* The multiple of the curve that has the least squared error. */
+static void fit_curve(const struct curve *curve, const struct fit_point *points, size_t count,
+                      struct fit *fit)
 {
     double products = 0, heights = 0, mean_us = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {
@@ -27,10 +28,11 @@ static double rms_of(const struct curve *curve, const struct fit_point *points, 
         heights += pow(height_of(curve, points[i].size), 2);
         mean_us += points[i].time_us / (double)count;
     }
+    fit->big_o = curve->name;
+    fit->factor_us = products / heights;
     for (size_t i = 0; i < count; i++)
-        squares +=
-            pow(points[i].time_us - products / heights * height_of(curve, points[i].size), 2);
-    return sqrt(squares / (double)count) / mean_us;
+        squares += pow(points[i].time_us - fit->factor_us * height_of(curve, points[i].size), 2);
+    fit->rms = sqrt(squares / (double)count) / mean_us;
 }
 
 static bool has_three_sizes(const struct fit_point *points, size_t count)
@@ -59,11 +61,10 @@ bool fit_growth(const struct fit_point *points, size_t count, struct fit *fit)
     }
     *fit = (struct fit){.exponent = covariance / variance, .rms = INFINITY};
     for (const struct curve *curve = curves; curve < curves + LENGTH(curves); curve++) {
-        double rms = rms_of(curve, points, count);
-        if (rms < fit->rms) {
-            fit->rms = rms;
-            fit->big_o = curve->name;
-        }
+        struct fit other = *fit;
+        fit_curve(curve, points, count, &other);
+        if (other.rms < fit->rms)
+            *fit = other;
     }
     return true;
 }

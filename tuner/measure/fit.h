@@ -13,6 +13,7 @@ struct fit_point {
 struct fit {
     double exponent;   /* of the best power law */
     const char *big_o; /* the nearest of "N", "N log N", "N^2" and "N^3" */
+    double factor_us;  /* by which that curve is multiplied */
     double rms;        /* of that curve's errors, as a share of the mean time */
 };
 

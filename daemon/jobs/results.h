@@ -1,0 +1,15 @@
+/* A job's stored results, as clients see them. */
+#ifndef HONE_RESULTS_H
+#define HONE_RESULTS_H
+
+#include "daemon/node.h"
+#include "daemon/wire.h"
+
+/* Adds them to `list`, each with its "position". One that was stored before its device's peaks
+ * were measured is set against the roofline as it is now. */
+bool results_read(const struct node *node, int64_t job_id, cJSON *list, struct error *error);
+
+/* What a parsed result or trial is about. False if its op or device is no longer as it was. */
+bool results_subject(const struct node *node, const cJSON *result, struct subject *subject);
+
+#endif
