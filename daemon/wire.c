@@ -66,17 +66,32 @@ void wire_put_rates(cJSON *object, const struct problem *problem, double time_us
     json_put_real(object, "gbytes_per_s", problem_bytes(problem) / time_us / 1e3);
 }
 
+void wire_put_time(cJSON *object, struct estimate time_us, size_t samples)
+{
+    json_put_real(object, "time_us", time_us.median);
+    cJSON *interval = json_put_list(object, "ci_us");
+    json_put_real(interval, NULL, time_us.low);
+    json_put_real(interval, NULL, time_us.high);
+    json_put_integer(object, "samples", (int64_t)samples);
+}
+
+cJSON *wire_provenance(const struct provenance *provenance)
+{
+    cJSON *object = cJSON_CreateObject();
+    json_put_string(object, "source", provenance->source);
+    json_put_string(object, "compiler", provenance->compiler);
+    json_put_string(object, "libraries", provenance->libraries);
+    json_put_string(object, "driver", provenance->driver);
+    return object;
+}
+
 cJSON *wire_score(const struct score *score, const struct problem *problem)
 {
     cJSON *object = cJSON_CreateObject();
     json_put_string(object, "kernel", score->kernel);
     json_put_boolean(object, "library", score->library);
     json_put(object, "config", config_to_json(score->config));
-    json_put_real(object, "time_us", score->time_us.median);
-    cJSON *interval = json_put_list(object, "ci_us");
-    json_put_real(interval, NULL, score->time_us.low);
-    json_put_real(interval, NULL, score->time_us.high);
-    json_put_integer(object, "samples", (int64_t)score->samples);
+    wire_put_time(object, score->time_us, score->samples);
     wire_put_rates(object, problem, score->time_us.median);
     return object;
 }

@@ -25,6 +25,11 @@ void wire_put_subject(cJSON *object, const struct subject *subject);
 /* The shortest body for POST /bench that tunes it. */
 cJSON *wire_request(const struct subject *subject, const struct devices *devices);
 
+/* Adds "time_us", "ci_us" and "samples". */
+void wire_put_time(cJSON *object, struct estimate time_us, size_t samples);
+
+cJSON *wire_provenance(const struct provenance *provenance);
+
 /* A candidate by its names, with its time. It does not need the kernel to exist. */
 struct score {
     const char *kernel;

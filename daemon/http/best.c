@@ -17,13 +17,13 @@ static cJSON *wire_winner(const struct winner *winner, const struct problem *pro
     cJSON *object = wire_score(&score, problem);
     json_put_real(object, "speedup_vs_default", winner->speedup_vs_default);
     json_put_boolean(object, "noisy", winner->noisy);
-    json_put_integer(object, "job", winner->job_id);
+    if (winner->job_id)
+        json_put_integer(object, "job", winner->job_id);
+    else
+        json_put_raw(object, "job", "null");
+    json_put_boolean(object, "imported", winner->origin[0] != '\0');
     json_put_string(object, "measured_at", winner->measured_at);
-    cJSON *provenance = json_put_object(object, "measured_with");
-    json_put_string(provenance, "source", winner->provenance.source);
-    json_put_string(provenance, "compiler", winner->provenance.compiler);
-    json_put_string(provenance, "libraries", winner->provenance.libraries);
-    json_put_string(provenance, "driver", winner->provenance.driver);
+    json_put(object, "measured_with", wire_provenance(&winner->provenance));
     return object;
 }
 

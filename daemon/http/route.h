@@ -78,6 +78,7 @@ handler get_index, get_web_file, get_openapi, get_metrics, get_report, get_winne
 handler get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
+handler get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;
 
 /* The job with its results. */

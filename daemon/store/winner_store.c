@@ -7,8 +7,9 @@
 
 #define WINNER_COLUMNS                                                                             \
     "kernel, library, config, time_us, low_us, high_us, samples, noisy, speedup, ties,"            \
-    " source_hash, compiler, libraries, driver, job_id, measured_at"
+    " source_hash, compiler, libraries, driver, job_id, measured_at, origin"
 
+#define KEY_COLUMNS "device, op, dtype, options, cold, max_threads, transfers, shape"
 #define ALL_BUT_SHAPE                                                                              \
     "device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4 AND cold = ?5 AND max_threads = ?6"   \
     " AND transfers = ?7"
@@ -16,24 +17,12 @@
 
 enum { SHAPE_PARAMETER = 7 };
 
-/* The two parts of a key that are JSON. Names are identifiers, so they need no escaping. */
-struct key {
-    char shape[MAX_DIMS * (NAME_SIZE + 24)];
-    char options[MAX_OPTIONS * (NAME_SIZE + 24)];
-};
-
-struct member {
-    const char *name;
-    int64_t value;
-};
-
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const struct member *)a)->name, ((const struct member *)b)->name);
+    return strcmp(((const struct key_member *)a)->name, ((const struct key_member *)b)->name);
 }
 
-/* Sorted, so that reordering an op.json does not lose its winners. */
-static void write_members(struct member *members, size_t count, char *text, size_t size)
+void winner_key_write_members(struct key_member *members, size_t count, char *text, size_t size)
 {
     qsort(members, count, sizeof *members, by_name);
     text_copy(text, size, "{");
@@ -43,26 +32,65 @@ static void write_members(struct member *members, size_t count, char *text, size
     text_append(text, size, "}");
 }
 
-/* The query borrows from `key`. */
-static struct query keyed_query(const char *sql, const struct subject *subject, struct key *key)
+static void key_of(const struct subject *subject, struct winner_key *key)
 {
     const struct problem *problem = &subject->problem;
     const struct op *op = problem->op;
-    struct member dims[MAX_DIMS], options[MAX_OPTIONS];
+    struct key_member dims[MAX_DIMS], options[MAX_OPTIONS];
     size_t option_count = 0;
     for (size_t i = 0; i < op->dim_count; i++)
-        dims[i] = (struct member){op->dims[i].name, problem->dims[i]};
+        dims[i] = (struct key_member){op->dims[i].name, problem->dims[i]};
     for (size_t i = 0; i < op->option_count; i++)
         if (problem->options[i] != op->options[i].fallback)
-            options[option_count++] = (struct member){op->options[i].name, problem->options[i]};
-    write_members(dims, op->dim_count, key->shape, sizeof key->shape);
-    write_members(options, option_count, key->options, sizeof key->options);
+            options[option_count++] = (struct key_member){op->options[i].name, problem->options[i]};
+    winner_key_write_members(dims, op->dim_count, key->shape, sizeof key->shape);
+    winner_key_write_members(options, option_count, key->options, sizeof key->options);
+    text_copy(key->device, sizeof key->device, subject->device->identity);
+    text_copy(key->op, sizeof key->op, op->name);
+    text_copy(key->dtype, sizeof key->dtype, type_info(problem->dtype)->name);
+    key->conditions = subject->conditions;
+}
+
+/* False if they are not just the dims of the problem's op. */
+static bool take_dims(const struct config *dims, struct problem *problem)
+{
+    for (size_t i = 0; i < problem->op->dim_count; i++) {
+        const struct value *size = config_get(dims, problem->op->dims[i].name);
+        if (!size)
+            return false;
+        problem->dims[i] = size->number;
+    }
+    return dims->count == problem->op->dim_count;
+}
+
+bool winner_key_problem(const struct winner_key *key, const struct op *op, struct problem *problem)
+{
+    struct config dims, options;
+    struct error ignored;
+    enum type dtype = TYPE_F32;
+    if (!dtype_find(key->dtype, op->dtypes, NULL, &dtype, &ignored) ||
+        !config_from_text(key->shape, &dims, &ignored) ||
+        !config_from_text(key->options, &options, &ignored))
+        return false;
+    *problem = problem_of(op, dtype);
+    size_t known = 0;
+    for (size_t i = 0; i < op->option_count; i++) {
+        const struct value *value = config_get(&options, op->options[i].name);
+        if (value)
+            problem->options[i] = value->number;
+        known += value != NULL;
+    }
+    return known == options.count && take_dims(&dims, problem);
+}
+
+/* The query borrows from `key`. */
+static struct query keyed_query(const char *sql, const struct winner_key *key)
+{
     return (struct query){
-        sql, .parameters = {SQL_TEXT(subject->device->identity), SQL_TEXT(op->name),
-                            SQL_TEXT(type_info(problem->dtype)->name), SQL_TEXT(key->options),
-                            SQL_INTEGER(subject->conditions.cold),
-                            SQL_INTEGER(subject->conditions.max_threads),
-                            SQL_INTEGER(subject->conditions.transfers), SQL_TEXT(key->shape)}};
+        sql, .parameters = {SQL_TEXT(key->device), SQL_TEXT(key->op), SQL_TEXT(key->dtype),
+                            SQL_TEXT(key->options), SQL_INTEGER(key->conditions.cold),
+                            SQL_INTEGER(key->conditions.max_threads),
+                            SQL_INTEGER(key->conditions.transfers), SQL_TEXT(key->shape)}};
 }
 
 struct listing {
@@ -91,38 +119,105 @@ static bool on_winner(void *context, sqlite3_stmt *row, struct error *error)
     text_copy(provenance->driver, sizeof provenance->driver, row_text(row, 13));
     winner->job_id = sqlite3_column_int64(row, 14);
     text_copy(winner->measured_at, sizeof winner->measured_at, row_text(row, 15));
+    text_copy(winner->origin, sizeof winner->origin, row_text(row, 16));
+    text_copy(winner->left_from, sizeof winner->left_from, row_text(row, 17));
     return config_from_text(row_text(row, 2), &winner->config, error) &&
            (winner->ties = arena_text(listing->arena, row_text(row, 9), error)) &&
-           (winner->reason = arena_text(listing->arena, row_text(row, 16), error));
+           (winner->reason = arena_text(listing->arena, row_text(row, 18), error));
 }
 
-static bool list_winners(struct store *store, const char *sql, const struct subject *subject,
-                         struct listing listing, struct error *error)
+static bool list_winners(struct connection *connection, const char *sql,
+                         const struct winner_key *key, struct listing listing, struct error *error)
 {
-    struct key key;
-    struct query query = keyed_query(sql, subject, &key);
+    struct query query = keyed_query(sql, key);
     query.on_row = on_winner;
     query.context = &listing;
     *listing.tail = NULL;
-    return query_run(&store->reader, &query, error);
+    return query_run(connection, &query, error);
+}
+
+bool store_read_ranking(struct connection *writer, struct ranking *ranking, struct arena *arena,
+                        struct error *error)
+{
+    return list_winners(writer,
+                        "SELECT " WINNER_COLUMNS
+                        ", left_from, '' FROM winners WHERE key_id = " KEY_ID " ORDER BY rank",
+                        &ranking->key, (struct listing){arena, &ranking->winners}, error);
 }
 
 bool store_winners(struct store *store, const struct subject *subject, struct arena *arena,
                    struct winner **winners, struct error *error)
 {
-    return list_winners(
-        store, "SELECT " WINNER_COLUMNS ", '' FROM winners WHERE key_id = " KEY_ID " ORDER BY rank",
-        subject, (struct listing){arena, winners}, error);
+    struct ranking ranking;
+    key_of(subject, &ranking.key);
+    bool ok = store_read_ranking(&store->reader, &ranking, arena, error);
+    *winners = ranking.winners;
+    return ok;
 }
 
 bool store_winner_history(struct store *store, const struct subject *subject, struct arena *arena,
                           struct winner **history, struct error *error)
 {
-    return list_winners(store,
+    struct winner_key key;
+    key_of(subject, &key);
+    return list_winners(&store->reader,
                         "SELECT " WINNER_COLUMNS
-                        ", reason FROM winner_history WHERE key_id = " KEY_ID
+                        ", '', reason FROM winner_history WHERE key_id = " KEY_ID
                         " ORDER BY id DESC LIMIT 1000",
-                        subject, (struct listing){arena, history}, error);
+                        &key, (struct listing){arena, history}, error);
+}
+
+struct tour {
+    struct connection connection;
+    ranking_visitor *visit;
+    void *context;
+};
+
+static bool on_key(void *context, sqlite3_stmt *row, struct error *error)
+{
+    struct tour *tour = context;
+    struct ranking ranking;
+    struct winner_key *key = &ranking.key;
+    text_copy(key->device, sizeof key->device, row_text(row, 0));
+    text_copy(key->op, sizeof key->op, row_text(row, 1));
+    text_copy(key->dtype, sizeof key->dtype, row_text(row, 2));
+    text_copy(key->options, sizeof key->options, row_text(row, 3));
+    key->conditions = (struct conditions){sqlite3_column_int(row, 4), sqlite3_column_int64(row, 5),
+                                          sqlite3_column_int(row, 6)};
+    text_copy(key->shape, sizeof key->shape, row_text(row, 7));
+    struct arena arena = {0};
+    bool ok = store_read_ranking(&tour->connection, &ranking, &arena, error) &&
+              (!ranking.winners || tour->visit(tour->context, &ranking, error));
+    arena_free(&arena);
+    return ok;
+}
+
+bool store_rankings(struct store *store, ranking_visitor *visit, void *context, struct error *error)
+{
+    struct tour tour = {.visit = visit, .context = context};
+    /* By length first, which puts n = 64 before n = 128. */
+    struct query query = {"SELECT " KEY_COLUMNS " FROM winner_keys ORDER BY device, op, dtype,"
+                          " options, cold, max_threads, transfers, length(shape), shape",
+                          .on_row = on_key, .context = &tour};
+    bool ok = connection_open(&tour.connection, sqlite3_db_filename(store->reader.handle, "main"),
+                              error) &&
+              query_run(&tour.connection, &query, error);
+    connection_close(&tour.connection);
+    return ok;
+}
+
+static bool on_node_id(void *context, sqlite3_stmt *row, struct error *error)
+{
+    (void)error;
+    text_copy(context, ORIGIN_SIZE, row_text(row, 0));
+    return true;
+}
+
+bool store_node_id(struct store *store, char id[ORIGIN_SIZE], struct error *error)
+{
+    id[0] = '\0';
+    struct query query = {"SELECT id FROM node", .on_row = on_node_id, .context = id};
+    return query_run(&store->reader, &query, error);
 }
 
 struct shapes {
@@ -139,12 +234,8 @@ static bool on_shape(void *context, sqlite3_stmt *row, struct error *error)
     struct config dims;
     if (!config_from_text(row_text(row, 0), &dims, error))
         return false;
-    for (size_t i = 0; i < problem.op->dim_count; i++) {
-        const struct value *size = config_get(&dims, problem.op->dims[i].name);
-        if (!size || dims.count != problem.op->dim_count)
-            return true;
-        problem.dims[i] = size->number;
-    }
+    if (!take_dims(&dims, &problem))
+        return true;
     struct problem *grown = array_grow(shapes->items, shapes->count, sizeof *grown, error);
     if (!grown)
         return false;
@@ -162,10 +253,10 @@ static int by_distance(const void *a, const void *b, void *from)
 bool store_tuned_shapes(struct store *store, const struct subject *subject, struct problem **shapes,
                         size_t *count, struct error *error)
 {
-    struct key key;
+    struct winner_key key;
     struct shapes found = {.like = &subject->problem};
-    struct query query =
-        keyed_query("SELECT shape FROM winner_keys WHERE " ALL_BUT_SHAPE, subject, &key);
+    key_of(subject, &key);
+    struct query query = keyed_query("SELECT shape FROM winner_keys WHERE " ALL_BUT_SHAPE, &key);
     query.parameters[SHAPE_PARAMETER].type = 0;
     query.on_row = on_shape;
     query.context = &found;
@@ -183,31 +274,42 @@ static bool write_winner(struct connection *writer, int64_t key_id, int rank,
     char *config = json_print(config_to_json(&winner->config), error);
     const struct provenance *provenance = &winner->provenance;
     struct query query = {
-        "INSERT INTO winners (key_id, rank, " WINNER_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?,"
-        " ?, ?, ?, ?, ?, ?, ?, ?, coalesce(nullif(?, ''), " SQL_NOW "))",
-        .parameters = {SQL_INTEGER(key_id), SQL_INTEGER(rank), SQL_TEXT(winner->kernel),
-                       SQL_INTEGER(winner->library), SQL_TEXT(config),
-                       SQL_REAL(winner->time_us.median), SQL_REAL(winner->time_us.low),
-                       SQL_REAL(winner->time_us.high), SQL_INTEGER(winner->samples),
-                       SQL_INTEGER(winner->noisy), SQL_REAL(winner->speedup_vs_default),
-                       SQL_TEXT(winner->ties), SQL_TEXT(provenance->source),
-                       SQL_TEXT(provenance->compiler), SQL_TEXT(provenance->libraries),
-                       SQL_TEXT(provenance->driver), SQL_INTEGER(winner->job_id),
-                       SQL_TEXT(winner->measured_at)}};
+        "INSERT INTO winners (key_id, rank, " WINNER_COLUMNS ", left_from) VALUES"
+        " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(nullif(?, ''), " SQL_NOW
+        "), ?, ?)",
+        .parameters = {SQL_INTEGER(key_id),
+                       SQL_INTEGER(rank),
+                       SQL_TEXT(winner->kernel),
+                       SQL_INTEGER(winner->library),
+                       SQL_TEXT(config),
+                       SQL_REAL(winner->time_us.median),
+                       SQL_REAL(winner->time_us.low),
+                       SQL_REAL(winner->time_us.high),
+                       SQL_INTEGER(winner->samples),
+                       SQL_INTEGER(winner->noisy),
+                       SQL_REAL(winner->speedup_vs_default),
+                       SQL_TEXT(winner->ties),
+                       SQL_TEXT(provenance->source),
+                       SQL_TEXT(provenance->compiler),
+                       SQL_TEXT(provenance->libraries),
+                       SQL_TEXT(provenance->driver),
+                       SQL_INTEGER(winner->job_id),
+                       SQL_TEXT(winner->measured_at),
+                       SQL_TEXT(winner->origin),
+                       SQL_TEXT(winner->left_from)}};
     bool ok = config && query_run(writer, &query, error);
     free(config);
     return ok;
 }
 
-bool store_write_winners(struct connection *writer, const struct winners_update *update,
-                         struct error *error)
+static bool write_winners(struct connection *writer, const struct winner_key *key,
+                          const struct winner *winners, const char *reason, struct error *error)
 {
-    struct key key;
     int64_t key_id = 0;
-    struct query claim = keyed_query(
-        "INSERT INTO winner_keys (device, op, dtype, options, cold, max_threads, transfers, shape)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET id = id RETURNING id",
-        update->subject, &key);
+    struct query claim =
+        keyed_query("INSERT INTO winner_keys (" KEY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                    " ON CONFLICT DO UPDATE SET id = id RETURNING id",
+                    key);
     claim.on_row = query_keep_integer;
     claim.context = &key_id;
     if (!query_run(writer, &claim, error))
@@ -217,12 +319,26 @@ bool store_write_winners(struct connection *writer, const struct winners_update 
     if (!query_run(writer, &clear, error))
         return false;
     int rank = 0;
-    for (const struct winner *winner = update->winners; winner; winner = winner->next)
+    for (const struct winner *winner = winners; winner; winner = winner->next)
         if (!write_winner(writer, key_id, rank++, winner, error))
             return false;
     struct query remember = {"INSERT INTO winner_history (key_id, reason, " WINNER_COLUMNS
                              ") SELECT ?1, ?2, " WINNER_COLUMNS
                              " FROM winners WHERE key_id = ?1 AND rank = 0",
-                             .parameters = {SQL_INTEGER(key_id), SQL_TEXT(update->reason)}};
-    return !update->reason || query_run(writer, &remember, error);
+                             .parameters = {SQL_INTEGER(key_id), SQL_TEXT(reason)}};
+    return !reason || query_run(writer, &remember, error);
+}
+
+bool store_write_ranking(struct connection *writer, const struct ranking *ranking,
+                         const char *reason, struct error *error)
+{
+    return write_winners(writer, &ranking->key, ranking->winners, reason, error);
+}
+
+bool store_write_winners(struct connection *writer, const struct winners_update *update,
+                         struct error *error)
+{
+    struct winner_key key;
+    key_of(update->subject, &key);
+    return write_winners(writer, &key, update->winners, update->reason, error);
 }

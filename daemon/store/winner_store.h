@@ -5,6 +5,8 @@
 #include "daemon/store/store.h"
 #include "daemon/wire.h"
 
+enum { ORIGIN_SIZE = 33, PRECEDENCE_SIZE = 96 };
+
 struct winner {
     char kernel[NAME_SIZE];
     bool library;
@@ -15,9 +17,11 @@ struct winner {
     double speedup_vs_default; /* NaN if unknown */
     const char *ties;          /* JSON */
     struct provenance provenance;
-    int64_t job_id;
-    char measured_at[32]; /* empty for now */
-    const char *reason;   /* in the history: why it took the place of the one before */
+    int64_t job_id;                  /* 0 if it was imported */
+    char measured_at[32];            /* empty for now */
+    char origin[ORIGIN_SIZE];        /* the node that measured it; empty for this one */
+    char left_from[PRECEDENCE_SIZE]; /* empty unless its ranking lost in an import */
+    const char *reason;              /* in the history: why it took the place of the one before */
     struct winner *next;
 };
 
@@ -37,7 +41,50 @@ bool store_winner_history(struct store *store, const struct subject *subject, st
 bool store_tuned_shapes(struct store *store, const struct subject *subject, struct problem **shapes,
                         size_t *count, struct error *error);
 
+/* A subject by its names alone: neither its device nor its op need be here. */
+struct winner_key {
+    char device[sizeof((struct device){0}.identity)];
+    char op[NAME_SIZE];
+    char dtype[NAME_SIZE];
+    char shape[MAX_DIMS * (NAME_SIZE + 24)];      /* JSON, from winner_key_write_members */
+    char options[MAX_OPTIONS * (NAME_SIZE + 24)]; /* the same, of those not at their default */
+    struct conditions conditions;
+};
+
+struct key_member {
+    const char *name; /* an identifier */
+    int64_t value;
+};
+
+/* Sorts the members, so that reordering an op.json does not lose its winners. */
+void winner_key_write_members(struct key_member *members, size_t count, char *text, size_t size);
+
+/* The problem that the key names. False if it is not one of this op's, as the op is now. */
+bool winner_key_problem(const struct winner_key *key, const struct op *op, struct problem *problem);
+
+/* All that is stored for a key. */
+struct ranking {
+    struct winner_key key;
+    struct winner *winners; /* the best first */
+};
+
+typedef bool ranking_visitor(void *context, const struct ranking *ranking, struct error *error);
+
+/* Every key that has winners, in the keys' order, as they stood at one moment. It has a connection
+ * of its own, so it holds up no look-up. */
+bool store_rankings(struct store *store, ranking_visitor *visit, void *context,
+                    struct error *error);
+
+/* What this node's own winners have as their origin elsewhere. */
+bool store_node_id(struct store *store, char id[ORIGIN_SIZE], struct error *error);
+
 struct connection;
+
+/* Inside a transaction, whose own writes they see. `reason` is as in a winners_update. */
+bool store_read_ranking(struct connection *writer, struct ranking *ranking, struct arena *arena,
+                        struct error *error);
+bool store_write_ranking(struct connection *writer, const struct ranking *ranking,
+                         const char *reason, struct error *error);
 
 /* For the store's own use, inside a transaction. */
 bool store_write_winners(struct connection *writer, const struct winners_update *update,

@@ -63,7 +63,7 @@ static bool take_figures(struct succession *succession, const struct standing *s
     winner->time_us = measured->time_us;
     winner->samples = measured->samples;
     winner->noisy = standing->noisy;
-    winner->measured_at[0] = '\0';
+    winner->measured_at[0] = winner->origin[0] = '\0';
     if (!standing->kept || !isnan(standing->speedup_vs_default))
         winner->speedup_vs_default = standing->speedup_vs_default;
     if (!device_provenance(succession->subject->device, kernel, &winner->provenance, error))
@@ -103,6 +103,7 @@ bool succession_settle(struct succession *succession, const struct outcome *outc
         const struct standing *standing = &outcome->standings[i];
         if (standing->kept)
             winners[i] = *succession->seats[standing->kept - succession->incumbents].winner;
+        winners[i].left_from[0] = '\0';
         winners[i].next = i + 1 < outcome->standing_count ? &winners[i + 1] : NULL;
         if (!standing->measured)
             continue;

@@ -11,7 +11,7 @@
 #include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 
-enum { MAX_DEPTH = 32, MAX_MEMBERS = 256 };
+enum { MAX_DEPTH = 32, MAX_MEMBERS = 256, MAX_LINE_BYTES = 1 << 20 };
 
 struct place {
     char text[64];
@@ -115,6 +115,54 @@ cJSON *json_parse_object(const char *text, size_t length, const char *what, stru
         return json;
     cJSON_Delete(json);
     return NULL;
+}
+
+static void explain_as_line(const char *text, struct error *error)
+{
+    static const char own_number[] = "line 1, "; /* the caller gives the true one */
+    char *at = strstr(error->message, own_number);
+    if (at)
+        memmove(at, at + strlen(own_number), strlen(at + strlen(own_number)) + 1);
+    if ((*text == '{' || *text == '[') && !text[1 + strspn(text + 1, " \t\r")])
+        error_set(error, ERROR_BAD_JSON, NULL,
+                  "the JSON is spread over several lines: put each object on one, as `jq -c` does");
+}
+
+static bool visit_line(const char *start, size_t length, size_t line, json_line_visitor *visit,
+                       void *context, struct error *error)
+{
+    if (length > MAX_LINE_BYTES)
+        return fail(error, ERROR_LIMIT, NULL,
+                    "it is longer than %s: put each object on its own line",
+                    text_bytes(MAX_LINE_BYTES).text);
+    char *text = allocated(calloc(length + 1, 1), error);
+    if (!text)
+        return false;
+    cJSON *object = json_parse_object(memcpy(text, start, length), length, "it", error);
+    bool ok = object && visit(context, object, line, error);
+    if (!object)
+        explain_as_line(text, error);
+    cJSON_Delete(object);
+    free(text);
+    return ok;
+}
+
+bool json_each_line(const char *text, size_t length, json_line_visitor *visit, void *context,
+                    struct error *error)
+{
+    const char *end = text + length;
+    for (size_t line = 1; text < end; line++) {
+        const char *stop = memchr(text, '\n', (size_t)(end - text));
+        stop = stop ? stop : end;
+        if (stop - text >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0)
+            text += 3; /* on any line, as files get joined */
+        while (text < stop && (*text == ' ' || *text == '\t' || *text == '\r'))
+            text++;
+        if (text < stop && !visit_line(text, (size_t)(stop - text), line, visit, context, error))
+            return fail_at(error, "line %zu", line);
+        text = stop + (stop < end);
+    }
+    return true;
 }
 
 const cJSON *json_member(const cJSON *object, const char *key)

@@ -15,6 +15,14 @@
  * a key given twice, text after the object and deep nesting. `what` names the text: "the body". */
 cJSON *json_parse_object(const char *text, size_t length, const char *what, struct error *error);
 
+typedef bool json_line_visitor(void *context, const cJSON *object, size_t line,
+                               struct error *error);
+
+/* JSON Lines: an object on each line of `text`, from line 1. Blank lines are passed over. It stops
+ * at the first fault, the visitor's too, and puts the line's number before the message. */
+bool json_each_line(const char *text, size_t length, json_line_visitor *visit, void *context,
+                    struct error *error);
+
 /* NULL if the member is absent or null. */
 const cJSON *json_member(const cJSON *object, const char *key);
 

@@ -1,0 +1,59 @@
+/* /export, /import, and /provenance, which tells a client what in an export is still current. */
+#include "daemon/transfer/transfer.h"
+
+#include <inttypes.h>
+
+#include "daemon/http/route.h"
+#include "daemon/log.h"
+#include "daemon/wire.h"
+
+bool get_export(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    reply->type = "application/x-ndjson";
+    text_copy(reply->file_name, sizeof reply->file_name, "hone-winners.jsonl");
+    reply->text = transfer_export(request->service->node, request->stop, error);
+    return reply->text != NULL;
+}
+
+bool post_import(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    struct import_counts counts;
+    if (!transfer_import(request->service->node, request->body, request->body_length, request->stop,
+                         &counts, error))
+        return false;
+    log_line("imported winners: %" PRId64 " added, %" PRId64 " replaced, %" PRId64 " kept",
+             counts.added, counts.replaced, counts.kept);
+    reply->json = cJSON_CreateObject();
+    json_put_integer(reply->json, "added", counts.added);
+    json_put_integer(reply->json, "replaced", counts.replaced);
+    json_put_integer(reply->json, "kept", counts.kept);
+    return true;
+}
+
+static void put_kernels(cJSON *object, const struct catalog *catalog, const struct device *device)
+{
+    cJSON *kernels = json_put_object(object, "kernels");
+    for (size_t i = 0; i < catalog->kernel_count; i++) {
+        const struct kernel *kernel = catalog->kernels[i];
+        struct provenance provenance;
+        if (device_provenance(device, kernel, &provenance, &(struct error){0}))
+            json_put(kernels, kernel->name, wire_provenance(&provenance));
+    }
+}
+
+bool get_provenance(const struct http_request *request, struct http_reply *reply,
+                    struct error *error)
+{
+    (void)error;
+    const struct node *node = request->service->node;
+    reply->json = cJSON_CreateObject();
+    cJSON *list = json_put_list(reply->json, "devices");
+    for (size_t i = 0; i < node->devices->count; i++) {
+        const struct device *device = &node->devices->items[i];
+        cJSON *object = json_put_object(list, NULL);
+        json_put_string(object, "name", device->name);
+        json_put_string(object, "identity", device->identity);
+        put_kernels(object, node->catalog, device);
+    }
+    return true;
+}

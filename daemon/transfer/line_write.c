@@ -1,0 +1,37 @@
+#include "daemon/transfer/line.h"
+
+#include "tuner/base/winner_line.h"
+
+static void put_winner(cJSON *object, const struct winner *winner, const char *here)
+{
+    json_put_string(object, "kernel", winner->kernel);
+    json_put_boolean(object, "library", winner->library);
+    json_put(object, "config", config_to_json(&winner->config));
+    wire_put_time(object, winner->time_us, winner->samples);
+    json_put_boolean(object, "noisy", winner->noisy);
+    json_put_real(object, "speedup_vs_default", winner->speedup_vs_default);
+    json_put_string(object, "measured_at", winner->measured_at);
+    json_put_string(object, "measured_on", winner->origin[0] ? winner->origin : here);
+    json_put(object, "measured_with", wire_provenance(&winner->provenance));
+    json_put_raw(object, "ties", winner->ties);
+}
+
+char *line_write(const struct ranking *ranking, const char *here, struct error *error)
+{
+    const struct winner_key *key = &ranking->key;
+    cJSON *object = cJSON_CreateObject();
+    json_put_integer(object, "format", WINNER_LINE_FORMAT);
+    json_put_string(object, "device", key->device);
+    json_put_string(object, "op", key->op);
+    json_put_string(object, "dtype", key->dtype);
+    json_put_raw(object, "shape", key->shape);
+    json_put_raw(object, "options", key->options);
+    json_put_string(object, "cache", key->conditions.cold ? "cold" : "hot");
+    json_put_integer(object, "max_threads", key->conditions.max_threads);
+    json_put_boolean(object, "transfers", key->conditions.transfers);
+    put_winner(object, ranking->winners, here);
+    cJSON *others = json_put_list(object, "runners_up");
+    for (const struct winner *other = ranking->winners->next; other; other = other->next)
+        put_winner(json_put_object(others, NULL), other, here);
+    return json_print(object, error);
+}
