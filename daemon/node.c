@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "daemon/log.h"
 #include "daemon/metrics.h"
 #include "daemon/shelf/shelf.h"
 #include "daemon/store/store.h"
@@ -19,6 +20,7 @@ struct premises {
     char token[TOKEN_SIZE];
     int lock_fd;
     struct gate gate;
+    struct cache cache;
     struct host host;
     struct devices devices;
     struct node first;
@@ -49,6 +51,26 @@ bool node_own_path(char *path, const char *below_prefix, struct error *error)
     return path_join(path, prefix, below_prefix, error);
 }
 
+static bool confine(struct host *host, const struct node *node, struct error *error)
+{
+    const struct settings *settings = node->settings;
+    const char *readable[2 * MAX_LISTED + 1] = {0};
+    const char *const secrets[] = {node->state, settings->tls_key, NULL};
+    for (const char *const *path = settings->readable.items; *path; path++)
+        if (access(*path, R_OK) != 0)
+            return fail_errno(error, "readable: cannot read %s", *path);
+    memcpy(readable, settings->readable.items, sizeof settings->readable.items);
+    memcpy(readable + settings->readable.count, settings->kernels.items,
+           sizeof settings->kernels.items);
+    if (!settings->confine)
+        error_set(&host->why_unconfined, ERROR_UNAVAILABLE, NULL, "the setting confine is off");
+    else if (!host_confine(host, node->devices, readable, secrets, error))
+        return false;
+    if (!host->confined)
+        log_line("compilers and workers are not confined: %s", host->why_unconfined.message);
+    return true;
+}
+
 static bool set_up_host(const struct node *node, struct error *error)
 {
     struct host *host = &node->premises->host;
@@ -56,16 +78,18 @@ static bool set_up_host(const struct node *node, struct error *error)
     gate_init(host->gate = &node->premises->gate);
     builder->timeout_s = (double)node->settings->compile_timeout_s;
     builder->memory_bytes = (size_t)node->settings->compile_memory_bytes;
-    if (!text_format(builder->folder, sizeof builder->folder, "%s/cache", node->state))
-        return fail(error, ERROR_LIMIT, NULL, "the path of the state folder is too long");
+    builder->cache = &node->premises->cache;
+    builder->confinement = &host->confinement;
+    host->kernel_memory_bytes = (size_t)node->settings->kernel_memory_bytes;
     if (!compiler_probe(&host->compiler, node->settings->cc, error))
         return fail_at(error, "kernels are built with GCC; install it, or name it with --cc");
     if (!node_own_path(host->worker_program, "libexec/hone/hone-worker", error) ||
         !node_own_path(host->cuda_program, "libexec/hone/hone-cuda", error) ||
-        !builder_open(builder, error) || !devices_find(node->devices, host, error))
+        !cache_open(builder->cache, node->state, node->settings->max_cache_bytes, error) ||
+        !devices_find(node->devices, host, error))
         return false;
     builder->parallel = (size_t)node->devices->items[0].facts.of[FACT_CORES];
-    return true;
+    return confine(host, node, error);
 }
 
 struct node *node_open(const struct settings *settings, struct error *error)
@@ -105,6 +129,7 @@ void node_close(struct node *node)
     metrics_free(node->metrics);
     shelf_close(node->shelf);
     devices_free(node->devices);
+    confinement_free(&premises->host.confinement);
     catalog_free(node->catalog);
     if (premises->lock_fd > 0)
         close(premises->lock_fd);

@@ -53,6 +53,8 @@ static const struct setting table[] = {
     {"compile-timeout-s", AT(compile_timeout_s), KIND_COUNT, "N", "60", "for one compile"},
     {"compile-memory-bytes", AT(compile_memory_bytes), KIND_BYTES, "SIZE", "2GiB",
      "for one compile"},
+    {"kernel-memory-bytes", AT(kernel_memory_bytes), KIND_BYTES, "SIZE", "2GiB",
+     "that kernels may allocate beside their arguments"},
     {"max-cache-bytes", AT(max_cache_bytes), KIND_BYTES, "SIZE", "2GiB",
      "of the build cache; the least recently used goes first"},
     {"max-stored-trials", AT(max_stored_trials), KIND_COUNT, "N", "1000000",

@@ -31,6 +31,7 @@ struct settings {
     int64_t max_exhaustive_configs;
     int64_t compile_timeout_s;
     int64_t compile_memory_bytes;
+    int64_t kernel_memory_bytes;
     int64_t max_cache_bytes;
     int64_t max_stored_trials;
     int64_t min_free_disk_bytes;

@@ -29,7 +29,9 @@ static void put_device(cJSON *list, const struct device *device, int worker_pid,
         json_put_integer(object, "worker_pid", worker_pid);
     else
         json_put_raw(object, "worker_pid", "null");
-    json_put_boolean(object, "confined", false);
+    json_put_boolean(object, "confined", device->host->confined);
+    if (!device->host->confined)
+        json_put_string(object, "unconfined_reason", device->host->why_unconfined.message);
     put_peaks(object, roofline);
 }
 

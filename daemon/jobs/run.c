@@ -27,6 +27,7 @@ struct run {
     struct subject subject;
     char *problem_json;
     struct tuning *tuning; /* NULL between problems */
+    struct cache_lease builds;
     double leader_us;
     unsigned logged_statuses;
 };
@@ -142,6 +143,7 @@ static bool open_problem(struct run *run, struct error *error)
     plan.cancel = run->stop;
     plan.record = record_trial;
     plan.context = run;
+    cache_lease(run->node->host->builder.cache, &run->builds);
     run->subject = (struct subject){plan.rig.task.problem, run->device, plan.rig.task.conditions};
     run->leader_us = INFINITY;
     run->logged_statuses = 0;
@@ -158,6 +160,7 @@ static bool open_problem(struct run *run, struct error *error)
 static void close_problem(struct run *run)
 {
     tuning_free(run->tuning);
+    cache_give_back(run->node->host->builder.cache, &run->builds);
     free(run->problem_json);
     run->tuning = NULL;
     run->problem_json = NULL;

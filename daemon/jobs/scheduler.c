@@ -328,6 +328,11 @@ bool scheduler_has(struct scheduler *scheduler, int64_t job_id)
     return has;
 }
 
+int64_t scheduler_worker_restarts(const struct scheduler *scheduler, size_t device)
+{
+    return device_runner_restarts(scheduler->stations[device].runner);
+}
+
 int scheduler_worker_pid(const struct scheduler *scheduler, size_t device)
 {
     return device_runner_pid(scheduler->stations[device].runner);

@@ -32,5 +32,6 @@ bool scheduler_has(struct scheduler *scheduler, int64_t job_id);
 
 /* Of the device at this index; 0 while it has no worker. */
 int scheduler_worker_pid(const struct scheduler *scheduler, size_t device);
+int64_t scheduler_worker_restarts(const struct scheduler *scheduler, size_t device);
 
 #endif

@@ -1,6 +1,10 @@
 """Wrong results never pass, honest ones always do, and a bad candidate costs one trial."""
 
+import time
+
 import pytest
+from harness.daemon import wait_until
+from harness.processes import descendants, is_running, modules_of, wrap_cc
 
 HONEST = ["forwards", "backwards", "in_eight_lanes", "pairwise", "in_double"]
 FLAWED = ["one_off_by_one", "drops_one_term", "drops_last_term", "rounds_a", "rounds_b"]
@@ -71,7 +75,7 @@ MISCHIEF = {
     "prints": ("ok", None),
     "changes_rounding": ("ok", None),
     "needs_nearest_rounding": ("ok", None),
-    "does_not_compile": ("compile_error", "mischief.c:39"),
+    "does_not_compile": ("compile_error", "mischief.c:42"),
     "segfaults": ("crash", "SIGSEGV"),
     "aborts": ("crash", "my last words"),
     "exits": ("crash", "exited with status 0"),
@@ -171,10 +175,67 @@ def test_an_op_can_make_its_own_inputs(start_daemon, kernels):
 
 
 def test_a_hung_compiler_fails_one_build(start_daemon, kernels, tmp_path):
-    compiler = tmp_path / "slow cc"
-    compiler.write_text('#!/bin/sh\ngrep -qs "FAULT hangs" unit && sleep 600\nexec cc "$@"\n')
-    compiler.chmod(0o755)
+    compiler = wrap_cc(tmp_path / "slow cc", 'grep -qs "FAULT hangs" unit && sleep 600')
     honed = start_daemon("--kernels", kernels, "--cc", compiler, "--compile-timeout-s", 4)
     _, trials = verdicts(honed, "fault", ["hangs", "none"], op="twice", n=8, kernels="mischief")
     assert (trials["hangs"]["status"], trials["none"]["status"]) == ("compile_error", "ok")
     assert "limit of 4 s" in trials["hangs"]["message"]
+
+
+def test_a_compiler_that_eats_memory_fails_one_build(start_daemon, kernels):
+    with (kernels / "spin.c").open("a") as source:
+        source.write("#if GREEDY\n#include </dev/zero>\n#endif\n")
+    (kernels / "spin.json").write_text(
+        '{"name": "spin", "op": "twice", "source": "spin.c", "knobs": {"greedy": [0], "us": [1]}}'
+    )
+    honed = start_daemon("--kernels", kernels, "--compile-memory-bytes", "256MiB")
+    result, trials = verdicts(honed, "greedy", [1, 0], op="twice", n=8, kernels="spin")
+    assert (trials[1]["status"], result["best"]["config"]["greedy"]) == ("compile_error", 0)
+    assert "256 MiB: compile-memory-bytes" in trials[1]["message"]
+
+
+def test_runaway_allocation_costs_one_trial_and_large_arguments_are_not_counted(
+    start_daemon, kernels
+):
+    honed = start_daemon("--kernels", kernels, "--kernel-memory-bytes", "64MiB")
+    fields = {"op": "twice", "kernels": "mischief", "samples": 200, "calls_per_sample": 8}
+    result, trials = verdicts(honed, "fault", ["eats_memory", "leaks", "none"], n=8, **fields)
+    for fault in "eats_memory", "leaks":
+        assert trials[fault]["status"] == "crash"
+        assert "ran out of memory" in trials[fault]["message"]
+    assert result["best"]["config"] == {"fault": "none"}
+    large = honed.tune(op="twice", n=20_000_000, strategy="default", samples=1)
+    assert large["counts"] == {"ok": 1}
+
+
+def test_when_all_fail_the_reply_gives_the_commonest_cause(honed):
+    faults = ["one_wrong", "exits", "segfaults", "overflows_stack", "aborts", "does_not_compile"]
+    result, _ = verdicts(honed, "fault", faults, op="twice", n=64, kernels="mischief")
+    assert (result["best"], result["kernels"]) == (None, [])
+    assert "4 of 6 ended as crash, 2 of them with: the worker died of SIGSEGV" in result["message"]
+
+
+def cancel_and_time(honed, job):
+    started = time.monotonic()
+    assert honed.expect(200, "DELETE", f"/jobs/{job}")["state"] == "cancelled"
+    return time.monotonic() - started
+
+
+def test_a_job_is_cancelled_within_two_seconds_in_a_call(own):
+    worker = own.worker_pid()
+    job = own.submit(op="twice", n=8, kernels="mischief", knobs={"fault": "hangs"}, timeout_s=900)
+    wait_until(lambda: len(modules_of(worker)) == 2)  # the op's and the kernel's
+    assert cancel_and_time(own, job) < 2
+    assert not is_running(worker)
+    assert {trial["status"] for trial in own.trials(job)} <= {"skipped"}
+
+
+def test_a_job_is_cancelled_within_two_seconds_in_a_compile(start_daemon, kernels, tmp_path):
+    compiler = wrap_cc(tmp_path / "cc", "test -f unit && sleep 600")
+    honed = start_daemon("--kernels", kernels, "--cc", compiler)
+    job = honed.submit(op="twice", n=8)
+    wait_until(lambda: "sleep" in descendants(honed.process.pid).values())
+    compilers = descendants(honed.process.pid).keys() - {honed.worker_pid()}
+    assert cancel_and_time(honed, job) < 2
+    wait_until(lambda: not any(map(is_running, compilers)), 20)
+    assert [path.name for path in (honed.state / "cache").rglob("*")] == ["building"]

@@ -161,7 +161,7 @@ def test_an_idle_gpu_is_given_up_and_taken_again_for_the_next_job(start_node):
 @pytest.fixture
 def watched(start_node):
     """A daemon whose kernels of `duplicate` note whether a compiler runs during each call."""
-    daemon = start_node()
+    daemon = start_node("--confine", "off")
     daemon.env["LOOKOUT"] = str(daemon.state)
     daemon.restart()
     return daemon

@@ -18,6 +18,9 @@
 
 enum { CAPTURE_TIMEOUT_MS = 30000 };
 
+/* Children run strangers' code, and a shell that starts honed may be set up to be its client. */
+static const char *const withheld[] = {"HONE_TOKEN", NULL};
+
 static bool is_changed(const char *variable, const char *const *changes)
 {
     for (; changes && *changes; changes++) {
@@ -40,7 +43,7 @@ static const char **changed_environment(const char *const *changes)
         return NULL;
     count = 0;
     for (char **variable = environ; *variable; variable++)
-        if (!is_changed(*variable, changes))
+        if (!is_changed(*variable, changes) && !is_changed(*variable, withheld))
             variables[count++] = *variable;
     for (; changes && *changes; changes++)
         if (strchr(*changes, '='))
@@ -56,17 +59,40 @@ static void lower_limit(__rlimit_resource_t resource, rlim_t value)
     setrlimit(resource, &limit);
 }
 
+/* PR_SET_PDEATHSIG does not reach a child's children. But when one end of a pipe is closed, as by
+ * our death, the kernel signals the owner of the other, and that can be a group. Only we keep the
+ * ends. */
+static bool tie_group(const int lifeline[2])
+{
+    for (int end = 0; end < 2; end++)
+        if (fcntl(lifeline[end], F_SETOWN, -getpid()) != 0 ||
+            fcntl(lifeline[end], F_SETSIG, SIGKILL) != 0 ||
+            fcntl(lifeline[end], F_SETFL, O_ASYNC) != 0)
+            return false;
+    return true;
+}
+
+static void die_first_if_memory_runs_out(void)
+{
+    static const char highest[] = "1000";
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    (void)TEMP_FAILURE_RETRY(write(fd, highest, sizeof highest - 1));
+}
+
 /* Runs between fork and exec, so it takes no lock and allocates nothing. Returns only on failure,
  * with errno set. */
-static void become(const struct process_options *options, const char **environment, int output_fd,
-                   pid_t parent)
+static void become(const struct process *process, const struct process_options *options,
+                   const char **environment, pid_t parent)
 {
+    int output_fd = process->output_fd;
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGXFSZ, SIG_IGN); /* a child that prints past its limit loses the text, not its life */
-    if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+    if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
+        !tie_group(process->lifeline))
         return;
+    die_first_if_memory_runs_out();
     int input_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (dup2(input_fd, STDIN_FILENO) < 0 || dup2(output_fd, STDOUT_FILENO) < 0 ||
         dup2(output_fd, STDERR_FILENO) < 0 || (options->folder && chdir(options->folder) != 0))
@@ -81,6 +107,8 @@ static void become(const struct process_options *options, const char **environme
         lower_limit(RLIMIT_CPU, options->cpu_s);
     if (options->memory_bytes)
         lower_limit(RLIMIT_AS, options->memory_bytes);
+    if (options->guard.enter && !options->guard.enter(options->guard.context))
+        return;
     execvpe(options->argv[0], (char *const *)options->argv, (char *const *)environment);
 }
 
@@ -89,12 +117,12 @@ static bool spawn(struct process *process, const struct process_options *options
                   const char **environment)
 {
     int failure[2];
-    if (pipe2(failure, O_CLOEXEC) != 0)
+    if (pipe2(process->lifeline, O_CLOEXEC) != 0 || pipe2(failure, O_CLOEXEC) != 0)
         return false;
     pid_t parent = getpid();
     pid_t child = fork();
     if (child == 0) {
-        become(options, environment, process->output_fd, parent);
+        become(process, options, environment, parent);
         _exit(write(failure[1], &errno, sizeof errno) < 0 ? 126 : 127);
     }
     int cause = errno;
@@ -133,6 +161,18 @@ bool process_has_exited(const struct process *process)
     return exits_within(process, 0);
 }
 
+size_t process_resident_bytes(const struct process *process)
+{
+    char path[32], pages[128] = ""; /* the size of its address space, then what is resident */
+    text_format(path, sizeof path, "/proc/%d/statm", (int)process->pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    (void)TEMP_FAILURE_RETRY(read(fd, pages, sizeof pages - 1));
+    close(fd);
+    return strtoull(pages + strcspn(pages, " "), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
 static void read_output(const struct process *process, off_t from, char *text, size_t size)
 {
     ssize_t length = pread(process->output_fd, text, size - 1, from);
@@ -163,10 +203,11 @@ int process_end(struct process *process)
         kill(process->pid, SIGKILL); /* it may have left its group */
         (void)TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
     }
-    if (process->output_fd > 0)
-        close(process->output_fd);
-    if (process->exit_fd > 0)
-        close(process->exit_fd);
+    const int fds[] = {process->output_fd, process->exit_fd, process->lifeline[0],
+                       process->lifeline[1]};
+    for (size_t i = 0; i < LENGTH(fds); i++)
+        if (fds[i] > 0)
+            close(fds[i]);
     *process = (struct process){0};
     return status;
 }

@@ -1,5 +1,5 @@
 /* Child processes. Each leads a process group of its own, inherits only the files that it is given,
- * and is killed when the thread that started it ends. */
+ * and is killed when the thread that started it ends. Its whole group dies with our process. */
 #ifndef HONE_PROCESS_H
 #define HONE_PROCESS_H
 
@@ -11,6 +11,13 @@
 /* The descriptor on which a child finds its channel. */
 enum { PROCESS_CHANNEL_FD = 3 };
 
+/* The last thing that a child does before exec, so it may take no lock and allocate nothing. It
+ * sets errno on failure. */
+struct process_guard {
+    bool (*enter)(const void *context); /* NULL for none */
+    const void *context;
+};
+
 struct process_options {
     const char *const *argv; /* ends with NULL; the program is looked up in PATH */
     /* Changes to our environment, ending with NULL: "NAME=value" sets a variable, and "PREFIX"
@@ -21,19 +28,24 @@ struct process_options {
     size_t memory_bytes; /* a limit on the address space; 0 for none */
     size_t file_bytes;   /* a limit on its output and on each file that it writes */
     unsigned cpu_s;      /* a limit on the processor time of each process; 0 for none */
+    struct process_guard guard;
 };
 
 /* A zeroed one is not running. */
 struct process {
     pid_t pid;
-    int output_fd; /* a file in memory, with its standard output and error */
-    int exit_fd;   /* readable once it has exited */
+    int output_fd;   /* a file in memory, with its standard output and error */
+    int exit_fd;     /* readable once it has exited */
+    int lifeline[2]; /* a pipe whose closing kills its group */
 };
 
 bool process_start(struct process *process, const struct process_options *options,
                    struct error *error);
 
 bool process_has_exited(const struct process *process);
+
+/* How much of the machine's memory it takes up; 0 if that cannot be read. */
+size_t process_resident_bytes(const struct process *process);
 
 /* The start of what it has printed, and the end. */
 void process_output_head(const struct process *process, char *text, size_t size);

@@ -1,25 +1,24 @@
 #include "tuner/build/builder.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tuner/base/file.h"
 #include "tuner/base/process.h"
 #include "tuner/base/text.h"
 
-#define SCRATCH_FOLDER "building"
-
 enum { MAX_PARALLEL = 256, MAX_FILE_BYTES = 256 << 20, LOOK_EVERY_MS = 20 };
 
 struct compile {
     struct build *build; /* NULL while the slot is free */
     struct process process;
-    char name[8]; /* of its folder */
+    char *folder;
     double started_s;
 };
 
@@ -39,53 +38,33 @@ void unit_free(struct unit *unit)
     *unit = (struct unit){0};
 }
 
-bool builder_open(const struct builder *builder, struct error *error)
-{
-    char scratch[PATH_MAX];
-    text_format(scratch, sizeof scratch, "%s/" SCRATCH_FOLDER, builder->folder);
-    folder_remove(scratch);
-    return folder_make(scratch, error);
-}
-
-void builder_path(const struct builder *builder, const struct unit *unit, char *path)
-{
-    text_format(path, PATH_MAX, "%s/%s", builder->folder, unit->key.hex);
-}
-
-bool builder_has(const struct builder *builder, const struct unit *unit)
-{
-    char path[PATH_MAX];
-    builder_path(builder, unit, path);
-    return access(path, R_OK) == 0;
-}
-
-static void scratch_path(const struct batch *batch, const char *name, const char *file, char *path)
-{
-    text_format(path, PATH_MAX, "%s/" SCRATCH_FOLDER "/%s%s", batch->builder->folder, name, file);
-}
-
 static bool start(struct batch *batch, struct compile *compile, struct build *build,
                   struct error *error)
 {
-    static const char *const environment[] = {"LC_ALL=C", "TMPDIR=.", NULL};
+    /* A `cc` that is ccache could not write to its own cache. */
+    static const char *const environment[] = {"LC_ALL=C", "TMPDIR=.", "CCACHE_DISABLE=1", NULL};
+    const struct builder *builder = batch->builder;
     char folder[PATH_MAX], input[PATH_MAX];
-    scratch_path(batch, "", "", folder);
-    if (!folder_make(folder, error)) /* the cache may be deleted at any time */
+    if (!cache_make_scratch(builder->cache, folder, error))
         return false;
-    scratch_path(batch, "XXXXXX", "", folder);
-    if (!mkdtemp(folder))
-        return fail_errno(error, "cannot make a folder in %s", batch->builder->folder);
-    *compile = (struct compile){.build = build, .started_s = clock_monotonic_s()};
-    text_copy(compile->name, sizeof compile->name, basename(folder));
-    scratch_path(batch, compile->name, "/" UNIT_INPUT, input);
-    struct process_options options = {.argv = build->unit.argv,
-                                      .environment = environment,
-                                      .folder = folder,
-                                      .memory_bytes =
-                                          build->unit.any_memory ? 0 : batch->builder->memory_bytes,
-                                      .file_bytes = MAX_FILE_BYTES,
-                                      .cpu_s = (unsigned)batch->builder->timeout_s + 2};
-    return file_write(input, build->unit.text, error) &&
+    *compile = (struct compile){
+        .build = build, .folder = strdup(folder), .started_s = clock_monotonic_s()};
+    if (!compile->folder) {
+        folder_remove(folder);
+        compile->build = NULL;
+        return fail_memory(error);
+    }
+    builder->cache->misses++;
+    struct process_options options = {
+        .argv = build->unit.argv,
+        .environment = environment,
+        .folder = folder,
+        .memory_bytes = build->unit.any_memory ? 0 : builder->memory_bytes,
+        .file_bytes = MAX_FILE_BYTES,
+        .cpu_s = (unsigned)builder->timeout_s + 2,
+        .guard = confinement_guard(builder->confinement, CONFINED_COMPILER)};
+    return path_join(input, folder, UNIT_INPUT, error) &&
+           file_write(input, build->unit.text, error) &&
            process_start(&compile->process, &options, error);
 }
 
@@ -99,42 +78,63 @@ static void release(struct batch *batch, struct compile *compile, enum build_sta
         build->status = status;
         memmove(build->message, ended->message, sizeof build->message);
     }
-    char folder[PATH_MAX];
-    scratch_path(batch, compile->name, "", folder);
     process_end(&compile->process);
-    folder_remove(folder);
-    compile->build = NULL;
+    folder_remove(compile->folder);
+    free(compile->folder);
+    *compile = (struct compile){0};
 }
 
-/* Synced first, or a power cut could leave a cut-off file under the name of a good one. */
-static bool publish(const struct batch *batch, const struct compile *compile, const char *output,
-                    struct error *error)
+/* The errno of a failed write that the compiler tells of and that is the machine's fault, or 0.
+ * Words that are in the source do not count, as diagnostics quote it. */
+static int write_failure(const struct build *build, const char *last_words)
 {
-    char path[PATH_MAX];
-    builder_path(batch->builder, &compile->build->unit, path);
-    int fd = open(output, O_RDONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fdatasync(fd) == 0 && rename(output, path) == 0) ||
-              fail_errno(error, "cannot add a build to %s", batch->builder->folder);
-    if (fd >= 0)
-        close(fd);
-    return ok;
+    static const int causes[] = {ENOSPC, EDQUOT, EIO, EROFS, ESTALE, ENFILE, EFBIG};
+    struct rlimit own;
+    bool is_held_lower = getrlimit(RLIMIT_FSIZE, &own) == 0 && own.rlim_max < MAX_FILE_BYTES;
+    for (size_t i = 0; i < LENGTH(causes); i++) {
+        const char *words = strerrordesc_np(causes[i]);
+        if ((strstr(build->message, words) || strstr(last_words, words)) &&
+            !strstr(build->unit.text, words) && (causes[i] != EFBIG || is_held_lower))
+            return causes[i];
+    }
+    return 0;
+}
+
+static bool lacked_memory(const char *message)
+{
+    return strstr(message, "out of memory") || strstr(message, "memory exhausted");
+}
+
+static void explain(const struct builder *builder, int status, char *message)
+{
+    char end[64];
+    process_describe_end(status, end, sizeof end);
+    if (!*message)
+        text_format(message, BUILD_MESSAGE_BYTES, "the compiler %s, and built nothing", end);
+    if (lacked_memory(message))
+        text_append(message, BUILD_MESSAGE_BYTES, " (a compile may take %s: compile-memory-bytes)",
+                    text_bytes((double)builder->memory_bytes).text);
+    confinement_explain(builder->confinement, message, BUILD_MESSAGE_BYTES);
 }
 
 static bool conclude(struct batch *batch, struct compile *compile, struct error *error)
 {
-    char *message = compile->build->message, output[PATH_MAX], end[64];
-    process_output_head(&compile->process, message, BUILD_MESSAGE_BYTES);
+    struct cache *cache = batch->builder->cache;
+    struct build *build = compile->build;
+    char output[PATH_MAX], last_words[1024];
+    process_output_head(&compile->process, build->message, sizeof build->message);
+    process_output_tail(&compile->process, last_words, sizeof last_words);
     int status = process_end(&compile->process);
-    scratch_path(batch, compile->name, "/" UNIT_OUTPUT, output);
-    bool built = status == 0 && access(output, R_OK) == 0;
-    if (built && !publish(batch, compile, output, error))
+    if (!path_join(output, compile->folder, UNIT_OUTPUT, error))
         return false;
-    if (!built && (strstr(message, "No space left on device") || strstr(message, "quota exceeded")))
-        return fail(error, ERROR_DISK_FULL, NULL, "cannot compile: the disk that holds %s is full",
-                    batch->builder->folder);
-    process_describe_end(status, end, sizeof end);
-    if (!built && !*message)
-        text_format(message, BUILD_MESSAGE_BYTES, "the compiler %s, and built nothing", end);
+    bool built = status == 0 && access(output, R_OK) == 0;
+    if (built && !cache_add(cache, &build->unit.key, output, error))
+        return false;
+    if (!built &&
+        (access(compile->folder, W_OK) != 0 || (errno = write_failure(build, last_words))))
+        return fail_errno(error, "the compiler cannot write in %s", cache->folder);
+    if (!built)
+        explain(batch->builder, status, build->message);
     release(batch, compile, built ? BUILD_DONE : BUILD_FAILED);
     return true;
 }
@@ -172,7 +172,7 @@ bool builder_run(const struct builder *builder, struct build *builds, size_t cou
     struct batch batch = {.builder = builder, .builds = builds, .count = count};
     batch.slots = MIN(builder->parallel, MAX_PARALLEL);
     for (size_t i = 0; i < count; i++)
-        if (builds[i].status == BUILD_PENDING && builder_has(builder, &builds[i].unit))
+        if (builds[i].status == BUILD_PENDING && cache_has(builder->cache, &builds[i].unit.key))
             builds[i].status = BUILD_DONE;
     bool ok = true;
     while (ok && !deadline_passed(deadline, clock_monotonic_s())) {

@@ -1,13 +1,12 @@
-/* Runs compilers side by side, and keeps what they make in a folder, named by content. It holds no
- * state of its own, so any thread may use it. */
+/* Runs compilers side by side, confined, and puts what they make in the cache. It holds no state of
+ * its own, so any thread may use it. */
 #ifndef HONE_BUILDER_H
 #define HONE_BUILDER_H
 
-#include <limits.h>
-
 #include "tuner/base/arena.h"
 #include "tuner/base/clock.h"
-#include "tuner/base/digest.h"
+#include "tuner/build/cache.h"
+#include "tuner/confine/confinement.h"
 
 /* A command runs in a folder of its own, where it finds the one file and must leave the other. */
 #define UNIT_INPUT "unit"
@@ -27,7 +26,8 @@ struct unit {
 void unit_free(struct unit *unit);
 
 struct builder {
-    char folder[PATH_MAX - 64]; /* absolute */
+    struct cache *cache;
+    const struct confinement *confinement;
     size_t parallel;
     double timeout_s;
     size_t memory_bytes;
@@ -40,13 +40,6 @@ struct build {
     enum build_status status;
     char message[BUILD_MESSAGE_BYTES]; /* the compiler's, if it failed */
 };
-
-/* Makes the folder, and clears it of builds that were under way when a daemon died. */
-bool builder_open(const struct builder *builder, struct error *error);
-
-/* `path` has PATH_MAX bytes. */
-void builder_path(const struct builder *builder, const struct unit *unit, char *path);
-bool builder_has(const struct builder *builder, const struct unit *unit);
 
 /* Brings every pending build to an end. A compiler that fails or hangs fails its build. It returns
  * false only for a fault of the machine's, such as a full disk. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "tuner/base/process.h"
 #include "tuner/build/glue.h"
@@ -58,6 +59,18 @@ static bool probe_target(struct compiler *compiler, struct error *error)
     return true;
 }
 
+/* Its own folder is PREFIX/lib/gcc/TARGET/VERSION/. */
+static void find_prefix(struct compiler *compiler, const char *search_dirs)
+{
+    static const char heading[] = "install: ";
+    const char *own = strstr(search_dirs, heading);
+    if (own) {
+        own += strlen(heading);
+        text_format(compiler->prefix, sizeof compiler->prefix, "%.*s/../../../..",
+                    (int)strcspn(own, "\n"), own);
+    }
+}
+
 static bool probe_library_folders(struct compiler *compiler, struct error *error)
 {
     static const char heading[] = "libraries: =";
@@ -65,6 +78,7 @@ static bool probe_library_folders(struct compiler *compiler, struct error *error
     const char *argv[] = {compiler->program, "-print-search-dirs", NULL};
     if (!process_capture(argv, output, sizeof output, error))
         return false;
+    find_prefix(compiler, output);
     const char *folders = strstr(output, heading);
     folders = folders ? folders + strlen(heading) : "";
     /* The linker itself also looks in the last of these. */
@@ -73,12 +87,26 @@ static bool probe_library_folders(struct compiler *compiler, struct error *error
     return true;
 }
 
+/* Compilers run in folders of their own, where a relative path would not lead to it. And a search
+ * of PATH under confinement would pass over one that may not be read, and run the next. */
+static void locate(char *path, const char *program)
+{
+    const char *folders = strchr(program, '/') ? NULL : getenv("PATH");
+    for (; folders && *folders; folders += *folders == ':') {
+        size_t length = strcspn(folders, ":");
+        text_format(path, PATH_MAX, "%.*s/%s", (int)length, folders, program);
+        if (*folders == '/' && access(path, X_OK) == 0)
+            return;
+        folders += length;
+    }
+    if (!strchr(program, '/') || !realpath(program, path))
+        text_copy(path, PATH_MAX, program);
+}
+
 bool compiler_probe(struct compiler *compiler, const char *program, struct error *error)
 {
     *compiler = (struct compiler){0};
-    /* Compilers run in folders of their own, where a relative path would not lead to it. */
-    if (!strchr(program, '/') || !realpath(program, compiler->program))
-        text_copy(compiler->program, sizeof compiler->program, program);
+    locate(compiler->program, program);
     char output[4096];
     const char *argv[] = {compiler->program, "--version", NULL};
     if (!process_capture(argv, output, sizeof output, error))

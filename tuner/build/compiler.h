@@ -12,6 +12,7 @@ struct compiler {
     char version[VERSION_SIZE];
     struct digest target; /* of the version, and of all that -march=native defines */
     int64_t simd_bytes, simd_registers;
+    char prefix[PATH_MAX];          /* that it is installed in */
     char library_folders[PATH_MAX]; /* separated by colons */
 };
 

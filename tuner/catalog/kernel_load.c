@@ -3,6 +3,7 @@
 #include "tuner/base/spelling.h"
 #include "tuner/catalog/kernel.h"
 #include "tuner/catalog/source.h"
+#include "tuner/confine/flags.h"
 
 static const char *const kernel_keys[] = {
     "name",    "description", "op",      "device",     "source",     "dtypes",  "knobs",
@@ -242,7 +243,9 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
         !manifest_dtypes(manifest, json, op->dtypes, &kernel->dtypes) ||
         !json_boolean(json_member(json, "library"), "library", &kernel->library, error) ||
         !json_boolean(json_member(json, "compete"), "compete", &kernel->compete, error) ||
-        !load_build(manifest, json, kernel) || !load_space(manifest, json, kernel))
+        !load_build(manifest, json, kernel) || !load_space(manifest, json, kernel) ||
+        !(kernel->launches.count ? flags_check_nvrtc : flags_check_gcc)(kernel->flags, error) ||
+        !flags_check_link(kernel->link, error))
         return NULL;
     take_digest(kernel);
     return kernel;

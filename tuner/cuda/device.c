@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tuner/base/file.h"
 #include "tuner/base/process.h"
 #include "tuner/cuda/fitness.h"
 #include "tuner/cuda/units.h"
@@ -16,6 +17,9 @@ enum {
     /* The limit on the size of files also binds the driver's shared memory. */
     DRIVER_FILE_BYTES = 1 << 30,
 };
+
+/* On the host, for the driver and the code of cuBLAS. */
+static const size_t driver_memory_bytes = (size_t)4 << 30;
 
 static bool await_survey(struct process *probe, int answer_fd, struct survey *survey,
                          struct error *error)
@@ -60,7 +64,18 @@ static bool describe_worker(struct device *device, size_t ordinal, struct device
         threads,           "OMP_WAIT_POLICY=passive", "OMP_", "GOMP_", "NVIDIA_TF32_OVERRIDE",
         "CUBLAS_EMULATE_", "CUDA_LAUNCH_BLOCKING",    NULL};
     device->worker_file_bytes = DRIVER_FILE_BYTES;
+    device->worker_own_bytes = driver_memory_bytes;
     return device_set_worker(device, argv, environment, &devices->arena, error);
+}
+
+static bool list_folders(struct device *device, const struct toolkit *toolkit, struct arena *arena,
+                         struct error *error)
+{
+    char beside_nvrtc[PATH_MAX];
+    device->folders[0] = toolkit->headers;
+    device->folders[1] = toolkit->libraries;
+    return path_beside(beside_nvrtc, toolkit->nvrtc, ".", error) &&
+           (device->folders[2] = arena_text(arena, beside_nvrtc, error));
 }
 
 static bool add_gpu(const struct host *host, struct devices *devices, const struct gpu *found,
@@ -87,7 +102,8 @@ static bool add_gpu(const struct host *host, struct devices *devices, const stru
     device->facts.of[FACT_L2_BYTES] = gpu->limits.l2_bytes;
     device->facts.of[FACT_SHARED_BYTES] = gpu->limits.block_shared_bytes;
     device->facts.of[FACT_COMPUTE_CAPABILITY] = gpu_compute_capability(&gpu->limits);
-    if (!describe_worker(device, ordinal, devices, error))
+    if (!describe_worker(device, ordinal, devices, error) ||
+        !list_folders(device, &gpu->toolkit, &devices->arena, error))
         return false;
     devices->count++;
     return true;

@@ -90,8 +90,9 @@ static bool describe_worker(hwloc_topology_t topology, struct device *device, st
                             struct error *error)
 {
     char cache_bytes[32], local_cores[16];
-    text_format(cache_bytes, sizeof cache_bytes, "%lld",
-                (long long)read_caches(topology, &device->facts));
+    int64_t all_caches_bytes = read_caches(topology, &device->facts);
+    device->worker_own_bytes = 2 * (size_t)all_caches_bytes; /* to evict them with */
+    text_format(cache_bytes, sizeof cache_bytes, "%lld", (long long)all_caches_bytes);
     text_format(local_cores, sizeof local_cores, "%d",
                 count_local_cores(topology, device->facts.of[FACT_CORES]));
     const char *argv[] = {device->host->worker_program, "cpu", cache_bytes, local_cores, NULL};

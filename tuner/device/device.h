@@ -19,6 +19,10 @@ struct host {
     struct compiler compiler; /* of ops' checks on every device, and of kernels on the CPU */
     struct builder builder;
     struct gate *gate;
+    size_t kernel_memory_bytes; /* what a worker may take up beside the problems' buffers */
+    bool confined;
+    struct error why_unconfined;
+    struct confinement confinement;
 };
 
 /* What a time was measured with, beside the device. If it changes, the time is stale. */
@@ -40,6 +44,8 @@ struct device {
     const char *const *worker_argv;
     const char *const *worker_environment;
     size_t worker_file_bytes; /* 0 for the usual limit */
+    size_t worker_own_bytes;  /* of memory, for the back end itself */
+    const char *folders[3];   /* what its compiler and its worker must read; each may be NULL */
     const void *details;      /* its type's own */
 };
 
@@ -84,6 +90,13 @@ void devices_note_absence(struct devices *devices, const char *name, const struc
 /* Fails only if there is no CPU to run on, as every device needs it. */
 bool devices_find(struct devices *devices, const struct host *host, struct error *error);
 void devices_free(struct devices *devices);
+
+/* Confines the compilers and workers that start from now on. They can read the system, what the
+ * devices need, and `readable`, but for the `secrets` there. Both lists end with NULL. Where the
+ * kernel cannot confine, this succeeds, and the host says so. The caller frees host->confinement.
+ */
+bool host_confine(struct host *host, const struct devices *devices, const char *const *readable,
+                  const char *const *secrets, struct error *error);
 
 /* Makes a device absent. The later ones move up, so nothing may point to them yet. */
 void devices_withdraw(struct devices *devices, size_t index, const struct error *why);

@@ -79,8 +79,10 @@ struct compilation *compilation_start(const struct device *device, const struct 
     for (size_t i = 0; ok && i <= count; i++) {
         struct build *build = &compilation->builds[i];
         ok = device_unit(device, i ? &orders[i - 1].candidate : NULL, problem, &build->unit, error);
-        if (ok && builder_has(&device->host->builder, &build->unit))
+        if (ok && cache_has(device->host->builder.cache, &build->unit.key)) {
             build->status = BUILD_DONE;
+            device->host->builder.cache->hits += i > 0; /* the op's check comes with every lot */
+        }
         has_work |= build->status == BUILD_PENDING;
     }
     if (ok && (device->type->is_host || !has_work || start_thread(compilation, error)))

@@ -2,6 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 
 #include "tuner/measure/stopping.h"
 #include "tuner/tuning/compilation.h"
@@ -20,9 +22,12 @@ static const double exercise_us = 2e5;
 struct device_runner {
     const struct device *device;
     struct worker worker;
-    bool used; /* the worker has run some candidate's code */
+    bool used;         /* the worker has run some candidate's code */
+    ino_t cache_inode; /* of the folder that the worker may read */
+    _Atomic int64_t starts;
     struct readings readings;
     struct prepared {
+        size_t room_bytes; /* the most that its buffers may have grown to */
         bool holds_timed_inputs;
         struct workload workload;
     } workspaces[WORKSPACE_COUNT];
@@ -39,18 +44,38 @@ struct visit {
     struct error *error;
     struct workload workload;
     struct invocation invocation;
+    bool lacks_module;
     bool faulted;       /* `error` is set */
     enum answer answer; /* the last */
 };
 
+static void limit_memory(struct device_runner *runner)
+{
+    const struct device *device = runner->device;
+    runner->worker.memory_bytes = device->host->kernel_memory_bytes + device->worker_own_bytes;
+    for (size_t i = 0; i < WORKSPACE_COUNT; i++)
+        runner->worker.memory_bytes += runner->workspaces[i].room_bytes;
+}
+
+static void forget_workspaces(struct device_runner *runner)
+{
+    memset(runner->workspaces, 0, sizeof runner->workspaces);
+    limit_memory(runner);
+}
+
+/* A confined worker cannot read a cache that was deleted and made anew after it started. */
 static bool ensure_worker(struct device_runner *runner, const atomic_bool *cancel,
                           struct error *error)
 {
-    if (worker_is_alive(&runner->worker))
+    struct stat cache = {0};
+    stat(runner->device->host->builder.cache->folder, &cache);
+    if (worker_is_alive(&runner->worker) && cache.st_ino == runner->cache_inode)
         return true;
     worker_stop(&runner->worker);
     runner->used = false;
-    memset(runner->workspaces, 0, sizeof runner->workspaces);
+    runner->cache_inode = cache.st_ino;
+    runner->starts++;
+    forget_workspaces(runner);
     return worker_start(&runner->worker, cancel, error);
 }
 
@@ -66,7 +91,7 @@ static bool is_built(void *self, const struct task *task, const struct candidate
     struct unit unit;
     struct error ignored;
     bool built = device_unit(device, candidate, &task->problem, &unit, &ignored) &&
-                 builder_has(&device->host->builder, &unit);
+                 cache_has(device->host->builder.cache, &unit.key);
     unit_free(&unit);
     return built;
 }
@@ -87,13 +112,15 @@ static bool build(void *self, const struct task *task, struct order *orders, siz
     return compilation && compilation_finish(compilation, orders, deadline, &times, error);
 }
 
-static bool locate(const struct visit *visit, const struct candidate *candidate, char *path)
+static bool locate(struct visit *visit, const struct candidate *candidate, char *path)
 {
     const struct device *device = visit->runner->device;
     struct unit unit;
     bool ok = device_unit(device, candidate, &visit->task->problem, &unit, visit->error);
-    if (ok)
-        builder_path(&device->host->builder, &unit, path);
+    if (ok) {
+        cache_path(device->host->builder.cache, &unit.key, path);
+        visit->lacks_module |= !cache_has(device->host->builder.cache, &unit.key);
+    }
     unit_free(&unit);
     return ok;
 }
@@ -114,6 +141,24 @@ static bool describe(struct visit *visit, const struct candidate *candidate)
     invocation->transfers = task->conditions.transfers;
     return problem_layout(&task->problem, task->awkward, &workload->layout, visit->error) &&
            locate(visit, NULL, workload->op_module) && locate(visit, candidate, invocation->module);
+}
+
+/* For when the cache has been deleted under a job. */
+static bool build_again(struct visit *visit, const struct candidate *candidate)
+{
+    struct order order = {.candidate = *candidate};
+    bool ok = build(visit->runner, visit->task, &order, 1, visit->deadline, visit->error);
+    *visit->verdict = order.verdict;
+    return ok;
+}
+
+/* Each argument, a copy to restore it from, the reference's result, and as much for the kernel. */
+static void make_room(const struct visit *visit)
+{
+    struct prepared *workspace = &visit->runner->workspaces[visit->task->aside];
+    size_t bytes = 4 * (size_t)layout_bytes(&visit->workload.layout) + visit->invocation.work_bytes;
+    workspace->room_bytes = MAX(workspace->room_bytes, bytes);
+    limit_memory(visit->runner);
 }
 
 static bool size_work(struct visit *visit, const struct candidate *candidate)
@@ -170,6 +215,8 @@ static void blame_candidate(struct visit *visit, enum exchange exchange,
         verdict_set(visit->verdict,
                     reply->answer == ANSWER_WRONG ? TRIAL_WRONG : TRIAL_LAUNCH_ERROR, "%s",
                     reply->message);
+    confinement_explain(&visit->runner->device->host->confinement, visit->verdict->message,
+                        sizeof visit->verdict->message);
 }
 
 /* False if the visit cannot go on; its verdict or its fault then says why. */
@@ -286,15 +333,17 @@ static bool pay(struct visit *visit, const struct candidate *candidate)
 {
     struct device_runner *runner = visit->runner;
     verdict_pass(visit->verdict);
-    if (!describe(visit, candidate))
+    if (!describe(visit, candidate) || (visit->lacks_module && !build_again(visit, candidate)))
         return false;
-    if (!size_work(visit, candidate) || !vet(visit, candidate))
+    if (visit->verdict->status != TRIAL_OK || !size_work(visit, candidate) ||
+        !vet(visit, candidate))
         return true;
     for (bool again = false;; again = true) {
         if (!ensure_worker(runner, visit->deadline->cancel, visit->error)) {
             verdict_cut(visit->verdict, visit->deadline);
             return deadline_cancelled(visit->deadline);
         }
+        make_room(visit);
         bool was_used = runner->used;
         visit->faulted = false;
         visit->answer = ANSWER_DONE;
@@ -342,6 +391,9 @@ struct device_runner *device_runner_create(const struct device *device, struct e
     runner->worker.argv = device->worker_argv;
     runner->worker.environment = device->worker_environment;
     runner->worker.file_bytes = device->worker_file_bytes;
+    runner->worker.guard =
+        confinement_guard(&device->host->confinement,
+                          device->type->is_host ? CONFINED_CPU_WORKER : CONFINED_GPU_WORKER);
     if (ensure_worker(runner, NULL, error))
         return runner;
     free(runner);
@@ -373,10 +425,13 @@ void device_runner_rest(struct device_runner *runner)
 {
     struct error ignored; /* the next job tries again, and reports it */
     struct worker_reply reply;
-    if (ensure_worker(runner, NULL, &ignored))
+    if (worker_is_alive(&runner->worker))
         worker_exchange(&runner->worker, &(struct worker_request){.verb = VERB_REST}, 1,
                         &(struct deadline){.at_s = INFINITY}, &reply);
-    memset(runner->workspaces, 0, sizeof runner->workspaces);
+    forget_workspaces(runner);
+    if (process_resident_bytes(&runner->worker.process) > runner->worker.memory_bytes)
+        worker_stop(&runner->worker);
+    ensure_worker(runner, NULL, &ignored);
 }
 
 void device_runner_release(struct device_runner *runner)
@@ -387,4 +442,9 @@ void device_runner_release(struct device_runner *runner)
 int device_runner_pid(const struct device_runner *runner)
 {
     return atomic_load(&runner->worker.pid);
+}
+
+int64_t device_runner_restarts(const struct device_runner *runner)
+{
+    return atomic_load(&runner->starts) - 1;
 }

@@ -20,7 +20,8 @@ void device_runner_rest(struct device_runner *runner);
 /* Ends the worker, and so gives the device up. The next job starts another. */
 void device_runner_release(struct device_runner *runner);
 
-/* 0 while there is no worker. Any thread may call this. */
+/* Any thread may call these. The pid is 0 while there is no worker. */
 int device_runner_pid(const struct device_runner *runner);
+int64_t device_runner_restarts(const struct device_runner *runner);
 
 #endif

@@ -65,13 +65,30 @@ struct attempt *logbook_attempt(const struct logbook *logbook, const struct prop
     return NULL;
 }
 
+static bool differ_only_in_numbers(const char *a, const char *b)
+{
+    static const char numerals[] = "0123456789.+-";
+    for (;; a++, b++) {
+        a += strspn(a, numerals);
+        b += strspn(b, numerals);
+        if (!*a || *a != *b)
+            return *a == *b;
+    }
+}
+
 bool logbook_count(struct logbook *logbook, enum trial_status status, const char *message,
                    struct error *error)
 {
     logbook->counts[status]++;
-    if (!logbook->first_message[status])
-        logbook->first_message[status] = arena_text(&logbook->arena, message, error);
-    return logbook->first_message[status] != NULL;
+    struct cause *cause = logbook->causes[status], *end = cause + MAX_CAUSES;
+    while (cause < end && cause->count && !differ_only_in_numbers(cause->first_message, message))
+        cause++;
+    if (cause == end)
+        return true;
+    if (!cause->count && !(cause->first_message = arena_text(&logbook->arena, message, error)))
+        return false;
+    cause->count++;
+    return true;
 }
 
 bool logbook_add(struct logbook *logbook, const struct attempt *attempt, struct error *error)
@@ -127,11 +144,15 @@ const char *logbook_explain_no_winner(struct logbook *logbook, struct error *err
         return "no time was left to check a winner on other shapes: raise budget_s";
     if (total == 0)
         return "no candidate was tried before the job ended";
+    const struct cause *causes = logbook->causes[commonest], *cause = causes;
+    for (size_t i = 1; i < MAX_CAUSES; i++)
+        if (causes[i].count > cause->count)
+            cause = &causes[i];
     char text[1200];
     text_format(text, sizeof text,
-                "no candidate passed; %zu of %zu ended as %s, the first with: %s",
-                logbook->counts[commonest], total, trial_status_names[commonest],
-                logbook->first_message[commonest]);
+                "no candidate passed; %zu of %zu ended as %s, %zu of them with: %s",
+                logbook->counts[commonest], total, trial_status_names[commonest], cause->count,
+                cause->first_message);
     return arena_text(&logbook->arena, text, error);
 }
 

@@ -19,6 +19,14 @@ struct lane {
     double check_s; /* how long verifying that one took */
 };
 
+enum { MAX_CAUSES = 16 };
+
+/* Messages that differ only in their numbers. */
+struct cause {
+    const char *first_message;
+    size_t count;
+};
+
 struct logbook {
     const struct tuning_plan *plan;
     struct lane *lanes;
@@ -26,9 +34,9 @@ struct logbook {
     struct attempt *attempts;
     size_t attempt_count;
     size_t counts[TRIAL_STATUS_COUNT];
-    const char *first_message[TRIAL_STATUS_COUNT];
-    double spent_s;   /* before this turn */
-    double turn_at_s; /* when this turn began */
+    struct cause causes[TRIAL_STATUS_COUNT][MAX_CAUSES]; /* the first few of each status */
+    double spent_s;                                      /* before this turn */
+    double turn_at_s;                                    /* when this turn began */
     struct arena arena;
 };
 

@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tuner/base/file.h"
 #include "tuner/base/process.h"
 #include "tuner/worker/backend.h"
 #include "tuner/worker/pool.h"
@@ -74,7 +73,6 @@ int main(int argc, char **argv)
         return 2;
     }
     struct error error;
-    file_write("/proc/self/oom_score_adj", "1000", &error); /* if memory runs out, die first */
     session.state = session.backend->open(argv + 2, &error);
     struct worker_reply reply = {0};
     bool connected = answer_with(&reply, session.state ? ANSWER_DONE : ANSWER_FAULT, &error);

@@ -34,6 +34,20 @@ static enum exchange bury(struct worker *worker, struct worker_reply *reply)
     return EXCHANGE_DIED;
 }
 
+/* A limit on the address space cannot do this: drivers and BLAS reserve far more than they use. */
+static bool is_ended_for_its_size(struct worker *worker, struct worker_reply *reply)
+{
+    size_t bytes = worker->memory_bytes ? process_resident_bytes(&worker->process) : 0;
+    if (bytes <= worker->memory_bytes)
+        return false;
+    text_format(reply->message, sizeof reply->message,
+                "ran out of memory: it had taken %s, and the limit is %s (kernel-memory-bytes, and "
+                "room for the arguments)",
+                text_bytes((double)bytes).text, text_bytes((double)worker->memory_bytes).text);
+    worker_stop(worker);
+    return true;
+}
+
 /* The worker runs strangers' code, so its reply is not trusted to make sense. */
 static enum exchange receive(struct worker *worker, struct worker_reply *reply)
 {
@@ -59,7 +73,10 @@ static enum exchange await(struct worker *worker, double timeout_s, const struct
     double timeout_at_s = now_s + timeout_s, cut_at_s = fmax(deadline->at_s, now_s) + grace_s;
     while (now_s < timeout_at_s && now_s < cut_at_s) {
         double wait_s = fmin(look_every_s, fmin(timeout_at_s, cut_at_s) - now_s);
-        if (poll(events, LENGTH(events), (int)ceil(wait_s * 1e3)) > 0)
+        bool has_news = poll(events, LENGTH(events), (int)ceil(wait_s * 1e3)) > 0;
+        if (is_ended_for_its_size(worker, reply))
+            return EXCHANGE_DIED;
+        if (has_news)
             return receive(worker, reply);
         now_s = clock_monotonic_s();
         if (deadline_cancelled(deadline))
@@ -77,6 +94,7 @@ bool worker_start(struct worker *worker, const atomic_bool *cancel, struct error
     struct process_options options = {.argv = worker->argv,
                                       .environment = worker->environment,
                                       .channel_fd = sockets[1],
+                                      .guard = worker->guard,
                                       .file_bytes =
                                           worker->file_bytes ? worker->file_bytes : OUTPUT_BYTES};
     worker->socket_fd = sockets[0];

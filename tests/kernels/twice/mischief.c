@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "twice.h"
@@ -34,6 +35,8 @@ enum fault {
     wrong_when_unaligned,
     hangs_when_ragged,
     slow_on_fresh_input,
+    eats_memory,
+    leaks,
 };
 
 _Static_assert(FAULT != does_not_compile, "planted \xff fault");
@@ -42,6 +45,14 @@ static long descend(long depth)
 {
     volatile long frame[256] = {depth};
     return depth < 0 ? 0 : descend(depth + 1) + frame[0];
+}
+
+static void take_memory(void)
+{
+    enum { BYTES = 8 << 20 };
+    static void *volatile taken;
+    taken = malloc(BYTES);
+    memset(taken, 1, BYTES);
 }
 
 static void end_the_worker(void)
@@ -56,6 +67,10 @@ static void end_the_worker(void)
         exit(0);
     while (FAULT == hangs)
         continue;
+    while (FAULT == eats_memory)
+        take_memory();
+    if (FAULT == leaks)
+        take_memory();
     if (FAULT == overflows_stack)
         descend(0);
     for (int fd = 3; FAULT == closes_its_files && fd < 64; fd++)

@@ -1,0 +1,181 @@
+#include "tuner/build/cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tuner/base/arena.h"
+#include "tuner/base/file.h"
+#include "tuner/base/text.h"
+
+#define SCRATCH_FOLDER "building"
+
+/* Evicting goes somewhat below the limit, so that the folder is not listed after every build. */
+static const double evict_to_share = 0.9;
+
+struct entry {
+    struct digest key;
+    struct timespec used;
+    int64_t bytes;
+};
+
+struct listing {
+    struct entry *entries;
+    size_t count;
+    int64_t bytes;
+};
+
+static bool list_entries(DIR *folder, struct listing *listing)
+{
+    struct error ignored;
+    for (const struct dirent *file; (file = readdir(folder));) {
+        struct stat status;
+        if (strlen(file->d_name) != DIGEST_SIZE - 1 ||
+            fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        struct entry *grown = array_grow(listing->entries, listing->count, sizeof *grown, &ignored);
+        if (!grown)
+            return false;
+        listing->entries = grown;
+        struct entry *entry = &grown[listing->count++];
+        *entry = (struct entry){.used = status.st_mtim, .bytes = status.st_size};
+        text_copy(entry->key.hex, sizeof entry->key.hex, file->d_name);
+        listing->bytes += entry->bytes;
+    }
+    return true;
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    const struct timespec *x = &((const struct entry *)a)->used;
+    const struct timespec *y = &((const struct entry *)b)->used;
+    return x->tv_sec != y->tv_sec ? (x->tv_sec > y->tv_sec) - (x->tv_sec < y->tv_sec)
+                                  : (x->tv_nsec > y->tv_nsec) - (x->tv_nsec < y->tv_nsec);
+}
+
+/* In whole seconds, as some file systems keep no finer dates. */
+static bool is_in_use(const struct cache *cache, const struct entry *entry)
+{
+    for (const struct cache_lease *lease = cache->leases; lease; lease = lease->next)
+        if (entry->used.tv_sec >= lease->since_s)
+            return true;
+    return false;
+}
+
+static void evict_oldest(struct cache *cache, DIR *folder, struct listing *listing)
+{
+    qsort(listing->entries, listing->count, sizeof *listing->entries, oldest_first);
+    for (const struct entry *entry = listing->entries;
+         entry < listing->entries + listing->count && !is_in_use(cache, entry) &&
+         (double)listing->bytes > evict_to_share * (double)cache->max_bytes;
+         entry++)
+        if (unlinkat(dirfd(folder), entry->key.hex, 0) == 0)
+            listing->bytes -= entry->bytes;
+}
+
+/* Measures the folder anew, and evicts if it is too large. The lock is held. */
+static void trim(struct cache *cache)
+{
+    struct listing listing = {0};
+    DIR *folder = opendir(cache->folder);
+    if (folder && list_entries(folder, &listing)) {
+        if (listing.entries && listing.bytes > cache->max_bytes)
+            evict_oldest(cache, folder, &listing);
+        cache->bytes = listing.bytes;
+        cache->is_all_in_use = listing.bytes > cache->max_bytes;
+    }
+    if (folder)
+        closedir(folder);
+    free(listing.entries);
+}
+
+bool cache_open(struct cache *cache, const char *parent, int64_t max_bytes, struct error *error)
+{
+    *cache = (struct cache){.max_bytes = max_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!text_format(cache->folder, sizeof cache->folder, "%s/cache", parent))
+        return fail(error, ERROR_LIMIT, NULL, "the path of the state folder is too long");
+    char scratch[PATH_MAX];
+    text_format(scratch, sizeof scratch, "%s/" SCRATCH_FOLDER, cache->folder);
+    folder_remove(scratch);
+    trim(cache);
+    return folder_make(scratch, error);
+}
+
+void cache_path(const struct cache *cache, const struct digest *key, char *path)
+{
+    text_format(path, PATH_MAX, "%s/%s", cache->folder, key->hex);
+}
+
+/* By our own clock, which the leases go by: a file server's may differ. */
+static void mark_used(const char *path)
+{
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    utimensat(AT_FDCWD, path, times, 0);
+}
+
+bool cache_has(const struct cache *cache, const struct digest *key)
+{
+    char path[PATH_MAX];
+    cache_path(cache, key, path);
+    mark_used(path);
+    return access(path, R_OK) == 0;
+}
+
+bool cache_make_scratch(const struct cache *cache, char *path, struct error *error)
+{
+    text_format(path, PATH_MAX, "%s/" SCRATCH_FOLDER, cache->folder);
+    if (!folder_make(path, error)) /* the cache may be deleted at any time */
+        return false;
+    text_append(path, PATH_MAX, "/XXXXXX");
+    return mkdtemp(path) || fail_errno(error, "cannot make a folder in %s", cache->folder);
+}
+
+/* Synced first, or a power cut could leave a cut-off file under the name of a good one. */
+bool cache_add(struct cache *cache, const struct digest *key, const char *file, struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    cache_path(cache, key, path);
+    mark_used(file);
+    int fd = open(file, O_RDONLY | O_CLOEXEC);
+    bool ok =
+        (fd >= 0 && fstat(fd, &status) == 0 && fdatasync(fd) == 0 && rename(file, path) == 0) ||
+        fail_errno(error, "cannot add a build to %s", cache->folder);
+    if (fd >= 0)
+        close(fd);
+    if (!ok)
+        return false;
+    pthread_mutex_lock(&cache->lock);
+    cache->bytes += status.st_size;
+    if (cache->bytes > cache->max_bytes && !cache->is_all_in_use)
+        trim(cache);
+    pthread_mutex_unlock(&cache->lock);
+    return true;
+}
+
+void cache_lease(struct cache *cache, struct cache_lease *lease)
+{
+    pthread_mutex_lock(&cache->lock);
+    *lease = (struct cache_lease){cache->leases, time(NULL)};
+    cache->leases = lease;
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void cache_give_back(struct cache *cache, struct cache_lease *lease)
+{
+    pthread_mutex_lock(&cache->lock);
+    struct cache_lease **link = &cache->leases;
+    while (*link && *link != lease)
+        link = &(*link)->next;
+    bool was_oldest = *link && !lease->next;
+    if (*link)
+        *link = lease->next;
+    if (was_oldest && cache->bytes > cache->max_bytes)
+        trim(cache);
+    pthread_mutex_unlock(&cache->lock);
+}

@@ -1,0 +1,53 @@
+/* The folder of built modules, each named by the key of its unit. A file's date is its last use,
+ * and the oldest go when the folder outgrows its limit. Any thread may use it. */
+#ifndef HONE_CACHE_H
+#define HONE_CACHE_H
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "tuner/base/digest.h"
+#include "tuner/base/error.h"
+
+/* While one is held, nothing that has been used since it was taken is evicted. */
+struct cache_lease {
+    struct cache_lease *next;
+    time_t since_s;
+};
+
+struct cache {
+    char folder[PATH_MAX - 64]; /* absolute */
+    int64_t max_bytes;
+    _Atomic int64_t bytes;
+    _Atomic int64_t hits, misses; /* of the builds that were asked for: found, and compiled */
+
+    pthread_mutex_t lock;
+    struct cache_lease *leases;
+    bool is_all_in_use; /* so there is no point in looking for more to evict */
+};
+
+/* Makes the folder `cache` in `parent`, clears it of the builds that were under way when a daemon
+ * died, and holds it to the limit. There is nothing to free. */
+bool cache_open(struct cache *cache, const char *parent, int64_t max_bytes, struct error *error);
+
+/* `path` has PATH_MAX bytes. */
+void cache_path(const struct cache *cache, const struct digest *key, char *path);
+
+/* Whether the entry is there. Asking counts as a use. */
+bool cache_has(const struct cache *cache, const struct digest *key);
+
+/* Makes a new folder to build in, and gives its path in PATH_MAX bytes. The caller removes it. */
+bool cache_make_scratch(const struct cache *cache, char *path, struct error *error);
+
+/* Moves a file in from a scratch folder. The entry appears whole or not at all. */
+bool cache_add(struct cache *cache, const struct digest *key, const char *file,
+               struct error *error);
+
+/* The lease must stay where it is until it is given back. One that is not held may be given back.
+ */
+void cache_lease(struct cache *cache, struct cache_lease *lease);
+void cache_give_back(struct cache *cache, struct cache_lease *lease);
+
+#endif

@@ -1,0 +1,169 @@
+#include "tuner/confine/confinement.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tuner/base/text.h"
+
+enum {
+    EVERY_RIGHT = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1,
+    READ = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
+    RUN = READ | LANDLOCK_ACCESS_FS_EXECUTE,
+    WRITE = READ | LANDLOCK_ACCESS_FS_WRITE_FILE,
+    CREATE = WRITE | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_REMOVE_FILE,
+
+    COMPILER = 1 << CONFINED_COMPILER,
+    GPU = 1 << CONFINED_GPU_WORKER,
+    ALL = (1 << CONFINED_ROLE_COUNT) - 1,
+};
+
+static const struct grant {
+    const char *path;
+    unsigned roles;
+    unsigned rights;
+} grants[] = {
+    {".", COMPILER, CREATE},      {"/dev/null", ALL, WRITE},       {"/proc/self", ALL, READ},
+    {"/proc/cpuinfo", ALL, READ}, {"/proc/meminfo", ALL, READ},    {"/proc/stat", ALL, READ},
+    {"/proc/sys/vm", ALL, READ},  {"/proc/self/task", GPU, WRITE}, /* the driver names its threads
+                                                                    */
+    {"/proc/driver", GPU, READ},  {"/proc/devices", GPU, READ},    {"/proc/modules", GPU, READ},
+    {"/sys/bus", GPU, READ},      {"/sys/class", GPU, READ},       {"/sys/devices", GPU, READ},
+    {"/sys/module", GPU, READ},   {"/etc/nvidia", GPU, READ},
+};
+
+/* From here to `enter`, all runs between fork and exec, and sets errno on failure. */
+
+/* A rule is tied to an inode, and /proc makes a new one for a path that nobody has open. */
+static bool allow(int ruleset, const char *path, unsigned rights)
+{
+    struct stat status;
+    int fd = open(path, O_PATH);
+    if (fd < 0)
+        return errno == ENOENT || errno == ENOTDIR || errno == EACCES;
+    if (fstat(fd, &status) != 0)
+        return false;
+    struct landlock_path_beneath_attr rule = {
+        .allowed_access = S_ISDIR(status.st_mode) ? rights : rights & ~LANDLOCK_ACCESS_FS_READ_DIR,
+        .parent_fd = fd};
+    return syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0 &&
+           (strncmp(path, "/proc/", strlen("/proc/")) == 0 || close(fd) == 0);
+}
+
+static bool allow_all(int ruleset, const struct path_link *link, unsigned rights)
+{
+    while (link && allow(ruleset, link->path, rights))
+        link = link->next;
+    return !link;
+}
+
+static bool restrict_files(const struct confinement *confinement, enum confined_role role)
+{
+    struct landlock_ruleset_attr handled = {.handled_access_fs = EVERY_RIGHT};
+    int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    if (ruleset < 0)
+        return false;
+    for (const struct grant *grant = grants; grant < grants + LENGTH(grants); grant++)
+        if (grant->roles >> role & 1 && !allow(ruleset, grant->path, grant->rights))
+            return false;
+    return allow_all(ruleset, confinement->readable.paths, RUN) &&
+           (role == CONFINED_COMPILER || allow(ruleset, confinement->modules, READ)) &&
+           (role != CONFINED_GPU_WORKER || allow_all(ruleset, confinement->gpu_files, WRITE)) &&
+           syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+}
+
+/* Root keeps its way past files' owners, as hone may be in someone's home. Landlock still holds. */
+static bool drop_capabilities(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0}, kept[LENGTH(held)] = {0};
+    if (syscall(SYS_capget, &header, held) != 0)
+        return false;
+    kept[0].permitted = kept[0].effective = held[0].effective & 1U << CAP_DAC_OVERRIDE;
+    return syscall(SYS_capset, &header, kept) == 0;
+}
+
+static bool enter(const void *context)
+{
+    const struct cell *cell = context;
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           restrict_files(cell->confinement, cell->role) && drop_capabilities() &&
+           filter_enter(&cell->filter);
+}
+
+/* Only a try tells: a container may refuse the calls, or the kernel boot without Landlock. */
+static bool try_out(const struct cell *cell, struct error *error)
+{
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0)
+        syscall(SYS_exit_group, enter(cell) ? 0 : errno);
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        return fail_errno(error, "cannot try out confinement");
+    return status == 0 ||
+           fail(error, ERROR_UNAVAILABLE, NULL,
+                "Landlock or seccomp cannot be used here (%s): that takes Linux 5.13 or later with "
+                "landlock in /sys/kernel/security/lsm, and a container or unit that allows both",
+                WIFEXITED(status) ? strerror(WEXITSTATUS(status)) : strsignal(WTERMSIG(status)));
+}
+
+static bool find_gpu_files(struct confinement *confinement, struct error *error)
+{
+    glob_t found = {0};
+    glob("/dev/{nvidia*,dxg}", GLOB_BRACE, NULL, &found);
+    bool ok = true;
+    for (size_t i = 0; ok && i < found.gl_pathc; i++)
+        ok = path_link_push(&confinement->gpu_files, found.gl_pathv[i],
+                            &confinement->readable.arena, error);
+    globfree(&found);
+    return ok;
+}
+
+bool confinement_open(struct confinement *confinement, const char *modules, struct error *error)
+{
+    confinement->modules = modules;
+    bool ok = find_gpu_files(confinement, error);
+    for (enum confined_role role = 0; ok && role < CONFINED_ROLE_COUNT; role++) {
+        struct cell *cell = &confinement->cells[role];
+        *cell = (struct cell){.confinement = confinement, .role = role};
+        ok = filter_build(&cell->filter, role, &confinement->readable.arena, error);
+    }
+    if (ok && try_out(&confinement->cells[CONFINED_CPU_WORKER], error))
+        return true;
+    confinement_free(confinement);
+    return false;
+}
+
+void confinement_free(struct confinement *confinement)
+{
+    readable_free(&confinement->readable);
+    *confinement = (struct confinement){0};
+}
+
+struct process_guard confinement_guard(const struct confinement *confinement,
+                                       enum confined_role role)
+{
+    return (struct process_guard){confinement->modules ? enter : NULL, &confinement->cells[role]};
+}
+
+void confinement_explain(const struct confinement *confinement, char *message, size_t size)
+{
+    /* The linker and the loader call a library missing that they may not read. */
+    static const char *const signs[] = {"Permission denied", "cannot find -l",
+                                        "cannot open shared object"};
+    for (size_t i = 0; confinement->modules && i < LENGTH(signs); i++)
+        if (strstr(message, signs[i])) {
+            text_append(message, size,
+                        " (compilers and kernels are confined: the setting `readable` lets them "
+                        "read a folder outside the system's)");
+            return;
+        }
+}

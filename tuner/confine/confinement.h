@@ -1,0 +1,36 @@
+/* What compilers and workers are shut in, between fork and exec: Landlock for files, and seccomp
+ * for all else. It asks only for Landlock's first version, so it holds alike on every Linux
+ * from 5.13. It does not change once it is open, so any thread may use it. docs/security.md has the
+ * rules. */
+#ifndef HONE_CONFINEMENT_H
+#define HONE_CONFINEMENT_H
+
+#include "tuner/base/process.h"
+#include "tuner/confine/filter.h"
+#include "tuner/confine/readable.h"
+
+/* A zeroed one confines nothing. */
+struct confinement {
+    struct readable readable; /* its owner fills this in, before it is opened */
+    const char *modules;      /* borrowed: the folder that workers load from */
+    struct path_link *gpu_files;
+    struct cell {
+        const struct confinement *confinement;
+        enum confined_role role;
+        struct sock_fprog filter;
+    } cells[CONFINED_ROLE_COUNT];
+};
+
+/* It must not move afterwards. Fails with ERROR_UNAVAILABLE if this kernel cannot confine. */
+bool confinement_open(struct confinement *confinement, const char *modules, struct error *error);
+void confinement_free(struct confinement *confinement);
+
+/* For process_options. A compiler may write in the folder that it runs in. */
+struct process_guard confinement_guard(const struct confinement *confinement,
+                                       enum confined_role role);
+
+/* If a confined process's message tells of a file that it could not open, adds how to allow that.
+ */
+void confinement_explain(const struct confinement *confinement, char *message, size_t size);
+
+#endif

@@ -1,0 +1,130 @@
+#include "tuner/confine/flags.h"
+
+#include <regex.h>
+#include <stddef.h>
+
+#include "tuner/base/text.h"
+
+/* GCC reads options from FILE for any word @FILE, and passes -IX on as the two words -I and X. */
+#define TEXT "[^@-].*"
+#define FOLDER "[^@,-][^,]*"
+#define WORD "[A-Za-z0-9_+.-]*"
+#define VALUE "(=[A-Za-z0-9_+.,:=!-]*)?"
+#define LIBRARY ":?[A-Za-z0-9_]" WORD
+
+/* The first words of the -f options that are about the language, optimisation or code generation.
+ */
+#define F_FAMILIES                                                                                 \
+    "aggressive|align|allocation|allow|asm|associative|asynchronous|auto-inc|bit|branch|builtin|"  \
+    "caller|cf|code|combine|common|compare-elim|conserve|cprop|crossjumping|cse|cx|data|dce|"      \
+    "defer|delayed|delete|devirtualize|dse|early|exceptions|excess|expensive|fast|finite|float|"   \
+    "fold|forward|fp|freestanding|function|gcse|gnu89|graphite|guess|handle|harden|hoist|if|"      \
+    "indirect|inline|ipa|ira|isolate|ivopts|jump|keep|lax|lifetime|limit|live|loop|lra|math|"      \
+    "max-errors|merge|modulo|move|ms|non|nothrow|omit|openmp|optimize|pack|partial|patchable|"     \
+    "peel|peephole2?|permissive|pic|PIC|plt|predictive|prefetch|printf|reciprocal|ree|reg|"        \
+    "rename|reorder|rerun|reschedule|rounding|rtti|sched2?|schedule|section|sel|selective|"        \
+    "semantic|short|shrink|signaling|signed|simd|single|split|ssa|stack|stdarg|store|strict|"      \
+    "thread|toplevel|tracer|trapping|trapv|tree|trivial|unconstrained|unroll|unsafe|unsigned|"     \
+    "unswitch|unwind|var|variable|vect|version|visibility|vpt|web|wrapv|zero"
+
+#define LINKER_OPTION                                                                              \
+    "(-rpath[,=]" FOLDER "|--(no-)?as-needed|--(start|end)-group|--(en|dis)able-new-dtags|"        \
+    "-B(static|dynamic|symbolic)|--gc-sections|-O[0-9]|-z,[a-z]+)"
+
+#define PTXAS_OPTION                                                                               \
+    "(-v|-O[0-4]|--?(opt-level|maxrregcount|dlcm|dscm|def-(load|store)-cache|fmad|warn-[a-z-]+|"   \
+    "allow-expensive-optimizations|register-usage-level|(max|min)n[a-z]+)(=[a-z0-9]+)?)"
+
+/* One word that matches `option`, or two that match `option` and `operand`. */
+struct form {
+    const char *option;
+    const char *operand;
+};
+
+static const struct form gcc_forms[] = {
+    {"-O([0-9sgz]|fast)?|-g[0-3]?|-w|-pedantic(-errors)?|-pthread|-pipe|-std=" WORD, NULL},
+    {"-m" WORD VALUE "|-W" WORD "(=" WORD ")?|--param=" WORD "=" WORD, NULL},
+    {"-f(no-)?(" F_FAMILIES ")(-" WORD ")?" VALUE, NULL},
+    {"-(D|U|I|L|isystem|iquote|idirafter)" TEXT "|-l" LIBRARY "|-Wl(," LINKER_OPTION ")+", NULL},
+    {"-(D|U|I|L|isystem|iquote|idirafter)", TEXT},
+    {"--param", "[a-z]" WORD "=" WORD},
+    {NULL, NULL},
+};
+
+static const struct form nvrtc_forms[] = {
+    {"--?(gpu-architecture|arch|std|maxrregcount|ftz|prec-sqrt|prec-div|fmad|use_fast_math|"
+     "extra-device-vectorization|restrict|dopt|device-as-default-execution-space|default-device|"
+     "device-int128|device-float128|generate-line-info|lineinfo|device-debug|G|disable-warnings|w|"
+     "diag-(error|suppress|warn)|Ofast-compile|Ofc|builtin-[a-z-]+)" VALUE,
+     NULL},
+    {"(-[DUI]|--(define-macro|undefine-macro|include-path)=)" TEXT, NULL},
+    {"(--ptxas-options|-Xptxas)[= ]" PTXAS_OPTION "([, ]" PTXAS_OPTION ")*", NULL},
+    {"-[DUI]", TEXT},
+    {"--ptxas-options|-Xptxas", PTXAS_OPTION "([, ]" PTXAS_OPTION ")*"},
+    {NULL, NULL},
+};
+
+static const struct form link_forms[] = {{LIBRARY, NULL}, {NULL, NULL}};
+
+/* Whether the whole word matches. One that cannot be judged, for want of memory, does not. */
+static bool matches(const char *word, const char *pattern)
+{
+    regex_t regex;
+    char anchored[2048];
+    if (!word || !text_format(anchored, sizeof anchored, "^(%s)$", pattern) ||
+        regcomp(&regex, anchored, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    bool found = regexec(&regex, word, 0, NULL, 0) == 0;
+    regfree(&regex);
+    return found;
+}
+
+/* NULL if every word has one of the forms. */
+static const char *first_stranger(const char *const *words, const struct form *forms)
+{
+    while (*words) {
+        const struct form *form = forms;
+        while (form->option && !(matches(words[0], form->option) &&
+                                 (!form->operand || matches(words[1], form->operand))))
+            form++;
+        if (!form->option)
+            break;
+        words += form->operand ? 2 : 1;
+    }
+    return *words;
+}
+
+static bool check(const char *const *flags, const struct form *forms, const char *allowed,
+                  struct error *error)
+{
+    const char *flag = first_stranger(flags, forms);
+    return !flag || fail(error, ERROR_INVALID, "flags",
+                         "flags: \"%.200s\" is not allowed. Each flag is a string of its own, and "
+                         "one of: %s",
+                         flag, allowed);
+}
+
+bool flags_check_gcc(const char *const *flags, struct error *error)
+{
+    return check(flags, gcc_forms,
+                 "-O, -m, -f for optimisation, --param, -std, -g, -W for warnings, -D, -U, -I, "
+                 "-isystem, -L, -l, -Wl,-rpath",
+                 error);
+}
+
+bool flags_check_nvrtc(const char *const *flags, struct error *error)
+{
+    return check(flags, nvrtc_forms,
+                 "--gpu-architecture, --std, -D, -U, -I, --ptxas-options, and NVRTC's options for "
+                 "code generation and warnings",
+                 error);
+}
+
+bool flags_check_link(const char *const *libraries, struct error *error)
+{
+    const char *library = first_stranger(libraries, link_forms);
+    return !library || fail(error, ERROR_INVALID, "link",
+                            "link: \"%.200s\" is not a library's name, such as \"openblas\" or "
+                            "\":libblis.so.4\". Its folder goes in \"flags\", after -L",
+                            library);
+}

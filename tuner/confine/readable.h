@@ -1,0 +1,36 @@
+/* The files and folders that confined processes may read and run. Landlock can only grant a whole
+ * tree, so a folder with a secret in it is replaced by the rest of what it holds at the time. */
+#ifndef HONE_READABLE_H
+#define HONE_READABLE_H
+
+#include "tuner/base/arena.h"
+
+struct path_link {
+    struct path_link *next;
+    const char *path; /* real */
+};
+
+bool path_link_push(struct path_link **list, const char *path, struct arena *arena,
+                    struct error *error);
+
+/* A zeroed one is empty. */
+struct readable {
+    struct path_link *paths, *secrets;
+    struct arena arena;
+};
+
+/* All of these pass over a path that does not exist. Secrets must come first. */
+bool readable_add_secret(struct readable *readable, const char *path, struct error *error);
+bool readable_add(struct readable *readable, const char *path, struct error *error);
+
+/* Folders separated by colons, each with the libraries that are symbolic links out of it. `folders`
+ * may be NULL. */
+bool readable_add_search_path(struct readable *readable, const char *folders, struct error *error);
+
+/* The system's programs, headers and libraries, wherever the loader and the compiler are told to
+ * look for them. */
+bool readable_add_system(struct readable *readable, struct error *error);
+
+void readable_free(struct readable *readable);
+
+#endif
