@@ -2,10 +2,12 @@
 #include <signal.h>
 #include <sodium.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "daemon/http/server.h"
 #include "daemon/log.h"
 #include "daemon/shelf/shelf.h"
+#include "daemon/winners/memo.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -25,6 +27,14 @@ static sigset_t block_signals(void)
     return awaited;
 }
 
+/* Many clients at once must not leave a compiler without files. */
+static void raise_file_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 static void wait_for_the_end(const struct node *node, const sigset_t *awaited)
 {
     int received = 0;
@@ -41,12 +51,13 @@ static void wait_for_the_end(const struct node *node, const sigset_t *awaited)
 static bool serve(const struct settings *settings, struct error *error)
 {
     sigset_t awaited = block_signals();
+    raise_file_limit();
     struct service service = {0};
     struct server *server = NULL;
     struct node *node = node_open(settings, error);
     service.node = node;
     bool ok = node && (server = server_create(&service, error)) &&
-              (service.misses = misses_create(error)) &&
+              (service.misses = misses_create(error)) && (service.memo = memo_create(error)) &&
               (service.scheduler = scheduler_create(node, server_job_ended, server, error)) &&
               server_start(server, error);
     if (ok) {
@@ -58,6 +69,7 @@ static bool serve(const struct settings *settings, struct error *error)
     scheduler_halt(service.scheduler);
     server_free(server);
     scheduler_free(service.scheduler);
+    memo_free(service.memo);
     misses_free(service.misses);
     node_close(node);
     return ok;

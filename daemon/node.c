@@ -12,6 +12,7 @@
 #include "daemon/shelf/shelf.h"
 #include "daemon/store/store.h"
 #include "daemon/token.h"
+#include "daemon/winners/atlas.h"
 #include "tuner/base/file.h"
 
 /* What the editions share. */
@@ -111,7 +112,7 @@ struct node *node_open(const struct settings *settings, struct error *error)
     if (claim_state(premises, settings->state, error) &&
         path_join(database, node->state, "hone.db", error) &&
         (node->store = store_open(database, error)) &&
-        token_load(node->state, premises->token, error) &&
+        token_load(node->state, premises->token, error) && (node->atlas = atlas_create(error)) &&
         (node->metrics = metrics_create(error)) && (node->shelf = shelf_open(node, error)) &&
         (node->catalog = shelf_load(node, error)) && set_up_host(node, error))
         return node;
@@ -126,6 +127,7 @@ void node_close(struct node *node)
     struct premises *premises = node->premises;
     node_release(premises->newest);
     store_close(node->store);
+    atlas_free(node->atlas);
     metrics_free(node->metrics);
     shelf_close(node->shelf);
     devices_free(node->devices);

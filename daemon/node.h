@@ -15,6 +15,7 @@ struct node {
     const struct host *host;
     struct devices *devices; /* fixed once the scheduler has started */
     struct store *store;
+    struct atlas *atlas;
     struct metrics *metrics;
     struct shelf *shelf;
     struct catalog *catalog;

@@ -6,6 +6,7 @@
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
 #include "daemon/store/peak_store.h"
+#include "daemon/winners/memo.h"
 
 static const char *const best_keys[] = {"kernel", "libraries", "exact", NULL};
 static const char *const no_keys[] = {NULL};
@@ -46,17 +47,16 @@ static void put_ties(cJSON *object, const struct node *node, const struct lookup
     }
 }
 
-static bool reply_with_answer(const struct node *node, const struct lookup *lookup,
-                              const struct answer *answer, bool exact, struct http_reply *reply,
-                              struct error *error)
+static char *print_answer(const struct node *node, const struct lookup *lookup,
+                          const struct answer *answer, bool exact, struct error *error)
 {
     struct subject tuned = lookup->subject;
     struct candidate candidate;
     tuned.problem = answer->tuned_for;
     double roofline_us = 0;
     if (!store_roofline_time(node->store, &tuned, &roofline_us, error))
-        return false;
-    cJSON *object = reply->json = wire_winner(answer->winner, &tuned.problem);
+        return NULL;
+    cJSON *object = wire_winner(answer->winner, &tuned.problem);
     wire_put_roofline(object, answer->winner->time_us.median, roofline_us);
     wire_put_subject(object, &lookup->subject);
     json_put_string(object, "match", exact ? "exact" : "nearest");
@@ -64,31 +64,67 @@ static bool reply_with_answer(const struct node *node, const struct lookup *look
         json_put(object, "tuned_for", wire_problem(&tuned.problem));
     json_put_string(object, "stale", winner_examine(node, &tuned, answer->winner, &candidate));
     put_ties(object, node, lookup, answer->winner);
-    return true;
+    return json_print(object, error);
+}
+
+struct delivery {
+    const struct service *service;
+    struct http_reply *reply;
+    struct error *error;
+    bool ok;
+};
+
+static void deliver(void *context, const struct remark *remark)
+{
+    struct delivery *delivery = context;
+    metrics_note_lookup(delivery->service->node->metrics, remark->match);
+    if (remark->match != MATCH_EXACT)
+        misses_note_request(delivery->service->misses, remark->missed);
+    delivery->ok = remark->match == MATCH_NONE
+                       ? fail(delivery->error, ERROR_NOT_FOUND, NULL, "%s", remark->text)
+                       : allocated(delivery->reply->printed_json = strdup(remark->text),
+                                   delivery->error) != NULL;
+}
+
+static void work_out(const struct http_request *request, const struct memo_stamp *stamp,
+                     const struct lookup *lookup, const struct answer *answer,
+                     struct delivery *delivery)
+{
+    const struct node *node = request->service->node;
+    struct error *error = delivery->error, absence;
+    bool exact = answer->winner && problem_equal(&answer->tuned_for, &lookup->subject.problem);
+    char *missed = exact ? NULL : json_print(wire_request(&lookup->subject, node->devices), error);
+    char *text = answer->winner ? print_answer(node, lookup, answer, exact, error) : NULL;
+    struct remark remark = {exact ? MATCH_EXACT : MATCH_NEAREST, text, exact ? "" : missed};
+    if (!answer->winner) {
+        lookup_query_explain_absence(node, lookup, error);
+        absence = *error;
+        remark = (struct remark){MATCH_NONE,
+                                 error->code == ERROR_NOT_FOUND ? absence.message : NULL, missed};
+    }
+    if (remark.text && remark.missed) {
+        memo_keep(request->service->memo, stamp, request->query, &remark);
+        deliver(delivery, &remark);
+    }
+    free(text);
+    free(missed);
 }
 
 bool get_best(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    const struct node *node = request->service->node;
+    const struct service *service = request->service;
+    struct memo_stamp stamp = memo_stamp(service->memo, service->node);
+    struct delivery delivery = {service, reply, error, false};
+    if (memo_recall(service->memo, &stamp, request->query, deliver, &delivery))
+        return delivery.ok;
     struct lookup lookup;
     struct answer answer;
     struct arena arena = {0};
-    bool ok = lookup_query_read(node, request->query, best_keys, &lookup, error) &&
-              lookup_answer(node, &lookup, &arena, &answer, error);
-    if (ok) {
-        bool exact = answer.winner && problem_equal(&answer.tuned_for, &lookup.subject.problem);
-        if (!exact)
-            misses_note(request->service->misses, &lookup.subject, node->devices);
-        metrics_note_lookup(node->metrics, exact           ? MATCH_EXACT
-                                           : answer.winner ? MATCH_NEAREST
-                                                           : MATCH_NONE);
-        if (answer.winner)
-            ok = reply_with_answer(node, &lookup, &answer, exact, reply, error);
-        else
-            ok = lookup_query_explain_absence(node, &lookup, error);
-    }
+    if (lookup_query_read(service->node, request->query, best_keys, &lookup, error) &&
+        lookup_answer(service->node, &lookup, &arena, &answer, error))
+        work_out(request, &stamp, &lookup, &answer, &delivery);
     arena_free(&arena);
-    return ok;
+    return delivery.ok;
 }
 
 bool get_history(const struct http_request *request, struct http_reply *reply, struct error *error)

@@ -39,6 +39,21 @@ static bool has_room_for(struct exchange *exchange, size_t length)
                 is_large ? "max-import-bytes" : "max-body-bytes");
 }
 
+/* The bodies of those who have the token are not counted. */
+static void weigh(const struct exchange *exchange, size_t body_bytes)
+{
+    if (!(exchange->match.route->traits & ROUTE_TOKEN))
+        crowd_weigh(&exchange->desk->crowd, exchange->waiter.connection, body_bytes);
+}
+
+static void drop_body(struct exchange *exchange)
+{
+    if (exchange->body)
+        weigh(exchange, 0);
+    free(exchange->body);
+    exchange->body = NULL;
+}
+
 static bool keep_body(struct exchange *exchange, const char *data, size_t size)
 {
     size_t length = exchange->length + size;
@@ -48,6 +63,9 @@ static bool keep_body(struct exchange *exchange, const char *data, size_t size)
     if (body) {
         *(char *)mempcpy(body + exchange->length, data, size) = '\0';
         exchange->body = body;
+        weigh(exchange, length);
+    } else {
+        drop_body(exchange);
     }
     return body != NULL;
 }
@@ -67,8 +85,7 @@ static void call_handler(void *context)
     exchange->reply.status = MHD_HTTP_OK;
     exchange->waiter.failed =
         !exchange->match.route->handle(&request, &exchange->reply, &exchange->waiter.error);
-    free(exchange->body);
-    exchange->body = NULL;
+    drop_body(exchange);
     exchange->busy_s += clock_monotonic_s() - began_s;
 }
 
@@ -79,6 +96,7 @@ static bool handle(struct exchange *exchange)
     struct waiters *waiters = &exchange->desk->waiters;
     struct waiter *waiter = &exchange->waiter;
     exchange->handled = true;
+    crowd_spare(waiter->connection, true);
     exchange->query = query_string_read(waiter->connection, &waiter->error);
     waiter->failed =
         !exchange->query ||
@@ -105,6 +123,7 @@ static enum MHD_Result send_reply(struct exchange *exchange)
     if (waiter->job_id && !waiter->failed)
         waiter->failed =
             !reply_with_job(&exchange->service, waiter->job_id, &exchange->reply, &waiter->error);
+    crowd_spare(waiter->connection, false);
     unsigned status = waiter->failed ? error_status(&waiter->error) : exchange->reply.status;
     enum MHD_Result result = waiter->failed ? respond_with_error(waiter->connection, &waiter->error,
                                                                  exchange->match.allowed)
@@ -132,6 +151,8 @@ static enum MHD_Result read_head(struct exchange *exchange, const char *method, 
     if (exchange->waiter.failed &&
         (header(exchange, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
         return send_reply(exchange);
+    if (!exchange->waiter.failed && exchange->match.route->traits & ROUTE_TOKEN)
+        crowd_spare(exchange->waiter.connection, true);
     return MHD_YES;
 }
 
@@ -164,7 +185,7 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
 void exchange_end(void *context, struct MHD_Connection *connection, void **state,
                   enum MHD_RequestTerminationCode code)
 {
-    (void)context, (void)connection, (void)code;
+    (void)context, (void)code;
     struct exchange *exchange = *state;
     if (!exchange)
         return;
@@ -172,7 +193,8 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
     reply_discard(&exchange->reply);
     node_release(exchange->service.node);
     cJSON_Delete(exchange->query);
-    free(exchange->body);
+    drop_body(exchange);
+    crowd_spare(connection, false);
     free(exchange);
     *state = NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef HONE_EXCHANGE_H
 #define HONE_EXCHANGE_H
 
+#include "daemon/http/crowd.h"
 #include "daemon/http/guard.h"
 #include "daemon/http/waiters.h"
 
@@ -9,6 +10,7 @@
 struct desk {
     const struct service *service;
     struct guard guard;
+    struct crowd crowd;
     struct waiters waiters;
 };
 

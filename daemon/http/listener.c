@@ -28,7 +28,7 @@ static bool resolve(const char *address, struct addrinfo **found, struct error *
                                gai_strerror(result));
 }
 
-static bool describe(struct listener *listener)
+static bool describe(struct listener *listener, const char *scheme)
 {
     struct sockaddr_storage bound = {0};
     socklen_t length = sizeof bound;
@@ -39,10 +39,12 @@ static bool describe(struct listener *listener)
         return false;
     listener->is_loopback = strncmp(host, "127.", 4) == 0 || strcmp(host, "::1") == 0;
     return text_format(listener->url, sizeof listener->url,
-                       bound.ss_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
+                       bound.ss_family == AF_INET6 ? "%s://[%s]:%s" : "%s://%s:%s", scheme, host,
+                       port);
 }
 
-bool listener_open(struct listener *listener, const char *address, struct error *error)
+bool listener_open(struct listener *listener, const char *address, const char *scheme,
+                   struct error *error)
 {
     struct addrinfo *found = NULL;
     if (!resolve(address, &found, error))
@@ -55,7 +57,7 @@ bool listener_open(struct listener *listener, const char *address, struct error 
     bool ok = listener->fd >= 0 &&
               setsockopt(listener->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
               bind(listener->fd, chosen->ai_addr, chosen->ai_addrlen) == 0 &&
-              listen(listener->fd, SOMAXCONN) == 0 && describe(listener);
+              listen(listener->fd, SOMAXCONN) == 0 && describe(listener, scheme);
     if (!ok)
         error_set_errno(error, "cannot listen on %.64s", address);
     if (!ok && listener->fd >= 0)

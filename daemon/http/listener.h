@@ -11,6 +11,7 @@ struct listener {
 };
 
 /* `address` is HOST:PORT, with an IPv6 host in brackets. */
-bool listener_open(struct listener *listener, const char *address, struct error *error);
+bool listener_open(struct listener *listener, const char *address, const char *scheme,
+                   struct error *error);
 
 #endif

@@ -37,15 +37,19 @@ static struct MHD_Response *text_response(char *text, size_t length)
 }
 
 /* Ends with a newline, so that a shell's prompt does not follow on the same line. */
-static struct MHD_Response *json_response(cJSON *json)
+static struct MHD_Response *printed_response(char *text)
 {
-    struct error ignored;
-    char *text = json_print(json, &ignored);
     if (!text)
         return NULL;
     size_t length = strlen(text);
     text[length] = '\n';
     return text_response(text, length + 1);
+}
+
+static struct MHD_Response *json_response(cJSON *json)
+{
+    struct error ignored;
+    return printed_response(json_print(json, &ignored));
 }
 
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
@@ -89,7 +93,8 @@ enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *re
         response = text_response(reply->text, strlen(reply->text));
     } else {
         type = json_type;
-        response = json_response(reply->json);
+        response = reply->printed_json ? printed_response(reply->printed_json)
+                                       : json_response(reply->json);
     }
     if (response && reply->type)
         MHD_add_response_header(response, "Content-Security-Policy", page_policy);
@@ -104,6 +109,7 @@ enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *re
 void reply_discard(struct http_reply *reply)
 {
     cJSON_Delete(reply->json);
+    free(reply->printed_json);
     free(reply->text);
     if (reply->stream.close)
         reply->stream.close(reply->stream.state);

@@ -10,6 +10,7 @@ struct service {
     const struct node *node; /* for a handler, the newest edition; held until the reply is sent */
     struct scheduler *scheduler;
     struct misses *misses;
+    struct memo *memo;
 };
 
 struct http_request {
@@ -31,10 +32,11 @@ struct http_stream {
     void *state;
 };
 
-/* The body is one of `json`, `text` and `stream`. The server takes it over, also on failure. */
+/* The body is one of the four after `status`. The server takes it over, also on failure. */
 struct http_reply {
     unsigned status; /* 200 unless the handler changes it */
     cJSON *json;
+    char *printed_json;
     char *text;
     struct http_stream stream;
     const char *type;    /* of a text or a stream, as a literal; NULL for plain text */

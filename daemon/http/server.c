@@ -5,12 +5,19 @@
 
 #include "daemon/http/exchange.h"
 #include "daemon/http/listener.h"
+#include "daemon/log.h"
+#include "tuner/base/file.h"
 
-enum { THREADS = 4, IDLE_TIMEOUT_S = 60, OTHER_CONNECTIONS = 700 };
+enum { THREADS = 4, IDLE_TIMEOUT_S = 60, MAX_PEM_BYTES = 1 << 20 };
+
+/* With the waiting clients, these fit the usual limit of 1024 open files. The spare ones are for
+ * newcomers, while those that were dropped for them are being closed. */
+enum { OTHER_CONNECTIONS = 512, SPARE_CONNECTIONS = 128, BODIES_AT_ONCE = 16 };
 
 struct server {
     struct desk desk;
     struct listener listener;
+    char *certificate, *key;
     struct MHD_Daemon *daemon;
 };
 
@@ -20,26 +27,50 @@ struct server *server_create(const struct service *service, struct error *error)
     struct server *server = allocated(calloc(1, sizeof *server), error);
     if (!server)
         return NULL;
-    if (!listener_open(&server->listener, settings->listen, error)) {
+    bool has_tls = settings->tls_key != NULL;
+    if (!listener_open(&server->listener, settings->listen, has_tls ? "https" : "http", error)) {
         free(server);
         return NULL;
     }
     server->desk = (struct desk){
         .service = service,
         .guard = {service->node, server->listener.is_loopback},
+        .crowd = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                  .most = (size_t)settings->max_waiting_clients + OTHER_CONNECTIONS,
+                  .most_body_bytes = (size_t)settings->max_body_bytes * BODIES_AT_ONCE},
         .waiters = {.lock = PTHREAD_MUTEX_INITIALIZER, .places = settings->max_waiting_clients}};
-    return server;
+    if (!has_tls ||
+        ((server->certificate = file_read(settings->tls_certificate, MAX_PEM_BYTES, NULL, error)) &&
+         (server->key = file_read(settings->tls_key, MAX_PEM_BYTES, NULL, error))))
+        return server;
+    server_free(server);
+    return NULL;
 }
 
 bool server_start(struct server *server, struct error *error)
 {
+    struct desk *desk = &server->desk;
+    const struct settings *settings = desk->service->node->settings;
+    if (!server->listener.is_loopback && !server->key)
+        log_line("warning: without TLS, the token crosses the network in the clear");
+    struct MHD_OptionItem tls[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, server->certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, server->key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL}};
     server->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, exchange_continue,
-        &server->desk, MHD_OPTION_LISTEN_SOCKET, server->listener.fd, MHD_OPTION_THREAD_POOL_SIZE,
-        (unsigned)THREADS, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)server->desk.waiters.places + OTHER_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, &server->desk,
-        MHD_OPTION_END);
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (server->key ? MHD_USE_TLS : 0),
+        0, NULL, NULL, exchange_continue, desk, MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
+        MHD_OPTION_THREAD_POOL_SIZE, (unsigned)THREADS, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)desk->crowd.most + SPARE_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, desk,
+        MHD_OPTION_NOTIFY_CONNECTION, crowd_on_connection, &desk->crowd, MHD_OPTION_ARRAY,
+        server->key ? tls : tls + LENGTH(tls) - 1, MHD_OPTION_END);
+    if (!server->daemon && server->key)
+        return fail(error, ERROR_INVALID, NULL,
+                    "cannot serve TLS: %s must be a PEM certificate, and %s its key, with no "
+                    "passphrase",
+                    settings->tls_certificate, settings->tls_key);
     return server->daemon || fail_errno(error, "cannot start the HTTP server");
 }
 
@@ -52,6 +83,8 @@ void server_free(struct server *server)
         MHD_stop_daemon(server->daemon);
     else
         close(server->listener.fd);
+    free(server->certificate);
+    free(server->key);
     free(server);
 }
 

@@ -4,6 +4,7 @@
 #include "daemon/http/route.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
+#include "daemon/winners/atlas.h"
 #include "tuner/export/export.h"
 
 static const char *const source_keys[] = {"kernel", "libraries", "exact", "name", "shapes", NULL};
@@ -92,7 +93,7 @@ static bool gather_all(struct gathering *gathering, struct error *error)
     struct lookup lookup = gathering->lookup;
     struct problem *shapes = NULL;
     size_t count = 0;
-    bool ok = store_tuned_shapes(gathering->node->store, &lookup.subject, &shapes, &count, error);
+    bool ok = atlas_nearest(gathering->node, &lookup.subject, SIZE_MAX, &shapes, &count, error);
     lookup.exact = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct arena arena = {0};

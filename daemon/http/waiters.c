@@ -1,13 +1,43 @@
 #include "daemon/http/waiters.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <unistd.h>
 
 enum { CLOSING_MS = 300, MAX_ERRANDS = 16 };
 
+/* Its connection's thread may free the waiter as soon as this is called. */
+static void resume(struct waiter **link)
+{
+    struct waiter *waiter = *link;
+    *link = waiter->next;
+    MHD_resume_connection(waiter->connection);
+}
+
+/* Nothing watches a suspended connection, so a client that has hung up would keep its place. */
+static void dismiss_the_departed(struct waiters *waiters)
+{
+    for (struct waiter **link = &waiters->suspended; *link;) {
+        struct waiter *waiter = *link;
+        struct pollfd peer = {
+            MHD_get_connection_info(waiter->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                ->connect_fd,
+            POLLRDHUP, 0};
+        if (poll(&peer, 1, 0) != 1) {
+            link = &waiter->next;
+            continue;
+        }
+        waiter->has_place = false;
+        waiters->taken--;
+        resume(link);
+    }
+}
+
 bool waiters_take_place(struct waiters *waiters, struct waiter *waiter)
 {
     pthread_mutex_lock(&waiters->lock);
+    if (waiters->taken >= waiters->places)
+        dismiss_the_departed(waiters);
     waiter->has_place = waiters->taken < waiters->places;
     waiters->taken += waiter->has_place;
     pthread_mutex_unlock(&waiters->lock);
@@ -93,14 +123,6 @@ bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, void (*wo
     }
     pthread_mutex_unlock(&waiters->lock);
     return started;
-}
-
-/* Its connection's thread may free the waiter as soon as this is called. */
-static void resume(struct waiter **link)
-{
-    struct waiter *waiter = *link;
-    *link = waiter->next;
-    MHD_resume_connection(waiter->connection);
 }
 
 void waiters_wake(struct waiters *waiters, int64_t job_id, const struct error *fault)

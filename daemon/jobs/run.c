@@ -192,6 +192,11 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
     return ok;
 }
 
+static bool has_a_say(const struct succession *succession, const struct winners_update *update)
+{
+    return (update->winners || succession->count) && !succession_is_outdated(succession);
+}
+
 /* If the job is stopped meanwhile, the problem stays in hand, to be abandoned or resumed. */
 static bool finish_problem(struct run *run, struct error *error)
 {
@@ -203,8 +208,7 @@ static bool finish_problem(struct run *run, struct error *error)
     if (ok && outcome.changes_winners) {
         ok = succession_settle(&succession, &outcome, run->job_id,
                                run->request.assignments[run->position].narrow, &update, error) &&
-             store_outcome(run, &outcome, update.winners || succession.count ? &update : NULL,
-                           error);
+             store_outcome(run, &outcome, has_a_say(&succession, &update) ? &update : NULL, error);
         run->has_result[run->position] = true;
         close_problem(run);
     }

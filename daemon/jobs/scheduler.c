@@ -5,13 +5,17 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "daemon/jobs/janitor.h"
 #include "daemon/jobs/run.h"
 #include "daemon/log.h"
-#include "daemon/store/job_store.h"
 #include "tuner/tuning/device_runner.h"
 
 /* On one device. More would only make each slower, and hold more memory. */
 enum { MAX_RUNNING = 8 };
+
+enum { MAX_STRIKES = 5 };
+static const char struck_out[] =
+    "honed died five times while it worked on this job, so it was not resumed";
 
 /* A job's place in one device's queue. */
 struct ticket {
@@ -25,8 +29,8 @@ struct job {
     int64_t id;
     const struct node *node; /* the edition that it was accepted in */
     atomic_bool stop;
-    enum job_state end; /* JOB_DONE unless something stops it */
-    struct error error; /* if it failed */
+    enum job_state end;     /* JOB_DONE unless something stops it */
+    struct job_end *record; /* takes the error, if it fails */
     size_t open_tickets;
     struct job *next;
     struct ticket tickets[]; /* for each device */
@@ -45,6 +49,7 @@ struct scheduler {
     const struct node *node;
     job_listener *listener;
     void *context;
+    struct janitor *janitor;
     pthread_mutex_t lock; /* of all below, and of the jobs and their tickets */
     pthread_cond_t changed;
     struct job *jobs;
@@ -97,28 +102,33 @@ static void stop_job(struct job *job, enum job_state end, const struct error *er
 {
     if (job->end == JOB_DONE) {
         job->end = end;
-        job->error = error ? *error : (struct error){0};
+        if (error)
+            job->record->error = *error;
     }
     atomic_store(&job->stop, true);
 }
 
 static void free_job(struct job *job)
 {
-    if (job)
-        node_release(job->node);
+    if (!job)
+        return;
+    node_release(job->node);
+    free(job->record);
     free(job);
 }
 
 static void end_job(struct scheduler *scheduler, struct job *job)
 {
     struct error fault;
-    bool failed = job->end == JOB_FAILED;
-    bool stored = store_end_job(scheduler->node->store, job->id, job->end,
-                                failed ? job->error.message : NULL, &fault);
-    log_line("job %" PRId64 ": %s%s%s", job->id, job_state_names[job->end], failed ? ": " : "",
-             job->error.message);
+    struct job_end *record = job->record;
+    record->job_id = job->id;
+    record->state = job->end;
+    log_line("job %" PRId64 ": %s%s%s", job->id, job_state_names[job->end],
+             job->end == JOB_FAILED ? ": " : "", record->error.message);
+    job->record = NULL;
+    bool stored = janitor_end_job(scheduler->janitor, record, &fault);
     if (!stored)
-        log_line("job %" PRId64 ": its end was not stored: %s", job->id, fault.message);
+        log_line("job %" PRId64 ": its end is not stored yet: %s", job->id, fault.message);
     pthread_mutex_lock(&scheduler->lock);
     *link_to(scheduler, job->id) = job->next;
     scheduler->job_count--;
@@ -148,10 +158,14 @@ static enum run_state take_turn(struct station *station, struct ticket *ticket, 
     struct job *job = ticket->job;
     if (atomic_load(&job->stop))
         return RUN_GOES_ON;
+    struct store *store = job->node->store;
+    if (!store_hold_turn(store, job->id, 1, error))
+        return RUN_FAILED;
     if (!ticket->run)
         ticket->run = run_begin(job->node, job->id, station->device,
                                 device_runner_interface(station->runner), &job->stop, error);
-    return ticket->run ? run_take_turn(ticket->run, error) : RUN_FAILED;
+    enum run_state state = ticket->run ? run_take_turn(ticket->run, error) : RUN_FAILED;
+    return state == RUN_FAILED || store_hold_turn(store, job->id, -1, error) ? state : RUN_FAILED;
 }
 
 /* Is entered and left with the lock held. */
@@ -222,9 +236,12 @@ static struct job *make_job(const struct scheduler *scheduler, const struct node
 {
     struct job *job = allocated(
         calloc(1, sizeof(struct job) + scheduler->station_count * sizeof(struct ticket)), error);
-    if (job)
+    if (job && (job->record = allocated(calloc(1, sizeof *job->record), error))) {
         job->node = node_hold(node);
-    return job;
+        return job;
+    }
+    free(job);
+    return NULL;
 }
 
 /* Takes the job over. With no request it goes to the first device, whose run will find out why. */
@@ -303,6 +320,18 @@ static bool resume_job(void *context, const struct job_row *row, struct error *e
     return true;
 }
 
+/* A full disk must not keep honed from starting: /best is still wanted. */
+static bool resume_jobs(struct scheduler *scheduler, struct error *error)
+{
+    struct store *store = scheduler->node->store;
+    int64_t failed = 0;
+    if (!store_strike_jobs(store, MAX_STRIKES, struck_out, &failed, error))
+        log_line("strikes were not counted: %s", error->message);
+    else if (failed > 0)
+        log_line("%" PRId64 " job%s failed: %s", failed, failed == 1 ? "" : "s", struck_out);
+    return store_unfinished_jobs(store, resume_job, scheduler, error);
+}
+
 void scheduler_cancel(struct scheduler *scheduler, int64_t job_id)
 {
     /* A ticket that is waiting for its turn is closed here: another job's play-off may be long. */
@@ -371,7 +400,7 @@ struct scheduler *scheduler_create(struct node *node, job_listener *listener, vo
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .changed = PTHREAD_COND_INITIALIZER};
     bool ok = open_stations(scheduler, node->devices, error) &&
-              store_unfinished_jobs(node->store, resume_job, scheduler, error);
+              (scheduler->janitor = janitor_start(node, error)) && resume_jobs(scheduler, error);
     for (size_t i = 0; ok && i < scheduler->station_count; i++) {
         struct station *station = &scheduler->stations[i];
         station->has_thread = pthread_create(&station->thread, NULL, serve_station, station) == 0;
@@ -410,5 +439,6 @@ void scheduler_free(struct scheduler *scheduler)
     }
     for (size_t i = 0; i < scheduler->station_count; i++)
         device_runner_free(scheduler->stations[i].runner);
+    janitor_stop(scheduler->janitor);
     free(scheduler);
 }

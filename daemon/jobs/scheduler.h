@@ -8,7 +8,7 @@
 struct scheduler;
 
 /* Called from any thread, with no lock held, once scheduler_has is false for the job. `fault` is
- * NULL unless its end could not be stored. */
+ * NULL unless its end could not be stored yet. */
 typedef void job_listener(void *context, int64_t job_id, const struct error *fault);
 
 /* Starts the workers, and takes up the jobs that the last daemon left unfinished. A GPU whose

@@ -11,6 +11,8 @@ const char *const job_state_names[JOB_STATE_COUNT + 1] = {"queued", "running", "
     " (SELECT count(*) FROM results WHERE job_id = jobs.id AND complete), trials, error,"          \
     " created_at, started_at, finished_at FROM jobs "
 
+#define UNFINISHED "state IN ('queued', 'running')"
+
 #define SELECT_TRIALS                                                                              \
     "SELECT id, job_id, position, problem, device, kernel, config, status, time_us, message,"      \
     " spent_s, readings FROM trials "
@@ -99,6 +101,34 @@ bool store_end_job(struct store *store, int64_t id, enum job_state state, const 
     return store_transact(store, run_query, &query, error);
 }
 
+bool store_hold_turn(struct store *store, int64_t id, int change, struct error *error)
+{
+    struct query query = {"UPDATE jobs SET turns_held = turns_held + ? WHERE id = ?",
+                          .parameters = {SQL_INTEGER(change), SQL_INTEGER(id)}};
+    return query_run(&store->writer, &query, error);
+}
+
+static bool count_row(void *count, sqlite3_stmt *row, struct error *error)
+{
+    (void)row, (void)error;
+    ++*(int64_t *)count;
+    return true;
+}
+
+bool store_strike_jobs(struct store *store, int64_t most, const char *message, int64_t *failed,
+                       struct error *error)
+{
+    struct query strike = {.sql = "UPDATE jobs SET strikes = strikes + 1, turns_held = 0"
+                                  " WHERE " UNFINISHED " AND turns_held > 0"};
+    struct query give_up = {"UPDATE jobs SET state = 'failed', error = ?, finished_at = " SQL_NOW
+                            " WHERE " UNFINISHED " AND strikes >= ? RETURNING id",
+                            {SQL_TEXT(message), SQL_INTEGER(most)},
+                            count_row,
+                            failed};
+    *failed = 0;
+    return query_run(&store->writer, &strike, error) && query_run(&store->writer, &give_up, error);
+}
+
 bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
                struct error *error)
 {
@@ -133,8 +163,7 @@ bool store_count_jobs(struct store *store, enum job_state state, int64_t *count,
 bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *context,
                            struct error *error)
 {
-    struct query query = {SELECT_JOBS "WHERE state IN ('queued', 'running') ORDER BY id",
-                          .on_row = on_job,
+    struct query query = {SELECT_JOBS "WHERE " UNFINISHED " ORDER BY id", .on_row = on_job,
                           .context = &(struct visit){.job = visit, .context = context}};
     return query_run(&store->reader, &query, error);
 }
@@ -172,6 +201,20 @@ bool store_trials_at(struct store *store, int64_t job_id, int64_t position, tria
                           on_trial,
                           &(struct visit){.trial = visit, .context = context}};
     return query_run(&store->reader, &query, error);
+}
+
+bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, struct error *error)
+{
+    struct query query = {"DELETE FROM trials WHERE id IN (SELECT id FROM trials"
+                          " WHERE id <= (SELECT max(id) FROM trials) - ?"
+                          " AND job_id NOT IN (SELECT id FROM jobs WHERE " UNFINISHED
+                          ") ORDER BY id LIMIT 1000)"
+                          " RETURNING id",
+                          {SQL_INTEGER(kept)},
+                          count_row,
+                          removed};
+    *removed = 0;
+    return query_run(&store->writer, &query, error);
 }
 
 struct conclusion {

@@ -50,6 +50,14 @@ bool store_start_job(struct store *store, int64_t id, struct error *error);
 bool store_end_job(struct store *store, int64_t id, enum job_state state, const char *message,
                    struct error *error);
 
+/* `change` is 1 as a turn of the job begins on a device, and -1 as it ends. */
+bool store_hold_turn(struct store *store, int64_t id, int change, struct error *error);
+
+/* At a start: gives a strike to each job whose turn never ended, and fails those that have `most`,
+ * with the message. */
+bool store_strike_jobs(struct store *store, int64_t most, const char *message, int64_t *failed,
+                       struct error *error);
+
 /* ERROR_NOT_FOUND if there is no such job. `visit` may be NULL. */
 bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
                struct error *error);
@@ -73,6 +81,10 @@ bool store_trials(struct store *store, int64_t job_id, int64_t after, int64_t li
                   trial_visitor *visit, void *context, struct error *error);
 bool store_trials_at(struct store *store, int64_t job_id, int64_t position, trial_visitor *visit,
                      void *context, struct error *error);
+
+/* Removes a batch of the trials that are older than the newest `kept`, but for those of jobs that
+ * have not ended. There may be more to remove unless `removed` is 0. */
+bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, struct error *error);
 
 struct winners_update;
 

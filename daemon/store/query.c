@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 
 enum { BUSY_TIMEOUT_MS = 1000 };
 
@@ -16,6 +17,25 @@ static bool report(const struct connection *connection, struct error *error)
                 "the database failed: %s", reason);
 }
 
+static void note_write(void *context, int action, const char *database, const char *table,
+                       sqlite3_int64 row)
+{
+    (void)action, (void)database, (void)row;
+    struct connection *connection = context;
+    connection->has_touched_answers |=
+        strncmp(table, "winner", 6) == 0 || strcmp(table, "peaks") == 0;
+}
+
+/* The revision moves only once readers can see the change. */
+static void unlock(struct connection *connection)
+{
+    if (connection->has_touched_answers && sqlite3_get_autocommit(connection->handle)) {
+        connection->has_touched_answers = false;
+        connection->revision++;
+    }
+    pthread_mutex_unlock(&connection->lock);
+}
+
 bool connection_open(struct connection *connection, const char *path, struct error *error)
 {
     connection->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -23,6 +43,7 @@ bool connection_open(struct connection *connection, const char *path, struct err
     if (sqlite3_open_v2(path, &connection->handle, flags, NULL) != SQLITE_OK)
         return report(connection, error);
     sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
+    sqlite3_update_hook(connection->handle, note_write, connection);
     return true;
 }
 
@@ -91,7 +112,7 @@ bool query_run(struct connection *connection, const struct query *query, struct 
         sqlite3_reset(statement);
         sqlite3_clear_bindings(statement);
     }
-    pthread_mutex_unlock(&connection->lock);
+    unlock(connection);
     return ok;
 }
 
@@ -100,7 +121,7 @@ bool query_script(struct connection *connection, const char *sql, struct error *
     pthread_mutex_lock(&connection->lock);
     bool ok = sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
               report(connection, error);
-    pthread_mutex_unlock(&connection->lock);
+    unlock(connection);
     return ok;
 }
 

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <sqlite3.h>
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "daemon/store/store.h"
@@ -17,6 +18,8 @@ struct connection {
         const char *sql;
         sqlite3_stmt *statement;
     } prepared[MAX_STATEMENTS];
+    bool has_touched_answers; /* since the last commit */
+    atomic_uint_fast64_t revision;
 };
 
 struct store {

@@ -58,3 +58,8 @@ void store_close(struct store *store)
     connection_close(&store->writer);
     free(store);
 }
+
+uint64_t store_revision(struct store *store)
+{
+    return store->writer.revision;
+}

@@ -3,6 +3,8 @@
 #ifndef HONE_STORE_H
 #define HONE_STORE_H
 
+#include <stdint.h>
+
 #include "tuner/base/error.h"
 
 struct store;
@@ -10,5 +12,9 @@ struct store;
 /* Makes the database, or brings it up to date. One from a newer version is refused untouched. */
 struct store *store_open(const char *path, struct error *error);
 void store_close(struct store *store);
+
+/* It rises whenever winners or peaks have changed. What is read after this call is at least as new.
+ */
+uint64_t store_revision(struct store *store);
 
 #endif

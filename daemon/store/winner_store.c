@@ -220,17 +220,11 @@ bool store_node_id(struct store *store, char id[ORIGIN_SIZE], struct error *erro
     return query_run(&store->reader, &query, error);
 }
 
-struct shapes {
-    const struct problem *like;
-    struct problem *items;
-    size_t count;
-};
-
 /* A shape from when the op had other dims is passed over. */
 static bool on_shape(void *context, sqlite3_stmt *row, struct error *error)
 {
-    struct shapes *shapes = context;
-    struct problem problem = *shapes->like;
+    struct tuned_shapes *shapes = context;
+    struct problem problem = shapes->like.problem;
     struct config dims;
     if (!config_from_text(row_text(row, 0), &dims, error))
         return false;
@@ -241,31 +235,20 @@ static bool on_shape(void *context, sqlite3_stmt *row, struct error *error)
         return false;
     grown[shapes->count++] = problem;
     shapes->items = grown;
+    shapes->last_key = sqlite3_column_int64(row, 1);
     return true;
 }
 
-static int by_distance(const void *a, const void *b, void *from)
-{
-    double x = problem_distance(a, from), y = problem_distance(b, from);
-    return (x > y) - (x < y);
-}
-
-bool store_tuned_shapes(struct store *store, const struct subject *subject, struct problem **shapes,
-                        size_t *count, struct error *error)
+bool store_tuned_shapes(struct store *store, struct tuned_shapes *shapes, struct error *error)
 {
     struct winner_key key;
-    struct shapes found = {.like = &subject->problem};
-    key_of(subject, &key);
-    struct query query = keyed_query("SELECT shape FROM winner_keys WHERE " ALL_BUT_SHAPE, &key);
-    query.parameters[SHAPE_PARAMETER].type = 0;
+    key_of(&shapes->like, &key);
+    struct query query = keyed_query(
+        "SELECT shape, id FROM winner_keys WHERE " ALL_BUT_SHAPE " AND id > ?8 ORDER BY +id", &key);
+    query.parameters[SHAPE_PARAMETER] = (struct parameter)SQL_INTEGER(shapes->last_key);
     query.on_row = on_shape;
-    query.context = &found;
-    bool ok = query_run(&store->reader, &query, error);
-    if (ok && found.items)
-        qsort_r(found.items, found.count, sizeof *found.items, by_distance, (void *)found.like);
-    *shapes = found.items;
-    *count = found.count;
-    return ok;
+    query.context = shapes;
+    return query_run(&store->reader, &query, error);
 }
 
 static bool write_winner(struct connection *writer, int64_t key_id, int rank,

@@ -37,9 +37,16 @@ bool store_winners(struct store *store, const struct subject *subject, struct ar
 bool store_winner_history(struct store *store, const struct subject *subject, struct arena *arena,
                           struct winner **history, struct error *error);
 
-/* The subject's problem at every shape that has winners, nearest first. The caller frees them. */
-bool store_tuned_shapes(struct store *store, const struct subject *subject, struct problem **shapes,
-                        size_t *count, struct error *error);
+/* A subject's problem at every shape that has had winners. The caller frees the items. */
+struct tuned_shapes {
+    struct subject like;
+    struct problem *items;
+    size_t count;
+    int64_t last_key;
+};
+
+/* Appends those that have been stored since the last call. Keys are never removed. */
+bool store_tuned_shapes(struct store *store, struct tuned_shapes *shapes, struct error *error);
 
 /* A subject by its names alone: neither its device nor its op need be here. */
 struct winner_key {

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/winners/atlas.h"
+
 const char *winner_examine(const struct node *node, const struct subject *subject,
                            const struct winner *winner, struct candidate *candidate)
 {
@@ -58,15 +60,20 @@ bool lookup_answer(const struct node *node, const struct lookup *lookup, struct 
         return false;
     if (answer->winner || lookup->exact)
         return true;
-    struct problem *shapes = NULL;
-    size_t count = 0;
-    bool ok = store_tuned_shapes(node->store, &lookup->subject, &shapes, &count, error);
-    for (size_t i = 0; ok && i < count && !answer->winner; i++) {
-        arena_free(arena);
-        ok = find_at(node, lookup, &shapes[i], arena, answer, error);
-        if (ok && answer->winner && !is_legal_for(node, &lookup->subject, answer->winner))
-            answer->winner = NULL;
+    /* The nearest nearly always serves, so the search widens only when it must. */
+    bool ok = true;
+    for (size_t tried = 0, most = 1, count = 0; ok && !answer->winner; most *= 16) {
+        struct problem *shapes = NULL;
+        ok = atlas_nearest(node, &lookup->subject, most, &shapes, &count, error);
+        for (; ok && tried < count && !answer->winner; tried++) {
+            arena_free(arena);
+            ok = find_at(node, lookup, &shapes[tried], arena, answer, error);
+            if (ok && answer->winner && !is_legal_for(node, &lookup->subject, answer->winner))
+                answer->winner = NULL;
+        }
+        free(shapes);
+        if (count < most)
+            break;
     }
-    free(shapes);
     return ok;
 }

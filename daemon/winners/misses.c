@@ -4,21 +4,15 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-/* A request's hash picks a row, so that noting one looks at only this many others. */
-enum { ROW_LENGTH = 32 };
-
-struct slot {
-    uint64_t hash;
-    char *request; /* NULL if the slot is free */
-    int64_t count;
-    /* A newcomer inherits the weight of the one that it displaces (the space-saving algorithm), so
-     * one that is asked for often gets in, however full the table is. */
-    int64_t weight;
-};
-
 struct misses {
     pthread_mutex_t lock;
-    struct slot slots[MAX_MISSES];
+    uint64_t hashes[MAX_MISSES]; /* of the requests */
+    char *requests[MAX_MISSES];
+    int64_t counts[MAX_MISSES];
+    /* A newcomer inherits the weight of the one that it displaces (the space-saving algorithm), so
+     * one that is asked for often gets in, however full the table is. */
+    int64_t weights[MAX_MISSES];
+    size_t count;
 };
 
 struct misses *misses_create(struct error *error)
@@ -31,22 +25,20 @@ struct misses *misses_create(struct error *error)
 
 void misses_free(struct misses *misses)
 {
-    for (size_t i = 0; misses && i < MAX_MISSES; i++)
-        free(misses->slots[i].request);
+    for (size_t i = 0; misses && i < misses->count; i++)
+        free(misses->requests[i]);
     free(misses);
 }
 
-/* The request's own slot, or else the lightest in its row. */
-static struct slot *slot_for(struct misses *misses, uint64_t hash)
+static size_t make_room(struct misses *misses)
 {
-    struct slot *row = &misses->slots[hash % (MAX_MISSES / ROW_LENGTH) * ROW_LENGTH];
-    struct slot *lightest = row;
-    for (struct slot *slot = row; slot < row + ROW_LENGTH; slot++) {
-        if (slot->request && slot->hash == hash)
-            return slot;
-        if (slot->weight < lightest->weight)
-            lightest = slot;
-    }
+    if (misses->count < MAX_MISSES)
+        return misses->count++;
+    size_t lightest = 0;
+    for (size_t i = 0, least = SIZE_MAX; i < MAX_MISSES; i++)
+        if ((size_t)misses->weights[i] < least)
+            least = (size_t)misses->weights[lightest = i];
+    free(misses->requests[lightest]);
     return lightest;
 }
 
@@ -54,13 +46,20 @@ void misses_note_request(struct misses *misses, const char *request)
 {
     uint64_t hash = XXH3_64bits(request, strlen(request));
     pthread_mutex_lock(&misses->lock);
-    struct slot *slot = slot_for(misses, hash);
-    if (!slot->request || slot->hash != hash) {
-        free(slot->request);
-        *slot = (struct slot){hash, strdup(request), 0, slot->weight};
+    size_t at = 0;
+    while (at < misses->count && misses->hashes[at] != hash)
+        at++;
+    char *copy = at == misses->count ? strdup(request) : NULL;
+    if (copy) {
+        at = make_room(misses);
+        misses->hashes[at] = hash;
+        misses->requests[at] = copy;
+        misses->counts[at] = 0;
     }
-    slot->count++;
-    slot->weight++;
+    if (at < misses->count) {
+        misses->counts[at]++;
+        misses->weights[at]++;
+    }
     pthread_mutex_unlock(&misses->lock);
 }
 
@@ -86,13 +85,11 @@ struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *cou
 {
     struct miss *list = arena_array(arena, MAX_MISSES, sizeof *list, error);
     bool ok = list != NULL;
-    *count = 0;
     pthread_mutex_lock(&misses->lock);
-    for (const struct slot *slot = misses->slots; ok && slot < misses->slots + MAX_MISSES; slot++) {
-        if (!slot->request)
-            continue;
-        list[*count] = (struct miss){arena_text(arena, slot->request, error), slot->count};
-        ok = list[(*count)++].request != NULL;
+    *count = misses->count;
+    for (size_t i = 0; ok && i < *count; i++) {
+        list[i] = (struct miss){arena_text(arena, misses->requests[i], error), misses->counts[i]};
+        ok = list[i].request != NULL;
     }
     pthread_mutex_unlock(&misses->lock);
     if (ok)

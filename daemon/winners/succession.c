@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "daemon/winners/atlas.h"
+
 enum { HINTED_SHAPES = 4 };
 
 bool succession_hint(const struct node *node, const struct subject *subject, struct tuning *tuning,
@@ -11,8 +13,8 @@ bool succession_hint(const struct node *node, const struct subject *subject, str
     struct problem *shapes = NULL;
     size_t count = 0;
     struct arena arena = {0};
-    bool ok = store_tuned_shapes(node->store, subject, &shapes, &count, error);
-    for (size_t i = 0; ok && i < count && i < HINTED_SHAPES; i++) {
+    bool ok = atlas_nearest(node, subject, HINTED_SHAPES, &shapes, &count, error);
+    for (size_t i = 0; ok && i < count; i++) {
         struct subject neighbour = {shapes[i], subject->device, subject->conditions};
         struct winner *winner = NULL;
         ok = store_winners(node->store, &neighbour, &arena, &winner, error);
@@ -114,6 +116,24 @@ bool succession_settle(struct succession *succession, const struct outcome *outc
     *update = (struct winners_update){succession->subject, outcome->standing_count ? winners : NULL,
                                       reason_for_change(succession, outcome)};
     return true;
+}
+
+bool succession_is_outdated(const struct succession *succession)
+{
+    const struct node *newest = node_hold_newest(succession->node);
+    bool is_outdated = false;
+    for (size_t i = 0; newest != succession->node && i < succession->count; i++) {
+        const struct seat *seat = &succession->seats[i];
+        const struct kernel *kernel =
+            catalog_kernel(newest->catalog, seat->winner->kernel, NULL, NULL);
+        struct provenance now;
+        struct error ignored;
+        is_outdated |= seat->stale && kernel &&
+                       device_provenance(succession->subject->device, kernel, &now, &ignored) &&
+                       !provenance_change(&seat->winner->provenance, &now);
+    }
+    node_release(newest);
+    return is_outdated;
 }
 
 void succession_free(struct succession *succession)

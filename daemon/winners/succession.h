@@ -31,6 +31,10 @@ bool succession_load(struct succession *succession, const struct node *node,
 bool succession_settle(struct succession *succession, const struct outcome *outcome, int64_t job_id,
                        bool narrow, struct winners_update *update, struct error *error);
 
+/* Whether a stored winner is of a kernel that has been added or changed since the job began. The
+ * job cannot time that one, and so has no say over the winners. */
+bool succession_is_outdated(const struct succession *succession);
+
 void succession_free(struct succession *succession);
 
 #endif

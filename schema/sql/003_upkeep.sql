@@ -1,5 +1,5 @@
--- How many times in a row honed has died with this job running and no new trial to show for it.
-ALTER TABLE jobs ADD COLUMN strikes INTEGER NOT NULL DEFAULT 0;
+-- On how many devices it is the job's turn. If honed finds this set as it starts, it died then.
+ALTER TABLE jobs ADD COLUMN turns_held INTEGER NOT NULL DEFAULT 0;
 
--- `trials` when honed last took the job up after such a death.
-ALTER TABLE jobs ADD COLUMN trials_at_strike INTEGER NOT NULL DEFAULT 0;
+-- How many times honed has died during a turn of the job.
+ALTER TABLE jobs ADD COLUMN strikes INTEGER NOT NULL DEFAULT 0;

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness.daemon import wait_until
 
 SPIN = {"op": "twice", "kernels": ["spin"], "strategy": "exhaustive"}
 
@@ -169,7 +170,7 @@ def test_a_new_library_makes_a_winner_stale(start_daemon, kernels):
     honed.tune(n=8, **SPIN)
     assert honed.get("/best?op=twice&n=8")["stale"] is None
     library.write_text("INPUT(-lm)\n")
-    assert honed.get("/best?op=twice&n=8")["stale"] == "a library changed"
+    assert wait_until(lambda: honed.get("/best?op=twice&n=8")["stale"]) == "a library changed"
 
 
 @pytest.mark.parametrize(

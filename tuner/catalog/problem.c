@@ -149,14 +149,6 @@ bool problem_halve(struct problem *problem)
     return longest > 1;
 }
 
-double problem_distance(const struct problem *a, const struct problem *b)
-{
-    double distance = 0;
-    for (size_t i = 0; i < a->op->dim_count; i++)
-        distance = hypot(distance, log2((double)a->dims[i] / (double)b->dims[i]));
-    return distance;
-}
-
 struct problem_label problem_label(const struct problem *problem)
 {
     const struct op *op = problem->op;

@@ -61,9 +61,6 @@ double problem_effort(const struct problem *problem);
 /* Halves the longer dims. False if they are all 1. */
 bool problem_halve(struct problem *problem);
 
-/* How unlike two shapes of one op are: the distance between the logarithms of their dims. */
-double problem_distance(const struct problem *a, const struct problem *b);
-
 /* "gemm f32 m=64 n=64 k=64", to pass straight to printf. */
 struct problem_label {
     char text[256];
