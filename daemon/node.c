@@ -114,7 +114,7 @@ struct node *node_open(const struct settings *settings, struct error *error)
         (node->store = store_open(database, error)) &&
         token_load(node->state, premises->token, error) && (node->atlas = atlas_create(error)) &&
         (node->metrics = metrics_create(error)) && (node->shelf = shelf_open(node, error)) &&
-        (node->catalog = shelf_load(node, error)) && set_up_host(node, error))
+        set_up_host(node, error) && (node->catalog = shelf_load(node, error)))
         return node;
     node_close(node);
     return NULL;

@@ -1,7 +1,11 @@
 /* /ops, /kernels and /suites. */
 #include <stdlib.h>
 
+#include "daemon/http/catalog.h"
 #include "daemon/http/route.h"
+
+static const char *const origin_names[] = {
+    [ORIGIN_BUILT_IN] = "built_in", [ORIGIN_FOLDER] = "folder", [ORIGIN_UPLOAD] = "upload"};
 
 static void put_dtypes(cJSON *object, unsigned dtypes)
 {
@@ -25,14 +29,23 @@ static void put_args(cJSON *object, const struct op *op)
         json_put_string(item, "type", arg->type_name);
         if (arg->role != ROLE_SCALAR)
             json_put_string(item, "role", role_names[arg->role]);
+        if (arg->amount)
+            put_expr(item, arg->role == ROLE_SCALAR ? "value" : "count", arg->amount);
+        else
+            json_put(item, "value", cJSON_CreateNumber(arg->real));
+        cJSON *types = json_put_object(item, "types");
+        for (enum type dtype = 0; dtype < DTYPE_COUNT; dtype++)
+            if (op->dtypes >> dtype & 1)
+                json_put_string(types, type_info(dtype)->name, type_info(arg->types[dtype])->name);
     }
 }
 
-static void put_op(cJSON *list, const struct op *op)
+cJSON *op_to_json(const struct op *op)
 {
-    cJSON *object = json_put_object(list, NULL);
+    cJSON *object = cJSON_CreateObject();
     json_put_string(object, "name", op->name);
     json_put_string(object, "description", op->description);
+    json_put_string(object, "origin", origin_names[op->origin]);
     cJSON *aliases = json_put_list(object, "aliases");
     for (const char **alias = op->aliases; *alias; alias++)
         json_put_string(aliases, NULL, *alias);
@@ -43,8 +56,10 @@ static void put_op(cJSON *list, const struct op *op)
     for (size_t i = 0; i < op->option_count; i++)
         wire_put_option(options, &op->options[i], op->options[i].fallback);
     put_args(object, op);
+    json_put_string(object, "signature", op_signature(op, "void kernel", ", void *work").text);
     put_expr(object, "flops", op->flops);
     put_expr(object, "bytes", op->bytes);
+    return object;
 }
 
 bool get_ops(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -54,7 +69,7 @@ bool get_ops(const struct http_request *request, struct http_reply *reply, struc
     reply->json = cJSON_CreateObject();
     cJSON *list = json_put_list(reply->json, "ops");
     for (size_t i = 0; i < catalog->op_count; i++)
-        put_op(list, catalog->ops[i]);
+        json_put(list, NULL, op_to_json(catalog->ops[i]));
     return true;
 }
 
@@ -86,15 +101,16 @@ static void put_knob(cJSON *knobs, const struct knob *knob, const struct device 
     free(computed);
 }
 
-static void put_kernel(cJSON *list, const struct kernel *kernel, const struct devices *devices)
+cJSON *kernel_to_json(const struct kernel *kernel, const struct devices *devices)
 {
     struct error why;
     struct provenance provenance;
     const struct device *device = devices_named(devices, device_kind_names[kernel->device], &why);
     bool available = device && device_provenance(device, kernel, &provenance, &why);
-    cJSON *object = json_put_object(list, NULL);
+    cJSON *object = cJSON_CreateObject();
     json_put_string(object, "name", kernel->name);
     json_put_string(object, "description", kernel->description);
+    json_put_string(object, "origin", origin_names[kernel->origin]);
     json_put_string(object, "op", kernel->op->name);
     json_put_string(object, "device", device_kind_names[kernel->device]);
     put_dtypes(object, kernel->dtypes);
@@ -110,6 +126,7 @@ static void put_kernel(cJSON *list, const struct kernel *kernel, const struct de
     cJSON *constraints = json_put_list(object, "constraints");
     for (size_t i = 0; i < kernel->constraint_count; i++)
         put_expr(constraints, NULL, kernel->constraints[i]);
+    return object;
 }
 
 bool get_kernels(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -124,10 +141,10 @@ bool get_kernels(const struct http_request *request, struct http_reply *reply, s
     cJSON *list = json_put_list(reply->json, "kernels");
     for (size_t i = 0; i < catalog->kernel_count; i++)
         if (!op || catalog->kernels[i]->op == op)
-            put_kernel(list, catalog->kernels[i], node->devices);
+            json_put(list, NULL, kernel_to_json(catalog->kernels[i], node->devices));
     cJSON *faults = json_put_list(reply->json, "not_loaded");
     for (size_t i = 0; i < catalog->fault_count; i++)
-        json_put_string(faults, NULL, catalog->faults[i]);
+        json_put_string(faults, NULL, catalog->faults[i].error.message);
     return true;
 }
 

@@ -79,6 +79,7 @@ bool route_find(const char *method, const char *path, struct route_match *match,
 handler get_index, get_web_file, get_openapi, get_metrics, get_report, get_winners;
 handler get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
+handler put_op, get_op, delete_op, put_kernel, get_kernel, delete_kernel;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
 handler get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;

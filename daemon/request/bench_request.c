@@ -96,7 +96,10 @@ static bool fits_memory(const struct reading *reading, const struct problem *pro
         text_copy(error->field, sizeof error->field, field);
         return false;
     }
-    double needed = layout_bytes(&layout), memory = (double)device->memory_bytes;
+    double needed = layout_held_bytes(&layout, device->type->is_host && !problem->op->check);
+    double memory = (double)device->memory_bytes;
+    if (needed <= memory / 2 && !device->type->is_host) /* its results are checked on the host */
+        return fits_memory(reading, problem, &reading->node->devices->items[0], error);
     return needed <= memory / 2 ||
            fail(error, ERROR_LIMIT, field,
                 "%s is too big for memory: it needs %s, and the limit is %s, half of what %s has. "

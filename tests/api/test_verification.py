@@ -146,7 +146,7 @@ def test_a_missing_library_is_left_out_or_skipped_with_the_reason(honed):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("__builtin_trap();", "the op's own code died of SIG"),
+        ("__builtin_trap();", "its reference died of SIG"),
         ("oops", "does not compile"),
         ("", "y[0] is NaN, or was not written"),
     ],

@@ -14,7 +14,7 @@ static struct catalog *load(void **state, const char *file, const char *start, c
     for (char *quote = text; (quote = strchr(quote, '`'));)
         *quote = '"';
     scratch_write(state, file, text);
-    scratch_write(state, "mine.c", "int uses = TILE;\n");
+    scratch_write(state, "mine.c", "int uses = TILE + A + B + V;\n");
     struct error error;
     struct catalog *catalog = catalog_load((const char *[]){TEST_KERNELS, *state, NULL}, &error);
     assert_that(catalog, "%s", error.message);
@@ -29,8 +29,8 @@ static struct catalog *load_kernel(void **state, const char *fields)
 static void assert_fault(struct catalog *catalog, const char *file, const char *message)
 {
     assert_that(catalog->fault_count == 1, "no fault for: %s", message);
-    assert_contains(catalog->faults[0], file);
-    assert_contains(catalog->faults[0], message);
+    assert_contains(catalog->faults[0].error.message, file);
+    assert_contains(catalog->faults[0].error.message, message);
     assert_non_null(catalog_kernel(catalog, "spin", NULL, NULL));
     catalog_free(catalog);
 }
@@ -53,6 +53,19 @@ TEST(test_a_fault_in_a_manifest_names_the_file_and_the_field)
         {"`knobs`: {`tile`: [1]}, `constraints`: [1, `n % tiel`]", "constraints[1]: column 5"},
         {"`work_bytes`: `[1]`", "is a list"},
         {"`dtypes`: [`c64`]", "choose from f32, f64, i32"},
+        {"`knobs`: {`tiel`: [1]}", "knobs: \"tiel\" is not used"},
+        {"`knobs`: {`uses`: [1]}", "add \"macros\": \"as_spelt\""},
+        {"`knobs`: {`tile`: [1]}, `macros`: `as_spelt`", "take \"macros\" out"},
+        {"`knobs`: {`tile`: [1], `Tile`: [1]}", "both be the macro TILE"},
+        {"`knobs`: {`a`: `range(3, 1)`}", "is empty"},
+        {"`knobs`: {`a`: `range(5000)`}", "more than 4096 values"},
+        {"`knobs`: {`a`: [1, 2]}, `constraints`: [`a > 2`]", "constraints[0]: no config meets"},
+        {"`knobs`: {`a`: `range(9)`, `b`: [2, 4]}, `constraints`: [`a > b`, `n > 5`, `a < 3`, `b > "
+         "0`]",
+         "constraints[2]: no config meets \"a < 3\" as well as"},
+        {"`device`: `cuda`, `launches`: [{`entry`: `e`, `args`: [`totl`]}]",
+         "did you mean \"total\""},
+        {"`files`: {`../mine.c`: ``}", "not a name inside its folder"},
         {"`device`: `gpu`", "did you mean \"cpu\""},
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
@@ -66,6 +79,9 @@ TEST(test_a_fault_in_an_op_names_the_file_and_the_field)
     static const char *const cases[][2] = {
         {"`args`: []", "\"dims\" is missing"},
         {"`dims`: {`w`: `h`, `h`: `w`}", "in a circle"},
+        {"`dims`: {`samples`: null}", "dims: \"samples\" already has a meaning"},
+        {"`dims`: {}, `options`: {`t`: 1}", "the element type"},
+        {"`dims`: {}, `args`: [{`name`: `work`, `type`: `T`, `value`: 1}]", "\"work\" already"},
         {"`dims`: {}, `args`: []", "nothing can be checked"},
         {"`dims`: {}, `args`: [{`name`: `x`, `type`: `flot`}]", "did you mean \"float\""},
         {"`dims`: {}, `args`: [{`name`: `x`, `type`: `T`, `count`: 1}]", "args[0]: give either"},
@@ -80,7 +96,7 @@ static void assert_space(void **state, const char *fields, const struct override
                          const char *expected)
 {
     struct catalog *catalog = load_kernel(state, fields);
-    assert_that(catalog->fault_count == 0, "%s", catalog->faults[0]);
+    assert_that(catalog->fault_count == 0, "%s", catalog->faults[0].error.message);
     const struct kernel *kernel = catalog_kernel(catalog, "mine", NULL, NULL);
     struct problem problem = {kernel->op, TYPE_F64, .dims = {10}};
     struct error result;
@@ -116,7 +132,7 @@ TEST(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked)
         {"`constraints`: [`dtype == 'f32'`]", "mine cannot run twice f64 n=10: it needs dtype =="},
         {"`knobs`: {`a`: [3]}, `constraints`: [`a > 0`, `n % a == 0`]",
          "a=3 breaks \"n % a == 0\""},
-        {"`knobs`: {`a`: `range(5000)`}", "more than 4096 values"},
+        {"`knobs`: {`a`: `range(500 * n)`}", "more than 4096 values"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
         assert_space(state, cases[i][0], NULL, cases[i][1]);
@@ -154,7 +170,7 @@ TEST(test_headers_are_written_into_a_source_as_the_preprocessor_would)
     struct arena arena = {0};
     struct error error;
     assert_true(path_join(path, *state, "main.c", &error));
-    const char *source = source_load(&arena, path, &error);
+    const char *source = source_load(&arena, path, &(struct source_places){0}, &error);
     assert_string_equal(source, "#line 1 \"main.c\"\n#line 1 \"a.h\"\nin_a\n#line 1 \"b.h\"\n\n"
                                 "#line 2 \"b.h\"\n\nin_b\n#line 2 \"a.h\"\n\n"
                                 "#line 1 \"main.c\"\n // why\r\n#line 2 \"main.c\"\n\n"

@@ -4,10 +4,12 @@
 #include <inttypes.h>
 
 #include "tuner/build/module.h"
+#include "tuner/build/signature.h"
 
 /* A signature that does not fit the op's must not get as far as running. */
 #define CALL_HEADING                                                                               \
-    "#line 1 \"<the call from hone>\"\n"                                                           \
+    "#line 1 \"" CALL_FILE "\"\n"                                                                  \
+    "#pragma GCC diagnostic error \"-Wfloat-conversion\"\n"                                        \
     "#pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n"                              \
     "#pragma GCC diagnostic error \"-Wint-conversion\"\n"                                          \
     "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n"

@@ -6,6 +6,19 @@
 #include "tuner/catalog/kernel.h"
 #include "tuner/catalog/suite.h"
 
+enum entry_kind { ENTRY_OP, ENTRY_KERNEL, ENTRY_SUITE, ENTRY_KIND_COUNT };
+
+/* "op", "kernel" and "suite". */
+extern const char *const entry_kind_names[ENTRY_KIND_COUNT];
+
+/* A file that could not be loaded. */
+struct fault {
+    enum entry_kind kind;
+    enum origin origin;
+    char name[NAME_SIZE]; /* of what it was to define; empty if that is not known */
+    struct error error;   /* the message starts with the file */
+};
+
 struct catalog {
     const struct op **ops;
     size_t op_count;
@@ -13,19 +26,43 @@ struct catalog {
     size_t kernel_count;
     const struct suite **suites;
     size_t suite_count;
-    const char **faults; /* for each file that could not be loaded, its path and the reason */
+    struct fault *faults;
     size_t fault_count;
     struct arena arena;
 };
 
-/* Reads the *.json files under the folders (a list that ends with NULL): op.json is an op, one in a
- * folder called `suites` is a suite, and any other is a kernel. A broken file, or one that takes a
- * name already in use, is noted in `faults` and the rest load. Fails only if a folder cannot be
- * read or memory runs out. */
+/* The manifest of an op or a kernel, with its sources in "files". It can name no other file. */
+struct upload {
+    enum entry_kind kind;
+    char name[NAME_SIZE];
+    char *text;
+};
+
+/* Of two things with one name, the first in this order is loaded. Any of these may be left out. */
+struct catalog_sources {
+    const char *built_in;       /* a folder, whose `examples` are passed over */
+    const char *const *folders; /* ends with NULL */
+    const char *secrets;        /* the real path of a folder whose own files no source may read */
+    const struct upload *uploads;
+    size_t upload_count;
+    bool folders_may_be_gone; /* one that cannot be read is then a fault, and no failure */
+};
+
+/* Reads the *.json files under the folders: op.json is an op, one in a folder called `suites` is a
+ * suite, and any other is a kernel. A broken file, or one that takes a name already in use, is
+ * noted in `faults` and the rest load. Fails only if a folder cannot be read or memory runs out. */
+struct catalog *catalog_gather(const struct catalog_sources *sources, struct error *error);
+
+/* The same, from folders alone. */
 struct catalog *catalog_load(const char *const *folders, struct error *error);
 void catalog_free(struct catalog *catalog);
 
-/* By name or alias, in any letter case. An error suggests the nearest name. `error` may be NULL. */
+/* The last fault of that name; NULL if there is none. */
+const struct fault *catalog_fault(const struct catalog *catalog, enum entry_kind kind,
+                                  const char *name);
+
+/* By name or alias, in any letter case. An error says why it was not loaded, or suggests the
+ * nearest name. `error` may be NULL. */
 const struct op *catalog_op(const struct catalog *catalog, const char *name, struct error *error);
 const struct kernel *catalog_kernel(const struct catalog *catalog, const char *name,
                                     const char *field, struct error *error);

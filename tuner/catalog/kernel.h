@@ -24,6 +24,7 @@ struct knob {
 struct kernel {
     char name[NAME_SIZE];
     const char *description;
+    enum origin origin;
     const struct op *op;
     enum device_kind device;
     unsigned dtypes; /* a bit for each */

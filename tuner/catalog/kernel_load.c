@@ -1,14 +1,15 @@
 #include <ctype.h>
 
 #include "tuner/base/spelling.h"
-#include "tuner/catalog/kernel.h"
+#include "tuner/catalog/audit.h"
 #include "tuner/catalog/source.h"
 #include "tuner/confine/flags.h"
 
 static const char *const kernel_keys[] = {
-    "name",    "description", "op",      "device",     "source",     "dtypes",  "knobs",
-    "default", "constraints", "runtime", "specialize", "work_bytes", "flags",   "link",
-    "library", "compete",     "macros",  "launches",   "constants",  "$schema", NULL};
+    "name",      "description", "op",          "device",  "source",     "dtypes",
+    "knobs",     "default",     "constraints", "runtime", "specialize", "work_bytes",
+    "flags",     "link",        "library",     "compete", "macros",     "launches",
+    "constants", "files",       "$schema",     NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
 /* What "threads": "usual" stands for: every count on a small machine, and some ten on a large one.
@@ -234,18 +235,19 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
     struct kernel *kernel = arena_array(manifest->arena, 1, sizeof *kernel, error);
     if (!kernel)
         return NULL;
+    kernel->origin = manifest->origin;
     kernel->op = op;
     kernel->dtypes = op->dtypes;
     kernel->compete = true;
     if (!json_only_keys(json, kernel_keys, error) ||
-        !manifest_own_name(manifest, json, kernel->name) ||
+        !manifest_own_name(manifest, json, kernel->name) || !manifest_files(manifest, json) ||
         !manifest_text(manifest, json, "description", &kernel->description) ||
         !manifest_dtypes(manifest, json, op->dtypes, &kernel->dtypes) ||
         !json_boolean(json_member(json, "library"), "library", &kernel->library, error) ||
         !json_boolean(json_member(json, "compete"), "compete", &kernel->compete, error) ||
         !load_build(manifest, json, kernel) || !load_space(manifest, json, kernel) ||
         !(kernel->launches.count ? flags_check_nvrtc : flags_check_gcc)(kernel->flags, error) ||
-        !flags_check_link(kernel->link, error))
+        !flags_check_link(kernel->link, error) || !audit_kernel(kernel, error))
         return NULL;
     take_digest(kernel);
     return kernel;

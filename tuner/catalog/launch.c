@@ -1,6 +1,7 @@
 #include "tuner/catalog/launch.h"
 
 #include "tuner/base/spelling.h"
+#include "tuner/catalog/facts.h"
 
 static const char *const launch_keys[] = {"entry", "args",         "grid", "block",
                                           "if",    "shared_bytes", NULL};
@@ -12,6 +13,19 @@ static size_t position_of(const struct op *op, const char *name)
     while (position < op->arg_count && strcmp(op->args[position].name, name) != 0)
         position++;
     return position;
+}
+
+static bool refuse_arg(const struct manifest *manifest, const char *name, const struct op *op,
+                       const struct scope *scope)
+{
+    struct spelling spelling = {.word = name};
+    for (size_t i = 0; i < op->arg_count; i++)
+        spelling_offer(&spelling, op->args[i].name);
+    spelling_offer(&spelling, "work");
+    for (size_t i = FACT_COUNT; i < scope->count; i++)
+        spelling_offer(&spelling, scope->names[i]);
+    spelling_error(manifest->error, &spelling, "args", "argument");
+    return fail_at(manifest->error, "args");
 }
 
 static bool load_args(struct launch_rule *rule, const struct manifest *manifest, const cJSON *list,
@@ -33,7 +47,7 @@ static bool load_args(struct launch_rule *rule, const struct manifest *manifest,
         rule->args[rule->arg_count].from = from;
         if (from == FROM_NUMBER &&
             !manifest_scalar(manifest, item, "args", scope, &rule->args[rule->arg_count].number))
-            return false;
+            return text_is_name(name) && refuse_arg(manifest, name, op, scope);
     }
     return true;
 }
@@ -120,6 +134,25 @@ bool launch_rules_load(struct launch_rules *rules, const struct manifest *manife
         if (!load_constant(&rules->constants[rules->constant_count++], manifest, item, op))
             return fail_at(manifest->error, "constants");
     return true;
+}
+
+static uint64_t slots_of(const struct expr *expr)
+{
+    return expr ? expr_slots(expr) : 0;
+}
+
+uint64_t launch_rules_slots(const struct launch_rules *rules)
+{
+    uint64_t slots = 0;
+    for (size_t at = 0; at < rules->count; at++) {
+        const struct launch_rule *rule = &rules->items[at];
+        slots |= slots_of(rule->condition) | slots_of(rule->shared_bytes);
+        for (size_t i = 0; i < 3; i++)
+            slots |= slots_of(rule->grid[i]) | slots_of(rule->block[i]);
+        for (size_t i = 0; i < rule->arg_count; i++)
+            slots |= slots_of(rule->args[i].number);
+    }
+    return slots;
 }
 
 static void digest_expr(struct digest *digest, const struct expr *expr)

@@ -58,6 +58,9 @@ struct launches {
 bool launch_rules_load(struct launch_rules *rules, const struct manifest *manifest,
                        const cJSON *json, const struct op *op, const struct scope *scope);
 
+/* A bit for each slot that their expressions read. */
+uint64_t launch_rules_slots(const struct launch_rules *rules);
+
 void launch_rules_digest(const struct launch_rules *rules, struct digest *digest);
 
 /* Leaves out those whose condition is false, and fails if that is all of them. */

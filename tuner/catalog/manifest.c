@@ -3,8 +3,15 @@
 #include <inttypes.h>
 
 #include "tuner/base/file.h"
-#include "tuner/catalog/source.h"
 #include "tuner/catalog/type.h"
+
+enum { MAX_CARRIED_FILES = 256 };
+
+static bool blame_field(const struct manifest *manifest, const char *field)
+{
+    text_copy(manifest->error->field, sizeof manifest->error->field, field);
+    return fail_at(manifest->error, "%s", field);
+}
 
 bool manifest_name(const struct manifest *manifest, const char *text, const char *field, char *name)
 {
@@ -64,10 +71,31 @@ bool manifest_source(const struct manifest *manifest, const cJSON *object, const
         return false;
     if (!name)
         return true;
-    *source = path_beside(path, manifest->path, name, manifest->error)
-                  ? source_load(manifest->arena, path, manifest->error)
+    struct source_places places = manifest->places;
+    places.files = json_member(object, "files");
+    *source = path_beside(path, places.files ? "" : manifest->path, name, manifest->error)
+                  ? source_load(manifest->arena, path, &places, manifest->error)
                   : NULL;
-    return *source || fail_at(manifest->error, "%s", key);
+    return *source || blame_field(manifest, key);
+}
+
+bool manifest_files(const struct manifest *manifest, const cJSON *object)
+{
+    const cJSON *files = json_member(object, "files"), *file = NULL;
+    if (!manifest_object(manifest, files, MAX_CARRIED_FILES))
+        return false;
+    cJSON_ArrayForEach (file, files) {
+        if (!source_name_is_plain(file->string))
+            return fail(manifest->error, ERROR_INVALID, "files",
+                        "files: \"%.255s\" is not a name inside its folder: write it like "
+                        "\"my_sum.c\" or \"include/sum.h\", with no \"..\" and no \"/\" in front",
+                        file->string);
+        if (!cJSON_IsString(file)) {
+            json_mismatch(manifest->error, file, file->string, "the file's text");
+            return blame_field(manifest, "files");
+        }
+    }
+    return true;
 }
 
 const char **manifest_texts(const struct manifest *manifest, const cJSON *object, const char *key)
@@ -99,7 +127,7 @@ bool manifest_expr(const struct manifest *manifest, const cJSON *json, const cha
     text_format(digits, sizeof digits, "%" PRId64, number);
     *expr = expr_parse(manifest->arena, cJSON_IsString(json) ? json->valuestring : digits, scope,
                        manifest->error);
-    return *expr || fail_at(manifest->error, "%s", field);
+    return *expr || blame_field(manifest, field);
 }
 
 bool manifest_scalar(const struct manifest *manifest, const cJSON *json, const char *field,

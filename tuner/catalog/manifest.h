@@ -4,12 +4,17 @@
 #define HONE_MANIFEST_H
 
 #include "tuner/base/json_read.h"
+#include "tuner/catalog/source.h"
 #include "tuner/space/expr.h"
+
+enum origin { ORIGIN_BUILT_IN, ORIGIN_FOLDER, ORIGIN_UPLOAD };
 
 struct manifest {
     const char *path;
     struct arena *arena;
     struct error *error;
+    struct source_places places; /* but for `files`, which are the manifest's own */
+    enum origin origin;
 };
 
 /* `name` has NAME_SIZE bytes, and must be an identifier that is no word of the expressions. */
@@ -26,6 +31,9 @@ bool manifest_dtypes(const struct manifest *manifest, const cJSON *object, unsig
                      unsigned *dtypes);
 bool manifest_source(const struct manifest *manifest, const cJSON *object, const char *key,
                      const char **source);
+
+/* Checks the member "files", if it is there: the sources' texts by name, in place of the disk. */
+bool manifest_files(const struct manifest *manifest, const cJSON *object);
 
 /* A list of strings, or one string, as an array that ends with NULL. Empty if absent. */
 const char **manifest_texts(const struct manifest *manifest, const cJSON *object, const char *key);

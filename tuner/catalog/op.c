@@ -2,13 +2,25 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "tuner/base/spelling.h"
 
-static const char *const op_keys[] = {
-    "name",  "description", "aliases", "dtypes",    "dims",  "options", "args",    "reference",
-    "types", "general",     "check",   "tolerance", "flops", "bytes",   "$schema", NULL};
+static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes", "dims",
+                                      "options", "args",        "reference", "types",  "general",
+                                      "check",   "tolerance",   "flops",     "bytes",  "files",
+                                      "$schema", NULL};
 static const char *const arg_keys[] = {"name", "type", "value", "count", "role", NULL};
+
+/* Dims and options are fields of a request, beside these. The last two are variables. */
+static const char *const taken_names[] = {
+    "op",          "dtype",     "device",      "cache",
+    "max_threads", "transfers", "shapes",      "kernels",
+    "knobs",       "by",        "strategy",    "budget_s",
+    "max_trials",  "timeout_s", "samples",     "calls_per_sample",
+    "min_time_s",  "seed",      "suite",       "wait",
+    "configs",     "store",     "kernel",      "libraries",
+    "exact",       "name",      "dtype_bytes", "awkward"};
 
 const char *const role_names[] = {"in", "out", "inout", NULL};
 
@@ -32,16 +44,32 @@ bool op_has_variable(const struct op *op, const char *name)
     return false;
 }
 
+static bool load_variable_name(const struct manifest *manifest, const char *text, const char *field,
+                               char *name)
+{
+    for (size_t i = 0; i < LENGTH(taken_names); i++)
+        if (strcmp(taken_names[i], text) == 0)
+            return fail(manifest->error, ERROR_INVALID, field,
+                        "%s: \"%s\" already has a meaning in requests or expressions: choose "
+                        "another name",
+                        field, text);
+    return manifest_name(manifest, text, field, name);
+}
+
 static bool load_option(const struct manifest *manifest, const cJSON *json, struct op *op)
 {
     struct op_option *option = &op->options[op->option_count];
     if (op_has_variable(op, json->string))
         return fail(manifest->error, ERROR_INVALID, "options", "\"%s\" is both a dim and an option",
                     json->string);
+    if (strcasecmp(json->string, "T") == 0)
+        return fail(manifest->error, ERROR_INVALID, "options",
+                    "options: the macro T is the element type: give \"%s\" another name",
+                    json->string);
     op->option_count++;
     option->is_boolean = cJSON_IsBool(json);
     option->fallback = cJSON_IsTrue(json);
-    return manifest_name(manifest, json->string, "options", option->name) &&
+    return load_variable_name(manifest, json->string, "options", option->name) &&
            (option->is_boolean || json_integer(json, json->string, INT32_MIN, INT32_MAX,
                                                &option->fallback, manifest->error));
 }
@@ -67,7 +95,7 @@ static bool load_variables(const struct manifest *manifest, const cJSON *json, s
         !manifest_object(manifest, options, MAX_OPTIONS))
         return false;
     cJSON_ArrayForEach (item, dims)
-        if (!manifest_name(manifest, item->string, "dims", op->dims[op->dim_count++].name))
+        if (!load_variable_name(manifest, item->string, "dims", op->dims[op->dim_count++].name))
             return false;
     cJSON_ArrayForEach (item, options)
         if (!load_option(manifest, item, op))
@@ -154,6 +182,17 @@ static bool load_arg(const struct manifest *manifest, const cJSON *json, const c
                            &arg->amount);
 }
 
+static bool has_name_of_its_own(const struct manifest *manifest, const struct op *op,
+                                const struct arg *arg)
+{
+    bool is_taken = strcmp(arg->name, "work") == 0;
+    for (const struct arg *earlier = op->args; earlier < arg; earlier++)
+        is_taken |= strcmp(earlier->name, arg->name) == 0;
+    return !is_taken ||
+           fail(manifest->error, ERROR_INVALID, "args",
+                "a kernel has an argument \"%s\" already: choose another name", arg->name);
+}
+
 static bool load_args(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
                       struct op *op)
 {
@@ -166,7 +205,8 @@ static bool load_args(const struct manifest *manifest, const cJSON *json, const 
     const cJSON *item = NULL;
     cJSON_ArrayForEach (item, args) {
         struct arg *arg = &op->args[op->arg_count++];
-        if (!load_arg(manifest, item, own_types, scope, arg))
+        if (!load_arg(manifest, item, own_types, scope, arg) ||
+            !has_name_of_its_own(manifest, op, arg))
             return fail_at(manifest->error, "args[%zu]", op->arg_count - 1);
         has_output |= arg->role == ROLE_OUT || arg->role == ROLE_INOUT;
     }
@@ -190,6 +230,24 @@ static bool load_formulas(const struct manifest *manifest, const cJSON *json, st
     return load_args(manifest, json, &scope, op);
 }
 
+/* A winner was right by one reference, and was timed on the inputs that its `init` made. It is
+ * stored without the options that had their defaults. */
+static void complete_digest(struct op *op)
+{
+    char text[2 * NAME_SIZE];
+    text_format(text, sizeof text, "%a", op->tolerance);
+    digest_add(&op->digest, op->reference);
+    digest_add(&op->digest, op->check ? op->check : text);
+    for (size_t i = 0; i < op->option_count; i++) {
+        text_format(text, sizeof text, "%s=%lld", op->options[i].name,
+                    (long long)op->options[i].fallback);
+        digest_add(&op->digest, text);
+    }
+    for (size_t i = 0; i < op->arg_count; i++)
+        for (enum type dtype = 0; op->args[i].has_own_type && dtype < DTYPE_COUNT; dtype++)
+            digest_add(&op->digest, type_info(op->args[i].types[dtype])->name);
+}
+
 const struct op *op_load(const struct manifest *manifest, const cJSON *json)
 {
     struct error *error = manifest->error;
@@ -197,8 +255,10 @@ const struct op *op_load(const struct manifest *manifest, const cJSON *json)
     if (!op)
         return NULL;
     op->dtypes = 1U << TYPE_F32;
+    op->origin = manifest->origin;
     op->tolerance = -1;
     bool ok = json_only_keys(json, op_keys, error) && manifest_own_name(manifest, json, op->name) &&
+              manifest_files(manifest, json) &&
               manifest_text(manifest, json, "description", &op->description) &&
               manifest_text(manifest, json, "general", &op->general) &&
               (op->aliases = manifest_texts(manifest, json, "aliases")) &&
@@ -208,5 +268,20 @@ const struct op *op_load(const struct manifest *manifest, const cJSON *json)
               manifest_source(manifest, json, "reference", &op->reference) &&
               manifest_source(manifest, json, "check", &op->check) &&
               json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error);
-    return ok ? op : NULL;
+    if (!ok)
+        return NULL;
+    complete_digest(op);
+    return op;
+}
+
+struct signature op_signature(const struct op *op, const char *function, const char *more)
+{
+    struct signature signature;
+    text_format(signature.text, sizeof signature.text, "%s(", function);
+    for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++)
+        text_append(signature.text, sizeof signature.text, "%s%s%s %s%s",
+                    arg > op->args ? ", " : "", arg->role == ROLE_IN ? "const " : "",
+                    arg->type_name, arg->role == ROLE_SCALAR ? "" : "*", arg->name);
+    text_append(signature.text, sizeof signature.text, "%s)", more);
+    return signature;
 }

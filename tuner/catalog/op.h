@@ -40,6 +40,7 @@ struct arg {
 struct op {
     char name[NAME_SIZE];
     const char *description;
+    enum origin origin;
     const char **aliases; /* ends with NULL */
     unsigned dtypes;      /* a bit for each */
     struct dim dims[MAX_DIMS];
@@ -53,7 +54,7 @@ struct op {
     const char *check;     /* source text; NULL to compare with the reference */
     double tolerance;      /* as a share of an output's largest value; negative if not given */
     const struct expr *flops, *bytes; /* may be NULL */
-    struct digest digest;             /* of the arguments, which decide what is timed */
+    struct digest digest;             /* of what is timed, and of how it is checked */
 };
 
 /* The op lives in the manifest's arena. */
@@ -70,5 +71,11 @@ static inline size_t op_slot_count(const struct op *op)
 
 /* Whether a dim or an option has this name. */
 bool op_has_variable(const struct op *op, const char *name);
+
+/* "function(long n, const T *x, T *y" and then `more` and ")", to pass straight to printf. */
+struct signature {
+    char text[MAX_ARGS * (2 * NAME_SIZE + 12)];
+};
+struct signature op_signature(const struct op *op, const char *function, const char *more);
 
 #endif

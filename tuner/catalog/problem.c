@@ -109,6 +109,17 @@ double layout_bytes(const struct layout *layout)
     return bytes;
 }
 
+double layout_held_bytes(const struct layout *layout, bool with_expected)
+{
+    double bytes = 0;
+    for (const struct operand *each = layout->operands; each < layout->operands + layout->count;
+         each++) {
+        int copies = 1 + (each->role == ROLE_INOUT) + (with_expected && each->role != ROLE_IN);
+        bytes += copies * (double)each->count * (double)type_info(each->type)->bytes;
+    }
+    return bytes;
+}
+
 static double count_of(const struct problem *problem, const struct expr *expr)
 {
     struct value slots[MAX_VARIABLES];

@@ -51,6 +51,10 @@ bool problem_layout(const struct problem *problem, bool awkward, struct layout *
 
 double layout_bytes(const struct layout *layout);
 
+/* With the copies that a worker keeps: an inout buffer's starting values and, if `with_expected`,
+ * the reference's result for each output. */
+double layout_held_bytes(const struct layout *layout, bool with_expected);
+
 /* Of one call; NaN if the op does not say. */
 double problem_flops(const struct problem *problem);
 double problem_bytes(const struct problem *problem);

@@ -5,25 +5,133 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tuner/base/file.h"
+#include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 
-enum { MAX_FILES = 256, MAX_SOURCE_BYTES = 4 << 20 };
+enum { MAX_FILES = 256, MAX_SOURCE_BYTES = 4 << 20, MAX_NAME_BYTES = 255 };
+
+/* One of the places' `files`, or one on the disk. */
+struct identity {
+    const cJSON *carried;
+    dev_t device;
+    ino_t inode;
+};
+
+struct file {
+    char path[PATH_MAX]; /* empty if there is no such file */
+    struct identity identity;
+};
 
 struct expansion {
+    const struct source_places *places;
     FILE *out;
     struct error *error;
     struct {
-        dev_t device;
-        ino_t inode;
+        struct identity identity;
         bool open; /* it is being written in now */
         bool once; /* it said #pragma once */
     } files[MAX_FILES];
     size_t file_count;
 };
 
-static bool expand(struct expansion *expansion, const char *path);
+static bool expand(struct expansion *expansion, const struct file *file);
+
+bool source_name_is_plain(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (iscntrl((unsigned char)*at) || *at == '\\' || *at == '"')
+            return false;
+    for (const char *part = name;; part++) {
+        size_t length = strcspn(part, "/");
+        if (length <= 2 && strspn(part, ".") == length)
+            return false;
+        part += length;
+        if (!*part)
+            return part - name <= MAX_NAME_BYTES;
+    }
+}
+
+/* Works out the parts "." and ".." in place. False if the path leaves the folder it starts in. */
+static bool simplify(char *path)
+{
+    char parts[PATH_MAX], *rest = parts;
+    text_copy(parts, sizeof parts, path);
+    *path = '\0';
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        char *slash = strrchr(path, '/');
+        if (strcmp(part, "..") == 0 && !*path)
+            return false;
+        if (strcmp(part, "..") == 0)
+            *(slash ? slash : path) = '\0';
+        else if (*part && strcmp(part, ".") != 0)
+            text_append(path, PATH_MAX, "%s%s", *path ? "/" : "", part);
+        else if (part == parts && !*part && rest)
+            return false;
+    }
+    return true;
+}
+
+static bool is_on_disk(struct file *file)
+{
+    struct stat status;
+    if (stat(file->path, &status) != 0)
+        return false;
+    file->identity = (struct identity){.device = status.st_dev, .inode = status.st_ino};
+    return S_ISREG(status.st_mode); /* to read a pipe would wait for ever */
+}
+
+static bool is_carried(const struct source_places *places, struct file *file)
+{
+    file->identity =
+        (struct identity){.carried = cJSON_GetObjectItemCaseSensitive(places->files, file->path)};
+    return cJSON_IsString(file->identity.carried);
+}
+
+static bool is_built_in(const struct source_places *places, const char *name, struct file *file)
+{
+    while (strncmp(name, "../", 3) == 0)
+        name += 3;
+    return places->built_in && source_name_is_plain(name) &&
+           text_format(file->path, sizeof file->path, "%s/%s", places->built_in, name) &&
+           is_on_disk(file);
+}
+
+static bool find_header(const struct expansion *expansion, const struct file *includer,
+                        const char *name, struct file *header)
+{
+    if (!path_beside(header->path, includer->path, name, expansion->error))
+        return false;
+    bool leaves = includer->identity.carried && !simplify(header->path);
+    bool is_beside = includer->identity.carried ? !leaves && is_carried(expansion->places, header)
+                                                : is_on_disk(header);
+    if (is_beside || is_built_in(expansion->places, name, header))
+        return true;
+    header->path[0] = '\0';
+    return !leaves || fail(expansion->error, ERROR_INVALID, NULL,
+                           "%s includes \"%s\", which is outside its folder: add that header to "
+                           "\"files\", and include it by its name there",
+                           includer->path, name);
+}
+
+static bool find_source(const struct expansion *expansion, const char *path, struct file *file)
+{
+    text_copy(file->path, sizeof file->path, path);
+    if (!expansion->places->files && access(path, R_OK) != 0)
+        return fail_errno(expansion->error, "cannot read %s", path);
+    if (!expansion->places->files)
+        return is_on_disk(file) ||
+               fail(expansion->error, ERROR_INVALID, NULL, "%s is not a file", path);
+    if (simplify(file->path) && is_carried(expansion->places, file))
+        return true;
+    struct spelling spelling = {.word = path};
+    for (const cJSON *item = expansion->places->files->child; item; item = item->next)
+        spelling_offer(&spelling, item->string);
+    return fail(expansion->error, ERROR_INVALID, NULL, "\"%.255s\" is not among \"files\" (%s)",
+                path, spelling.known);
+}
 
 static void mark_line(FILE *out, size_t line, const char *path)
 {
@@ -50,72 +158,102 @@ static bool ends_in_comment(const char *line, bool in_comment)
     return in_comment;
 }
 
-static bool expand_lines(struct expansion *expansion, const char *path, char *text, bool *once)
+static bool expand_lines(struct expansion *expansion, const struct file *file, char *text,
+                         bool *once)
 {
     bool in_comment = false;
     size_t number = 1;
-    mark_line(expansion->out, number, path);
+    mark_line(expansion->out, number, file->path);
     for (const char *line; (line = strsep(&text, "\n")); number++) {
-        char name[256], included[PATH_MAX];
-        int end = 0, pragma_end = 0;
-        struct stat status;
-        if (!in_comment && sscanf(line, " # include \"%255[^\"]\"%n", name, &end) == 1 &&
-            path_beside(included, path, name, expansion->error) && stat(included, &status) == 0) {
-            if (!expand(expansion, included))
+        char name[MAX_NAME_BYTES + 1];
+        int include_end = 0, pragma_end = 0;
+        struct file header;
+        header.path[0] = '\0';
+        if (!in_comment && sscanf(line, " # include \"%255[^\"]\"%n", name, &include_end) == 1 &&
+            include_end && !find_header(expansion, file, name, &header))
+            return false;
+        if (*header.path) {
+            if (!expand(expansion, &header))
                 return false;
-            mark_line(expansion->out, number, path);
-        } else if (!in_comment && sscanf(line, " # pragma once%n", &pragma_end) == 0 &&
-                   pragma_end) {
-            end = pragma_end;
-            *once = true;
-        } else {
-            end = 0;
+            mark_line(expansion->out, number, file->path);
+        } else if (!in_comment && sscanf(line, " # pragma once%n", &pragma_end) == 0) {
+            *once |= pragma_end > 0;
         }
-        fprintf(expansion->out, "%s\n", line + end);
+        fprintf(expansion->out, "%s\n", line + (*header.path ? include_end : pragma_end));
         in_comment = ends_in_comment(line, in_comment);
     }
     return true;
 }
 
-static bool expand(struct expansion *expansion, const char *path)
+static bool is_secret(const struct source_places *places, const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return fail_errno(expansion->error, "cannot read %s", path);
+    char real[PATH_MAX];
+    if (!places->secrets || !realpath(path, real))
+        return places->secrets != NULL;
+    *strrchr(real, '/') = '\0';
+    return strcmp(real, places->secrets) == 0;
+}
+
+/* The caller frees it. */
+static char *read_text(const struct source_places *places, const struct file *file,
+                       struct error *error)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    if (file->identity.carried) {
+        const char *text = file->identity.carried->valuestring;
+        return allocated(strdup(text + (strncmp(text, mark, 3) == 0 ? 3 : 0)), error);
+    }
+    if (is_secret(places, file->path)) {
+        error_set(error, ERROR_INVALID, NULL, "%s is in the state folder, which no source may read",
+                  file->path);
+        return NULL;
+    }
+    size_t length = 0;
+    char *text = file_read(file->path, MAX_SOURCE_BYTES, &length, error);
+    if (!text || strlen(text) == length)
+        return text;
+    free(text);
+    error_set(error, ERROR_INVALID, NULL, "%s has NUL bytes: save it as UTF-8 text", file->path);
+    return NULL;
+}
+
+static bool identity_equal(const struct identity *a, const struct identity *b)
+{
+    return a->carried == b->carried && a->device == b->device && a->inode == b->inode;
+}
+
+static bool expand(struct expansion *expansion, const struct file *file)
+{
     for (size_t i = 0; i < expansion->file_count; i++)
-        if (expansion->files[i].device == status.st_dev &&
-            expansion->files[i].inode == status.st_ino &&
+        if (identity_equal(&expansion->files[i].identity, &file->identity) &&
             (expansion->files[i].open || expansion->files[i].once))
             return true;
     if (expansion->file_count == MAX_FILES || ftell(expansion->out) > MAX_SOURCE_BYTES)
         return fail(expansion->error, ERROR_LIMIT, NULL,
                     "a source may include at most %d files and %s", MAX_FILES,
                     text_bytes(MAX_SOURCE_BYTES).text);
-    size_t length = 0;
-    char *text = file_read(path, MAX_SOURCE_BYTES, &length, expansion->error);
+    char *text = read_text(expansion->places, file, expansion->error);
     if (!text)
         return false;
     size_t index = expansion->file_count++;
-    expansion->files[index].device = status.st_dev;
-    expansion->files[index].inode = status.st_ino;
+    expansion->files[index].identity = file->identity;
     expansion->files[index].open = true;
-    bool ok = strlen(text) == length
-                  ? expand_lines(expansion, path, text, &expansion->files[index].once)
-                  : fail(expansion->error, ERROR_INVALID, NULL,
-                         "%s has NUL bytes: save it as UTF-8 text", path);
+    bool ok = expand_lines(expansion, file, text, &expansion->files[index].once);
     expansion->files[index].open = false;
     free(text);
     return ok;
 }
 
-const char *source_load(struct arena *arena, const char *path, struct error *error)
+const char *source_load(struct arena *arena, const char *path, const struct source_places *places,
+                        struct error *error)
 {
     char *text = NULL;
     size_t length = 0;
-    struct expansion expansion = {.out = open_memstream(&text, &length), .error = error};
+    struct file file;
+    struct expansion expansion = {places, open_memstream(&text, &length), .error = error};
     if (!allocated(expansion.out, error))
         return NULL;
-    bool ok = expand(&expansion, path);
+    bool ok = find_source(&expansion, path, &file) && expand(&expansion, &file);
     if (!text_stream_close(expansion.out, &text) && ok)
         ok = fail_memory(error);
     const char *source = ok ? arena_text(arena, text, error) : NULL;

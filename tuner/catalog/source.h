@@ -4,10 +4,27 @@
 #ifndef HONE_SOURCE_H
 #define HONE_SOURCE_H
 
+#include <cjson/cJSON.h>
+
 #include "tuner/base/arena.h"
 
+/* Where a source and its headers are found. A zeroed one is the disk alone. */
+struct source_places {
+    /* Texts by their names, which stand in for the disk: none of it is then read but `built_in`. */
+    const cJSON *files;
+    /* A folder in which "common/x.h" and "../common/x.h" are tried last. May be NULL. */
+    const char *built_in;
+    /* The real path of a folder whose own files are secret, however they are named. May be NULL. */
+    const char *secrets;
+};
+
 /* The text lives in the arena. An #include of a file that is not there is left to the compiler. */
-const char *source_load(struct arena *arena, const char *path, struct error *error);
+const char *source_load(struct arena *arena, const char *path, const struct source_places *places,
+                        struct error *error);
+
+/* Whether a file's name stays in its folder: it is relative, and has no part that is empty, "." or
+ * "..", and no character that is special somewhere. */
+bool source_name_is_plain(const char *name);
 
 /* Whether `word` occurs in the text as a whole identifier. */
 bool source_mentions(const char *source, const char *word);

@@ -6,6 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "tuner/build/signature.h"
+
 enum { LOOK_EVERY_MS = 50 };
 
 struct compilation {
@@ -116,6 +118,9 @@ bool compilation_finish(struct compilation *compilation, struct order *orders,
     else
         compile(compilation, deadline);
     times->compiled_s = compilation->compiled_s;
+    for (size_t i = 0; i < compilation->count; i++)
+        signature_explain(compilation->op, i ? orders[i - 1].candidate.kernel : NULL,
+                          compilation->builds[i].message);
     const struct build *op = &compilation->builds[0];
     bool ok = compilation->ok;
     if (!ok)

@@ -9,8 +9,12 @@
 #include "tuner/tuning/compilation.h"
 #include "tuner/worker/worker.h"
 
-/* For the op's own code. A reference is slow by nature, and the job's budget bounds it too. */
-static const double op_timeout_s = 600;
+/* A built-in op's code is known to end. Another's has as long as a call, and time to fill its
+ * buffers. A probe's short limit is for the candidate alone. */
+static const double built_in_op_timeout_s = 600, probed_op_timeout_s = 30;
+static const double op_overhead_s = 2, op_bytes_per_s = 2e7;
+/* Code that has run this long when the budget ends is named as the cause. */
+static const double telling_wait_s = 0.25;
 /* Beside the calls, a request may have to load a module. */
 static const double overhead_s = 0.5;
 /* On a GPU it also copies the buffers both ways, a library has hundreds of megabytes to load, and
@@ -192,13 +196,53 @@ static bool vet(struct visit *visit, const struct candidate *candidate)
     return fitness == FITNESS_FIT;
 }
 
+static double op_timeout_s(const struct visit *visit)
+{
+    const struct task *task = visit->task;
+    if (task->problem.op->origin == ORIGIN_BUILT_IN)
+        return built_in_op_timeout_s;
+    return fmax(task->timeout_s, task->awkward ? probed_op_timeout_s : 0) + op_overhead_s +
+           layout_bytes(&visit->workload.layout) / op_bytes_per_s;
+}
+
 static void blame_op(struct visit *visit, enum exchange exchange, const struct worker_reply *reply)
 {
+    const struct op *op = visit->task->problem.op;
+    const char *code = op->check ? "check" : "reference";
+    struct problem_label label = problem_label(&visit->task->problem);
     visit->faulted = true;
-    error_set(visit->error, ERROR_INVALID, NULL, "cannot prepare %s: %s%s",
-              problem_label(&visit->task->problem).text,
-              exchange == EXCHANGE_REPLIED ? "" : "the op's own code ",
-              exchange == EXCHANGE_TIMED_OUT ? "did not return" : reply->message);
+    if (exchange == EXCHANGE_REPLIED) {
+        error_set(visit->error, ERROR_SYSTEM, NULL, "cannot prepare %s: %s", label.text,
+                  reply->message);
+    } else if (exchange == EXCHANGE_TIMED_OUT) {
+        visit->verdict->status = TRIAL_TIMEOUT;
+        error_set(
+            visit->error, ERROR_INVALID, "op",
+            "the op %s is at fault: on %s, its %s did not return within %.3g s: if it is only "
+            "slow, raise timeout_s",
+            op->name, label.text, code, op_timeout_s(visit));
+    } else {
+        error_set(visit->error, ERROR_INVALID, "op", "the op %s is at fault: on %s, its %s %s",
+                  op->name, label.text, code, reply->message);
+    }
+}
+
+static bool runs_op_code(const struct op *op, enum verb verb)
+{
+    return verb == VERB_PREPARE ||
+           (verb == VERB_VERIFY && op->check && op->origin != ORIGIN_BUILT_IN);
+}
+
+static void note_cut(struct visit *visit, enum verb verb, double waited_s)
+{
+    const struct op *op = visit->task->problem.op;
+    verdict_cut(visit->verdict, visit->deadline);
+    if (runs_op_code(op, verb) && op->origin != ORIGIN_BUILT_IN && waited_s > telling_wait_s &&
+        !deadline_cancelled(visit->deadline))
+        verdict_set(visit->verdict, TRIAL_SKIPPED,
+                    "the op %s is at fault: its %s did not return in the %.3g s that were left: if "
+                    "it is only slow, raise budget_s",
+                    op->name, op->check ? "check" : "reference", waited_s);
 }
 
 static void blame_candidate(struct visit *visit, enum exchange exchange,
@@ -225,7 +269,8 @@ static bool ask(struct visit *visit, struct worker_request *request, double time
 {
     request->workspace = visit->task->aside;
     enum exchange exchange = EXCHANGE_CUT;
-    if (!deadline_passed(visit->deadline, clock_monotonic_s()))
+    double asked_at_s = clock_monotonic_s();
+    if (!deadline_passed(visit->deadline, asked_at_s))
         exchange =
             worker_exchange(&visit->runner->worker, request, timeout_s, visit->deadline, reply);
     if (exchange == EXCHANGE_REPLIED) {
@@ -235,9 +280,10 @@ static bool ask(struct visit *visit, struct worker_request *request, double time
     if (exchange == EXCHANGE_REPLIED && reply->answer == ANSWER_DONE)
         return true;
     if (exchange == EXCHANGE_CUT)
-        verdict_cut(visit->verdict, visit->deadline);
-    else if (request->verb == VERB_PREPARE ||
-             (exchange == EXCHANGE_REPLIED && reply->answer == ANSWER_FAULT))
+        note_cut(visit, request->verb, clock_monotonic_s() - asked_at_s);
+    else if (exchange == EXCHANGE_REPLIED
+                 ? request->verb == VERB_PREPARE || reply->answer == ANSWER_FAULT
+                 : runs_op_code(visit->task->problem.op, request->verb))
         blame_op(visit, exchange, reply);
     else
         blame_candidate(visit, exchange, reply);
@@ -249,7 +295,7 @@ static bool prepare(struct visit *visit, int *round)
     struct worker_request request = {.verb = VERB_PREPARE, .prepare.round = *round};
     struct worker_reply reply;
     memcpy(&request.prepare.workload, &visit->workload, sizeof visit->workload);
-    bool prepared = ask(visit, &request, op_timeout_s, &reply);
+    bool prepared = ask(visit, &request, op_timeout_s(visit), &reply);
     if (prepared && reply.round < *round)
         *round = reply.round;
     struct prepared *workspace = &visit->runner->workspaces[visit->task->aside];
@@ -292,7 +338,7 @@ static void check_rounds(struct visit *visit)
     struct worker_reply reply;
     for (int round = FIRST_ROUND; round >= TIMED_ROUND; round--) {
         if (!prepare(visit, &round) || !run(visit, VERB_CALL, &(struct batch){.calls = 1}) ||
-            !ask(visit, &verify, op_timeout_s, &reply))
+            !ask(visit, &verify, op_timeout_s(visit), &reply))
             return;
         /* Giving up between calls keeps the worker warm, as stopping one would not. */
         double call_s = visit->sample->time_us * 1e-6;

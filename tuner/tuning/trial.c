@@ -64,7 +64,8 @@ void trial_scout(const struct rig *rig, const struct candidate *candidate,
         task.problem = ladder[rung];
         if (check_aside(rig, &task, candidate, deadline, &call, verdict, &ignored) != ASIDE_CHECKED)
             break;
-        if (verdict->status == TRIAL_TIMEOUT)
+        if (verdict->status == TRIAL_TIMEOUT ||
+            (verdict->status == TRIAL_SKIPPED && time_left_s(rig, deadline) <= 0))
             return;
         if (verdict->status != TRIAL_OK)
             break;

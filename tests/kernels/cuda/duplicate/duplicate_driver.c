@@ -1,4 +1,4 @@
-/* A host source whose library is the driver. */
+/* A host source whose library is the driver. Each value of VARIANT only makes another build. */
 #include "lookout.h"
 
 enum { REFUSES = 1, WAITS = 2 };

@@ -1,0 +1,219 @@
+#include <errno.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "tuner/base/file.h"
+#include "tuner/catalog/catalog.h"
+
+enum { MAX_MANIFEST_BYTES = 1 << 20 };
+
+/* Loads one kind of file. A fault of the file's own is left in the manifest's error. */
+typedef bool adder(struct catalog *catalog, const struct manifest *manifest, const cJSON *json);
+
+/* One pass over the sources, for one kind. */
+struct pass {
+    struct catalog *catalog;
+    const struct catalog_sources *sources;
+    enum entry_kind kind;
+    struct error *error;
+};
+
+static bool refuse_name(const struct manifest *manifest, const char *noun, const char *name)
+{
+    return fail(manifest->error, ERROR_INVALID, "name",
+                "there is %s \"%s\" already: choose another name", noun, name);
+}
+
+static bool add_suite(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
+{
+    const struct suite *suite = suite_load(manifest, json);
+    if (!suite)
+        return false;
+    if (catalog_suite(catalog, suite->name, NULL))
+        return refuse_name(manifest, "a suite", suite->name);
+    const struct suite **suites = array_grow(catalog->suites, catalog->suite_count,
+                                             sizeof(const struct suite *), manifest->error);
+    if (!suites)
+        return false;
+    catalog->suites = suites;
+    suites[catalog->suite_count++] = suite;
+    return true;
+}
+
+static bool add_op(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
+{
+    const struct op *op = op_load(manifest, json);
+    if (!op)
+        return false;
+    if (catalog_op(catalog, op->name, NULL))
+        return refuse_name(manifest, "an op", op->name);
+    for (const char **alias = op->aliases; *alias; alias++)
+        if (catalog_op(catalog, *alias, NULL))
+            return refuse_name(manifest, "an op", *alias);
+    const struct op **ops =
+        array_grow(catalog->ops, catalog->op_count, sizeof(const struct op *), manifest->error);
+    if (!ops)
+        return false;
+    catalog->ops = ops;
+    ops[catalog->op_count++] = op;
+    return true;
+}
+
+static bool add_kernel(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
+{
+    const cJSON *op_json = json_require(json, "op", "\"my_op\"", manifest->error);
+    const char *op_name = "";
+    if (!op_json || !json_string(op_json, "op", &op_name, manifest->error))
+        return false;
+    const struct op *op = catalog_op(catalog, op_name, manifest->error);
+    const struct kernel *kernel = op ? kernel_load(manifest, json, op) : NULL;
+    if (!kernel)
+        return false;
+    if (catalog_kernel(catalog, kernel->name, NULL, NULL))
+        return refuse_name(manifest, "a kernel", kernel->name);
+    const struct kernel **kernels = array_grow(catalog->kernels, catalog->kernel_count,
+                                               sizeof(const struct kernel *), manifest->error);
+    if (!kernels)
+        return false;
+    catalog->kernels = kernels;
+    kernels[catalog->kernel_count++] = kernel;
+    return true;
+}
+
+static bool note_fault(const struct pass *pass, const struct fault *fault)
+{
+    struct catalog *catalog = pass->catalog;
+    struct fault *faults =
+        array_grow(catalog->faults, catalog->fault_count, sizeof *faults, pass->error);
+    if (!faults)
+        return false;
+    catalog->faults = faults;
+    faults[catalog->fault_count++] = *fault;
+    return true;
+}
+
+/* `fault` has its origin, and its name if that is known. It is noted if the text does not load. */
+static bool add_text(const struct pass *pass, const char *path, const char *text, size_t length,
+                     struct fault *fault)
+{
+    static adder *const adders[ENTRY_KIND_COUNT] = {add_op, add_kernel, add_suite};
+    struct source_places places = {NULL, pass->sources->built_in, pass->sources->secrets};
+    struct manifest manifest = {path, &pass->catalog->arena, &fault->error, places, fault->origin};
+    cJSON *json = json_parse_object(text, length, "the file", &fault->error);
+    bool added = json &&
+                 (fault->origin != ORIGIN_UPLOAD ||
+                  json_require(json, "files", "{\"my_sum.c\": \"its text\"}", &fault->error)) &&
+                 adders[pass->kind](pass->catalog, &manifest, json);
+    const char *name = json ? cJSON_GetStringValue(json_member(json, "name")) : NULL;
+    if (name)
+        text_copy(fault->name, sizeof fault->name, name);
+    cJSON_Delete(json);
+    if (added)
+        return true;
+    error_locate(&fault->error, "%s", path);
+    return note_fault(pass, fault);
+}
+
+static bool add_upload(const struct pass *pass, const struct upload *upload)
+{
+    struct fault fault = {.kind = pass->kind, .origin = ORIGIN_UPLOAD};
+    char label[2 * NAME_SIZE];
+    text_copy(fault.name, sizeof fault.name, upload->name);
+    text_format(label, sizeof label, "the upload /%ss/%s", entry_kind_names[pass->kind],
+                upload->name);
+    return add_text(pass, label, upload->text, strlen(upload->text), &fault);
+}
+
+/* Until its text says otherwise, NAME.json is taken to define NAME, and NAME/op.json too. */
+static bool add_file(const struct pass *pass, const FTSENT *entry, enum origin origin)
+{
+    struct fault fault = {.kind = pass->kind, .origin = origin};
+    const char *name = (pass->kind == ENTRY_OP ? entry->fts_parent : entry)->fts_name;
+    text_format(fault.name, sizeof fault.name, "%.*s", (int)strcspn(name, "."), name);
+    size_t length = 0;
+    char *text = file_read(entry->fts_path, MAX_MANIFEST_BYTES, &length, &fault.error);
+    bool ok =
+        text ? add_text(pass, entry->fts_path, text, length, &fault) : note_fault(pass, &fault);
+    free(text);
+    return ok;
+}
+
+static bool is_of_kind(const FTSENT *entry, enum entry_kind kind)
+{
+    const char *extension = strrchr(entry->fts_name, '.');
+    if (entry->fts_info != FTS_F || !extension || strcmp(extension, ".json") != 0)
+        return false;
+    if (strcmp(entry->fts_parent->fts_name, "suites") == 0)
+        return kind == ENTRY_SUITE;
+    return kind == (strcmp(entry->fts_name, "op.json") == 0 ? ENTRY_OP : ENTRY_KERNEL);
+}
+
+static bool is_passed_over(const FTSENT *entry, enum origin origin)
+{
+    return entry->fts_level > FTS_ROOTLEVEL &&
+           (entry->fts_name[0] == '.' ||
+            (origin == ORIGIN_BUILT_IN && strcmp(entry->fts_name, "examples") == 0));
+}
+
+static bool note_unreadable(const struct pass *pass, const FTSENT *entry, enum origin origin)
+{
+    errno = entry->fts_errno ? entry->fts_errno : ENOTDIR;
+    error_set_errno(pass->error, "cannot read the kernel folder %s", entry->fts_path);
+    if (origin == ORIGIN_BUILT_IN || !pass->sources->folders_may_be_gone)
+        return false;
+    return pass->kind != ENTRY_OP || /* every pass meets it */
+           note_fault(pass, &(struct fault){.origin = origin, .error = *pass->error});
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool add_folder(const struct pass *pass, const char *folder, enum origin origin)
+{
+    char *const roots[] = {(char *)folder, NULL};
+    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    bool ok = walk || fail_errno(pass->error, "cannot read the kernel folder %s", folder);
+    for (FTSENT *entry; ok && (entry = fts_read(walk));) {
+        bool is_root = entry->fts_level == FTS_ROOTLEVEL;
+        if (is_passed_over(entry, origin))
+            fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_DNR || (is_root && !S_ISDIR(entry->fts_statp->st_mode)))
+            ok = note_unreadable(pass, entry, origin);
+        else if (is_of_kind(entry, pass->kind))
+            ok = add_file(pass, entry, origin);
+    }
+    if (walk)
+        fts_close(walk);
+    return ok;
+}
+
+static bool add_kind(const struct pass *pass)
+{
+    const struct catalog_sources *sources = pass->sources;
+    bool ok = !sources->built_in || add_folder(pass, sources->built_in, ORIGIN_BUILT_IN);
+    for (const char *const *folder = sources->folders; ok && folder && *folder; folder++)
+        ok = add_folder(pass, *folder, ORIGIN_FOLDER);
+    for (size_t i = 0; ok && i < sources->upload_count; i++)
+        ok = sources->uploads[i].kind != pass->kind || add_upload(pass, &sources->uploads[i]);
+    return ok;
+}
+
+struct catalog *catalog_gather(const struct catalog_sources *sources, struct error *error)
+{
+    struct catalog *catalog = allocated(calloc(1, sizeof *catalog), error);
+    bool ok = catalog != NULL;
+    for (enum entry_kind kind = 0; ok && kind < ENTRY_KIND_COUNT; kind++)
+        ok = add_kind(&(struct pass){catalog, sources, kind, error});
+    if (ok)
+        return catalog;
+    catalog_free(catalog);
+    return NULL;
+}
+
+struct catalog *catalog_load(const char *const *folders, struct error *error)
+{
+    return catalog_gather(&(struct catalog_sources){.folders = folders}, error);
+}
