@@ -161,3 +161,31 @@ def test_a_large_gemm_has_a_winner_within_a_short_budget(honed):
     result = honed.tune(**fields, budget_s=6)
     assert result["best"], result["message"]
     assert result["elapsed_s"] < 12
+
+
+def test_a_job_that_honed_dies_in_five_times_fails_and_the_next_goes_on(own):
+    stuck = own.submit(n=8, knobs={"us": 500_000_000}, strategy="default", timeout_s=900, **SPIN)
+    behind = own.submit(n=8, **SPIN)
+    for end in own.kill, own.stop, own.kill, own.kill, own.stop, own.kill, own.kill:
+        wait_until(lambda: f"job {stuck}: tuning" in own.log)
+        end()
+        own.start()
+    job = own.job(stuck)
+    assert (job["state"], "five times" in job["message"]) == ("failed", True)
+    assert own.finished(behind)["state"] == "done"
+
+
+def test_only_the_newest_trials_are_kept_but_all_of_a_running_job(start_daemon, kernels):
+    honed = start_daemon("--kernels", kernels, "--max-stored-trials", 6)
+    first, second = (honed.tune(n=n, samples=1, **SPIN)["job"] for n in (8, 10))
+    wait_until(lambda: len(honed.trials(first)) == 2)
+    assert len(honed.trials(second)) == 4
+
+    running = submit_and_let_run(honed, n=12, **ENDLESS)
+    wait_until(lambda: len(honed.trials(running)) > 10)
+    before = honed.trials(running)
+    honed.tune(n=14, samples=1, **SPIN)
+    wait_until(lambda: honed.trials(second) == [])
+    assert honed.trials(running)[: len(before)] == before
+    assert honed.job(first)["results"][0]["counts"] == {"ok": 4}
+    assert honed.get("/best?op=twice&n=8")["match"] == "exact"

@@ -1,9 +1,13 @@
 """What /best answers, and how that changes over time. The kernel `spin` takes a known time."""
 
 import json
+import math
+import random
+import signal
 
 import pytest
 from harness.daemon import wait_until
+from harness.winners import as_file, cpu_key, entry, line, send
 
 SPIN = {"op": "twice", "kernels": ["spin"], "strategy": "exhaustive"}
 
@@ -189,3 +193,40 @@ def test_a_stale_winner_whose_kernel_no_longer_works_is_withdrawn(own, kernels, 
     own.tune(op="twice", n=8, kernels=["spin", "mischief"], knobs=knobs)
     assert own.get("/best?op=twice&n=8")["kernel"] == "mischief"
     own.expect(404, "GET", "/best?op=twice&n=8&kernel=spin")
+
+
+def test_a_job_from_before_a_change_leaves_the_changed_kernels_winner_alone(own, kernels):
+    knobs = {"us": {"from": 100, "to": 4000, "step": 1}}
+    old = own.submit(**SPIN | {"n": 8, "knobs": knobs, "strategy": "random", "budget_s": 4})
+    replace(kernels / "spin.c", "(double)US", "(double)(US + 1)")
+    own.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: "again" in own.log)
+    new = own.tune(**SPIN | {"n": 8, "strategy": "default"})["job"]
+    if own.job(old)["state"] != "running":
+        pytest.skip("the machine is too busy: the older job ended first")
+    assert own.finished(old)["results"][0]["best"]
+    best = own.get("/best?op=twice&n=8")
+    assert (best["job"], best["stale"]) == (new, None)
+
+
+def test_nearest_agrees_with_a_plain_search_as_winners_arrive(own):
+    draw, key, shapes = random.Random(5), cpu_key(own), []
+    asked = [[draw.randint(1, 3000) for _ in "mnk"] for _ in range(30)]
+    for _ in range(3):
+        batch = [[draw.randint(1, 3000) for _ in "mnk"] for _ in range(300)]
+        # Only one in twenty has a kernel that is installed, so the search must look past the rest.
+        kernels = ["gone" if i % 20 else "gemm_naive" for i in range(len(batch))]
+        lines = [
+            line(own, "gemm", dict(zip("mnk", shape, strict=True)), entry(kernel), **key)
+            for shape, kernel in zip(batch, kernels, strict=True)
+        ]
+        assert send(own, as_file(lines)).status == 200
+        shapes += batch[::20]
+        for m, n, k in asked * 2:
+            origin = [math.log(dim) for dim in (m, n, k)]
+            nearest = min(
+                shapes, key=lambda shape, at=origin: math.dist(at, [*map(math.log, shape)])
+            )
+            found = own.get("/best", op="gemm", m=m, n=n, k=k, device="cpu")["tuned_for"]
+            assert [found[dim] for dim in "mnk"] == nearest
+    assert {miss["count"] for miss in own.get("/misses")["misses"]} == {6}

@@ -67,7 +67,7 @@ class Daemon:
     def start(self) -> None:
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen(map(str, self.command), stderr=log, env=self.env)
-        pattern = re.compile(r"^listening on http://127\.0\.0\.1:(\d+)$", re.MULTILINE)
+        pattern = re.compile(r"^listening on http://[\d.]+:(\d+)$", re.MULTILINE)
         wait_until(lambda: pattern.search(self.log) or self.process.poll() is not None)
         found = pattern.search(self.log)
         if not found:
