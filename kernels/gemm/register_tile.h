@@ -37,6 +37,15 @@ enum {
 #define FMA "vfmadd231ps "
 #endif
 
+/* On x86, GCC would else load a vector again for each use, and reorder the sums of integers. */
+static INLINED vector in_register(vector x)
+{
+#ifdef __SSE2__
+    __asm__ volatile("" : "+v"(x));
+#endif
+    return x;
+}
+
 /* Of the first `count` elements at least. On x86 the instruction is named: given the choice of its
  * three forms, GCC moves the sums from register to register, and spills a tile that would fit. */
 static INLINED vector multiply_add(vector sum, vector a, vector b, int count)
@@ -47,13 +56,10 @@ static INLINED vector multiply_add(vector sum, vector a, vector b, int count)
         __asm__ volatile(FMA "%t2, %t1, %t0" : "+v"(sum) : "v"(a), "v"(b));
     else
         __asm__ volatile(FMA "%2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-#elif defined __SSE2__
-    sum += a * b;
-    __asm__ volatile("" : "+v"(sum));
-#else
-    sum += a * b;
-#endif
     return sum;
+#else
+    return in_register(sum + a * b);
+#endif
 }
 
 /* The FOLD reals at `from`, over and over. */
@@ -168,7 +174,7 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
     UNROLLED
     for (int v = 0; v * SPAN < columns; v++) {
         const T *from = (const T *)(at->b + step * known(at->b_step)) + v * WIDTH;
-        b[v] = load_part(from, PACK_B ? WIDTH : columns - v * WIDTH);
+        b[v] = in_register(load_part(from, PACK_B ? WIDTH : columns - v * WIDTH));
         if (PREFETCH_B && v * WIDTH % LINE == 0)
             __builtin_prefetch((const char *)from + PREFETCH_B);
     }

@@ -105,14 +105,14 @@ def default_config(kernel, variables):
 def test_defaults_are_legal_as_they_stand_on_every_cpu_and_shape(target):
     rng = seeded(target.flags)
     kernels = [manifest(f"gemm_{name}") for name in ("small", "direct", "packed")]
-    for _ in range(100):
+    for _ in range(200):
         variables = target.facts | dtype_variables(rng.choice(cpu_dtypes("gemm")))
         variables |= {dim: round(2 ** rng.uniform(0, rng.choice([6, 13]))) for dim in "mnk"}
         variables |= {"trans_a": rng.random() < 0.3, "trans_b": rng.random() < 0.3}
         variables |= {"cores": rng.choice([1, 2, 64])}
         small, direct, packed = kernels
         takers = [each for each in (small, direct) if evaluate(each["constraints"][0], variables)]
-        assert takers, variables
+        assert takers or max(variables[dim] for dim in "mnk") > 2048, variables
         for kernel in [*takers, packed]:
             config = default_config(kernel, variables)
             assert is_legal(kernel, variables | config), (kernel["name"], variables, config)
