@@ -124,10 +124,10 @@ static enum status run_add(struct cli *cli, struct error *error)
     for (size_t i = 0; ok && i < cli->argument_count; i++)
         ok = pack_argument(&parcels, cli->arguments[i], error);
     ok = ok && cli_connect(cli, error);
-    for (size_t i = 0; ok && i < 2 * parcels.count; i++) {
-        const struct parcel *parcel = &parcels.items[i % parcels.count];
-        ok = parcel->is_op != (i < parcels.count) || upload(cli, parcel, error);
-    }
+    for (size_t i = 0; ok && i < parcels.count; i++)
+        ok = !parcels.items[i].is_op || upload(cli, &parcels.items[i], error);
+    for (size_t i = 0; ok && i < parcels.count; i++)
+        ok = parcels.items[i].is_op || upload(cli, &parcels.items[i], error);
     for (size_t i = 0; i < parcels.count; i++)
         cJSON_Delete(parcels.items[i].body);
     free(parcels.items);

@@ -67,7 +67,7 @@ static bool read_dim(struct cli *cli, char *name, const char *value, char *const
         *dash = '_';
     const char *next = **rest;
     if (!value && next &&
-        (value_is_boolean(next) || (*next && !is_flag(next) && text_identifier_length(next) == 0)))
+        (value_is_booleans(next) || (*next && !is_flag(next) && text_identifier_length(next) == 0)))
         value = *(*rest)++;
     struct flag flag = {.name = name, .kind = FLAG_LIST};
     return value_put(cli->dims, name, &flag, value ? value : "true", error);
@@ -91,7 +91,8 @@ static bool read_flag(struct cli *cli, const char *word, char *const **rest, str
     if (flag->kind == FLAG_NEGATED && !same_name(flag->name, name))
         meant = (struct flag){.name = flag->field, .kind = FLAG_BOOLEAN};
     if (!value && next &&
-        (flag->placeholder ? !is_flag(next) : meant.kind == FLAG_BOOLEAN && value_is_boolean(next)))
+        (flag->placeholder ? !is_flag(next)
+                           : meant.kind == FLAG_BOOLEAN && value_is_booleans(next)))
         value = *(*rest)++;
     if (flag->placeholder && !(value && *value))
         return fail(error, ERROR_MISSING, NULL, "--%s needs a value: --%s %s", flag->name,

@@ -49,9 +49,10 @@ static enum status advise(const struct cli *cli, enum status status, struct erro
     const cJSON *field = NULL;
     cJSON_ArrayForEach (field, cli->fields)
         if (!is_only_for_lookups(field->string))
-            text_append(message, size, " --%s %s",
-                        strcmp(field->string, "kernel") == 0 ? "kernels" : field->string,
-                        label_value(field).text);
+            text_append(
+                message, size, " %s %s",
+                label_flag(strcmp(field->string, "kernel") ? field->string : "kernels").text,
+                label_value(field).text);
     return status;
 }
 

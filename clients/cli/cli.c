@@ -63,9 +63,11 @@ bool cli_connect(struct cli *cli, struct error *error)
             return false;
         options = (struct api_options){.url = cli->local.url, .token_file = cli->local.token_file};
     } else if (state || folders) {
-        return fail(error, ERROR_INVALID, NULL, "%s",
-                    state ? "--state goes with --local"
-                          : "--load goes with --local; \"hone add\" sends a folder to a service");
+        return fail(error, ERROR_INVALID, NULL,
+                    "--%s DIR goes with --local%s\nSee \"hone %s --help\".",
+                    state ? "state" : "load",
+                    state ? "" : "; \"hone add\" sends a folder to a daemon that is running",
+                    cli->command->name);
     }
     return (cli->api = api_open(&options, error)) && adopt_dims(cli, error);
 }

@@ -165,7 +165,7 @@ static void print_cancelled(const cJSON *job)
 
 static enum status run_cancel(struct cli *cli, struct error *error)
 {
-    int64_t ids[MAX_ARGUMENTS];
+    int64_t ids[MAX_ARGUMENTS] = {0};
     for (size_t i = 0; i < cli->argument_count; i++)
         if (!find_job(cli, cli->arguments[i], &ids[i], error))
             return cli_status_of(error);

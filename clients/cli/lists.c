@@ -49,12 +49,12 @@ const struct command devices_command = {
     .run = run_devices,
 };
 
-static void add_keys(struct label *label, const char *prefix, const cJSON *object)
+static void add_flags(struct label *label, const cJSON *object)
 {
     const cJSON *member = NULL;
     cJSON_ArrayForEach (member, object)
-        text_append(label->text, sizeof label->text, "%s%s%s", *label->text ? " " : "", prefix,
-                    member->string ? member->string : "");
+        text_append(label->text, sizeof label->text, "%s%s", *label->text ? " " : "",
+                    label_flag(member->string ? member->string : "").text);
 }
 
 static void print_ops(const cJSON *reply)
@@ -65,8 +65,8 @@ static void print_ops(const cJSON *reply)
     const cJSON *ops = json_member(reply, "ops"), *op = NULL;
     cJSON_ArrayForEach (op, ops) {
         struct label flags = {""};
-        add_keys(&flags, "--", json_member(op, "dims"));
-        add_keys(&flags, "--", json_member(op, "options"));
+        add_flags(&flags, json_member(op, "dims"));
+        add_flags(&flags, json_member(op, "options"));
         table_cell(&table, STYLE_NAME, "%s", reply_text(op, "name"));
         table_cell(&table, STYLE_PLAIN, "%s", flags.text);
         table_cell(&table, STYLE_PLAIN, "%s", label_value(json_member(op, "dtypes")).text);
@@ -99,6 +99,20 @@ static const char *kind_of(const cJSON *kernel)
     return reply_is(kernel, "compete") ? "competes" : "if named";
 }
 
+/* A formula, which gives values for each shape, can be lines long and is left out. */
+static struct label label_knobs(const cJSON *knobs, bool with_values)
+{
+    struct label label = {""};
+    const cJSON *knob = NULL;
+    cJSON_ArrayForEach (knob, knobs) {
+        bool has_values = with_values && cJSON_IsArray(knob);
+        text_append(label.text, sizeof label.text, "%s%s%s%s", *label.text ? " " : "",
+                    knob->string ? knob->string : "", has_values ? "=" : "",
+                    label_value(has_values ? knob : NULL).text);
+    }
+    return label;
+}
+
 static void print_kernel_table(const cJSON *reply, bool with_values)
 {
     static const struct column columns[] = {
@@ -106,9 +120,7 @@ static void print_kernel_table(const cJSON *reply, bool with_values)
     struct table table = {.columns = columns, .column_count = LENGTH(columns)};
     const cJSON *kernels = json_member(reply, "kernels"), *kernel = NULL;
     cJSON_ArrayForEach (kernel, kernels) {
-        const cJSON *knobs = json_member(kernel, "knobs");
-        struct label label = label_value(with_values ? knobs : NULL);
-        add_keys(&label, "", with_values ? NULL : knobs);
+        struct label label = label_knobs(json_member(kernel, "knobs"), with_values);
         bool is_absent = json_member(kernel, "unavailable") != NULL;
         enum style style = is_absent ? STYLE_DIM : STYLE_PLAIN;
         table_cell(&table, is_absent ? STYLE_DIM : STYLE_NAME, "%s", reply_text(kernel, "name"));
@@ -150,7 +162,8 @@ const struct command kernels_command = {
     .summary = "list the kernels and their knobs",
     .description = "Given an op, it lists that op's kernels with the values of their knobs. A "
                    "kernel of the kind \"if named\" runs only when bench's --kernels names it. "
-                   "--json says why one is unavailable.",
+                   "--json says why one is unavailable, and has the formulas of knobs whose values "
+                   "depend on the problem.",
     .groups = {&json_flags, &daemon_flags},
     .examples = "hone kernels\n"
                 "hone kernels gemm",

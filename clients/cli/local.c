@@ -29,16 +29,24 @@ static bool find_url(struct local_daemon *daemon)
     return line && sscanf(line, "listening on %63s%c", daemon->url, &end) == 2;
 }
 
+void local_explain(const struct local_daemon *daemon, struct error *error)
+{
+    char log[800];
+    if (daemon->process.pid == 0 || !exits_within(daemon, LOOK_EVERY_MS))
+        return;
+    process_output_tail(&daemon->process, log, sizeof log);
+    error_set(error, ERROR_UNAVAILABLE, NULL, "the private daemon has ended. Its log says:\n%s",
+              text_trim(log));
+}
+
 static bool await_start(struct local_daemon *daemon, struct error *error)
 {
     while (!find_url(daemon)) {
         if (interrupt_level() > 0)
             return fail(error, ERROR_UNAVAILABLE, NULL, "interrupted");
         if (exits_within(daemon, LOOK_EVERY_MS)) {
-            char log[800];
-            process_output_tail(&daemon->process, log, sizeof log);
-            return fail(error, ERROR_UNAVAILABLE, NULL, "the private daemon did not start:\n%s",
-                        text_trim(log));
+            local_explain(daemon, error);
+            return false;
         }
     }
     return true;

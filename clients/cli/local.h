@@ -21,6 +21,9 @@ struct local_daemon {
 bool local_start(struct local_daemon *daemon, const char *state, const cJSON *folders,
                  struct error *error);
 
+/* If the daemon has ended by itself, that replaces the error, with the end of its log. */
+void local_explain(const struct local_daemon *daemon, struct error *error);
+
 void local_stop(struct local_daemon *daemon);
 
 #endif

@@ -62,6 +62,8 @@ int main(int argc, char **argv)
     struct error error = {0};
     interrupt_catch();
     enum status status = run(&cli, argv + (argc > 0), &error);
+    if (status == STATUS_ERROR)
+        local_explain(&cli.local, &error);
     if (status != STATUS_OK && cli.api && api_refusal(cli.api) && cli_switch(&cli, "json"))
         reply_print(api_refusal(cli.api));
     if ((fflush(stdout) != 0 || ferror(stdout)) && !*error.message) {

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "clients/cli/reply.h"
 #include "clients/cli/terminal.h"
@@ -155,7 +156,9 @@ void progress_tick(void *context)
 {
     struct progress *progress = context;
     double now_s = clock_monotonic_s();
-    if (now_s - progress->drawn_at_s < draw_every_s)
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    bool is_in_background = foreground > 0 && foreground != getpgrp();
+    if (now_s - progress->drawn_at_s < draw_every_s || is_in_background)
         return;
     if (now_s - progress->asked_at_s >= ask_every_s) {
         progress->asked_at_s = now_s;

@@ -22,7 +22,8 @@ struct progress {
 /* False if the output is not a terminal, where there must be no ticks. */
 bool progress_begin(struct progress *progress, struct api *api, const cJSON *job);
 
-void progress_tick(void *progress);
+/* `context` is the progress. */
+void progress_tick(void *context);
 
 /* Wipes the lines. */
 void progress_end(struct progress *progress);

@@ -166,6 +166,15 @@ struct label label_share(double share)
     return label;
 }
 
+struct label label_flag(const char *field)
+{
+    struct label label = {""};
+    ADD(label, "--%s", field);
+    for (char *at = label.text; (at = strchr(at, '_'));)
+        *at = '-';
+    return label;
+}
+
 struct label label_count(double count, const char *noun)
 {
     struct label label = {""};

@@ -39,6 +39,9 @@ struct label label_interval(const cJSON *measured);
 /* "5 minutes ago", for one of the daemon's timestamps. */
 struct label label_age(const char *timestamp);
 
+/* "--max-threads", for the field max_threads. */
+struct label label_flag(const char *field);
+
 /* "1 trial", "2 trials". */
 struct label label_count(double count, const char *noun);
 

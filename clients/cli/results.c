@@ -90,10 +90,15 @@ static void print_note(enum style style, const char *title, const char *text)
 
 static void print_result(const cJSON *result, bool was_cut_short)
 {
-    static const struct column columns[] = {
-        {"  KERNEL", false},  {"TIME", true},       {"95% INTERVAL", true},
-        {"GFLOP/s", true},    {"GB/s", true},       {"ROOFLINE", true},
-        {"VS DEFAULT", true}, {"VS LIBRARY", true}, {"CONFIG", false}};
+    static const struct column columns[] = {{"  KERNEL", false},
+                                            {"TIME", true},
+                                            {"95% INTERVAL", true},
+                                            {"GFLOP/s", true},
+                                            {"GB/s", true},
+                                            {"ROOFLINE|ROOF", true},
+                                            {"VS DEFAULT|VS DEF", true},
+                                            {"VS LIBRARY|VS LIB", true},
+                                            {"CONFIG", false}};
     struct table table = {.columns = columns, .column_count = LENGTH(columns)};
     const cJSON *kernels = json_member(result, "kernels"), *best = json_member(result, "best");
     const cJSON *measured = NULL;
@@ -156,7 +161,8 @@ void results_print(struct cli *cli, const struct reply *job)
     if (is_done)
         return;
     putchar('\n');
-    say(stdout, STYLE_WARNING, "Job %" PRId64 " is %s", reply_id(job->json), state);
+    say(stdout, STYLE_WARNING, "Job %" PRId64 " %s %s", reply_id(job->json),
+        strcmp(state, "failed") == 0 ? "has" : "is", state);
     say(stdout, STYLE_PLAIN, ": %.0f of %s done, %s.\n", reply_number(counts, "problems_done"),
         label_count(reply_number(counts, "problems"), "problem").text,
         label_count(reply_number(counts, "trials"), "trial").text);

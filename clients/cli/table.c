@@ -7,6 +7,7 @@
 
 #include "clients/cli/command.h"
 #include "tuner/base/arena.h"
+#include "tuner/base/text.h"
 
 enum { GAP = 2, LEAST_ROOM = 28, HANGING_INDENT = 4 };
 
@@ -19,7 +20,8 @@ struct layout {
     size_t widths[MAX_COLUMNS]; /* 0 for a column that is left out */
     size_t last, last_start;    /* the last column that is shown, and where it starts */
     size_t columns;             /* of the terminal */
-    bool hangs;                 /* the last column goes under its row */
+    char titles[MAX_COLUMNS][32];
+    bool hangs; /* the last column goes under its row */
 };
 
 void table_cell(struct table *table, enum style style, const char *format, ...)
@@ -40,7 +42,7 @@ void table_cell(struct table *table, enum style style, const char *format, ...)
     table->cells[table->cell_count++] = (struct cell){text, style};
 }
 
-static struct layout lay_out(const struct table *table)
+static struct layout lay_out(const struct table *table, bool is_narrow)
 {
     struct layout layout = {.columns = terminal_columns(stdout)};
     for (size_t i = 0; i < table->cell_count; i++) {
@@ -50,7 +52,11 @@ static struct layout lay_out(const struct table *table)
     for (size_t i = 0, start = 0; i < table->column_count; i++) {
         if (layout.widths[i] == 0)
             continue;
-        layout.widths[i] = MAX(layout.widths[i], strlen(table->columns[i].title));
+        const char *title = table->columns[i].title, *bar = strchr(title, '|');
+        title = bar && is_narrow ? bar + 1 : title;
+        text_format(layout.titles[i], sizeof *layout.titles, "%.*s", (int)strcspn(title, "|"),
+                    title);
+        layout.widths[i] = MAX(layout.widths[i], strlen(layout.titles[i]));
         layout.last = i;
         layout.last_start = start;
         start += layout.widths[i] + GAP;
@@ -89,12 +95,13 @@ static void print_row(const struct table *table, const struct layout *layout,
 
 void table_print(struct table *table)
 {
-    struct layout layout = lay_out(table);
-    struct cell titles[MAX_COLUMNS] = {0};
-    for (size_t i = 0; i < MAX_COLUMNS; i++) {
-        bool is_shown = i < table->column_count && !(layout.hangs && i == layout.last);
-        titles[i] = (struct cell){is_shown ? (char *)table->columns[i].title : "", STYLE_DIM};
-    }
+    struct layout layout = lay_out(table, false);
+    if (layout.hangs && layout.last_start > layout.columns + GAP)
+        layout = lay_out(table, true);
+    struct cell titles[MAX_COLUMNS];
+    for (size_t i = 0; i < MAX_COLUMNS; i++)
+        titles[i] =
+            (struct cell){layout.hangs && i == layout.last ? "" : layout.titles[i], STYLE_DIM};
     if (table->cell_count > 0)
         print_row(table, &layout, titles);
     for (size_t i = 0; i + table->column_count <= table->cell_count; i += table->column_count)

@@ -14,8 +14,8 @@
 enum { MAX_COLUMNS = 16 };
 
 struct column {
-    const char *title;
-    bool is_number; /* it is set to the right */
+    const char *title; /* "LONG|SHORT" has a form for a narrow terminal */
+    bool is_number;    /* it is set to the right */
 };
 
 struct table {

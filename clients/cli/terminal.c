@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistr.h>
 #include <uniwidth.h>
 
@@ -79,17 +80,27 @@ void say_warning(const char *title, const char *message)
 
 size_t terminal_width(const char *text)
 {
-    return (size_t)u8_strwidth((const uint8_t *)text, "UTF-8");
+    size_t width = 0;
+    for (size_t left = strlen(text); left > 0;) {
+        ucs4_t character = 0;
+        size_t length = (size_t)u8_mbtouc(&character, (const uint8_t *)text, left);
+        width += is_control(character) ? 1 : (size_t)MAX(uc_width(character, "UTF-8"), 0);
+        text += length;
+        left -= length;
+    }
+    return width;
 }
 
-/* The bytes up to the end of the line, or to the last space that fits, or else the first. */
+/* The bytes up to the end of the line, or to the last space that fits, or else the last comma. */
 static size_t line_length(const char *text, size_t room)
 {
     size_t length = strcspn(text, "\n");
     if (length <= room)
         return length;
-    const char *space = memrchr(text, ' ', room + 1);
-    return space ? (size_t)(space - text) : strcspn(text, " \n");
+    const char *space = memrchr(text, ' ', room + 1), *comma = memrchr(text, ',', room);
+    if (space)
+        return (size_t)(space - text);
+    return comma ? (size_t)(comma + 1 - text) : strcspn(text, " \n");
 }
 
 void say_wrapped(FILE *file, enum style style, const char *text, size_t indent, size_t columns)
@@ -98,7 +109,7 @@ void say_wrapped(FILE *file, enum style style, const char *text, size_t indent, 
         size_t length = line_length(text, columns > indent ? columns - indent : SIZE_MAX);
         say(file, style, "%.*s", (int)length, text);
         fputc('\n', file);
-        text += length + (text[length] != '\0');
+        text += length + (text[length] == ' ' || text[length] == '\n');
         if (!*text)
             return;
         fprintf(file, "%*s", (int)indent, "");

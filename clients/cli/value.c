@@ -10,9 +10,16 @@
 #include "tuner/base/json_write.h"
 #include "tuner/base/text.h"
 
-bool value_is_boolean(const char *text)
+static bool is_boolean(const char *text)
 {
     return strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0;
+}
+
+bool value_is_booleans(const char *text)
+{
+    char first[8];
+    text_format(first, sizeof first, "%.*s", (int)strcspn(text, ","), text);
+    return is_boolean(first);
 }
 
 /* Reads 1024, 1.5, 1e6 or 2^20 from the start of the text, and moves past it. */
@@ -67,13 +74,24 @@ static cJSON *range_json(const char *text, struct error *error)
     return allocated(range, error);
 }
 
+/* 1,024 and 1.000 are sizes to a person, and would silently be others to the daemon. */
+static bool refuse_thousands_mark(struct error *error)
+{
+    return fail(error, ERROR_INVALID, NULL,
+                "write a number with no thousands mark, as 1024: commas and spaces make a list");
+}
+
 static cJSON *item_json(const char *text, struct error *error)
 {
     const char *end = text;
     double number = 0;
     if (strstr(text, ".."))
         return range_json(text, error);
-    if (value_is_boolean(text))
+    if (strcmp(text + strspn(text, "0123456789"), ".000") == 0) {
+        refuse_thousands_mark(error);
+        return NULL;
+    }
+    if (is_boolean(text))
         return allocated(cJSON_CreateBool(strcasecmp(text, "true") == 0), error);
     bool is_number = scan_number(&end, &number) && !*end;
     return allocated(is_number ? number_json(number) : cJSON_CreateString(text), error);
@@ -92,15 +110,6 @@ static bool append(cJSON *object, const char *key, cJSON *item, struct error *er
     return json_put(list ? list : object, list ? NULL : key, item) || fail_memory(error);
 }
 
-/* 1,024 and 1.000 are sizes to a person, and would silently be others to the daemon. */
-static bool has_thousands_mark(const char *item, bool is_first)
-{
-    const char *dot = strchr(item, '.');
-    size_t digits = strspn(item, "0123456789");
-    return (!is_first && item[0] == '0' && digits == 3) ||
-           (dot && digits > 0 && dot == item + digits && strcmp(dot, ".000") == 0);
-}
-
 static bool put_list(cJSON *object, const char *key, char *text, struct error *error)
 {
     size_t count = 0, length = strlen(text);
@@ -111,9 +120,8 @@ static bool put_list(cJSON *object, const char *key, char *text, struct error *e
     for (char *item; (item = strsep(&text, ", \t\r\n"));) {
         if (!*item)
             continue;
-        if (has_thousands_mark(item, count++ == 0))
-            return fail(error, ERROR_INVALID, NULL,
-                        "write numbers with no thousands marks: 1024. Commas make a list");
+        if (count++ > 0 && item[0] == '0' && strspn(item, "0123456789") == 3)
+            return refuse_thousands_mark(error);
         if (!append(object, key, item_json(item, error), error))
             return false;
     }

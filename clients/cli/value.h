@@ -5,7 +5,8 @@
 
 #include "clients/cli/command.h"
 
-bool value_is_boolean(const char *text);
+/* Whether it is true or false, or a list that begins so. */
+bool value_is_booleans(const char *text);
 
 /* Sets the member `key`, or adds to it if the flag may be repeated. `text` is NULL only for a flag
  * that needs no value. */
