@@ -10,6 +10,10 @@
 
 enum { THREADS = 4, IDLE_TIMEOUT_S = 60, MAX_PEM_BYTES = 1 << 20 };
 
+/* A connection's room for a request's headers. It is cleared for every request, so more is slower.
+ */
+enum { HEAD_BYTES = 16 << 10 };
+
 /* With the waiting clients, these fit the usual limit of 1024 open files. The spare ones are for
  * newcomers, while those that were dropped for them are being closed. */
 enum { OTHER_CONNECTIONS = 512, SPARE_CONNECTIONS = 128, BODIES_AT_ONCE = 16 };
@@ -64,7 +68,8 @@ bool server_start(struct server *server, struct error *error)
         MHD_OPTION_THREAD_POOL_SIZE, (unsigned)THREADS, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)desk->crowd.most + SPARE_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, desk,
-        MHD_OPTION_NOTIFY_CONNECTION, crowd_on_connection, &desk->crowd, MHD_OPTION_ARRAY,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES, MHD_OPTION_NOTIFY_CONNECTION,
+        crowd_on_connection, &desk->crowd, MHD_OPTION_ARRAY,
         server->key ? tls : tls + LENGTH(tls) - 1, MHD_OPTION_END);
     if (!server->daemon && server->key)
         return fail(error, ERROR_INVALID, NULL,
