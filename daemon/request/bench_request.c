@@ -180,6 +180,27 @@ static bool assign(const struct reading *reading, const struct problem *problem,
            (device == host || fits_memory(reading, problem, host, error));
 }
 
+/* Says what would serve the problem: a kernel that did not load, or one for another device. */
+static bool refuse_unserved(const struct reading *reading, const struct problem *problem, struct error *error)
+{
+    const struct selection *selection = &reading->selection;
+    const struct catalog *catalog = reading->node->catalog;
+    char hint[sizeof error->message] = "GET /kernels lists what each does";
+    for (size_t i = 0; reading->device_count == 1 && i < selection->count; i++)
+        if (selection->kernels[i]->device != reading->devices[0]->type->kind &&
+            selection->kernels[i]->dtypes >> problem->dtype & 1)
+            text_format(hint, sizeof hint, "%s needs \"device\": \"%s\"", selection->kernels[i]->name,
+                        device_kind_names[selection->kernels[i]->device]);
+    for (size_t i = 0; !selection->named && i < catalog->fault_count; i++)
+        if (catalog_op(catalog, catalog->faults[i].op, NULL) == problem->op)
+            text_format(hint, sizeof hint, "one was not loaded: %s", catalog->faults[i].error.message);
+    return fail(error, ERROR_INVALID, selection->named ? "kernels" : "dtype",
+                "none of the %s does %s %s on %s: %s",
+                selection->named ? "kernels named" : "competing kernels", problem->op->name,
+                type_info(problem->dtype)->name,
+                reading->device_count > 1 ? "any device" : reading->devices[0]->name, hint);
+}
+
 static bool assign_all(const struct reading *reading, struct bench_request *request,
                        struct error *error)
 {
@@ -203,11 +224,7 @@ static bool assign_all(const struct reading *reading, struct bench_request *requ
                         error))
                 return false;
         if (request->count == before && !request->suite)
-            return fail(error, ERROR_INVALID, reading->selection.named ? "kernels" : "dtype",
-                        "none of the %s does %s %s on %s: GET /kernels lists what each does",
-                        reading->selection.named ? "kernels named" : "competing kernels",
-                        problem.op->name, type_info(problem.dtype)->name,
-                        reading->device_count > 1 ? "any device" : reading->devices[0]->name);
+            return refuse_unserved(reading, &problem, error);
     }
     return true;
 }

@@ -30,10 +30,12 @@ static bool build_all(struct inspection *inspection, const atomic_bool *stop, st
     return ok;
 }
 
-/* An error holds less than a compiler may say, so the warnings before the first error must go. */
+/* An error holds less than a compiler may say, so the warnings before the first error must go. The linker's own lines do not have that word. */
 static void drop_warnings(char *message)
 {
-    const char *line = strstr(message, "error:");
+    const char *line = strstr(message, "ld: ");
+    if (!line || !strstr(line, "collect2: error:"))
+        line = strstr(message, "error:");
     while (line && line > message && line[-1] != '\n')
         line--;
     if (line)
@@ -138,6 +140,19 @@ static bool add_build(struct inspection *inspection, const struct facts *facts, 
     return signature_demand(unit, &specimen->problem, &launches, error);
 }
 
+/* What else `vet` finds may be due to the specimen's shape, and costs only a trial. */
+static bool has_its_entries(const struct inspection *inspection, struct error *error)
+{
+    const struct device *device = inspection->device;
+    const struct specimen *specimen = &inspection->specimens[0];
+    char module[PATH_MAX];
+    struct launches launches;
+    cache_path(device->host->builder.cache, &inspection->builds[0].unit.key, module);
+    return !device->type->vet ||
+           device->type->vet(device, &specimen->candidate, &specimen->problem, module, &launches, &(struct readings){0}, error) == FITNESS_FIT ||
+           error->code != ERROR_UNKNOWN || blame("launches", error);
+}
+
 bool inspect_kernel(const struct device *device, const struct kernel *kernel,
                     const atomic_bool *stop, struct error *error)
 {
@@ -152,7 +167,7 @@ bool inspect_kernel(const struct device *device, const struct kernel *kernel,
     if (ok && inspection->count == 0)
         ok = fail(error, ERROR_INVALID, "constraints",
                   "no problem was found on which a config meets the constraints: %s", why.message);
-    ok = ok && judge(inspection, stop, error);
+    ok = ok && judge(inspection, stop, error) && has_its_entries(inspection, error);
     inspection_free(inspection);
     return ok;
 }

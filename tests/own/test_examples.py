@@ -72,3 +72,12 @@ def test_a_cuda_upload_must_take_the_arguments_of_its_launches(node):
     error = send(node, "PUT", "/kernels/mine", manifest).json["error"]
     assert "the signature does not match the op spmv" in error["message"]
     assert "multiply is launched with (long rows, int *starts, float *values" in error["message"]
+    manifest["launches"][0]["entry"] = "multipy"
+    assert "did you mean multiply?" in send(node, "PUT", "/kernels/mine", manifest).json["error"]["message"]
+
+
+@needs_toolkit
+def test_a_kernel_for_another_device_is_pointed_to(node):
+    request = {"op": "spmv", "rows": 8, "kernels": "spmv_cpu"}
+    error = node.expect(400, "POST", "/bench", request)["error"]
+    assert error["message"].endswith('on cuda:0: spmv_cpu needs "device": "cpu"')

@@ -32,6 +32,10 @@ def folder(tmp_path):
 def test_sighup_takes_up_changes_and_one_broken_manifest_stops_no_other(start_daemon, folder):
     honed = start_daemon("--kernels", folder)
     put(honed, "/kernels/sent", negator("neg", compete=False))
+    save(folder / "bad.json", negator("neg", name="bad", knobs={"tile": [1]}))
+    hang_up(honed)
+    error = honed.expect(400, "POST", "/bench", {"op": "neg", "n": 8})["error"]
+    assert 'bad.json: knobs: "tile" is not used' in error["message"]
     save(folder / "good.json", negator("neg", name="good"))
     save(folder / "bad.json", negator("neg", name="bad", constraints=["n > 1", "n % tiel == 0"]))
     (folder / "torn.json").write_text('{"name": "torn",\n "op": ')

@@ -21,5 +21,5 @@ def test_the_page_leads_from_a_function_to_a_library(honed, tmp_path):
     path = f"{BUILD / 'bin'}:{os.environ['PATH']}"
     env = os.environ | {"PATH": path, "HONE_URL": honed.url, "HONE_TOKEN": honed.token}
     subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=env, check=True)
-    assert honed.get("/best", op="means", rows=1000)["kernel"] == "means_strips"
+    assert honed.get("/best", op="means", device="cpu", rows=1000)["kernel"] == "means_strips"
     assert subprocess.check_output([sys.executable, "-c", CALLER], cwd=tmp_path) == b"3.0 4.0 6.5\n"

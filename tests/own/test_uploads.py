@@ -131,6 +131,7 @@ WANTED = f"does not match the op neg: define void kernel({ARGS}, void *work)"
             "threads > cores",
         ),
         (negator("neg", "oops;"), "source", "k.c:2:"),
+        (negator("neg", "elsewhere();"), "source", "undefined reference to `elsewhere'"),
         (negator("neg", link=["no_such"], library=True), "link", "no_such is not installed"),
         (negator("neg", work_bytes="-n"), "work_bytes", "negative"),
         (with_args(ARGS), "source", WANTED),

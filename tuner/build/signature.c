@@ -99,6 +99,8 @@ bool signature_demand(struct unit *unit, const struct problem *problem,
     fprintf(out, "%s%s", unit->text, launch_templates);
     for (const struct launch *launch = launches->items; launch < launches->items + launches->count;
          launch++) {
+        if (!source_mentions(unit->text, launch->entry))
+            continue;
         fprintf(out, "typedef hone_takes<decltype(&%s), void (*)(", launch->entry);
         write_parameters(out, problem, launch, false);
         fprintf(

@@ -93,6 +93,13 @@ static bool note_fault(const struct pass *pass, const struct fault *fault)
     return true;
 }
 
+static void copy_name(const cJSON *json, const char *key, char name[NAME_SIZE])
+{
+    const char *text = cJSON_GetStringValue(json_member(json, key));
+    if (text && text_is_name(text))
+        text_copy(name, NAME_SIZE, text);
+}
+
 /* `fault` has its origin, and its name if that is known. It is noted if the text does not load. */
 static bool add_text(const struct pass *pass, const char *path, const char *text, size_t length,
                      struct fault *fault)
@@ -105,9 +112,8 @@ static bool add_text(const struct pass *pass, const char *path, const char *text
                  (fault->origin != ORIGIN_UPLOAD ||
                   json_require(json, "files", "{\"my_sum.c\": \"its text\"}", &fault->error)) &&
                  adders[pass->kind](pass->catalog, &manifest, json);
-    const char *name = json ? cJSON_GetStringValue(json_member(json, "name")) : NULL;
-    if (name)
-        text_copy(fault->name, sizeof fault->name, name);
+    copy_name(json, "name", fault->name);
+    copy_name(json, "op", fault->op);
     cJSON_Delete(json);
     if (added)
         return true;

@@ -221,6 +221,7 @@ static void take_digest(struct kernel *kernel)
     digest_add_all(&kernel->digest, kernel->flags);
     digest_add_all(&kernel->digest, kernel->link);
     digest_add(&kernel->digest, kernel->specialize ? "specialize" : "");
+    digest_add(&kernel->digest, kernel->work_bytes ? expr_text(kernel->work_bytes) : "");
     launch_rules_digest(&kernel->launches, &kernel->digest);
     for (size_t i = 0; i < kernel->knob_count; i++) {
         digest_add(&kernel->digest, kernel->knobs[i].macro);

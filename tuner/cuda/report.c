@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 
 /* The rest of the line after `words`; NULL if it does not have them. */
@@ -79,19 +80,28 @@ bool report_read(struct report *report, const char *module_path, struct error *e
     return true;
 }
 
+/* Of a function outside any namespace, "_Z3sumPf" is "sum". */
+static void demangle(const char *symbol, char name[NAME_SIZE])
+{
+    char *start = NULL;
+    long length = strncmp(symbol, "_Z", 2) == 0 ? strtol(symbol + 2, &start, 10) : 0;
+    bool is_plain = length > 0 && length < NAME_SIZE;
+    text_format(name, NAME_SIZE, "%.*s", is_plain ? (int)length : NAME_SIZE, is_plain ? start : symbol);
+}
+
 const struct entry *report_entry(const struct report *report, const char *name, struct error *error)
 {
-    char mangled[NAME_SIZE + 8], known[512] = "";
-    text_format(mangled, sizeof mangled, "_Z%zu%s", strlen(name), name);
-    for (const struct entry *entry = report->entries; entry < report->entries + report->count;
-         entry++) {
-        if (strcmp(entry->symbol, name) == 0 ||
-            strncmp(entry->symbol, mangled, strlen(mangled)) == 0)
-            return entry;
-        text_append(known, sizeof known, "%s%s", *known ? ", " : "", entry->symbol);
+    char names[MAX_ENTRIES][NAME_SIZE];
+    struct spelling spelling = {.word = name};
+    for (size_t i = 0; i < report->count; i++) {
+        demangle(report->entries[i].symbol, names[i]);
+        if (strcmp(names[i], name) == 0)
+            return &report->entries[i];
     }
-    error_set(error, ERROR_UNKNOWN, NULL,
-              "the source has no __global__ function %s outside a namespace; it has: %s", name,
-              *known ? known : "none");
+    for (size_t i = 0; i < report->count; i++)
+        spelling_offer(&spelling, names[i]);
+    error_set(error, ERROR_UNKNOWN, NULL, "the source has no __global__ function %s outside a namespace", name);
+    if (spelling.nearest)
+        text_append(error->message, sizeof error->message, ": did you mean %s? It has: %s", spelling.nearest, spelling.known);
     return NULL;
 }
