@@ -23,7 +23,7 @@ function item(trial) {
 export function failuresCard(redraw) {
   const status = chooser("status", redraw);
   const list = el("ul.failures");
-  const none = quiet("No trial has failed.");
+  const none = quiet();
   let limit = STEP_ROWS;
   let items = new Map(); // kept, so that a message that was opened stays open
   const more = el("button", { onclick: () => { limit += 5 * STEP_ROWS; redraw(); } }, "Show more");
@@ -38,6 +38,7 @@ export function failuresCard(redraw) {
     items = new Map(chosen.slice(0, limit).map((trial) => [trial.id, items.get(trial.id) ?? item(trial)]));
     if ([...items.keys()].join() !== before) fill(list, [...items.values()]);
     status.hidden = unpassed.length === 0;
+    none.textContent = unpassed.length ? `No trial has failed; ${count(unpassed.length)} skipped.` : "No trial has failed.";
     none.hidden = chosen.length > 0;
     more.hidden = chosen.length <= limit;
   }

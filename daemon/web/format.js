@@ -70,7 +70,7 @@ export const curlCommand = (body) => `curl ${address("/bench")} -d ${shellWord(J
 
 /** The columns that every table of measured candidates has. */
 export const measuredColumns = [
-  ["Kernel", kernel],
+  ["Kernel", kernel, "kernel"],
   ["Config", (row) => config(row.config), "wide"],
   ["Time", (row) => duration(row.time_us), "number"],
   ["Speed", speed, "number"],

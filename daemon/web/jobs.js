@@ -11,8 +11,14 @@ export const isActive = (job) => ["queued", "running"].includes(job.state);
 export const stateBadge = (job) => badge(job.state, TONES[job.state]);
 export const cancelButton = (id) => actionButton("Cancel", () => send("DELETE", `/jobs/${id}`));
 
+function text(value) {
+  if (typeof value !== "object" || value === null) return String(value);
+  if (Array.isArray(value)) return value.map(text).join(",");
+  if ("from" in value && !value.step && (value.times ?? 2) === 2) return `${value.from}..${value.to}`;
+  return `{${Object.entries(value).map(([name, each]) => `${name}=${text(each)}`).join(" ")}}`;
+}
+
 export function requestText({ request }) {
-  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value).replaceAll('"', ""));
   const fields = Object.entries(request ?? {})
     .filter(([name, value]) => value !== null && !UNSHOWN_FIELDS.includes(name))
     .map(([name, value]) => `${name}=${text(value)}`);

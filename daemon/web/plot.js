@@ -32,6 +32,17 @@ export function logAxis(title, label, values) {
 
 export const ticksAt = (values) => (scale) => (scale.ticks = values.map((value) => ({ value })));
 
+/** Writes a series' `notes` at the ends of its bars. */
+const barNotes = {
+  id: "barNotes",
+  afterDatasetDraw({ ctx, data }, { index, meta }) {
+    ctx.save();
+    Object.assign(ctx, { fillStyle: colour("text"), textBaseline: "middle", font: `12px ${Chart.defaults.font.family}` });
+    data.datasets[index].notes?.forEach((note, i) => ctx.fillText(note, meta.data[i].x + 6, meta.data[i].y));
+    ctx.restore();
+  },
+};
+
 /** A node with `draw` and `close`. A series that the user has hidden stays hidden in a redraw. */
 export function plot(description) {
   const canvas = el("canvas", { role: "img", ariaLabel: description });
@@ -45,27 +56,28 @@ export function plot(description) {
     chart.update();
   }
 
-  node.draw = ({ type, data, scales, describe, legend = true, ...options }) => {
+  node.draw = ({ type, data, scales, describe, height = null, legend = true, ...options }) => {
     const key = JSON.stringify([type, data, scales]);
     if (key === shown) return;
     shown = key;
+    node.style.minHeight = height && `${height}px`;
     Object.assign(Chart.defaults, { color: colour("quiet"), borderColor: colour("line") });
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
     for (const series of data.datasets) series.hidden = hidden.has(series.label);
-    chart?.destroy();
-    chart = new Chart(canvas, {
-      type, data,
-      options: {
-        scales, animation: false, maintainAspectRatio: false,
-        interaction: { mode: "nearest", intersect: false, axis: type === "bar" ? "y" : "xy" },
-        plugins: {
-          legend: { display: legend, position: "bottom", onClick: toggle,
-            labels: { usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 14 } },
-          tooltip: { displayColors: false, callbacks: { title: () => "", label: describe } },
-        },
-        ...options,
+    const settings = {
+      scales, animation: false, maintainAspectRatio: false,
+      interaction: { mode: "nearest", intersect: false, axis: type === "bar" ? "y" : "xy" },
+      plugins: {
+        legend: { display: legend, position: "bottom", onClick: toggle,
+          labels: { usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 14 } },
+        tooltip: { displayColors: false, callbacks: { title: () => "", label: describe } },
       },
-    });
+      ...options,
+    };
+    // In place if it can be, as a new chart would lose the tooltip under the pointer.
+    if (chart?.config.type === type) return Object.assign(chart, { data, options: settings }).update();
+    chart?.destroy();
+    chart = new Chart(canvas, { type, data, options: settings, plugins: [barNotes] });
   };
   node.close = () => chart?.destroy();
   return node;

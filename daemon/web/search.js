@@ -11,7 +11,7 @@ function datasets(points, last, lookOf) {
   steps.push({ ...steps.at(-1), x: last });
   const stride = Math.ceil(points.length / MOST_DOTS);
   const dots = (kernel) => ({
-    label: kernel, type: "scatter", pointRadius: points.length > 300 ? 2 : 3, borderWidth: 0, ...lookOf(kernel),
+    label: kernel, type: "scatter", pointRadius: points.length > 300 ? 2.5 : 4, borderWidth: 0, ...lookOf(kernel),
     data: points.filter((point, i) => point.trial.kernel === kernel && i % stride === 0) });
   return [
     { label: "best so far", data: steps, stepped: true, borderWidth: 2, pointRadius: 0, pointStyle: "line",

@@ -1,6 +1,6 @@
 // Which kernel wins where: each one's speed against the size of the problem, under the roofline.
 import { startJob } from "./api.js";
-import { actionButton, card, chooser, el, quiet, view } from "./dom.js";
+import { actionButton, badge, card, chooser, el, quiet, view } from "./dom.js";
 import * as format from "./format.js";
 import { axis, colour, logAxis, plot, ticksAt } from "./plot.js";
 
@@ -48,7 +48,7 @@ const sizeLabel = (size) =>
 
 const notes = (result, row) => [
   `${seriesName(result, row)}: ${format.speed(row)}, ${format.duration(row.time_us)}`,
-  format.pairs(result.shape), format.pairs(row.config)].filter(Boolean);
+  format.pairs(result.shape), format.pairs(row.config), result.noisy && `noisy: ${result.noisy_reason}`].filter(Boolean);
 
 function rooflinePoints(results, key) {
   const { bound, label } = MEASURES[key];
@@ -62,12 +62,13 @@ const rooflineLook = () => ({
 
 function lines({ title, results }, key, logarithmic, lookOf) {
   const series = new Map();
+  const pointBackgroundColor = ({ raw, dataset }) => (raw?.noisy ? colour("card") : dataset.borderColor);
   for (const result of results)
     for (const row of result.kernels.filter((each) => each[key] > 0)) {
       const name = seriesName(result, row);
       if (!series.has(name))
-        series.set(name, { label: name, data: [], borderWidth: 2, pointRadius: 3.5, ...lookOf(name) });
-      series.get(name).data.push({ x: result.size, y: row[key], notes: notes(result, row) });
+        series.set(name, { label: name, data: [], borderWidth: 2, pointRadius: 4, pointBackgroundColor, ...lookOf(name) });
+      series.get(name).data.push({ x: result.size, y: row[key], notes: notes(result, row), noisy: result.noisy });
     }
   const roof = rooflinePoints(results, key);
   const datasets = [...series.values(), ...(roof.length ? [{ ...rooflineLook(), data: roof }] : [])];
@@ -95,20 +96,22 @@ function bars({ results }, key, lookOf) {
     })),
   ];
   return {
-    type: "bar", indexAxis: "y", legend: false, describe: ({ dataIndex }) => rows[dataIndex].notes,
+    type: "bar", indexAxis: "y", legend: false, height: 60 + 34 * rows.length, layout: { padding: { right: 48 } },
+    describe: ({ dataIndex }) => rows[dataIndex].notes,
     data: {
       labels: rows.map(({ name }) => name),
       datasets: [{ data: rows.map(({ y }) => y), backgroundColor: rows.map(({ paint }) => paint),
-        maxBarThickness: 26, borderRadius: 3 }],
+        notes: rows.map(({ y }) => MEASURES[key].label(y)), maxBarThickness: 22, borderRadius: 3 }],
     },
     scales: { x: axis(MEASURES[key].title, MEASURES[key].label), y: axis("", null, { grid: { display: false } }) },
   };
 }
 
-const drawFoot = (empty, active, roofless) => [
+const drawFoot = (empty, active, roofless, noise) => [
   empty && quiet(active ? "The chart appears when the first problem is done." : "No candidate passed."),
-  roofless && el("p.quiet", "There is no roofline for these problems. Its peaks are measured once for each device, in about a minute. ",
-    actionButton("Measure them", () => startJob({ suite: "roofline" }))),
+  noise && el("p.quiet", badge("noisy", "warn"), ` ${noise}.`),
+  roofless && el("p.quiet", "These problems have no roofline. A device's peaks are measured once, in about a minute. ",
+    actionButton("Measure the peaks", () => startJob({ suite: "roofline" }))),
 ];
 
 export function throughputCard(lookOf, redraw) {
@@ -123,8 +126,7 @@ export function throughputCard(lookOf, redraw) {
     const all = families(results, ops);
     const chosen = all.get(family.offer([...all.keys()].map((label) => [label, label])));
     family.hidden = measure.hidden = scale.hidden = chart.hidden = !chosen;
-    foot.show(!chosen, active, Boolean(chosen?.every(({ kernels }) => !kernels[0].roofline)));
-    if (!chosen) return;
+    if (!chosen) return foot.show(true, active);
     const group = sized(chosen);
     const [largest] = group.results.at(-1).kernels;
     const keys = Object.keys(MEASURES).filter((each) => largest[each] > 0);
@@ -132,6 +134,9 @@ export function throughputCard(lookOf, redraw) {
       format.isArithmetic(largest) ? "gflops" : keys.find((each) => each !== "gflops"));
     const logarithmic = scale.offer([["linear", "Linear"], ["log", "Log"]], key === "time_us" ? "log" : "linear") === "log";
     scale.hidden = group.results[0].size === group.results.at(-1).size;
+    const noise = chosen.find(({ noisy }) => noisy)?.noisy_reason;
+    foot.show(false, active, !active && chosen.every(({ kernels }) => !kernels[0].roofline),
+      noise && `${scale.hidden ? "These times" : "Hollow points"} are not to be trusted: ${noise}`);
     chart.draw(scale.hidden ? bars(group, key, lookOf) : lines(group, key, logarithmic, lookOf));
   }
 

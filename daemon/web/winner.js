@@ -16,7 +16,7 @@ const summary = (best) =>
       figure("Speed", format.speed(best), best.roofline && `${format.percent(best.roofline)} of the roofline`),
       figure("Time", format.duration(best.time_us), `${format.interval(best)}, ${format.plural(best.samples, "sample")}`),
       figure("Speed-up", format.ratio(best.speedup_vs_default), "over the default config"),
-      figure("Measured", format.moment(best.measured_at), best.job && format.jobLink(best.job))),
+      figure("Measured", format.moment(best.measured_at), best.job ? format.jobLink(best.job) : "imported")),
     el("dl", Object.entries(best.measured_with).filter(([, value]) => value)
       .map(([name, value]) => [el("dt", name), el("dd", String(value))])));
 
@@ -26,10 +26,10 @@ const ties = (best) => best.ties.length === 0
     table([...format.measuredColumns, ["95% interval", format.interval, "number"]], best.ties)];
 
 const history = (rows) => table([
-  ["Measured", (row) => [format.moment(row.measured_at), row.job && el("span.sub", format.jobLink(row.job))], "problem"],
+  ["Measured", (row) => [format.moment(row.measured_at), el("span.sub", row.job ? format.jobLink(row.job) : "imported")], "problem"],
   ...format.measuredColumns,
   ["Gain", (row) => format.ratio(row.speedup_vs_previous), "number"],
-  ["Why", (row) => row.reason],
+  ["Why", (row) => row.reason, "reason"],
 ], rows);
 
 function sourceCard(best, path, source) {
