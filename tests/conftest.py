@@ -8,6 +8,9 @@ sys.path.insert(0, str(Path(__file__).parent))
 sys.path.insert(0, str(Path(__file__).parents[1] / "clients" / "python"))
 
 from harness.daemon import Daemon
+from harness.description import check_reply
+
+Daemon.check_reply = check_reply
 
 
 @pytest.fixture

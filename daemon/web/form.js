@@ -3,7 +3,7 @@ import { startJob } from "./api.js";
 import { card, el, field, fill } from "./dom.js";
 import { curlCommand } from "./format.js";
 
-const STRATEGIES = ["auto", "model", "random", "exhaustive", "default"];
+const STRATEGIES = ["model", "random", "exhaustive", "default"];
 
 const option = (value, label = value) => el("option", { value }, label);
 const select = (name, options) => el("select", { name }, options);
@@ -77,18 +77,19 @@ export function jobForm() {
   const failure = el("p.failure", { role: "alert" });
   const start = el("button.primary", { disabled: true }, "Start");
   const form = el("form",
-    el("div.fields", field("Op or suite", what), shape,
-      field("Seconds a problem", input("budget_s", "default", { inputMode: "decimal" }))),
+    el("div.fields", field("Op or suite", what),
+      field("Seconds per problem", input("budget_s", "default", { inputMode: "decimal" })), shape),
     about,
     el("details", el("summary", "More options"), el("div.fields",
       field("Device", device),
-      field("Strategy", select("strategy", [option("", "default: auto"), STRATEGIES.map((name) => option(name))])),
+      field("Strategy", select("strategy", [option("", "auto"), STRATEGIES.map((name) => option(name))])),
       field("Knobs", input("knobs", "tile=4,8 threads=2")), extras)),
     failure, el("div.actions", start, command));
 
   form.oninput = () => {
     failure.textContent = "";
     for (const control of form.elements) control.ariaInvalid = null;
+    command.hidden = !form.matches(":valid");
     try {
       command.textContent = curlCommand(read(form, what));
     } catch (error) {

@@ -17,7 +17,7 @@ const columns = [
   ["Speed-up", (row) => el("span", { title: "over the kernel's default config" },
     format.ratio(row.speedup_vs_default)), "number"],
   ["State", (row) => [row.stale ? badge("stale", "warn", row.stale) : badge("fresh", "good"),
-    row.noisy && [" ", badge("noisy", "warn")]]],
+    row.noisy && [" ", badge("noisy", "warn")]], "state"],
 ];
 
 export function winnersCard() {

@@ -6,6 +6,7 @@ import json
 import jsonschema
 import pytest
 from harness.description import DESCRIPTION, check_reply, closed, resolved
+from harness.uploads import send
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +50,18 @@ def test_every_body_has_an_example_that_fits_its_schema(served):
         whole = schema | {"components": served["components"]}
         for example in examples:
             jsonschema.Draft202012Validator(whole).validate(example)
+
+
+def test_the_examples_of_requests_are_accepted(start_daemon):
+    honed = start_daemon()
+    names = {"/ops/{name}": "twice", "/kernels/{name}": "my_sum"}
+    for template, path in DESCRIPTION["paths"].items():
+        for method, operation in path.items():
+            for media in operation.get("requestBody", {}).get("content", {}).values():
+                for example in examples_of(media):
+                    body = example | {"wait": False, "max_trials": 1} if template == "/bench" else example
+                    reply = send(honed, method.upper(), template.format(name=names.get(template)), body)
+                    assert reply.status < 300, reply.text
 
 
 def test_the_fields_of_bench_are_those_that_the_daemon_takes(honed):

@@ -11,7 +11,7 @@ import urllib.parse
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve()
@@ -35,6 +35,12 @@ def strict_json(data: bytes) -> Any:
     return json.loads(data.decode("utf-8"), parse_constant=refuse)
 
 
+def documents_in(data: bytes, media_type: str) -> list[Any]:
+    if media_type == "application/x-ndjson":
+        return [strict_json(line) for line in data.splitlines()]
+    return [strict_json(data) if media_type == "application/json" else data.decode()]
+
+
 @dataclass
 class Reply:
     status: int
@@ -43,14 +49,12 @@ class Reply:
     text: str
 
 
-def read_reply(response: http.client.HTTPResponse) -> Reply:
-    data = response.read()
-    is_json = data and response.headers.get_content_type() == "application/json"
-    return Reply(response.status, response.headers, strict_json(data) if is_json else None, data.decode())
-
-
 class Daemon:
-    """Keeps its state and its log in `folder`. Every reply is checked to be strict JSON."""
+    """Keeps its state and its log in `folder`. JSON in a reply must be strict."""
+
+    # Under pytest, this holds every reply to the API's description. Benchmarks and the run on a GPU
+    # machine go without, as they would need jsonschema.
+    check_reply: ClassVar[Callable[[str, str, int, str, list[Any]], None] | None] = None
 
     def __init__(self, folder: Path, *flags: object, env: dict[str, str] | None = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -113,9 +117,14 @@ class Daemon:
         try:
             connection.request(method, path, body, headers)
             response = connection.getresponse()
-            return read_reply(response)
+            data, media_type = response.read(), response.headers.get_content_type()
         finally:
             connection.close()
+        documents = [] if method == "HEAD" else documents_in(data, media_type)
+        if Daemon.check_reply:
+            Daemon.check_reply(method, path, response.status, media_type, documents)
+        parsed = documents[0] if documents and media_type == "application/json" else None
+        return Reply(response.status, response.headers, parsed, data.decode())
 
     def expect(self, status: int, method: str, path: str, body: Any = None) -> Any:
         """The reply's JSON, or its text if it is of another type."""

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import urllib.parse
-import urllib.request
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,10 @@ from harness.daemon import Daemon
 
 class Exported:
     def __init__(self, daemon: Daemon, folder: Path, **query: object) -> None:
-        url = f"{daemon.url}/best/source?{urllib.parse.urlencode(query)}"
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(url, timeout=60) as reply:
-            self.content_type = reply.headers["Content-Type"]
-            self.text = reply.read().decode()
+        reply = daemon.request("GET", f"/best/source?{urllib.parse.urlencode(query)}")
+        if reply.status != 200:
+            raise AssertionError(f"no source for {query}: {reply.text}")
+        self.content_type, self.text = reply.headers["Content-Type"], reply.text
         self.heading = self.text[: self.text.index("*/")]
         found = re.search(r"^ \*   ((?:cc|nvcc) .* -o (\S+) (\S+).*)$", self.heading, re.MULTILINE)
         if not found:

@@ -1,7 +1,6 @@
 """Invented winners, as the lines of an export, and the two routes that move them."""
 
 import json
-import urllib.request
 from collections.abc import Iterable
 from typing import Any
 
@@ -51,10 +50,7 @@ def send(daemon: Daemon, file: bytes) -> Reply:
 
 
 def export(daemon: Daemon) -> bytes:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-        daemon.url + "/export"
-    ) as response:
-        return bytes(response.read())
+    return str(daemon.get("/export")).encode()
 
 
 def exported(daemon: Daemon) -> list[Any]:

@@ -6,6 +6,7 @@
 
 #if FLAW == 3
 #error <img src=x onerror="document.title='broken into'">;=1+2,"quoted"
+#error and it has a second line
 #endif
 
 void kernel(long n, const T *a, T *b, void *work)
