@@ -6,25 +6,10 @@
 #include "tuner/base/spelling.h"
 
 const struct command *const commands[] = {
-    &bench_command,
-    &best_command,
-    &source_command,
-    &history_command,
-    &misses_command,
-    &jobs_command,
-    &cancel_command,
-    &report_command,
-    &devices_command,
-    &ops_command,
-    &kernels_command,
-    &suites_command,
-    &add_command,
-    &remove_command,
-    &export_command,
-    &import_command,
-    &completion_command,
-    &help_command,
-    NULL,
+    &bench_command,   &best_command,   &source_command,     &history_command, &misses_command,
+    &jobs_command,    &cancel_command, &report_command,     &devices_command, &ops_command,
+    &kernels_command, &suites_command, &add_command,        &remove_command,  &export_command,
+    &import_command,  &check_command,  &completion_command, &help_command,    NULL,
 };
 
 const struct command *command_find(const char *name, struct error *error)
@@ -117,6 +102,7 @@ const struct flag_group search_flags = {
         {"min-time", FLAG_SECONDS, "min_time_s", "TIME",
          .help = "sample each candidate at least this long [adaptive]"},
         {"seed", FLAG_NUMBER, "seed", "N", .help = "of the inputs and the search [random]"},
+        {"no-store", FLAG_NEGATED, "store", .help = "only measure, and change no stored winner"},
         {"no-wait", FLAG_NEGATED, "wait", .help = "print the job's number, and leave it running"},
         {0},
     },

@@ -172,8 +172,8 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
     struct store *store = run->node->store;
     const struct measured *best = outcome->best;
     const char *const *by = run->request.assignments[run->position].plan.by;
-    bool is_peak =
-        best && best->samples > 0 && run->request.suite && run->request.suite->measures_peaks;
+    bool is_peak = run->request.stores && best && best->samples > 0 && run->request.suite &&
+                   run->request.suite->measures_peaks;
     double roofline_us = NAN;
     if ((is_peak && !store_put_peak(store, &run->subject, best->time_us.low, error)) ||
         !store_roofline_time(store, &run->subject, &roofline_us, error))
@@ -200,15 +200,18 @@ static bool has_a_say(const struct succession *succession, const struct winners_
 /* If the job is stopped meanwhile, the problem stays in hand, to be abandoned or resumed. */
 static bool finish_problem(struct run *run, struct error *error)
 {
-    struct succession succession;
+    struct succession succession = {0};
     struct outcome outcome;
-    struct winners_update update;
-    bool ok = succession_load(&succession, run->node, &run->subject, error) &&
+    struct winners_update update = {0};
+    bool stores = run->request.stores;
+    bool ok = (!stores || succession_load(&succession, run->node, &run->subject, error)) &&
               tuning_finish(run->tuning, succession.incumbents, succession.count, &outcome, error);
     if (ok && outcome.changes_winners) {
-        ok = succession_settle(&succession, &outcome, run->job_id,
-                               run->request.assignments[run->position].narrow, &update, error) &&
-             store_outcome(run, &outcome, has_a_say(&succession, &update) ? &update : NULL, error);
+        bool narrow = run->request.assignments[run->position].narrow;
+        ok = (!stores ||
+              succession_settle(&succession, &outcome, run->job_id, narrow, &update, error)) &&
+             store_outcome(run, &outcome,
+                           stores && has_a_say(&succession, &update) ? &update : NULL, error);
         run->has_result[run->position] = true;
         close_problem(run);
     }

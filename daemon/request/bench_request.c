@@ -10,10 +10,12 @@
 #include "daemon/request/suite_request.h"
 #include "tuner/search/strategy.h"
 
-static const char *const bench_keys[] = {
-    "shapes",  "kernels",          "knobs",      "strategy", "budget_s", "max_trials", "timeout_s",
-    "samples", "calls_per_sample", "min_time_s", "seed",     "wait",     "by",         "suite",
-    NULL};
+static const char *const bench_keys[] = {"shapes",     "kernels",  "knobs",
+                                         "strategy",   "budget_s", "max_trials",
+                                         "timeout_s",  "samples",  "calls_per_sample",
+                                         "min_time_s", "seed",     "wait",
+                                         "by",         "suite",    "configs",
+                                         "store",      NULL};
 
 static const double usual_budget_s = 20, usual_timeout_s = 30;
 static const double longest_s = 7 * 24 * 3600;
@@ -60,7 +62,7 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
     const cJSON *json = reading->json;
     struct tuning_plan *plan = &reading->plan;
     struct sampling *sampling = &plan->rig.sampling;
-    const char *strategy = strategies[0]->name;
+    const char *strategy = json_member(json, "configs") ? "default" : strategies[0]->name;
     int64_t max_trials = 0;
     if (!json_string(json_member(json, "strategy"), "strategy", &strategy, error) ||
         !(plan->strategy = strategy_find(strategy, error)))
@@ -75,6 +77,7 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
         !read_count(json, "calls_per_sample", INT32_MAX, &sampling->calls_per_sample, error) ||
         !json_integer(json_member(json, "seed"), "seed", 0, JSON_MAX_INTEGER, &request->seed,
                       error) ||
+        !json_boolean(json_member(json, "store"), "store", &request->stores, error) ||
         !json_boolean(json_member(json, "wait"), "wait", &request->wait, error))
         return false;
     plan->max_trials = max_trials ? (double)max_trials : (double)INFINITY;
@@ -266,7 +269,7 @@ static bool read_suite(struct bench_request *request, const struct node *node, c
 bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
                         size_t length, int64_t seed, struct error *error)
 {
-    *request = (struct bench_request){.node = node, .seed = seed, .wait = true};
+    *request = (struct bench_request){.node = node, .seed = seed, .wait = true, .stores = true};
     cJSON *json = json_parse_object(text, length, "the body", error);
     bool ok =
         json && (json_member(json, "suite") ? read_suite : read_one)(request, node, json, error);
@@ -289,7 +292,8 @@ bool bench_request_check(const struct bench_request *request, struct error *erro
     if (impossible < request->count || request->assignments[0].plan.overrides.count == 0)
         return true;
     error->code = ERROR_INVALID; /* the last check has left its message */
-    text_copy(error->field, sizeof error->field, "knobs");
+    text_copy(error->field, sizeof error->field,
+              request->assignments[0].plan.overrides.items->only ? "configs" : "knobs");
     return false;
 }
 

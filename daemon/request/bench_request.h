@@ -19,6 +19,7 @@ struct bench_request {
     const struct suite *suite; /* NULL unless it names one */
     int64_t seed;
     bool wait;
+    bool stores; /* else the stored winners and peaks are neither challenged nor changed */
     struct arena arena;
 };
 

@@ -149,6 +149,60 @@ static bool read_by(struct selection *selection, const struct catalog *catalog, 
     return name != NULL;
 }
 
+static bool read_config(struct selection *selection, const struct kernel *kernel,
+                        const cJSON *config, struct arena *arena, struct error *error)
+{
+    char field[96];
+    text_format(field, sizeof field, "configs.%s", kernel->name);
+    if (!cJSON_IsObject(config))
+        return fail_mismatch(error, config, field, "an object with a value for each knob");
+    for (const cJSON *item = config->child; item; item = item->next) {
+        const struct knob *knob = kernel_knob(kernel, item->string);
+        struct spelling spelling = {.word = item->string};
+        for (size_t i = 0; !knob && i < kernel->knob_count; i++)
+            spelling_offer(&spelling, kernel->knobs[i].name);
+        if (!knob)
+            return fail_spelling(error, &spelling, field, "knob");
+        struct value *value = arena_array(arena, 1, sizeof *value, error);
+        if (!value || !value_from_json(item, field, value, error))
+            return false;
+        if (value_is_name(value) && !knob->takes_names)
+            return fail_mismatch(error, item, field, "whole numbers for knobs that take numbers");
+        struct override *override = &selection->overrides.items[selection->overrides.count++];
+        *override = (struct override){.values = value, .count = 1, .only = kernel};
+        text_copy(override->knob, sizeof override->knob, knob->name);
+    }
+    return true;
+}
+
+static bool read_configs(struct selection *selection, const struct catalog *catalog,
+                         const struct op *op, const cJSON *json, struct arena *arena,
+                         struct error *error)
+{
+    const cJSON *configs = json_member(json, "configs");
+    if (json_member(json, "kernels") || json_member(json, "knobs") || selection->lenient)
+        return fail(error, ERROR_INVALID, "configs",
+                    "\"configs\" names the candidates itself: leave out \"kernels\", \"knobs\" and "
+                    "\"suite\"");
+    if (!cJSON_IsObject(configs) || !configs->child)
+        return fail_mismatch(error, configs, "configs", "such as {\"KERNEL\": {\"threads\": 2}}");
+    size_t room = (size_t)cJSON_GetArraySize(configs) * MAX_KNOBS;
+    selection->named = true;
+    selection->overrides.items = arena_array(arena, room, sizeof(struct override), error);
+    for (const cJSON *item = configs->child; selection->overrides.items && item;
+         item = item->next) {
+        const cJSON name = {.type = cJSON_String, .valuestring = item->string};
+        const struct kernel *kernel = fields_kernel(catalog, op, &name, "configs", error);
+        if (kernel && is_selected(selection, kernel))
+            return fail(error, ERROR_INVALID, "configs", "%s is there twice: keep one",
+                        kernel->name);
+        if (!kernel || !read_config(selection, kernel, item, arena, error))
+            return false;
+        selection->kernels[selection->count++] = kernel;
+    }
+    return selection->overrides.items != NULL;
+}
+
 bool selection_read(struct selection *selection, const struct catalog *catalog, const struct op *op,
                     const cJSON *json, struct arena *arena, struct error *error)
 {
@@ -156,7 +210,9 @@ bool selection_read(struct selection *selection, const struct catalog *catalog, 
     selection->kernels =
         arena_array(arena, catalog->kernel_count, sizeof(const struct kernel *), error);
     return selection->kernels &&
-           read_kernels(selection, catalog, op, json_member(json, "kernels"), error) &&
+           (json_member(json, "configs")
+                ? read_configs(selection, catalog, op, json, arena, error)
+                : read_kernels(selection, catalog, op, json_member(json, "kernels"), error)) &&
            (!knobs || read_knobs(selection, catalog, knobs, arena, error)) &&
            read_by(selection, catalog, json_member(json, "by"), arena, error);
 }

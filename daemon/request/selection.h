@@ -15,8 +15,8 @@ struct selection {
                    */
 };
 
-/* Reads "kernels", "knobs" and "by" into a selection that is zeroed but for `lenient`. It lives in
- * the arena. */
+/* Reads "kernels", "knobs", "configs" and "by" into a selection that is zeroed but for `lenient`.
+ * It lives in the arena. */
 bool selection_read(struct selection *selection, const struct catalog *catalog, const struct op *op,
                     const cJSON *json, struct arena *arena, struct error *error);
 

@@ -2,3 +2,6 @@ add_compile_definitions(TEST_KERNELS="${PROJECT_SOURCE_DIR}/tests/kernels/twice"
 foreach(name catalog cgroup expr fit flags json playoff space statistics stopping tuning)
   hone_unit_test(test_${name} hone_tuner)
 endforeach()
+
+hone_unit_test(test_check_verdict hone_base)
+target_sources(test_check_verdict PRIVATE "${PROJECT_SOURCE_DIR}/clients/cli/check_verdict.c")

@@ -73,7 +73,8 @@ static bool make_axis(struct kernel_space *space, size_t index, const struct ove
 {
     const struct knob *knob = &space->kernel->knobs[index];
     for (size_t i = 0; overrides && i < overrides->count; i++)
-        if (strcmp(overrides->items[i].knob, knob->name) == 0)
+        if (strcmp(overrides->items[i].knob, knob->name) == 0 &&
+            (!overrides->items[i].only || overrides->items[i].only == space->kernel))
             return set_axis(space, index, overrides->items[i].values, overrides->items[i].count,
                             error);
     if (!knob->formula)

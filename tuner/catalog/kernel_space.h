@@ -10,6 +10,7 @@ struct override {
     char knob[NAME_SIZE];
     const struct value *values;
     size_t count;
+    const struct kernel *only; /* NULL unless it is for this kernel alone */
 };
 
 struct overrides {
