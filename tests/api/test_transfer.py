@@ -24,7 +24,9 @@ def year(number):
 
 def test_winners_arrive_on_another_node_as_they_were(own, start_daemon, kernels):
     own.bench(op="twice", n=[64, 128], dtype="f64", knobs={"twin": [0, 1], "us": 100}, samples=6)
-    own.bench(op="twice", n=64, kernels=["spin", "pinned"], strategy="default", max_threads=1, samples=3)
+    own.bench(
+        op="twice", n=64, kernels=["spin", "pinned"], strategy="default", max_threads=1, samples=3
+    )
     other, file = start_daemon("--kernels", kernels), export(own)
     assert export(other) == b""
     assert send(other, file).json == {"added": 3, "replaced": 0, "kept": 0}
@@ -127,7 +129,14 @@ def test_any_order_and_any_repeats_give_one_result(own):
 def test_winners_of_other_devices_and_ops_are_kept_until_they_apply(start_daemon, kernels):
     daemon = start_daemon()
     lines = [
-        line(daemon, "gemm", {"k": 1, "m": 2, "n": 3}, entry("a"), device='A "GPU", 9 SMs', dtype="f8"),
+        line(
+            daemon,
+            "gemm",
+            {"k": 1, "m": 2, "n": 3},
+            entry("a"),
+            device='A "GPU", 9 SMs',
+            dtype="f8",
+        ),
         line(daemon, "twice", {"n": 8}, entry("spin", config=SPIN), entry("b")),
     ]
     assert merge(daemon, *lines)["added"] == 2

@@ -1,69 +1,175 @@
-"""The requests. It knows only HTTP, and needs only the standard library."""
+"""The requests. They need only the standard library."""
 
-import http.client
+import functools
 import json
 import os
-import urllib.error
+import time
 import urllib.parse
-import urllib.request
-from typing import Any
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from hone.results import Best, Job, Json
+from hone import manifests
+from hone.errors import JobFailed
+from hone.extras import needing
+from hone.progress import Bar
+from hone.results import Best, Imported, Job, Json, Trial, Upload, typed
+from hone.transport import Transport, plain
 
-DEFAULT_URL = "http://127.0.0.1:4663"
+if TYPE_CHECKING:
+    from hone.kernel import Kernel
 
+File = str | os.PathLike[str]
 
-class HoneError(Exception):
-    """A refusal, in the daemon's words. `status` is None if no daemon answered."""
-
-    def __init__(self, message: str, status: int | None = None, field: str | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.field = field
-
-
-def _refusal(response: urllib.error.HTTPError) -> HoneError:
-    try:
-        error = json.load(response)["error"]
-        return HoneError(error["message"], response.code, error["field"])
-    except (ValueError, KeyError, TypeError):
-        return HoneError(f"{response}, and not from honed", response.code)
+POLL_S = 0.25
 
 
 class Client:
-    """`url` defaults to $HONE_URL, or to this machine. `timeout_s` does not bound a job."""
+    """Any thread may use it. `timeout_s` bounds a look-up, not a job, an upload or an import.
 
-    def __init__(self, url: str | None = None, timeout_s: float = 10) -> None:
-        url = (url or os.environ.get("HONE_URL") or DEFAULT_URL).rstrip("/")
-        self.url = url if "://" in url else f"http://{url}"
+    `url` defaults to $HONE_URL, or to this machine. `token` defaults to $HONE_TOKEN, or to that of
+    your own daemon on this machine. `ca_file` vouches for an https daemon's certificate.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        timeout_s: float = 10,
+        *,
+        token: str | None = None,
+        ca_file: str | None = None,
+    ) -> None:
+        self._transport = Transport(url, token, ca_file)
+        self.url = self._transport.url
         self.timeout_s = timeout_s
-        # The daemon is on this machine or near it, so a web proxy is not asked.
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-    def bench(self, op: str, **fields: object) -> Job:
-        """Takes the fields of POST /bench. It waits for the job unless `wait` is False."""
-        return Job.from_json(self._request("POST", "/bench", {"op": op, **fields}))
+    def __repr__(self) -> str:
+        return f"Client({self.url!r})"
+
+    def bench(
+        self,
+        op: str | None = None,
+        *,
+        wait: bool = True,
+        progress: bool | None = None,
+        **fields: object,
+    ) -> Job:
+        """Takes the fields of POST /bench, and waits for the job as `wait` does."""
+        request = fields | {"wait": False} | ({"op": op} if op else {})
+        body = json.dumps(request, default=plain).encode()
+        job = self._job("POST", "/bench", body)
+        return self.wait(job, progress=progress) if wait else job
+
+    def wait(self, job: Job | int, *, progress: bool | None = None) -> Job:
+        """The job once it has ended. Ctrl-C cancels it, and is raised again.
+
+        It shows a bar on a terminal and in a notebook, unless `progress` says otherwise.
+        """
+        with Bar(progress) as bar:
+            try:
+                # Asking takes a core from the kernels that are timed, so only a bar asks often.
+                while not (now := self._await(job, not bar.shown)).finished:
+                    bar.show(now)
+                    time.sleep(POLL_S)
+            except KeyboardInterrupt:
+                bar.show(self.cancel(job))
+                raise
+            bar.show(now)
+        if now.state == "failed":
+            failure = JobFailed(f"job {now.id} failed: {now.message}")
+            failure.job = now
+            raise failure
+        return now
+
+    def job(self, job: Job | int) -> Job:
+        """As it stands now."""
+        return self._job("GET", _path_of(job))
+
+    def cancel(self, job: Job | int) -> Job:
+        return self._job("DELETE", _path_of(job))
+
+    def trials(self, job: Job | int) -> Iterator[Trial]:
+        """Every candidate that the job has tried."""
+        link = f"{_path_of(job)}/trials"
+        while link:
+            page = self._json("GET", link)
+            yield from (typed(Trial, trial) for trial in page["trials"])
+            link = page["next"]
 
     def best(self, op: str, **keys: object) -> Best:
-        """Takes the keys of GET /best. With nothing to offer, the error's status is 404."""
-        query = {key: str(value) for key, value in dict(keys, op=op).items() if value is not None}
-        return Best.from_json(self._request("GET", f"/best?{urllib.parse.urlencode(query)}"))
+        """Takes the keys of GET /best. Raises NotFound if there is nothing to offer."""
+        return Best.from_json(self._json("GET", "/best", keys | {"op": op}))
 
-    def job(self, job_id: int) -> Job:
-        return Job.from_json(self._request("GET", f"/jobs/{job_id:d}"))
+    def source(self, op: str, **keys: object) -> str:
+        """The winner as one C or CUDA file. Takes the keys of GET /best/source."""
+        query = keys | {"op": op}
+        return self._transport.send("GET", "/best/source", self.timeout_s, query).decode()
 
-    def cancel(self, job_id: int) -> Job:
-        return Job.from_json(self._request("DELETE", f"/jobs/{job_id:d}"))
+    def kernel(self, op: str, **keys: object) -> "Kernel":
+        """The CPU's winner, compiled here, as a function of NumPy arrays. Keys are `source`'s."""
+        with needing("numpy", "Client.kernel"):
+            from hone.kernel import compile_winner
+        return compile_winner(self, op, keys)
 
-    def _request(self, method: str, path: str, body: Json | None = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(self.url + path, data, method=method)
-        try:
-            with self._opener.open(request, timeout=None if body else self.timeout_s) as response:
-                return json.load(response)
-        except urllib.error.HTTPError as response:
-            raise _refusal(response) from None
-        except (OSError, ValueError, http.client.HTTPException) as cause:
-            reason = getattr(cause, "reason", cause)
-            message = f"no answer from honed at {self.url} ({reason}): start it, or set HONE_URL"
-            raise HoneError(message) from cause
+    def devices(self) -> list[Json]:
+        return list(self._json("GET", "/devices")["devices"])
+
+    def ops(self) -> list[Json]:
+        return list(self._json("GET", "/ops")["ops"])
+
+    def kernels(self, op: str | None = None) -> list[Json]:
+        return list(self._json("GET", "/kernels", {"op": op})["kernels"])
+
+    def add(self, folder: File) -> list[Upload]:
+        """Uploads every op under a folder, and then every kernel."""
+        return [self._upload(kind, body) for kind, body in manifests.gather(Path(folder))]
+
+    def add_op(self, manifest: File | Json, files: Mapping[str, str] | None = None) -> Upload:
+        """An op.json, with the files that it needs; or a dict, with their texts by name."""
+        return self._upload("ops", manifests.bundle(manifest, files))
+
+    def add_kernel(self, manifest: File | Json, files: Mapping[str, str] | None = None) -> Upload:
+        """A kernel's manifest, given as for `add_op`."""
+        return self._upload("kernels", manifests.bundle(manifest, files))
+
+    def export_winners(self, path: File) -> None:
+        """Writes all the winners as JSON Lines. The file is not touched if the request fails."""
+        Path(path).write_bytes(self._transport.send("GET", "/export", None))
+
+    def import_winners(self, path: File) -> Imported:
+        """Merges an exported file: all of it, or nothing."""
+        return typed(Imported, self._change("POST", "/import", Path(path).read_bytes()))
+
+    @functools.cached_property
+    def _models(self) -> dict[str, str]:
+        return {device["name"]: device["model"] for device in self.devices()}
+
+    def _job(self, method: str, path: str, body: bytes | None = None) -> Job:
+        models = self._models
+        return Job.from_json(self._json(method, path, body=body), models)
+
+    def _await(self, job: Job | int, to_its_end: bool) -> Job:
+        if not to_its_end:
+            return self.job(job)
+        reply = self._transport.send("GET", _path_of(job), None, {"wait": True})
+        return Job.from_json(self._transport.decode(reply), self._models)
+
+    def _upload(self, kind: str, manifest: Json) -> Upload:
+        path = f"/{kind}/{urllib.parse.quote(manifest['name'], safe='')}"
+        return typed(
+            Upload, self._change("PUT", path, json.dumps(manifest, default=plain).encode())
+        )
+
+    def _change(self, method: str, path: str, body: bytes) -> Any:
+        reply = self._transport.send(method, path, None, body=body, needs_token=True)
+        return self._transport.decode(reply)
+
+    def _json(
+        self, method: str, path: str, query: Json | None = None, body: bytes | None = None
+    ) -> Any:
+        reply = self._transport.send(method, path, self.timeout_s, query, body)
+        return self._transport.decode(reply)
+
+
+def _path_of(job: Job | int) -> str:
+    return f"/jobs/{job.id if isinstance(job, Job) else job:d}"

@@ -1,30 +1,37 @@
 """The daemon's replies as typed values. Fields that a newer daemon adds are passed over."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+import os
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
+
+from hone.extras import needing
 
 Json = dict[str, Any]
+Config = dict[str, int | str]
+Metric = Literal["gflops", "gbytes_per_s", "time_us"]
+T = TypeVar("T")
 
 
-def _known(kind: type, reply: Json, **typed: object) -> Json:
-    return {field.name: typed.get(field.name, reply.get(field.name)) for field in fields(kind)}
+def typed(kind: type[T], reply: Json, **parts: object) -> T:
+    """A dataclass from the reply's fields of the same names, but for the `parts` given."""
+    values = reply | parts
+    return kind(**{each.name: values.get(each.name) for each in fields(kind)})
 
 
 @dataclass(frozen=True)
 class Measured:
-    """A kernel with a config, and the median time of one call."""
+    """A kernel with a config. `time_us` is the median of one call; `ci_us` its 95% interval."""
 
     kernel: str
     library: bool
-    config: dict[str, int | str]
+    config: Config
     time_us: float
     ci_us: list[float]
+    samples: int
     gflops: float | None
     gbytes_per_s: float | None
-
-
-def _measured(reply: Json) -> Measured:
-    return Measured(**_known(Measured, reply))
+    roofline: float | None
+    speedup_vs_default: float | None
 
 
 @dataclass(frozen=True)
@@ -33,15 +40,17 @@ class Best(Measured):
 
     problem: Json
     device: str
-    match: str
+    match: Literal["exact", "nearest"]
     tuned_for: Json | None
     stale: str | None
-    speedup_vs_default: float | None
-    ties: list[Measured]
+    noisy: bool
+    imported: bool
+    measured_at: str
+    ties: list[Measured] = field(repr=False)
 
     @staticmethod
     def from_json(reply: Json) -> "Best":
-        return Best(**_known(Best, reply, ties=[_measured(tie) for tie in reply["ties"]]))
+        return typed(Best, reply, ties=[typed(Measured, tie) for tie in reply["ties"]])
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,8 @@ class Result:
     problem: Json
     device: str
     best: Measured | None
-    kernels: list[Measured]
+    kernels: list[Measured] = field(repr=False)
+    by: list[str]
     counts: dict[str, int]
     noisy: bool
     noisy_reason: str | None
@@ -60,9 +70,60 @@ class Result:
 
     @staticmethod
     def from_json(reply: Json) -> "Result":
-        best = _measured(reply["best"]) if reply["best"] else None
-        kernels = [_measured(kernel) for kernel in reply["kernels"]]
-        return Result(**_known(Result, reply, best=best, kernels=kernels))
+        best = typed(Measured, reply["best"]) if reply["best"] else None
+        kernels = [typed(Measured, kernel) for kernel in reply["kernels"]]
+        return typed(Result, reply, best=best, kernels=kernels, by=reply.get("by") or [])
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How one kernel's time grows with the size."""
+
+    op: str
+    kernel: str
+    dtype: str
+    device: str
+    by: Config | None
+    exponent: float
+    big_o: str
+    rms: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    problems_done: int
+    problems: int
+    trials: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate of the search. Unless `status` is "ok", `message` says why."""
+
+    problem: Json
+    kernel: str
+    config: Config
+    status: str
+    time_us: float | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class Upload:
+    """An op or a kernel that the daemon has taken, with what it had to say of it."""
+
+    name: str
+    replaced: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Imported:
+    """How many lines had a new problem, replaced the stored winner, and left it standing."""
+
+    added: int
+    replaced: int
+    kept: int
 
 
 @dataclass(frozen=True)
@@ -70,13 +131,52 @@ class Job:
     """If `state` is "failed", `message` says why."""
 
     id: int
-    state: str
+    state: Literal["queued", "running", "done", "cancelled", "failed"]
     seed: int
-    progress: dict[str, int]
-    results: list[Result]
+    progress: Progress
     message: str | None
+    request: Json = field(repr=False)
+    results: list[Result] = field(repr=False)
+    fits: list[Fit] = field(repr=False)
+    models: dict[str, str] = field(repr=False)  # of the devices, by name
 
     @staticmethod
-    def from_json(reply: Json) -> "Job":
-        results = [Result.from_json(result) for result in reply["results"]]
-        return Job(**_known(Job, reply, results=results))
+    def from_json(reply: Json, models: dict[str, str] | None = None) -> "Job":
+        """Also for a job that `hone bench --json` or curl saved."""
+        return typed(
+            Job,
+            reply,
+            progress=typed(Progress, reply["progress"]),
+            results=[Result.from_json(result) for result in reply["results"]],
+            fits=[typed(Fit, fit) for fit in reply.get("fits") or []],
+            models=models or {},
+        )
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in ("queued", "running")
+
+    def to_dataframe(self) -> Any:
+        """A pandas DataFrame with a row for each problem, kernel and `by` value."""
+        with needing("pandas", "Job.to_dataframe"):
+            from hone.frame import tabulate
+        return tabulate(self)
+
+    def plot(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        x: str | None = None,
+        y: Metric | None = None,
+        title: str | None = None,
+    ) -> Any:
+        """Throughput against size, as a matplotlib Figure. It is saved if there is a `path`.
+
+        `x` names the dim along the axis, and `y` the figure that is drawn.
+        """
+        with needing("matplotlib", "Job.plot"):
+            from hone.plot import draw
+        figure = draw(self, x, y, title)
+        if path is not None:
+            figure.savefig(path, dpi=160)
+        return figure

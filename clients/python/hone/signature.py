@@ -1,0 +1,158 @@
+"""An op's arguments for one dtype, and their sizes for the arrays of a call.
+
+A kernel trusts its sizes, so every array is held to the count that the op gives it.
+"""
+
+import contextlib
+import functools
+import math
+import operator
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+from hone.results import Json
+
+Shape = tuple[int, ...]
+
+C_TYPES = {"f32": "float", "f64": "double", "c64": "float _Complex", "c128": "double _Complex"}
+KINDS = {"f": "float", "c": "complex", "i": "int", "u": "uint"}
+FUNCTIONS = {"min": min, "max": max, "range": range, "ceil_div": lambda a, b: -(-a // b)}
+MAX_DIM = 2**31 - 1
+
+# An op gives only each buffer's count. These are the axes of the built-in ops' matrices.
+# The option trans_NAME swaps them.
+AXES: dict[str, dict[str, tuple[str, ...]]] = {
+    "gemm": {"a": ("m", "k"), "b": ("k", "n"), "c": ("m", "n")},
+    "gemv": {"a": ("m", "n"), "x": ("n",), "y": ("m",)},
+    "gevm": {"a": ("m", "n"), "x": ("m",), "y": ("n",)},
+    "transpose": {"a": ("m", "n"), "b": ("n", "m")},
+}
+
+
+@dataclass(frozen=True)
+class Arg:
+    name: str
+    role: str | None  # None for a scalar
+    dtype: Any
+    c_type: str
+    amount: str  # a buffer's count or a scalar's value, as an expression
+    is_size: bool  # a scalar that follows from the problem, which the caller may not set
+
+
+@dataclass(frozen=True)
+class Layout:
+    shapes: dict[str, Shape]
+    scalars: dict[str, Any]  # as arrays of no dimensions
+
+
+def _arg(arg: Json, dtype: str, variables: set[str]) -> Arg:
+    short = arg["types"][dtype]
+    long = KINDS[short[0]] + short[1:]
+    amount = str(arg["count"] if arg.get("role") else arg["value"])
+    is_size = not arg.get("role") and not variables.isdisjoint(re.findall(r"\w+", amount))
+    c_type = C_TYPES.get(short, f"__{long.upper()}_TYPE__")
+    return Arg(arg["name"], arg.get("role"), numpy.dtype(long), c_type, amount, is_size)
+
+
+def _integer(value: object) -> int:
+    """From any spelling that the daemon takes."""
+    text = str(value).strip().lower()
+    return int(text == "true") if text in ("true", "false") else int(float(text))
+
+
+class Signature:
+    """`spec` is the op as GET /ops lists it. The dims in `keys` serve where no array tells."""
+
+    def __init__(self, spec: Json, dtype: str, keys: Json) -> None:
+        self._name, self._dtype = spec["name"], dtype
+        keys = spec["options"] | {name: value for name, value in keys.items() if value is not None}
+        self._options = {name: _integer(keys[name]) for name in spec["options"]}
+        self._dims = {name: _integer(keys[name]) for name in spec["dims"] if name in keys}
+        self._dim_defaults: Json = {
+            name: default for name, default in spec["dims"].items() if default
+        }
+        self._dim_names = list(spec["dims"])
+        variables = {*spec["dims"], *spec["options"]}
+        self.args = [_arg(arg, self._dtype, variables) for arg in spec["args"]]
+        self.buffers = [arg for arg in self.args if arg.role]
+        self.inputs = [arg for arg in self.buffers if arg.role != "out"]
+        self.outputs = [arg for arg in self.buffers if arg.role != "in"]
+        self.scalars = [arg for arg in self.args if not arg.role and not arg.is_size]
+        self._keywords = [arg.name for arg in self.buffers + self.scalars] + self._dim_names
+        self._axes: dict[str, tuple[str, ...]] = {
+            name: axes[::-1] if self._options.get(f"trans_{name}") else axes
+            for name, axes in AXES.get(self._name, {}).items()
+        }
+        self._layout = functools.lru_cache(256)(self._work_out)
+
+    def __str__(self) -> str:
+        return f"{self._name}({', '.join(arg.name for arg in self.inputs)}) in {self._dtype}"
+
+    def bind(self, inputs: tuple[Any, ...], named: Json) -> Json:
+        given = {arg.name: value for arg, value in zip(self.inputs, inputs, strict=False)}
+        if len(inputs) > len(given):
+            raise TypeError(f"{self} takes {len(given)} arrays in order: give the rest by name")
+        for name in named:
+            if name in given:
+                raise TypeError(f"{self} was given {name} twice")
+            if name not in self._keywords:
+                raise TypeError(f"{self} has no {name!r}: it takes {', '.join(self._keywords)}")
+        given |= named
+        for arg in self.inputs:
+            if given.get(arg.name) is None:
+                raise TypeError(f"{self} needs the array {arg.name}")
+        return given
+
+    def layout(self, shapes: dict[str, Shape], given: Json) -> Layout:
+        dims = [(name, operator.index(given[name])) for name in self._dim_names if name in given]
+        return self._layout(tuple(shapes.items()), tuple(dims))
+
+    def _find_dims(self, shapes: dict[str, Shape], dims: dict[str, int]) -> dict[str, int]:
+        for arg in self.buffers:
+            shape, axes = shapes.get(arg.name), self._axes.get(arg.name)
+            if shape is not None and axes and len(axes) == len(shape):
+                dims = dict(zip(axes, shape, strict=True)) | dims
+            elif shape is not None and not axes and arg.amount in self._dim_names:
+                dims = {arg.amount: math.prod(shape)} | dims
+        dims = self._dims | dims
+        for name, default in [*self._dim_defaults.items()] * len(self._dim_defaults):
+            with contextlib.suppress(NameError):  # it follows a dim that comes later
+                dims[name] = dims[name] if name in dims else self._evaluate(default, dims)
+        for name in self._dim_names:
+            if name not in dims:
+                raise TypeError(f"the arrays do not tell {self} its dim {name}: give {name}=...")
+            if not 0 <= dims[name] <= MAX_DIM:
+                raise ValueError(f"{name} is {dims[name]}, and must be from 0 to {MAX_DIM}")
+        return dims
+
+    def _work_out(
+        self, given: tuple[tuple[str, Shape], ...], given_dims: tuple[tuple[str, int], ...]
+    ) -> Layout:
+        shapes = dict(given)
+        dims = self._find_dims(shapes, dict(given_dims))
+        amounts = {arg.name: self._evaluate(arg.amount, dims) for arg in self.args}
+        for arg in self.buffers:
+            count, axes = amounts[arg.name], self._axes.get(arg.name)
+            natural = tuple(dims[axis] for axis in axes) if axes else (count,)
+            if arg.name not in shapes:
+                alike = [shapes[each.name] for each in self.inputs if each.amount == arg.amount]
+                is_sum = arg.amount == "1"
+                shapes[arg.name] = natural if axes else () if is_sum else [*alike, natural][0]
+            shape = shapes[arg.name]
+            if math.prod(shape) != count or (axes and shape != natural):
+                sizes = ", ".join(f"{name}={dims[name]}" for name in self._dim_names)
+                wanted = f"the shape {natural}" if axes else f"{count} elements"
+                raise ValueError(f"{arg.name} has the shape {shape}, but {sizes} needs {wanted}")
+        scalars = [arg for arg in self.args if not arg.role]
+        return Layout(
+            shapes, {arg.name: numpy.array(amounts[arg.name], arg.dtype) for arg in scalars}
+        )
+
+    def _evaluate(self, expression: str, dims: dict[str, int]) -> Any:
+        """The expressions are Python's. They come from the daemon, as does the code that is run."""
+        scope: Json = {"__builtins__": {}, **FUNCTIONS}
+        scope |= {"dtype": self._dtype, "dtype_bytes": int(self._dtype[1:]) // 8, "awkward": 0}
+        return eval(f"({expression})", scope | self._options | dims)

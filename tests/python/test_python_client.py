@@ -1,0 +1,137 @@
+import json
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+
+import hone
+import numpy
+import pytest
+from harness.daemon import ROOT
+
+HALVE = {
+    "name": "halve",
+    "dtypes": ["f32"],
+    "dims": {"n": None},
+    "args": [
+        {"name": "n", "type": "long", "value": "n"},
+        {"name": "x", "type": "T", "count": "n", "role": "inout"},
+    ],
+    "reference": "reference.c",
+}
+LOOP = "{ for (long i = 0; i < n; i++) x[i] /= 2; }\n"
+
+
+def test_a_job_and_its_winner_come_back_typed(daemon, monkeypatch, capsys):
+    monkeypatch.setenv("HONE_URL", f"127.0.0.1:{daemon.port}/")
+    monkeypatch.setenv("http_proxy", "http://no-proxy.invalid")
+    client = hone.Client()
+    sizes, knobs = numpy.arange(300, 306, 2), {"us": range(100, 300, 100)}
+    job = client.bench("twice", n=sizes, dtype=numpy.float64, knobs=knobs, samples=3)
+    assert [result.problem["n"] for result in job.results] == [300, 302, 304]
+    assert (job.state, job.progress, job.fits[0].kernel) == ("done", hone.Progress(3, 3, 6), "spin")
+    assert client.job(job.id) == client.cancel(job) == pickle.loads(pickle.dumps(job)) == job
+    assert sorted(trial.config["us"] for trial in client.trials(job)) == [100] * 3 + [200] * 3
+    best = client.best("twice", n=sizes[0], dtype=numpy.dtype("f8"), exact=True, kernel=None)
+    assert (best.config, best.time_us) == (job.results[0].best.config, job.results[0].best.time_us)
+    assert client.best("twice", n=310, dtype=float).tuned_for["n"] == 304
+    assert "void doubled(" in client.source("twice", n=300, dtype="f64", name="doubled")
+    assert capsys.readouterr() == ("", "")
+
+
+def test_the_bar_follows_a_job(client, capsys):
+    job = client.bench("twice", n=[310, 312], strategy="default", samples=3, wait=False)
+    assert client.wait(job, progress=True).finished
+    out, bar = capsys.readouterr()
+    assert (out, bar.count("\n")) == ("", 1)
+    assert f"\rjob {job.id} [{'#' * 20}] 2/2, 2 trials" in bar
+
+
+def test_ctrl_c_cancels_the_job(daemon):
+    code = "import hone, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+    code += "hone.Client().bench('twice', n=320, min_time_s=200, budget_s=999, progress=True)"
+    env = os.environ | {"HONE_URL": daemon.url, "PYTHONPATH": str(ROOT / "clients/python")}
+    with subprocess.Popen([sys.executable, "-c", code], env=env, stderr=subprocess.PIPE) as user:
+        assert user.stderr.read(4) == b"\rjob"
+        user.send_signal(signal.SIGINT)
+        assert b"KeyboardInterrupt" in user.stderr.read()
+    assert daemon.get("/jobs")["jobs"][0]["state"] == "cancelled"
+
+
+def test_errors_carry_the_daemons_message(client):
+    with pytest.raises(hone.HoneError, match='did you mean "gemm"') as refusal:
+        client.bench("gmem", n=8)
+    copy = pickle.loads(pickle.dumps(refusal.value))
+    assert (copy.status, copy.code, copy.field) == (400, "unknown_name", "op")
+    with pytest.raises(hone.NotFound, match="/bench"):
+        client.best("twice", n=7, exact=True)
+    with pytest.raises(hone.HoneError, match="twice&n=1"):
+        client.best("twice&n=1")
+    with pytest.raises(hone.HoneError) as refusal:
+        client.bench("twice", n=8, kernels=["x" * 2**23])
+    assert refusal.value.status == 413
+    for url in ("ftp://127.0.0.1", "127.0.0.1:port", "http://"):
+        with pytest.raises(hone.HoneError, match="is not an address"):
+            hone.Client(url)
+
+
+def test_with_no_daemon_the_error_says_what_to_do(start_daemon):
+    gone = start_daemon()
+    gone.stop()
+    with pytest.raises(hone.Unreachable, match="start it"):
+        hone.Client(gone.url).best("gemm", n=8)
+
+
+def test_winners_move_with_a_token_from_any_of_its_places(daemon, client, tmp_path, monkeypatch):
+    client.bench("twice", n=330, strategy="default", samples=1)
+    client.export_winners(file := tmp_path / "my winners.jsonl")
+    kept = hone.Imported(0, 0, len(file.read_text().splitlines()))
+    with pytest.raises(hone.Unauthorized, match="HONE_TOKEN"):
+        hone.Client(daemon.url).import_winners(file)
+    (tmp_path / "xdg/hone").mkdir(parents=True)
+    own_token = shutil.copy(daemon.state / "token", tmp_path / "xdg/hone")
+    assert hone.Client(daemon.url).import_winners(file) == kept
+    os.remove(own_token)
+    monkeypatch.setenv("HONE_TOKEN", daemon.token + "\n")
+    assert hone.Client(daemon.url).import_winners(file) == kept
+
+
+def test_a_folder_is_uploaded_with_the_headers_that_it_includes(client, tmp_path):
+    manifest = {"name": "halve_plain", "op": "halve", "device": "cpu", "source": "plain.c"}
+    files = {
+        "my op/op.json": "\ufeff" + json.dumps(HALVE, indent=1).replace("\n", "\r\n"),
+        "my op/reference.c": "void reference(long n, T *x)" + LOOP,
+        "my op/a kernel/plain.json": json.dumps(manifest),
+        "my op/a kernel/plain.c": '#include "../../body.h"\n',
+        "my op/notes.json": "[]",
+        "my op/.editor/settings.json": "// not JSON",
+        "body.h": "void kernel(long n, T *x, void *work)" + LOOP,
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text.encode())
+    added = client.add(tmp_path / "my op")
+    assert [(each.name, each.replaced) for each in added] == [
+        ("halve", False),
+        ("halve_plain", False),
+    ]
+    assert client.bench("halve", n=8, samples=1).results[0].best.kernel == "halve_plain"
+    with pytest.raises(hone.HoneError, match="undeclared"):
+        client.add_kernel(manifest, {"plain.c": "void kernel(long n, T *x, void *w) { y; }"})
+    (tmp_path / "my op/a kernel/plain.c").unlink()
+    with pytest.raises(hone.HoneError, match=r"plain\.c, is not there"):
+        client.add(tmp_path / "my op")
+    with pytest.raises(hone.HoneError, match="not a folder with"):
+        client.add(tmp_path / "nothing")
+
+
+def test_a_failed_job_raises(client):
+    crash = "void reference(long n, T *x) { __builtin_trap(); }"
+    client.add_op(HALVE | {"name": "doomed"}, {"reference.c": crash})
+    manifest = {"name": "doomed_plain", "op": "doomed", "device": "cpu", "source": "a.c"}
+    client.add_kernel(manifest, {"a.c": "void kernel(long n, T *x, void *work)" + LOOP})
+    with pytest.raises(hone.JobFailed, match="its reference died") as failure:
+        client.bench("doomed", n=8)
+    assert failure.value.job.state == "failed"
