@@ -49,9 +49,7 @@ install(DIRECTORY "${data}" DESTINATION share PATTERN compile_flags.txt EXCLUDE 
 
 add_subdirectory(tuner)
 add_subdirectory(daemon)
-if(EXISTS "${PROJECT_SOURCE_DIR}/clients/CMakeLists.txt")
-  add_subdirectory(clients)
-endif()
+add_subdirectory(clients)
 pkg_check_modules(cmocka IMPORTED_TARGET cmocka)
 if(BUILD_TESTING AND cmocka_FOUND)
   add_subdirectory(tests)

@@ -142,9 +142,9 @@ TEST(test_overrides_replace_values_and_may_leave_the_default_out)
 {
     static const char fields[] = "`knobs`: {`a`: [4, 8]}, `default`: {`a`: 8}";
     static const struct value values[] = {{5, ""}, {9, ""}, {8, ""}};
-    assert_space(state, fields, &(struct overrides){&(struct override){"a", values, 3}, 1},
+    assert_space(state, fields, &(struct overrides){&(struct override){"a", values, 3, NULL}, 1},
                  "<a=8 of 3>");
-    assert_space(state, fields, &(struct overrides){&(struct override){"a", values, 2}, 1},
+    assert_space(state, fields, &(struct overrides){&(struct override){"a", values, 2, NULL}, 1},
                  "<not a=9 of 2>");
 }
 

@@ -92,8 +92,8 @@ static void set_up(struct lab *lab, const char *strategy, const int *us, size_t 
     struct error error;
     lab->catalog = catalog_load((const char *[]){TEST_KERNELS, NULL}, &error);
     lab->spin = catalog_kernel(lab->catalog, "spin", NULL, NULL);
-    lab->overrides[0] = (struct override){"us", lab->us, 0};
-    lab->overrides[1] = (struct override){"twin", lab->twins, twins};
+    lab->overrides[0] = (struct override){"us", lab->us, 0, NULL};
+    lab->overrides[1] = (struct override){"twin", lab->twins, twins, NULL};
     for (; *us; us++)
         lab->us[lab->overrides[0].count++].number = *us;
     for (size_t i = 0; i < twins; i++)
