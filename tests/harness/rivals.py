@@ -2,10 +2,14 @@
 
 import ctypes
 import glob
+import itertools
 import os
+import shutil
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -20,6 +24,9 @@ LIBRARIES = {
     "BLIS": (["/usr/lib/*/blis-openmp/libblis.so.4"], "bli_thread_set_num_threads"),
     "MKL": (["$MKLROOT/lib/**/libmkl_rt.so*", "/usr/lib/*/libmkl_rt.so"], "MKL_Set_Num_Threads"),
 }
+# BLIS runs plain C on a CPU that is newer than it is. It then races with each set of its kernels
+# that the CPU has the instructions for: skx's are the widest, and zen3's suit small shapes too.
+BLIS_KERNELS = {"skx": "avx512f", "zen3": "avx2"}
 PREFIXES = {"f32": "s", "f64": "d", "c64": "c", "c128": "z"}
 ROW_MAJOR, AS_STORED = 101, 111  # and 112 is transposed
 LARGEST_FOR_XSMM = 2**25  # multiply-adds; it neither blocks for the caches nor uses threads
@@ -95,8 +102,45 @@ def blas_call(race: Race, library: str) -> tuple[str, str] | None:
     }.get(race.op)
 
 
+def text_from(library: ctypes.CDLL, function: str, *arguments: object) -> str:
+    pointer = library[function]
+    pointer.restype = ctypes.c_char_p
+    return str(pointer(*arguments).decode())
+
+
+def blis_kernels(blis: ctypes.CDLL) -> str:
+    blis.bli_init()
+    return text_from(blis, "bli_arch_string", blis.bli_arch_query_id())
+
+
+def blis_held_to(kernels: str, blis: ctypes.CDLL, path: str) -> ctypes.CDLL:
+    """A copy, as the choice is made once for each loaded file."""
+    number = next(n for n in itertools.count() if text_from(blis, "bli_arch_string", n) == kernels)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.dict(os.environ, BLIS_ARCH_TYPE=str(number)),
+    ):
+        copy = ctypes.CDLL(shutil.copy(path, folder), os.RTLD_DEEPBIND)
+        if blis_kernels(copy) != kernels:
+            raise AssertionError(f"BLIS_ARCH_TYPE={number} does not choose {kernels}")
+    return copy
+
+
+def load(name: str, path: str) -> dict[str, ctypes.CDLL]:
+    library = ctypes.CDLL(path, os.RTLD_DEEPBIND)
+    if name != "BLIS" or blis_kernels(library) != "generic":
+        return {name: library}
+    flags = Path("/proc/cpuinfo").read_text().split()
+    usable = [kernels for kernels, flag in BLIS_KERNELS.items() if flag in flags]
+    return {f"BLIS/{k}": blis_held_to(k, library, path) for k in usable} or {name: library}
+
+
+def rival_of(entrant: str) -> str:
+    return entrant.split("/")[0]
+
+
 class Rivals:
-    """The installed ones. An entrant's name is "RIVAL/THREADS"."""
+    """The installed ones. An entrant's name is "RIVAL/THREADS" or "RIVAL/KERNELS/THREADS"."""
 
     def __init__(self, cores: int) -> None:
         self.cores = cores
@@ -107,24 +151,18 @@ class Rivals:
                 sorted(glob.glob(os.path.expandvars(each), recursive=True)) for each in patterns
             ]
             if paths := [path for each in found for path in each]:
-                self.libraries[name] = ctypes.CDLL(paths[0], os.RTLD_DEEPBIND)
+                self.libraries |= load(name, paths[0])
         self.has_xsmm = Path("/usr/include/libxsmm.h").exists()
 
-    def text(self, library: str, function: str, *arguments: object) -> str:
-        pointer = self.libraries[library][function]
-        pointer.restype = ctypes.c_char_p
-        return str(pointer(*arguments).decode())
-
     def versions(self) -> list[str]:
-        """With the kernels that each chose for this CPU."""
+        """With the kernels that each runs on this CPU."""
         found = []
-        if "OpenBLAS" in self.libraries:
-            version = self.text("OpenBLAS", "openblas_get_config").split()[1]
-            found.append(f"OpenBLAS {version} ({self.text('OpenBLAS', 'openblas_get_corename')})")
-        if blis := self.libraries.get("BLIS"):
-            blis.bli_init()
-            kernels = self.text("BLIS", "bli_arch_string", blis.bli_arch_query_id())
-            found.append(f"BLIS {self.text('BLIS', 'bli_info_get_version_str')} ({kernels})")
+        if openblas := self.libraries.get("OpenBLAS"):
+            version = text_from(openblas, "openblas_get_config").split()[1]
+            found.append(f"OpenBLAS {version} ({text_from(openblas, 'openblas_get_corename')})")
+        if copies := [each for name, each in self.libraries.items() if rival_of(name) == "BLIS"]:
+            version = text_from(copies[0], "bli_info_get_version_str")
+            found.append(f"BLIS {version} ({' and '.join(map(blis_kernels, copies))})")
         if mkl := self.libraries.get("MKL"):
             words = ctypes.create_string_buffer(256)
             mkl.MKL_Get_Version_String(words, 255)
@@ -137,7 +175,7 @@ class Rivals:
         """Of all together: some versions of OpenBLAS hang if their count is not OpenMP's."""
         self.openmp.omp_set_num_threads(threads)
         for name, library in self.libraries.items():
-            library[LIBRARIES[name][1]](ctypes.c_long(threads))
+            library[LIBRARIES[rival_of(name)][1]](ctypes.c_long(threads))
 
     def entrants(self, race: Race) -> dict[str, Entrant]:
         threaded: dict[str, Callable[[int], float]] = {}

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from harness.daemon import ROOT
@@ -67,6 +68,21 @@ def test_the_floor_counts_rivals_that_the_target_leaves_out():
     assert not standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=0.9).holds()
     assert standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=1).holds()
     assert not standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=0.99).holds()
+
+
+def test_only_slow_entrants_that_cannot_change_a_figure_leave_the_race():
+    seconds = {"hone": 9, "BLIS/1": 2, "BLIS/2": 1, "MKL/2": 1.2, "NumPy/1": 5, "NumPy/2": 3}
+    times = {name: [each] * 3 for name, each in seconds.items()}
+    assert report.outclassed(times, None) == ["BLIS/1", "NumPy/1", "NumPy/2"]
+    assert report.outclassed(times, "NumPy") == ["BLIS/1", "NumPy/1"]
+    assert not report.outclassed({name: [t / 1000] * 3 for name, t in seconds.items()}, None)
+
+
+def test_blis_does_not_race_with_its_plain_c_kernels_on_x86():
+    if "avx2" not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("BLIS is given kernels only from AVX2 up")
+    (blis,) = (each for each in Rivals(1).versions() if each.startswith("BLIS"))
+    assert "generic" not in blis
 
 
 def test_twenty_shapes_are_drawn_from_the_seed():

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.race import Times, median_ratio
-from harness.rivals import PEAK
+from harness.race import LONG_CALL_S, Times, median_ratio
+from harness.rivals import PEAK, rival_of
 
 from peer_table.rows import FLOOR, PEAK_SHARE, Case, Row
 
@@ -16,8 +16,22 @@ OURS = "hone"
 ROUNDS = 30
 
 
-def rival_of(entrant: str) -> str:
-    return entrant.split("/")[0]
+def outclassed(times: Times, named: str | None) -> list[str]:
+    """Entrants with long calls, whose best is far behind the fastest rival's usual. They cannot
+    change a figure, and would take most of the time. The rival that is `named` keeps its best."""
+    rivals = {name: series for name, series in times.items() if rival_of(name) not in (OURS, PEAK)}
+
+    def usual_s(among: str | None) -> float:
+        series = (each for name, each in rivals.items() if among in (None, rival_of(name)))
+        return min(map(statistics.median, series))
+
+    return [
+        name
+        for name, series in rivals.items()
+        if len(series) >= 3
+        and min(series)
+        > max(LONG_CALL_S, 1.3 * usual_s(named if rival_of(name) == named else None))
+    ]
 
 
 def ratios(times: Times) -> dict[str, float]:
