@@ -54,6 +54,7 @@ static const struct flag_group problem_flags = {
         {"op", FLAG_TEXT, "op", "OP", "the same as the argument", .choices = "/ops"},
         {"suite", FLAG_TEXT, "suite", "NAME", "a named list of requests, which flags override",
          .choices = "/suites"},
+        {"shard", FLAG_LIST, "shard", "I,N", .help = "only every N-th problem; I is 0 to N-1"},
         {0},
     },
     .is_common = false,

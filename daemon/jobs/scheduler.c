@@ -244,10 +244,12 @@ static struct job *make_job(const struct scheduler *scheduler, const struct node
     return NULL;
 }
 
-/* Takes the job over. With no request it goes to the first device, whose run will find out why. */
+/* Takes the job over. With no request it goes to the first device, whose run will find out why.
+ * So does an empty shard, which that run ends at once. */
 static void queue_job(struct scheduler *scheduler, struct job *job,
                       const struct bench_request *request)
 {
+    request = request && request->count > 0 ? request : NULL;
     pthread_mutex_lock(&scheduler->lock);
     job->end = JOB_DONE;
     job->next = scheduler->jobs;

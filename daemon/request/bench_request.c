@@ -7,6 +7,7 @@
 #include "daemon/request/fields.h"
 #include "daemon/request/problem_grid.h"
 #include "daemon/request/selection.h"
+#include "daemon/request/shard.h"
 #include "daemon/request/suite_request.h"
 #include "tuner/search/strategy.h"
 
@@ -15,7 +16,7 @@ static const char *const bench_keys[] = {"shapes",     "kernels",  "knobs",
                                          "timeout_s",  "samples",  "calls_per_sample",
                                          "min_time_s", "seed",     "wait",
                                          "by",         "suite",    "configs",
-                                         "store",      NULL};
+                                         "store",      "shard",    NULL};
 
 static const double usual_budget_s = 20, usual_timeout_s = 30;
 static const double longest_s = 7 * 24 * 3600;
@@ -184,7 +185,8 @@ static bool assign(const struct reading *reading, const struct problem *problem,
 }
 
 /* Says what would serve the problem: a kernel that did not load, or one for another device. */
-static bool refuse_unserved(const struct reading *reading, const struct problem *problem, struct error *error)
+static bool refuse_unserved(const struct reading *reading, const struct problem *problem,
+                            struct error *error)
 {
     const struct selection *selection = &reading->selection;
     const struct catalog *catalog = reading->node->catalog;
@@ -192,11 +194,13 @@ static bool refuse_unserved(const struct reading *reading, const struct problem 
     for (size_t i = 0; reading->device_count == 1 && i < selection->count; i++)
         if (selection->kernels[i]->device != reading->devices[0]->type->kind &&
             selection->kernels[i]->dtypes >> problem->dtype & 1)
-            text_format(hint, sizeof hint, "%s needs \"device\": \"%s\"", selection->kernels[i]->name,
+            text_format(hint, sizeof hint, "%s needs \"device\": \"%s\"",
+                        selection->kernels[i]->name,
                         device_kind_names[selection->kernels[i]->device]);
     for (size_t i = 0; !selection->named && i < catalog->fault_count; i++)
         if (catalog_op(catalog, catalog->faults[i].op, NULL) == problem->op)
-            text_format(hint, sizeof hint, "one was not loaded: %s", catalog->faults[i].error.message);
+            text_format(hint, sizeof hint, "one was not loaded: %s",
+                        catalog->faults[i].error.message);
     return fail(error, ERROR_INVALID, selection->named ? "kernels" : "dtype",
                 "none of the %s does %s %s on %s: %s",
                 selection->named ? "kernels named" : "competing kernels", problem->op->name,
@@ -271,8 +275,9 @@ bool bench_request_read(struct bench_request *request, const struct node *node, 
 {
     *request = (struct bench_request){.node = node, .seed = seed, .wait = true, .stores = true};
     cJSON *json = json_parse_object(text, length, "the body", error);
-    bool ok =
-        json && (json_member(json, "suite") ? read_suite : read_one)(request, node, json, error);
+    bool ok = json &&
+              (json_member(json, "suite") ? read_suite : read_one)(request, node, json, error) &&
+              shard_take(request, json_member(json, "shard"), error);
     cJSON_Delete(json);
     return ok;
 }
@@ -289,7 +294,8 @@ bool bench_request_check(const struct bench_request *request, struct error *erro
         impossible++;
     }
     /* If the request's own knobs are not the cause, its kernels are skipped with the reason. */
-    if (impossible < request->count || request->assignments[0].plan.overrides.count == 0)
+    if (impossible == 0 || impossible < request->count ||
+        request->assignments[0].plan.overrides.count == 0)
         return true;
     error->code = ERROR_INVALID; /* the last check has left its message */
     text_copy(error->field, sizeof error->field,

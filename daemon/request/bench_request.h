@@ -15,7 +15,7 @@ struct assignment {
 struct bench_request {
     const struct node *node; /* the edition that the plans point into */
     struct assignment *assignments;
-    size_t count;
+    size_t count;              /* 0 only for an empty shard */
     const struct suite *suite; /* NULL unless it names one */
     int64_t seed;
     bool wait;
