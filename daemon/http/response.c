@@ -52,35 +52,44 @@ static struct MHD_Response *json_response(cJSON *json)
     return printed_response(json_print(json, &ignored));
 }
 
+/* A reply must not go out with a header missing, so this gives up the response if it cannot add
+ * one. Adds nothing if `value` is empty. */
+static void add_header(struct MHD_Response **response, const char *header, const char *value)
+{
+    if (*response && *value && MHD_add_response_header(*response, header, value) != MHD_YES) {
+        MHD_destroy_response(*response);
+        *response = NULL;
+    }
+}
+
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
                                      struct MHD_Response *response, const char *type,
                                      const char *header, const char *value)
 {
+    add_header(&response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    add_header(&response, "X-Content-Type-Options", "nosniff");
+    add_header(&response, header, value);
     if (!response) {
-        type = json_type;
         status = MHD_HTTP_INTERNAL_SERVER_ERROR;
         response = MHD_create_response_from_buffer(strlen(no_memory), (void *)no_memory,
                                                    MHD_RESPMEM_PERSISTENT);
+        add_header(&response, MHD_HTTP_HEADER_CONTENT_TYPE, json_type);
     }
     if (!response)
         return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    if (*value)
-        MHD_add_response_header(response, header, value);
     enum MHD_Result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
     return result;
 }
 
-static void add_file_name(struct MHD_Response *response, char *name)
+static void add_file_name(struct MHD_Response **response, char *name)
 {
     for (char *letter = name; *letter; letter++)
         if (!isalnum((unsigned char)*letter) && *letter != '.' && *letter != '-')
             *letter = '_';
     char value[192];
     text_format(value, sizeof value, "attachment; filename=\"%s\"", name);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, value);
+    add_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, value);
 }
 
 enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply)
@@ -96,10 +105,10 @@ enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *re
         response = reply->printed_json ? printed_response(reply->printed_json)
                                        : json_response(reply->json);
     }
-    if (response && reply->type)
-        MHD_add_response_header(response, "Content-Security-Policy", page_policy);
-    if (response && *reply->file_name)
-        add_file_name(response, reply->file_name);
+    if (reply->type)
+        add_header(&response, "Content-Security-Policy", page_policy);
+    if (*reply->file_name)
+        add_file_name(&response, reply->file_name);
     enum MHD_Result result = send_response(connection, reply->status, response, type,
                                            MHD_HTTP_HEADER_LOCATION, reply->location);
     *reply = (struct http_reply){0};
