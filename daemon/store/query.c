@@ -103,10 +103,21 @@ static bool step_through(struct connection *connection, sqlite3_stmt *statement,
     return result == SQLITE_DONE || report(connection, error);
 }
 
+/* A rollback can itself run out of memory. Until one succeeds, nothing may join what it undoes. */
+static bool settle(struct connection *connection, struct error *error)
+{
+    if (connection->owes_rollback && !sqlite3_get_autocommit(connection->handle) &&
+        sqlite3_exec(connection->handle, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
+        return report(connection, error);
+    connection->owes_rollback = false;
+    return true;
+}
+
 bool query_run(struct connection *connection, const struct query *query, struct error *error)
 {
     pthread_mutex_lock(&connection->lock);
-    sqlite3_stmt *statement = prepare(connection, query->sql, error);
+    sqlite3_stmt *statement =
+        settle(connection, error) ? prepare(connection, query->sql, error) : NULL;
     bool ok = statement && step_through(connection, statement, query, error);
     if (statement) {
         sqlite3_reset(statement);
@@ -119,8 +130,9 @@ bool query_run(struct connection *connection, const struct query *query, struct 
 bool query_script(struct connection *connection, const char *sql, struct error *error)
 {
     pthread_mutex_lock(&connection->lock);
-    bool ok = sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
-              report(connection, error);
+    bool ok = settle(connection, error) &&
+              (sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
+               report(connection, error));
     unlock(connection);
     return ok;
 }
@@ -153,8 +165,7 @@ bool store_transact(struct store *store,
     pthread_mutex_lock(&writer->lock);
     bool ok = query_script(writer, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE", error) &&
               work(writer, context, error) && query_script(writer, "COMMIT", error);
-    if (!sqlite3_get_autocommit(writer->handle))
-        query_script(writer, "ROLLBACK", &ignored);
+    writer->owes_rollback = !ok;
     query_script(writer, "PRAGMA synchronous = NORMAL", &ignored);
     pthread_mutex_unlock(&writer->lock);
     return ok;

@@ -18,6 +18,7 @@ struct connection {
         const char *sql;
         sqlite3_stmt *statement;
     } prepared[MAX_STATEMENTS];
+    bool owes_rollback;       /* the next statement sees to it */
     bool has_touched_answers; /* since the last commit */
     atomic_uint_fast64_t revision;
 };
