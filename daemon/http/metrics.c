@@ -154,7 +154,7 @@ bool get_metrics(const struct http_request *request, struct http_reply *reply, s
 {
     const struct node *node = request->service->node;
     size_t length = 0;
-    struct page page = {.out = allocated(open_memstream(&reply->text, &length), error)};
+    struct page page = {.out = allocated(text_stream_open(&reply->text, &length), error)};
     if (!page.out)
         return false;
     reply->type = "text/plain; version=0.0.4; charset=utf-8";

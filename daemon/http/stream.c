@@ -19,7 +19,7 @@ static bool take_piece(struct flow *flow, struct error *error)
     free(flow->piece);
     flow->piece = NULL;
     flow->sent = 0;
-    FILE *out = allocated(open_memstream(&flow->piece, &flow->length), error);
+    FILE *out = allocated(text_stream_open(&flow->piece, &flow->length), error);
     if (!out)
         return false;
     bool ok = flow->stream.write_piece(flow->stream.state, out, &flow->is_last, error);

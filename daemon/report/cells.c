@@ -32,7 +32,7 @@ char *cells_label(const cJSON *object, struct error *error)
     char *text = NULL;
     size_t length = 0;
     const cJSON *member = NULL;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = text_stream_open(&text, &length);
     if (!out)
         return allocated(NULL, error);
     cJSON_ArrayForEach (member, object) {

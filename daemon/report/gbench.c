@@ -49,7 +49,7 @@ static char *name_of(const char *series_json, const cJSON *problem, struct error
     char *name = NULL;
     size_t length = 0;
     cJSON *series = cJSON_Parse(series_json), *written = cJSON_Parse("{\"op\":1,\"by\":1}");
-    FILE *out = series && written ? open_memstream(&name, &length) : NULL;
+    FILE *out = series && written ? text_stream_open(&name, &length) : NULL;
     for (size_t i = 0; out && i < LENGTH(bare_keys); i++) {
         fputs(i ? "/" : "", out);
         cell_write(out, json_member(series, bare_keys[i]));

@@ -36,7 +36,7 @@ char *transfer_export(const struct node *node, const atomic_bool *stop, struct e
     size_t length = 0;
     struct exporting export = {.stop = stop};
     if (!store_node_id(node->store, export.here, error) ||
-        !(export.out = allocated(open_memstream(&text, &length), error)))
+        !(export.out = allocated(text_stream_open(&text, &length), error)))
         return NULL;
     bool ok = store_rankings(node->store, export_ranking, &export, error);
     if (!text_stream_close(export.out, &text))

@@ -31,7 +31,7 @@ static void write_as_c(const struct expr *expr)
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = text_stream_open(&text, &length);
     require(out);
     struct formula_scope formula = {.slots = slots, .dim_count = 2};
     formula_write(out, expr, &formula);

@@ -7,6 +7,7 @@
 
 #include "daemon/node.h"
 
+int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #define require(condition) ((condition) ? (void)0 : fuzz_abort(__FILE__, __LINE__, #condition))

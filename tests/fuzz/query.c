@@ -10,12 +10,15 @@
 #include "daemon/http/server.h"
 #include "tests/fuzz/fuzz.h"
 
-static const char job[] =
-    "{\"op\": \"twice\", \"n\": [64, 128, 256], \"device\": \"cpu\", \"samples\": 3,"
-    "\"kernels\": \"cheap\", \"knobs\": {\"run\": [0, 1]}}";
+static const char job[] = "{\"op\": \"twice\", \"n\": [64, 128, 256], \"device\": \"cpu\","
+                          "\"kernels\": \"cheap\", \"knobs\": {\"run\": [0, 1]}, \"samples\": 3,"
+                          "\"calls_per_sample\": 1, \"strategy\": \"exhaustive\"}";
+
+/* libFuzzer's functions take no context. */
+static uint16_t port;
 
 /* Returns the whole reply, which the caller frees. */
-static char *converse(uint16_t port, const char *request)
+static char *converse(const char *request)
 {
     struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -25,7 +28,7 @@ static char *converse(uint16_t port, const char *request)
     require(send(fd, request, strlen(request), MSG_NOSIGNAL) == (ssize_t)strlen(request));
     char *reply = NULL, piece[16384];
     size_t length = 0;
-    FILE *out = open_memstream(&reply, &length);
+    FILE *out = text_stream_open(&reply, &length);
     require(out);
     for (ssize_t size; (size = TEMP_FAILURE_RETRY(recv(fd, piece, sizeof piece, 0))) > 0;)
         fwrite(piece, 1, (size_t)size, out);
@@ -34,8 +37,9 @@ static char *converse(uint16_t port, const char *request)
     return reply;
 }
 
-static uint16_t start_server(void)
+int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
+    (void)argc, (void)argv;
     static struct service service;
     static struct server *server;
     struct node *node = fuzz_node();
@@ -46,14 +50,14 @@ static uint16_t start_server(void)
             (service.scheduler = scheduler_create(node, server_job_ended, server, &error)) &&
             server_start(server, &error),
         &error);
-    uint16_t port = (uint16_t)strtol(strrchr(server_url(server), ':') + 1, NULL, 10);
+    port = (uint16_t)strtol(strrchr(server_url(server), ':') + 1, NULL, 10);
     char request[512];
     text_format(request, sizeof request, "POST /bench HTTP/1.0\r\nContent-Length: %zu\r\n\r\n%s",
                 strlen(job), job);
-    char *reply = converse(port, request);
+    char *reply = converse(request);
     require(strstr(reply, "\"best\":{"));
     free(reply);
-    return port;
+    return 0;
 }
 
 /* No body is sent, so no header may announce one. The caller frees it. */
@@ -61,7 +65,7 @@ static char *write_request(char *lines)
 {
     char *request = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&request, &length);
+    FILE *out = text_stream_open(&request, &length);
     require(out);
     fprintf(out, "GET /%s HTTP/1.0\r\n", strsep(&lines, "\r\n"));
     for (const char *line; (line = strsep(&lines, "\r\n"));)
@@ -74,11 +78,8 @@ static char *write_request(char *lines)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static uint16_t port;
-    if (!port)
-        port = start_server();
     char *text = fuzz_text(data, size), *request = write_request(text);
-    char *reply = converse(port, request), *body = strstr(reply, "\r\n\r\n");
+    char *reply = converse(request), *body = strstr(reply, "\r\n\r\n");
     if (body) { /* libmicrohttpd hangs up on some malformed requests */
         *body = '\0';
         require(strncmp(reply + strlen("HTTP/1.0 "), "500", 3) != 0);

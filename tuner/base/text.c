@@ -39,6 +39,60 @@ bool text_append(char *to, size_t size, const char *format, ...)
     return whole;
 }
 
+struct text_sink {
+    char **text;
+    size_t *length, room;
+};
+
+static ssize_t sink_write(void *context, const char *data, size_t size)
+{
+    struct text_sink *sink = context;
+    size_t length = *sink->length + size;
+    if (length >= sink->room) {
+        size_t room = length + 1 + sink->room;
+        char *grown = realloc(*sink->text, room);
+        if (!grown)
+            return 0;
+        *sink->text = grown;
+        sink->room = room;
+    }
+    *(char *)mempcpy(*sink->text + *sink->length, data, size) = '\0';
+    *sink->length = length;
+    return (ssize_t)size;
+}
+
+/* Only for ftell. */
+static int sink_seek(void *context, off64_t *offset, int whence)
+{
+    if (*offset != 0 || whence == SEEK_SET)
+        return -1;
+    const struct text_sink *sink = context;
+    *offset = (off64_t)*sink->length;
+    return 0;
+}
+
+static int sink_close(void *context)
+{
+    sink_write(context, "", 0); /* an empty text has its NUL too */
+    free(context);
+    return 0;
+}
+
+FILE *text_stream_open(char **text, size_t *length)
+{
+    *text = NULL;
+    *length = 0;
+    struct text_sink *sink = malloc(sizeof *sink);
+    if (!sink)
+        return NULL;
+    *sink = (struct text_sink){text, length, 0};
+    FILE *stream =
+        fopencookie(sink, "w", (cookie_io_functions_t){NULL, sink_write, sink_seek, sink_close});
+    if (!stream)
+        free(sink);
+    return stream;
+}
+
 bool text_stream_close(FILE *stream, char **text)
 {
     bool written = !ferror(stream);

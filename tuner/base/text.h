@@ -19,8 +19,10 @@ bool text_format(char *to, size_t size, const char *format, ...)
 bool text_append(char *to, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Closes a stream from open_memstream. If a write to it failed, frees the text and returns false.
- */
+/* As open_memstream, which in glibc drops text without a sign when memory runs out. */
+FILE *text_stream_open(char **text, size_t *length);
+
+/* If a write to the stream failed, frees the text and returns false. */
 bool text_stream_close(FILE *stream, char **text);
 
 /* Removes white space from both ends, in place. Returns the new start. */

@@ -159,7 +159,7 @@ char *glue_kernel(const struct candidate *candidate, const struct problem *probl
     const struct kernel *kernel = candidate->kernel;
     char *text = NULL;
     size_t length = 0;
-    FILE *out = allocated(open_memstream(&text, &length), error);
+    FILE *out = allocated(text_stream_open(&text, &length), error);
     if (!out)
         return NULL;
     bool is_for_gpu = kernel->device != DEVICE_CPU;
@@ -193,7 +193,7 @@ char *glue_cubin(const struct candidate *candidate, const struct problem *proble
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *out = allocated(open_memstream(&text, &length), error);
+    FILE *out = allocated(text_stream_open(&text, &length), error);
     if (!out)
         return NULL;
     glue_write_types(out, problem, DEVICE_CUDA);
@@ -237,7 +237,7 @@ char *glue_op(const struct problem *problem, struct error *error)
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *out = allocated(open_memstream(&text, &length), error);
+    FILE *out = allocated(text_stream_open(&text, &length), error);
     if (!out)
         return NULL;
     define_c_types(out, problem);

@@ -93,7 +93,7 @@ bool signature_demand(struct unit *unit, const struct problem *problem,
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *out = allocated(open_memstream(&text, &length), error);
+    FILE *out = allocated(text_stream_open(&text, &length), error);
     if (!out)
         return false;
     fprintf(out, "%s%s", unit->text, launch_templates);

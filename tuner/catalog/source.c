@@ -250,7 +250,7 @@ const char *source_load(struct arena *arena, const char *path, const struct sour
     char *text = NULL;
     size_t length = 0;
     struct file file;
-    struct expansion expansion = {places, open_memstream(&text, &length), .error = error};
+    struct expansion expansion = {places, text_stream_open(&text, &length), .error = error};
     if (!allocated(expansion.out, error))
         return NULL;
     bool ok = find_source(&expansion, path, &file) && expand(&expansion, &file);

@@ -50,7 +50,7 @@ static char *part_text(const struct bundle *bundle, size_t index, struct error *
     const struct kernel *kernel = part->candidate.kernel;
     char *text = NULL;
     size_t length = 0;
-    FILE *out = allocated(open_memstream(&text, &length), error);
+    FILE *out = allocated(text_stream_open(&text, &length), error);
     if (!out)
         return NULL;
     glue_write_constants(out, kernel ? &part->candidate : NULL, &part->problem);
@@ -121,7 +121,7 @@ char *export_source(const struct export_order *order, struct error *error)
     char *text = NULL;
     size_t length = 0;
     FILE *out = bundle_make(&bundle, order, error)
-                    ? allocated(open_memstream(&text, &length), error)
+                    ? allocated(text_stream_open(&text, &length), error)
                     : NULL;
     bool ok = out && write_file(out, &bundle, error);
     if (out && !text_stream_close(out, &text) && ok)

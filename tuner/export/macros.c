@@ -100,7 +100,7 @@ const char *macro_expand(const struct macro *macro, struct lexer *after, struct 
     }
     char *text = NULL;
     size_t length = 0;
-    FILE *out = allocated(open_memstream(&text, &length), error);
+    FILE *out = allocated(text_stream_open(&text, &length), error);
     if (!out)
         return NULL;
     const char *gap = "";
