@@ -15,13 +15,14 @@ CC=clang cmake -S . -B "$build" -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_C_FLAGS="-O1 -gl
 cmake --build "$build" --parallel "$(nproc)" --target fuzzers >/dev/null
 
 status=0
+TIMEFORMAT='with %0U s of user and %0S s of system CPU time'
 for target in "${targets[@]}"; do
     mkdir -p "$build/runs/$target/corpus"
     cd "$build/runs/$target"
     rm -rf state
-    if "$build/bin/fuzz_$target" -max_total_time="$seconds" -timeout=60 -max_len=4096 \
-        -dict="$here/$target.dict" -artifact_prefix="$PWD/" corpus "$here/seeds/$target" >log 2>&1; then
-        echo "$target: $(tail -n 1 log)"
+    if { time "$build/bin/fuzz_$target" -max_total_time="$seconds" -timeout=60 -max_len=4096 \
+        -dict="$here/$target.dict" -artifact_prefix="$PWD/" corpus "$here/seeds/$target"; } >log 2>&1; then
+        echo "$target: $(tail -n 2 log | paste -s -d ' ')"
     else
         grep -v '^#[0-9]' log | tail -n 60
         echo "$target: failed. To run an input again: cd $PWD && ../../bin/fuzz_$target FILE"

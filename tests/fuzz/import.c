@@ -1,0 +1,65 @@
+/* A file is imported into an empty store. Its winners must then survive an export and a second
+ * import unchanged, and /best and /best/source must cope with them. */
+#include <stdlib.h>
+
+#include "daemon/http/route.h"
+#include "daemon/store/query.h"
+#include "daemon/transfer/transfer.h"
+#include "tests/fuzz/fuzz.h"
+
+static void require_round_trip(const struct node *node, const atomic_bool *stop)
+{
+    struct import_counts counts;
+    struct error error;
+    char *first = transfer_export(node, stop, &error), *second = NULL;
+    require_success(first && transfer_import(node, first, strlen(first), stop, &counts, &error) &&
+                        (second = transfer_export(node, stop, &error)),
+                    &error);
+    require(counts.added == 0 && counts.replaced == 0 && strcmp(first, second) == 0);
+    free(first);
+    free(second);
+}
+
+static void ask(const struct node *node, handler *handle)
+{
+    struct error error;
+    struct service service = {.node = node, .misses = misses_create(&error)};
+    cJSON *query = cJSON_Parse(
+        "{\"op\": \"twice\", \"n\": \"64\", \"device\": \"cpu\", \"max_threads\": \"1\"}");
+    struct http_reply reply = {0};
+    require(service.misses && query);
+    if (!handle(&(struct http_request){.service = &service, .query = query}, &reply, &error))
+        require_refusal(&error);
+    cJSON_Delete(query);
+    cJSON_Delete(reply.json);
+    free(reply.text);
+    misses_free(service.misses);
+}
+
+static bool forget_winners(struct connection *writer, void *context, struct error *error)
+{
+    (void)context;
+    return query_script(
+        writer, "DELETE FROM winner_history; DELETE FROM winners; DELETE FROM winner_keys", error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct node *node = fuzz_node();
+    struct device *cpu = &node->devices->items[0];
+    text_copy(cpu->identity, sizeof cpu->identity, "this");
+    char *text = fuzz_text(data, size);
+    atomic_bool stop = false;
+    struct import_counts counts;
+    struct error error;
+    if (!transfer_import(node, text, size, &stop, &counts, &error)) {
+        require_refusal(&error);
+    } else if (counts.added > 0) {
+        require_round_trip(node, &stop);
+        ask(node, get_best);
+        ask(node, get_source);
+        require_success(store_transact(node->store, forget_winners, NULL, &error), &error);
+    }
+    free(text);
+    return 0;
+}
