@@ -65,6 +65,7 @@ class Daemon:
         # on purpose must die of their own signal.
         self.reports = folder / "sanitizer"
         options = f"log_path='{self.reports}':handle_segv=0:allocator_may_return_null=1"
+        options += ":verify_asan_link_order=0"  # the tests of faults preload a library
         self.env = os.environ | {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": options} | (env or {})
         self.start()
 
