@@ -27,11 +27,13 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.68)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 
 # What honed reads at run time: kernels, which it compiles on demand, the dashboard and the schemas.

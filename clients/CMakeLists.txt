@@ -1,4 +1,3 @@
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.68)
 include(GNUInstallDirs)
 
 add_subdirectory(c)

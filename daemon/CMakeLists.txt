@@ -13,8 +13,9 @@ file(GLOB_RECURSE daemon_sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM daemon_sources "${CMAKE_CURRENT_SOURCE_DIR}/main.c")
 add_library(hone_daemon STATIC ${daemon_sources} "${CMAKE_CURRENT_BINARY_DIR}/migrations.c")
 target_compile_definitions(hone_daemon PUBLIC HONE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hone_daemon PUBLIC hone_tuner PkgConfig::microhttpd PkgConfig::sodium
-                                         PkgConfig::sqlite PkgConfig::xxhash Threads::Threads)
+target_link_libraries(hone_daemon PUBLIC hone_tuner PkgConfig::curl PkgConfig::microhttpd
+                                         PkgConfig::sodium PkgConfig::sqlite PkgConfig::systemd
+                                         PkgConfig::xxhash Threads::Threads)
 
 add_executable(honed main.c)
 target_link_libraries(honed PRIVATE hone_daemon)

@@ -1,12 +1,17 @@
 /* honed: starts the parts in order, waits for signals, and stops the parts in reverse. */
+#include <curl/curl.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <systemd/sd-daemon.h>
 
+#include "daemon/allotment.h"
 #include "daemon/http/server.h"
 #include "daemon/log.h"
 #include "daemon/shelf/shelf.h"
+#include "daemon/state.h"
+#include "daemon/watchdog.h"
 #include "daemon/winners/memo.h"
 
 enum { EXIT_USAGE = 2 };
@@ -35,16 +40,27 @@ static void raise_file_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static void wait_for_the_end(const struct node *node, const sigset_t *awaited)
+static void reload(const struct node *node)
+{
+    struct error error;
+    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%.0f", clock_monotonic_s() * 1e6);
+    if (shelf_reload(node, &error))
+        log_line("read the kernel folders again");
+    else
+        log_line("the kernels stay as they were: %s", error.message);
+    sd_notify(0, "READY=1");
+}
+
+static void wait_for_the_end(const struct node *node, const char *url, const sigset_t *awaited)
 {
     int received = 0;
-    while (sigwait(awaited, &received) == 0 && received == SIGHUP) {
-        struct error error;
-        if (shelf_reload(node, &error))
-            log_line("read the kernel folders again");
-        else
-            log_line("the kernels stay as they were: %s", error.message);
-    }
+    log_line("honed " HONE_VERSION ": %zu kernels, state in %s", node->catalog->kernel_count,
+             node->state);
+    log_line("listening on %s", url);
+    sd_notifyf(0, "READY=1\nSTATUS=listening on %s", url);
+    while (sigwait(awaited, &received) == 0 && received == SIGHUP)
+        reload(node);
+    sd_notify(0, "STOPPING=1");
     log_line("stopping on SIG%s", sigabbrev_np(received));
 }
 
@@ -54,24 +70,36 @@ static bool serve(const struct settings *settings, struct error *error)
     raise_file_limit();
     struct service service = {0};
     struct server *server = NULL;
+    struct watchdog *watchdog = NULL;
     struct node *node = node_open(settings, error);
     service.node = node;
     bool ok = node && (server = server_create(&service, error)) &&
               (service.misses = misses_create(error)) && (service.memo = memo_create(error)) &&
               (service.scheduler = scheduler_create(node, server_job_ended, server, error)) &&
-              server_start(server, error);
-    if (ok) {
-        log_line("honed " HONE_VERSION ": %zu kernels, state in %s", node->catalog->kernel_count,
-                 node->state);
-        log_line("listening on %s", server_url(server));
-        wait_for_the_end(node, &awaited);
-    }
+              server_start(server, error) &&
+              (watchdog = watchdog_start(&service, server_url(server), error));
+    if (ok)
+        wait_for_the_end(node, server_url(server), &awaited);
+    watchdog_stop(watchdog);
     scheduler_halt(service.scheduler);
     server_free(server);
     scheduler_free(service.scheduler);
     memo_free(service.memo);
     misses_free(service.misses);
     node_close(node);
+    return ok;
+}
+
+static bool run(const struct settings *settings, struct error *error)
+{
+    if (settings->backup)
+        return state_back_up(settings->state, settings->backup, error);
+    if (settings->restore)
+        return state_restore(settings->state, settings->restore, error);
+    if (sodium_init() < 0 || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return fail(error, ERROR_SYSTEM, NULL, "libsodium or libcurl cannot start");
+    bool ok = allotment_keep_cpus(&settings->cpus, error) && serve(settings, error);
+    curl_global_cleanup();
     return ok;
 }
 
@@ -87,8 +115,7 @@ int main(int argc, char **argv)
         settings_print_help(stdout);
     else if (settings.wants_version)
         puts("honed " HONE_VERSION);
-    else if (!(sodium_init() >= 0 || fail(&error, ERROR_SYSTEM, NULL, "libsodium cannot start")) ||
-             !serve(&settings, &error))
+    else if (!run(&settings, &error))
         status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
         log_line("honed: %s%s", error.message, status == EXIT_USAGE ? " (see honed --help)" : "");

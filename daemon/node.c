@@ -1,15 +1,15 @@
 #include "daemon/node.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "daemon/allotment.h"
 #include "daemon/log.h"
 #include "daemon/metrics.h"
 #include "daemon/shelf/shelf.h"
+#include "daemon/state.h"
 #include "daemon/store/store.h"
 #include "daemon/token.h"
 #include "daemon/winners/atlas.h"
@@ -28,19 +28,6 @@ struct premises {
     pthread_mutex_t lock; /* of `newest`, and of every edition's holders */
     struct node *newest;
 };
-
-static bool claim_state(struct premises *premises, const char *folder, struct error *error)
-{
-    if (!folder_make(folder, error))
-        return false;
-    if (!realpath(folder, premises->state) ||
-        (premises->lock_fd = open(premises->state, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-        return fail_errno(error, "cannot open the state folder %s", folder);
-    return flock(premises->lock_fd, LOCK_EX | LOCK_NB) == 0 ||
-           fail(error, ERROR_BUSY, NULL,
-                "another honed is using the state folder %s: stop it, or give another --state",
-                premises->state);
-}
 
 bool node_own_path(char *path, const char *below_prefix, struct error *error)
 {
@@ -89,6 +76,7 @@ static bool set_up_host(const struct node *node, struct error *error)
         !cache_open(builder->cache, node->state, node->settings->max_cache_bytes, error) ||
         !devices_find(node->devices, host, error))
         return false;
+    allotment_keep_gpus(&node->settings->gpus, node->devices);
     builder->parallel = (size_t)node->devices->items[0].facts.of[FACT_CORES];
     return confine(host, node, error);
 }
@@ -109,8 +97,8 @@ struct node *node_open(const struct settings *settings, struct error *error)
                           .premises = premises,
                           .holders = 2};
     char database[PATH_MAX];
-    if (claim_state(premises, settings->state, error) &&
-        path_join(database, node->state, "hone.db", error) &&
+    if ((premises->lock_fd = state_claim(settings->state, premises->state, error)) >= 0 &&
+        path_join(database, node->state, STATE_DATABASE, error) &&
         (node->store = store_open(database, error)) &&
         token_load(node->state, premises->token, error) && (node->atlas = atlas_create(error)) &&
         (node->metrics = metrics_create(error)) && (node->shelf = shelf_open(node, error)) &&

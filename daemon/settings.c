@@ -1,5 +1,6 @@
 #include "daemon/settings.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -7,70 +8,19 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "daemon/settings_table.h"
 #include "tuner/base/file.h"
 #include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 
 enum { MAX_FILE_BYTES = 1 << 20 };
 
-enum kind { KIND_TEXT, KIND_TEXTS, KIND_PATH, KIND_PATHS, KIND_COUNT, KIND_BYTES, KIND_SWITCH };
-
-struct setting {
-    const char *name; /* of the flag; in a file, `_` may stand for `-` */
-    size_t offset;
-    enum kind kind;
-    const char *placeholder;
-    const char *fallback; /* may be NULL */
-    const char *help;
-};
-
-#define AT(member) offsetof(struct settings, member)
-
-static const struct setting table[] = {
-    {"listen", AT(listen), KIND_TEXT, "HOST:PORT", "127.0.0.1:4663",
-     "the address to serve; port 0 picks a free one"},
-    {"state", AT(state), KIND_PATH, "DIR", NULL,
-     "for the database and the build cache [$XDG_STATE_HOME/hone]"},
-    {"kernels", AT(kernels), KIND_PATHS, "DIR", NULL,
-     "adds the ops and kernels under a folder; may be repeated"},
-    {"cc", AT(cc), KIND_TEXT, "PROGRAM", "cc", "the GCC that builds kernels"},
-    {"tls-certificate", AT(tls_certificate), KIND_PATH, "FILE", NULL,
-     "serves HTTPS with this PEM certificate chain"},
-    {"tls-key", AT(tls_key), KIND_PATH, "FILE", NULL, "the certificate's private key, as PEM"},
-    {"public-name", AT(public_names), KIND_TEXTS, "HOST[:PORT]", NULL,
-     "a name that a reverse proxy serves honed under; may be repeated"},
-    {"confine", AT(confine), KIND_SWITCH, "on|off", "on", "confines compilers and workers"},
-    {"readable", AT(readable), KIND_PATHS, "DIR", NULL,
-     "lets compilers and workers read a folder; may be repeated"},
-    {"max-body-bytes", AT(max_body_bytes), KIND_BYTES, "SIZE", "1MiB", "of a request"},
-    {"max-import-bytes", AT(max_import_bytes), KIND_BYTES, "SIZE", "64MiB", "of an import"},
-    {"max-problems", AT(max_problems), KIND_COUNT, "N", "4096", "in one job"},
-    {"max-queued-jobs", AT(max_queued_jobs), KIND_COUNT, "N", "1000", "that have not ended"},
-    {"max-waiting-clients", AT(max_waiting_clients), KIND_COUNT, "N", "256",
-     "that wait for a job's end"},
-    {"max-exhaustive-configs", AT(max_exhaustive_configs), KIND_COUNT, "N", "100000",
-     "for the strategy \"exhaustive\""},
-    {"compile-timeout-s", AT(compile_timeout_s), KIND_COUNT, "N", "60", "for one compile"},
-    {"compile-memory-bytes", AT(compile_memory_bytes), KIND_BYTES, "SIZE", "2GiB",
-     "for one compile"},
-    {"kernel-memory-bytes", AT(kernel_memory_bytes), KIND_BYTES, "SIZE", "2GiB",
-     "that kernels may allocate beside their arguments"},
-    {"max-cache-bytes", AT(max_cache_bytes), KIND_BYTES, "SIZE", "2GiB",
-     "of the build cache; the least recently used goes first"},
-    {"max-stored-trials", AT(max_stored_trials), KIND_COUNT, "N", "1000000",
-     "of ended jobs; the oldest go first"},
-    {"min-free-disk-bytes", AT(min_free_disk_bytes), KIND_BYTES, "SIZE", "256MiB",
-     "with less, new jobs are refused"},
-    {"gpu-idle-s", AT(gpu_idle_s), KIND_COUNT, "N", NULL,
-     "gives up the context of a GPU that is idle this long [never]"},
-};
-
 void settings_print_help(FILE *out)
 {
     fputs("Usage: honed [OPTION]...\n"
           "Tunes kernels on request, and serves the best config for each problem over HTTP.\n\n",
           out);
-    for (const struct setting *setting = table; setting < table + LENGTH(table); setting++) {
+    for (const struct setting *setting = settings_table; setting->name; setting++) {
         char flag[64];
         text_format(flag, sizeof flag, "--%s %s", setting->name, setting->placeholder);
         fprintf(out, "  %-29s%s", flag, setting->help);
@@ -78,8 +28,7 @@ void settings_print_help(FILE *out)
             fprintf(out, " [%s]", setting->fallback);
         fputc('\n', out);
     }
-    fputs("  --config FILE                reads settings from a file of \"name = value\" lines\n"
-          "  --help, --version\n\n"
+    fputs("  --help, --version\n\n"
           "Then:\n"
           "  curl localhost:4663/bench -d '{\"op\": \"gemm\", \"n\": 1024}'\n"
           "  curl 'localhost:4663/best?op=gemm&n=1024'\n",
@@ -94,13 +43,13 @@ static const struct setting *find(const char *name, size_t length, const char *n
     for (char *underscore = word; (underscore = strchr(underscore, '_'));)
         *underscore = '-';
     struct spelling spelling = {.word = word};
-    for (const struct setting *setting = table; setting < table + LENGTH(table); setting++) {
+    for (const struct setting *setting = settings_table; setting->name; setting++) {
         if (strcasecmp(setting->name, word) == 0)
             return setting;
         spelling_offer(&spelling, setting->name);
     }
     if (strcmp(noun, "flag") == 0)
-        spelling_offer_all(&spelling, (const char *const[]){"config", "help", "version", NULL});
+        spelling_offer_all(&spelling, (const char *const[]){"help", "version", NULL});
     spelling_error(error, &spelling, NULL, noun);
     return NULL;
 }
@@ -138,6 +87,43 @@ static bool read_switch(const struct setting *setting, const char *text, bool *o
                 text);
 }
 
+/* Gives CPU_SETSIZE unless a smaller number comes next. */
+static size_t next_number(const char **at)
+{
+    char *end = NULL;
+    *at += strspn(*at, " ");
+    if (!isdigit((unsigned char)**at))
+        return CPU_SETSIZE;
+    unsigned long number = strtoul(*at, &end, 10);
+    *at = end + strspn(end, " ");
+    return number < CPU_SETSIZE ? number : CPU_SETSIZE;
+}
+
+/* As taskset and systemd write them: "0-3,8" or "0-3 8". */
+static bool read_set(const struct setting *setting, const char *text, struct number_set *set,
+                     struct error *error)
+{
+    *set = (struct number_set){.is_all = strcasecmp(text, "all") == 0};
+    if (set->is_all || strcasecmp(text, "none") == 0)
+        return true;
+    const char *at = text;
+    do {
+        size_t first = next_number(&at), last = first;
+        if (*at == '-') {
+            at++;
+            last = next_number(&at);
+        }
+        if (first > last || last == CPU_SETSIZE)
+            return fail(error, ERROR_INVALID, NULL,
+                        "%s must be all, none, or numbers below %d such as 0-3,8, not \"%.64s\"",
+                        setting->name, CPU_SETSIZE, text);
+        for (size_t number = first; number <= last; number++)
+            CPU_SET(number, &set->members);
+        at += *at == ',';
+    } while (*at);
+    return true;
+}
+
 /* A path named in a file is relative to that file. `file` is "" for a flag. */
 static bool assign(struct settings *settings, const struct setting *setting, const char *text,
                    const char *file, struct error *error)
@@ -148,11 +134,14 @@ static bool assign(struct settings *settings, const struct setting *setting, con
         return read_number(setting, text, member, error);
     if (setting->kind == KIND_SWITCH)
         return read_switch(setting, text, member, error);
+    if (setting->kind == KIND_SET)
+        return read_set(setting, text, member, error);
     if (!*text)
         return fail(error, ERROR_MISSING, NULL, "%s needs a value: %s", setting->name,
                     setting->placeholder);
     bool in_home = strncmp(text, "~/", 2) == 0 && getenv("HOME");
-    bool is_path = setting->kind == KIND_PATH || setting->kind == KIND_PATHS;
+    bool is_path =
+        setting->kind == KIND_PATH || setting->kind == KIND_PATHS || setting_is_flag_only(setting);
     if (is_path && !(in_home ? path_join(path, getenv("HOME"), text + 2, error)
                              : path_beside(path, file, text, error)))
         return false;
@@ -192,6 +181,8 @@ static bool read_line(struct settings *settings, char *line, const char *path, s
     if (!line)
         return fail(error, ERROR_INVALID, NULL, "expected \"name = value\", not \"%.64s\"", name);
     const struct setting *setting = find(name, strlen(name), "setting", error);
+    if (setting && setting_is_flag_only(setting))
+        return fail(error, ERROR_INVALID, NULL, "%s is only a flag: --%s", name, setting->name);
     return setting && assign(settings, setting, bare_value(line), path, error);
 }
 
@@ -232,10 +223,10 @@ static bool read_flags(struct settings *settings, char *const *argv, bool files,
             return fail(error, ERROR_INVALID, NULL, "\"%.64s\" is not a flag", word);
         const char *name = word + 2;
         size_t length = strcspn(name, "=");
-        bool is_file = length == strlen("config") && strncmp(name, "config", length) == 0;
-        const struct setting *setting = is_file ? NULL : find(name, length, "flag", error);
-        if (!is_file && !setting)
+        const struct setting *setting = find(name, length, "flag", error);
+        if (!setting)
             return false;
+        bool is_file = setting->kind == KIND_CONFIG;
         const char *value = name[length] ? name + length + 1 : *++argv;
         if (!value)
             return fail(error, ERROR_MISSING, NULL, "%s needs a value", word);
@@ -263,13 +254,15 @@ static bool find_state_folder(struct settings *settings, struct error *error)
 bool settings_read(struct settings *settings, char *const *argv, struct error *error)
 {
     *settings = (struct settings){0};
-    for (const struct setting *setting = table; setting < table + LENGTH(table); setting++)
+    for (const struct setting *setting = settings_table; setting->name; setting++)
         if (setting->fallback && !assign(settings, setting, setting->fallback, "", error))
             return false;
     return read_flags(settings, argv, true, error) && read_flags(settings, argv, false, error) &&
            (!settings->tls_certificate == !settings->tls_key ||
             fail(error, ERROR_MISSING, NULL,
                  "give both tls-certificate and tls-key, or neither")) &&
+           (!settings->backup || !settings->restore ||
+            fail(error, ERROR_INVALID, NULL, "give --backup or --restore, not both")) &&
            (settings->state || find_state_folder(settings, error));
 }
 

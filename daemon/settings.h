@@ -2,6 +2,7 @@
 #ifndef HONE_SETTINGS_H
 #define HONE_SETTINGS_H
 
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -14,10 +15,16 @@ struct text_list {
     size_t count;
 };
 
+struct number_set {
+    bool is_all;
+    cpu_set_t members; /* unless it is all */
+};
+
 struct settings {
     const char *listen;
     const char *state;
     struct text_list kernels;
+    struct number_set cpus, gpus;
     const char *cc;
     const char *tls_certificate, *tls_key; /* both or neither */
     struct text_list public_names;
@@ -37,6 +44,7 @@ struct settings {
     int64_t min_free_disk_bytes;
     int64_t gpu_idle_s; /* 0 to keep contexts for ever */
 
+    const char *backup, *restore; /* at most one; with either, nothing is served */
     bool wants_help, wants_version;
     struct arena arena;
 };

@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/shelf/inspection.h"
 #include "daemon/shelf/stock.h"
+#include "daemon/state.h"
 #include "tuner/base/file.h"
 #include "tuner/base/spelling.h"
 
@@ -21,7 +22,7 @@ struct shelf *shelf_open(const struct node *node, struct error *error)
 {
     struct shelf *shelf = allocated(calloc(1, sizeof *shelf), error);
     if (shelf && node_own_path(shelf->built_in, "share/hone/kernels", error) &&
-        path_join(shelf->uploads, node->state, "uploads", error)) {
+        path_join(shelf->uploads, node->state, STATE_UPLOADS, error)) {
         pthread_mutex_init(&shelf->lock, NULL);
         return shelf;
     }

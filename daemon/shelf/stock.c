@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -101,25 +100,16 @@ bool stock_drop(struct stock *stock, enum entry_kind kind, const char *name)
     return false;
 }
 
-static bool sync_path(const char *path, struct error *error)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot write %s", path);
-    if (fd >= 0)
-        close(fd);
-    return ok;
-}
-
 bool stock_save(const char *folder, const struct upload *upload, struct error *error)
 {
     char path[PATH_MAX], draft[PATH_MAX], parent[PATH_MAX];
     if (!path_of(path, folder, upload->kind, upload->name, error) ||
         !path_join(draft, folder, ".draft", error) || !path_join(parent, folder, "..", error) ||
-        !folder_make(folder, error) || !sync_path(parent, error))
+        !folder_make(folder, error) || !path_sync(parent, error))
         return false;
-    if (file_write(draft, upload->text, error) && sync_path(draft, error) &&
+    if (file_write(draft, upload->text, error) && path_sync(draft, error) &&
         (rename(draft, path) == 0 || fail_errno(error, "cannot write %s", path)))
-        return sync_path(folder, error);
+        return path_sync(folder, error);
     unlink(draft);
     return false;
 }
@@ -129,5 +119,5 @@ bool stock_erase(const char *folder, enum entry_kind kind, const char *name, str
     char path[PATH_MAX];
     return path_of(path, folder, kind, name, error) &&
            (unlink(path) == 0 || fail_errno(error, "cannot delete %s", path)) &&
-           sync_path(folder, error);
+           path_sync(folder, error);
 }

@@ -1,6 +1,8 @@
 #include "daemon/store/store.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "daemon/store/migrations.h"
 #include "daemon/store/query.h"
@@ -14,18 +16,22 @@ static bool apply_migration(struct connection *writer, void *context, struct err
     return query_script(writer, migrations[version], error) && query_script(writer, mark, error);
 }
 
+static bool read_version(struct connection *connection, int64_t *version, struct error *error)
+{
+    struct query query = {"PRAGMA user_version", .on_row = query_keep_integer, .context = version};
+    return query_run(connection, &query, error) &&
+           ((*version >= 0 && *version <= migration_count) ||
+            fail(error, ERROR_INVALID, NULL,
+                 "it was written by a newer hone (format %lld; this one knows up to %d): "
+                 "upgrade, or give another --state",
+                 (long long)*version, migration_count));
+}
+
 static bool migrate(struct store *store, struct error *error)
 {
     int64_t version = 0;
-    struct query query = {"PRAGMA user_version", .on_row = query_keep_integer, .context = &version};
-    if (!query_run(&store->writer, &query, error))
-        return false;
-    if (version < 0 || version > migration_count)
-        return fail(error, ERROR_INVALID, NULL,
-                    "it was written by a newer hone (format %lld; this one knows up to %d): "
-                    "upgrade, or give another --state",
-                    (long long)version, migration_count);
-    if (!query_script(&store->writer,
+    if (!read_version(&store->writer, &version, error) ||
+        !query_script(&store->writer,
                       "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                       "PRAGMA foreign_keys = ON",
                       error))
@@ -57,6 +63,46 @@ void store_close(struct store *store)
     connection_close(&store->reader);
     connection_close(&store->writer);
     free(store);
+}
+
+void store_await_writer(struct store *store)
+{
+    pthread_mutex_lock(&store->writer.lock);
+    pthread_mutex_unlock(&store->writer.lock);
+}
+
+/* In one step, which is one read transaction: smaller ones would start again at each write. */
+static bool copy_pages(struct connection *source, struct connection *copy, struct error *error)
+{
+    sqlite3_backup *backup = sqlite3_backup_init(copy->handle, "main", source->handle, "main");
+    int result = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy->handle);
+    sqlite3_backup_finish(backup);
+    return result == SQLITE_DONE || fail(error, ERROR_SYSTEM, NULL, "%s", sqlite3_errstr(result));
+}
+
+static bool is_ok_row(void *context, sqlite3_stmt *row, struct error *error)
+{
+    (void)context;
+    return strcmp(row_text(row, 0), "ok") == 0 ||
+           fail(error, ERROR_INVALID, NULL, "it is damaged: %.200s", row_text(row, 0));
+}
+
+/* The copy has no write-ahead log, so it is one file, and can be read on a read-only disk. */
+bool store_copy(const char *from, const char *to, struct error *error)
+{
+    struct connection source = {0}, copy = {0};
+    struct query check = {"PRAGMA quick_check(1)", .on_row = is_ok_row};
+    int64_t version = 0;
+    if (access(from, R_OK) != 0)
+        return fail_errno(error, "cannot read %s", from);
+    bool ok = connection_open(&source, from, error) && read_version(&source, &version, error) &&
+              (version > 0 || fail(error, ERROR_INVALID, NULL, "it is empty, or not hone's")) &&
+              connection_open(&copy, to, error) && copy_pages(&source, &copy, error) &&
+              query_script(&copy, "PRAGMA journal_mode = DELETE", error) &&
+              query_run(&copy, &check, error);
+    connection_close(&copy);
+    connection_close(&source);
+    return ok || fail_at(error, "cannot copy %s", from);
 }
 
 uint64_t store_revision(struct store *store)

@@ -13,6 +13,13 @@ struct store;
 struct store *store_open(const char *path, struct error *error);
 void store_close(struct store *store);
 
+/* Returns once no write is under way, so never if one hangs. */
+void store_await_writer(struct store *store);
+
+/* Copies a database as it is at one moment, without holding up a daemon that writes to it. `to`
+ * must not exist. Fails unless the copy is sound, and one that store_open would take. */
+bool store_copy(const char *from, const char *to, struct error *error);
+
 /* It rises whenever winners or peaks have changed. What is read after this call is at least as new.
  */
 uint64_t store_revision(struct store *store);

@@ -1,11 +1,13 @@
 #include "tuner/base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tuner/base/text.h"
 
@@ -58,6 +60,15 @@ bool file_write(const char *path, const char *text, struct error *error)
         return fail_errno(error, "cannot write %s", path);
     bool written = fputs(text, file) >= 0;
     return (fclose(file) == 0 && written) || fail_errno(error, "cannot write %s", path);
+}
+
+bool path_sync(const char *path, struct error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot write %s", path);
+    if (fd >= 0)
+        close(fd);
+    return ok;
 }
 
 bool folder_make(const char *path, struct error *error)

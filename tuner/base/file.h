@@ -18,6 +18,9 @@ char *file_read(const char *path, size_t limit, size_t *length, struct error *er
 
 bool file_write(const char *path, const char *text, struct error *error);
 
+/* Returns once the file, or the folder's list of entries, is on the disk. */
+bool path_sync(const char *path, struct error *error);
+
 /* Makes the folder and its parents, for this user alone. */
 bool folder_make(const char *path, struct error *error);
 

@@ -1,0 +1,139 @@
+#include "daemon/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "daemon/shelf/stock.h"
+#include "daemon/store/store.h"
+#include "tuner/base/file.h"
+
+/* A log that stayed behind would be replayed into the restored database. */
+static const char *const replaced_entries[] = {STATE_DATABASE, STATE_DATABASE "-wal",
+                                               STATE_DATABASE "-shm", STATE_UPLOADS};
+
+int state_claim(const char *folder, char *real_path, struct error *error)
+{
+    if (!folder_make(folder, error))
+        return -1;
+    int fd = realpath(folder, real_path) ? open(real_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd < 0) {
+        error_set_errno(error, "cannot open the state folder %s", folder);
+    } else if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        error_set(error, ERROR_BUSY, NULL,
+                  "another honed is using the state folder %s: stop it, or give another --state",
+                  real_path);
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+static bool make_draft(char *path, const char *parent, const char *pattern, struct error *error)
+{
+    return path_join(path, parent, pattern, error) &&
+           (mkdtemp(path) || fail_errno(error, "cannot make a folder in %s", parent));
+}
+
+static bool copy_uploads(const char *from, const char *to, struct error *error)
+{
+    char source[PATH_MAX], copy[PATH_MAX];
+    struct stock stock = {0};
+    bool ok = path_join(source, from, STATE_UPLOADS, error) &&
+              path_join(copy, to, STATE_UPLOADS, error) && stock_read(&stock, source, error);
+    for (size_t i = 0; ok && i < stock.count; i++)
+        ok = stock_save(copy, &stock.items[i], error);
+    stock_free(&stock);
+    return ok;
+}
+
+/* The uploads come second, so that none of the winners is for a kernel that came too late. */
+static bool copy_state(const char *from, const char *to, struct error *error)
+{
+    char source[PATH_MAX], copy[PATH_MAX];
+    return path_join(source, from, STATE_DATABASE, error) &&
+           path_join(copy, to, STATE_DATABASE, error) && store_copy(source, copy, error) &&
+           copy_uploads(from, to, error) && path_sync(to, error);
+}
+
+static bool publish(const char *draft, const char *backup, struct error *error)
+{
+    if (rename(draft, backup) == 0)
+        return true;
+    return errno == ENOTEMPTY || errno == EEXIST || errno == ENOTDIR
+               ? fail(error, ERROR_INVALID, NULL, "%s exists already: name a new folder", backup)
+               : fail_errno(error, "cannot make %s", backup);
+}
+
+bool state_back_up(const char *state, const char *backup, struct error *error)
+{
+    char path[PATH_MAX], draft[PATH_MAX];
+    text_copy(path, sizeof path, backup);
+    const char *parent = dirname(path);
+    if (!folder_make(parent, error) || !make_draft(draft, parent, ".hone-XXXXXX", error))
+        return false;
+    if (!copy_state(state, draft, error) || !publish(draft, backup, error)) {
+        folder_remove(draft);
+        return false;
+    }
+    if (!path_sync(parent, error))
+        return false;
+    log_line("backed up %s in %s", state, backup);
+    return true;
+}
+
+static bool move_entries(const char *from, const char *to, struct error *error)
+{
+    for (size_t i = 0; i < LENGTH(replaced_entries); i++) {
+        char source[PATH_MAX], target[PATH_MAX];
+        if (!path_join(source, from, replaced_entries[i], error) ||
+            !path_join(target, to, replaced_entries[i], error))
+            return false;
+        if (rename(source, target) != 0 && errno != ENOENT)
+            return fail_errno(error, "cannot move %s to %s", source, to);
+    }
+    return path_sync(to, error);
+}
+
+static bool swap_in(const char *state, const char *draft, struct error *error)
+{
+    char aside[PATH_MAX];
+    if (!make_draft(aside, state, "replaced-XXXXXX", error) || !move_entries(state, aside, error))
+        return false;
+    if (rmdir(aside) != 0)
+        log_line("what was there is now in %s", aside);
+    return move_entries(draft, state, error);
+}
+
+/* Files that root made could not be opened by a daemon that has a user of its own. */
+static bool is_ours(int fd, const char *state, struct error *error)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return fail_errno(error, "cannot examine %s", state);
+    return status.st_uid == geteuid() ||
+           fail(error, ERROR_FORBIDDEN, NULL,
+                "%s belongs to another user: restore it as that one, with sudo -u '#%u'", state,
+                (unsigned)status.st_uid);
+}
+
+bool state_restore(const char *state, const char *backup, struct error *error)
+{
+    char real[PATH_MAX], draft[PATH_MAX];
+    int fd = state_claim(state, real, error);
+    bool has_draft =
+        fd >= 0 && is_ours(fd, real, error) && make_draft(draft, real, "restoring-XXXXXX", error);
+    bool ok = has_draft && copy_state(backup, draft, error) && swap_in(real, draft, error);
+    if (has_draft)
+        folder_remove(draft);
+    if (fd >= 0)
+        close(fd);
+    if (ok)
+        log_line("restored %s from %s", real, backup);
+    return ok;
+}
