@@ -5,36 +5,13 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "daemon/jobs/janitor.h"
-#include "daemon/jobs/run.h"
+#include "daemon/jobs/job.h"
 #include "daemon/log.h"
 #include "tuner/tuning/device_runner.h"
-
-/* On one device. More would only make each slower, and hold more memory. */
-enum { MAX_RUNNING = 8 };
 
 enum { MAX_STRIKES = 5 };
 static const char struck_out[] =
     "honed died five times while it worked on this job, so it was not resumed";
-
-/* A job's place in one device's queue. */
-struct ticket {
-    struct job *job;
-    struct run *run; /* NULL until its first turn */
-    bool queued;     /* false while it has the device, and once it has ended */
-    struct ticket *next;
-};
-
-struct job {
-    int64_t id;
-    const struct node *node; /* the edition that it was accepted in */
-    atomic_bool stop;
-    enum job_state end;     /* JOB_DONE unless something stops it */
-    struct job_end *record; /* takes the error, if it fails */
-    size_t open_tickets;
-    struct job *next;
-    struct ticket tickets[]; /* for each device */
-};
 
 struct station {
     struct scheduler *scheduler;
@@ -59,62 +36,12 @@ struct scheduler {
     size_t station_count;
 };
 
-static void enqueue(struct station *station, struct ticket *ticket)
-{
-    struct ticket **link = &station->queue;
-    while (*link)
-        link = &(*link)->next;
-    *link = ticket;
-    ticket->next = NULL;
-    ticket->queued = true;
-}
-
-static void dequeue(struct station *station, struct ticket *ticket)
-{
-    struct ticket **link = &station->queue;
-    while (*link != ticket)
-        link = &(*link)->next;
-    *link = ticket->next;
-    ticket->queued = false;
-}
-
-static struct ticket *whose_turn(const struct station *station)
-{
-    size_t running = 0;
-    for (const struct ticket *ticket = station->queue; ticket; ticket = ticket->next)
-        running += ticket->run != NULL;
-    struct ticket *ticket = station->queue;
-    while (ticket && !ticket->run && running >= MAX_RUNNING)
-        ticket = ticket->next;
-    return ticket;
-}
-
 static struct job **link_to(struct scheduler *scheduler, int64_t job_id)
 {
     struct job **link = &scheduler->jobs;
     while (*link && (*link)->id != job_id)
         link = &(*link)->next;
     return link;
-}
-
-/* The first reason to stop a job is the one that it ends with. */
-static void stop_job(struct job *job, enum job_state end, const struct error *error)
-{
-    if (job->end == JOB_DONE) {
-        job->end = end;
-        if (error)
-            job->record->error = *error;
-    }
-    atomic_store(&job->stop, true);
-}
-
-static void free_job(struct job *job)
-{
-    if (!job)
-        return;
-    node_release(job->node);
-    free(job->record);
-    free(job);
 }
 
 static void end_job(struct scheduler *scheduler, struct job *job)
@@ -134,7 +61,7 @@ static void end_job(struct scheduler *scheduler, struct job *job)
     scheduler->job_count--;
     pthread_mutex_unlock(&scheduler->lock);
     scheduler->listener(scheduler->context, job->id, stored ? NULL : &fault);
-    free_job(job);
+    job_free(job);
 }
 
 /* The caller has the ticket to itself, and does not hold the lock. The job may be freed. */
@@ -173,14 +100,14 @@ static void serve_ticket(struct station *station, struct ticket *ticket)
 {
     struct scheduler *scheduler = station->scheduler;
     struct error error;
-    dequeue(station, ticket);
+    ticket_dequeue(&station->queue, ticket);
     pthread_mutex_unlock(&scheduler->lock);
     enum run_state state = take_turn(station, ticket, &error);
     pthread_mutex_lock(&scheduler->lock);
     if (state == RUN_FAILED)
-        stop_job(ticket->job, JOB_FAILED, &error);
+        job_stop(ticket->job, JOB_FAILED, &error);
     if (state == RUN_GOES_ON && ticket->job->end == JOB_DONE) {
-        enqueue(station, ticket);
+        ticket_enqueue(&station->queue, ticket);
         return;
     }
     bool is_last = !station->queue && !scheduler->halted;
@@ -201,7 +128,7 @@ static void await_ticket(struct station *station)
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_sec += idle_s;
-    while (!scheduler->halted && !whose_turn(station)) {
+    while (!scheduler->halted && !ticket_due(station->queue)) {
         if (!releases) {
             pthread_cond_wait(&scheduler->changed, &scheduler->lock);
         } else if (pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC,
@@ -221,26 +148,13 @@ static void *serve_station(void *context)
     struct scheduler *scheduler = station->scheduler;
     pthread_mutex_lock(&scheduler->lock);
     while (!scheduler->halted) {
-        struct ticket *ticket = whose_turn(station);
+        struct ticket *ticket = ticket_due(station->queue);
         if (ticket)
             serve_ticket(station, ticket);
         else
             await_ticket(station);
     }
     pthread_mutex_unlock(&scheduler->lock);
-    return NULL;
-}
-
-static struct job *make_job(const struct scheduler *scheduler, const struct node *node,
-                            struct error *error)
-{
-    struct job *job = allocated(
-        calloc(1, sizeof(struct job) + scheduler->station_count * sizeof(struct ticket)), error);
-    if (job && (job->record = allocated(calloc(1, sizeof *job->record), error))) {
-        job->node = node_hold(node);
-        return job;
-    }
-    free(job);
     return NULL;
 }
 
@@ -251,7 +165,6 @@ static void queue_job(struct scheduler *scheduler, struct job *job,
 {
     request = request && request->count > 0 ? request : NULL;
     pthread_mutex_lock(&scheduler->lock);
-    job->end = JOB_DONE;
     job->next = scheduler->jobs;
     scheduler->jobs = job;
     for (size_t i = 0; i < (request ? request->count : 1); i++) {
@@ -262,7 +175,7 @@ static void queue_job(struct scheduler *scheduler, struct job *job,
             continue;
         job->tickets[device].job = job;
         job->open_tickets++;
-        enqueue(&scheduler->stations[device], &job->tickets[device]);
+        ticket_enqueue(&scheduler->stations[device].queue, &job->tickets[device]);
     }
     pthread_cond_broadcast(&scheduler->changed);
     pthread_mutex_unlock(&scheduler->lock);
@@ -289,9 +202,9 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
         return false;
     struct job_row row = {
         .request = text, .seed = request->seed, .problems = (int64_t)request->count};
-    struct job *job = make_job(scheduler, request->node, error);
+    struct job *job = job_create(request->node, error);
     if (!job || !store_add_job(scheduler->node->store, &row, error)) {
-        free_job(job);
+        job_free(job);
         pthread_mutex_lock(&scheduler->lock);
         scheduler->job_count--;
         pthread_mutex_unlock(&scheduler->lock);
@@ -307,7 +220,7 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
 static bool resume_job(void *context, const struct job_row *row, struct error *error)
 {
     struct scheduler *scheduler = context;
-    struct job *job = make_job(scheduler, scheduler->node, error);
+    struct job *job = job_create(scheduler->node, error);
     if (!job)
         return false;
     struct bench_request request;
@@ -342,9 +255,9 @@ void scheduler_cancel(struct scheduler *scheduler, int64_t job_id)
     pthread_mutex_lock(&scheduler->lock);
     struct job *job = *link_to(scheduler, job_id);
     for (size_t i = 0; job && job->open_tickets > 0 && i < scheduler->station_count; i++) {
-        stop_job(job, JOB_CANCELLED, NULL);
+        job_stop(job, JOB_CANCELLED, NULL);
         if (job->tickets[i].queued)
-            dequeue(&scheduler->stations[i], waiting[count++] = &job->tickets[i]);
+            ticket_dequeue(&scheduler->stations[i].queue, waiting[count++] = &job->tickets[i]);
     }
     pthread_mutex_unlock(&scheduler->lock);
     for (size_t i = 0; i < count; i++)
@@ -434,11 +347,8 @@ void scheduler_free(struct scheduler *scheduler)
 {
     if (!scheduler)
         return;
-    for (struct job *job; (job = scheduler->jobs); free_job(job)) {
+    for (struct job *job; (job = scheduler->jobs); job_free(job))
         scheduler->jobs = job->next;
-        for (size_t i = 0; i < scheduler->station_count; i++)
-            run_free(job->tickets[i].run);
-    }
     for (size_t i = 0; i < scheduler->station_count; i++)
         device_runner_free(scheduler->stations[i].runner);
     janitor_stop(scheduler->janitor);

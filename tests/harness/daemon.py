@@ -66,7 +66,8 @@ class Daemon:
         self.reports = folder / "sanitizer"
         options = f"log_path='{self.reports}':handle_segv=0:allocator_may_return_null=1"
         options += ":verify_asan_link_order=0"  # the tests of faults preload a library
-        self.env = os.environ | {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": options} | (env or {})
+        sanitizers = {f"{name}SAN_OPTIONS": options for name in ("A", "UB", "T")}
+        self.env = os.environ | sanitizers | (env or {})
         self.start()
 
     def start(self) -> None:

@@ -1,0 +1,41 @@
+/* A job that has not ended, and its places in the devices' queues. Nothing here locks: the
+ * scheduler does. */
+#ifndef HONE_JOB_H
+#define HONE_JOB_H
+
+#include "daemon/jobs/janitor.h"
+#include "daemon/jobs/run.h"
+
+/* A job's place in one device's queue. */
+struct ticket {
+    struct job *job;
+    struct run *run; /* NULL until its first turn */
+    bool queued;     /* false while it has the device, and once it has ended */
+    struct ticket *next;
+};
+
+struct job {
+    int64_t id;
+    const struct node *node; /* the edition that it was accepted in */
+    atomic_bool stop;
+    enum job_state end;     /* JOB_DONE unless something stops it */
+    struct job_end *record; /* takes the error, if it fails */
+    size_t open_tickets;
+    struct job *next;
+    struct ticket tickets[]; /* for each device */
+};
+
+/* It holds the node's edition until it is freed. */
+struct job *job_create(const struct node *node, struct error *error);
+void job_free(struct job *job);
+
+/* The first reason to stop a job is the one that it ends with. `error` may be NULL. */
+void job_stop(struct job *job, enum job_state end, const struct error *error);
+
+void ticket_enqueue(struct ticket **queue, struct ticket *ticket);
+void ticket_dequeue(struct ticket **queue, struct ticket *ticket);
+
+/* The ticket whose turn it is, or NULL. */
+struct ticket *ticket_due(struct ticket *queue);
+
+#endif
