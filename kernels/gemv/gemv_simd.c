@@ -2,8 +2,10 @@
  *
  * - ROWS rows are multiplied by x at once, so a vector of x is loaded once for all of them, and
  *   with UNROLL vectors of each there are ROWS * UNROLL sums that do not wait for each other.
- * - A complex row is a real one of twice the length. Its products with the conjugate of x add up to
- *   the real part, and those with x's parts swapped to the imaginary part.
+ * - A complex row is a real one of twice the length. It is multiplied by x's real parts and by its
+ *   imaginary parts apart, and the second sum is turned by i at the end.
+ * - The rows' lanes are added up together, in about a third of the steps that each would take
+ * alone.
  * - A row's last vector overlaps the one before, with the lanes that were counted masked off.
  * - Each thread has a band of rows. */
 #include "../common/shares.h"
@@ -17,14 +19,32 @@ static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[R
     UNROLLED
     for (int r = 0; r < ROWS; r++) {
         vector a = (vector)((int_vector)load(rows[r] + j) & mask);
-        sums[r][0] += a * (PARTS == 1 ? factors : conjugate(factors));
-        if (PARTS == 2)
-            sums[r][PARTS - 1] += a * swap_lanes(factors, 1);
+        UNROLLED
+        for (int part = 0; part < PARTS; part++)
+            sums[r][part] += a * shuffle(factors, factors, (lane_numbers() & -PARTS) + part);
     }
 }
 
-/* n is at least a vector's WIDTH. */
-static INLINED void multiply_rows(long n, const T *const rows[ROWS], const T *x, number dots[ROWS])
+/* Element i of the result is the sum of the elements of terms[i], for up to WIDTH of them. Each
+ * step merges two vectors into one, which has half as many partial sums of each. */
+static INLINED vector sums_of_elements(int count, vector *terms)
+{
+    UNROLLED
+    for (int bit = PARTS - 1; bit < __builtin_ctz(LANES); bit++) {
+        int half = 1 << bit, apart = half / PARTS;
+        int_vector left = lane_numbers() + (lane_numbers() >> bit & 1) * (LANES - half);
+        UNROLLED
+        for (int i = 0; i < count; i += 2 * apart) {
+            vector x = terms[i], y = terms[i + apart < count ? i + apart : i];
+            terms[i] = i + apart < count ? shuffle(x, y, left) + shuffle(x, y, left + half)
+                                         : x + swap_lanes(x, half);
+        }
+    }
+    return terms[0];
+}
+
+/* n is at least a vector's WIDTH. `dots` has room for whole vectors. */
+static INLINED void multiply_rows(long n, const T *const rows[ROWS], const T *x, T *dots)
 {
     enum { STEP = UNROLL * WIDTH };
     const int_vector all = ~(int_vector){0};
@@ -42,6 +62,7 @@ static INLINED void multiply_rows(long n, const T *const rows[ROWS], const T *x,
         add_products(sums[0], rows, x, j, all);
     if (j < n)
         add_products(sums[0], rows, x, n - WIDTH, lane_numbers() >= (int)(j + WIDTH - n) * PARTS);
+    vector terms[ROWS];
     UNROLLED
     for (int r = 0; r < ROWS; r++) {
         vector first = sums[0][r][0], second = sums[0][r][PARTS - 1];
@@ -50,8 +71,13 @@ static INLINED void multiply_rows(long n, const T *const rows[ROWS], const T *x,
             first += sums[v][r][0];
             second += sums[v][r][PARTS - 1];
         }
-        dots[r] = from_parts(sum_of_lanes(first), sum_of_lanes(second));
+        terms[r] = first;
+        if (PARTS == 2)
+            terms[r] += times_i(second);
     }
+    UNROLLED
+    for (int r = 0; r < ROWS; r += WIDTH)
+        store(dots + r, sums_of_elements((int)lesser(WIDTH, ROWS - r), terms + r));
 }
 
 SEPARATE static void multiply_band(long m, long n, T alpha, const T *a, long lda, const T *x,
@@ -65,7 +91,7 @@ SEPARATE static void multiply_band(long m, long n, T alpha, const T *a, long lda
     }
     for (long i = 0; n >= WIDTH && i < m; i += ROWS) {
         const T *rows[ROWS];
-        number dots[ROWS];
+        T dots[ROWS + WIDTH];
         UNROLLED
         for (int r = 0; r < ROWS; r++) /* the last row stands in for those that are missing */
             rows[r] = a + lesser(i + r, m - 1) * lda;
@@ -73,7 +99,7 @@ SEPARATE static void multiply_band(long m, long n, T alpha, const T *a, long lda
         UNROLLED
         for (int r = 0; r < ROWS; r++)
             if (i + r < m)
-                update(&y[i + r], alpha, dots[r], beta);
+                update(&y[i + r], alpha, number_of(dots[r]), beta);
     }
 }
 
