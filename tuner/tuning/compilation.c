@@ -151,3 +151,12 @@ void compilation_drop(struct compilation *compilation)
         unit_free(&compilation->builds[i].unit);
     free(compilation);
 }
+
+bool compilation_run(const struct device *device, const struct problem *problem,
+                     struct order *orders, size_t count, const struct deadline *deadline,
+                     struct error *error)
+{
+    struct compilation *compilation = compilation_start(device, problem, orders, count, error);
+    struct build_times times;
+    return compilation && compilation_finish(compilation, orders, deadline, &times, error);
+}

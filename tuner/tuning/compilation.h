@@ -20,4 +20,9 @@ bool compilation_finish(struct compilation *compilation, struct order *orders,
 /* Stops it, and frees it. Any thread may call this. */
 void compilation_drop(struct compilation *compilation);
 
+/* Starts and finishes. */
+bool compilation_run(const struct device *device, const struct problem *problem,
+                     struct order *orders, size_t count, const struct deadline *deadline,
+                     struct error *error);
+
 #endif

@@ -1,0 +1,36 @@
+/* A device's worker, with what is known to be inside it. It is started afresh whenever it is needed
+ * and not there, and may use only the memory that its workspaces call for. */
+#ifndef HONE_STATION_H
+#define HONE_STATION_H
+
+#include <sys/types.h>
+
+#include "tuner/device/device.h"
+#include "tuner/worker/worker.h"
+
+struct station {
+    const struct device *device;
+    struct worker worker;
+    bool used;         /* the worker has run some candidate's code */
+    ino_t cache_inode; /* of the folder that the worker may read */
+    _Atomic int64_t starts;
+    struct readings readings;
+    struct prepared {
+        size_t room_bytes; /* the most that its buffers may have grown to */
+        bool holds_timed_inputs;
+        struct workload workload;
+    } workspaces[WORKSPACE_COUNT];
+};
+
+/* Starts the first worker. `station` is all zeros, and worker_stop ends it. */
+bool station_open(struct station *station, const struct device *device, struct error *error);
+
+bool station_ensure_worker(struct station *station, const atomic_bool *cancel, struct error *error);
+
+/* Lets a workspace's buffers grow to `bytes`. */
+void station_make_room(struct station *station, size_t workspace, size_t bytes);
+
+/* Gives large buffers back, and has a worker ready. */
+void station_rest(struct station *station);
+
+#endif
