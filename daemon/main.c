@@ -11,6 +11,7 @@
 #include "daemon/log.h"
 #include "daemon/shelf/shelf.h"
 #include "daemon/state.h"
+#include "daemon/upstream/upstream.h"
 #include "daemon/watchdog.h"
 #include "daemon/winners/memo.h"
 
@@ -76,13 +77,16 @@ static bool serve(const struct settings *settings, struct error *error)
     bool ok = node && (server = server_create(&service, error)) &&
               (service.misses = misses_create(error)) && (service.memo = memo_create(error)) &&
               (service.scheduler = scheduler_create(node, server_job_ended, server, error)) &&
+              (!settings->upstream || (service.upstream = upstream_start(node, error))) &&
               server_start(server, error) &&
               (watchdog = watchdog_start(&service, server_url(server), error));
     if (ok)
         wait_for_the_end(node, server_url(server), &awaited);
     watchdog_stop(watchdog);
     scheduler_halt(service.scheduler);
+    upstream_halt(service.upstream);
     server_free(server);
+    upstream_free(service.upstream);
     scheduler_free(service.scheduler);
     memo_free(service.memo);
     misses_free(service.misses);

@@ -43,7 +43,8 @@ static bool confine(struct host *host, const struct node *node, struct error *er
 {
     const struct settings *settings = node->settings;
     const char *readable[2 * MAX_LISTED + 1] = {0};
-    const char *const secrets[] = {node->state, settings->tls_key, NULL};
+    const char *secrets[4] = {node->state, settings->tls_key};
+    secrets[settings->tls_key ? 2 : 1] = settings->upstream_token_file;
     for (const char *const *path = settings->readable.items; *path; path++)
         if (access(*path, R_OK) != 0)
             return fail_errno(error, "readable: cannot read %s", *path);

@@ -261,6 +261,9 @@ bool settings_read(struct settings *settings, char *const *argv, struct error *e
            (!settings->tls_certificate == !settings->tls_key ||
             fail(error, ERROR_MISSING, NULL,
                  "give both tls-certificate and tls-key, or neither")) &&
+           (settings->upstream || !(settings->upstream_token_file || settings->upstream_cacert) ||
+            fail(error, ERROR_MISSING, NULL,
+                 "upstream-token-file and upstream-cacert go with upstream: give its URL")) &&
            (!settings->backup || !settings->restore ||
             fail(error, ERROR_INVALID, NULL, "give --backup or --restore, not both")) &&
            (settings->state || find_state_folder(settings, error));

@@ -28,6 +28,8 @@ struct settings {
     const char *cc;
     const char *tls_certificate, *tls_key; /* both or neither */
     struct text_list public_names;
+    const char *upstream, *upstream_token_file, *upstream_cacert; /* each may be NULL */
+    int64_t upstream_wait_ms, upstream_interval_s;
     bool confine;
     struct text_list readable;
     int64_t max_body_bytes;

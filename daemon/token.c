@@ -41,26 +41,35 @@ static bool is_fit_for_a_header(const char *text)
     return !text[length] && length >= LEAST_LENGTH && length < TOKEN_SIZE;
 }
 
-bool token_load(const char *state, char token[TOKEN_SIZE], struct error *error)
+bool token_read(const char *path, char token[TOKEN_SIZE], struct error *error)
 {
-    char path[PATH_MAX];
-    struct stat file = {0};
-    if (!path_join(path, state, "token", error) ||
-        (stat(path, &file) != 0 && errno == ENOENT && !make_token(state, path, error)))
-        return false;
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return fail_errno(error, "cannot read %s", path);
     if (file.st_mode & S_IRWXO)
         return fail(error, ERROR_INVALID, NULL, "every user has access to %s: chmod 600 it", path);
     char *text = file_read(path, 4096, NULL, error);
     const char *bare = text ? text_trim(text) : NULL;
     bool ok = bare && (is_fit_for_a_header(bare) ||
                        fail(error, ERROR_INVALID, NULL,
-                            "%s must be one word of %d to %d ASCII characters: remove it, and "
-                            "honed makes a new one",
+                            "%s must be one word of %d to %d ASCII characters",
                             path, LEAST_LENGTH, TOKEN_SIZE - 1));
     if (ok)
         text_copy(token, TOKEN_SIZE, bare);
     free(text);
     return ok;
+}
+
+bool token_load(const char *state, char token[TOKEN_SIZE], struct error *error)
+{
+    char path[PATH_MAX];
+    if (!path_join(path, state, "token", error) ||
+        (access(path, F_OK) != 0 && errno == ENOENT && !make_token(state, path, error)))
+        return false;
+    if (token_read(path, token, error))
+        return true;
+    text_append(error->message, sizeof error->message, "; or remove it, and honed makes a new one");
+    return false;
 }
 
 bool token_matches(const char *token, const char *offer)

@@ -6,7 +6,10 @@
 
 enum { TOKEN_SIZE = 257 };
 
-/* Reads it, or makes a random one if there is none. Refuses one that other users could read. */
+/* Refuses a file that other users could read. */
+bool token_read(const char *path, char token[TOKEN_SIZE], struct error *error);
+
+/* Reads this daemon's own, or makes a random one if there is none. */
 bool token_load(const char *state, char token[TOKEN_SIZE], struct error *error);
 
 /* Takes as long however much of the offer is right. */

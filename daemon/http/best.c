@@ -6,6 +6,7 @@
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
 #include "daemon/store/peak_store.h"
+#include "daemon/upstream/upstream.h"
 #include "daemon/winners/memo.h"
 
 static const char *const best_keys[] = {"kernel", "libraries", "exact", NULL};
@@ -67,8 +68,15 @@ static char *print_answer(const struct node *node, const struct lookup *lookup,
     return json_print(object, error);
 }
 
+bool reply_after_upstream(const struct http_request *request, struct http_reply *reply)
+{
+    struct upstream *upstream = request->service->upstream;
+    return upstream && !request->has_asked_upstream &&
+           (reply->awaited_round = upstream_ask(upstream)) != 0;
+}
+
 struct delivery {
-    const struct service *service;
+    const struct http_request *request;
     struct http_reply *reply;
     struct error *error;
     bool ok;
@@ -77,9 +85,14 @@ struct delivery {
 static void deliver(void *context, const struct remark *remark)
 {
     struct delivery *delivery = context;
-    metrics_note_lookup(delivery->service->node->metrics, remark->match);
+    const struct service *service = delivery->request->service;
+    if (remark->match != MATCH_EXACT && reply_after_upstream(delivery->request, delivery->reply)) {
+        delivery->ok = true;
+        return;
+    }
+    metrics_note_lookup(service->node->metrics, remark->match);
     if (remark->match != MATCH_EXACT)
-        misses_note_request(delivery->service->misses, remark->missed);
+        misses_note_request(service->misses, remark->missed);
     delivery->ok = remark->match == MATCH_NONE
                        ? fail(delivery->error, ERROR_NOT_FOUND, NULL, "%s", remark->text)
                        : allocated(delivery->reply->printed_json = strdup(remark->text),
@@ -114,7 +127,7 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
 {
     const struct service *service = request->service;
     struct memo_stamp stamp = memo_stamp(service->memo, service->node);
-    struct delivery delivery = {service, reply, error, false};
+    struct delivery delivery = {request, reply, error, false};
     if (memo_recall(service->memo, &stamp, request->query, deliver, &delivery))
         return delivery.ok;
     struct lookup lookup;

@@ -4,6 +4,7 @@
 #include "daemon/http/route.h"
 #include "daemon/store/job_store.h"
 #include "daemon/store/peak_store.h"
+#include "daemon/upstream/upstream.h"
 
 static void put_peaks(cJSON *object, const struct roofline *roofline)
 {
@@ -56,7 +57,20 @@ bool get_devices(const struct http_request *request, struct http_reply *reply, s
     return true;
 }
 
-/* Healthy means that look-ups can be answered, so it reads the database. */
+static bool put_upstream(cJSON *health, struct upstream *upstream, struct error *error)
+{
+    struct upstream_status status;
+    if (!upstream_status(upstream, &status, error))
+        return false;
+    cJSON *object = json_put_object(health, "upstream");
+    json_put_string(object, "url", status.url);
+    json_put_boolean(object, "up", status.is_up);
+    json_put_string(object, "message", status.fault.message);
+    json_put_integer(object, "unsent", status.unsent);
+    return true;
+}
+
+/* Healthy means that look-ups can be answered, so it reads the database, and needs no upstream. */
 bool get_health(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
     if (!store_jobs(request->service->node->store, NULL, INT64_MAX, 1, NULL, NULL, error))
@@ -64,5 +78,6 @@ bool get_health(const struct http_request *request, struct http_reply *reply, st
     reply->json = cJSON_CreateObject();
     json_put_string(reply->json, "status", "ok");
     json_put_string(reply->json, "version", HONE_VERSION);
-    return true;
+    struct upstream *upstream = request->service->upstream;
+    return !upstream || put_upstream(reply->json, upstream, error);
 }

@@ -5,6 +5,7 @@
 #include "daemon/http/query_string.h"
 #include "daemon/http/response.h"
 #include "daemon/metrics.h"
+#include "daemon/upstream/upstream.h"
 
 /* A client that is still sending when it is refused may lose the reply with the connection. So the
  * body of a refused request is read and dropped first, unless it is more than this. */
@@ -81,12 +82,29 @@ static void call_handler(void *context)
                                    .body = exchange->body ? exchange->body : "",
                                    .body_length = exchange->length,
                                    .may_wait = exchange->waiter.has_place,
+                                   .has_asked_upstream = exchange->reply.awaited_round != 0,
                                    .stop = &exchange->desk->waiters.closed};
     exchange->reply.status = MHD_HTTP_OK;
     exchange->waiter.failed =
         !exchange->match.route->handle(&request, &exchange->reply, &exchange->waiter.error);
     drop_body(exchange);
     exchange->busy_s += clock_monotonic_s() - began_s;
+}
+
+static void call_after_upstream(void *context)
+{
+    struct exchange *exchange = context;
+    upstream_await(exchange->service.upstream, exchange->reply.awaited_round);
+    call_handler(exchange);
+}
+
+/* With no thread to wait on, the look-up is answered from what is here. */
+static bool await_upstream(struct exchange *exchange)
+{
+    if (waiters_run_aside(&exchange->desk->waiters, &exchange->waiter, call_after_upstream, exchange))
+        return true;
+    call_handler(exchange);
+    return false;
 }
 
 /* Returns whether the connection has been suspended. */
@@ -108,6 +126,8 @@ static bool handle(struct exchange *exchange)
     if (route->traits & ROUTE_WAITS)
         waiters_take_place(waiters, waiter);
     call_handler(exchange);
+    if (exchange->reply.awaited_round)
+        return await_upstream(exchange);
     waiter->job_id = waiter->failed ? 0 : exchange->reply.awaited_job;
     if (waiter->job_id)
         return waiters_suspend(waiters, waiter, exchange->service.scheduler);

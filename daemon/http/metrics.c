@@ -6,6 +6,7 @@
 
 #include "daemon/http/route.h"
 #include "daemon/store/job_store.h"
+#include "daemon/upstream/upstream.h"
 #include "daemon/winners/census.h"
 
 static const char *const match_names[MATCH_COUNT] = {
@@ -105,6 +106,24 @@ static void write_machinery(struct page *page, const struct service *service)
     write_labelled(page, "version", HONE_VERSION, 1);
 }
 
+static bool write_upstream(struct page *page, struct upstream *upstream, struct error *error)
+{
+    struct upstream_status status;
+    if (!upstream_status(upstream, &status, error))
+        return false;
+    write_single(page, "hone_upstream_up", "gauge", "1 if learning and sending both work.",
+                 status.is_up);
+    write_single(page, "hone_upstream_unsent_winners", "gauge",
+                 "Winners that the upstream has not seen.", (double)status.unsent);
+    write_single(page, "hone_upstream_sent_winners_total", "counter",
+                 "Winners that were sent to the upstream.", (double)status.sent);
+    write_single(page, "hone_upstream_learned_winners_total", "counter",
+                 "Winners that were added or replaced from the upstream.", (double)status.learned);
+    write_single(page, "hone_upstream_failures_total", "counter",
+                 "Attempts to learn or to send that failed.", (double)status.failures);
+    return true;
+}
+
 /* A request that matched no route has the method and the route "other". */
 static void begin_route_sample(struct page *page, const char *suffix, size_t route)
 {
@@ -158,7 +177,9 @@ bool get_metrics(const struct http_request *request, struct http_reply *reply, s
     if (!page.out)
         return false;
     reply->type = "text/plain; version=0.0.4; charset=utf-8";
-    bool ok = write_jobs(&page, node, error) && write_winners(&page, request, error);
+    struct upstream *upstream = request->service->upstream;
+    bool ok = write_jobs(&page, node, error) && write_winners(&page, request, error) &&
+              (!upstream || write_upstream(&page, upstream, error));
     write_machinery(&page, request->service);
     write_requests(&page, node->metrics);
     return (text_stream_close(page.out, &reply->text) || fail_memory(error)) && ok;

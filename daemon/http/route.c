@@ -20,6 +20,7 @@ const struct route routes[] = {
     {"GET", "/jobs/ID/report", get_report, KEYS("format", "rows", NULL), ROUTE_SLOW},
     {"GET", "/export", get_export, KEYS(NULL), ROUTE_SLOW},
     {"POST", "/import", post_import, KEYS(NULL), ROUTE_TOKEN | ROUTE_LARGE_BODY | ROUTE_SLOW},
+    {"GET", "/changes", get_changes, KEYS("after", "devices", NULL), 0},
     {"GET", "/provenance", get_provenance, KEYS(NULL), 0},
     {"GET", "/devices", get_devices, KEYS(NULL), 0},
     {"GET", "/ops", get_ops, KEYS(NULL), 0},

@@ -11,6 +11,7 @@ struct service {
     struct scheduler *scheduler;
     struct misses *misses;
     struct memo *memo;
+    struct upstream *upstream; /* NULL if there is none */
 };
 
 struct http_request {
@@ -21,6 +22,7 @@ struct http_request {
     const char *body;   /* followed by a NUL */
     size_t body_length;
     bool may_wait;           /* there is room for one more waiting client */
+    bool has_asked_upstream;
     const atomic_bool *stop; /* set when honed is stopping: a slow handler gives up */
 };
 
@@ -43,6 +45,7 @@ struct http_reply {
     char file_name[128]; /* if set, a browser saves the body; odd characters become `_` */
     char location[128];
     int64_t awaited_job; /* if set, the reply is that job, once it has ended */
+    uint64_t awaited_round; /* see reply_after_upstream */
 };
 
 typedef bool handler(const struct http_request *request, struct http_reply *reply,
@@ -81,11 +84,15 @@ handler get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
 handler put_op, get_op, delete_op, put_kernel, get_kernel, delete_kernel;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
-handler get_export, post_import, get_provenance;
+handler get_changes, get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;
 
 /* The job with its results. */
 bool reply_with_job(const struct service *service, int64_t id, struct http_reply *reply,
                     struct error *error);
+
+/* For a look-up with no exact winner. If this is true, the handler returns true with no body, and is
+ * called once more when the upstream has been asked. */
+bool reply_after_upstream(const struct http_request *request, struct http_reply *reply);
 
 #endif

@@ -114,6 +114,21 @@ static bool gather_all(struct gathering *gathering, struct error *error)
                  problem->op->name, type_info(problem->dtype)->name, lookup.subject.device->name));
 }
 
+/* `shapes=all` has no one shape that could be known to be here. */
+static bool awaits_upstream(const struct http_request *request, const struct lookup *lookup,
+                            bool all_shapes, struct http_reply *reply)
+{
+    struct lookup exactly = *lookup;
+    struct arena arena = {0};
+    struct answer answer = {0};
+    exactly.exact = true;
+    if (!all_shapes && request->service->upstream)
+        lookup_answer(request->service->node, &exactly, &arena, &answer, &(struct error){0});
+    bool is_here = answer.winner != NULL;
+    arena_free(&arena);
+    return !is_here && reply_after_upstream(request, reply);
+}
+
 static char *write_source(const struct gathering *gathering, const char *symbol,
                           struct error *error)
 {
@@ -142,10 +157,11 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
                       : lookup_query_read(node, query, source_keys, &gathering.lookup, error)) &&
               leave_out_libraries(&gathering.lookup, error) &&
               json_string(json_member(query, "name"), "name", &symbol, error) &&
-              (!symbol || export_check_symbol(symbol, "name", error)) &&
-              (shapes ? gather_all(&gathering, error)
-                      : gather_one(&gathering, request->service->misses, error)) &&
-              (reply->text = write_source(&gathering, symbol, error)) != NULL;
+              (!symbol || export_check_symbol(symbol, "name", error));
+    if (ok && !awaits_upstream(request, &gathering.lookup, shapes != NULL, reply))
+        ok = (shapes ? gather_all(&gathering, error)
+                     : gather_one(&gathering, request->service->misses, error)) &&
+             (reply->text = write_source(&gathering, symbol, error)) != NULL;
     free(gathering.winners);
     arena_free(&gathering.arena);
     return ok;

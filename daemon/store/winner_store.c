@@ -9,7 +9,6 @@
     "kernel, library, config, time_us, low_us, high_us, samples, noisy, speedup, ties,"            \
     " source_hash, compiler, libraries, driver, job_id, measured_at, origin"
 
-#define KEY_COLUMNS "device, op, dtype, options, cold, max_threads, transfers, shape"
 #define ALL_BUT_SHAPE                                                                              \
     "device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4 AND cold = ?5 AND max_threads = ?6"   \
     " AND transfers = ?7"
@@ -173,9 +172,9 @@ struct tour {
     void *context;
 };
 
-static bool on_key(void *context, sqlite3_stmt *row, struct error *error)
+bool store_visit_row(struct connection *connection, sqlite3_stmt *row, ranking_visitor *visit,
+                     void *context, struct error *error)
 {
-    struct tour *tour = context;
     struct ranking ranking;
     struct winner_key *key = &ranking.key;
     text_copy(key->device, sizeof key->device, row_text(row, 0));
@@ -186,17 +185,23 @@ static bool on_key(void *context, sqlite3_stmt *row, struct error *error)
                                           sqlite3_column_int(row, 6)};
     text_copy(key->shape, sizeof key->shape, row_text(row, 7));
     struct arena arena = {0};
-    bool ok = store_read_ranking(&tour->connection, &ranking, &arena, error) &&
-              (!ranking.winners || tour->visit(tour->context, &ranking, error));
+    bool ok = store_read_ranking(connection, &ranking, &arena, error) &&
+              (!ranking.winners || visit(context, &ranking, error));
     arena_free(&arena);
     return ok;
+}
+
+static bool on_key(void *context, sqlite3_stmt *row, struct error *error)
+{
+    struct tour *tour = context;
+    return store_visit_row(&tour->connection, row, tour->visit, tour->context, error);
 }
 
 bool store_rankings(struct store *store, ranking_visitor *visit, void *context, struct error *error)
 {
     struct tour tour = {.visit = visit, .context = context};
     /* By length first, which puts n = 64 before n = 128. */
-    struct query query = {"SELECT " KEY_COLUMNS " FROM winner_keys ORDER BY device, op, dtype,"
+    struct query query = {"SELECT " WINNER_KEY_COLUMNS " FROM winner_keys ORDER BY device, op, dtype,"
                           " options, cold, max_threads, transfers, length(shape), shape",
                           .on_row = on_key, .context = &tour};
     bool ok = connection_open(&tour.connection, sqlite3_db_filename(store->reader.handle, "main"),
@@ -290,7 +295,7 @@ static bool write_winners(struct connection *writer, const struct winner_key *ke
 {
     int64_t key_id = 0;
     struct query claim =
-        keyed_query("INSERT INTO winner_keys (" KEY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        keyed_query("INSERT INTO winner_keys (" WINNER_KEY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
                     " ON CONFLICT DO UPDATE SET id = id RETURNING id",
                     key);
     claim.on_row = query_keep_integer;

@@ -93,6 +93,12 @@ bool store_read_ranking(struct connection *writer, struct ranking *ranking, stru
 bool store_write_ranking(struct connection *writer, const struct ranking *ranking,
                          const char *reason, struct error *error);
 
+/* For the store's own use: visits the ranking of the key in a row that begins with these. */
+#define WINNER_KEY_COLUMNS "device, op, dtype, options, cold, max_threads, transfers, shape"
+struct sqlite3_stmt;
+bool store_visit_row(struct connection *connection, struct sqlite3_stmt *row,
+                     ranking_visitor *visit, void *context, struct error *error);
+
 /* For the store's own use, inside a transaction. */
 bool store_write_winners(struct connection *writer, const struct winners_update *update,
                          struct error *error);

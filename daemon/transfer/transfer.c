@@ -57,33 +57,31 @@ struct importing {
     struct import_counts *counts;
 };
 
-static bool import_ranking(struct importing *import, const struct ranking *offered,
-                           struct arena *arena, struct error *error)
+bool transfer_merge(const struct node *node, const char *here, struct connection *writer,
+                    const cJSON *line, struct import_counts *counts, struct error *error)
 {
-    struct ranking stored = {offered->key, NULL};
-    struct merge merge;
-    if (!store_read_ranking(import->writer, &stored, arena, error))
-        return false;
+    struct arena arena = {0};
+    struct ranking offered = {0};
+    struct merge merge = {0};
+    bool ok = line_read(line, node->catalog, here, &arena, &offered, error);
+    struct ranking stored = {offered.key, NULL};
+    ok = ok && store_read_ranking(writer, &stored, &arena, error);
     bool is_new = !stored.winners;
-    if (!merge_rankings(import->node, import->here, &stored, offered, &merge, error))
-        return false;
-    import->counts->added += is_new;
-    import->counts->replaced += !is_new && merge.reason;
-    import->counts->kept += !merge.reason;
-    return !merge.changed || store_write_ranking(import->writer, &stored, merge.reason, error);
+    ok = ok && merge_rankings(node, here, &stored, &offered, &merge, error) &&
+         (!merge.changed || store_write_ranking(writer, &stored, merge.reason, error));
+    counts->added += is_new;
+    counts->replaced += !is_new && merge.reason;
+    counts->kept += !merge.reason;
+    arena_free(&arena);
+    return ok;
 }
 
 static bool import_line(void *context, const cJSON *json, size_t line, struct error *error)
 {
     (void)line;
     struct importing *import = context;
-    struct arena arena = {0};
-    struct ranking offered;
-    bool ok = may_go_on(import->stop, error) &&
-              line_read(json, import->node->catalog, import->here, &arena, &offered, error) &&
-              import_ranking(import, &offered, &arena, error);
-    arena_free(&arena);
-    return ok;
+    return may_go_on(import->stop, error) &&
+           transfer_merge(import->node, import->here, import->writer, json, import->counts, error);
 }
 
 static bool import_lines(struct connection *writer, void *context, struct error *error)

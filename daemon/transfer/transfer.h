@@ -2,6 +2,7 @@
 #ifndef HONE_TRANSFER_H
 #define HONE_TRANSFER_H
 
+#include <cjson/cJSON.h>
 #include <stdatomic.h>
 
 #include "daemon/node.h"
@@ -19,5 +20,11 @@ struct import_counts {
 /* All or nothing. The message of a fault in the text names its line. */
 bool transfer_import(const struct node *node, const char *text, size_t length,
                      const atomic_bool *stop, struct import_counts *counts, struct error *error);
+
+struct connection;
+
+/* One line, inside the caller's transaction. `here` is this node's id. Adds to the counts. */
+bool transfer_merge(const struct node *node, const char *here, struct connection *writer,
+                    const cJSON *line, struct import_counts *counts, struct error *error);
 
 #endif

@@ -1,0 +1,115 @@
+#include "daemon/upstream/learn.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/log.h"
+#include "daemon/store/change_store.h"
+#include "daemon/transfer/transfer.h"
+
+struct learning {
+    const struct node *node;
+    struct link *link;
+    char here[ORIGIN_SIZE];
+    char *devices; /* JSON */
+    struct bookmark bookmark;
+    const cJSON *winners; /* of the page in hand */
+    struct import_counts counts;
+};
+
+static char *list_models(const struct devices *devices, struct error *error)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (size_t i = 0; i < devices->count; i++)
+        if (i == 0 || strcmp(devices->items[i].identity, devices->items[i - 1].identity) != 0)
+            json_put_string(list, NULL, devices->items[i].identity);
+    return json_print(list, error);
+}
+
+static cJSON *fetch_page(const struct learning *learning, struct error *error)
+{
+    char after[32];
+    text_format(after, sizeof after, "%" PRId64, learning->bookmark.serial);
+    cJSON *query = cJSON_CreateObject(), *page = NULL;
+    struct link_call call = {.path = "/changes", .query = query, .expected_key = "winners"};
+    if (allocated(cJSON_AddStringToObject(query, "after", after), error) &&
+        allocated(cJSON_AddStringToObject(query, "devices", learning->devices), error))
+        page = link_call(learning->link, &call, error);
+    cJSON_Delete(query);
+    return page;
+}
+
+static bool read_serial(const cJSON *page, const char *key, int64_t least, int64_t *serial,
+                        struct error *error)
+{
+    const cJSON *json = json_require(page, key, "7", error);
+    return json && json_integer(json, key, least, JSON_MAX_INTEGER, serial, error);
+}
+
+/* A page that is not the last must move on, or it would be asked for without end. */
+static bool read_page(const cJSON *page, int64_t after, struct bookmark *next, int64_t *latest,
+                      struct error *error)
+{
+    const char *id = NULL;
+    const cJSON *json = json_require(page, "node", "\"ID\"", error);
+    return json && json_string(json, "node", &id, error) &&
+           (text_copy(next->upstream, sizeof next->upstream, id) ||
+            fail_mismatch(error, json, "node", "a node's id")) &&
+           read_serial(page, "latest", 0, latest, error) &&
+           read_serial(page, "through", *latest > after ? after + 1 : 0, &next->serial, error);
+}
+
+static bool merge_winners(struct connection *writer, void *context, struct error *error)
+{
+    struct learning *learning = context;
+    const cJSON *winners = learning->winners;
+    for (const cJSON *line = json_first(winners); line; line = json_next(winners, line))
+        if (!transfer_merge(learning->node, learning->here, writer, line, &learning->counts, error))
+            return fail_at(error, "one of its winners");
+    return true;
+}
+
+static bool take_page(struct learning *learning, const cJSON *page, bool *is_last,
+                      struct error *error)
+{
+    const struct bookmark *old = &learning->bookmark;
+    struct lesson lesson = {
+        .devices = learning->devices, .merge = merge_winners, .context = learning};
+    int64_t latest = 0;
+    if (!read_page(page, old->serial, &lesson.bookmark, &latest, error))
+        return fail_at(error, "its reply");
+    bool is_new = strcmp(old->upstream, lesson.bookmark.upstream) != 0;
+    lesson.is_stranger = *old->upstream && (is_new || latest < old->serial);
+    if (lesson.is_stranger) {
+        log_line("upstream: its database is another or an older one, so all is exchanged again");
+        lesson.bookmark.serial = 0;
+    }
+    if (is_new && strcmp(lesson.bookmark.upstream, learning->here) == 0)
+        log_line("upstream: it is this honed, or has a copy of its database");
+    *is_last = lesson.bookmark.serial >= latest;
+    if (!is_new && !lesson.is_stranger && lesson.bookmark.serial == old->serial)
+        return true;
+    learning->winners = json_member(page, "winners");
+    bool ok = node_has_disk_space(learning->node, error) &&
+              store_learn(learning->node->store, &lesson, error);
+    learning->bookmark = lesson.bookmark;
+    return ok;
+}
+
+bool learn_changes(const struct node *node, struct link *link, atomic_ulong *learned,
+                   struct error *error)
+{
+    struct learning learning = {node, link, .devices = list_models(node->devices, error)};
+    bool ok = learning.devices && store_node_id(node->store, learning.here, error) &&
+              store_bookmark(node->store, learning.devices, &learning.bookmark, error);
+    for (bool is_last = false; ok && !is_last && !deadline_cancelled(&link->deadline);) {
+        cJSON *page = fetch_page(&learning, error);
+        learning.counts = (struct import_counts){0};
+        ok = page && take_page(&learning, page, &is_last, error);
+        if (ok)
+            *learned += (unsigned long)(learning.counts.added + learning.counts.replaced);
+        cJSON_Delete(page);
+    }
+    free(learning.devices);
+    return ok;
+}
