@@ -52,6 +52,7 @@ install(DIRECTORY "${data}" DESTINATION share PATTERN compile_flags.txt EXCLUDE 
 add_subdirectory(tuner)
 add_subdirectory(daemon)
 add_subdirectory(clients)
+add_subdirectory(deploy)
 pkg_check_modules(cmocka IMPORTED_TARGET cmocka)
 if(BUILD_TESTING AND cmocka_FOUND)
   add_subdirectory(tests)
