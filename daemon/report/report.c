@@ -180,7 +180,7 @@ static cJSON *parse_trial(const struct node *node, const struct trial_row *trial
     json_put_string(json, "message", trial->message);
     if (*trial->readings)
         json_put(json, "readings", cJSON_Parse(trial->readings));
-    if (results_subject(node, json, &subject))
+    if (cJSON_IsObject(json) && results_subject(node, json, &subject))
         wire_put_rates(json, &subject.problem, trial->time_us);
     return json;
 }
