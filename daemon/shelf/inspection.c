@@ -30,7 +30,8 @@ static bool build_all(struct inspection *inspection, const atomic_bool *stop, st
     return ok;
 }
 
-/* An error holds less than a compiler may say, so the warnings before the first error must go. The linker's own lines do not have that word. */
+/* An error holds less than a compiler may say, so the warnings before the first error must go. The
+ * linker's own lines do not have that word. */
 static void drop_warnings(char *message)
 {
     const char *line = strstr(message, "ld: ");
@@ -149,7 +150,8 @@ static bool has_its_entries(const struct inspection *inspection, struct error *e
     struct launches launches;
     cache_path(device->host->builder.cache, &inspection->builds[0].unit.key, module);
     return !device->type->vet ||
-           device->type->vet(device, &specimen->candidate, &specimen->problem, module, &launches, &(struct readings){0}, error) == FITNESS_FIT ||
+           device->type->vet(device, &specimen->candidate, &specimen->problem, module, &launches,
+                             &(struct readings){0}, error) == FITNESS_FIT ||
            error->code != ERROR_UNKNOWN || blame("launches", error);
 }
 

@@ -151,7 +151,7 @@ bool shelf_put(const struct node *node, const struct upload *upload, const atomi
     ok = catalog && stock_save(node->shelf->uploads, upload, error);
     if (!ok)
         catalog_free(catalog);
-    ok = ok && node_replace_catalog(node, catalog, error);
+    ok = ok && node_replace_catalog(node, catalog, error) && path_sync(node->shelf->uploads, error);
     pthread_mutex_unlock(&node->shelf->lock);
     if (ok)
         log_line("the %s %s was uploaded", entry_kind_names[upload->kind], upload->name);
@@ -203,7 +203,7 @@ bool shelf_delete(const struct node *node, enum entry_kind kind, const char *nam
               stock_erase(node->shelf->uploads, kind, name, error);
     if (!ok)
         catalog_free(catalog);
-    ok = ok && node_replace_catalog(node, catalog, error);
+    ok = ok && node_replace_catalog(node, catalog, error) && path_sync(node->shelf->uploads, error);
     stock_free(&stock);
     node_release(newest);
     pthread_mutex_unlock(&node->shelf->lock);

@@ -58,9 +58,10 @@ static bool add_file(struct stock *stock, const char *folder, const char *file, 
     if (upload.kind == ENTRY_SUITE)
         return true;
     text_format(upload.name, sizeof upload.name, "%.*s", (int)length, file);
-    if (!(upload.text = stock_text(folder, upload.kind, upload.name, error)))
+    upload.text = stock_text(folder, upload.kind, upload.name, error);
+    if (!upload.text && !error->is_shortage)
         log_line("not loaded: %s", error->message);
-    bool ok = !upload.text || stock_append(stock, &upload, error);
+    bool ok = upload.text ? stock_append(stock, &upload, error) : !error->is_shortage;
     free(upload.text);
     return ok;
 }
@@ -109,7 +110,7 @@ bool stock_save(const char *folder, const struct upload *upload, struct error *e
         return false;
     if (file_write(draft, upload->text, error) && path_sync(draft, error) &&
         (rename(draft, path) == 0 || fail_errno(error, "cannot write %s", path)))
-        return path_sync(folder, error);
+        return true;
     unlink(draft);
     return false;
 }
@@ -118,6 +119,5 @@ bool stock_erase(const char *folder, enum entry_kind kind, const char *name, str
 {
     char path[PATH_MAX];
     return path_of(path, folder, kind, name, error) &&
-           (unlink(path) == 0 || fail_errno(error, "cannot delete %s", path)) &&
-           path_sync(folder, error);
+           (unlink(path) == 0 || fail_errno(error, "cannot delete %s", path));
 }

@@ -20,7 +20,7 @@ void stock_free(struct stock *stock);
 bool stock_drop(struct stock *stock, enum entry_kind kind, const char *name); /* false if absent */
 bool stock_append(struct stock *stock, const struct upload *upload, struct error *error);
 
-/* These change the folder, for good once they return. */
+/* These change the folder, or fail and leave it as it was. The caller then syncs it. */
 bool stock_save(const char *folder, const struct upload *upload, struct error *error);
 bool stock_erase(const char *folder, enum entry_kind kind, const char *name, struct error *error);
 

@@ -15,6 +15,7 @@ void error_set(struct error *error, enum error_code code, const char *field, con
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->code = code;
+    error->is_shortage = false;
     text_copy(error->field, sizeof error->field, field ? field : "");
 }
 
@@ -28,6 +29,13 @@ void error_set_errno(struct error *error, const char *format, ...)
     va_end(arguments);
     error_set(error, cause == ENOSPC || cause == EDQUOT ? ERROR_DISK_FULL : ERROR_SYSTEM, NULL,
               "%s: %s", what, strerror(cause));
+    error->is_shortage = cause == ENOMEM || cause == EMFILE || cause == ENFILE;
+}
+
+void error_set_memory(struct error *error)
+{
+    error_set(error, ERROR_SYSTEM, NULL, "out of memory");
+    error->is_shortage = true;
 }
 
 void error_locate(struct error *error, const char *format, ...)

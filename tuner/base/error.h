@@ -24,7 +24,8 @@ enum error_code {
 
 struct error {
     enum error_code code;
-    char field[96]; /* the input at fault; empty if there is none */
+    bool is_shortage; /* of memory or of file descriptors, so the same call may work later */
+    char field[96];   /* the input at fault; empty if there is none */
     char message[1024];
 };
 
@@ -36,6 +37,8 @@ void error_set(struct error *error, enum error_code code, const char *field, con
 void error_set_errno(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+void error_set_memory(struct error *error);
+
 /* Puts the place of the fault, and a colon, before the message. */
 void error_locate(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -44,13 +47,13 @@ void error_locate(struct error *error, const char *format, ...)
 #define fail(...) (error_set(__VA_ARGS__), false)
 #define fail_errno(...) (error_set_errno(__VA_ARGS__), false)
 #define fail_at(...) (error_locate(__VA_ARGS__), false)
-#define fail_memory(error) fail(error, ERROR_SYSTEM, NULL, "out of memory")
+#define fail_memory(error) (error_set_memory(error), false)
 
 /* Sets the error if an allocation gave NULL, and passes the allocation on. */
 static inline void *allocated(void *memory, struct error *error)
 {
     if (!memory)
-        error_set(error, ERROR_SYSTEM, "", "out of memory");
+        error_set_memory(error);
     return memory;
 }
 

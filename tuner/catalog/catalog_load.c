@@ -81,8 +81,13 @@ static bool add_kernel(struct catalog *catalog, const struct manifest *manifest,
     return true;
 }
 
+/* A shortage is no fault of a file's, which must not be left out for it. */
 static bool note_fault(const struct pass *pass, const struct fault *fault)
 {
+    if (fault->error.is_shortage) {
+        *pass->error = fault->error;
+        return false;
+    }
     struct catalog *catalog = pass->catalog;
     struct fault *faults =
         array_grow(catalog->faults, catalog->fault_count, sizeof *faults, pass->error);
@@ -166,7 +171,8 @@ static bool note_unreadable(const struct pass *pass, const FTSENT *entry, enum o
 {
     errno = entry->fts_errno ? entry->fts_errno : ENOTDIR;
     error_set_errno(pass->error, "cannot read the kernel folder %s", entry->fts_path);
-    if (origin == ORIGIN_BUILT_IN || !pass->sources->folders_may_be_gone)
+    if (origin == ORIGIN_BUILT_IN || !pass->sources->folders_may_be_gone ||
+        pass->error->is_shortage)
         return false;
     return pass->kind != ENTRY_OP || /* every pass meets it */
            note_fault(pass, &(struct fault){.origin = origin, .error = *pass->error});
@@ -182,15 +188,18 @@ static bool add_folder(const struct pass *pass, const char *folder, enum origin 
     char *const roots[] = {(char *)folder, NULL};
     FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     bool ok = walk || fail_errno(pass->error, "cannot read the kernel folder %s", folder);
-    for (FTSENT *entry; ok && (entry = fts_read(walk));) {
+    FTSENT *entry = NULL;
+    while (ok && (entry = fts_read(walk))) {
         bool is_root = entry->fts_level == FTS_ROOTLEVEL;
         if (is_passed_over(entry, origin))
             fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_DNR || (is_root && !S_ISDIR(entry->fts_statp->st_mode)))
+        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
+                 (is_root && !S_ISDIR(entry->fts_statp->st_mode)))
             ok = note_unreadable(pass, entry, origin);
         else if (is_of_kind(entry, pass->kind))
             ok = add_file(pass, entry, origin);
     }
+    ok = ok && (errno == 0 || fail_errno(pass->error, "cannot read the kernel folder %s", folder));
     if (walk)
         fts_close(walk);
     return ok;

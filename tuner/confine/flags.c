@@ -1,9 +1,12 @@
 #include "tuner/confine/flags.h"
 
+#include <errno.h>
 #include <regex.h>
-#include <stddef.h>
+#include <string.h>
 
 #include "tuner/base/text.h"
+
+enum { MAX_WORDS = 128, MAX_WORD_BYTES = 4096 };
 
 /* GCC reads options from FILE for any word @FILE, and passes -IX on as the two words -I and X. */
 #define TEXT "[^@-].*"
@@ -66,47 +69,60 @@ static const struct form nvrtc_forms[] = {
 
 static const struct form link_forms[] = {{LIBRARY, NULL}, {NULL, NULL}};
 
-/* Whether the whole word matches. One that cannot be judged, for want of memory, does not. */
-static bool matches(const char *word, const char *pattern)
+/* Whether the whole word matches. One that cannot be judged does not, and sets `lacks_memory`. */
+static bool matches(const char *word, const char *pattern, bool *lacks_memory)
 {
     regex_t regex;
     char anchored[2048];
-    if (!word || !text_format(anchored, sizeof anchored, "^(%s)$", pattern) ||
-        regcomp(&regex, anchored, REG_EXTENDED | REG_NOSUB) != 0)
+    if (!word || !text_format(anchored, sizeof anchored, "^(%s)$", pattern))
         return false;
-    bool found = regexec(&regex, word, 0, NULL, 0) == 0;
-    regfree(&regex);
+    errno = 0; /* regexec reports a lack of memory as a mismatch */
+    bool compiled = regcomp(&regex, anchored, REG_EXTENDED | REG_NOSUB) == 0;
+    bool found = compiled && regexec(&regex, word, 0, NULL, 0) == 0;
+    *lacks_memory |= !found && errno == ENOMEM;
+    if (compiled)
+        regfree(&regex);
     return found;
 }
 
-/* NULL if every word has one of the forms. */
-static const char *first_stranger(const char *const *words, const struct form *forms)
+static bool is_within_limits(const char *const *words, const char *field, struct error *error)
 {
-    while (*words) {
-        const struct form *form = forms;
-        while (form->option && !(matches(words[0], form->option) &&
-                                 (!form->operand || matches(words[1], form->operand))))
-            form++;
-        if (!form->option)
-            break;
-        words += form->operand ? 2 : 1;
-    }
-    return *words;
+    for (size_t i = 0; words[i]; i++)
+        if (i == MAX_WORDS || strlen(words[i]) > MAX_WORD_BYTES)
+            return fail(error, ERROR_LIMIT, field,
+                        "\"%s\" may have at most %d entries, of %d bytes each", field, MAX_WORDS,
+                        MAX_WORD_BYTES);
+    return true;
 }
 
-static bool check(const char *const *flags, const struct form *forms, const char *allowed,
-                  struct error *error)
+/* `advice` follows the first word that has none of the forms. */
+static bool check(const char *const *words, const struct form *forms, const char *field,
+                  const char *advice, struct error *error)
 {
-    const char *flag = first_stranger(flags, forms);
-    return !flag || fail(error, ERROR_INVALID, "flags",
-                         "flags: \"%.200s\" is not allowed. Each flag is a string of its own, and "
-                         "one of: %s",
-                         flag, allowed);
+    if (!is_within_limits(words, field, error))
+        return false;
+    bool lacks_memory = false;
+    while (*words) {
+        const struct form *form = forms;
+        while (form->option &&
+               !(matches(words[0], form->option, &lacks_memory) &&
+                 (!form->operand || matches(words[1], form->operand, &lacks_memory))))
+            form++;
+        if (lacks_memory)
+            return fail_memory(error);
+        if (!form->option)
+            return fail(error, ERROR_INVALID, field, "%s: \"%.200s\" %s", field, *words, advice);
+        words += form->operand ? 2 : 1;
+    }
+    return true;
 }
+
+#define NOT_ALLOWED "is not allowed. Each flag is a string of its own, and one of: "
 
 bool flags_check_gcc(const char *const *flags, struct error *error)
 {
-    return check(flags, gcc_forms,
+    return check(flags, gcc_forms, "flags",
+                 NOT_ALLOWED
                  "-O, -m, -f for optimisation, --param, -std, -g, -W for warnings, -D, -U, -I, "
                  "-isystem, -L, -l, -Wl,-rpath",
                  error);
@@ -114,7 +130,8 @@ bool flags_check_gcc(const char *const *flags, struct error *error)
 
 bool flags_check_nvrtc(const char *const *flags, struct error *error)
 {
-    return check(flags, nvrtc_forms,
+    return check(flags, nvrtc_forms, "flags",
+                 NOT_ALLOWED
                  "--gpu-architecture, --std, -D, -U, -I, --ptxas-options, and NVRTC's options for "
                  "code generation and warnings",
                  error);
@@ -122,9 +139,8 @@ bool flags_check_nvrtc(const char *const *flags, struct error *error)
 
 bool flags_check_link(const char *const *libraries, struct error *error)
 {
-    const char *library = first_stranger(libraries, link_forms);
-    return !library || fail(error, ERROR_INVALID, "link",
-                            "link: \"%.200s\" is not a library's name, such as \"openblas\" or "
-                            "\":libblis.so.4\". Its folder goes in \"flags\", after -L",
-                            library);
+    return check(libraries, link_forms, "link",
+                 "is not a library's name, such as \"openblas\" or \":libblis.so.4\". Its folder "
+                 "goes in \"flags\", after -L",
+                 error);
 }
