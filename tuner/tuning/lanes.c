@@ -93,15 +93,31 @@ void lane_spaces_free(struct lane_spaces *spaces)
     free(spaces->items);
 }
 
+static bool is_overridden(const struct kernel *kernel, const struct overrides *overrides)
+{
+    for (size_t i = 0; i < overrides->count; i++)
+        if (kernel_knob(kernel, overrides->items[i].knob))
+            return true;
+    return false;
+}
+
 bool tuning_plan_check(const struct tuning_plan *plan, struct error *error)
 {
     struct lane_spaces spaces = {0};
+    size_t uncounted = 0; /* spaces that say nothing of whether the overrides can be met */
     bool ok = true;
-    for (size_t i = 0; ok && i < plan->kernel_count; i++)
-        ok = lane_spaces_add(&spaces, plan, plan->kernels[i], error) != LANES_FAILED;
-    if (ok && spaces.count == 0)
+    for (int overridden = 0; overridden <= 1; overridden++) {
+        size_t before = spaces.count;
+        for (size_t i = 0; ok && i < plan->kernel_count; i++) {
+            if (is_overridden(plan->kernels[i], &plan->overrides) != overridden)
+                continue;
+            uncounted = before;
+            ok = lane_spaces_add(&spaces, plan, plan->kernels[i], error) != LANES_FAILED;
+        }
+    }
+    if (ok && spaces.count == uncounted)
         error->code = ERROR_NOT_FOUND;
-    ok = ok && spaces.count > 0;
+    ok = ok && spaces.count > uncounted;
     lane_spaces_free(&spaces);
     return ok;
 }

@@ -39,8 +39,8 @@ struct tuning_plan {
 
 struct tuning;
 
-/* Refuses a plan that no kernel has a legal config for, or that is too large for its strategy. It
- * does not use the runner. */
+/* Refuses a plan that no kernel has a legal config for (of those that have an overridden knob, if
+ * any do), or that is too large for its strategy. It does not use the runner. */
 bool tuning_plan_check(const struct tuning_plan *plan, struct error *error);
 
 struct tuning *tuning_create(const struct tuning_plan *plan, struct error *error);
