@@ -17,6 +17,16 @@
 static const char *const replaced_entries[] = {STATE_DATABASE, STATE_DATABASE "-wal",
                                                STATE_DATABASE "-shm", STATE_UPLOADS};
 
+/* A child that a killed daemon had just forked shares its lock, until it too has died. */
+static bool lock(int fd)
+{
+    enum { TRIES = 50, PAUSE_US = 10000 };
+    for (int i = 0; i < TRIES; i++, usleep(PAUSE_US))
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            return true;
+    return false;
+}
+
 int state_claim(const char *folder, char *real_path, struct error *error)
 {
     if (!folder_make(folder, error))
@@ -24,7 +34,7 @@ int state_claim(const char *folder, char *real_path, struct error *error)
     int fd = realpath(folder, real_path) ? open(real_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (fd < 0) {
         error_set_errno(error, "cannot open the state folder %s", folder);
-    } else if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+    } else if (!lock(fd)) {
         error_set(error, ERROR_BUSY, NULL,
                   "another honed is using the state folder %s: stop it, or give another --state",
                   real_path);

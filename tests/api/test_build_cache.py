@@ -84,7 +84,8 @@ def test_a_compilers_failed_write_fails_the_job_and_is_forgotten(
 
 
 def test_a_source_that_speaks_of_a_full_disk_is_only_a_compile_error(start_daemon, kernels):
-    (kernels / "spin.c").write_text("#error No space left on device\n")
+    source = kernels / "spin.c"
+    source.write_text("#error No space left on device\n" + source.read_text())
     assert start_daemon("--kernels", kernels).tune(**QUICK)["counts"] == {"compile_error": 1}
 
 
