@@ -15,4 +15,5 @@ install(FILES systemd/honed.service DESTINATION lib/systemd/system)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/hone)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" DESTINATION share/doc/hone)
 
+add_subdirectory(slurm)
 include(debian/package.cmake)

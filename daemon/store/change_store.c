@@ -70,11 +70,12 @@ static bool read_page(struct store *store, const char *sql, const char *devices,
 bool store_changes(struct store *store, const char *devices, struct change_page *page,
                    struct error *error)
 {
-    return read_page(store,
-                     "SELECT " WINNER_KEY_COLUMNS ", serial,"
-                     " ?3 IS NULL OR device IN (SELECT value FROM json_each(?3))" FROM_CHANGES
-                         IN_PAGE " ORDER BY serial LIMIT ?4",
-                     devices, MAX_ROWS, page, error);
+    return read_page(
+        store,
+        "SELECT " WINNER_KEY_COLUMNS ", serial,"
+        " ?3 IS NULL OR device IN (SELECT value FROM json_each(?3))" FROM_CHANGES IN_PAGE
+        " ORDER BY serial LIMIT ?4",
+        devices, MAX_ROWS, page, error);
 }
 
 bool store_unsent(struct store *store, struct change_page *page, struct error *error)

@@ -27,8 +27,8 @@ struct link_call {
     const char *expected_key; /* by which the reply is known to be honed's */
 };
 
-/* The caller deletes the reply. ERROR_INVALID means that the upstream refused this very request, and
- * may take another. */
+/* The caller deletes the reply. ERROR_INVALID means that the upstream refused this very request,
+ * and may take another. */
 cJSON *link_call(struct link *link, const struct link_call *call, struct error *error);
 
 #endif

@@ -28,7 +28,8 @@ static bool write_ranking(void *context, const struct ranking *ranking, struct e
 static bool post(struct link *link, const char *lines, struct error *error)
 {
     cJSON *reply = link_call(
-        link, &(struct link_call){.path = "/import", .body = lines, .expected_key = "added"}, error);
+        link, &(struct link_call){.path = "/import", .body = lines, .expected_key = "added"},
+        error);
     bool ok = reply != NULL;
     cJSON_Delete(reply);
     return ok;

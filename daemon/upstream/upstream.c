@@ -228,8 +228,7 @@ void upstream_await(struct upstream *upstream, uint64_t round)
     pthread_mutex_unlock(&upstream->lock);
 }
 
-bool upstream_status(struct upstream *upstream, struct upstream_status *status,
-                     struct error *error)
+bool upstream_status(struct upstream *upstream, struct upstream_status *status, struct error *error)
 {
     pthread_mutex_lock(&upstream->lock);
     const struct lane *worse =

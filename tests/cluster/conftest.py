@@ -19,6 +19,8 @@ def start_node(start_daemon):
     def start(upstream, *flags):
         token = ("--upstream-token-file", upstream.state / "token")
         patience = ("--upstream-wait-ms", 60_000)
-        return start_daemon("--kernels", TWICE, "--upstream", upstream.url, *token, *patience, *flags)
+        return start_daemon(
+            "--kernels", TWICE, "--upstream", upstream.url, *token, *patience, *flags
+        )
 
     return start

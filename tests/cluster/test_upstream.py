@@ -216,7 +216,9 @@ def test_an_upstream_that_lost_its_winners_gets_them_back(central, start_node, t
     miss(node)
     central.stop()
     shutil.rmtree(central.state)
-    shutil.copytree(backup, central.state, ignore=shutil.ignore_patterns("hone.db*" * (fate == "lost")))
+    shutil.copytree(
+        backup, central.state, ignore=shutil.ignore_patterns("hone.db*" * (fate == "lost"))
+    )
     central.start()
     miss(node)
     wait_until(lambda: sizes(central) == [1, 2])
@@ -299,7 +301,9 @@ def test_a_strange_reply_is_reported_and_loses_nothing(start_node, elsewhere, st
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        node = start_node(SimpleNamespace(url=f"127.0.0.1:{server.server_port}", state=elsewhere.state))
+        node = start_node(
+            SimpleNamespace(url=f"127.0.0.1:{server.server_port}", state=elsewhere.state)
+        )
         plant(node, [1])
         miss(node)
         assert cause in health(node)["message"]
