@@ -113,12 +113,12 @@ static bool on_bookmark(void *context, sqlite3_stmt *row, struct error *error)
     return true;
 }
 
-bool store_bookmark(struct store *store, const char *devices, struct bookmark *bookmark,
+bool store_bookmark(struct store *store, const char *outlook, struct bookmark *bookmark,
                     struct error *error)
 {
     *bookmark = (struct bookmark){0};
-    struct query query = {"SELECT upstream, iif(devices = ?, serial, 0) FROM bookmark",
-                          {SQL_TEXT(devices)},
+    struct query query = {"SELECT upstream, iif(outlook = ?, serial, 0) FROM bookmark",
+                          {SQL_TEXT(outlook)},
                           on_bookmark,
                           bookmark};
     return query_run(&store->reader, &query, error);
@@ -134,9 +134,9 @@ static bool learn(struct connection *writer, void *context, struct error *error)
         return false;
     struct query discount = {"UPDATE changes SET unsent = unsent - 1 WHERE serial > ?",
                              .parameters = {SQL_INTEGER(before)}};
-    struct query mark = {"UPDATE bookmark SET upstream = ?, devices = ?, serial = ?",
+    struct query mark = {"UPDATE bookmark SET upstream = ?, outlook = ?, serial = ?",
                          .parameters = {SQL_TEXT(lesson->bookmark.upstream),
-                                        SQL_TEXT(lesson->devices),
+                                        SQL_TEXT(lesson->outlook),
                                         SQL_INTEGER(lesson->bookmark.serial)}};
     return query_run(writer, &discount, error) && query_run(writer, &mark, error);
 }

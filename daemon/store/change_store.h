@@ -38,13 +38,13 @@ struct bookmark {
     int64_t serial;
 };
 
-/* The serial is 0 unless the bookmark was set for the same `devices`, which may be NULL. */
-bool store_bookmark(struct store *store, const char *devices, struct bookmark *bookmark,
+/* The serial is 0 unless the bookmark was set for the same `outlook`, which may be NULL. */
+bool store_bookmark(struct store *store, const char *outlook, struct bookmark *bookmark,
                     struct error *error);
 
 struct lesson {
     struct bookmark bookmark;
-    const char *devices;
+    const char *outlook;
     bool is_stranger; /* the upstream has none of what was sent so far */
     bool (*merge)(struct connection *writer, void *context, struct error *error);
     void *context;

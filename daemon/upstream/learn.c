@@ -12,18 +12,47 @@ struct learning {
     struct link *link;
     char here[ORIGIN_SIZE];
     char *devices; /* JSON */
+    struct digest outlook;
     struct bookmark bookmark;
     const cJSON *winners; /* of the page in hand */
     struct import_counts counts;
 };
 
+static bool repeats_a_model(const struct devices *devices, size_t index)
+{
+    return index > 0 &&
+           strcmp(devices->items[index].identity, devices->items[index - 1].identity) == 0;
+}
+
 static char *list_models(const struct devices *devices, struct error *error)
 {
     cJSON *list = cJSON_CreateArray();
     for (size_t i = 0; i < devices->count; i++)
-        if (i == 0 || strcmp(devices->items[i].identity, devices->items[i - 1].identity) != 0)
+        if (!repeats_a_model(devices, i))
             json_put_string(list, NULL, devices->items[i].identity);
     return json_print(list, error);
+}
+
+/* Which winners are wanted, and which of them are fresh. When that changes all are read again, as
+ * one that lost to this node's own for being stale may now beat it. */
+static struct digest find_outlook(const struct node *node)
+{
+    struct digest digest = {0};
+    for (size_t d = 0; d < node->devices->count; d++) {
+        const struct device *device = &node->devices->items[d];
+        if (repeats_a_model(node->devices, d))
+            continue;
+        digest_add(&digest, device->identity);
+        for (size_t k = 0; k < node->catalog->kernel_count; k++) {
+            struct provenance now;
+            if (!device_provenance(device, node->catalog->kernels[k], &now, &(struct error){0}))
+                continue;
+            const char *const parts[] = {now.source, now.compiler, now.libraries, now.driver};
+            for (size_t i = 0; i < LENGTH(parts); i++)
+                digest_add(&digest, parts[i]);
+        }
+    }
+    return digest;
 }
 
 static cJSON *fetch_page(const struct learning *learning, struct error *error)
@@ -74,7 +103,7 @@ static bool take_page(struct learning *learning, const cJSON *page, bool *is_las
 {
     const struct bookmark *old = &learning->bookmark;
     struct lesson lesson = {
-        .devices = learning->devices, .merge = merge_winners, .context = learning};
+        .outlook = learning->outlook.hex, .merge = merge_winners, .context = learning};
     int64_t latest = 0;
     if (!read_page(page, old->serial, &lesson.bookmark, &latest, error))
         return fail_at(error, "its reply");
@@ -99,9 +128,10 @@ static bool take_page(struct learning *learning, const cJSON *page, bool *is_las
 bool learn_changes(const struct node *node, struct link *link, atomic_ulong *learned,
                    struct error *error)
 {
-    struct learning learning = {node, link, .devices = list_models(node->devices, error)};
+    struct learning learning = {node, link, .devices = list_models(node->devices, error),
+                                .outlook = find_outlook(node)};
     bool ok = learning.devices && store_node_id(node->store, learning.here, error) &&
-              store_bookmark(node->store, learning.devices, &learning.bookmark, error);
+              store_bookmark(node->store, learning.outlook.hex, &learning.bookmark, error);
     for (bool is_last = false; ok && !is_last && !deadline_cancelled(&link->deadline);) {
         cJSON *page = fetch_page(&learning, error);
         learning.counts = (struct import_counts){0};

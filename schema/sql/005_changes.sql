@@ -20,7 +20,7 @@ END;
 -- One row: how far this node has read its upstream's changes.
 CREATE TABLE bookmark (
     upstream TEXT NOT NULL,                 -- its node id; empty until it has answered
-    devices  TEXT NOT NULL,                 -- JSON: the models that were asked for
+    outlook  TEXT NOT NULL,                 -- a hash of the devices and kernels that it was read for
     serial   INTEGER NOT NULL
 );
-INSERT INTO bookmark VALUES ('', '[]', 0);
+INSERT INTO bookmark VALUES ('', '', 0);

@@ -14,7 +14,7 @@ def central(start_daemon):
 
 @pytest.fixture
 def start_node(start_daemon):
-    """Its look-ups wait long enough for the upstream on a loaded machine, unless a flag says not."""
+    """Unless a flag says otherwise, its look-ups wait long enough for a loaded machine."""
 
     def start(upstream, *flags):
         token = ("--upstream-token-file", upstream.state / "token")

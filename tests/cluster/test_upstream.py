@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness.certificate import make_certificate
-from harness.daemon import HONED, wait_until
+from harness.daemon import HONED, ROOT, wait_until
 from harness.winners import as_file, cpu_key, entry, exported, line, send
 
 QUICK = {"kernels": "cheap", "strategy": "default", "samples": 1, "calls_per_sample": 1}
@@ -112,6 +112,28 @@ def test_a_newer_winner_arrives_unasked_but_a_stale_one_replaces_no_fresh_one(ce
     plant(central, [1, 2], entry("spin", measured_at="2999-01-01T00:00:00.000Z"))
     wait_until(lambda: node.get("/best", op="twice", n=1)["kernel"] == "spin")
     assert node.get("/best", op="twice", n=2)["kernel"] == "cheap"
+
+
+def test_after_an_upgrade_a_node_takes_the_winner_that_was_stale_before(
+    central, start_daemon, start_node, tmp_path
+):
+    kernels = shutil.copytree(ROOT / "tests" / "kernels" / "twice", tmp_path / "kernels")
+    source = (kernels / "cheap.c").read_text()
+    (kernels / "cheap.c").write_text(source + "int older;\n")
+    laggard = start_daemon(
+        "--kernels", kernels, "--upstream", central.url, "--upstream-wait-ms", 60_000
+    )
+    upgraded = start_node(central)
+    for node in (laggard, upgraded):
+        node.tune(op="twice", n=8, **QUICK)
+    settle(upgraded)
+    miss(laggard)
+    assert not laggard.get("/best", op="twice", n=8)["imported"]
+    (kernels / "cheap.c").write_text(source)
+    laggard.restart()
+    miss(laggard)
+    best = laggard.get("/best", op="twice", n=8)
+    assert (best["imported"], best["stale"]) == (True, None)
 
 
 def test_what_could_not_be_sent_is_sent_later_also_after_a_kill(central, start_node):
@@ -229,7 +251,7 @@ def test_an_upstream_that_lost_its_winners_gets_them_back(central, start_node, t
 def test_a_loop_of_upstreams_comes_to_rest(central, start_node):
     second = start_node(central)
     third = start_node(second)
-    central.command += third.command[5:7] + ["--upstream", third.url]
+    central.command += [*third.command[5:7], "--upstream", third.url]
     central.command += ["--upstream-token-file", third.state / "token"]
     central.restart()
     ring = [central, second, third]

@@ -1,4 +1,4 @@
-"""A real Slurm with two nodes on loopback, which shares nothing with one that the machine may have."""
+"""A real Slurm with two nodes on loopback, apart from any that the machine may have."""
 
 import getpass
 import ipaddress
