@@ -238,7 +238,9 @@ static bool refuse(struct api *api, long status, struct reply *reply, struct err
     reply->text = NULL;
     return fail(error, status == 404 ? ERROR_NOT_FOUND : ERROR_INVALID,
                 reply_text(refusal, "field"), "%s%s", reply_text(refusal, "message"),
-                status == 401 ? "\nGive the token with --token-file FILE or HONE_TOKEN." : "");
+                status == 401 ? "\nGive the token with --token-file FILE or HONE_TOKEN. "
+                                "That of honed.service is /var/lib/hone/token."
+                              : "");
 }
 
 bool api_call(struct api *api, const struct call *call, struct reply *reply, struct error *error)

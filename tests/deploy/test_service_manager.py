@@ -1,0 +1,98 @@
+"""What honed tells systemd through NOTIFY_SOCKET."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from harness.certificate import make_certificate
+from harness.command import TWICE, sanitizer_flags
+from harness.daemon import HONED, wait_until
+
+PERIOD_S = 0.6
+FED = {"WATCHDOG": "1"}
+
+
+class Manager:
+    def __init__(self, listener):
+        self.listener = listener
+        name = f"hone-test-{uuid.uuid4()}"
+        listener.bind(f"\0{name}")
+        self.env = {"NOTIFY_SOCKET": f"@{name}"}
+        self.watching = self.env | {"WATCHDOG_USEC": str(int(PERIOD_S * 1e6))}
+
+    def next(self, within_s=30):
+        """None if there is silence."""
+        self.listener.settimeout(within_s)
+        with contextlib.suppress(TimeoutError):
+            return dict(
+                line.split("=", 1) for line in self.listener.recv(4096).decode().split("\n")
+            )
+        return None
+
+
+@pytest.fixture
+def manager():
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        yield Manager(listener)
+
+
+def test_it_tells_of_being_ready_reloading_and_stopping(manager, start_daemon):
+    honed = start_daemon(env=manager.env)
+    assert manager.next() == {"READY": "1", "STATUS": f"listening on {honed.url}"}
+    assert honed.worker_pid()
+    honed.process.send_signal(signal.SIGHUP)
+    assert manager.next().keys() == {"RELOADING", "MONOTONIC_USEC"}
+    assert manager.next() == {"READY": "1"}
+    assert "read the kernel folders again" in honed.log
+    honed.stop()
+    assert manager.next() == {"STOPPING": "1"}
+
+
+def test_a_daemon_that_cannot_serve_is_never_ready(manager, start_daemon):
+    with pytest.raises(RuntimeError, match="cannot run no-such-compiler"):
+        start_daemon("--cc", "no-such-compiler", env=manager.watching)
+    assert manager.next(0.01) is None
+
+
+def test_the_watchdog_is_fed_over_tls_and_past_a_proxy_setting(manager, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    flags = ["--tls-key", key, "--tls-certificate", certificate, "--state", tmp_path / "state"]
+    with socket.socket() as proxy:  # which does not listen
+        proxy.bind(("127.0.0.1", 0))
+        env = os.environ | manager.watching | {"no_proxy": "", "NO_PROXY": ""}
+        env["https_proxy"] = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        with subprocess.Popen([HONED, "--listen", "127.0.0.1:0", *flags], env=env) as honed:
+            try:
+                assert "READY" in next(told for told in iter(manager.next, None) if told != FED)
+                assert [manager.next(), manager.next()] == [FED, FED]
+            finally:
+                honed.terminate()
+    assert honed.returncode == 0
+
+
+@pytest.mark.skipif(bool(sanitizer_flags()), reason="a sanitizer's runtime must be loaded first")
+@pytest.mark.parametrize("call", ["accept4", "fdatasync"])
+def test_the_watchdog_starves_while_the_server_or_the_disk_hangs(
+    manager, start_daemon, tmp_path, call
+):
+    library, source = tmp_path / "hang.so", Path(__file__).with_name("hang.c")
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library], check=True)
+    env = manager.watching | {"LD_PRELOAD": str(library), "HANG_FOLDER": str(tmp_path)}
+    honed = start_daemon("--kernels", TWICE, "--readable", library, env=env)
+    wait_until(lambda: manager.next() == FED)
+
+    with ThreadPoolExecutor() as pool:
+        (tmp_path / call).touch()
+        try:
+            job = pool.submit(honed.submit, op="twice", n=8, kernels="spin", samples=1)
+            wait_until(lambda: manager.next(PERIOD_S) is None, 20)
+            assert not job.done()
+        finally:
+            (tmp_path / call).unlink()
+    assert manager.next() == FED
