@@ -191,6 +191,8 @@ static bool refuse_unserved(const struct reading *reading, const struct problem 
     const struct selection *selection = &reading->selection;
     const struct catalog *catalog = reading->node->catalog;
     char hint[sizeof error->message] = "GET /kernels lists what each does";
+    if (selection->count == 0)
+        text_copy(hint, sizeof hint, "add a kernel for this op, or name one in \"kernels\"");
     for (size_t i = 0; reading->device_count == 1 && i < selection->count; i++)
         if (selection->kernels[i]->device != reading->devices[0]->type->kind &&
             selection->kernels[i]->dtypes >> problem->dtype & 1)

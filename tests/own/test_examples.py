@@ -1,8 +1,7 @@
 """The examples are added as a reader would add them, tuned, and exported."""
 
 import pytest
-from harness.daemon import Daemon
-from harness.emulator import emulated, needs_toolkit
+from harness.emulator import needs_toolkit
 from harness.uploads import EXAMPLES, put, send, with_files
 
 SHAPES = {
@@ -11,14 +10,6 @@ SHAPES = {
     "sum_squares": {"n": 20_001},
     "spmv": {"rows": 300},
 }
-
-
-@pytest.fixture(scope="module")
-def node(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples")
-    with Daemon(folder, "--kernels", EXAMPLES, env=emulated(devices=1)) as daemon:
-        assert daemon.get("/kernels")["not_loaded"] == []
-        yield daemon
 
 
 def test_every_example_is_tested_and_none_is_built_in(honed):

@@ -5,7 +5,9 @@ import re
 import subprocess
 import sys
 
+import pytest
 from harness.daemon import BUILD, ROOT
+from harness.emulator import needs_toolkit
 
 CALLER = """
 import ctypes
@@ -15,11 +17,23 @@ print(*mean)
 """
 
 
-def test_the_page_leads_from_a_function_to_a_library(honed, tmp_path):
+@pytest.fixture(scope="module")
+def folder(node, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
     page = (ROOT / "docs" / "your-own-kernel.md").read_text()
     script = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
     path = f"{BUILD / 'bin'}:{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "HONE_URL": honed.url, "HONE_TOKEN": honed.token}
-    subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=env, check=True)
-    assert honed.get("/best", op="means", device="cpu", rows=1000)["kernel"] == "means_strips"
-    assert subprocess.check_output([sys.executable, "-c", CALLER], cwd=tmp_path) == b"3.0 4.0 6.5\n"
+    env = os.environ | {"PATH": path, "HONE_URL": node.url, "HONE_TOKEN": node.token}
+    subprocess.run(["bash", "-euc", script], cwd=folder, env=env, check=True)
+    return folder
+
+
+def test_the_page_leads_from_a_function_to_a_library(node, folder):
+    assert node.get("/best", op="means", device="cpu", rows=1000)["kernel"] == "means_strips"
+    assert subprocess.check_output([sys.executable, "-c", CALLER], cwd=folder) == b"3.0 4.0 6.5\n"
+
+
+@needs_toolkit
+def test_its_cuda_kernel_is_right(node, folder):
+    result = node.tune(op="means", device="cuda:0", rows=70, strategy="default", samples=1)
+    assert result["counts"] == {"ok": 1}

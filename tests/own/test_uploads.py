@@ -134,6 +134,18 @@ WANTED = f"does not match the op neg: define void kernel({ARGS}, void *work)"
         (negator("neg", "elsewhere();"), "source", "undefined reference to `elsewhere'"),
         (negator("neg", link=["no_such"], library=True), "link", "no_such is not installed"),
         (negator("neg", work_bytes="-n"), "work_bytes", "negative"),
+        (negator("neg", tune_params={"tile": [1]}), "tune_params", 'did you mean "knobs"'),
+        (negation(), "op", "must be called op.json"),
+        (negator("neg", constraints=["n = 1"]), "constraints[0]", 'compare with "=="'),
+        (negator("neg", knobs={"threads": "1, 2"}), "threads", "a list needs brackets"),
+        (negator("neg", knobs={"threads": "[2**i for i in range(2)]"}), "threads", 'no "for"'),
+        (negator("neg", source="k.cu", files={"k.cu": "__global__ void k() {}"}), "launches", "needs"),
+        (negator("neg", head="#define TILE 1", knobs={"tile": [1, 2]}), "source", "#ifndef TILE"),
+        (
+            negator("neg", head="#define TILE 1", knobs={"tile": [1, 2]}, runtime=["tile"]),
+            "source",
+            "the source defines TILE itself",
+        ),
         (with_args(ARGS), "source", WANTED),
         (with_args("long n, T x, T *y, void *work"), "source", WANTED),
         (

@@ -5,6 +5,8 @@
 
 #include "tuner/build/module.h"
 #include "tuner/build/signature.h"
+#include "tuner/build/stand_ins.h"
+#include "tuner/catalog/source.h"
 
 /* A signature that does not fit the op's must not get as far as running. */
 #define CALL_HEADING                                                                               \
@@ -14,6 +16,7 @@
     "#pragma GCC diagnostic error \"-Wint-conversion\"\n"                                          \
     "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n"
 
+#define GUARD "HONE_KNOB_"
 #define EXPORTED "__attribute__((visibility(\"default\"))) const "
 
 #define HALVES(...) #__VA_ARGS__ "\n"
@@ -98,6 +101,14 @@ static void define_problem(FILE *out, const struct problem *problem)
         define_in_capitals(out, "", problem->op->options[i].name, problem->options[i]);
 }
 
+/* A #define left in the source would take the knob's place with a mere warning, and every config
+ * would be the same code. Whether the preprocessor reaches it, only the preprocessor knows. */
+static bool may_be_overridden(const struct kernel *kernel, const struct knob *knob)
+{
+    return source_has_directive(kernel->source, "define", knob->macro) &&
+           !source_has_directive(kernel->source, "undef", knob->macro);
+}
+
 static void define_candidate(FILE *out, const struct candidate *candidate,
                              const struct problem *problem, bool all_constant)
 {
@@ -108,15 +119,31 @@ static void define_candidate(FILE *out, const struct candidate *candidate,
     for (size_t i = 0; i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         const struct value *value = config_get(&candidate->config, knob->name);
+        bool is_guarded = !all_constant && may_be_overridden(kernel, knob);
+        if (is_guarded)
+            fprintf(out, "#define %s " GUARD "%s\n", knob->macro, knob->macro);
+        fprintf(out, "#define %s%s ", is_guarded ? GUARD : "", knob->macro);
         if (knob->runtime && all_constant)
-            fprintf(out, "#define %s (%" PRId64 "L)\n", knob->macro, value->number);
+            fprintf(out, "(%" PRId64 "L)\n", value->number);
         else if (knob->runtime)
-            fprintf(out, "#define %s (+hone_knobs[%zu])\n", knob->macro, i);
+            fprintf(out, "(+hone_knobs[%zu])\n", i);
         else if (value_is_name(value))
-            fprintf(out, "#define %s %s\n", knob->macro, value->name);
+            fprintf(out, "%s\n", value->name);
         else
-            fprintf(out, "#define %s %" PRId64 "\n", knob->macro, value->number);
+            fprintf(out, "%" PRId64 "\n", value->number);
     }
+}
+
+/* After the source, a guarded macro must still follow its guard. */
+static void check_guards(FILE *out, const struct kernel *kernel)
+{
+    for (const struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++)
+        if (may_be_overridden(kernel, knob))
+            fprintf(out,
+                    "#line 1 \"<the knobs>\"\n#undef " GUARD "%1$s\n#define " GUARD "%1$s -8191\n"
+                    "#if %1$s != -8191\n#error the source defines %1$s itself, so the knob would do "
+                    "nothing: delete that #define, or put it under #ifndef %1$s\n#endif\n",
+                    knob->macro);
 }
 
 void glue_write_constants(FILE *out, const struct candidate *candidate,
@@ -172,6 +199,7 @@ char *glue_kernel(const struct candidate *candidate, const struct problem *probl
                 REFUSAL_BYTES);
     define_candidate(out, candidate, problem, false);
     fputs(kernel->source, out);
+    check_guards(out, kernel);
     fputs(CALL_HEADING "static void hone_configure(const long *hone_from) {\n"
                        "__builtin_memcpy(hone_knobs, hone_from, sizeof hone_knobs);\n}\n"
                        "static void hone_call(void **hone_values, void *hone_work) {\n",
@@ -200,7 +228,8 @@ char *glue_cubin(const struct candidate *candidate, const struct problem *proble
     if (candidate->kernel->launches.reads_knobs)
         fprintf(out, "__constant__ long " KNOBS_SYMBOL "[%d];\n", MAX_KNOBS);
     define_candidate(out, candidate, problem, false);
-    fputs(candidate->kernel->source, out);
+    stand_ins_write(out, candidate->kernel->source);
+    check_guards(out, candidate->kernel);
     return finish(out, &text, error);
 }
 

@@ -62,6 +62,10 @@ static bool add_op(struct catalog *catalog, const struct manifest *manifest, con
 
 static bool add_kernel(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
 {
+    if (!json_member(json, "op") && json_member(json, "reference"))
+        return fail(manifest->error, ERROR_MISSING, "op",
+                    "this is an op, not a kernel: an op's file must be called op.json, and is "
+                    "uploaded to /ops/NAME");
     const cJSON *op_json = json_require(json, "op", "\"my_op\"", manifest->error);
     const char *op_name = "";
     if (!op_json || !json_string(op_json, "op", &op_name, manifest->error))

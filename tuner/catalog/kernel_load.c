@@ -173,6 +173,13 @@ static bool load_launches(const struct manifest *manifest, const cJSON *json,
     if (kernel->device == DEVICE_CPU && json_member(json, "launches"))
         return fail(manifest->error, ERROR_INVALID, "launches",
                     "\"launches\" are for a GPU: add \"device\": \"cuda\"");
+    const char *extension = strrchr(json_member(json, "source")->valuestring, '.');
+    if (!json_member(json, "launches") && extension && strcmp(extension, ".cu") == 0 &&
+        source_mentions(kernel->source, "__global__"))
+        return fail(manifest->error, ERROR_MISSING, "launches",
+                    "a source with __global__ functions needs \"device\": \"cuda\" and "
+                    "\"launches\", as in [{\"entry\": \"my_kernel\", \"grid\": "
+                    "[\"ceil_div(n, 256)\"], \"block\": [256]}]");
     for (const struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++)
         kernel->launches.reads_knobs |=
             knob->runtime && source_mentions(kernel->source, knob->macro);
@@ -229,6 +236,20 @@ static void take_digest(struct kernel *kernel)
     }
 }
 
+/* The nearest spelling would be no help with these. */
+static bool has_no_foreign_keys(const cJSON *json, struct error *error)
+{
+    static const char *const kernel_tuners[][2] = {
+        {"tune_params", "knobs"},      {"restrictions", "constraints"}, {"kernel_source", "source"},
+        {"compiler_options", "flags"}, {"cmem_args", "constants"},      {"lang", "device"}};
+    for (size_t i = 0; i < LENGTH(kernel_tuners); i++)
+        if (json_member(json, kernel_tuners[i][0]))
+            return fail(error, ERROR_UNKNOWN, kernel_tuners[i][0],
+                        "unknown field \"%s\": did you mean \"%s\"?", kernel_tuners[i][0],
+                        kernel_tuners[i][1]);
+    return true;
+}
+
 const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *json,
                                  const struct op *op)
 {
@@ -240,7 +261,7 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
     kernel->op = op;
     kernel->dtypes = op->dtypes;
     kernel->compete = true;
-    if (!json_only_keys(json, kernel_keys, error) ||
+    if (!has_no_foreign_keys(json, error) || !json_only_keys(json, kernel_keys, error) ||
         !manifest_own_name(manifest, json, kernel->name) || !manifest_files(manifest, json) ||
         !manifest_text(manifest, json, "description", &kernel->description) ||
         !manifest_dtypes(manifest, json, op->dtypes, &kernel->dtypes) ||

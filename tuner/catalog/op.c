@@ -11,6 +11,9 @@ static const char *const op_keys[] = {"name",    "description", "aliases",   "dt
                                       "check",   "tolerance",   "flops",     "bytes",  "files",
                                       "$schema", NULL};
 static const char *const arg_keys[] = {"name", "type", "value", "count", "role", NULL};
+static const char *const usual_types[] = {
+    "T",       "int",     "long",     "float",    "double",   "int8_t",    "int16_t",    "int32_t",
+    "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t", "complex64", "complex128", "half", "bfloat16", NULL};
 
 /* Dims and options are fields of a request, beside these. The last two are variables. */
 static const char *const taken_names[] = {
@@ -116,9 +119,12 @@ static bool find_type(const struct manifest *manifest, const cJSON *json, enum t
         return false;
     if (type_find(spelling.word, type))
         return true;
-    spelling_offer(&spelling, "T");
-    for (enum type each = 0; each < TYPE_COUNT; each++)
-        spelling_offer(&spelling, type_info(each)->c_name);
+    if (strchr(spelling.word, '*') || strstr(spelling.word, "const "))
+        return fail(manifest->error, ERROR_INVALID, "type",
+                    "\"type\" is an element's, so leave \"*\" and \"const\" out of \"%.64s\": a "
+                    "\"count\" makes it a buffer, and the role \"in\" makes it const",
+                    spelling.word);
+    spelling_offer_all(&spelling, usual_types);
     return fail_spelling(manifest->error, &spelling, "type", "type");
 }
 

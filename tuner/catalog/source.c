@@ -158,6 +158,33 @@ static bool ends_in_comment(const char *line, bool in_comment)
     return in_comment;
 }
 
+/* The length of "#pragma unroll" or "#pragma GCC unroll", if the count after it has a name. */
+static size_t unroll_length(const char *line)
+{
+    int length = 0;
+    if (sscanf(line, " # pragma unroll%n", &length) != 0 ||
+        (length == 0 && sscanf(line, " # pragma GCC unroll%n", &length) != 0))
+        return 0;
+    const char *count = line + length, *name = count + strspn(count, " \t(*+-0123456789");
+    bool is_whole = !strchr(count, '\\') && !ends_in_comment(count, false);
+    return is_whole && name > count && text_identifier_length(name) > 0 ? (size_t)length : 0;
+}
+
+/* Neither GCC nor nvcc expands macros in these pragmas, though the count is the commonest of knobs.
+ * As the argument of a macro it is expanded. */
+static void write_unroll(FILE *out, const char *line, size_t number, const char *path)
+{
+    size_t length = unroll_length(line);
+    fprintf(out,
+            "#define HONE_PRAGMA(hone_text) _Pragma(#hone_text)\n"
+            "#define HONE_UNROLL(hone_count) HONE_PRAGMA(%sunroll (hone_count))\n"
+            "#define HONE_COUNT %s\n",
+            memchr(line, 'G', length) ? "GCC " : "", line + length);
+    mark_line(out, number, path);
+    fputs("HONE_UNROLL(HONE_COUNT)\n#undef HONE_UNROLL\n#undef HONE_COUNT\n", out);
+    mark_line(out, number + 1, path);
+}
+
 static bool expand_lines(struct expansion *expansion, const struct file *file, char *text,
                          bool *once)
 {
@@ -169,6 +196,10 @@ static bool expand_lines(struct expansion *expansion, const struct file *file, c
         int include_end = 0, pragma_end = 0;
         struct file header;
         header.path[0] = '\0';
+        if (!in_comment && unroll_length(line) > 0) {
+            write_unroll(expansion->out, line, number, file->path);
+            continue;
+        }
         if (!in_comment && sscanf(line, " # include \"%255[^\"]\"%n", name, &include_end) == 1 &&
             include_end && !find_header(expansion, file, name, &header))
             return false;
@@ -266,6 +297,19 @@ bool source_mentions(const char *source, const char *word)
     for (const char *at = source; (at = strstr(at, word)); at++) {
         bool starts_word = at == source || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
         if (starts_word && text_identifier_length(at) == strlen(word))
+            return true;
+    }
+    return false;
+}
+
+bool source_has_directive(const char *source, const char *verb, const char *word)
+{
+    for (const char *at = source; (at = strchr(at, '#')); at++) {
+        const char *start = at + 1 + strspn(at + 1, " \t");
+        if (strncmp(start, verb, strlen(verb)) != 0)
+            continue;
+        const char *name = start + strlen(verb) + strspn(start + strlen(verb), " \t");
+        if (text_identifier_length(name) == strlen(word) && strncmp(name, word, strlen(word)) == 0)
             return true;
     }
     return false;

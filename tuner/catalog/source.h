@@ -1,6 +1,7 @@
 /* A source file as one text, with the headers that it includes from beside it written in. What is
  * compiled is therefore what was hashed, whatever happens to the files afterwards. #line marks
- * keep the compiler's messages pointing at the right file. */
+ * keep the compiler's messages pointing at the right file. `#pragma unroll MACRO` is written
+ * in a form in which compilers expand the macro. */
 #ifndef HONE_SOURCE_H
 #define HONE_SOURCE_H
 
@@ -28,5 +29,8 @@ bool source_name_is_plain(const char *name);
 
 /* Whether `word` occurs in the text as a whole identifier. */
 bool source_mentions(const char *source, const char *word);
+
+/* Whether it has "#VERB WORD", if only in a comment or a branch that is not taken. */
+bool source_has_directive(const char *source, const char *verb, const char *word);
 
 #endif

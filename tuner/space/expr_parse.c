@@ -354,8 +354,17 @@ static struct node *parse_whole(struct parser *parser)
         return refuse(parser, "an expression may have at most 2000 characters");
     struct node *root = parse_conditional(parser);
     skip_space(parser);
+    const char *loop = root ? NULL : strstr(parser->at, " for ");
+    if (loop) {
+        parser->at = loop + 1;
+        return refuse(parser, "there is no \"for\": list the values, or use range");
+    }
     if (!root || !*parser->at)
         return root;
+    if (*parser->at == '=')
+        return refuse(parser, "compare with \"==\"");
+    if (*parser->at == ',')
+        return refuse(parser, "a list needs brackets, as in [1, 2, 4]");
     return refuse(parser, strchr("&|!", *parser->at)
                               ? "write \"and\", \"or\" and \"not\", as in Python"
                               : "expected an operator or the end");
