@@ -139,11 +139,12 @@ static void check_guards(FILE *out, const struct kernel *kernel)
 {
     for (const struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++)
         if (may_be_overridden(kernel, knob))
-            fprintf(out,
-                    "#line 1 \"<the knobs>\"\n#undef " GUARD "%1$s\n#define " GUARD "%1$s -8191\n"
-                    "#if %1$s != -8191\n#error the source defines %1$s itself, so the knob would do "
-                    "nothing: delete that #define, or put it under #ifndef %1$s\n#endif\n",
-                    knob->macro);
+            fprintf(
+                out,
+                "#line 1 \"<the knobs>\"\n#undef " GUARD "%1$s\n#define " GUARD "%1$s -8191\n"
+                "#if %1$s != -8191\n#error the source defines %1$s itself, so the knob would do "
+                "nothing: delete that #define, or put it under #ifndef %1$s\n#endif\n",
+                knob->macro);
 }
 
 void glue_write_constants(FILE *out, const struct candidate *candidate,

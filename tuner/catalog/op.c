@@ -12,18 +12,20 @@ static const char *const op_keys[] = {"name",    "description", "aliases",   "dt
                                       "$schema", NULL};
 static const char *const arg_keys[] = {"name", "type", "value", "count", "role", NULL};
 static const char *const usual_types[] = {
-    "T",       "int",     "long",     "float",    "double",   "int8_t",    "int16_t",    "int32_t",
-    "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t", "complex64", "complex128", "half", "bfloat16", NULL};
+    "T",        "int",       "long",       "float",   "double",   "int8_t",
+    "int16_t",  "int32_t",   "int64_t",    "uint8_t", "uint16_t", "uint32_t",
+    "uint64_t", "complex64", "complex128", "half",    "bfloat16", NULL};
 
 /* Dims and options are fields of a request, beside these. The last two are variables. */
 static const char *const taken_names[] = {
-    "op",          "dtype",     "device",      "cache",
-    "max_threads", "transfers", "shapes",      "kernels",
-    "knobs",       "by",        "strategy",    "budget_s",
-    "max_trials",  "timeout_s", "samples",     "calls_per_sample",
-    "min_time_s",  "seed",      "suite",       "wait",
-    "configs",     "store",     "kernel",      "libraries",
-    "exact",       "name",      "dtype_bytes", "awkward"};
+    "op",          "dtype",     "device",   "cache",
+    "max_threads", "transfers", "shapes",   "kernels",
+    "knobs",       "by",        "strategy", "budget_s",
+    "max_trials",  "timeout_s", "samples",  "calls_per_sample",
+    "min_time_s",  "seed",      "suite",    "wait",
+    "configs",     "store",     "kernel",   "libraries",
+    "exact",       "shard",     "name",     "dtype_bytes",
+    "awkward"};
 
 const char *const role_names[] = {"in", "out", "inout", NULL};
 
