@@ -2,14 +2,14 @@
 
 import http.client
 import json
-import re
 import ssl
 import stat
 import subprocess
 import sys
 
 import pytest
-from harness.daemon import HONED, ROOT, wait_until
+from harness.daemon import HONED, ROOT
+from harness.tls import https_daemon
 
 JOB = {"op": "twice", "n": 8, "kernels": ["spin"], "strategy": "default", "wait": False}
 
@@ -113,10 +113,13 @@ def test_a_weak_token_is_refused(tmp_path, text, mode, message):
 
 
 def test_it_serves_tls_and_names_a_bad_key(tmp_path):
-    certificate, key, log = tmp_path / "certificate.pem", tmp_path / "key.pem", tmp_path / "log"
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=hone -addext subjectAltName=IP:127.0.0.1"
-    make = ["openssl", *request.split(), "-out", certificate, "-keyout", key]
-    subprocess.run(make, check=True, capture_output=True)
+    with https_daemon(tmp_path) as (url, certificate):
+        trust = ssl.create_default_context(cafile=certificate)
+        address = url.removeprefix("https://")
+        client = http.client.HTTPSConnection(address, context=trust, timeout=30)
+        client.request("GET", "/healthz")
+        assert client.getresponse().status == 200
+
     command = [HONED, "--listen", "127.0.0.1:0", "--state", tmp_path / "state"]
     command += ["--tls-certificate", certificate]
     for rest, message in ([], "give both"), (["--tls-key", certificate], "cannot serve TLS"):
@@ -125,19 +128,3 @@ def test_it_serves_tls_and_names_a_bad_key(tmp_path):
         )
         assert run.returncode != 0
         assert message in run.stderr
-
-    with (
-        log.open("w") as file,
-        subprocess.Popen([*command, "--tls-key", key], stderr=file) as honed,
-    ):
-        try:
-            port = wait_until(lambda: re.search(r"on https://127.0.0.1:(\d+)\n", log.read_text()))[
-                1
-            ]
-            trust = ssl.create_default_context(cafile=certificate)
-            client = http.client.HTTPSConnection("127.0.0.1", int(port), context=trust, timeout=30)
-            client.request("GET", "/healthz")
-            assert client.getresponse().status == 200
-        finally:
-            honed.terminate()
-    assert honed.returncode == 0

@@ -3,12 +3,12 @@
 import json
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 from harness.command import ENDLESS, TWICE
-from harness.daemon import HONED, wait_until
+from harness.daemon import wait_until
+from harness.tls import https_daemon
 
 
 def test_with_no_daemon_it_says_how_to_start_one(hone, dead_url):
@@ -71,22 +71,11 @@ def test_a_missing_token_is_asked_for(hone):
 
 
 def test_https_is_trusted_only_with_its_certificate(hone):
-    key, certificate = hone.folder / "key.pem", hone.folder / "certificate.pem"
-    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=hone"
-    files = ("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate)
-    subprocess.run([*request.split(), *files], check=True, capture_output=True)
-    flags = ("--tls-key", key, "--tls-certificate", certificate, "--state", hone.folder / "state")
-    argv = [HONED, "--listen", "127.0.0.1:0", *flags]
-    with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as daemon:
-        try:
-            url = next(line for line in daemon.stderr if line.startswith("listening")).split()[-1]
-            assert url.startswith("https:")
-            assert "--cacert" in hone("devices", "--url", url, status=2).stderr
-            assert "cpu" in hone("devices", "--url", url, "--cacert", certificate).stdout
-            assert "cpu" in hone.with_env(HONE_CACERT=certificate)("devices", "--url", url).stdout
-            assert "no.pem" in hone("devices", "--url", url, "--cacert", "no.pem", status=2).stderr
-        finally:
-            daemon.terminate()
+    with https_daemon(hone.folder) as (url, certificate):
+        assert "--cacert" in hone("devices", "--url", url, status=2).stderr
+        assert "cpu" in hone("devices", "--url", url, "--cacert", certificate).stdout
+        assert "cpu" in hone.with_env(HONE_CACERT=certificate)("devices", "--url", url).stdout
+        assert "no.pem" in hone("devices", "--url", url, "--cacert", "no.pem", status=2).stderr
 
 
 def test_local_needs_no_service_and_keeps_winners_only_when_asked(hone, dead_url):
