@@ -67,6 +67,8 @@ static const struct flag_group candidate_flags = {
          .choices = "/kernels"},
         {"knob", FLAG_KNOB, "knobs", "KNOB=VALUES",
          .help = "replaces a knob's values; may be repeated"},
+        {"config", FLAG_CONFIG, "configs", "KERNEL,KNOB=N",
+         "in place of those two, just this config; may be repeated", .choices = "/kernels"},
         {"by", FLAG_LIST, "by", "KNOBS", .help = "report the best for each value of these"},
         {0},
     },
@@ -94,6 +96,7 @@ const struct command bench_command = {
                 "hone bench gemm --n 64,128 --dtype f32,f64 --budget 3\n"
                 "hone bench reduce --n 2^10..2^20x32 --by threads --budget 2\n"
                 "hone bench gemv --shape m=200,n=400 --knob threads=1\n"
+                "hone bench gemm --n 64 --config gemm_tiled,tile=16 --no-store\n"
                 "hone bench --suite stream --no-wait",
     .run = run_bench,
 };

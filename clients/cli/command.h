@@ -27,6 +27,7 @@ enum flag_kind {
     FLAG_LIST,    /* names, numbers and ranges, with commas between; may be repeated */
     FLAG_SHAPE,   /* m=200,n=400; may be repeated */
     FLAG_KNOB,    /* tile=4,8; may be repeated */
+    FLAG_CONFIG,  /* gemm_tiled,tile=4,threads=2; may be repeated */
 };
 
 /* What completion offers: words with spaces between them, or one of these. The names in a list

@@ -136,20 +136,42 @@ static bool split_pair(char **text, char **name, const char *example, struct err
                 *name);
 }
 
+static bool put_pair(cJSON *object, char *pair, const char *example, struct error *error)
+{
+    char *name = NULL;
+    if (!split_pair(&pair, &name, example, error))
+        return false;
+    if (json_member(object, name))
+        return fail(error, ERROR_INVALID, NULL, "%.64s is there twice: give it one value", name);
+    return append(object, name, item_json(text_trim(pair), error), error);
+}
+
 static bool put_shape(cJSON *object, const char *key, char *text, struct error *error)
 {
     cJSON *shapes = cJSON_GetObjectItemCaseSensitive(object, key);
     cJSON *shape = json_put_object(shapes ? shapes : json_put_list(object, key), NULL);
-    for (char *pair, *name; (pair = strsep(&text, ","));) {
-        if (!split_pair(&pair, &name, "m=200,n=400", error))
+    for (char *pair; (pair = strsep(&text, ","));)
+        if (!put_pair(shape, pair, "m=200,n=400", error))
             return false;
-        if (json_member(shape, name))
-            return fail(error, ERROR_INVALID, NULL,
-                        "%.64s is there twice: repeat the flag for each shape", name);
-        if (!append(shape, name, item_json(text_trim(pair), error), error))
-            return false;
-    }
     return true;
+}
+
+/* Spaces do as well as commas, so a config can be pasted from `hone best`. */
+static bool put_config(cJSON *object, const char *key, char *text, struct error *error)
+{
+    static const char marks[] = ",: \t", example[] = "gemm_tiled,tile=16";
+    cJSON *configs = cJSON_GetObjectItemCaseSensitive(object, key);
+    const char *kernel = strsep(&text, marks);
+    if (!text_is_name(kernel))
+        return fail(error, ERROR_INVALID, NULL, "a kernel's name comes first, as in %s", example);
+    if (json_member(configs, kernel))
+        return fail(error, ERROR_INVALID, NULL,
+                    "%s is there twice: to compare its configs, use --knob and --by", kernel);
+    cJSON *config = json_put_object(configs ? configs : json_put_object(object, key), kernel);
+    for (char *pair; (pair = strsep(&text, marks));)
+        if (*pair && !put_pair(config, pair, example, error))
+            return false;
+    return allocated(config, error) != NULL;
 }
 
 static bool put_knob(cJSON *object, const char *key, char *text, struct error *error)
@@ -202,6 +224,8 @@ static bool put(cJSON *object, const char *key, const struct flag *flag, char *t
         return put_shape(object, key, text, error);
     if (flag->kind == FLAG_KNOB)
         return put_knob(object, key, text, error);
+    if (flag->kind == FLAG_CONFIG)
+        return put_config(object, key, text, error);
     if (flag->kind != FLAG_TEXTS && json_member(object, key))
         return fail(error, ERROR_INVALID, NULL, "it is given twice");
     if (flag->kind == FLAG_TEXT || flag->kind == FLAG_TEXTS)

@@ -22,6 +22,12 @@ OPS = {"ops": [{"dims": {"w": None, "h": "w"}, "options": {"wrap_around": False}
         ("--shape m=2,n=4 --shapes 'n = 8'", {"shapes": [{"m": 2, "n": 4}, {"n": 8}]}),
         ("--knob t=4,8 --knob v=float4", {"knobs": {"t": [4, 8], "v": "float4"}}),
         ("--knob e=-1,0", {"knobs": {"e": [-1, 0]}}),
+        (
+            "--config a,t=4,v=float4 --config b",
+            {"configs": {"a": {"t": 4, "v": "float4"}, "b": {}}},
+        ),
+        ("--config 'a: t=4  u=2'", {"configs": {"a": {"t": 4, "u": 2}}}),
+        ("--shard 0,4", {"shard": [0, 4]}),
         ("--trans-a --trans_b false", {"trans_a": True, "trans_b": False}),
         ("--trans-a true,false", {"trans_a": [True, False]}),
         ("--budget 3 --timeout 2m", {"budget_s": 3, "timeout_s": 120}),
@@ -41,7 +47,7 @@ def test_every_field_of_bench_is_a_flag(hone, honed, mock):
     refusal = honed.request("POST", "/bench", {"op": "gemm", "zzz": 1}).json["error"]["message"]
     fields = set(refusal.split("The choices are: ")[1].split(", "))
     assert {"op", "k", "trans_a", "budget_s", "suite"} <= fields
-    values = {"shapes": "n=1", "knobs": "t=1", "wait": "false"}
+    values = {"shapes": "n=1", "knobs": "t=1", "configs": "k", "wait": "false"}
     flags = [f"--{field}={values.get(field, 1)}" for field in fields]
     hone("bench", *flags, "--url", mock.url)
     assert [set(json.loads(request.body)) for request in mock.seen] == [fields]
@@ -68,6 +74,9 @@ def test_every_field_of_bench_is_a_flag(hone, honed, mock):
         ("bench gemm --n 8 --budget 1,5", "is no time"),
         ("bench gemm --n 8 --budget 1 --budget 2", "twice"),
         ("bench gemm --n 8 --knob a=1,b=2", "repeat the flag"),
+        ("bench gemm --n 8 --config tile=4", "a kernel's name comes first"),
+        ("bench gemm --n 8 --config gemm_tiled,tile=4,8", "expected NAME=VALUE"),
+        ("bench gemm --n 8 --config a --config a,t=1", "use --knob and --by"),
         ("bench gemm --shape 8x8", "m=200,n=400"),
         ("bench gemm --n 8 --json=no", "takes no value"),
         ("bench gemm --n 8 --local --no-wait", "leave out --local"),
