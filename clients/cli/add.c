@@ -29,12 +29,25 @@ static bool pack(struct parcels *parcels, const char *root, const char *manifest
     return parcel_pack(&grown[parcels->count++], root, manifest, error);
 }
 
+/* A folder may hold other JSON too. */
+static bool pack_if_manifest(struct parcels *parcels, const char *root, const char *file,
+                             struct error *error)
+{
+    size_t count = parcels->count;
+    bool ok = pack(parcels, root, file, error);
+    if (parcels->count == count || !parcels->items[count].is_other)
+        return ok;
+    cJSON_Delete(parcels->items[--parcels->count].body);
+    *error = (struct error){0};
+    return true;
+}
+
 static int by_name(const FTSENT **a, const FTSENT **b)
 {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool is_manifest(const FTSENT *entry)
+static bool is_json(const FTSENT *entry)
 {
     const char *extension = strrchr(entry->fts_name, '.');
     return entry->fts_info == FTS_F && extension && strcmp(extension, ".json") == 0 &&
@@ -55,9 +68,9 @@ static bool pack_folder(struct parcels *parcels, char *root, struct error *error
             fts_set(walk, entry, FTS_SKIP);
         else if (entry->fts_info == FTS_DNR)
             ok = fail_errno(error, "cannot read %s", entry->fts_path);
-        else if (is_manifest(entry))
-            ok = pack(parcels, root, entry->fts_path + strlen(root) + (root[1] || *root != '/'),
-                      error);
+        else if (is_json(entry))
+            ok = pack_if_manifest(
+                parcels, root, entry->fts_path + strlen(root) + (root[1] || *root != '/'), error);
     }
     if (walk)
         fts_close(walk);

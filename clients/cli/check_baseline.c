@@ -59,7 +59,8 @@ static bool read_line(void *context, const cJSON *json, size_t line, struct erro
 bool baseline_read(struct baseline *baseline, const char *path, struct error *error)
 {
     size_t length = 0;
-    char *text = file_read(strcmp(path, "-") ? path : "/dev/stdin", MAX_FILE_BYTES, &length, error);
+    char *text = file_read_input(path, MAX_FILE_BYTES, &length, error);
+    path = file_input_name(path);
     bool ok = text && (json_each_line(text, length, read_line, baseline, error) ||
                        fail_at(error, "%s", path));
     free(text);

@@ -109,6 +109,14 @@ static bool read_name(struct parcel *parcel, struct error *error)
            text_copy(parcel->name, sizeof parcel->name, name);
 }
 
+static bool is_other_json(const char *text)
+{
+    cJSON *json = cJSON_Parse(text);
+    bool is_other = json && !json_member(json, "op") && !json_member(json, "source");
+    cJSON_Delete(json);
+    return is_other;
+}
+
 bool parcel_pack(struct parcel *parcel, const char *root, const char *manifest, struct error *error)
 {
     *parcel = (struct parcel){.is_op = strcmp(basename(manifest), "op.json") == 0};
@@ -119,6 +127,7 @@ bool parcel_pack(struct parcel *parcel, const char *root, const char *manifest, 
     if (!text)
         return false;
     parcel->body = json_parse_object(text, length, "the file", error);
+    parcel->is_other = !parcel->is_op && is_other_json(text);
     free(text);
     struct packing packing = {parcel, root, json_put_object(parcel->body, "files"), error};
     return (parcel->body && read_name(parcel, error) && pack_named(&packing, manifest, "source") &&

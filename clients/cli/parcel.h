@@ -13,7 +13,8 @@ struct parcel {
     char left_out[PATH_MAX]; /* a header that it includes from outside the root; or empty */
     char name[NAME_SIZE];
     bool is_op;
-    cJSON *body; /* the caller deletes it */
+    bool is_other; /* it is JSON but no manifest, as a saved job or a suite is */
+    cJSON *body;   /* the caller deletes it */
 };
 
 /* `manifest` is a path within the folder `root`. Files keep their names within it, and none from

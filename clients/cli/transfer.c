@@ -1,7 +1,6 @@
 /* hone export and import. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "clients/cli/cli.h"
 #include "clients/cli/reply.h"
@@ -41,14 +40,14 @@ static void print_import(const cJSON *reply)
 
 static enum status run_import(struct cli *cli, struct error *error)
 {
-    const char *path = strcmp(cli->arguments[0], "-") == 0 ? "/dev/stdin" : cli->arguments[0];
+    const char *path = cli->arguments[0];
     struct call call = {
         .method = "POST", .path = "/import", .needs_token = true, .patience_s = INFINITY};
-    char *text = file_read(path, MAX_IMPORT_BYTES, &call.body_length, error);
+    char *text = file_read_input(path, MAX_IMPORT_BYTES, &call.body_length, error);
     call.body = text;
     enum status status = text ? cli_show(cli, &call, print_import, error) : STATUS_ERROR;
     if (status != STATUS_OK && cli->api && api_refusal(cli->api))
-        error_locate(error, "%s", path);
+        error_locate(error, "%s", file_input_name(path));
     free(text);
     return status;
 }

@@ -22,6 +22,8 @@ def folder(hone):
         b"void kernel(long n, const T *x, T *y, long *t, void *work) { twice(n, x, y, t); }"
     )
     (folder / "notes.txt").write_text("not for the daemon")
+    (folder / "saved job.json").write_text('{"id": 7, "request": {"op": "twice"}}')
+    (folder / "sizes.json").write_text("[8, 16]")
     return folder
 
 
@@ -59,7 +61,7 @@ def test_only_the_files_that_are_needed_are_sent(hone, mock, folder):
     ("manifest", "message"),
     [
         ('{"name": "z",}', "z.json"),
-        ('{"name": "../z"}', '"name"'),
+        ('{"name": "../z", "op": "twice"}', '"name"'),
         ('{"name": "z", "source": "z.c"}', "z.c: No such file"),
         ('{"name": "z", "source": "../z.c"}', "outside the folder"),
     ],

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import signal
+import socket
 
 from harness.command import ENDLESS
 from harness.daemon import wait_until
@@ -162,5 +163,10 @@ def test_winners_move_through_a_pipe(hone, start_daemon):
     lines = hone("export").stdout
     added = hone("import", "-", *to_other, stdin=lines).stdout
     assert added.startswith(f"added: {len(lines.splitlines())}, ")
+    ours, theirs = socket.socketpair()  # as Node.js and some shells give
+    with ours, theirs, hone.start("import", "-", *to_other, stdin=theirs) as process:
+        ours.sendall(lines.encode())
+        ours.shutdown(socket.SHUT_WR)
+        assert process.communicate()[0].startswith("added: 0, replaced: 0, ")
     (hone.folder / "bad.jsonl").write_text("\n{")
     assert re.search("bad.jsonl: .*line 2", hone("import", "bad.jsonl", *to_other, status=2).stderr)

@@ -25,10 +25,11 @@ bool path_beside(char *path, const char *file, const char *name, struct error *e
            fail(error, ERROR_LIMIT, NULL, "the path %.200s... is too long", path);
 }
 
-char *file_read(const char *path, size_t limit, size_t *length, struct error *error)
+/* `file` is NULL if it could not be opened. */
+static char *read_stream(FILE *file, const char *path, size_t limit, size_t *length,
+                         struct error *error)
 {
     static const char mark[] = "\xef\xbb\xbf";
-    FILE *file = fopen(path, "re");
     char *text = file ? malloc(limit + 1) : NULL;
     size_t size = text ? fread(text, 1, limit + 1, file) : 0;
     bool ok = text && !ferror(file);
@@ -37,8 +38,6 @@ char *file_read(const char *path, size_t limit, size_t *length, struct error *er
     else if (size > limit)
         ok = fail(error, ERROR_LIMIT, NULL, "%s is larger than the limit of %s", path,
                   text_bytes((double)limit).text);
-    if (file)
-        fclose(file);
     if (!ok) {
         free(text);
         return NULL;
@@ -51,6 +50,27 @@ char *file_read(const char *path, size_t limit, size_t *length, struct error *er
     if (length)
         *length = size;
     return text;
+}
+
+char *file_read(const char *path, size_t limit, size_t *length, struct error *error)
+{
+    FILE *file = fopen(path, "re");
+    char *text = read_stream(file, path, limit, length, error);
+    if (file)
+        fclose(file);
+    return text;
+}
+
+/* Not by /dev/stdin, which cannot be opened if it is a socket or, as under sudo, another's pipe. */
+char *file_read_input(const char *path, size_t limit, size_t *length, struct error *error)
+{
+    return strcmp(path, "-") == 0 ? read_stream(stdin, file_input_name(path), limit, length, error)
+                                  : file_read(path, limit, length, error);
+}
+
+const char *file_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
 bool file_write(const char *path, const char *text, struct error *error)

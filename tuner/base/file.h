@@ -16,6 +16,10 @@ bool path_beside(char *path, const char *file, const char *name, struct error *e
  * more than `limit` bytes is refused. `length` may be NULL. */
 char *file_read(const char *path, size_t limit, size_t *length, struct error *error);
 
+/* The same for a command's argument, where "-" is standard input; and what a message calls it. */
+char *file_read_input(const char *path, size_t limit, size_t *length, struct error *error);
+const char *file_input_name(const char *path);
+
 bool file_write(const char *path, const char *text, struct error *error);
 
 /* Returns once the file, or the folder's list of entries, is on the disk. */
