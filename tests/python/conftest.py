@@ -18,5 +18,5 @@ def client(daemon):
 @pytest.fixture(autouse=True)
 def no_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "xdg"))
-    for name in ("HONE_URL", "HONE_TOKEN", "CC"):
+    for name in ("HONE_URL", "HONE_TOKEN", "HONE_CACERT", "CC"):
         monkeypatch.delenv(name, raising=False)

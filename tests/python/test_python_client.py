@@ -9,7 +9,9 @@ import sys
 import hone
 import numpy
 import pytest
+from harness.command import frozen
 from harness.daemon import ROOT
+from harness.tls import https_daemon
 
 HALVE = {
     "name": "halve",
@@ -72,16 +74,43 @@ def test_errors_carry_the_daemons_message(client):
     with pytest.raises(hone.HoneError) as refusal:
         client.bench("twice", n=8, kernels=["x" * 2**23])
     assert refusal.value.status == 413
-    for url in ("ftp://127.0.0.1", "127.0.0.1:port", "http://"):
+    for url in ("ftp://127.0.0.1", "127.0.0.1:port", "http://", "127.0.0.1/a b"):
         with pytest.raises(hone.HoneError, match="is not an address"):
             hone.Client(url)
 
 
 def test_with_no_daemon_the_error_says_what_to_do(start_daemon):
     gone = start_daemon()
+    with frozen(gone), pytest.raises(hone.Unreachable, match=r"did not answer within 0\.05 s"):
+        hone.Client(gone.url, timeout_s=0.05).devices()
     gone.stop()
     with pytest.raises(hone.Unreachable, match="start it"):
         hone.Client(gone.url).best("gemm", n=8)
+
+
+def test_an_address_as_people_write_it(daemon):
+    for form in ("localhost:{}", " HTTP://127.0.0.1:{}/\n", "127.0.0.1:{}/#/jobs/1"):
+        assert hone.Client(form.format(daemon.port)).devices()[0]["name"] == "cpu"
+    assert hone.Client("node1/hone/").url == "http://node1:4663/hone"
+
+
+def test_https_is_trusted_only_with_its_certificate(tmp_path, monkeypatch):
+    with https_daemon(tmp_path) as (url, certificate):
+        with pytest.raises(hone.Unreachable, match=r"cannot trust .*ca_file"):
+            hone.Client(url).devices()
+        with pytest.raises(hone.HoneError, match=r"certificates from no\.pem"):
+            hone.Client(url, ca_file="no.pem")
+        assert hone.Client(url, ca_file=certificate).devices()
+        monkeypatch.setenv("HONE_CACERT", str(certificate))
+        assert hone.Client(url).devices()
+
+
+def test_shards_and_configs_are_fields_like_any_other(client):
+    fields = {"configs": {"spin": {"us": numpy.int64(100)}}, "store": False, "samples": 1}
+    job = client.bench("twice", n=range(340, 344), shard=(1, 2), **fields)
+    found = [(result.problem["n"], result.best.config["us"]) for result in job.results]
+    assert found == [(341, 100), (343, 100)]
+    assert client.bench("twice", n=340, shard=[1, 2]).results == []
 
 
 def test_winners_move_with_a_token_from_any_of_its_places(daemon, client, tmp_path, monkeypatch):

@@ -64,6 +64,15 @@ def test_dims_that_do_not_move_together_get_panels(job):
     assert together.get_xlabel() == "m \N{MULTIPLICATION SIGN} n"
 
 
+def test_a_problem_with_no_time_leaves_a_gap_and_a_note(job):
+    first, *rest = job.results
+    figure = replace(job, results=[replace(first, kernels=[], best=None), *rest]).plot()
+    f32, f64 = figure.axes
+    assert lines_of(f32)["spin, us = 100"].get_xdata().tolist() == [128, 256]
+    assert (f32.get_xlim(), f32.get_xticks().tolist()) == (f64.get_xlim(), [128, 256, 512])
+    assert "No time for 1 of the 6 problems." in " ".join(figure.texts[-1].get_text().split())
+
+
 def test_what_cannot_be_drawn_is_said(job):
     with pytest.raises(hone.HoneError, match="no dim 'k': it has n"):
         job.plot(x="k")

@@ -80,6 +80,14 @@ def _point(size: float, measured: Measured, metric: Metric, noisy: bool) -> Poin
     return Point(size, value, min(*ends, value), max(*ends, value), noisy)
 
 
+def _share_sizes(row: Row) -> None:
+    """A panel that has times at only some of another's sizes takes that one's axis."""
+    for panel in row.panels.values():
+        for other in row.panels.values():
+            if panel.ticks.items() < other.ticks.items():
+                panel.ticks = other.ticks
+
+
 def _row(results: list[Result], x: str | None, y: Metric | None) -> Row:
     row = Row(results[0].problem["op"], _metric(results, y), _axis_dims(results, x))
     for result in results:
@@ -97,6 +105,7 @@ def _row(results: list[Result], x: str | None, y: Metric | None) -> Row:
             by = tuple((knob, each.config[knob]) for knob in result.by if knob in each.config)
             series = Series(each.kernel, result.device, by, each.library)
             panel.lines[series].append(_point(size, each, row.metric, result.noisy))
+    _share_sizes(row)
     return row
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 import time
 import urllib.parse
 from collections.abc import Iterator, Mapping
@@ -14,12 +13,10 @@ from hone.errors import JobFailed
 from hone.extras import needing
 from hone.progress import Bar
 from hone.results import Best, Imported, Job, Json, Trial, Upload, typed
-from hone.transport import Transport, plain
+from hone.transport import File, Transport, plain
 
 if TYPE_CHECKING:
     from hone.kernel import Kernel
-
-File = str | os.PathLike[str]
 
 POLL_S = 0.25
 
@@ -28,7 +25,7 @@ class Client:
     """Any thread may use it. `timeout_s` bounds a look-up, not a job, an upload or an import.
 
     `url` defaults to $HONE_URL, or to this machine. `token` defaults to $HONE_TOKEN, or to that of
-    your own daemon on this machine. `ca_file` vouches for an https daemon's certificate.
+    your own daemon on this machine. `ca_file`, or $HONE_CACERT, vouches for an https daemon.
     """
 
     def __init__(
@@ -37,7 +34,7 @@ class Client:
         timeout_s: float = 10,
         *,
         token: str | None = None,
-        ca_file: str | None = None,
+        ca_file: File | None = None,
     ) -> None:
         self._transport = Transport(url, token, ca_file)
         self.url = self._transport.url

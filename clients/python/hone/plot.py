@@ -3,6 +3,7 @@
 import io
 import math
 import statistics
+import textwrap
 from collections import defaultdict
 from typing import Any
 
@@ -18,9 +19,17 @@ from hone.results import Job, Json, Metric
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 COLOURS += ["#6a3d9a", "#8c564b", "#8a8a00", "#e7298a", "#17807e", "#555555"]
 LIBRARY_COLOURS = ["#111111", "#8a8a8a", "#4f6d7a", "#a67c52"]
-MARKERS = "os^Dv<>PXph*"
+MARKERS = "os^Dv<>pdh*P"
 INTERVAL = {"fmt": "none", "elinewidth": 0.8, "capsize": 2, "capthick": 0.8, "alpha": 0.6}
 MOST_COLUMNS, MOST_PANELS, MOST_TICKS, LEGEND_ROWS = 4, 64, 11, 13
+INTERVAL_SAMPLES, CAPTION_LETTERS_PER_INCH = 6, 14
+# The ticks of each decade, for an axis whose ends differ by more than this factor.
+VALUE_TICKS = [
+    (3000, (1,)),
+    (8, (1, 2, 5)),
+    (3, (1, 1.5, 2, 3, 5, 7)),
+    (1, (1, 1.2, 1.4, 1.7, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 9)),
+]
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -31,6 +40,10 @@ class Plot(Figure):  # type: ignore
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=110)
         return image.getvalue()
+
+
+def _in_order(by: tuple[tuple[str, int | str], ...]) -> Any:
+    return [(knob, isinstance(value, str), value) for knob, value in by]
 
 
 def _ranked(row: Row) -> list[Series]:
@@ -50,8 +63,12 @@ def _ranked(row: Row) -> list[Series]:
     every = dict.fromkeys(series for panel in row.panels.values() for series in panel.lines)
 
     def place(series: Series) -> Any:
-        values = [(isinstance(value, str), value) for _, value in series.by]
-        return merit[series.kernel, series.device], series.kernel, series.device, values
+        return (
+            merit[series.kernel, series.device],
+            series.kernel,
+            series.device,
+            _in_order(series.by),
+        )
 
     return sorted(every, key=place)
 
@@ -60,19 +77,21 @@ def _styles(row: Row) -> dict[Series, Json]:
     """A hue for each kernel, and a shade and a marker for each `by` value. Libraries are dashed."""
     ranked = _ranked(row)
     families = list(dict.fromkeys((each.kernel, each.device, each.library) for each in ranked))
+    steps = sorted({each.by for each in ranked if each.by}, key=_in_order)
     styles = {}
     for index, (kernel, device, library) in enumerate(families):
         palette = LIBRARY_COLOURS if library else COLOURS
         hue = palette[sum(other[2] == library for other in families[:index]) % len(palette)]
         members = [each for each in ranked if (each.kernel, each.device) == (kernel, device)]
         is_shared = sum(other[0] == kernel for other in families) > 1
-        for step, series in enumerate(members):
-            pale = 0.55 * (1 - step / (len(members) - 1)) if len(members) > 1 else 0
+        for series in members:
+            step = steps.index(series.by) if series.by else index
+            pale = 0.55 * (1 - step / (len(steps) - 1)) if series.by and len(steps) > 1 else 0
             words = [f"{kernel} on {device}" if is_shared else kernel]
             styles[series] = {
                 "label": ", ".join(words + [f"{knob} = {value}" for knob, value in series.by]),
                 "color": [part + (1 - part) * pale for part in colors.to_rgb(hue)],
-                "marker": MARKERS[(step if len(members) > 1 else index) % len(MARKERS)],
+                "marker": MARKERS[step % len(MARKERS)],
                 "linestyle": "--" if library else "-",
                 "linewidth": 1.5,
                 "markersize": 4.5,
@@ -100,6 +119,8 @@ def _draw_sizes(axes: Any, row: Row, panel: Panel) -> None:
         if size >= shown[-1] * gap:
             shown.append(size)
     axes.set_xticks(shown, [labels[size] for size in shown])
+    margin = max(1.1, (sizes[-1] / sizes[0]) ** 0.05)
+    axes.set_xlim(sizes[0] / margin, sizes[-1] * margin)
     axes.xaxis.set_minor_locator(ticker.NullLocator())
     is_square = all(len(set(shape)) == 1 for shape in shapes)
     axes.set_xlabel((" = " if is_square else " \N{MULTIPLICATION SIGN} ").join(row.dims))
@@ -112,7 +133,7 @@ def _draw_values(axes: Any, row: Row) -> None:
     margin = max(1.15, (max(values) / min(values)) ** 0.06)
     low, high = min(values) / margin, max(values) * margin
     axes.set_ylim(low, high)
-    steps = (1,) if high / low > 3000 else (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 4, 5, 7)
+    steps = next(steps for least_span, steps in VALUE_TICKS if high / low > least_span)
     axes.yaxis.set_major_locator(ticker.LogLocator(subs=steps, numticks=30))
     axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axes.yaxis.set_minor_formatter(ticker.NullFormatter())
@@ -150,12 +171,16 @@ def _draw_row(cells: list[Any], row: Row, columns: int) -> None:
         if index % columns == 0 or unit != unit_before:
             axes.set_ylabel(unit)
         unit_before = unit
-    for axes in cells[len(row.panels) :]:
+    # In a short row the legend takes the first empty cell, and so moves no other row's panels.
+    has_room = len(row.panels) < columns
+    for axes in cells[len(row.panels) + has_room :]:
         axes.remove()
-    cells[min(columns, len(row.panels)) - 1].legend(
+    home = cells[min(len(row.panels), columns - 1)]
+    home.axis("off" if has_room else "on")
+    home.legend(
         handles=[Line2D([], [], **style) for style in styles.values()],
         loc="upper left",
-        bbox_to_anchor=(1.03, 1),
+        bbox_to_anchor=(0 if has_room else 1.03, 1),
         ncol=math.ceil(len(styles) / LEGEND_ROWS),
         fontsize=8.5,
         frameon=False,
@@ -169,11 +194,17 @@ def _legend_inches(row: Row) -> float:
     return math.ceil(len(labels) / LEGEND_ROWS) * (0.6 + 0.068 * max(map(len, labels)))
 
 
-def _caption(job: Job) -> str:
+def _caption(job: Job, width_inches: float) -> str:
     names = dict.fromkeys(result.device for result in job.results)
     devices = " and ".join(job.models.get(name, name) for name in names)
-    noisy = " Hollow marks: noisy." if any(result.noisy for result in job.results) else ""
-    return f"Medians with 95% intervals, on {devices}.{noisy}"
+    words = [f"Medians with 95% intervals, on {devices}."]
+    if any(each.samples < INTERVAL_SAMPLES for result in job.results for each in result.kernels):
+        words.append(f"Under {INTERVAL_SAMPLES} samples, a bar is their range.")
+    if any(result.noisy and result.kernels for result in job.results):
+        words.append("Hollow marks are noisy.")
+    if missing := job.progress.problems - sum(bool(result.kernels) for result in job.results):
+        words.append(f"No time for {missing} of the {job.progress.problems} problems.")
+    return textwrap.fill(" ".join(words), int(width_inches * CAPTION_LETTERS_PER_INCH))
 
 
 def draw(job: Job, x: str | None, y: Metric | None, title: str | None) -> Any:
@@ -195,5 +226,5 @@ def draw(job: Job, x: str | None, y: Metric | None, title: str | None) -> Any:
         _draw_row(list(grid[top : top + heights[index]].flat), row, columns)
     if title := title or (job.request or {}).get("suite"):
         figure.suptitle(title, x=0.008, ha="left", fontsize=13, fontweight="bold")
-    figure.supxlabel(_caption(job), x=0.008, ha="left", fontsize=8.5, color="#555555")
+    figure.supxlabel(_caption(job, size[0]), x=0.008, ha="left", fontsize=8.5, color="#555555")
     return figure

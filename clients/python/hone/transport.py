@@ -12,6 +12,9 @@ from typing import Any
 
 from hone.errors import HoneError, NotFound, Unauthorized, Unreachable
 
+File = str | os.PathLike[str]
+
+CONNECT_TIMEOUT_S = 10  # for a request that may then take any time
 DEFAULT_PORT = 4663
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -39,24 +42,42 @@ def _local_token() -> str | None:
     state = Path(os.environ.get("XDG_STATE_HOME", ""))
     with contextlib.suppress(OSError, RuntimeError):
         folder = state if state.is_absolute() else Path.home() / ".local/state"
-        return (folder / "hone/token").read_text().strip()
+        return (folder / "hone/token").read_text("utf-8-sig").strip()
     return None
 
 
+def _read_address(text: str) -> urllib.parse.SplitResult:
+    """As the hone command does: HOST, HOST:PORT, or a URL, even that of a dashboard's page."""
+    try:
+        parts = urllib.parse.urlsplit(text if "://" in text else f"http://{text}")
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("it must begin with http:// or https://")
+        if parts.username is not None:
+            raise HoneError("the address cannot have a user or a password: give Client(token=...)")
+        if not (text.isprintable() and " " not in text):
+            raise ValueError("it has a space or a line break")
+        port = f":{DEFAULT_PORT}" if parts.port is None and "://" not in text else ""
+    except ValueError as cause:
+        raise HoneError(f"{text} is not an address such as {DEFAULT_URL}: {cause}") from None
+    return urllib.parse.SplitResult(
+        parts.scheme, parts.netloc + port, parts.path.rstrip("/"), "", ""
+    )
+
+
+def _trusting(ca_file: File | None) -> ssl.SSLContext:
+    ca_file = ca_file or os.environ.get("HONE_CACERT") or None
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as cause:
+        raise HoneError(f"cannot read certificates from {ca_file}: {cause}") from None
+
+
 class Transport:
-    def __init__(self, url: str | None, token: str | None, ca_file: str | None) -> None:
-        url = (url or os.environ.get("HONE_URL") or DEFAULT_URL).strip()
-        self.url = (url if "://" in url else f"http://{url}").rstrip("/")
-        try:
-            parts = urllib.parse.urlsplit(self.url)
-            self._host, self._port, self._prefix = parts.hostname or "", parts.port, parts.path
-            if "://" not in url and self._port is None:
-                self._port = DEFAULT_PORT
-            if parts.scheme not in ("http", "https") or not self._host:
-                raise ValueError("it must begin with http:// or https://")
-        except ValueError as cause:
-            raise HoneError(f"{url} is not an address such as {DEFAULT_URL}: {cause}") from None
-        self._tls = ssl.create_default_context(cafile=ca_file) if parts.scheme == "https" else None
+    def __init__(self, url: str | None, token: str | None, ca_file: File | None) -> None:
+        parts = _read_address((url or os.environ.get("HONE_URL") or DEFAULT_URL).strip())
+        self.url = parts.geturl()
+        self._host, self._port, self._prefix = parts.hostname or "", parts.port, parts.path
+        self._tls = _trusting(ca_file) if parts.scheme == "https" else None
         self._token = (token or os.environ.get("HONE_TOKEN") or "").strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise HoneError("the token must be one line, as in the daemon's STATE/token")
@@ -76,11 +97,21 @@ class Transport:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
             with contextlib.closing(self._connection(timeout_s)) as connection:
+                connection.connect()
+                connection.sock.settimeout(timeout_s)
                 # A daemon that refuses a long body hangs up, and its reply says why.
                 with contextlib.suppress(BrokenPipeError, ConnectionResetError):
                     connection.request(method, target, body, headers)
                 response = connection.getresponse()
                 content = response.read()
+        except ssl.SSLCertVerificationError as cause:
+            advice = "give its certificate as Client(ca_file=...) or in HONE_CACERT"
+            raise Unreachable(
+                f"cannot trust {self.url} ({cause.verify_message}): {advice}"
+            ) from None
+        except TimeoutError:
+            limit_s = timeout_s or CONNECT_TIMEOUT_S
+            raise Unreachable(f"{self.url} did not answer within {limit_s:g} s") from None
         except (OSError, http.client.HTTPException) as cause:
             message = f"no answer from honed at {self.url} ({cause}): start it, or set HONE_URL"
             raise Unreachable(message) from None
@@ -95,6 +126,7 @@ class Transport:
             raise Unreachable(f"what answers at {self.url} is not honed: set HONE_URL") from None
 
     def _connection(self, timeout_s: float | None) -> http.client.HTTPConnection:
+        timeout_s = timeout_s or CONNECT_TIMEOUT_S
         if self._tls:
             return http.client.HTTPSConnection(
                 self._host, self._port or 443, timeout=timeout_s, context=self._tls
