@@ -21,7 +21,7 @@ static INLINED void multiply_rows(struct product *strip, struct scout *scout, in
         multiply_tile(strip, scout, rows, LAST_COLUMNS, rows, LAST_COLUMNS);
 }
 
-static INLINED void multiply_strip(struct product *strip, struct scout *scout)
+SEPARATE static void multiply_strip(struct product *strip, struct scout *scout)
 {
     struct scout moved = *scout; /* a copy can stay in registers */
     if (SHAPE_M >= MR && (!LAST_ROWS || strip->m == MR))

@@ -7,6 +7,9 @@
 #define PREFETCH_B 0
 #define PREFETCH_BLOCK 0
 #include "packing.h"
+#if STACK
+#include "stacked_rows.h"
+#endif
 
 enum { LAST_ROWS = SHAPE_M % MR, LAST_COLUMNS = SHAPE_N % NR };
 
@@ -52,8 +55,13 @@ void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, l
 {
     enum { LDA = TRANS_A ? SHAPE_M : SHAPE_K, LDB = TRANS_B ? SHAPE_K : SHAPE_N, LDC = SHAPE_N };
     (void)m, (void)n, (void)k, (void)work;
-    if (__builtin_expect(lda == LDA && ldb == LDB && ldc == LDC, 1))
-        multiply(alpha, a, LDA, b, LDB, beta, c, LDC);
-    else
+    if (RARELY(lda != LDA) || RARELY(ldb != LDB) || RARELY(ldc != LDC)) {
         multiply_strided(alpha, a, lda, b, ldb, beta, c, ldc);
+        return;
+    }
+#if STACK
+    multiply_stacked((struct product){m, n, k, alpha, beta, a, b, c, lda, ldb, ldc});
+#else
+    multiply(alpha, a, LDA, b, LDB, beta, c, LDC);
+#endif
 }

@@ -29,6 +29,7 @@ enum {
         __asm__("" : "+r"(hidden));                                                                \
         hidden;                                                                                    \
     })
+#define RARELY(condition) __builtin_expect(condition, 0)
 #define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
 
 #if DTYPE_F64 || DTYPE_C128
@@ -290,26 +291,32 @@ static INLINED T *next_row(T *row, long ldc)
     return __builtin_constant_p(ldc) ? row + ldc : OPAQUE(row + ldc);
 }
 
-/* C = alpha A B + beta C for one tile, from x's a, b, k and c. It is built for `rows` by `columns`,
- * which are constants; the first m by n of those are kept, and n must reach the last vector. */
-static INLINED void multiply_tile(const struct product *x, struct scout *scout, int rows,
-                                  int columns, long m, long n)
+/* Bits are compared, as a 0 and a 1 to compare with would take two of the tile's registers. */
+static INLINED int is_one(T x)
 {
-    vector sums[MR * PARTS][NV];
-    UNROLLED
-    for (int i = 0; i < rows * PARTS; i++) {
-        UNROLLED
-        for (int v = 0; v * SPAN < columns; v++)
-            sums[i][v] = (vector){0};
-    }
-    add_terms(sums, x, scout, rows, columns);
+    const T one = 1;
+    lane_int bits[PARTS], wanted[PARTS];
+    __builtin_memcpy(bits, &x, sizeof x);
+    __builtin_memcpy(wanted, &one, sizeof x);
+    return bits[0] == wanted[0] && bits[PARTS - 1] == wanted[PARTS - 1];
+}
 
+static INLINED int is_zero(T x)
+{
+    const real negative_zero = -(real)0;
+    lane_int bits[PARTS], sign;
+    __builtin_memcpy(bits, &x, sizeof x);
+    __builtin_memcpy(&sign, &negative_zero, sizeof sign);
+    return ((bits[0] | bits[PARTS - 1]) & ~sign) == 0;
+}
+
+/* C = alpha sums + beta C, for the first m by n of a tile's rows and columns. */
+static INLINED void store_tile(vector sums[][NV], const struct product *x, int rows, int columns,
+                               long m, long n)
+{
     T alpha = x->alpha, beta = x->beta, *c = x->c;
     long ldc = x->ldc;
-    UNROLLED
-    for (int i = 0; i < rows; i++)
-        collect_row(sums, i, columns);
-    if (__builtin_expect(alpha != 1, 0)) {
+    if (RARELY(!is_one(alpha))) {
         UNROLLED
         for (int i = 0; i < rows; i++) {
             UNROLLED
@@ -317,7 +324,7 @@ static INLINED void multiply_tile(const struct product *x, struct scout *scout, 
                 sums[i * PARTS][v] = times_vector(alpha, sums[i * PARTS][v]);
         }
     }
-    if (beta != 0) {
+    if (RARELY(!is_zero(beta))) {
         T *row = c;
         UNROLLED
         for (int i = 0; i < rows; i++, row = next_row(row, ldc)) {
@@ -335,4 +342,23 @@ static INLINED void multiply_tile(const struct product *x, struct scout *scout, 
             if (i < m)
                 store_part(c + v * WIDTH, sums[i * PARTS][v], n - v * WIDTH);
     }
+}
+
+/* C = alpha A B + beta C for one tile, from x's a, b, k and c. It is built for `rows` by `columns`,
+ * which are constants; the first m by n of those are kept, and n must reach the last vector. */
+static INLINED void multiply_tile(const struct product *x, struct scout *scout, int rows,
+                                  int columns, long m, long n)
+{
+    vector sums[MR * PARTS][NV];
+    UNROLLED
+    for (int i = 0; i < rows * PARTS; i++) {
+        UNROLLED
+        for (int v = 0; v * SPAN < columns; v++)
+            sums[i][v] = (vector){0};
+    }
+    add_terms(sums, x, scout, rows, columns);
+    UNROLLED
+    for (int i = 0; i < rows; i++)
+        collect_row(sums, i, columns);
+    store_tile(sums, x, rows, columns, m, n);
 }

@@ -1,6 +1,5 @@
 /* Shares a product out among THREADS threads. Each takes a box of m by n by k in whole tiles, and
- * packs for itself, so that none waits for another. SPLIT is the sum of the dims that may be cut.
- */
+ * packs for itself, so there are no barriers. SPLIT is the sum of the dims that may be cut. */
 #pragma once
 
 #include "blocks.h"
@@ -50,8 +49,8 @@ static inline T *sums_of_layer(const struct product *whole, long layer, T *work)
     return work + THREADS * room_for_thread(whole) + (layer - 1) * whole->m * whole->n;
 }
 
-SEPARATE static void multiply_share(const struct product *whole, struct grid grid, long index,
-                                    T *work)
+static inline struct product share_at(const struct product *whole, struct grid grid, long index,
+                                      T *work)
 {
     long column = index % grid.columns, row = index / grid.columns % grid.rows;
     long layer = index / grid.columns / grid.rows;
@@ -67,8 +66,21 @@ SEPARATE static void multiply_share(const struct product *whole, struct grid gri
         share.ldc = whole->n;
         share.beta = 0;
     }
-    T *packed_b = work + index * room_for_thread(whole);
-    multiply_blocks(&share, packed_b + room_for_b(whole), packed_b);
+    return share;
+}
+
+/* A thread's own share, and then, if their progress is kept, what is left of the others. */
+SEPARATE static void multiply_shares(const struct product *whole, struct grid grid, long own,
+                                     struct progress *progress, T *work)
+{
+    long count = grid.rows * grid.columns * grid.layers;
+    T *packed_b = work + own * room_for_thread(whole);
+    for (long turn = 0; turn < (progress ? count : 1); turn++) {
+        long index = own + turn < count ? own + turn : own + turn - count;
+        struct product share = share_at(whole, grid, index, work);
+        multiply_blocks(&share, progress ? progress + index : 0, packed_b + room_for_b(whole),
+                        packed_b);
+    }
 }
 
 static inline void add_layers(const struct product *whole, long layers, T *work)
@@ -88,14 +100,18 @@ static inline void add_layers(const struct product *whole, long layers, T *work)
 static inline void multiply_in_team(struct product whole, T *work)
 {
     if (THREADS == 1) { /* even a team of one costs a third of a microsecond */
-        multiply_blocks(&whole, work + room_for_b(&whole), work);
+        multiply_blocks(&whole, 0, work + room_for_b(&whole), work);
         return;
     }
     struct grid grid = choose_grid(&whole);
-    /* By value, so that a thread finds all that it needs in the first lines that it fetches. */
-#pragma omp parallel for schedule(static) num_threads(THREADS) firstprivate(whole, grid, work)
+    struct progress counts[THREADS], *progress = STEAL ? counts : 0;
+    if (progress)
+        __builtin_memset(counts, 0, sizeof counts);
+        /* By value, so that a thread finds all that it needs in the first lines that it fetches. */
+#pragma omp parallel for schedule(static) num_threads(THREADS)                                     \
+    firstprivate(whole, grid, progress, work)
     for (long index = 0; index < grid.rows * grid.columns * grid.layers; index++)
-        multiply_share(&whole, grid, index, work);
+        multiply_shares(&whole, grid, index, progress, work);
     if (grid.layers > 1)
         add_layers(&whole, grid.layers, work);
 }

@@ -92,6 +92,39 @@ def test_every_knob_value_is_right_and_stays_in_bounds(tmp_path, name):
         list(pool.map(verify, range(len(cases))))
 
 
+class Scaled(Unit):
+    """With an alpha and a beta also where rows have no gaps, which gemm_small has code for."""
+
+    @property
+    def args(self):
+        scalars = {"alpha": {"value": -2}, "beta": {"value": 3}}
+        return [arg | scalars.get(arg["name"], {}) for arg in super().args]
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.flags.split()[1])
+def test_stacked_rows_are_right_with_ragged_stacks_and_any_scalars(tmp_path, target):
+    rng = seeded(target.flags)
+    dtype = rng.choice(["f32", "i32", "f64"])
+    width = target.simd_bytes // dtype_variables(dtype)["dtype_bytes"]
+    shape = {"m": 47, "n": rng.randint(1, width // 2), "k": rng.randint(width // 2 + 1, width)}
+    config = {"vector_bytes": target.simd_bytes, "stack": 1, "fold": 1}
+    config |= {"nv": 1, "mr": 4, "unroll": 2}
+    unit = Scaled("gemm", dtype, {"trans_a": False, "trans_b": False}, config)
+    unit.verify(tmp_path / "unit", target, manifest("gemm_small"), [shape])
+
+
+@pytest.mark.parametrize("trans_a", [False, True])
+def test_threads_that_share_strips_lose_no_term(tmp_path, trans_a):
+    """Three tiles' width for two threads, so that they spend a long time in the same share."""
+    target = TARGETS[0]
+    config = {"vector_bytes": 16, "mr": 2, "nv": 2, "unroll": 4, "prefetch_a": 0, "prefetch_b": 0}
+    config |= {"threads": 2, "split": 2, "steal": 1, "mc": 70, "nc": 1, "kc": 12}
+    unit = Unit("gemm", "f32", {"trans_a": trans_a, "trans_b": False}, config)
+    unit.verify(
+        tmp_path / "unit", target, manifest("gemm_packed"), [{"m": 301, "n": 24, "k": 4001}]
+    )
+
+
 def default_config(kernel, variables):
     """As the daemon finds it: each knob takes the listed value nearest to its default."""
     config = {}
@@ -126,7 +159,7 @@ def test_many_threads_are_laid_out_to_suit_the_shape(tmp_path):
         (4, 16, 65536): "1 1 64",
     }
     config = {"vector_bytes": 16, "mr": 4, "nv": 4, "unroll": 4, "threads": 64, "split": 7}
-    config |= {"prefetch_a": 0, "prefetch_b": 0, "mc": 96, "nc": 96, "kc": 96}
+    config |= {"prefetch_a": 0, "prefetch_b": 0, "mc": 96, "nc": 96, "kc": 96, "steal": 1}
     unit = Unit("gemm", "f32", {"trans_a": False, "trans_b": False}, config)
     shows = "".join(f"show((struct product){{{m}, {n}, {k}}});" for m, n, k in grids)
     main = f"""static void show(struct product x) {{
