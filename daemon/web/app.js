@@ -58,7 +58,7 @@ function navigate() {
   document.title = "hone";
   page = route?.[1](...path.match(route[0]).slice(1));
   for (const link of document.querySelectorAll("nav a"))
-    link.ariaCurrent = link.hash === `#${path || "/"}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#${path.match(/^\/\w*/)?.[0] ?? "/"}` ? "page" : null;
   if (!page) return showAbsence(`The dashboard has no page ${path}.`);
   main.replaceChildren(page.node);
   scrollTo(0, 0);

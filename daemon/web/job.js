@@ -46,10 +46,12 @@ function drawResults(results) {
   const ofBest = ([heading, read, kind], i) =>
     [heading, ({ best, message }) => (best ? read(best) : [badge("none passed", "bad"), el("span.message", message)][i]), kind];
   const name = (result) => el(result.best ? "a" : "span", { href: format.winnerAddress(result) }, format.problemText(result.problem));
+  const roofline = results.some(({ best }) => best?.roofline)
+    ? [["Of roofline", (best) => format.percent(best.roofline), "number"]] : [];
   return results.length === 0 ? quiet("No problem is done.") : table([
     ["Problem", (result) => [name(result), result.noisy && [" ", badge("noisy", "warn", result.noisy_reason)],
       el("span.sub", format.conditionsText(result))], "problem"],
-    ...[...format.measuredColumns, ["Of roofline", (best) => format.percent(best.roofline), "number"]].map(ofBest),
+    ...[...format.measuredColumns, ...roofline].map(ofBest),
   ], results);
 }
 

@@ -59,8 +59,14 @@ def test_the_examples_of_requests_are_accepted(start_daemon):
         for method, operation in path.items():
             for media in operation.get("requestBody", {}).get("content", {}).values():
                 for example in examples_of(media):
-                    body = example | {"wait": False, "max_trials": 1} if template == "/bench" else example
-                    reply = send(honed, method.upper(), template.format(name=names.get(template)), body)
+                    body = (
+                        example | {"wait": False, "max_trials": 1}
+                        if template == "/bench"
+                        else example
+                    )
+                    reply = send(
+                        honed, method.upper(), template.format(name=names.get(template)), body
+                    )
                     assert reply.status < 300, reply.text
 
 
@@ -95,7 +101,11 @@ def test_the_harness_finds_one_bad_row_among_many(change, fault):
 
 @pytest.mark.parametrize(
     "reply",
-    [("GET", "/new", 200, "application/json"), ("GET", "/ops", 201, "application/json"), ("GET", "/ops", 200, "text/plain")],
+    [
+        ("GET", "/new", 200, "application/json"),
+        ("GET", "/ops", 201, "application/json"),
+        ("GET", "/ops", 200, "text/plain"),
+    ],
 )
 def test_the_harness_refuses_a_reply_that_is_not_described(reply):
     with pytest.raises(AssertionError, match="no such reply"):

@@ -81,11 +81,18 @@ def test_look_ups_are_counted_by_match_and_timed(node):
             node.request("GET", f"/best?op={query}")
 
     added = changes(node, look_up)
-    matches = [added[f'hone_lookups_total{{match="{each}"}}'] for each in ("exact", "nearest", "none")]
+    matches = [
+        added[f'hone_lookups_total{{match="{each}"}}'] for each in ("exact", "nearest", "none")
+    ]
     assert matches == [3, 2, 1]
     route, latency = 'method="GET",route="/best"', "hone_http_request_duration_seconds"
-    assert [added[f'hone_http_requests_total{{{route},code="{code}"}}'] for code in (200, 404)] == [5, 1]
-    buckets = [value for name, value in added.items() if name.startswith(f"{latency}_bucket{{{route}")]
+    assert [added[f'hone_http_requests_total{{{route},code="{code}"}}'] for code in (200, 404)] == [
+        5,
+        1,
+    ]
+    buckets = [
+        value for name, value in added.items() if name.startswith(f"{latency}_bucket{{{route}")
+    ]
     assert buckets == sorted(buckets)
     assert buckets[-1] == added[f"{latency}_count{{{route}}}"] == 6
     assert 0 < added[f"{latency}_sum{{{route}}}"] < 60

@@ -83,7 +83,9 @@ def test_csv_keeps_a_compilers_message_in_one_cell(node, flawed):
 def test_no_text_in_a_csv_is_a_formula_whatever_parts_the_cells(node):
     job = node.bench(**ONE | {"knobs": {"tile": 1, "lanes": -1}})
     for text in ["=1+2", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", 'a;"=1', "a\n=1", "a\t@b"]:
-        edit_store(node, "UPDATE trials SET kernel = ?1, message = ?1 WHERE job_id = ?2", text, job["id"])
+        edit_store(
+            node, "UPDATE trials SET kernel = ?1, message = ?1 WHERE job_id = ?2", text, job["id"]
+        )
         (row,) = csv_rows(node, job)
         assert row["message"].replace("'", "") == text
         assert row["lanes"] == "-1", "a number stays a number"
@@ -117,10 +119,17 @@ def test_gbench_has_a_family_for_each_kernel_with_its_complexity(node, sweep):
         assert row["bytes_per_second"] == pytest.approx(measured["gbytes_per_s"] * 1e9, 1e-4)
         assert row["label"] == "tile=1 lanes=1 flaw=0"
     big_o, fit = rows[f"{family}_BigO"], sweep["fits"][1]
-    assert (big_o["big_o"], rows[f"{family}_RMS"]["rms"]) == (fit["big_o"].replace(" log ", "lg"), fit["rms"])
+    assert (big_o["big_o"], rows[f"{family}_RMS"]["rms"]) == (
+        fit["big_o"].replace(" log ", "lg"),
+        fit["rms"],
+    )
     if fit["big_o"] == "N":
-        products = sum(n * rows[name]["real_time"] for n, name in zip(SWEEP["n"], runs, strict=True))
-        assert big_o["real_coefficient"] == pytest.approx(products / sum(n * n for n in SWEEP["n"]), 1e-4)
+        products = sum(
+            n * rows[name]["real_time"] for n, name in zip(SWEEP["n"], runs, strict=True)
+        )
+        assert big_o["real_coefficient"] == pytest.approx(
+            products / sum(n * n for n in SWEEP["n"]), 1e-4
+        )
 
 
 def test_gbench_names_tell_options_and_by_values_apart(node):

@@ -95,7 +95,9 @@ def check_reply(method: str, path: str, status: int, media_type: str, bodies: li
     """`bodies` has the reply's JSON or its text, or for JSON Lines each line's JSON."""
     method = "GET" if method == "HEAD" else method
     described = response(method, template_of(path), status, media_type)
-    faults = filter(None, map(described.fault, bodies)) if described else iter(["it has no such reply"])
+    faults = (
+        filter(None, map(described.fault, bodies)) if described else iter(["it has no such reply"])
+    )
     if fault := next(faults, None):
         raise AssertionError(
             f"{method} {path[:200]} gave {status} {media_type}, unlike schema/openapi.json: {fault}"

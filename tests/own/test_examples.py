@@ -64,7 +64,10 @@ def test_a_cuda_upload_must_take_the_arguments_of_its_launches(node):
     assert "the signature does not match the op spmv" in error["message"]
     assert "multiply is launched with (long rows, int *starts, float *values" in error["message"]
     manifest["launches"][0]["entry"] = "multipy"
-    assert "did you mean multiply?" in send(node, "PUT", "/kernels/mine", manifest).json["error"]["message"]
+    assert (
+        "did you mean multiply?"
+        in send(node, "PUT", "/kernels/mine", manifest).json["error"]["message"]
+    )
 
 
 @needs_toolkit

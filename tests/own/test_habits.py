@@ -1,4 +1,4 @@
-"""Sources that were written for a compiler, or for Kernel Tuner, are tuned and exported as they are."""
+"""Sources written for a compiler, or for Kernel Tuner, are tuned and exported as they are."""
 
 import subprocess
 
@@ -39,7 +39,7 @@ CUDA_KERNEL = {
 
 def test_a_knob_is_the_count_of_an_unroll_pragma_and_overrules_a_fallback(honed, tmp_path):
     head = "#ifndef UNROLL\n#define UNROLL 1\n#endif"
-    body = f'\n#pragma GCC unroll 2 * UNROLL /* a knob */\n{LOOP}'
+    body = f"\n#pragma GCC unroll 2 * UNROLL /* a knob */\n{LOOP}"
     put(honed, "/ops/unrolled", negation())
     put(honed, "/kernels/unrolled_1", negator("unrolled", body, head, knobs={"unroll": [3]}))
     assert honed.tune(op="unrolled", n=64, **QUICK)["counts"] == {"ok": 1}

@@ -139,7 +139,11 @@ WANTED = f"does not match the op neg: define void kernel({ARGS}, void *work)"
         (negator("neg", constraints=["n = 1"]), "constraints[0]", 'compare with "=="'),
         (negator("neg", knobs={"threads": "1, 2"}), "threads", "a list needs brackets"),
         (negator("neg", knobs={"threads": "[2**i for i in range(2)]"}), "threads", 'no "for"'),
-        (negator("neg", source="k.cu", files={"k.cu": "__global__ void k() {}"}), "launches", "needs"),
+        (
+            negator("neg", source="k.cu", files={"k.cu": "__global__ void k() {}"}),
+            "launches",
+            "needs",
+        ),
         (negator("neg", head="#define TILE 1", knobs={"tile": [1, 2]}), "source", "#ifndef TILE"),
         (
             negator("neg", head="#define TILE 1", knobs={"tile": [1, 2]}, runtime=["tile"]),

@@ -7,7 +7,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-# The tests' own pages are all that it may reach. Its sandbox cannot start as root or in a container.
+# It may reach only the tests' own pages. Its sandbox cannot start as root or in a container.
 FLAGS = [
     "--headless=new",
     "--no-sandbox",
@@ -70,7 +70,8 @@ class Page:
         script = """
             const chart = Chart.getChart(document.querySelector(arguments[0] + " canvas"));
             return chart?.data.datasets.map(({ label, data }) =>
-              [label ?? "", data.map((each, i) => [each.x ?? chart.data.labels[i], each.y ?? each])]);"""
+              [label ?? "",
+               data.map((each, i) => [each.x ?? chart.data.labels[i], each.y ?? each])]);"""
         self.find(f"{card} canvas")
         return dict(self.until(lambda: self.run(script, card)))
 

@@ -13,7 +13,13 @@ from harness.motley import FLAWED, FOLDER, MOTLEY, QUICK, SWEEP, add_trials, edi
 ONE = MOTLEY | {"knobs": {"tile": 1, "lanes": 1}}
 HOSTILE = "<img src=x onerror=document.title='broken'>"
 WINNER = "winner?op=copy&n=30"
-PAGES = {"": "#winners tbody tr", "jobs": ".jobs li", "jobs/1": ".heat", "jobs/2": ".failures li", WINNER: "dl"}
+PAGES = {
+    "": "#winners tbody tr",
+    "jobs": ".jobs li",
+    "jobs/1": ".heat",
+    "jobs/2": ".failures li",
+    WINNER: "dl",
+}
 
 
 @pytest.fixture(scope="module")
@@ -77,17 +83,24 @@ def test_winners_are_listed_and_filtered(page, node):
 
 def test_a_winners_page_has_its_ties_its_history_and_its_source(page, node, tmp_path):
     tie = node.get("/best?op=copy&n=30") | {"config": {"tile": 1, "lanes": 77, "flaw": 0}}
-    names = "kernel library config time_us ci_us samples gflops gbytes_per_s".split()
-    edit_store(node, "UPDATE winners SET ties = ?", json.dumps([{name: tie[name] for name in names}]))
+    names = ["kernel", "library", "config", "time_us", "ci_us", "samples", "gflops", "gbytes_per_s"]
+    edit_store(
+        node, "UPDATE winners SET ties = ?", json.dumps([{name: tie[name] for name in names}])
+    )
     page.open(node.url)
     page.click("#winners a", "copy f32 n=30")
     page.shows("#ties tbody tr", "lanes=77")
-    assert [row.split("motley ")[1][:6] for row in page.texts("#history tbody tr")] == ["tile=1", "tile=9"]
+    assert [row.split("motley ")[1][:6] for row in page.texts("#history tbody tr")] == [
+        "tile=1",
+        "tile=9",
+    ]
     downloads = {"behavior": "allow", "downloadPath": str(tmp_path)}
     page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
     page.click("#source a")
     saved = tmp_path / "hone_copy.c"
-    page.until(lambda: saved.exists() and saved.read_text() == node.get("/best/source?op=copy&n=30"))
+    page.until(
+        lambda: saved.exists() and saved.read_text() == node.get("/best/source?op=copy&n=30")
+    )
 
 
 def test_throughput_has_a_line_for_each_kernel_and_a_roofline_measured_since(page, node):
@@ -96,7 +109,9 @@ def test_throughput_has_a_line_for_each_kernel_and_a_roofline_measured_since(pag
     lines = page.chart("#throughput")
     assert list(lines) == ["copy_plain", "motley", "roofline"]
     for rank, kernel in enumerate(["copy_plain", "motley"]):
-        assert lines[kernel] == [[each["problem"]["n"], each["kernels"][rank]["gbytes_per_s"]] for each in results]
+        assert lines[kernel] == [
+            [each["problem"]["n"], each["kernels"][rank]["gbytes_per_s"]] for each in results
+        ]
     peak = node.get("/devices")["devices"][0]["peak_gbytes_per_s"]
     assert all(0 < roof <= peak * 1.001 for _, roof in lines["roofline"])
     page.choose("select[name=measure]", "time_us")
@@ -193,7 +208,9 @@ def test_a_hostile_kernel_name_stays_text_on_every_page(page, start_daemon, tmp_
     for table in ("trials", "winners", "winner_history"):
         edit_store(node, f"UPDATE {table} SET kernel = ?", HOSTILE)
     edit_store(node, "UPDATE results SET result = replace(result, 'motley', ?)", HOSTILE)
-    edit_store(node, "UPDATE jobs SET request = replace(request, 'motley', ?1), error = ?1", HOSTILE)
+    edit_store(
+        node, "UPDATE jobs SET request = replace(request, 'motley', ?1), error = ?1", HOSTILE
+    )
     node.start()
     for address, places in {
         "": ["#winners td", ".jobs .request", "details.notice pre"],
@@ -213,7 +230,9 @@ def test_a_hostile_kernel_name_stays_text_on_every_page(page, start_daemon, tmp_
 
 
 def luminance(colour):
-    red, green, blue = (((int(each) / 255 + 0.055) / 1.055) ** 2.4 for each in re.findall(r"\d+", colour))
+    red, green, blue = (
+        ((int(each) / 255 + 0.055) / 1.055) ** 2.4 for each in re.findall(r"\d+", colour)
+    )
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
 
 
@@ -231,7 +250,9 @@ def test_every_page_fits_the_window_and_can_be_read(page, node, width, scheme):
         assert max(ink, paper) / min(ink, paper) >= 4.5, selector
 
 
-@pytest.mark.parametrize(("address", "message"), [("jobs/999", "no job 999"), ("odd", "no page /odd")])
+@pytest.mark.parametrize(
+    ("address", "message"), [("jobs/999", "no job 999"), ("odd", "no page /odd")]
+)
 def test_an_address_of_nothing_says_so(page, node, address, message):
     page.open(node.url, address)
     page.shows("main", message)

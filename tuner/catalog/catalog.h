@@ -16,7 +16,7 @@ struct fault {
     enum entry_kind kind;
     enum origin origin;
     char name[NAME_SIZE]; /* of what it was to define; empty if that is not known */
-    char op[NAME_SIZE]; /* of a kernel, likewise */
+    char op[NAME_SIZE];   /* of a kernel, likewise */
     struct error error;   /* the message starts with the file */
 };
 
