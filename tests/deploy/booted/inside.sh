@@ -15,7 +15,10 @@ holds() {
 }
 
 eventually() {
-    for _ in {1..300}; do "$@" >/dev/null 2>&1 && return || sleep 1; done
+    for _ in {1..300}; do
+        if "$@" >/dev/null 2>&1; then return; fi
+        sleep 1
+    done
     "$@"
 }
 
