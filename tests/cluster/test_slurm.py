@@ -184,7 +184,7 @@ def test_a_mistake_shows_before_anything_is_queued(desk, central, flags, cause):
     (desk.folder / "token").write_text("another-daemon's-token")
     flags = [flag.replace("CENTRAL", central.url) for flag in flags]
     assert cause in ending(desk.start("--tasks", "2", *desk.request, *flags), 2)
-    assert not (desk.work / "job").exists()
+    assert not desk.work.exists()
 
 
 @pytest.mark.parametrize(
