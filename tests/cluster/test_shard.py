@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness.daemon import BUILD, ROOT, Daemon
+from harness.emulator import KERNELS, emulated, needs_toolkit
 
 QUICK = {"kernels": "cheap", "strategy": "default", "samples": 1, "calls_per_sample": 1}
 REQUESTS = [{"op": "twice", "n": [8, 9, 10]}, {"op": "twice", "n": [10, 11, 12]}]
@@ -35,6 +36,14 @@ def test_a_shard_takes_every_nth_problem(honed):
 def test_a_suite_is_counted_through_and_a_repeated_problem_counts_once(honed):
     jobs = [honed.bench(suite="both", shard=[i, 2], **QUICK) for i in range(2)]
     assert [sizes(job) for job in jobs] == [[8, 10, 12], [9, 11]]
+
+
+@needs_toolkit
+def test_a_problem_takes_all_its_devices_with_it(start_daemon):
+    node = start_daemon("--kernels", KERNELS, env=emulated(devices=1))
+    job = node.bench(op="duplicate", n=[1, 2, 3], device="all", shard=[1, 2], budget_s=0.001)
+    subjects = [(result["problem"]["n"], result["device"]) for result in job["results"]]
+    assert subjects == [(2, "cpu"), (2, "cuda:0")]
 
 
 def test_a_shard_with_no_problem_is_done(honed):

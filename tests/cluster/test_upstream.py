@@ -199,6 +199,34 @@ def test_a_wrong_token_is_reported_and_a_new_one_needs_no_restart(central, start
     assert sizes(central) == [1, 2]
 
 
+def test_a_kernel_cannot_read_the_token_even_in_a_readable_folder(elsewhere, start_node, tmp_path):
+    folder = tmp_path / "readable"
+    folder.mkdir()
+    shutil.copy(tmp_path / "token", folder / "token")
+    (folder / "public").write_text("for all")
+    for name in ("token", "public"):
+        (folder / f"read_{name}.c").write_text(f"""#include <fcntl.h>
+            void kernel(long n, const T *x, T *y, long *total, void *work) {{
+                y[0] = 2 * x[0];
+                *total += open("{folder / name}", O_RDONLY) >= 0;
+            }}""")
+        manifest = {
+            "name": f"read_{name}",
+            "op": "twice",
+            "device": "cpu",
+            "source": f"read_{name}.c",
+        }
+        (folder / f"read_{name}.json").write_text(
+            json.dumps(manifest | {"constraints": ["n == 1"]})
+        )
+    node = start_node(elsewhere, "--kernels", folder, "--upstream-token-file", folder / "token")
+    if not node.get("/devices")["devices"][0]["confined"]:
+        pytest.skip("this kernel cannot confine")
+    job = node.tune(op="twice", n=1, **QUICK | {"kernels": ["read_token", "read_public"]})["job"]
+    statuses = {trial["kernel"]: trial["status"] for trial in node.trials(job)}
+    assert statuses == {"read_public": "ok", "read_token": "wrong"}
+
+
 def test_with_no_token_a_node_only_learns(central, start_daemon):
     plant(central, [1])
     node = start_daemon("--upstream", f"http://me:secret@127.0.0.1:{central.port}/")
