@@ -71,7 +71,7 @@ def test_its_jobs_trials_uploads_winners_and_history_read_as_they_did(release, u
         for of_this_machine in "stale", "roofline":
             then.pop(of_this_machine, None)
         assert as_then(upgraded.get(path), then) == then, path
-    assert upgraded.get("/devices")["devices"][0]["peak_gflops"]["f32"] > 0
+    assert upgraded.get("/devices")["devices"][0]["peak_cache_gbytes_per_s"] > 0
     assert_exports(upgraded, upgraded.export_then)
 
 
