@@ -33,6 +33,14 @@ def test_the_default_takes_threads_as_the_problem_grows(large):
     assert threads[2] == large.get("/devices")["devices"][0]["cores"]
 
 
+def test_a_large_gemm_is_split_both_ways_among_all_cores(large):
+    result = large.tune(op="gemm", n=600, kernels="gemm_direct", strategy="default", **ONCE)
+    config, cores = result["best"]["config"], large.get("/devices")["devices"][0]["cores"]
+    if cores < 64:
+        pytest.skip("the cgroup's quota is under 64 cores")
+    assert (config["threads"], config["split"] & 3) == (64, 3)  # a bit for m, and one for n
+
+
 @pytest.mark.parametrize(
     ("kernel", "shape", "knobs"),
     [

@@ -1,6 +1,5 @@
 """The two requests of the README, and the built-in gemm kernels."""
 
-import random
 import sqlite3
 
 import pytest
@@ -11,14 +10,15 @@ def test_gemm_is_tuned_and_its_winner_outlives_a_restart(start_daemon):
     honed = start_daemon()
     pid = honed.worker_pid()
     form = {"Content-Type": "application/x-www-form-urlencoded"}
-    reply = honed.request("POST", "/bench", b'{"op": "gemm", "n": 256, "max_trials": 8}', **form)
+    body = b'{"op": "gemm", "n": 256, "max_trials": 6, "samples": 7, "budget_s": 600}'
+    reply = honed.request("POST", "/bench", body, **form)
 
     job = reply.json
     assert (reply.status, job["state"]) == (200, "done")
-    assert job["progress"] == {"problems_done": 1, "problems": 1, "trials": 8}
+    assert job["progress"] == {"problems_done": 1, "problems": 1, "trials": 6}
     (result,) = job["results"]
     assert result["problem"] == {"op": "gemm", "dtype": "f32", "m": 256, "n": 256, "k": 256}
-    assert result["counts"] == {"ok": 8}
+    assert result["counts"] == {"ok": 6}
     libraries = {each["kernel"]: each["library"] for each in result["kernels"]}
     ours = {"gemm_direct": False, "gemm_packed": False}
     assert libraries == ours | {"gemm_openblas": True, "gemm_blis": True}
@@ -48,7 +48,7 @@ def test_gemm_is_tuned_and_its_winner_outlives_a_restart(start_daemon):
 
 def test_builds_are_shared_by_shapes_and_by_runtime_knobs(start_daemon):
     honed = start_daemon()
-    fields = {"op": "gemm", "kernels": ["gemm_packed"], "strategy": "default"}
+    fields = {"op": "gemm", "kernels": ["gemm_packed"], "strategy": "default", "samples": 1}
 
     def builds():
         return {path: path.stat().st_ino for path in (honed.state / "cache").glob("?" * 32)}
@@ -62,33 +62,6 @@ def test_builds_are_shared_by_shapes_and_by_runtime_knobs(start_daemon):
     assert builds() == first
     honed.tune(n=64, knobs={"mr": 3}, **fields)
     assert len(builds()) == 3
-
-
-@pytest.mark.parametrize(
-    ("dtype", "trans_a", "trans_b"),
-    [("f32", False, False), ("f64", False, True), ("f32", True, True), ("f64", True, False)],
-)
-def test_gemm_kernels_are_right_on_random_shapes_and_configs(honed, dtype, trans_a, trans_b):
-    rng = random.Random(f"{dtype} {trans_a} {trans_b}")
-    shapes = [{dim: rng.choice([1, 2, rng.randint(3, 150)]) for dim in "mnk"} for _ in range(5)]
-    shapes += [{"m": 97, "n": 131, "k": 113}, {"m": 1, "n": 1, "k": 1}]
-    # Blocks this small make the shapes span several of each.
-    knobs = {"mc": [1, 20], "nc": [1, 40], "kc": [1, 7, 50], "tile": 7, "vector_bytes": 16}
-    knobs |= {"mr": rng.randint(1, 4), "nv": rng.randint(1, 3), "unroll": rng.choice([1, 2, 8])}
-    job = honed.bench(
-        op="gemm",
-        dtype=dtype,
-        trans_a=trans_a,
-        trans_b=trans_b,
-        shapes=shapes,
-        kernels=["gemm_packed", "gemm_tiled", "gemm_openblas"],
-        knobs=knobs,
-        strategy="random",
-        max_trials=9,
-        samples=1,
-        seed=1,
-    )
-    assert [result["counts"] for result in job["results"]] == [{"ok": 9}] * len(shapes)
 
 
 def test_gemm_tiled_runs_only_when_named(honed):

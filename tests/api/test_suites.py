@@ -5,6 +5,7 @@ import json
 import pytest
 
 SPIN = {"op": "twice", "kernels": ["spin"]}
+ONE_CALL = SPIN | {"calls_per_sample": 1}  # short enough to fit between other processes' turns
 QUICK = {"strategy": "default", "samples": 1}
 
 
@@ -36,13 +37,14 @@ def test_each_built_in_suite_has_its_problems_on_the_cpu(honed, name, count):
 
 
 def test_the_ladder_runs_and_skips_what_the_cpu_lacks(honed):
-    job = honed.bench(suite="gemm-ladder", device="cpu", n=24, **QUICK)
+    job = honed.bench(suite="gemm-ladder", device="cpu", n=24, budget_s=600, **QUICK)
     simd_bytes = honed.get("/devices")["devices"][0]["simd_bytes"]
     statuses = {trial["kernel"]: trial["status"] for trial in honed.trials(job["id"])}
     assert problems(job) == [("gemm", "f32", 24, 24, 24)]
     assert statuses.pop("gemm_avx512") == ("ok" if simd_bytes >= 64 else "skipped")
     assert statuses.pop("gemm_avx") == ("ok" if simd_bytes >= 32 else "skipped")
-    assert list(statuses.values()) == ["ok"] * 8
+    statuses.pop("gemm_direct", None)  # for larger shapes
+    assert list(statuses.values()) == ["ok"] * 9
 
 
 def test_what_the_budget_leaves_untried_is_listed_as_skipped(honed):
@@ -81,9 +83,9 @@ def test_a_requests_fields_override_its_suites(suite):
 @pytest.mark.parametrize("strategy", ["auto", "default"])
 def test_by_reports_the_best_for_each_value(own, strategy):
     knobs = {"us": [300, 100, 50, 900], "twin": [0, 1]}  # 50 is not legal for an odd n
-    result = own.tune(n=9, knobs=knobs, by=["us"], strategy=strategy, **SPIN)
+    result = own.tune(n=9, knobs=knobs, by=["us"], strategy=strategy, samples=9, **ONE_CALL)
     assert [each["config"]["us"] for each in result["kernels"]] == [100, 300, 900]
-    assert all(each["samples"] >= 20 for each in result["kernels"])
+    assert [each["samples"] for each in result["kernels"]] == [9] * 3
     assert result["best"] == result["kernels"][0]
     assert own.get("/best?op=twice&n=9")["config"] == result["best"]["config"]
 
@@ -104,9 +106,9 @@ def test_fits_give_each_series_growth_from_three_sizes_on(start_daemon, kernels)
     source = kernels / "spin.c"
     source.write_text(source.read_text().replace("(double)US", "(double)(TWIN ? n * n : US * n)"))
     honed = start_daemon("--kernels", kernels)
-    fields = SPIN | {"knobs": {"us": 100, "twin": [0, 1]}, "by": "twin", "samples": 9}
-    assert honed.bench(n=[8, 16], **fields)["fits"] == []
-    linear, square = honed.bench(n=[8, 16, 32, 64], **fields)["fits"]
+    fields = ONE_CALL | {"knobs": {"us": 20, "twin": [0, 1]}, "by": "twin", "samples": 7}
+    assert honed.bench(n=[4, 8], **fields)["fits"] == []
+    linear, square = honed.bench(n=[4, 8, 16, 32], **fields)["fits"]
     assert (linear["kernel"], linear["dtype"], linear["device"]) == ("spin", "f32", "cpu")
     assert (linear["by"], linear["big_o"], square["big_o"]) == ({"twin": 0}, "N", "N^2")
     assert square["exponent"] == pytest.approx(2, abs=0.3)
