@@ -33,7 +33,9 @@ def peers(*arguments):
 def standing(row_name, **times_s):
     (row,) = (row for row in rows.all_rows(1) if row.name == row_name)
     times = {name.replace("_", "/"): [each] * report.ROUNDS for name, each in times_s.items()}
-    return report.Standing.of(row, {case.name: {"times": times} for case in row.cases})
+    return report.Standing.of(
+        row, {case.name: {"times": times, "budget_s": 20} for case in row.cases}
+    )
 
 
 @pytest.mark.parametrize("problem", PROBLEMS, ids=lambda each: rows.Case(each).name)

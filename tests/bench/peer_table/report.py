@@ -48,11 +48,13 @@ class Standing:
 
     row: Row
     measured: list[tuple[Case, dict[str, float]]]
+    budget_s: float  # the most that any of them was tuned for
 
     @classmethod
     def of(cls, row: Row, records: Mapping[str, Any]) -> "Standing":
         timed = [(case, records[case.name]["times"]) for case in row.cases if case.name in records]
-        return cls(row, [(c, ratios(t)) for c, t in timed if len(t.get(OURS, [])) >= ROUNDS])
+        done = [(c, ratios(t)) for c, t in timed if len(t.get(OURS, [])) >= ROUNDS]
+        return cls(row, done, max((records[c.name]["budget_s"] for c, _ in done), default=0))
 
     def over(self, counts: Callable[[str], bool]) -> list[tuple[float, Case]]:
         """For each case, the ratio to the fastest of the rivals that count."""
@@ -92,14 +94,14 @@ def figure_text(figure: float, target: float) -> str:
 
 def table(standings: list[Standing]) -> str:
     lines = [
-        f"| family | shapes | over | speed | target | worst shape, any rival (floor {FLOOR}) |",
-        "| --- | --- | --- | --- | --- | --- |",
+        f"| family | shapes | tuned for | over | speed | target | worst shape, any rival (floor {FLOOR}) |",
+        "| --- " * 7 + "|",
     ]
     for each in standings:
         row, drawn = each.row, sum(case.drawn for case in each.row.cases)
         shapes = row.shapes + (f", and {drawn} drawn" if drawn else "")
         if not each.points():
-            lines.append(f"| {row.title} | {shapes} | | not measured | {row.target:g} | |")
+            lines.append(f"| {row.title} | {shapes} | | | not measured | {row.target:g} | |")
             continue
         if len(each.measured) < len(row.cases):
             shapes += f" ({len(each.measured)} of {len(row.cases)} measured)"
@@ -108,6 +110,7 @@ def table(standings: list[Standing]) -> str:
         cells = [
             row.title,
             shapes,
+            f"{each.budget_s:g} s",
             "; ".join(rivals),
             "; ".join(map(figure_text, figures, targets)),
         ]
