@@ -27,15 +27,13 @@ const struct command export_command = {
 
 static void print_import(const cJSON *reply)
 {
-    const char *separator = "";
-    const cJSON *count = NULL;
-    cJSON_ArrayForEach (count, reply) {
-        if (!cJSON_IsNumber(count))
-            continue;
-        say(stdout, STYLE_PLAIN, "%s%s: %.0f", separator, count->string, count->valuedouble);
-        separator = ", ";
-    }
-    putchar('\n');
+    double foreign = reply_number(reply, "foreign");
+    say(stdout, STYLE_PLAIN, "added: %.0f, replaced: %.0f, kept: %.0f\n",
+        reply_number(reply, "added"), reply_number(reply, "replaced"), reply_number(reply, "kept"));
+    if (foreign > 0)
+        say(stderr, STYLE_WARNING,
+            "Stored but not served, as this daemon has no such device or op: %s.\n",
+            label_count(foreign, "winner").text);
 }
 
 static enum status run_import(struct cli *cli, struct error *error)

@@ -27,6 +27,7 @@ bool post_import(const struct http_request *request, struct http_reply *reply, s
     json_put_integer(reply->json, "added", counts.added);
     json_put_integer(reply->json, "replaced", counts.replaced);
     json_put_integer(reply->json, "kept", counts.kept);
+    json_put_integer(reply->json, "foreign", counts.foreign);
     return true;
 }
 

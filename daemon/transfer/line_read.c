@@ -201,7 +201,8 @@ static bool read_moment(const cJSON *json, struct winner *winner, struct error *
     struct tm time = {0};
     if (!read_text(json, "measured_at", "\"2025-01-31T09:30:00Z\"", text, sizeof text, error))
         return false;
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &time);
+    const char *rest = strptime(text, "%Y-%m-%d", &time);
+    rest = rest && (*rest == 'T' || *rest == ' ') ? strptime(rest + 1, "%H:%M:%S", &time) : NULL;
     if (rest && *rest == '.') {
         size_t digits = strspn(++rest, "0123456789");
         memcpy(milliseconds, rest, digits < 3 ? digits : 3);

@@ -8,6 +8,18 @@
 /* A precedence is a text, of which the greater wins. It begins with these, each '0' or '1'. */
 enum { FRESH_AT, HERE_AT };
 
+bool merge_applies(const struct node *node, const struct winner_key *key)
+{
+    const struct op *op = catalog_op(node->catalog, key->op, &(struct error){0});
+    struct problem problem;
+    if (!op || strcmp(op->name, key->op) != 0 || !winner_key_problem(key, op, &problem))
+        return false;
+    for (size_t i = 0; i < node->devices->count; i++)
+        if (strcmp(node->devices->items[i].identity, key->device) == 0)
+            return true;
+    return false;
+}
+
 /* Nothing is known of a winner whose device or op is not here, so all such count alike. */
 static bool is_fresh(const struct node *node, const struct ranking *ranking)
 {

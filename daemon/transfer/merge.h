@@ -17,6 +17,9 @@ struct merge {
     const char *reason; /* if it has a new winner, why; else NULL */
 };
 
+/* Whether this node has the key's op and its model of device. */
+bool merge_applies(const struct node *node, const struct winner_key *key);
+
 /* Relinks the entries of both into `stored`, which may have had none. `here` is this node's id. */
 bool merge_rankings(const struct node *node, const char *here, struct ranking *stored,
                     const struct ranking *offered, struct merge *merge, struct error *error);

@@ -72,6 +72,7 @@ bool transfer_merge(const struct node *node, const char *here, struct connection
     counts->added += is_new;
     counts->replaced += !is_new && merge.reason;
     counts->kept += !merge.reason;
+    counts->foreign += ok && !merge_applies(node, &offered.key);
     arena_free(&arena);
     return ok;
 }

@@ -10,11 +10,12 @@
 /* The same winners always give the same text. The caller frees it. */
 char *transfer_export(const struct node *node, const atomic_bool *stop, struct error *error);
 
-/* Each line is one of these. */
+/* Each line is one of the first three. */
 struct import_counts {
     int64_t added;    /* its problem had no winner */
     int64_t replaced; /* its winner took the place of another */
     int64_t kept;     /* the stored winner stayed */
+    int64_t foreign;  /* of all those: its device or its op is not here, so /best cannot give it */
 };
 
 /* All or nothing. The message of a fault in the text names its line. */

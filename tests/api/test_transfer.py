@@ -29,7 +29,7 @@ def test_winners_arrive_on_another_node_as_they_were(own, start_daemon, kernels)
     )
     other, file = start_daemon("--kernels", kernels), export(own)
     assert export(other) == b""
-    assert send(other, file).json == {"added": 3, "replaced": 0, "kept": 0}
+    assert send(other, file).json == {"added": 3, "replaced": 0, "kept": 0, "foreign": 0}
     assert export(other) == file
     for query in (
         {"op": "twice", "dtype": "f64", "n": 64},
@@ -43,7 +43,7 @@ def test_winners_arrive_on_another_node_as_they_were(own, start_daemon, kernels)
         for field in ("kernel", "config", "time_us", "ci_us", "ties", "stale", "measured_at"):
             assert there[field] == here[field]
     for daemon in (own, other):
-        assert send(daemon, file).json == {"added": 0, "replaced": 0, "kept": 3}
+        assert send(daemon, file).json == {"added": 0, "replaced": 0, "kept": 3, "foreign": 0}
     assert own.get("/best", op="twice", dtype="f64", n=64)["job"] == 1
     other.kill()
     other.start()
@@ -139,11 +139,12 @@ def test_winners_of_other_devices_and_ops_are_kept_until_they_apply(start_daemon
         ),
         line(daemon, "twice", {"n": 8}, entry("spin", config=SPIN), entry("b")),
     ]
-    assert merge(daemon, *lines)["added"] == 2
+    assert merge(daemon, *lines) == {"added": 2, "replaced": 0, "kept": 0, "foreign": 2}
     assert sorted(exported(daemon), key=lambda each: each["op"]) == lines
     daemon.expect(404, "GET", "/best?op=gemm&m=2&n=3&k=1")
     daemon.command += ["--kernels", kernels]
     daemon.restart()
+    assert merge(daemon, *lines)["foreign"] == 1
     best = daemon.get("/best", op="twice", n=8)
     assert (best["config"], best["stale"]) == (SPIN, "the kernel's source changed")
 
@@ -154,11 +155,11 @@ def test_a_file_as_people_save_it_gives_the_same_winners(honed):
     merge(honed, *lines)
     before = export(honed)
     loose = {"dtype": "Float32", "cache": "HOT", "later": [1], "time_us": "100.0"}
-    loose |= {"options": {"trans_b": False, "trans_a": True}, "measured_at": "2025-01-31T09:30:00Z"}
+    loose |= {"options": {"trans_b": False, "trans_a": True}, "measured_at": "2025-01-31 09:30:00Z"}
     texts = [json.dumps(each | loose, sort_keys=True) for each in lines]
     file = f"\ufeff\r\n  {texts[0]} \r\n\t\r\n\ufeff{texts[1]}".encode()
-    assert send(honed, file).json == {"added": 0, "replaced": 0, "kept": 2}
-    assert send(honed, b"").json == {"added": 0, "replaced": 0, "kept": 0}
+    assert send(honed, file).json == {"added": 0, "replaced": 0, "kept": 2, "foreign": 0}
+    assert send(honed, b"").json == {"added": 0, "replaced": 0, "kept": 0, "foreign": 0}
     assert export(honed) == before
 
 

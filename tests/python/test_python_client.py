@@ -116,7 +116,7 @@ def test_shards_and_configs_are_fields_like_any_other(client):
 def test_winners_move_with_a_token_from_any_of_its_places(daemon, client, tmp_path, monkeypatch):
     client.bench("twice", n=330, strategy="default", samples=1)
     client.export_winners(file := tmp_path / "my winners.jsonl")
-    kept = hone.Imported(0, 0, len(file.read_text().splitlines()))
+    kept = hone.Imported(0, 0, len(file.read_text().splitlines()), 0)
     with pytest.raises(hone.Unauthorized, match="HONE_TOKEN"):
         hone.Client(daemon.url).import_winners(file)
     (tmp_path / "xdg/hone").mkdir(parents=True)

@@ -124,6 +124,7 @@ class Imported:
     added: int
     replaced: int
     kept: int
+    foreign: int  # of all those, the lines whose device or op the daemon does not have
 
 
 @dataclass(frozen=True)
