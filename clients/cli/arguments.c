@@ -104,6 +104,9 @@ static bool read_flag(struct cli *cli, const char *word, char *const **rest, str
 static bool add_argument(struct cli *cli, const char *word, struct error *error)
 {
     const struct command *command = cli->command;
+    if (strncmp(word, "–", strlen("–")) == 0 || strncmp(word, "—", strlen("—")) == 0)
+        return fail(error, ERROR_INVALID, NULL,
+                    "\"%.64s\" begins with a typographic dash: type a flag with two hyphens", word);
     if (cli->argument_count < command->most) {
         cli->arguments[cli->argument_count++] = word;
         return true;

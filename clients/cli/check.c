@@ -115,12 +115,13 @@ static bool take_result(const struct check *check, struct checked *winner, const
     const cJSON *result = json_first(json_member(job, "results"));
     const cJSON *measured = item_for(json_member(result, "kernels"), winner->json);
     const cJSON *control = item_for(json_member(result, "kernels"), winner->control);
+    if (!winner->problem)
+        winner->problem = cJSON_Duplicate(json_member(result, "problem"), true);
     if (!measured || strcmp(reply_text(job, "state"), "done") != 0)
         return settle_failure(check, winner, job, error);
     struct look *look = &winner->evidence.looks[winner->evidence.count++];
-    look->timing = timing_of(measured);
+    *look = look_from(winner, measured, control);
     look->timing.noisy = reply_is(result, "noisy");
-    look->drift = timing_of(control).median_us / timing_of(winner->control).median_us;
     if (evidence_holds(&winner->evidence))
         checked_settle(winner, FOUND_HOLDS, NULL);
     return true;

@@ -14,9 +14,9 @@
 
 enum { MAX_FILE_BYTES = 1 << 30 };
 
-/* A runner-up is no control if its own baseline is vaguer than this, or if it takes so much longer
- * than the winner that it would be most of the check's time. */
-static const double widest_control_interval = 1.1, slowest_control = 4;
+/* A runner-up is no control if it takes so much longer than the winner that it would be most of the
+ * check's time. It is a vague one if its own baseline's interval is wider than this. */
+static const double slowest_control = 4, widest_control_interval = 1.1;
 
 /* The file has been checked by then, and the daemon's replies need no checking. */
 struct timing timing_of(const cJSON *measured)
@@ -84,9 +84,9 @@ static const char *change_of(const cJSON *entry, const cJSON *kernels)
 static double measured_at_s(const cJSON *entry)
 {
     struct tm time = {0};
-    return strptime(reply_text(entry, "measured_at"), "%Y-%m-%dT%H:%M:%S", &time)
-               ? (double)timegm(&time)
-               : (double)NAN;
+    const char *rest = strptime(reply_text(entry, "measured_at"), "%Y-%m-%d", &time);
+    return rest && *rest && strptime(rest + 1, "%H:%M:%S", &time) ? (double)timegm(&time)
+                                                                  : (double)NAN;
 }
 
 /* A config that does not say has all the threads that the problem allows. */
@@ -100,15 +100,28 @@ static double threads_of(const cJSON *entry, const cJSON *line)
  * one alone. */
 static bool can_control(const cJSON *other, const cJSON *line, const cJSON *kernels)
 {
-    struct timing timing = timing_of(other);
     return !change_of(other, kernels) && cJSON_IsObject(json_member(other, "config")) &&
            strcmp(reply_text(other, "kernel"), reply_text(line, "kernel")) != 0 &&
            strcmp(reply_text(other, "measured_on"), reply_text(line, "measured_on")) == 0 &&
            fabs(measured_at_s(other) - measured_at_s(line)) <= 1 &&
            threads_of(other, line) == threads_of(line, line) &&
            reply_number(other, "samples") >= 6 &&
-           timing.high_us <= widest_control_interval * timing.low_us &&
-           timing.median_us <= slowest_control * timing_of(line).median_us;
+           timing_of(other).median_us <= slowest_control * timing_of(line).median_us;
+}
+
+static bool is_tight(const cJSON *control)
+{
+    struct timing timing = timing_of(control);
+    return timing.high_us <= widest_control_interval * timing.low_us;
+}
+
+struct look look_from(const struct checked *winner, const cJSON *measured, const cJSON *control)
+{
+    struct timing then = timing_of(winner->control);
+    double now_us = timing_of(control).median_us;
+    if (is_tight(winner->control))
+        return (struct look){timing_of(measured), now_us / then.median_us, now_us / then.median_us};
+    return (struct look){timing_of(measured), NAN, now_us / then.low_us};
 }
 
 static bool match(struct checked *winner, const cJSON *devices)
@@ -125,7 +138,8 @@ static bool match(struct checked *winner, const cJSON *devices)
     winner->changed = change_of(winner->json, kernels);
     winner->evidence.unchanged = !winner->changed;
     cJSON_ArrayForEach (other, others)
-        if (!winner->control && can_control(other, winner->json, kernels))
+        if ((!winner->control || (is_tight(other) && !is_tight(winner->control))) &&
+            can_control(other, winner->json, kernels))
             winner->control = other;
     return true;
 }
@@ -155,6 +169,7 @@ void baseline_free(struct baseline *baseline)
 {
     for (size_t i = 0; i < baseline->count; i++) {
         cJSON_Delete(baseline->winners[i].json);
+        cJSON_Delete(baseline->winners[i].problem);
         free(baseline->winners[i].note);
     }
     free(baseline->winners);
@@ -169,6 +184,8 @@ void checked_settle(struct checked *winner, enum finding finding, const char *no
 cJSON *checked_problem(const struct checked *winner)
 {
     static const char *const groups[] = {"shape", "options", NULL};
+    if (winner->problem)
+        return cJSON_Duplicate(winner->problem, true);
     cJSON *problem = cJSON_CreateObject();
     json_put_string(problem, "op", reply_text(winner->json, "op"));
     json_put_string(problem, "dtype", reply_text(winner->json, "dtype"));

@@ -20,6 +20,7 @@ enum finding {
 struct checked {
     cJSON *json; /* its line */
     size_t line;
+    cJSON *problem;       /* as a result gave it, with the dims in their order; may be NULL */
     const char *device;   /* its name on the daemon */
     const char *changed;  /* what has changed since the baseline; NULL if nothing has */
     const cJSON *control; /* one of the line's runners-up; may be NULL */
@@ -46,6 +47,9 @@ void baseline_free(struct baseline *baseline);
 
 /* Of MEASURED, or of a winner or runner-up in a line. */
 struct timing timing_of(const cJSON *measured);
+
+/* From MEASURED of the winner and of its control, which may be NULL. */
+struct look look_from(const struct checked *winner, const cJSON *measured, const cJSON *control);
 
 /* `note` is copied, and may be NULL. */
 void checked_settle(struct checked *winner, enum finding finding, const char *note);

@@ -143,9 +143,9 @@ static void print_summary(const struct baseline *baseline, double tolerance)
 void report_table(const struct baseline *baseline, double tolerance)
 {
     static const struct column columns[] = {
-        {"problem", false}, {"kernel", false},      {"old", true},    {"95% interval", true},
-        {"new", true},      {"95% interval", true}, {"change", true}, {"control", true},
-        {"changed", false}, {"verdict", false}};
+        {"PROBLEM", false}, {"KERNEL", false},      {"OLD", true},    {"95% INTERVAL", true},
+        {"NEW", true},      {"95% INTERVAL", true}, {"CHANGE", true}, {"CONTROL", true},
+        {"CHANGED", false}, {"VERDICT", false}};
     struct table table = {.columns = columns, .column_count = LENGTH(columns)};
     for (size_t i = 0; i < baseline->count; i++)
         put_row(&table, &baseline->winners[i]);

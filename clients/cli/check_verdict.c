@@ -33,10 +33,11 @@ double evidence_ratio(const struct evidence *evidence)
 static bool is_within(const struct evidence *evidence, const struct look *look)
 {
     const struct timing *baseline = &evidence->baseline;
-    double time_us = look->timing.median_us, steady_us = time_us / look->drift;
+    double time_us = look->timing.median_us;
     if (evidence->unchanged)
-        return fmin(time_us, steady_us) <= baseline->high_us * (1 + evidence->tolerance);
-    return fmax(time_us, steady_us) <=
+        return fmin(time_us, time_us / look->drift) <=
+               baseline->high_us * (1 + evidence->tolerance);
+    return fmax(time_us, time_us / look->most_drift) <=
            (baseline->noisy ? baseline->low_us : baseline->median_us) * (1 + evidence->tolerance);
 }
 
@@ -71,7 +72,7 @@ const char *evidence_doubt(const struct evidence *evidence, double drift_elsewhe
     if (2 * quiet <= evidence->count)
         return "another process was using the device, or the samples were scattered";
     if (typical->low_us <= limit_us)
-        return isnan(evidence->looks[0].drift) || typical->median_us > limit_us
+        return isnan(evidence->looks[0].most_drift) || typical->median_us > limit_us
                    ? "the intervals reach both sides of the tolerance"
                    : "it has lost ground to an unchanged kernel, but the machine is faster";
     if (3 * explained > evidence->count)

@@ -19,8 +19,11 @@ struct timing {
 struct look {
     struct timing timing;
     /* The time of the control, an unchanged kernel that was timed in turns with it, over the
-     * control's own baseline; NaN if there is none. */
+     * control's own baseline; NaN if there is none, or if that baseline is vague. */
     double drift;
+    /* The same, but for a vague baseline the most that it allows. That excuses no loss, and yet can
+     * show that the machine has become faster. */
+    double most_drift;
 };
 
 struct evidence {

@@ -158,6 +158,8 @@ void results_print(struct cli *cli, const struct reply *job)
         print_result(result, !is_done);
     print_fits(json_member(job->json, "fits"));
     failures_print(cli->api, job->json);
+    if (is_done && !json_first(results))
+        say(stdout, STYLE_PLAIN, "No problem falls to this shard.\n");
     if (is_done)
         return;
     putchar('\n');

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from harness.command import TWICE
-from harness.winners import as_file, entry, export, line
+from harness.winners import as_file, entry, export, exported, line
 
 THEN = entry("any")["measured_with"]
 
@@ -27,12 +27,11 @@ def test_an_export_holds_and_no_winner_changes(hone, honed):
     assert export(honed) == before
 
 
-def test_a_kernel_made_30_percent_slower_never_passes(hone, tmp_path):
-    source = shutil.copytree(TWICE, tmp_path / "kernels") / "spin.c"
-    flags = ("--local", "--load", "kernels", "--state", "state")
-    hone("bench", "twice", "--n", 8, "--knob", "us=100", "--samples", 1, *flags)
-    old = json.loads(hone("export", *flags).stdout)
+def test_a_kernel_made_30_percent_slower_never_passes(hone, honed):
+    (old,) = [each for each in exported(honed) if each["shape"] == {"n": 100}]
     write(hone, old | {"time_us": 100.2, "ci_us": [100.1, 100.3], "noisy": False})
+    source = shutil.copytree(TWICE, hone.folder / "kernels") / "spin.c"
+    flags = ("--local", "--load", "kernels")
     source.write_text(source.read_text().replace("US * 1e-6", "US * 1.3e-6"))
     with hone.start("check", "old.jsonl", "--json", "--patience", 0, *flags) as check:
         (winner,) = json.load(check.stdout)["winners"]
@@ -81,11 +80,15 @@ def test_a_baseline_that_would_check_nothing_is_refused(hone, honed):
         (130, False, {}, 200, 3),
         (130, False, {}, 260, 0),
         (130, True, {}, 260, 3),
+        (100, True, {}, 150, 3),
         # None of these can stand for the machine.
         (130, True, {"config": {"threads": 2}}, 260, 1),
         (130, True, {"measured_at": "2025-01-31T09:31:00.000Z"}, 260, 1),
         (130, True, {"measured_with": THEN | {"compiler": "cc 0"}}, 260, 1),
-        (130, True, {"ci_us": [100, 300]}, 260, 1),
+        # A vague rival excuses nothing, but shows a loss that a faster machine hides.
+        (130, True, {"ci_us": [160, 300]}, 260, 1),
+        (100, True, {"ci_us": [160, 300]}, 160, 0),
+        (100, True, {"ci_us": [160, 300]}, 120, 3),
     ],
 )
 def test_the_verdict_weighs_what_changed_and_a_rival(
@@ -102,7 +105,9 @@ def test_the_verdict_weighs_what_changed_and_a_rival(
     baseline = write(hone, line(None, "op", {"n": 8}, *entries, **key))
     hone("check", baseline, "--patience", 0, "--url", mock.url, status=status)
     asked = json.loads(mock.seen[-1].body)
-    assert asked["configs"] == {"ours": {"tile": 8}} | ({} if rival else {"rival": {}})
+    assert asked["configs"] == {"ours": {"tile": 8}} | (
+        {} if rival.keys() - {"ci_us"} else {"rival": {}}
+    )
     wanted = {"n": 8, "flag": 1, "device": "cuda:1", "cache": "cold", "transfers": True}
     assert asked.items() >= (wanted | {"store": False}).items()
     assert "max_threads" not in asked

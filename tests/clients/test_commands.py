@@ -61,6 +61,13 @@ def test_a_job_has_each_kernel_s_speed_up_over_its_default(honed):
     assert 2 < honed.tuned["best"]["speedup_vs_default"] < 6
 
 
+def test_a_shard_times_its_part_of_an_exact_config(hone):
+    flags = ("bench", "twice", "--n", "215,216", "--config", "spin us=100", "--samples", 1)
+    out = hone(*flags, "--shard", "1,2").stdout
+    assert re.findall(r"n=(\d+) on cpu.*\n.*\n\* spin .* us=100 ", out) == ["216"]
+    assert "No problem falls to this shard" in hone(*flags, "--shard", "2,3").stdout
+
+
 def test_no_winner_is_status_1_with_the_cause(hone):
     flags = ("--kernels", "mischief", "--knob", "fault=one_wrong,does_not_compile")
     result = hone("bench", "twice", "--n", 220, *flags, "--strategy", "exhaustive", status=1)
@@ -161,8 +168,9 @@ def test_winners_move_through_a_pipe(hone, start_daemon):
     other = start_daemon()
     to_other = ("--url", other.url, "--token-file", other.state / "token")
     lines = hone("export").stdout
-    added = hone("import", "-", *to_other, stdin=lines).stdout
-    assert added.startswith(f"added: {len(lines.splitlines())}, ")
+    added = hone("import", "-", *to_other, stdin=lines)
+    assert added.stdout.startswith(f"added: {len(lines.splitlines())}, ")
+    assert f"no such device or op: {lines.count('twice')} winner" in added.stderr
     ours, theirs = socket.socketpair()  # as Node.js and some shells give
     with ours, theirs, hone.start("import", "-", *to_other, stdin=theirs) as process:
         ours.sendall(lines.encode())

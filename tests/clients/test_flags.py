@@ -77,6 +77,8 @@ def test_every_field_of_bench_is_a_flag(hone, honed, mock):
         ("bench gemm --n 8 --config tile=4", "a kernel's name comes first"),
         ("bench gemm --n 8 --config gemm_tiled,tile=4,8", "expected NAME=VALUE"),
         ("bench gemm --n 8 --config a --config a,t=1", "use --knob and --by"),
+        ("bench gemm \N{EM DASH}n 8", "typographic dash"),
+        ("bench gemm \N{EN DASH}-n 8", "typographic dash"),
         ("bench gemm --shape 8x8", "m=200,n=400"),
         ("bench gemm --n 8 --json=no", "takes no value"),
         ("bench gemm --n 8 --local --no-wait", "leave out --local"),

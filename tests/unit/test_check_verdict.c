@@ -32,12 +32,12 @@ static enum verdict judge(struct evidence evidence, const struct look *looks, si
 
 static struct look alone(double time_us)
 {
-    return (struct look){timing_at(time_us), NAN};
+    return (struct look){timing_at(time_us), NAN, NAN};
 }
 
 static struct look beside(double time_us, double drift)
 {
-    return (struct look){timing_at(time_us), drift};
+    return (struct look){timing_at(time_us), drift, drift};
 }
 
 TEST(test_a_steady_time_is_judged_by_the_tolerance)
@@ -91,7 +91,7 @@ static void simulate(double loss, bool unchanged, bool has_control, size_t count
             double now = next_speed(&rng, &spell);
             looks[i] = alone(100 * loss * now * (1 + 0.04 * rng_real(&rng)));
             if (has_control)
-                looks[i].drift = now / then * (1 + 0.04 * rng_real(&rng));
+                looks[i].drift = looks[i].most_drift = now / then * (1 + 0.04 * rng_real(&rng));
         }
         struct evidence evidence = {.baseline = timing_at(100 * then), .unchanged = unchanged};
         counts[judge(evidence, looks, MOST_LOOKS, 1)]++;
