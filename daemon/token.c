@@ -50,10 +50,10 @@ bool token_read(const char *path, char token[TOKEN_SIZE], struct error *error)
         return fail(error, ERROR_INVALID, NULL, "every user has access to %s: chmod 600 it", path);
     char *text = file_read(path, 4096, NULL, error);
     const char *bare = text ? text_trim(text) : NULL;
-    bool ok = bare && (is_fit_for_a_header(bare) ||
-                       fail(error, ERROR_INVALID, NULL,
-                            "%s must be one word of %d to %d ASCII characters",
-                            path, LEAST_LENGTH, TOKEN_SIZE - 1));
+    bool ok = bare &&
+              (is_fit_for_a_header(bare) ||
+               fail(error, ERROR_INVALID, NULL, "%s must be one word of %d to %d ASCII characters",
+                    path, LEAST_LENGTH, TOKEN_SIZE - 1));
     if (ok)
         text_copy(token, TOKEN_SIZE, bare);
     free(text);

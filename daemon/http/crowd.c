@@ -21,6 +21,8 @@ static struct guest *guest_of(struct MHD_Connection *connection)
 
 static void leave(struct crowd *crowd, struct guest *guest)
 {
+    if (!guest->link)
+        return;
     *guest->link = guest->next;
     if (guest->next)
         guest->next->link = guest->link;
@@ -71,8 +73,7 @@ void crowd_on_connection(void *context, struct MHD_Connection *connection, void 
             crowd,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     } else if (guest) {
-        if (guest->link)
-            leave(crowd, guest);
+        leave(crowd, guest);
         free(guest);
     }
     pthread_mutex_unlock(&crowd->lock);

@@ -101,7 +101,8 @@ static void call_after_upstream(void *context)
 /* With no thread to wait on, the look-up is answered from what is here. */
 static bool await_upstream(struct exchange *exchange)
 {
-    if (waiters_run_aside(&exchange->desk->waiters, &exchange->waiter, call_after_upstream, exchange))
+    if (waiters_run_aside(&exchange->desk->waiters, &exchange->waiter, call_after_upstream,
+                          exchange))
         return true;
     call_handler(exchange);
     return false;
