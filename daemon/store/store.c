@@ -27,14 +27,26 @@ static bool read_version(struct connection *connection, int64_t *version, struct
                  (long long)*version, migration_count));
 }
 
+/* The log's files are kept after a stop, as on a full disk they could not be made again, and
+ * nothing can be read without them. With a limit on its size, the log is left empty. */
+static bool configure(struct connection *writer, struct error *error)
+{
+    sqlite3_file_control(writer->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+    return query_script(writer,
+                        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608;"
+                        "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON",
+                        error);
+}
+
 static bool migrate(struct store *store, struct error *error)
 {
     int64_t version = 0;
-    if (!read_version(&store->writer, &version, error) ||
-        !query_script(&store->writer,
-                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                      "PRAGMA foreign_keys = ON",
-                      error))
+    if (!read_version(&store->writer, &version, error)) {
+        /* Closing it would write a log that was left behind into a database that is not ours. */
+        sqlite3_db_config(store->writer.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        return false;
+    }
+    if (!configure(&store->writer, error))
         return false;
     for (; version < migration_count; version++)
         if (!store_transact(store, apply_migration, &version, error))
