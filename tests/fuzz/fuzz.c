@@ -35,8 +35,9 @@ struct node *fuzz_node(void)
     static struct node *node;
     if (node)
         return node;
-    char *const argv[] = {"honed", "--listen",  "127.0.0.1:0", "--state",
-                          "state", "--kernels", TEST_KERNELS,  NULL};
+    /* Built by clang, the worker has LLVM's OpenMP runtime, which must write in /dev/shm. */
+    char *const argv[] = {"honed",     "--listen",   "127.0.0.1:0", "--state", "state",
+                          "--kernels", TEST_KERNELS, "--confine",   "off",     NULL};
     struct error error;
     require(sodium_init() >= 0);
     require_success(settings_read(&settings, argv, &error) && (node = node_open(&settings, &error)),

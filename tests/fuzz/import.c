@@ -5,6 +5,7 @@
 #include "daemon/http/route.h"
 #include "daemon/store/query.h"
 #include "daemon/transfer/transfer.h"
+#include "daemon/winners/memo.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_round_trip(const struct node *node, const atomic_bool *stop)
@@ -23,16 +24,19 @@ static void require_round_trip(const struct node *node, const atomic_bool *stop)
 static void ask(const struct node *node, handler *handle)
 {
     struct error error;
-    struct service service = {.node = node, .misses = misses_create(&error)};
+    struct service service = {
+        .node = node, .misses = misses_create(&error), .memo = memo_create(&error)};
     cJSON *query = cJSON_Parse(
         "{\"op\": \"twice\", \"n\": \"64\", \"device\": \"cpu\", \"max_threads\": \"1\"}");
     struct http_reply reply = {0};
-    require(service.misses && query);
+    require(service.misses && service.memo && query);
     if (!handle(&(struct http_request){.service = &service, .query = query}, &reply, &error))
         require_refusal(&error);
     cJSON_Delete(query);
     cJSON_Delete(reply.json);
     free(reply.text);
+    free(reply.printed_json);
+    memo_free(service.memo);
     misses_free(service.misses);
 }
 

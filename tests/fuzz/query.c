@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/http/server.h"
+#include "daemon/winners/memo.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char job[] = "{\"op\": \"twice\", \"n\": [64, 128, 256], \"device\": \"cpu\","
@@ -47,6 +48,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     service.node = node;
     require_success(
         (server = server_create(&service, &error)) && (service.misses = misses_create(&error)) &&
+            (service.memo = memo_create(&error)) &&
             (service.scheduler = scheduler_create(node, server_job_ended, server, &error)) &&
             server_start(server, &error),
         &error);

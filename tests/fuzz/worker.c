@@ -125,8 +125,10 @@ static void tune(const struct tuning_plan *plan, const struct device *device)
         require(text);
         require_json(text);
         free(text);
-    } else { /* the one fault that a worker can report */
-        require_success(strstr(error.message, "cannot prepare"), &error);
+    } else { /* the two faults that a worker can cause */
+        require_success(strstr(error.message, "cannot prepare") ||
+                            strstr(error.message, "the op twice is at fault"),
+                        &error);
     }
     tuning_free(tuning);
 }
