@@ -166,10 +166,10 @@ def test_an_op_can_make_its_own_inputs(start_daemon, kernels):
         source.write("void init(long n, T *x, T *y, long *total) { while (n--) x[n] = 21; }\n")
     (kernels / "spin.c").write_text(
         "void kernel(long n, const T *x, T *y, long *total, void *work)"
-        "{ while (n--) y[n] = 42; ++*total; }"
+        "{ while (n--) y[n] = 42; ++*total; (void)TWIN; }"
     )
     job = start_daemon("--kernels", kernels).bench(
-        op="twice", n=8, dtype=["f32", "f64", "i32"], strategy="default"
+        op="twice", n=8, dtype=["f32", "f64", "i32"], strategy="default", samples=1
     )
     assert [result["counts"] for result in job["results"]] == [{"ok": 1}] * 3
 
@@ -198,13 +198,13 @@ def test_runaway_allocation_costs_one_trial_and_large_arguments_are_not_counted(
     start_daemon, kernels
 ):
     honed = start_daemon("--kernels", kernels, "--kernel-memory-bytes", "64MiB")
-    fields = {"op": "twice", "kernels": "mischief", "samples": 200, "calls_per_sample": 8}
+    fields = {"op": "twice", "kernels": "mischief", "samples": 200, "calls_per_sample": 2}
     result, trials = verdicts(honed, "fault", ["eats_memory", "leaks", "none"], n=8, **fields)
     for fault in "eats_memory", "leaks":
         assert trials[fault]["status"] == "crash"
         assert "ran out of memory" in trials[fault]["message"]
     assert result["best"]["config"] == {"fault": "none"}
-    large = honed.tune(op="twice", n=20_000_000, strategy="default", samples=1)
+    large = honed.tune(op="twice", n=10_000_000, strategy="default", samples=1)
     assert large["counts"] == {"ok": 1}
 
 

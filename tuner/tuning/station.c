@@ -27,6 +27,7 @@ bool station_ensure_worker(struct station *station, const atomic_bool *cancel, s
         return true;
     worker_stop(&station->worker);
     station->used = false;
+    station->suspect = (struct digest){0};
     station->cache_inode = cache.st_ino;
     station->starts++;
     forget_workspaces(station);

@@ -5,13 +5,16 @@
 
 #include <sys/types.h>
 
+#include "tuner/base/digest.h"
 #include "tuner/device/device.h"
 #include "tuner/worker/worker.h"
 
 struct station {
     const struct device *device;
     struct worker worker;
-    bool used;         /* the worker has run some candidate's code */
+    bool used; /* the worker has run some candidate's code */
+    struct digest
+        suspect;       /* the candidate for whose second try it was started, until another runs */
     ino_t cache_inode; /* of the folder that the worker may read */
     _Atomic int64_t starts;
     struct readings readings;

@@ -210,6 +210,18 @@ static void take_sample(struct visit *visit)
         run(visit, VERB_SAMPLE, visit->batch);
 }
 
+/* Notes that the candidate runs next, and says whether a failure could be left from another's run.
+ * One that leaks passes every try in a fresh worker, and fails again later in the same one. */
+static bool admit(struct station *station, const struct candidate *candidate, bool again)
+{
+    struct digest name = {0};
+    digest_add(&name, candidate->kernel->name);
+    digest_add(&name, config_label(&candidate->config).text);
+    bool is_suspect = again || strcmp(station->suspect.hex, name.hex) == 0;
+    station->suspect = is_suspect ? name : (struct digest){0};
+    return station->used && !is_suspect;
+}
+
 /* A stray write can outlive its trial. So a failure in a used worker is tried again in a fresh one
  * before the candidate is blamed, and no worker is kept after a failure. A time-out is not tried
  * again: that would cost as much again. Nor is a lost context, which names its culprit. */
@@ -228,7 +240,7 @@ bool visit_pay(struct visit *visit, const struct candidate *candidate)
             return deadline_cancelled(visit->deadline);
         }
         make_room(visit);
-        bool was_used = station->used;
+        bool is_in_doubt = admit(station, candidate, again);
         visit->faulted = false;
         visit->answer = ANSWER_DONE;
         verdict_pass(visit->verdict);
@@ -238,7 +250,7 @@ bool visit_pay(struct visit *visit, const struct candidate *candidate)
             (status == TRIAL_OK || status == TRIAL_SKIPPED || visit->answer == ANSWER_REFUSED))
             return true;
         worker_stop(&station->worker);
-        if (!was_used || status == TRIAL_TIMEOUT || visit->answer == ANSWER_LOST)
+        if (!is_in_doubt || status == TRIAL_TIMEOUT || visit->answer == ANSWER_LOST)
             return !visit->faulted;
     }
 }
