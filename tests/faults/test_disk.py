@@ -1,6 +1,5 @@
 """The state folder is on a small disk of its own, which fills up."""
 
-import errno
 import subprocess
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from harness.daemon import ROOT, Daemon, wait_until
 from harness.trials import CHEAP
 
 KERNELS = ROOT / "tests" / "kernels" / "twice"
+DISK_BYTES = 16 << 20
 BEST = "/best?op=twice&n=8"
 
 
@@ -16,7 +16,7 @@ BEST = "/best?op=twice&n=8"
 def honed(tmp_path):
     """A daemon with a winner. The disk is mounted where only it and `honed.filler` see it."""
     with Daemon(tmp_path, "--kernels", KERNELS, "--min-free-disk-bytes", 1) as daemon:
-        mounting = 'mount -t tmpfs -o size=16m small "$0" && echo mounted && exec cat'
+        mounting = f'mount -t tmpfs -o size={DISK_BYTES} small "$0" && echo mounted && exec cat'
         command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounting, daemon.state]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
             if not holder.stdout.readline():
@@ -30,10 +30,8 @@ def honed(tmp_path):
 
 
 def fill(honed):
-    with honed.filler.open("ab", buffering=0) as filler, pytest.raises(OSError) as caught:
-        while True:
-            filler.write(bytes(1 << 20))
-    assert caught.value.errno == errno.ENOSPC
+    with pytest.raises(OSError, match="No space left"):
+        honed.filler.write_bytes(bytes(DISK_BYTES))
 
 
 def test_a_disk_that_fills_under_a_job_fails_it_with_the_cause_and_blames_no_candidate(honed):
