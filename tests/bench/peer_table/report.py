@@ -94,7 +94,7 @@ def figure_text(figure: float, target: float) -> str:
 
 def table(standings: list[Standing]) -> str:
     lines = [
-        f"| family | shapes | tuned for | over | speed | target | worst shape, any rival (floor {FLOOR}) |",
+        f"| family | shapes | tuned for | over | speed | target | worst shape (floor {FLOOR}) |",
         "| --- " * 7 + "|",
     ]
     for each in standings:
