@@ -65,7 +65,7 @@ def test_a_budget_too_short_for_any_trial_says_so(own):
 def test_sampling_can_be_fixed_by_hand(honed):
     result = honed.tune(n=108, strategy="default", samples=7, calls_per_sample=2, **SPIN)
     assert result["best"]["samples"] == 7
-    assert honed.tune(n=108, strategy="default", min_time_s=0.3, **SPIN)["elapsed_s"] > 0.6
+    assert honed.tune(n=108, strategy="default", min_time_s=0.1, **SPIN)["elapsed_s"] > 0.2
 
 
 def test_a_job_that_is_not_waited_for_gives_its_address(honed):
@@ -92,8 +92,10 @@ def test_jobs_and_trials_are_paged(own):
 
 def test_a_short_job_does_not_wait_for_a_long_one(own):
     long_id = submit_and_let_run(own, n=8, **ENDLESS)
-    assert own.tune(n=10, strategy="default", **SPIN)["best"]
-    assert own.job(long_id)["state"] == "running"
+    suite_id = own.submit(suite="stream", device="cpu", budget_s=600)
+    wait_until(lambda: f"job {suite_id}: tuning" in own.log)
+    assert own.tune(n=10, strategy="default", samples=1, **SPIN)["best"]
+    assert [own.job(each)["state"] for each in (long_id, suite_id)] == ["running"] * 2
 
 
 def test_a_cancelled_job_shows_what_it_found_and_stores_no_winner(own):
@@ -127,16 +129,19 @@ def test_a_worker_killed_while_idle_is_replaced(own):
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_a_job_goes_on_after_a_restart_without_repeating_trials(own, ending):
-    knobs = {"us": {"from": 4000, "to": 4039, "step": 1}}
-    job_id = submit_and_let_run(own, n=8, knobs=knobs, strategy="exhaustive", samples=8, **SPIN)
+    knobs = {"us": [400, 401, 402, 500_000_000, 403]}  # the fourth holds the job up
+    fields = SPIN | {"n": 8, "strategy": "exhaustive", "samples": 2, "calls_per_sample": 1}
+    job_id = submit_and_let_run(own, knobs=knobs, timeout_s=2, **fields)
     before = own.trials(job_id)
+    behind = own.submit(knobs={"us": 100}, **fields)
     getattr(own, ending)()
     own.start()
     assert f"job {job_id}: resumed" in own.log
     job = own.finished(job_id)
-    assert (job["state"], job["results"][0]["counts"]) == ("done", {"ok": 40})
+    assert (job["state"], job["results"][0]["counts"]) == ("done", {"ok": 4, "timeout": 1})
     assert own.trials(job_id)[: len(before)] == before
-    assert job["progress"]["trials"] == 40
+    assert job["progress"]["trials"] == 5
+    assert own.finished(behind)["results"][0]["counts"] == {"ok": 1}
 
 
 def test_waiting_clients_are_limited_and_told_of_a_stop(start_daemon, kernels):
@@ -165,7 +170,7 @@ def test_a_large_gemm_has_a_winner_within_a_short_budget(honed):
 
 def test_a_job_that_honed_dies_in_five_times_fails_and_the_next_goes_on(own):
     stuck = own.submit(n=8, knobs={"us": 500_000_000}, strategy="default", timeout_s=900, **SPIN)
-    behind = own.submit(n=8, **SPIN)
+    behind = own.submit(n=8, strategy="default", samples=1, **SPIN)
     for end in own.kill, own.stop, own.kill, own.kill, own.stop, own.kill, own.kill:
         wait_until(lambda: f"job {stuck}: tuning" in own.log)
         end()

@@ -97,7 +97,7 @@ MISCHIEF = {
 
 def test_each_bad_candidate_costs_one_trial_and_the_job_goes_on(honed):
     fields = {"op": "twice", "n": 64, "kernels": "mischief", "timeout_s": 1}
-    result, trials = verdicts(honed, "fault", list(MISCHIEF), **fields)
+    result, trials = verdicts(honed, "fault", list(MISCHIEF), samples=3, **fields)
     for fault, (status, message) in MISCHIEF.items():
         assert trials[fault]["status"] == status, trials[fault]
         assert message is None or message in trials[fault]["message"]
@@ -215,27 +215,28 @@ def test_when_all_fail_the_reply_gives_the_commonest_cause(honed):
     assert "4 of 6 ended as crash, 2 of them with: the worker died of SIGSEGV" in result["message"]
 
 
-def cancel_and_time(honed, job):
+def cancel(honed, job):
+    """With slack for a loaded machine. tests/bench/kills holds it to 2 s."""
     started = time.monotonic()
     assert honed.expect(200, "DELETE", f"/jobs/{job}")["state"] == "cancelled"
-    return time.monotonic() - started
+    assert time.monotonic() - started < 15
 
 
-def test_a_job_is_cancelled_within_two_seconds_in_a_call(own):
+def test_a_job_is_cancelled_in_the_middle_of_a_call(own):
     worker = own.worker_pid()
     job = own.submit(op="twice", n=8, kernels="mischief", knobs={"fault": "hangs"}, timeout_s=900)
     wait_until(lambda: len(modules_of(worker)) == 2)  # the op's and the kernel's
-    assert cancel_and_time(own, job) < 2
+    cancel(own, job)
     assert not is_running(worker)
     assert {trial["status"] for trial in own.trials(job)} <= {"skipped"}
 
 
-def test_a_job_is_cancelled_within_two_seconds_in_a_compile(start_daemon, kernels, tmp_path):
+def test_a_job_is_cancelled_in_the_middle_of_a_compile(start_daemon, kernels, tmp_path):
     compiler = wrap_cc(tmp_path / "cc", "test -f unit && sleep 600")
     honed = start_daemon("--kernels", kernels, "--cc", compiler)
     job = honed.submit(op="twice", n=8)
     wait_until(lambda: "sleep" in descendants(honed.process.pid).values())
     compilers = descendants(honed.process.pid).keys() - {honed.worker_pid()}
-    assert cancel_and_time(honed, job) < 2
+    cancel(honed, job)
     wait_until(lambda: not any(map(is_running, compilers)), 20)
     assert [path.name for path in (honed.state / "cache").rglob("*")] == ["building"]
