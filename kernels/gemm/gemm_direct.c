@@ -14,7 +14,7 @@ static INLINED void multiply_rows(struct product *strip, struct scout *scout, in
         if (C_IS_FAR)
             prefetch_tile(strip, rows, NR);
         multiply_tile(strip, scout, rows, NR, rows, NR);
-        strip->b += PACK_B ? b_panel_size(strip->k) : NR;
+        strip->b += PACK_B ? b_panel_size(strip->k) : b_offset(0, NR, strip->ldb);
         strip->c += NR;
     }
     if (LAST_COLUMNS && strip->n % NR)

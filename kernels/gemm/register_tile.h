@@ -7,7 +7,9 @@
  * With FOLD above 1, a vector holds FOLD terms for each of fewer columns, which are added up at the
  * end. That keeps the lanes busy where C is narrower than a vector.
  *
- * An operand is read where it lies, or with PACK_A or PACK_B from a panel that packing.h made. */
+ * An operand is read where it lies, or with PACK_A or PACK_B from a panel that packing.h made. A
+ * transposed B can be read where it lies only if FOLD is a whole vector: the sums are dot products.
+ */
 #pragma once
 
 #include "../common/partial_vectors.h"
@@ -120,7 +122,7 @@ static INLINED vector multiply_add_from(vector sum, const any_real *a, vector b,
 struct cursor {
     const char *a[GROUPS], *b;
     long in_group[GROUP]; /* from a[] to each of its rows */
-    long a_row, a_step, b_step;
+    long a_row, a_step, b_step, b_vector;
 };
 
 static INLINED struct cursor start_of(const struct product *x)
@@ -130,7 +132,8 @@ static INLINED struct cursor start_of(const struct product *x)
     at.b = (const char *)x->b;
     at.a_row = a_offset(1, 0, lda) * size;
     at.a_step = a_offset(0, FOLD, lda) * size;
-    at.b_step = PACK_B ? NV * VECTOR_BYTES : x->ldb * size;
+    at.b_step = PACK_B ? NV * VECTOR_BYTES : b_offset(FOLD, 0, x->ldb) * size;
+    at.b_vector = PACK_B ? VECTOR_BYTES : b_offset(0, SPAN, x->ldb) * size;
     UNROLLED
     for (int group = 0; group < GROUPS; group++)
         at.a[group] = (const char *)x->a + group * GROUP * at.a_row;
@@ -174,8 +177,8 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
     vector b[NV];
     UNROLLED
     for (int v = 0; v * SPAN < columns; v++) {
-        const T *from = (const T *)(at->b + step * known(at->b_step)) + v * WIDTH;
-        b[v] = in_register(load_part(from, PACK_B ? WIDTH : columns - v * WIDTH));
+        const T *from = (const T *)(at->b + step * known(at->b_step) + v * at->b_vector);
+        b[v] = in_register(load_part(from, PACK_B ? WIDTH : TRANS_B ? terms : columns - v * WIDTH));
         if (PREFETCH_B && v * WIDTH % LINE == 0)
             __builtin_prefetch((const char *)from + PREFETCH_B);
     }

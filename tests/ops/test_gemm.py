@@ -113,6 +113,17 @@ def test_stacked_rows_are_right_with_ragged_stacks_and_any_scalars(tmp_path, tar
     unit.verify(tmp_path / "unit", target, manifest("gemm_small"), [shape])
 
 
+@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.flags.split()[1])
+def test_a_transposed_b_is_read_where_it_lies_to_the_end_of_a_ragged_row(tmp_path, target):
+    rng, kernel = seeded(target.flags), manifest("gemm_direct")
+    dtype, options = rng.choice(["f32", "i32", "f64"]), {"trans_a": False, "trans_b": True}
+    shape = {"m": 7, "n": 11, "k": 201}
+    config = default_config(kernel, target.facts | dtype_variables(dtype) | options | shape)
+    assert not config["pack_b"]
+    config |= {"kc": 70, "nc": 5, "pack_a": rng.choice([0, 1])}
+    Unit("gemm", dtype, options, config).verify(tmp_path / "unit", target, kernel, [shape])
+
+
 @pytest.mark.parametrize("trans_a", [False, True])
 def test_threads_that_share_strips_lose_no_term(tmp_path, trans_a):
     """Three tiles' width for two threads, so that they spend a long time in the same share."""
