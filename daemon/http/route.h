@@ -21,7 +21,7 @@ struct http_request {
     const cJSON *query; /* an object of strings */
     const char *body;   /* followed by a NUL */
     size_t body_length;
-    bool may_wait;           /* there is room for one more waiting client */
+    bool may_wait; /* there is room for one more waiting client */
     bool has_asked_upstream;
     const atomic_bool *stop; /* set when honed is stopping: a slow handler gives up */
 };
@@ -44,7 +44,7 @@ struct http_reply {
     const char *type;    /* of a text or a stream, as a literal; NULL for plain text */
     char file_name[128]; /* if set, a browser saves the body; odd characters become `_` */
     char location[128];
-    int64_t awaited_job; /* if set, the reply is that job, once it has ended */
+    int64_t awaited_job;    /* if set, the reply is that job, once it has ended */
     uint64_t awaited_round; /* see reply_after_upstream */
 };
 
@@ -91,8 +91,8 @@ handler get_best, get_source, get_history, get_misses;
 bool reply_with_job(const struct service *service, int64_t id, struct http_reply *reply,
                     struct error *error);
 
-/* For a look-up with no exact winner. If this is true, the handler returns true with no body, and is
- * called once more when the upstream has been asked. */
+/* For a look-up with no exact winner. If this is true, the handler returns true with no body, and
+ * is called once more when the upstream has been asked. */
 bool reply_after_upstream(const struct http_request *request, struct http_reply *reply);
 
 #endif
