@@ -46,7 +46,10 @@ def test_it_has_every_part_and_all_may_read_them(root):
 def test_it_depends_on_a_compiler_and_not_on_cuda(root):
     control = (root / "DEBIAN" / "control").read_text()
     assert {"gcc", "libc6-dev"} <= set(re.search(r"^Depends: (.*)", control, re.M)[1].split(", "))
-    programs = [root / "usr/bin/honed", *(root / "usr/libexec/hone").iterdir()]
+    programs = [
+        root / "usr/bin/honed",
+        *(root / f"usr/libexec/hone/hone-{name}" for name in ("cuda", "worker")),
+    ]
     needed = subprocess.check_output(["readelf", "--dynamic", *programs], text=True)
     assert "libsqlite3" in needed
     assert not re.search(r"\[lib(cuda|cublas|nv)|R(UN)?PATH", needed)
