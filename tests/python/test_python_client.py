@@ -69,6 +69,10 @@ def test_errors_carry_the_daemons_message(client):
     assert (copy.status, copy.code, copy.field) == (400, "unknown_name", "op")
     with pytest.raises(hone.NotFound, match="/bench"):
         client.best("twice", n=7, exact=True)
+    with pytest.raises(hone.NotFound, match="gemm c128"):
+        client.best("gemm", n=7, dtype=complex)
+    with pytest.raises(hone.HoneError, match="no dtype i64"):
+        client.best("gemm", n=7, dtype=int)
     with pytest.raises(hone.HoneError, match="twice&n=1"):
         client.best("twice&n=1")
     with pytest.raises(hone.HoneError) as refusal:

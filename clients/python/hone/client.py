@@ -53,7 +53,7 @@ class Client:
     ) -> Job:
         """Takes the fields of POST /bench, and waits for the job as `wait` does."""
         request = fields | {"wait": False} | ({"op": op} if op else {})
-        body = json.dumps(request, default=plain).encode()
+        body = json.dumps(request, default=plain, allow_nan=False).encode()
         job = self._job("POST", "/bench", body)
         return self.wait(job, progress=progress) if wait else job
 
@@ -169,4 +169,4 @@ class Client:
 
 
 def _path_of(job: Job | int) -> str:
-    return f"/jobs/{job.id if isinstance(job, Job) else job:d}"
+    return f"/jobs/{job.id if isinstance(job, Job) else int(job)}"

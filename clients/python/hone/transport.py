@@ -17,13 +17,14 @@ File = str | os.PathLike[str]
 CONNECT_TIMEOUT_S = 10  # for a request that may then take any time
 DEFAULT_PORT = 4663
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
+NUMPY_NAMES: dict[type, str] = {int: "int64", float: "float64", complex: "complex128"}
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def plain(value: Any) -> Any:
     """A NumPy value, a type, a range or a set as JSON has it."""
     if isinstance(value, type):
-        return "float64" if value is float else value.__name__
+        return NUMPY_NAMES.get(value, value.__name__)
     if hasattr(value, "tolist"):
         return value.tolist()
     if hasattr(value, "itemsize"):
