@@ -44,7 +44,7 @@ static bool find_precedence(const struct node *node, const char *here,
 {
     const struct winner *first = ranking->winners;
     const char *newest = first->measured_at;
-    for (const struct winner *each = first; each; each = each->next)
+    for (const struct winner *each = first->next; each; each = each->next)
         newest = strcmp(each->measured_at, newest) > 0 ? each->measured_at : newest;
     char *line = line_write(&(struct ranking){.winners = ranking->winners}, here, error);
     if (!line)
