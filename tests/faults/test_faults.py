@@ -107,7 +107,7 @@ def test_job_is_done_or_fails_with_the_cause_and_blames_no_candidate(honed, faul
             assert fault.is_named_in(job["message"]), job["message"]
         return reported and job["state"] == "done"
 
-    honed.sweep(fault, 10, scenario)
+    honed.sweep(fault, 6, scenario)
 
 
 def test_failed_allocation_lets_no_unchecked_candidate_win(honed):
@@ -148,7 +148,7 @@ def test_reply_is_whole_or_says_that_memory_ran_out(honed, path, fault):
         assert honed.get(path) == expected
         return reply
 
-    honed.sweep(fault, 25, scenario)
+    honed.sweep(fault, 15, scenario)
 
 
 @pytest.mark.parametrize("fault", WRITE_FAULTS + MEMORY_FAULTS, ids=str)

@@ -43,8 +43,10 @@ static void ask(const struct node *node, handler *handle)
 static bool forget_winners(struct connection *writer, void *context, struct error *error)
 {
     (void)context;
-    return query_script(
-        writer, "DELETE FROM winner_history; DELETE FROM winners; DELETE FROM winner_keys", error);
+    return query_script(writer,
+                        "DELETE FROM winner_history; DELETE FROM winners; DELETE FROM changes;"
+                        " DELETE FROM winner_keys",
+                        error);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
