@@ -97,7 +97,8 @@ static void put_next(cJSON *object, const struct listing *listing)
     char link[3 * MOST_FILTER_BYTES + 128] = "";
     if (listing->offset + listing->limit < (int64_t)listing->count) {
         text_format(link, sizeof link, "/winners?offset=%" PRId64 "&limit=%" PRId64 "%s%s%s",
-                    listing->offset + listing->limit, listing->limit, listing->stale ? "&stale=" : "",
+                    listing->offset + listing->limit, listing->limit,
+                    listing->stale ? "&stale=" : "",
                     listing->stale ? (listing->wants_stale ? "true" : "false") : "",
                     *listing->words ? "&q=" : "");
         for (const unsigned char *at = (const unsigned char *)listing->words; *at; at++)

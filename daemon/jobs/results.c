@@ -30,8 +30,7 @@ static bool supply_roofline(const struct node *node, cJSON *result, struct error
     const cJSON *kernels = json_member(result, "kernels");
     struct subject subject;
     double roofline_us = NAN;
-    if (!cJSON_IsObject(best) || json_member(best, "roofline") ||
-        !results_subject(node, result, &subject))
+    if (!cJSON_IsObject(best) || !results_subject(node, result, &subject))
         return true;
     if (!store_roofline_time(node->store, &subject, &roofline_us, error))
         return false;

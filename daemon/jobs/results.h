@@ -5,8 +5,8 @@
 #include "daemon/node.h"
 #include "daemon/wire.h"
 
-/* Adds them to `list`, each with its "position". One that was stored before its device's peaks
- * were measured is set against the roofline as it is now. */
+/* Adds them to `list`, each with its "position". Each is set against the roofline as it is now, as
+ * a winner is: the peaks may have been measured since. */
 bool results_read(const struct node *node, int64_t job_id, cJSON *list, struct error *error);
 
 /* What a parsed result or trial is about. False if its op or device is no longer as it was. */

@@ -107,11 +107,18 @@ function bars({ results }, key, lookOf) {
   };
 }
 
-const drawFoot = (empty, active, roofless, noise) => [
+/** Why the device's peaks should be measured, if they should. */
+function roofFaultOf(results) {
+  const shares = results.map(({ kernels }) => kernels[0].roofline);
+  if (shares.every((share) => !share)) return "These problems have no roofline until the device's peaks are measured.";
+  return shares.some((share) => share > 1.05) && "A kernel is above the roofline, so the device was busy when its peaks were measured.";
+}
+
+const drawFoot = (empty, active, roofFault, noise) => [
   empty && quiet(active ? "The chart appears when the first problem is done." : "No candidate passed."),
   noise && el("p.quiet", badge("noisy", "warn"), ` ${noise}.`),
-  roofless && el("p.quiet", "These problems have no roofline. A device's peaks are measured once, in about a minute. ",
-    actionButton("Measure the peaks", () => startJob({ suite: "roofline" }))),
+  roofFault && el("p.quiet", roofFault, " ",
+    actionButton("Measure the peaks (about a minute)", () => startJob({ suite: "roofline" }))),
 ];
 
 export function throughputCard(lookOf, redraw) {
@@ -135,7 +142,7 @@ export function throughputCard(lookOf, redraw) {
     const logarithmic = scale.offer([["linear", "Linear"], ["log", "Log"]], key === "time_us" ? "log" : "linear") === "log";
     scale.hidden = group.results[0].size === group.results.at(-1).size;
     const noise = chosen.find(({ noisy }) => noisy)?.noisy_reason;
-    foot.show(false, active, !active && chosen.every(({ kernels }) => !kernels[0].roofline),
+    foot.show(false, active, !active && roofFaultOf(chosen),
       noise && `${scale.hidden ? "These times" : "Hollow points"} are not to be trusted: ${noise}`);
     chart.draw(scale.hidden ? bars(group, key, lookOf) : lines(group, key, logarithmic, lookOf));
   }

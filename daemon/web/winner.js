@@ -20,10 +20,15 @@ const summary = (best) =>
     el("dl", Object.entries(best.measured_with).filter(([, value]) => value)
       .map(([name, value]) => [el("dt", name), el("dd", String(value))])));
 
+/** Of a tie with the winner's own kernel, only the knobs that differ. */
+const setApart = (tie, best) => tie.kernel !== best.kernel ? tie
+  : { ...tie, config: Object.fromEntries(Object.entries(tie.config).filter(([name, value]) => value !== best.config[name])) };
+
 const ties = (best) => best.ties.length === 0
   ? quiet("No other candidate tied with it.")
-  : [quiet("The play-off could not tell these from the winner."),
-    table([...format.measuredColumns, ["95% interval", format.interval, "number"]], best.ties)];
+  : [quiet("The play-off could not tell these from the winner. For its own kernel, only the knobs that differ are shown."),
+    table([...format.measuredColumns, ["95% interval", format.interval, "number"]],
+      best.ties.map((tie) => setApart(tie, best)))];
 
 const history = (rows) => table([
   ["Measured", (row) => [format.moment(row.measured_at), el("span.sub", row.job ? format.jobLink(row.job) : "imported")], "problem"],

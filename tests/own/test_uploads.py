@@ -150,6 +150,7 @@ WANTED = f"does not match the op neg: define void kernel({ARGS}, void *work)"
             "source",
             "the source defines TILE itself",
         ),
+        (negator("neg", "{"), "source", "a brace or a bracket still open"),
         (with_args(ARGS), "source", WANTED),
         (with_args("long n, T x, T *y, void *work"), "source", WANTED),
         (

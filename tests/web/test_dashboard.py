@@ -90,6 +90,7 @@ def test_a_winners_page_has_its_ties_its_history_and_its_source(page, node, tmp_
     page.open(node.url)
     page.click("#winners a", "copy f32 n=30")
     page.shows("#ties tbody tr", "lanes=77")
+    assert page.texts("#ties .config") == ["lanes=77"]
     assert [row.split("motley ")[1][:6] for row in page.texts("#history tbody tr")] == [
         "tile=1",
         "tile=9",
@@ -116,6 +117,16 @@ def test_throughput_has_a_line_for_each_kernel_and_a_roofline_measured_since(pag
     assert all(0 < roof <= peak * 1.001 for _, roof in lines["roofline"])
     page.choose("select[name=measure]", "time_us")
     assert page.chart("#throughput")["motley"][0] == [100, results[0]["kernels"][1]["time_us"]]
+
+
+def test_a_roofline_that_is_too_low_is_pointed_out_until_the_peaks_are_raised(page, node):
+    job = node.bench(n=42, **ONE)["id"]
+    for factor, is_too_low in [(2**30, True), (2**-30, False)]:
+        edit_store(node, "UPDATE peaks SET time_us = time_us * ?", factor)
+        page.open(node.url, "jobs")
+        page.click(".jobs a", f"Job {job}")
+        page.chart("#throughput")
+        assert ("above the roofline" in page.texts("#throughput")[0]) == is_too_low
 
 
 def test_the_best_time_so_far_follows_the_chosen_problems_trials(page, node):

@@ -46,8 +46,8 @@ static const char *text_of(const cJSON *object, const char *key)
 static void test_every_route_is_described_and_nothing_else(void **state)
 {
     const cJSON *paths = json_member(*state, "paths"), *path = NULL, *operation = NULL;
-    cJSON_ArrayForEach(path, paths) {
-        cJSON_ArrayForEach(operation, path) {
+    cJSON_ArrayForEach (path, paths) {
+        cJSON_ArrayForEach (operation, path) {
             size_t rows = 0;
             for (size_t i = 0; i < route_count; i++)
                 rows += operation_of(*state, &routes[i]) == operation;
@@ -60,7 +60,7 @@ static void add_query_keys(const cJSON *description, const cJSON *operation, cJS
 {
     const cJSON *shared = json_member(json_member(description, "components"), "parameters"),
                 *parameters = json_member(operation, "parameters"), *each = NULL;
-    cJSON_ArrayForEach(each, parameters) {
+    cJSON_ArrayForEach (each, parameters) {
         const char *reference = strrchr(text_of(each, "$ref"), '/');
         const cJSON *parameter = reference ? json_member(shared, reference + 1) : each;
         if (strcmp(text_of(parameter, "in"), "query") == 0)

@@ -66,7 +66,10 @@ void signature_explain(const struct op *op, const struct kernel *kernel, char *m
                     : NULL;
     if (!out)
         return;
-    write_wanted(out, op, kernel);
+    if (strstr(message, "at end of input") || strstr(message, "At end of source"))
+        fputs("the source ends with a brace or a bracket still open", out);
+    else
+        write_wanted(out, op, kernel);
     fprintf(out, "\n%s", message);
     fclose(out);
     text_copy(message, BUILD_MESSAGE_BYTES, explained);
