@@ -192,7 +192,7 @@ def test_the_cmake_examples_build_and_run(prefix, hone, honed, dead_url):
     honed.tune(op="gemm", n=128, kernels="gemm_tiled", strategy="default", samples=1)
     honed.tune(op="reduce", n=64, kernels="reduce_serial", strategy="default", samples=1)
     run("cmake", "-S", project, "-B", build, linker, env=hone.env)
-    run("cmake", "--build", build, env=hone.env)
+    run("cmake", "--build", build, "--parallel", 2, env=hone.env)
     assert "is 16256, and should be 16256" in run(build / "tuned_source/multiply")
     assert "reduce_serial takes" in run(build / "lookup/lookup", 64, env=hone.env)
     alone = run(build / "static_lookup", env={"HONE_URL": dead_url})
