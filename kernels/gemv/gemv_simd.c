@@ -4,12 +4,14 @@
  *   with UNROLL vectors of each there are ROWS * UNROLL sums that do not wait for each other.
  * - A complex row is a real one of twice the length. It is multiplied by x's real parts and by its
  *   imaginary parts apart, and the second sum is turned by i at the end.
- * - The rows' lanes are added up together, in about a third of the steps that each would take
- * alone.
+ * - The rows' lanes are added up together, in a third of the steps that they would take apart.
  * - A row's last vector overlaps the one before, with the lanes that were counted masked off.
- * - Each thread has a band of rows. */
+ * - Each thread has a band of rows. With ALTERNATE, every other call takes its slabs last to first,
+ *   which changes no bit of the result. */
 #include "../common/shares.h"
 #include "../common/vectors.h"
+
+enum { SLAB_BYTES = 128 << 10 }; /* long enough for the hardware's prefetching, and well under L2 */
 
 /* Adds the products of the elements from `j` on, in the lanes of `mask`. */
 static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[ROWS], const T *x,
@@ -80,7 +82,7 @@ static INLINED void multiply_rows(long n, const T *const rows[ROWS], const T *x,
         store(dots + r, sums_of_elements((int)lesser(WIDTH, ROWS - r), terms + r));
 }
 
-SEPARATE static void multiply_band(long m, long n, T alpha, const T *a, long lda, const T *x,
+SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda, const T *x,
                                    T beta, T *y)
 {
     for (long i = 0; n < WIDTH && i < m; i++) {
@@ -101,6 +103,27 @@ SEPARATE static void multiply_band(long m, long n, T alpha, const T *a, long lda
             if (i + r < m)
                 update(&y[i + r], alpha, number_of(dots[r]), beta);
     }
+}
+
+/* True at every other call by a thread. A solver goes through one matrix again and again: taking
+ * its slabs last to first on the way back begins with those that are still in the caches, where a
+ * fixed order evicts each just before it is needed. */
+static inline int is_way_back(void)
+{
+    static _Thread_local int is_back;
+    return is_back ^= 1;
+}
+
+static INLINED void multiply_band(long m, long n, T alpha, const T *a, long lda, const T *x, T beta,
+                                  T *y)
+{
+    if (!ALTERNATE || !is_way_back()) {
+        multiply_slab(m, n, alpha, a, lda, x, beta, y);
+        return;
+    }
+    long height = round_up(ceil_div(SLAB_BYTES, (n + 1) * (long)sizeof(T)), ROWS);
+    for (long i = (m - 1) / height * height; i >= 0; i -= height)
+        multiply_slab(lesser(height, m - i), n, alpha, a + i * lda, lda, x, beta, y + i);
 }
 
 void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y, void *work)

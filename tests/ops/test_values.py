@@ -118,3 +118,17 @@ def test_an_i32_sum_is_exact_in_64_bits(tmp_path):
     total = summer(tmp_path / "build", "i32", vector_bytes=64, accumulators=16, threads=1)
     for value in (2**31 - 1, -(2**31), -1, 0xFFFF):
         assert total(array("i", [value]) * (2**22 + 3)) == value * (2**22 + 3)
+
+
+def test_gemvs_way_back_through_a_matrix_gives_the_same_bits(tmp_path):
+    rng, m, n = seeded("back"), 203, 1001  # several slabs for each thread
+    a, x = (array("f", [rng.uniform(-1, 1) for _ in range(size)]) for size in (m * n, n))
+    config = {"vector_bytes": 16, "rows": 6, "unroll": 2, "prefetch": 0, "threads": 2}
+    unit = Unit("gemv", "f32", config=config | {"alternate": 1})
+    kernel = unit.function(tmp_path / "build", "gemv_simd.c", "kernel", "0")
+    outputs = [array("f", [math.nan] * m) for _ in range(2)]
+    for y in outputs:
+        dims, scalars = [array("l", [d]) for d in (m, n)], [array("f", [s]) for s in (1, 0)]
+        kernel(*map(c_array, [*dims, scalars[0], a, dims[1], x, scalars[1], y]))
+    wanted = DEFINITIONS["gemv"](m, n, 1, memoryview(a), n, x, 0, [0] * m)
+    assert list(outputs[0]) == list(outputs[1]) == pytest.approx(list(wanted.values()), abs=1e-3)
