@@ -1,5 +1,7 @@
 """The examples are added as a reader would add them, tuned, and exported."""
 
+import subprocess
+
 import pytest
 from harness.emulator import needs_toolkit
 from harness.uploads import EXAMPLES, put, send, with_files
@@ -26,6 +28,11 @@ def test_an_example_is_tuned(node, op, device):
     result = node.tune(strategy="random", max_trials=2, samples=1, budget_s=120, **problem)
     assert result["counts"] == {"ok": 2}, node.trials(result["job"])
     assert node.get("/best", **problem)["kernel"] == f"{op}_{device}"
+    source = node.get("/best/source", **problem)
+    assert f"Part 1: {op}_{device}" in source
+    if device == "cpu":
+        command = ["cc", "-fopenmp", "-fsyntax-only", "-xc", "-"]
+        subprocess.run(command, input=source, text=True, check=True)
 
 
 @needs_toolkit

@@ -40,6 +40,10 @@ class Page:
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
 
+    def hurry(self):
+        """As on coming back to the tab, it does not wait for its next poll."""
+        self.run("document.dispatchEvent(new Event('visibilitychange'))")
+
     def texts(self, selector):
         script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)"
         return [" ".join(text.split()) for text in self.run(script, selector)]

@@ -48,10 +48,12 @@ def test_an_empty_node_shows_its_devices_and_a_first_request_that_works(page, st
     program, url, flag, body = shlex.split(page.find(".empty .command").text)
     assert (program, url, flag) == ("curl", f"{node.url}/bench", "-d")
     node.submit(**json.loads(body))
+    page.hurry()
     page.shows(".jobs li", "gemm n=1024")
     page.click(".jobs button", "Cancel")
     page.shows(".jobs li", "cancelled")
     node.stop()
+    page.hurry()
     page.find("#trouble", "does not answer")
 
 
