@@ -201,7 +201,8 @@ bool store_rankings(struct store *store, ranking_visitor *visit, void *context, 
 {
     struct tour tour = {.visit = visit, .context = context};
     /* By length first, which puts n = 64 before n = 128. */
-    struct query query = {"SELECT " WINNER_KEY_COLUMNS " FROM winner_keys ORDER BY device, op, dtype,"
+    struct query query = {"SELECT " WINNER_KEY_COLUMNS
+                          " FROM winner_keys ORDER BY device, op, dtype,"
                           " options, cold, max_threads, transfers, length(shape), shape",
                           .on_row = on_key, .context = &tour};
     bool ok = connection_open(&tour.connection, sqlite3_db_filename(store->reader.handle, "main"),
@@ -294,10 +295,10 @@ static bool write_winners(struct connection *writer, const struct winner_key *ke
                           const struct winner *winners, const char *reason, struct error *error)
 {
     int64_t key_id = 0;
-    struct query claim =
-        keyed_query("INSERT INTO winner_keys (" WINNER_KEY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-                    " ON CONFLICT DO UPDATE SET id = id RETURNING id",
-                    key);
+    struct query claim = keyed_query("INSERT INTO winner_keys (" WINNER_KEY_COLUMNS
+                                     ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                                     " ON CONFLICT DO UPDATE SET id = id RETURNING id",
+                                     key);
     claim.on_row = query_keep_integer;
     claim.context = &key_id;
     if (!query_run(writer, &claim, error))

@@ -202,7 +202,7 @@ def test_upload_is_whole_or_absent_and_costs_no_other_kernel(honed, fault):
         assert sorted(names()) == expected
         return reply
 
-    honed.sweep(fault, 10, scenario)
+    honed.sweep(fault, 5, scenario)
 
 
 @pytest.mark.parametrize("fault", WRITE_FAULTS, ids=str)

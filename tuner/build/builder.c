@@ -170,7 +170,7 @@ bool builder_run(const struct builder *builder, struct build *builds, size_t cou
                  const struct deadline *deadline, struct error *error)
 {
     struct batch batch = {.builder = builder, .builds = builds, .count = count};
-    batch.slots = MIN(builder->parallel, MAX_PARALLEL);
+    const size_t slots = batch.slots = MIN(builder->parallel, MAX_PARALLEL);
     for (size_t i = 0; i < count; i++)
         if (builds[i].status == BUILD_PENDING && cache_has(builder->cache, &builds[i].unit.key))
             builds[i].status = BUILD_DONE;
@@ -178,7 +178,7 @@ bool builder_run(const struct builder *builder, struct build *builds, size_t cou
     while (ok && !deadline_passed(deadline, clock_monotonic_s())) {
         struct pollfd exits[MAX_PARALLEL];
         nfds_t running = 0;
-        for (size_t i = 0; ok && i < batch.slots; i++) {
+        for (size_t i = 0; ok && i < slots; i++) {
             ok = tend(&batch, &batch.compiles[i], error);
             if (batch.compiles[i].build)
                 exits[running++] = (struct pollfd){batch.compiles[i].process.exit_fd, POLLIN, 0};
@@ -187,7 +187,7 @@ bool builder_run(const struct builder *builder, struct build *builds, size_t cou
             break;
         poll(exits, running, LOOK_EVERY_MS);
     }
-    for (size_t i = 0; i < batch.slots; i++)
+    for (size_t i = 0; i < slots; i++)
         if (batch.compiles[i].build)
             release(&batch, &batch.compiles[i], BUILD_CUT);
     for (size_t i = 0; i < count; i++)
