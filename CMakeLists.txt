@@ -5,6 +5,11 @@ option(HONE_WERROR "Treat compiler warnings as errors" OFF)
 set(HONE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 include(CTest)
 
+# The worker must have the OpenMP runtime of the kernels, which GCC builds. The fuzzers run no kernel.
+if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT HONE_SANITIZE MATCHES fuzzer)
+  message(FATAL_ERROR "hone is built with GCC, not ${CMAKE_C_COMPILER_ID}: configure a new folder with CC=gcc")
+endif()
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()

@@ -20,8 +20,8 @@ endfunction()
 
 hone_pytest(test_replay search/test_replay.py unit)
 hone_pytest(api api api)
-set_tests_properties(api PROPERTIES RUN_SERIAL ON) # it needs some quiet timings
 hone_pytest(ops ops kernels)
+set_tests_properties(api ops PROPERTIES COST 100) # the longest start first
 
 file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS folder_lists)

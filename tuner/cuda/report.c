@@ -86,7 +86,8 @@ static void demangle(const char *symbol, char name[NAME_SIZE])
     char *start = NULL;
     long length = strncmp(symbol, "_Z", 2) == 0 ? strtol(symbol + 2, &start, 10) : 0;
     bool is_plain = length > 0 && length < NAME_SIZE;
-    text_format(name, NAME_SIZE, "%.*s", is_plain ? (int)length : NAME_SIZE, is_plain ? start : symbol);
+    text_format(name, NAME_SIZE, "%.*s", is_plain ? (int)length : NAME_SIZE,
+                is_plain ? start : symbol);
 }
 
 const struct entry *report_entry(const struct report *report, const char *name, struct error *error)
@@ -100,8 +101,10 @@ const struct entry *report_entry(const struct report *report, const char *name, 
     }
     for (size_t i = 0; i < report->count; i++)
         spelling_offer(&spelling, names[i]);
-    error_set(error, ERROR_UNKNOWN, NULL, "the source has no __global__ function %s outside a namespace", name);
+    error_set(error, ERROR_UNKNOWN, NULL,
+              "the source has no __global__ function %s outside a namespace", name);
     if (spelling.nearest)
-        text_append(error->message, sizeof error->message, ": did you mean %s? It has: %s", spelling.nearest, spelling.known);
+        text_append(error->message, sizeof error->message, ": did you mean %s? It has: %s",
+                    spelling.nearest, spelling.known);
     return NULL;
 }

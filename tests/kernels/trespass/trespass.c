@@ -84,12 +84,10 @@ static void try_itself(void)
 }
 
 #ifdef ON_GPU
-#define LAST void *work, void *stream
+void kernel(long n, const T *x, T *y, long *total, void *work, void *stream)
 #else
-#define LAST void *work
+void kernel(long n, const T *x, T *y, long *total, void *work)
 #endif
-
-void kernel(long n, const T *x, T *y, long *total, LAST)
 {
     (void)n, (void)x, (void)y, (void)total, (void)work;
     const char *folder = getenv("TRESPASS");
