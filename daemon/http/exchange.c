@@ -16,7 +16,7 @@ struct exchange {
     struct service service;
     struct route_match match;
     char *body;
-    size_t length;
+    size_t length, room;
     cJSON *query;
     bool handled;
     double busy_s;
@@ -53,22 +53,32 @@ static void drop_body(struct exchange *exchange)
         weigh(exchange, 0);
     free(exchange->body);
     exchange->body = NULL;
+    exchange->room = 0;
+}
+
+/* By halves, so that a large body is not copied for each of its pieces. */
+static bool grow_body(struct exchange *exchange, size_t length)
+{
+    size_t room = length + 1 + exchange->room / 2;
+    char *body = allocated(realloc(exchange->body, room), &exchange->waiter.error);
+    if (body) {
+        exchange->body = body;
+        exchange->room = room;
+    }
+    return body != NULL;
 }
 
 static bool keep_body(struct exchange *exchange, const char *data, size_t size)
 {
     size_t length = exchange->length + size;
-    char *body = has_room_for(exchange, length)
-                     ? allocated(realloc(exchange->body, length + 1), &exchange->waiter.error)
-                     : NULL;
-    if (body) {
-        *(char *)mempcpy(body + exchange->length, data, size) = '\0';
-        exchange->body = body;
-        weigh(exchange, length);
-    } else {
+    if (!has_room_for(exchange, length) ||
+        (length >= exchange->room && !grow_body(exchange, length))) {
         drop_body(exchange);
+        return false;
     }
-    return body != NULL;
+    *(char *)mempcpy(exchange->body + exchange->length, data, size) = '\0';
+    weigh(exchange, length);
+    return true;
 }
 
 static void call_handler(void *context)

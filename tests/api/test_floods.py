@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness.daemon import wait_until
+from harness.processes import is_sanitized
 
 SPIN = {"op": "twice", "n": 8, "kernels": ["spin"]}
 STUCK = SPIN | {"knobs": {"us": 500_000_000}, "strategy": "default", "timeout_s": 900}
@@ -111,8 +112,6 @@ def test_each_limit_is_refused_quickly_in_little_memory(own):
     refused = own.request("POST", "/import", b" " * (65 << 20))
     assert refused.status == 401
     # A sanitizer holds freed memory back.
-    allowed = (
-        400 << 20 if "libasan" in Path(f"/proc/{own.process.pid}/maps").read_text() else 32 << 20
-    )
+    allowed = 400 << 20 if is_sanitized(own.process.pid) else 32 << 20
     assert status_bytes(own, "VmHWM") - before < allowed
     assert own.get("/jobs")["jobs"] == []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness.daemon import Daemon
+from harness.processes import is_sanitized
 from harness.uploads import LOOP, negation, negator, put, send
 
 ROOM_BYTES = 256 << 20
@@ -20,7 +21,7 @@ def capped(tmp_path_factory):
             pytest.skip("this machine cannot confine code, so it refuses uploads")
         put(honed, "/ops/neg", negation(dtypes=["f32"]))
         process = Path(f"/proc/{honed.process.pid}")
-        if "libasan" not in (process / "maps").read_text():
+        if not is_sanitized(honed.process.pid):
             held_kib = int((process / "status").read_text().partition("VmData:")[2].split()[0])
             cap = (held_kib << 10) + ROOM_BYTES
             resource.prlimit(honed.process.pid, resource.RLIMIT_DATA, (cap, cap))

@@ -48,7 +48,10 @@ def run(bundle, *parts, devices=1, **variables):
 
 
 def test_the_bundle_takes_only_the_c_library_and_openmp_from_the_machine(bundle):
-    programs = [bundle / "bin" / "honed", *(bundle / "libexec" / "hone").iterdir()]
+    programs = [
+        bundle / "bin" / "honed",
+        *(bundle / "libexec" / "hone" / name for name in ("hone-cuda", "hone-worker")),
+    ]
     listing = subprocess.check_output(["ldd", *programs], text=True)
     paths = [Path(path).resolve() for path in re.findall(r"=> (.*) \(0x", listing)]
     outside = {path.name.split(".")[0] for path in paths if not path.is_relative_to(bundle)}

@@ -34,6 +34,10 @@ def modules_of(worker: int) -> set[str]:
     return set(re.findall(r"/cache/(\w{32})", Path(f"/proc/{worker}/maps").read_text()))
 
 
+def is_sanitized(pid: int) -> bool:
+    return bool(re.search("lib[at]san", Path(f"/proc/{pid}/maps").read_text()))
+
+
 def wrap_cc(path: Path, commands: str) -> Path:
     """Writes a compiler that runs these shell commands first. What it builds is in ./unit."""
     path.write_text(f'#!/bin/sh\n{commands}\nexec cc "$@"\n')
