@@ -1,6 +1,6 @@
-/* gemm for one shape that fits in L1, where a call takes nanoseconds and every instruction that is
- * not a multiply-add shows. There are no threads and no cache blocks, and every loop count is a
- * constant. So is every address, if the rows have no gaps between them. */
+/* gemm for one shape that fits in L1, or in L2 with a short k. A tile then takes nanoseconds, and
+ * every instruction that is not a multiply-add shows. There are no threads and no cache blocks, and
+ * every loop count is a constant. So is every address, if the rows have no gaps between them. */
 #define PACK_A 0
 #define PACK_B (TRANS_B || FOLD > 1)
 #define PREFETCH_A 0

@@ -4,6 +4,9 @@
 #pragma once
 
 #include "register_tile.h"
+#ifdef SHAPE_N
+#include "narrow_panels.h"
+#endif
 
 /* The elements from one panel to the next. */
 static inline long a_panel_size(long depth)
@@ -90,8 +93,8 @@ static inline T *packed_column(T *panels, long size, unsigned long j)
 }
 
 /* Panels of NR columns, each as [depth / FOLD][NR][FOLD], padded with zeros to whole vectors. */
-SEPARATE static void pack_b(T *restrict panels, const T *restrict b, long ldb, long depth,
-                            long columns)
+SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long ldb, long depth,
+                                  long columns)
 {
     enum { BAND = 8 * FOLD }; /* rows at once: few enough for the prefetcher to follow them all */
     long size = b_panel_size(depth);
@@ -119,4 +122,15 @@ SEPARATE static void pack_b(T *restrict panels, const T *restrict b, long ldb, l
             }
         }
     }
+}
+
+static INLINED void pack_b(T *panels, const T *b, long ldb, long depth, long columns)
+{
+#ifdef SHAPE_N
+    if (B_IS_NARROW && ldb == SHAPE_N) {
+        pack_narrow_b(panels, b, depth);
+        return;
+    }
+#endif
+    pack_patches(panels, b, ldb, depth, columns);
 }

@@ -21,6 +21,7 @@ enum {
     CHUNK = UNROLL * FOLD, /* terms in a turn of the inner loop */
     GROUP = 4,             /* rows of A that share a pointer, lest the registers run out */
     GROUPS = (MR + GROUP - 1) / GROUP,
+    BUSY_SUMS = 8,
 };
 
 /* Hides where a value came from. GCC would else keep a pointer for each address that a loop reads,
@@ -239,6 +240,19 @@ static INLINED void move_scout(struct scout *scout)
 #endif
 }
 
+/* Two units that each take four cycles over a multiply-add need eight sums to keep busy. A smaller
+ * tile therefore keeps several copies of its rows, which take the steps of a long k in turn. */
+static INLINED int copies_of_tile(int rows, int columns)
+{
+#ifdef SHAPE_K
+    int count = rows * PARTS * ((columns + SPAN - 1) / SPAN);
+    if (SHAPE_K / FOLD >= 32 && count < BUSY_SUMS)
+        return (int)lesser(BUSY_SUMS / count, UNROLL);
+#endif
+    (void)rows, (void)columns;
+    return 1;
+}
+
 static INLINED void add_terms(vector sums[][NV], const struct product *x, struct scout *scout,
                               int rows, int columns)
 {
@@ -252,7 +266,8 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x, struct
         move_scout(scout);
         UNROLLED
         for (int step = 0; step < UNROLL; step++)
-            add_step(sums, &at, step, rows, columns, FOLD);
+            add_step(sums + step % copies_of_tile(rows, columns) * rows * PARTS, &at, step, rows,
+                     columns, FOLD);
         advance(&at, UNROLL * known(at.a_step) + OTHER_ROWS, UNROLL * known(at.b_step));
     }
     /* Only the last block of k is ragged, so a build for one shape knows by how much. */
@@ -352,14 +367,21 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
 static INLINED void multiply_tile(const struct product *x, struct scout *scout, int rows,
                                   int columns, long m, long n)
 {
-    vector sums[MR * PARTS][NV];
+    vector sums[MR * PARTS > BUSY_SUMS ? MR * PARTS : BUSY_SUMS][NV];
+    int height = rows * PARTS, copies = copies_of_tile(rows, columns);
     UNROLLED
-    for (int i = 0; i < rows * PARTS; i++) {
+    for (int i = 0; i < copies * height; i++) {
         UNROLLED
         for (int v = 0; v * SPAN < columns; v++)
             sums[i][v] = (vector){0};
     }
     add_terms(sums, x, scout, rows, columns);
+    UNROLLED
+    for (int i = copies * height - 1; i >= height; i--) {
+        UNROLLED
+        for (int v = 0; v * SPAN < columns; v++)
+            sums[i - height][v] += sums[i][v];
+    }
     UNROLLED
     for (int i = 0; i < rows; i++)
         collect_row(sums, i, columns);

@@ -4,6 +4,7 @@ of CPU. They are built alone, so that buffers can end at a page that may not be 
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 
 import pytest
 
@@ -67,12 +68,34 @@ def traits(case):
     return found
 
 
+def narrow_cases(name):
+    """A few rows with a long, ragged k, so that a tile has copies. The steps of a narrow B take
+    one, two, three and four vectors, whole or not."""
+    kernel, options = manifest(name), {"trans_a": False, "trans_b": False}
+    if name == "gemm_packed":
+        return
+    shapes = {
+        "gemm_small": [("f32", 3, 1, 2), ("c64", 1, 3, 1)],
+        "gemm_direct": [("f64", 1, 3, 8), ("i32", 2, 7, 2), ("f32", 1, 4, 16)],
+    }
+    for target, (dtype, m, n, fold) in zip(cycle(TARGETS), shapes[name]):
+        shape = {"m": m, "n": n, "k": 32 * fold + 4 * fold - 1}
+        variables = target.facts | dtype_variables(dtype) | options | shape
+        width = target.simd_bytes // variables["dtype_bytes"]
+        config = default_config(kernel, variables) | {"vector_bytes": target.simd_bytes}
+        config |= {"fold": min(fold, width), "nv": -(-n * min(fold, width) // width), "unroll": 4}
+        config |= {"pack_b": 1, "kc": 20 * fold} if name == "gemm_direct" else {}
+        assert is_legal(kernel, variables | config)
+        yield target, Unit("gemm", dtype, options, config), shape
+
+
 def covering_cases(name):
     """Few cases that have, between them, all the traits of very many."""
     rng, kernel = seeded(name), manifest(name)
     drawn = [draw_case(rng, kernel, rng.choice(TARGETS)) for _ in range(300)]
     pool = [(case, traits(case)) for case in drawn]
-    missing, chosen = set().union(*(found for _, found in pool)), []
+    chosen = list(narrow_cases(name))
+    missing = set().union(*(found for _, found in pool)).difference(*map(traits, chosen))
     while missing:
         case, found = max(pool, key=lambda entry: len(entry[1] & missing))
         missing -= found
