@@ -42,7 +42,7 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 @pytest.fixture
 def site(tmp_path, kernels, monkeypatch):
-    """Starts a daemon in a folder that has its state, a private and a readable file, and listeners."""
+    """Starts a daemon in a folder with its state, a private and a readable file, and listeners."""
     folder = (tmp_path / "site").resolve()
     for name in "private", "public":
         (folder / name).mkdir(parents=True)
