@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,9 +31,18 @@ static char *read_stream(FILE *file, const char *path, size_t limit, size_t *len
                          struct error *error)
 {
     static const char mark[] = "\xef\xbb\xbf";
-    char *text = file ? malloc(limit + 1) : NULL;
-    size_t size = text ? fread(text, 1, limit + 1, file) : 0;
-    bool ok = text && !ferror(file);
+    char *text = NULL;
+    size_t size = 0, room = 0;
+    bool ok = file;
+    while (ok && size == room && size <= limit) {
+        room = MIN(4 * room + BUFSIZ, limit + 1);
+        char *grown = realloc(text, room);
+        if (grown) {
+            text = grown;
+            size += fread(text + size, 1, room - size, file);
+        }
+        ok = grown && !ferror(file);
+    }
     if (!ok)
         error_set_errno(error, "cannot read %s", path);
     else if (size > limit)
