@@ -11,6 +11,15 @@
 
 static const struct backend *const backends[] = {&cpu_backend, &cuda_backend};
 
+#ifdef __SANITIZE_ADDRESS__
+/* A confined process cannot be searched for leaks, and the attempt would hide a kernel's `exit`. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+#endif
+
 struct session {
     const struct backend *backend;
     void *state;
