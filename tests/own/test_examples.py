@@ -26,7 +26,9 @@ def test_every_example_is_tested_and_none_is_built_in(honed):
 def test_an_example_is_tuned(node, op, device):
     problem = {"op": op, "device": device} | SHAPES[op]
     result = node.tune(strategy="random", max_trials=2, samples=1, budget_s=120, **problem)
-    assert result["counts"] == {"ok": 2}, node.trials(result["job"])
+    assert result["counts"] == {"ok": 2}, "; ".join(
+        str(trial["message"]) for trial in node.trials(result["job"])
+    )
     assert node.get("/best", **problem)["kernel"] == f"{op}_{device}"
     source = node.get("/best/source", **problem)
     assert f"Part 1: {op}_{device}" in source

@@ -40,6 +40,17 @@ def test_the_tolerance_is_a_share_of_the_largest_output(honed):
     assert far["message"].endswith("1 of 64 elements differ")
 
 
+def test_a_lone_output_that_is_near_0_by_chance_does_not_fail_a_right_kernel(honed):
+    """An error of 1e-4 is a tenth of the tolerance for a value of 1, and past it under 0.1."""
+    knobs = {"knobs": {"ppm": [100, 2000]}, "runtime": ["ppm"]}
+    put(honed, "/ops/lone", negation(tolerance=1e-3))
+    put(honed, "/kernels/lone_1", negator("lone", LOOP + "y[0] += PPM * 1e-6F;", **knobs))
+    for seed in range(30):
+        result = honed.tune(op="lone", n=1, strategy="exhaustive", samples=1, seed=seed)
+        statuses = {t["config"]["ppm"]: t["status"] for t in honed.trials(result["job"])}
+        assert statuses == {100: "ok", 2000: "wrong"}, seed
+
+
 def test_a_kernel_in_a_folder_is_told_the_signature_too(start_daemon, tmp_path):
     (tmp_path / "k").mkdir()
     (tmp_path / "k" / "k.c").write_text("void kernel(long n, int alpha, T *a, T *b, void *w) {}")

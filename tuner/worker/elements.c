@@ -52,25 +52,23 @@ static struct quantity show(enum type type, const void *items, size_t index)
     return shown;
 }
 
-static double allowed_error(const struct operand *operand, const void *expected, double tolerance)
+double elements_largest(const struct operand *operand, const void *items)
 {
-    if (tolerance < 0)
-        tolerance = type_info(operand->type)->tolerance;
     double largest = 0;
     for (size_t i = 0; i < operand->count; i++) {
-        double size = magnitude(type_load(operand->type, expected, i));
+        double size = magnitude(type_load(operand->type, items, i));
         largest = size > largest && isfinite(size) ? size : largest;
     }
-    return tolerance * largest;
+    return largest;
 }
 
 bool elements_match(const struct operand *operand, const void *items, const void *expected,
-                    double tolerance, struct error *error)
+                    double tolerance, double scale, struct error *error)
 {
     const struct type_info *type = type_info(operand->type);
     if (memcmp(items, expected, operand->count * type->bytes) == 0)
         return true;
-    double allowed = allowed_error(operand, expected, tolerance);
+    double allowed = scale * (tolerance < 0 ? type->tolerance : tolerance);
     size_t differing = 0, first = 0;
     for (size_t i = 0; i < operand->count; i++) {
         double complex got = type_load(operand->type, items, i);

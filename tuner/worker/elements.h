@@ -10,10 +10,12 @@ void elements_randomize(const struct operand *operand, void *items, uint64_t see
 /* Fails at the first NaN. */
 bool elements_are_numbers(const struct operand *operand, const void *items, struct error *error);
 
-/* Integers must be equal. Others may differ by `tolerance` times the largest expected value; a
- * negative tolerance takes the type's default. The error gives the first that differs, and how
- * many do. */
+/* The largest finite magnitude. */
+double elements_largest(const struct operand *operand, const void *items);
+
+/* Integers must be equal. Others may differ by `tolerance` times `scale`; a negative tolerance
+ * takes the type's default. The error gives the first that differs, and how many do. */
 bool elements_match(const struct operand *operand, const void *items, const void *expected,
-                    double tolerance, struct error *error);
+                    double tolerance, double scale, struct error *error);
 
 #endif

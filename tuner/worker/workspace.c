@@ -1,12 +1,13 @@
 #include "tuner/worker/workspace.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <sys/param.h>
 #include <xxhash.h>
 
 #include "tuner/worker/elements.h"
 
-enum { COPY_BYTES = 8192 };
+enum { COPY_BYTES = 8192, VALUES_FOR_A_SCALE = 6 };
 
 static bool load_op(struct workspace *workspace, const char *path, struct error *error)
 {
@@ -38,7 +39,7 @@ static bool lay_out(struct workspace *workspace, size_t index, struct error *err
     return true;
 }
 
-static void fill(struct workspace *workspace)
+static void fill(struct workspace *workspace, uint64_t seed)
 {
     const struct workload *workload = &workspace->workload;
     for (size_t i = 0; i < workload->layout.count; i++) {
@@ -47,10 +48,10 @@ static void fill(struct workspace *workspace)
         if (operand->role == ROLE_OUT || workspace->op->prepare)
             memset(buffer->data, POISON_BYTE, buffer->bytes);
         else
-            elements_randomize(operand, buffer->data, workload->seed * MAX_ARGS + i);
+            elements_randomize(operand, buffer->data, seed * MAX_ARGS + i);
     }
     if (workspace->op->prepare)
-        workspace->op->prepare(workspace->values, workspace->round, workload->seed);
+        workspace->op->prepare(workspace->values, workspace->round, seed);
     else
         workspace->op->init(workspace->values);
 }
@@ -83,9 +84,38 @@ static bool arguments_are_intact(const struct workspace *workspace, struct error
     return true;
 }
 
-static bool run_reference(struct workspace *workspace, struct error *error)
+static void call_reference(struct workspace *workspace)
 {
     workspace->op->reference(workspace->values);
+    for (size_t i = 0; i < workspace->workload.layout.count; i++) {
+        const struct operand *operand = &workspace->workload.layout.operands[i];
+        struct argument *argument = &workspace->arguments[i];
+        if (argument->expected.bytes > 0)
+            argument->scale =
+                fmax(argument->scale, elements_largest(operand, argument->buffer.data));
+    }
+}
+
+/* A sum of random terms can cancel to almost nothing, beside which any rounding looks wrong. So an
+ * output of very few elements takes its scale from several draws of the inputs. */
+static void gauge_small_outputs(struct workspace *workspace)
+{
+    size_t fewest = VALUES_FOR_A_SCALE;
+    for (size_t i = 0; i < workspace->workload.layout.count; i++) {
+        const struct operand *operand = &workspace->workload.layout.operands[i];
+        workspace->arguments[i].scale = 0;
+        if (workspace->arguments[i].expected.bytes > 0 && !type_info(operand->type)->is_integer)
+            fewest = MIN(fewest, operand->count);
+    }
+    for (size_t draw = 1; draw * fewest < VALUES_FOR_A_SCALE; draw++) {
+        fill(workspace, workspace->workload.seed + draw);
+        call_reference(workspace);
+    }
+}
+
+static bool run_reference(struct workspace *workspace, struct error *error)
+{
+    call_reference(workspace);
     if (!arguments_are_intact(workspace, error))
         return fail_at(error, "the reference is wrong");
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
@@ -113,7 +143,9 @@ bool workspace_prepare(struct workspace *workspace, const struct workload *workl
     for (size_t i = 0; i < workload->layout.count; i++)
         if (!lay_out(workspace, i, error))
             return false;
-    fill(workspace);
+    if (!workspace->op->check && !workspace->has_expected)
+        gauge_small_outputs(workspace);
+    fill(workspace, workload->seed);
     for (size_t i = 0; i < workload->layout.count; i++) {
         struct argument *argument = &workspace->arguments[i];
         bool is_input = workload->layout.operands[i].role == ROLE_IN;
@@ -187,7 +219,7 @@ bool workspace_verify(struct workspace *workspace, struct error *error)
         const struct argument *argument = &workspace->arguments[i];
         if (argument->expected.bytes > 0 &&
             !elements_match(&workload->layout.operands[i], argument->buffer.data,
-                            argument->expected.data, workload->tolerance, error))
+                            argument->expected.data, workload->tolerance, argument->scale, error))
             return false;
     }
     return true;
