@@ -10,11 +10,11 @@ endfunction()
 # The system's own Python comes first, as it is the one that has the packaged pytest.
 find_program(HONE_PYTHON python3 HINTS /usr/bin)
 
-# A pytest file or folder as a test with this label. It finds the programs through HONE_BUILD.
-function(hone_pytest name path label)
+# A pytest file or folder as a test with these labels. It finds the programs through HONE_BUILD.
+function(hone_pytest name path labels)
   add_test(NAME ${name} COMMAND "${HONE_PYTHON}" -m pytest -q -rs "${path}"
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 900
                        ENVIRONMENT "HONE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 

@@ -1,8 +1,11 @@
 """The toolkit's own NVRTC compiles the CUDA kernels, as the daemon asks it to.
 
 The driver is emulated and cannot load a real cubin. So a trial that gets as far as that refusal has
-compiled and has passed the limits of registers, shared memory and spills.
+compiled and has passed the limits of registers, shared memory and spills. Each test takes a share
+of the architectures, and all of them with HONE_SWEEP set.
 """
+
+import os
 
 import pytest
 from harness.daemon import Daemon
@@ -27,7 +30,12 @@ SHARES = {
 }
 
 
-@pytest.fixture(scope="module", params=SHARES, ids="sm_{}".format)
+def on(*capabilities):
+    chosen = SHARES if os.environ.get("HONE_SWEEP") else capabilities
+    return pytest.mark.parametrize("daemon", chosen, ids="sm_{}".format, indirect=True)
+
+
+@pytest.fixture(scope="module")
 def daemon(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("nvrtc")
     env = emulated(only(folder / "lib", "libcuda.so.1"), devices=1, sms=1, capability=request.param)
@@ -43,6 +51,7 @@ def compiled(daemon, **fields):
     return trials
 
 
+@on(90)
 def test_defaults_do_not_spill(daemon):
     share = SHARES[daemon.capability]
     requests = [
@@ -55,6 +64,7 @@ def test_defaults_do_not_spill(daemon):
     assert [t for t in trials if t["readings"]["spill_bytes"] > 0] == []
 
 
+@on(80, 100)
 def test_a_seeded_sample_of_configs_compiles(daemon):
     share = SHARES[daemon.capability]
     fields = {"m": 80, "n": 80, "k": 64, "trans_a": share["trans_a"], "trans_b": share["trans_b"]}

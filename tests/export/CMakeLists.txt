@@ -1,2 +1,3 @@
 hone_unit_test(test_formula hone_tuner)
-hone_pytest(export . api)
+# Its time goes on compiling. The tests of the examples and the clients export under a sanitizer.
+hone_pytest(export . "api;unsanitized")

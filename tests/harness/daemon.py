@@ -66,6 +66,7 @@ class Daemon:
         self.reports = folder / "sanitizer"
         options = f"log_path='{self.reports}':handle_segv=0:allocator_may_return_null=1"
         options += ":verify_asan_link_order=0"  # the tests of faults preload a library
+        options += ":quarantine_size_mb=16"  # fresh pages are most of a sanitized daemon's time
         sanitizers = {f"{name}SAN_OPTIONS": options for name in ("A", "UB", "T")}
         self.env = os.environ | sanitizers | (env or {})
         self.start()

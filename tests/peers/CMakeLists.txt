@@ -1,2 +1,1 @@
-hone_pytest(peers . api)
-set_tests_properties(peers PROPERTIES LABELS "api;unsanitized")
+hone_pytest(peers . "api;unsanitized")

@@ -1,2 +1,1 @@
-hone_pytest(python . api)
-set_property(TEST python APPEND PROPERTY LABELS unsanitized)
+hone_pytest(python . "api;unsanitized")
