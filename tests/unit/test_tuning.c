@@ -11,6 +11,7 @@ struct lab {
     double build_s;
     bool disturbed;
     double slowdown; /* of the whole device, from the end of the search */
+    double stolen_share;
     bool searched;
     struct sampling sampling;
     struct value us[64], twins[64];
@@ -28,7 +29,8 @@ struct lab {
 
 static int64_t knob(const struct candidate *candidate, const char *name)
 {
-    return config_get(&candidate->config, name)->number;
+    const struct value *value = config_get(&candidate->config, name);
+    return value ? value->number : 5000; /* the time of a kernel with no `us` */
 }
 
 static bool can_run(void *self, const struct kernel *kernel, struct error *why)
@@ -77,6 +79,12 @@ static bool check(void *self, const struct task *task, const struct candidate *c
     return sample(self, task, candidate, &three_calls, deadline, last_call, verdict, error);
 }
 
+static double stolen_s(void *self)
+{
+    struct lab *lab = self;
+    return lab->stolen_share * lab->machine.now_s;
+}
+
 static bool record(void *context, const struct trial *trial, struct error *error)
 {
     (void)error;
@@ -106,7 +114,8 @@ static void set_up(struct lab *lab, const char *strategy, const int *us, size_t 
                            .is_built = is_built,
                            .build = build,
                            .check = check,
-                           .sample = sample},
+                           .sample = sample,
+                           .stolen_s = stolen_s},
                 .clock = &lab->clock,
                 .task = {.problem = {lab->spin->op, TYPE_F32, .dims = {64}}, .timeout_s = 30},
                 .facts = {{[FACT_CORES] = 2}},
@@ -260,6 +269,28 @@ TEST(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner)
     assert_true(displaces((struct lab){.disturbed = true}, 120, (struct incumbent){0}, "another"));
 }
 
+static bool is_noisy(const char *kernel, double stolen_share)
+{
+    struct lab lab = {.stolen_share = stolen_share};
+    set_up(&lab, "exhaustive", (const int[]){0}, 0);
+    lab.spin = catalog_kernel(lab.catalog, kernel, NULL, NULL);
+    lab.plan.overrides.count = 0;
+    search(&lab, 0);
+    finish(&lab, NULL);
+    bool noisy = lab.outcome.noise != NULL;
+    if (noisy)
+        assert_contains(lab.outcome.noise, "hypervisor");
+    tear_down(&lab);
+    return noisy;
+}
+
+TEST(test_stolen_time_is_noise_where_threads_wait_for_each_other)
+{
+    assert_true(is_noisy("pinned", 0.4));
+    assert_false(is_noisy("pinned", 0.1));
+    assert_false(is_noisy("spin", 0.4));
+}
+
 TEST(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls)
 {
     assert_false(displaces((struct lab){0}, 300, (struct incumbent){.time_us = 800}, "quiet"));
@@ -322,6 +353,7 @@ int main(void)
         cmocka_unit_test(test_an_incumbent_keeps_its_place_among_equals),
         cmocka_unit_test(test_a_winner_is_replaced_only_when_beaten_or_stale),
         cmocka_unit_test(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner),
+        cmocka_unit_test(test_stolen_time_is_noise_where_threads_wait_for_each_other),
         cmocka_unit_test(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls),
         cmocka_unit_test(test_one_lucky_sample_does_not_displace_a_winner),
         cmocka_unit_test(test_batches_fixed_by_hand_do_not_change_a_winners_figures),

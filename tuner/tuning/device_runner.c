@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "tuner/device/steal.h"
 #include "tuner/tuning/compilation.h"
 #include "tuner/tuning/visit.h"
 
@@ -82,6 +83,13 @@ void device_runner_free(struct device_runner *runner)
     free(runner);
 }
 
+static double stolen_s(void *self)
+{
+    (void)self;
+    cpu_set_t ours;
+    return sched_getaffinity(0, sizeof ours, &ours) == 0 ? steal_read_s("/proc/stat", &ours) : 0;
+}
+
 struct runner device_runner_interface(struct device_runner *runner)
 {
     return (struct runner){.self = &runner->station,
@@ -91,6 +99,7 @@ struct runner device_runner_interface(struct device_runner *runner)
                            .check = check,
                            .sample = sample,
                            .read = give_readings,
+                           .stolen_s = runner->station.device->type->is_host ? stolen_s : NULL,
                            .start_build =
                                runner->station.device->type->is_host ? NULL : start_build,
                            .finish_build = compilation_finish,

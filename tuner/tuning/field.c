@@ -10,6 +10,7 @@ enum { FEWEST_QUIET_ROUNDS = 6, ROUNDS_TO_DISPLACE = 8, MAX_TIES = 16 };
 static const double unpaired_margin = 1.25;
 static const double widest_quiet_spread = 0.1;
 static const double largest_quiet_slowdown = 1.4;
+static const double largest_quiet_steal = 0.2;
 
 /* A finalist, a stored winner, or a stored winner that is a finalist too. */
 struct contender {
@@ -156,12 +157,25 @@ static void list_kernels(const struct ranking *ranking, struct outcome *outcome)
           by_measured_time);
 }
 
+/* A lone thread's samples mostly fall between a hypervisor's interruptions. A team waits for each,
+ * so it looks slow in every round, and one thread wins for the wrong reason. */
+static bool was_team_robbed(const struct field *field)
+{
+    bool has_team = false;
+    for (size_t i = 0; i < field->count; i++)
+        has_team |= was_played(&field->finalists[i]) &&
+                    candidate_threads(&field->finalists[i].measured.candidate, 1) > 1;
+    return has_team && field->stolen_share > largest_quiet_steal;
+}
+
 static const char *find_noise(const struct field *field, const struct finalist *fastest)
 {
     if (!was_played(fastest))
         return "there was no time for a play-off: raise budget_s";
     if (2 * fastest->entrant->disturbed_rounds > fastest->entrant->rounds)
         return "another process was using the device, or its clock was not steady";
+    if (was_team_robbed(field))
+        return "the hypervisor gave the cores to other machines for much of the play-off";
     if (fastest->measured.samples < FEWEST_QUIET_ROUNDS)
         return "there are under 6 samples, too few for an interval: raise budget_s or samples";
     if (estimate_spread(fastest->measured.time_us) > widest_quiet_spread)

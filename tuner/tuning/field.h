@@ -29,6 +29,7 @@ struct field {
     const struct incumbent *incumbents;
     size_t incumbent_count;
     bool is_fixed_by_hand; /* its batches, so that its times may include the clock's own cost */
+    double stolen_share;   /* of the cores' time in the play-off, by a hypervisor */
     bool *dethroned; /* for each incumbent: it has been shown wrong, or is stale and was retried */
 };
 

@@ -10,6 +10,8 @@ static const double aim_share = 0.98, limit_share = 1.04;
 static const double usual_playoff_s = 5;
 /* Even when the budget is spent, as nothing can win before it has been checked on other shapes. */
 static const double least_finals_s = 0.1;
+/* Stolen time comes in ticks of 10 ms, so a shorter play-off would make too much of one. */
+static const double least_steal_window_s = 0.1;
 
 static enum take take(void *context, size_t index, struct sample *sample, int64_t *calls)
 {
@@ -25,6 +27,11 @@ static enum take take(void *context, size_t index, struct sample *sample, int64_
     return finalist->failed && !finals->faulted ? TAKE_FAILED : TAKE_STOPPED;
 }
 
+static double stolen_s(const struct runner *runner)
+{
+    return runner->stolen_s ? runner->stolen_s(runner->self) : 0;
+}
+
 static bool play(struct finals *finals)
 {
     struct rng rng = {finals->rig->task.seed};
@@ -37,8 +44,11 @@ static bool play(struct finals *finals)
                               .end_at_s = logbook_deadline(finals->logbook, 1).at_s,
                               .take = take,
                               .context = finals};
+    double began_s = clock_now_s(playoff.clock), stolen_before_s = stolen_s(&finals->rig->runner);
     if (!playoff_run(&playoff, &finals->logbook->arena, finals->error))
         return false;
+    finals->field.stolen_share = (stolen_s(&finals->rig->runner) - stolen_before_s) /
+                                 fmax(clock_now_s(playoff.clock) - began_s, least_steal_window_s);
     for (size_t i = 0; i < finals->entrant_count; i++) {
         struct measured *measured = &finals->entered[i]->measured;
         measured->samples = finals->entrants[i].rounds;

@@ -80,6 +80,8 @@ struct runner {
 
     /* May be NULL. What has been read of a candidate since its last check began. */
     void (*read)(void *self, struct readings *readings);
+    /* May be NULL. How long a hypervisor has kept each of the device's cores from it, so far. */
+    double (*stolen_s)(void *self);
 
     /* `build` in two halves, for a device that can be timed meanwhile; else NULL. What is started
      * must be either finished or dropped. */
