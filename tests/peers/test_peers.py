@@ -96,7 +96,7 @@ def test_twenty_shapes_are_drawn_from_the_seed():
 
 
 def test_a_run_is_taken_up_in_the_round_where_it_stopped(tmp_path):
-    arguments = ["--folder", tmp_path, "--budget", 3, "reduce-i32-32768"]
+    arguments = ["--folder", tmp_path, "--budget", 3, "--max-stolen", 1, "reduce-i32-32768"]
     assert peers(*arguments, "--seconds", 1).returncode == 3
     assert "reduce_simd" in peers(*arguments).stdout
     path = tmp_path / "native" / "results.json"
@@ -105,6 +105,9 @@ def test_a_run_is_taken_up_in_the_round_where_it_stopped(tmp_path):
     for series in times.values():
         del series[10:]
     path.write_text(json.dumps(results))
+    void = peers(*arguments, "--max-stolen", -1)
+    assert (void.returncode, json.loads(path.read_text())) == (3, results)
+    assert "of the time was stolen" in void.stdout
     assert "(1 of 5 measured)" in peers(*arguments).stdout
     after = json.loads(path.read_text())["cases"]["reduce-i32-32768"]["times"]
     assert {name: (s[:10], len(s)) for name, s in after.items()} == {
