@@ -113,3 +113,11 @@ def test_a_run_is_taken_up_in_the_round_where_it_stopped(tmp_path):
     assert {name: (s[:10], len(s)) for name, s in after.items()} == {
         name: (series, 30) for name, series in times.items()
     }
+
+
+def test_a_table_fills_its_own_section_of_the_page_even_if_that_is_empty(tmp_path):
+    page, text = tmp_path / "page.md", "<!-- a -->\n%s<!-- end -->\n<!-- b -->\nb\n<!-- end -->\n"
+    page.write_text(text % "")
+    for table in "first", "second":
+        report.replace_section(page, "a", table)
+        assert page.read_text() == text % f"{table}\n"

@@ -171,8 +171,8 @@ def plot(standings: list[Standing], path: Path) -> None:
 
 def replace_section(page: Path, name: str, text: str) -> None:
     """Between the page's lines `<!-- NAME -->` and `<!-- end -->`."""
-    pattern = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    changed, count = pattern.subn(lambda _: text + "\n", page.read_text())
+    pattern = re.compile(f"(<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    changed, count = pattern.subn(lambda found: f"{found[1]}{text}\n", page.read_text())
     if count != 1:
         raise ValueError(f"{page} must have one section <!-- {name} -->")
     page.write_text(changed)
