@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 deploy/install-packages.sh deploy/packages.txt
 echo "Building"
 cmake -S . -B build >/dev/null
-cmake --build build --parallel "$(nproc)" --target honed >/dev/null
+cmake --build build --parallel "$(nproc)" --target honed hone >/dev/null
 
 state=$(mktemp -d)
 : >"$state/log"
