@@ -68,7 +68,8 @@ bool elements_match(const struct operand *operand, const void *items, const void
     const struct type_info *type = type_info(operand->type);
     if (memcmp(items, expected, operand->count * type->bytes) == 0)
         return true;
-    double allowed = scale * (tolerance < 0 ? type->tolerance : tolerance);
+    double largest = fmax(scale, elements_largest(operand, expected));
+    double allowed = largest * (tolerance < 0 ? type->tolerance : tolerance);
     size_t differing = 0, first = 0;
     for (size_t i = 0; i < operand->count; i++) {
         double complex got = type_load(operand->type, items, i);

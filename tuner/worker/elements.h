@@ -13,8 +13,9 @@ bool elements_are_numbers(const struct operand *operand, const void *items, stru
 /* The largest finite magnitude. */
 double elements_largest(const struct operand *operand, const void *items);
 
-/* Integers must be equal. Others may differ by `tolerance` times `scale`; a negative tolerance
- * takes the type's default. The error gives the first that differs, and how many do. */
+/* Integers must be equal. Others may differ by `tolerance` times the largest expected value, or
+ * `scale` if that is more; a negative tolerance takes the type's default. The error gives the first
+ * that differs, and how many do. */
 bool elements_match(const struct operand *operand, const void *items, const void *expected,
                     double tolerance, double scale, struct error *error);
 

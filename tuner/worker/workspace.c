@@ -84,9 +84,8 @@ static bool arguments_are_intact(const struct workspace *workspace, struct error
     return true;
 }
 
-static void call_reference(struct workspace *workspace)
+static void raise_scales(struct workspace *workspace)
 {
-    workspace->op->reference(workspace->values);
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
         const struct operand *operand = &workspace->workload.layout.operands[i];
         struct argument *argument = &workspace->arguments[i];
@@ -109,13 +108,14 @@ static void gauge_small_outputs(struct workspace *workspace)
     }
     for (size_t draw = 1; draw * fewest < VALUES_FOR_A_SCALE; draw++) {
         fill(workspace, workspace->workload.seed + draw);
-        call_reference(workspace);
+        workspace->op->reference(workspace->values);
+        raise_scales(workspace);
     }
 }
 
 static bool run_reference(struct workspace *workspace, struct error *error)
 {
-    call_reference(workspace);
+    workspace->op->reference(workspace->values);
     if (!arguments_are_intact(workspace, error))
         return fail_at(error, "the reference is wrong");
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {

@@ -11,7 +11,7 @@ struct argument {
     struct buffer buffer;
     struct buffer start;    /* what an inout buffer holds before a call */
     struct buffer expected; /* the reference's output, for an op with no check of its own */
-    double scale;           /* the largest value that the reference has given it */
+    double scale;           /* the largest value that the reference gave it on other inputs */
     uint64_t hash;          /* of an input */
     union {
         double complex scalar;
