@@ -50,6 +50,18 @@ static void require_round_trip(const struct node *node, const struct assignment 
     free(text);
 }
 
+/* Only such a request may be left with no problem: the first shard always has one. */
+static bool is_later_shard(const char *text, size_t size)
+{
+    struct error error;
+    cJSON *json = json_parse_object(text, size, "the body", &error);
+    const cJSON *first = cJSON_GetArrayItem(json_member(json, "shard"), 0);
+    int64_t index = 0;
+    bool ok = json_integer(first, "shard", 0, INT32_MAX, &index, &error);
+    cJSON_Delete(json);
+    return ok && index > 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct node *node = node_with_gpu();
@@ -57,8 +69,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bench_request request;
     struct error error;
     bool ok = bench_request_read(&request, node, text, size, 1, &error);
-    if (ok) {
-        require(request.count > 0 && (int64_t)request.count <= node->settings->max_problems);
+    if (ok && request.count == 0) {
+        require(is_later_shard(text, size));
+    } else if (ok) {
+        require((int64_t)request.count <= node->settings->max_problems);
         require_round_trip(node, &request.assignments[request.count - 1]);
         request.count = 1; /* the check takes up to 0.2 s over the others */
     }
