@@ -91,16 +91,16 @@ static bool gather_one(struct gathering *gathering, struct misses *misses, struc
 static bool gather_all(struct gathering *gathering, struct error *error)
 {
     struct lookup lookup = gathering->lookup;
-    struct problem *shapes = NULL;
+    struct tuned_shape *shapes = NULL;
     size_t count = 0;
     bool ok = atlas_nearest(gathering->node, &lookup.subject, SIZE_MAX, &shapes, &count, error);
     lookup.exact = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct arena arena = {0};
         struct answer answer;
-        lookup.subject.problem = shapes[i];
+        lookup.subject.problem = shapes[i].problem;
         ok = lookup_answer(gathering->node, &lookup, &arena, &answer, error) &&
-             (!answer.winner || add_winner(gathering, &answer, &shapes[i], error) ||
+             (!answer.winner || add_winner(gathering, &answer, &shapes[i].problem, error) ||
               error->code == ERROR_NOT_FOUND);
         arena_free(&arena);
     }

@@ -17,15 +17,6 @@ static bool report(const struct connection *connection, struct error *error)
                 "the database failed: %s", reason);
 }
 
-static void note_write(void *context, int action, const char *database, const char *table,
-                       sqlite3_int64 row)
-{
-    (void)action, (void)database, (void)row;
-    struct connection *connection = context;
-    connection->has_touched_answers |=
-        strncmp(table, "winner", 6) == 0 || strcmp(table, "peaks") == 0;
-}
-
 /* The revision moves only once readers can see the change. */
 static void unlock(struct connection *connection)
 {
@@ -43,7 +34,6 @@ bool connection_open(struct connection *connection, const char *path, struct err
     if (sqlite3_open_v2(path, &connection->handle, flags, NULL) != SQLITE_OK)
         return report(connection, error);
     sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
-    sqlite3_update_hook(connection->handle, note_write, connection);
     return true;
 }
 

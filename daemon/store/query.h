@@ -9,7 +9,7 @@
 
 #include "daemon/store/store.h"
 
-enum { MAX_PARAMETERS = 24, MAX_STATEMENTS = 64 };
+enum { MAX_PARAMETERS = 24, MAX_STATEMENTS = 64, CHANGE_SLOTS = 4096 };
 
 struct connection {
     sqlite3 *handle;
@@ -25,6 +25,9 @@ struct connection {
 
 struct store {
     struct connection reader, writer;
+    /* The revision that brings the last change: of anything, of the peaks, and of the keys that
+     * share a slot. It is set before the commit, so nobody can see a change ahead of it. */
+    atomic_uint_fast64_t changed_at, peaks_changed_at, keys_changed_at[CHANGE_SLOTS];
 };
 
 struct parameter {

@@ -54,6 +54,22 @@ static bool migrate(struct store *store, struct error *error)
     return true;
 }
 
+/* Whatever writes a key's winners first writes the key. */
+static void note_write(void *context, int action, const char *database, const char *table,
+                       sqlite3_int64 row)
+{
+    (void)action, (void)database;
+    struct store *store = context;
+    if (strcmp(table, "winner_keys") == 0)
+        store->keys_changed_at[(uint64_t)row % CHANGE_SLOTS] = store->writer.revision + 1;
+    else if (strcmp(table, "peaks") == 0)
+        store->peaks_changed_at = store->writer.revision + 1;
+    else
+        return;
+    store->changed_at = store->writer.revision + 1;
+    store->writer.has_touched_answers = true;
+}
+
 struct store *store_open(const char *path, struct error *error)
 {
     struct store *store = allocated(calloc(1, sizeof *store), error);
@@ -61,8 +77,10 @@ struct store *store_open(const char *path, struct error *error)
         return NULL;
     if (connection_open(&store->writer, path, error) && migrate(store, error) &&
         connection_open(&store->reader, path, error) &&
-        query_script(&store->reader, "PRAGMA query_only = ON", error))
+        query_script(&store->reader, "PRAGMA query_only = ON", error)) {
+        sqlite3_update_hook(store->writer.handle, note_write, store);
         return store;
+    }
     error_locate(error, "cannot open %s", path);
     store_close(store);
     return NULL;
@@ -120,4 +138,12 @@ bool store_copy(const char *from, const char *to, struct error *error)
 uint64_t store_revision(struct store *store)
 {
     return store->writer.revision;
+}
+
+bool store_may_have_changed(struct store *store, int64_t key_id, uint64_t revision)
+{
+    if (key_id == ANY_KEY)
+        return store->changed_at > revision;
+    return store->keys_changed_at[(uint64_t)key_id % CHANGE_SLOTS] > revision ||
+           store->peaks_changed_at > revision;
 }

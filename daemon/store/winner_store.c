@@ -1,6 +1,7 @@
 #include "daemon/store/winner_store.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/store/query.h"
 #include "tuner/base/json_read.h"
@@ -236,25 +237,41 @@ static bool on_shape(void *context, sqlite3_stmt *row, struct error *error)
         return false;
     if (!take_dims(&dims, &problem))
         return true;
-    struct problem *grown = array_grow(shapes->items, shapes->count, sizeof *grown, error);
+    struct tuned_shape *grown = array_grow(shapes->items, shapes->count, sizeof *grown, error);
     if (!grown)
         return false;
-    grown[shapes->count++] = problem;
+    grown[shapes->count++] = (struct tuned_shape){problem, sqlite3_column_int64(row, 1)};
     shapes->items = grown;
-    shapes->last_key = sqlite3_column_int64(row, 1);
     return true;
 }
 
 bool store_tuned_shapes(struct store *store, struct tuned_shapes *shapes, struct error *error)
 {
+    int64_t newest = 0;
+    struct query ask = {"SELECT max(id) FROM winner_keys", .on_row = query_keep_integer,
+                        .context = &newest};
+    if (!query_run(&store->reader, &ask, error))
+        return false;
+    if (newest == shapes->newest_key)
+        return true;
+    /* The subject's index serves the first call best, and the order of the keys the later ones. */
     struct winner_key key;
     key_of(&shapes->like, &key);
     struct query query = keyed_query(
-        "SELECT shape, id FROM winner_keys WHERE " ALL_BUT_SHAPE " AND id > ?8 ORDER BY +id", &key);
-    query.parameters[SHAPE_PARAMETER] = (struct parameter)SQL_INTEGER(shapes->last_key);
+        shapes->newest_key ? "SELECT shape, id FROM winner_keys NOT INDEXED WHERE " ALL_BUT_SHAPE
+                             " AND id > ?8 ORDER BY id"
+                           : "SELECT shape, id FROM winner_keys WHERE " ALL_BUT_SHAPE
+                             " AND id > ?8 ORDER BY +id",
+        &key);
+    int64_t last_own = shapes->count ? shapes->items[shapes->count - 1].key_id : 0;
+    query.parameters[SHAPE_PARAMETER] =
+        (struct parameter)SQL_INTEGER(MAX(last_own, shapes->newest_key));
     query.on_row = on_shape;
     query.context = shapes;
-    return query_run(&store->reader, &query, error);
+    if (!query_run(&store->reader, &query, error))
+        return false;
+    shapes->newest_key = newest;
+    return true;
 }
 
 static bool write_winner(struct connection *writer, int64_t key_id, int rank,

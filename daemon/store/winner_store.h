@@ -37,12 +37,17 @@ bool store_winners(struct store *store, const struct subject *subject, struct ar
 bool store_winner_history(struct store *store, const struct subject *subject, struct arena *arena,
                           struct winner **history, struct error *error);
 
+struct tuned_shape {
+    struct problem problem;
+    int64_t key_id;
+};
+
 /* A subject's problem at every shape that has had winners. The caller frees the items. */
 struct tuned_shapes {
     struct subject like;
-    struct problem *items;
+    struct tuned_shape *items;
     size_t count;
-    int64_t last_key;
+    int64_t newest_key; /* of any subject, when it was last asked for */
 };
 
 /* Appends those that have been stored since the last call. Keys are never removed. */

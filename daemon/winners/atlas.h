@@ -4,15 +4,15 @@
 #define HONE_ATLAS_H
 
 #include "daemon/node.h"
-#include "daemon/wire.h"
+#include "daemon/store/winner_store.h"
 
 struct atlas *atlas_create(struct error *error);
 void atlas_free(struct atlas *atlas);
 
 /* The subject's problem at the `most` nearest shapes that have had winners, by the distance
- * between the logarithms of their dims: the nearest first, and of two as near, the larger. The
- * caller frees them. */
+ * between the logarithms of their dims: its own shape first if that is one, then the nearest, and
+ * of two as near, the larger. The caller frees them. */
 bool atlas_nearest(const struct node *node, const struct subject *subject, size_t most,
-                   struct problem **shapes, size_t *count, struct error *error);
+                   struct tuned_shape **shapes, size_t *count, struct error *error);
 
 #endif

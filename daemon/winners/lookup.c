@@ -29,19 +29,37 @@ bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library
            (!lookup->kernel || strcmp(lookup->kernel->name, kernel) == 0);
 }
 
-static bool find_at(const struct node *node, const struct lookup *lookup,
-                    const struct problem *shape, struct arena *arena, struct answer *answer,
-                    struct error *error)
+bool lookup_winner_at(const struct node *node, const struct lookup *lookup,
+                      const struct problem *shape, struct arena *arena,
+                      const struct winner **winner, struct error *error)
 {
     struct subject subject = lookup->subject;
-    struct winner *winner = NULL;
+    struct winner *first = NULL;
     subject.problem = *shape;
-    if (!store_winners(node->store, &subject, arena, &winner, error))
+    if (!store_winners(node->store, &subject, arena, &first, error))
         return false;
-    while (winner && !lookup_admits(lookup, winner->kernel, winner->library))
-        winner = winner->next;
-    *answer = (struct answer){winner, *shape};
+    while (first && !lookup_admits(lookup, first->kernel, first->library))
+        first = first->next;
+    *winner = first;
     return true;
+}
+
+bool lookup_walk(const struct node *node, const struct lookup *lookup, lookup_taker *take,
+                 void *context, struct error *error)
+{
+    /* The nearest nearly always serves, so the search widens only when it must. */
+    bool ok = true, is_taken = false;
+    for (size_t tried = 0, most = 1, count = 0; ok && !is_taken; most *= 16) {
+        struct tuned_shape *shapes = NULL;
+        ok = atlas_nearest(node, &lookup->subject, most, &shapes, &count, error);
+        for (; ok && tried < count && !is_taken; tried++)
+            if (!lookup->exact || problem_equal(&shapes[tried].problem, &lookup->subject.problem))
+                ok = take(context, &shapes[tried], &is_taken, error);
+        free(shapes);
+        if (count < most || lookup->exact)
+            break;
+    }
+    return ok;
 }
 
 static bool is_legal_for(const struct node *node, const struct subject *subject,
@@ -53,27 +71,34 @@ static bool is_legal_for(const struct node *node, const struct subject *subject,
     return candidate.kernel && candidate_is_legal(&candidate, &subject->problem, &facts);
 }
 
+struct inquiry {
+    const struct node *node;
+    const struct lookup *lookup;
+    struct arena *arena;
+    struct answer *answer;
+};
+
+static bool take_winner(void *context, const struct tuned_shape *shape, bool *is_taken,
+                        struct error *error)
+{
+    const struct inquiry *inquiry = context;
+    const struct subject *asked = &inquiry->lookup->subject;
+    const struct winner *winner = NULL;
+    arena_free(inquiry->arena);
+    if (!lookup_winner_at(inquiry->node, inquiry->lookup, &shape->problem, inquiry->arena, &winner,
+                          error))
+        return false;
+    *is_taken = winner && (problem_equal(&shape->problem, &asked->problem) ||
+                           is_legal_for(inquiry->node, asked, winner));
+    if (*is_taken)
+        *inquiry->answer = (struct answer){winner, shape->problem};
+    return true;
+}
+
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
                    struct answer *answer, struct error *error)
 {
-    if (!find_at(node, lookup, &lookup->subject.problem, arena, answer, error))
-        return false;
-    if (answer->winner || lookup->exact)
-        return true;
-    /* The nearest nearly always serves, so the search widens only when it must. */
-    bool ok = true;
-    for (size_t tried = 0, most = 1, count = 0; ok && !answer->winner; most *= 16) {
-        struct problem *shapes = NULL;
-        ok = atlas_nearest(node, &lookup->subject, most, &shapes, &count, error);
-        for (; ok && tried < count && !answer->winner; tried++) {
-            arena_free(arena);
-            ok = find_at(node, lookup, &shapes[tried], arena, answer, error);
-            if (ok && answer->winner && !is_legal_for(node, &lookup->subject, answer->winner))
-                answer->winner = NULL;
-        }
-        free(shapes);
-        if (count < most)
-            break;
-    }
-    return ok;
+    *answer = (struct answer){0};
+    return lookup_walk(node, lookup, take_winner, &(struct inquiry){node, lookup, arena, answer},
+                       error);
 }

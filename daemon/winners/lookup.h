@@ -22,6 +22,18 @@ struct answer {
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
                    struct answer *answer, struct error *error);
 
+/* The first of a shape's winners that passes the lookup's filters; NULL if none does. */
+bool lookup_winner_at(const struct node *node, const struct lookup *lookup,
+                      const struct problem *shape, struct arena *arena,
+                      const struct winner **winner, struct error *error);
+
+typedef bool lookup_taker(void *context, const struct tuned_shape *shape, bool *is_taken,
+                          struct error *error);
+
+/* Offers the tuned shapes that could answer the lookup, the nearest first, until one is taken. */
+bool lookup_walk(const struct node *node, const struct lookup *lookup, lookup_taker *take,
+                 void *context, struct error *error);
+
 /* Whether a kernel's name and kind pass the lookup's filters. */
 bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library);
 

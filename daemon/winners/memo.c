@@ -1,49 +1,86 @@
 #include "daemon/winners/memo.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "daemon/store/store.h"
-
-enum { BUCKETS = 1 << 15, MAX_BYTES = 24 << 20, KEY_SIZE = 512 };
+enum { BUCKETS = 1 << 15, MAX_BYTES = 32 << 20 };
 
 static const double library_check_s = 1;
 
-struct key {
-    char bytes[KEY_SIZE]; /* each name and value, with its NUL */
-    size_t length;
+struct card_key {
+    int64_t key_id;
+    const struct device *device; /* those that are alike share their winners, but not their name */
+    const struct kernel *kernel;
+    bool libraries;
+};
+
+/* All that a card depends on, beside its key. */
+struct stamp {
+    uint64_t revision, edition, libraries;
 };
 
 struct entry {
     struct entry *next;
-    struct remark remark;
-    size_t key_length;
-    char key[]; /* then the remark's texts */
+    atomic_size_t holders;
+    struct card_key key;
+    struct stamp stamp;
+    struct card card;
 };
 
 struct memo {
-    pthread_rwlock_t lock; /* of the entries and their stamp */
-    struct memo_stamp stamp;
+    pthread_mutex_t lock; /* of the buckets, their bytes and the hand */
     struct entry *buckets[BUCKETS];
     size_t bytes;
-    struct arena arena;
+    uint64_t hand; /* counts the buckets that have been emptied to make room */
     _Atomic double libraries_due_s;
     atomic_uint_fast64_t libraries;
+};
+
+struct consultation {
+    struct memo *memo;
+    const struct node *node;
+    const struct lookup *lookup;
+    struct stamp stamp;
+    enum match match;
+    char *text;
 };
 
 struct memo *memo_create(struct error *error)
 {
     struct memo *memo = allocated(calloc(1, sizeof *memo), error);
     if (memo)
-        memo->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+        pthread_mutex_init(&memo->lock, NULL);
     return memo;
+}
+
+static void release(struct entry *entry)
+{
+    if (--entry->holders > 0)
+        return;
+    arena_free(&entry->card.arena);
+    free(entry);
+}
+
+static void forget(struct memo *memo, struct entry **link)
+{
+    struct entry *entry = *link;
+    *link = entry->next;
+    memo->bytes -= sizeof *entry + entry->card.bytes;
+    release(entry);
+}
+
+static void empty_bucket(struct memo *memo, size_t bucket)
+{
+    while (memo->buckets[bucket])
+        forget(memo, &memo->buckets[bucket]);
 }
 
 void memo_free(struct memo *memo)
 {
-    if (memo)
-        arena_free(&memo->arena);
+    for (size_t i = 0; memo && i < BUCKETS; i++)
+        empty_bucket(memo, i);
     free(memo);
 }
 
@@ -68,86 +105,104 @@ static uint64_t hash_libraries(const struct node *node)
     return hash;
 }
 
-struct memo_stamp memo_stamp(struct memo *memo, const struct node *node)
+/* It must be taken before the store is read. */
+static struct stamp take_stamp(struct memo *memo, const struct node *node)
 {
     double now_s = clock_monotonic_s(), due_s = memo->libraries_due_s;
     if (now_s >= due_s &&
         atomic_compare_exchange_strong(&memo->libraries_due_s, &due_s, now_s + library_check_s))
         memo->libraries = hash_libraries(node);
-    return (struct memo_stamp){store_revision(node->store), node->edition, memo->libraries};
+    return (struct stamp){store_revision(node->store), node->edition, memo->libraries};
 }
 
-static bool add_text(struct key *key, const char *text)
+static struct entry **bucket_of(struct memo *memo, const struct card_key *key)
 {
-    size_t size = strlen(text) + 1;
-    if (size > KEY_SIZE - key->length)
+    return &memo->buckets[(uint64_t)key->key_id % BUCKETS];
+}
+
+static bool still_holds(const struct entry *entry, const struct consultation *now)
+{
+    return entry->stamp.edition == now->stamp.edition &&
+           entry->stamp.libraries == now->stamp.libraries &&
+           !store_may_have_changed(now->node->store, entry->key.key_id, entry->stamp.revision);
+}
+
+static bool has_key(const struct entry *entry, const struct card_key *key)
+{
+    return entry->key.key_id == key->key_id && entry->key.device == key->device &&
+           entry->key.kernel == key->kernel && entry->key.libraries == key->libraries;
+}
+
+/* Forgets the outdated ones that it passes. */
+static struct entry *recall(const struct consultation *now, const struct card_key *key)
+{
+    struct entry *found = NULL;
+    pthread_mutex_lock(&now->memo->lock);
+    for (struct entry **link = bucket_of(now->memo, key); *link && !found;) {
+        if (!still_holds(*link, now))
+            forget(now->memo, link);
+        else if (has_key(*link, key))
+            (found = *link)->holders++;
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&now->memo->lock);
+    return found;
+}
+
+static void keep(struct memo *memo, struct entry *entry)
+{
+    pthread_mutex_lock(&memo->lock);
+    entry->holders++;
+    entry->next = *bucket_of(memo, &entry->key);
+    *bucket_of(memo, &entry->key) = entry;
+    memo->bytes += sizeof *entry + entry->card.bytes;
+    while (memo->bytes > MAX_BYTES)
+        empty_bucket(memo, memo->hand++ % BUCKETS);
+    pthread_mutex_unlock(&memo->lock);
+}
+
+static struct entry *hold_card(const struct consultation *now, const struct tuned_shape *shape,
+                               struct error *error)
+{
+    const struct lookup *lookup = now->lookup;
+    struct card_key key = {shape->key_id, lookup->subject.device, lookup->kernel,
+                           lookup->libraries};
+    struct entry *entry = recall(now, &key);
+    if (entry || !(entry = allocated(malloc(sizeof *entry), error)))
+        return entry;
+    *entry = (struct entry){.holders = 1, .key = key, .stamp = now->stamp};
+    if (!card_draw(&entry->card, now->node, lookup, &shape->problem, error)) {
+        release(entry);
+        return NULL;
+    }
+    keep(now->memo, entry);
+    return entry;
+}
+
+static bool take_card(void *context, const struct tuned_shape *shape, bool *is_taken,
+                      struct error *error)
+{
+    struct consultation *now = context;
+    const struct subject *asked = &now->lookup->subject;
+    struct entry *entry = hold_card(now, shape, error);
+    if (!entry)
         return false;
-    memcpy(key->bytes + key->length, text, size);
-    key->length += size;
-    return true;
-}
-
-/* NULL if the query is too long. */
-static struct entry **bucket_of(struct memo *memo, const cJSON *query, struct key *key)
-{
-    key->length = 0;
-    for (const cJSON *member = query->child; member; member = member->next)
-        if (!add_text(key, member->string) || !add_text(key, member->valuestring))
-            return NULL;
-    return &memo->buckets[XXH3_64bits(key->bytes, key->length) % BUCKETS];
-}
-
-static bool has_stamp(const struct memo *memo, const struct memo_stamp *stamp)
-{
-    return memcmp(&memo->stamp, stamp, sizeof *stamp) == 0;
-}
-
-bool memo_recall(struct memo *memo, const struct memo_stamp *stamp, const cJSON *query,
-                 void (*use)(void *context, const struct remark *remark), void *context)
-{
-    struct key key;
-    struct entry **bucket = bucket_of(memo, query, &key);
-    pthread_rwlock_rdlock(&memo->lock);
-    const struct entry *entry = bucket && has_stamp(memo, stamp) ? *bucket : NULL;
-    while (entry &&
-           (entry->key_length != key.length || memcmp(entry->key, key.bytes, key.length) != 0))
-        entry = entry->next;
-    if (entry)
-        use(context, &entry->remark);
-    pthread_rwlock_unlock(&memo->lock);
-    return entry != NULL;
-}
-
-void memo_keep(struct memo *memo, const struct memo_stamp *stamp, const cJSON *query,
-               const struct remark *remark)
-{
-    struct key key;
-    struct entry **bucket = bucket_of(memo, query, &key);
-    if (!bucket)
-        return;
-    size_t size =
-        sizeof(struct entry) + key.length + strlen(remark->text) + strlen(remark->missed) + 2;
-    struct arena forgotten = {0};
-    struct error ignored;
-    pthread_rwlock_wrlock(&memo->lock);
-    if (!has_stamp(memo, stamp) || memo->bytes + size > MAX_BYTES) {
-        memset(memo->buckets, 0, sizeof memo->buckets);
-        forgotten = memo->arena;
-        memo->arena = (struct arena){0};
-        memo->bytes = 0;
-        memo->stamp = *stamp;
+    *is_taken = card_serves(&entry->card, asked);
+    if (*is_taken) {
+        now->match = problem_equal(&shape->problem, &asked->problem) ? MATCH_EXACT : MATCH_NEAREST;
+        now->text = card_print(&entry->card, asked, error);
     }
-    struct entry *entry = arena_array(&memo->arena, 1, size, &ignored);
-    if (entry) {
-        char *text = mempcpy(entry->key, key.bytes, key.length);
-        char *missed = stpcpy(text, remark->text) + 1;
-        stpcpy(missed, remark->missed);
-        entry->remark = (struct remark){remark->match, text, missed};
-        entry->key_length = key.length;
-        entry->next = *bucket;
-        *bucket = entry;
-        memo->bytes += size;
-    }
-    pthread_rwlock_unlock(&memo->lock);
-    arena_free(&forgotten);
+    release(entry);
+    return !*is_taken || now->text;
+}
+
+bool memo_answer(struct memo *memo, const struct node *node, const struct lookup *lookup,
+                 enum match *match, char **text, struct error *error)
+{
+    struct consultation now = {memo, node, lookup, take_stamp(memo, node), MATCH_NONE, NULL};
+    bool ok = lookup_walk(node, lookup, take_card, &now, error);
+    *match = now.match;
+    *text = now.text;
+    return ok;
 }

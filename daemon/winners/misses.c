@@ -42,7 +42,7 @@ static size_t make_room(struct misses *misses)
     return lightest;
 }
 
-void misses_note_request(struct misses *misses, const char *request)
+static void note_request(struct misses *misses, const char *request)
 {
     uint64_t hash = XXH3_64bits(request, strlen(request));
     pthread_mutex_lock(&misses->lock);
@@ -69,7 +69,7 @@ void misses_note(struct misses *misses, const struct subject *subject,
     struct error ignored;
     char *request = json_print(wire_request(subject, devices), &ignored);
     if (request)
-        misses_note_request(misses, request);
+        note_request(misses, request);
     free(request);
 }
 

@@ -21,7 +21,6 @@ void misses_free(struct misses *misses);
 /* If memory runs out, it goes uncounted. */
 void misses_note(struct misses *misses, const struct subject *subject,
                  const struct devices *devices);
-void misses_note_request(struct misses *misses, const char *request);
 
 /* Copies them to the arena, the commonest first. */
 struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *count,

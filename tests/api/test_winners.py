@@ -10,6 +10,7 @@ from harness.daemon import wait_until
 from harness.winners import as_file, cpu_key, entry, line, send
 
 SPIN = {"op": "twice", "kernels": ["spin"], "strategy": "exhaustive"}
+TIE_KEYS = "kernel", "library", "config", "time_us", "ci_us", "samples"
 
 
 def tune_quietly(honed, **fields):
@@ -230,3 +231,25 @@ def test_nearest_agrees_with_a_plain_search_as_winners_arrive(own):
             found = own.get("/best", op="gemm", m=m, n=n, k=k, device="cpu")["tuned_for"]
             assert [found[dim] for dim in "mnk"] == nearest
     assert {miss["count"] for miss in own.get("/misses")["misses"]} == {6}
+
+
+def test_a_neighbours_ties_are_those_legal_for_the_shape_asked(own):
+    ties = [
+        {key: entry("spin", config={"us": us, "twin": 0})[key] for key in TIE_KEYS}
+        for us in (50, 200, 60)  # under 100 is legal only for an even n
+    ]
+    winner = entry("spin", config={"us": 100, "twin": 0}, ties=ties)
+    assert send(own, as_file([line(own, "twice", {"n": 100}, winner)])).status == 200
+    for n, expected in (101, [200]), (100, [50, 200, 60]), (102, [50, 200, 60]), (99, [200]):
+        best = own.get("/best", op="twice", n=n)
+        assert [tie["config"]["us"] for tie in best["ties"]] == expected
+
+
+def test_a_new_winner_is_seen_at_once_from_its_shape_and_from_near_it(own):
+    key = cpu_key(own)
+    for day, us in enumerate((400, 200, 100), start=1):
+        at = f"2025-02-0{day}T00:00:00.000Z"
+        winner = entry("spin", us, config={"us": us, "twin": 0}, measured_at=at)
+        assert send(own, as_file([line(own, "twice", {"n": 100}, winner, **key)])).status == 200
+        for query in {"n": 100}, {"n": 101}, {"n": 100, "kernel": "spin"}:
+            assert own.get("/best", op="twice", **query)["config"]["us"] == us

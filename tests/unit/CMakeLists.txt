@@ -3,5 +3,6 @@ foreach(name catalog cgroup expr fit flags json playoff space statistics steal s
   hone_unit_test(test_${name} hone_tuner)
 endforeach()
 
+hone_unit_test(test_shape_tree hone_daemon)
 hone_unit_test(test_check_verdict hone_base)
 target_sources(test_check_verdict PRIVATE "${PROJECT_SOURCE_DIR}/clients/cli/check_verdict.c")

@@ -48,18 +48,73 @@ static bool fill_all_slots(const struct candidate *candidate, const struct probl
     return candidate->config.count == kernel->knob_count;
 }
 
+static bool reads_dims(const struct kernel *kernel, size_t constraint)
+{
+    uint64_t dims = ((UINT64_C(1) << kernel->op->dim_count) - 1) << (FACT_COUNT + SLOT_DIMS);
+    return expr_slots(kernel->constraints[constraint]) & dims;
+}
+
+static bool constraints_hold(const struct kernel *kernel, bool on_dims, const struct value *slots)
+{
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        if (reads_dims(kernel, i) == on_dims && !expr_holds(kernel->constraints[i], slots))
+            return false;
+    return true;
+}
+
+static bool is_legal_but_for_dims(const struct candidate *candidate, const struct problem *problem,
+                                  const struct facts *facts, struct value *slots)
+{
+    const struct kernel *kernel = candidate->kernel;
+    return kernel->op == problem->op && kernel->dtypes >> problem->dtype & 1 &&
+           fill_all_slots(candidate, problem, facts, slots) &&
+           constraints_hold(kernel, false, slots) &&
+           (kernel->device != DEVICE_CPU ||
+            candidate_threads(candidate, 1) <= facts->of[FACT_CORES]);
+}
+
 bool candidate_is_legal(const struct candidate *candidate, const struct problem *problem,
                         const struct facts *facts)
 {
-    const struct kernel *kernel = candidate->kernel;
     struct value slots[MAX_VARIABLES];
-    if (kernel->op != problem->op || !(kernel->dtypes >> problem->dtype & 1) ||
-        !fill_all_slots(candidate, problem, facts, slots))
-        return false;
+    return is_legal_but_for_dims(candidate, problem, facts, slots) &&
+           constraints_hold(candidate->kernel, true, slots);
+}
+
+bool candidate_dim_terms(const struct candidate *candidate, const struct problem *problem,
+                         const struct facts *facts, struct arena *arena, struct dim_terms *terms,
+                         struct error *error)
+{
+    const struct kernel *kernel = candidate->kernel;
+    struct value slots[MAX_VARIABLES], knobs[MAX_KNOBS];
+    *terms = (struct dim_terms){0};
+    if (!kernel || !is_legal_but_for_dims(candidate, problem, facts, slots))
+        return true;
+    terms->kernel = kernel;
     for (size_t i = 0; i < kernel->constraint_count; i++)
-        if (!expr_holds(kernel->constraints[i], slots))
-            return false;
-    return kernel->device != DEVICE_CPU || candidate_threads(candidate, 1) <= facts->of[FACT_CORES];
+        if (reads_dims(kernel, i))
+            terms->slots |= expr_slots(kernel->constraints[i]);
+    for (size_t i = 0; i < kernel->knob_count; i++)
+        if (terms->slots >> kernel_knob_slot(kernel, i) & 1)
+            knobs[terms->knob_count++] = slots[kernel_knob_slot(kernel, i)];
+    if (terms->knob_count == 0)
+        return true;
+    terms->knobs = arena_array(arena, terms->knob_count, sizeof *knobs, error);
+    return terms->knobs && memcpy(terms->knobs, knobs, terms->knob_count * sizeof *knobs);
+}
+
+bool dim_terms_hold(const struct dim_terms *terms, const struct problem *problem,
+                    const struct facts *facts)
+{
+    const struct kernel *kernel = terms->kernel;
+    if (!kernel || !terms->slots)
+        return kernel != NULL;
+    struct value slots[MAX_VARIABLES];
+    kernel_fill_slots(problem, facts, slots);
+    for (size_t i = 0, kept = 0; kept < terms->knob_count; i++)
+        if (terms->slots >> kernel_knob_slot(kernel, i) & 1)
+            slots[kernel_knob_slot(kernel, i)] = terms->knobs[kept++];
+    return constraints_hold(kernel, true, slots);
 }
 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,

@@ -72,6 +72,22 @@ bool kernel_is_meant_for(const struct kernel *kernel, const struct problem *prob
 bool candidate_is_legal(const struct candidate *candidate, const struct problem *problem,
                         const struct facts *facts);
 
+/* What is left to check of a candidate on problems that differ from one another only in dims. */
+struct dim_terms {
+    const struct kernel *kernel; /* NULL if it is legal on none of them */
+    uint64_t slots;              /* a bit for each that is read by a constraint on the dims */
+    struct value *knobs;         /* the values of those that are knobs */
+    size_t knob_count;
+};
+
+bool candidate_dim_terms(const struct candidate *candidate, const struct problem *problem,
+                         const struct facts *facts, struct arena *arena, struct dim_terms *terms,
+                         struct error *error);
+
+/* The same as candidate_is_legal, given the same facts. */
+bool dim_terms_hold(const struct dim_terms *terms, const struct problem *problem,
+                    const struct facts *facts);
+
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error);
 

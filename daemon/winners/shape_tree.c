@@ -1,0 +1,134 @@
+#include "daemon/winners/shape_tree.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Squared distances that differ by less than this are as near. */
+static const double rounding = 1e-9;
+
+/* Of the root's cell, which holds every dim up to MAX_DIM. */
+static const double widest_log = 32;
+
+struct shape_node {
+    uint32_t halves[2]; /* the nodes below and above `middle`; 0 for none */
+    double middle;      /* of its cell, along the dim whose turn it is at its depth */
+    double logs[MAX_DIMS];
+};
+
+struct hunt {
+    const struct shape_node *nodes;
+    size_t dims, most, count;
+    double origin[MAX_DIMS];
+    double gaps[MAX_DIMS]; /* from the origin to the cell being searched, squared */
+    double bound;
+    struct neighbour *found; /* with room for twice `most` */
+};
+
+static void take_logs(const struct problem *problem, double *logs)
+{
+    for (size_t i = 0; i < problem->op->dim_count; i++)
+        logs[i] = log2((double)problem->dims[i]);
+}
+
+static size_t next_dim(size_t dim, size_t dims)
+{
+    return dim + 1 < dims ? dim + 1 : 0;
+}
+
+bool shape_tree_add(struct shape_tree *tree, const struct problem *shape, struct error *error)
+{
+    struct shape_node *nodes = array_grow(tree->nodes, tree->count, sizeof *nodes, error);
+    if (!nodes)
+        return false;
+    struct shape_node node = {0};
+    double cells[MAX_DIMS][2];
+    for (size_t i = 0; i < MAX_DIMS; i++)
+        cells[i][0] = 0, cells[i][1] = widest_log;
+    take_logs(shape, node.logs);
+    size_t dim = 0;
+    for (size_t at = 0; at < tree->count; dim = next_dim(dim, shape->op->dim_count)) {
+        bool is_above = node.logs[dim] >= nodes[at].middle;
+        cells[dim][!is_above] = nodes[at].middle;
+        if (!nodes[at].halves[is_above])
+            nodes[at].halves[is_above] = (uint32_t)tree->count;
+        at = nodes[at].halves[is_above];
+    }
+    node.middle = (cells[dim][0] + cells[dim][1]) / 2;
+    nodes[tree->count++] = node;
+    tree->nodes = nodes;
+    return true;
+}
+
+void shape_tree_free(struct shape_tree *tree)
+{
+    free(tree->nodes);
+    *tree = (struct shape_tree){0};
+}
+
+static int nearest_first(const void *left, const void *right, void *context)
+{
+    const struct neighbour *a = left, *b = right;
+    const struct hunt *hunt = context;
+    if (fabs(a->squared_distance - b->squared_distance) > rounding ||
+        (a->squared_distance > 0) != (b->squared_distance > 0))
+        return a->squared_distance < b->squared_distance ? -1 : 1;
+    const double *x = hunt->nodes[a->index].logs, *y = hunt->nodes[b->index].logs;
+    for (size_t i = 0; i < hunt->dims; i++)
+        if (x[i] != y[i])
+            return x[i] > y[i] ? -1 : 1;
+    return 0;
+}
+
+static void sort_found(struct hunt *hunt)
+{
+    qsort_r(hunt->found, hunt->count, sizeof *hunt->found, nearest_first, hunt);
+}
+
+/* Each time that the list fills, its worse half is dropped, and from then on only nearer shapes are
+ * let in. */
+static void consider(struct hunt *hunt, size_t index)
+{
+    const double *logs = hunt->nodes[index].logs;
+    double sum = 0;
+    for (size_t i = 0; i < hunt->dims; i++)
+        sum += (logs[i] - hunt->origin[i]) * (logs[i] - hunt->origin[i]);
+    if (sum > hunt->bound)
+        return;
+    hunt->found[hunt->count++] = (struct neighbour){sum, index};
+    if (hunt->count == 2 * hunt->most) {
+        sort_found(hunt);
+        hunt->count = hunt->most;
+        hunt->bound = hunt->found[hunt->most - 1].squared_distance + rounding;
+    }
+}
+
+/* `gap` is the sum of the hunt's gaps. The depth is at most the bits that tell two shapes apart. */
+static void search(struct hunt *hunt, size_t index, size_t dim, double gap)
+{
+    const struct shape_node *node = &hunt->nodes[index];
+    double offset = hunt->origin[dim] - node->middle, outer = hunt->gaps[dim];
+    size_t near = node->halves[offset >= 0], far = node->halves[offset < 0];
+    if (near)
+        search(hunt, near, next_dim(dim, hunt->dims), gap);
+    consider(hunt, index);
+    gap += offset * offset - outer;
+    if (far && gap <= hunt->bound) {
+        hunt->gaps[dim] = offset * offset;
+        search(hunt, far, next_dim(dim, hunt->dims), gap);
+        hunt->gaps[dim] = outer;
+    }
+}
+
+struct neighbour *shape_tree_nearest(const struct shape_tree *tree, const struct problem *from,
+                                     size_t most, struct error *error)
+{
+    struct hunt hunt = {
+        .nodes = tree->nodes, .dims = from->op->dim_count, .most = most, .bound = INFINITY};
+    hunt.found = allocated(reallocarray(NULL, 2 * most, sizeof *hunt.found), error);
+    if (!hunt.found)
+        return NULL;
+    take_logs(from, hunt.origin);
+    search(&hunt, 0, 0, 0);
+    sort_found(&hunt);
+    return hunt.found;
+}

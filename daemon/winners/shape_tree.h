@@ -1,0 +1,26 @@
+/* A k-d tree of one op's shapes, by the logarithms of their dims. Each node halves its cell
+ * wherever its own shape lies, so shapes that come in order do not make the tree deep. */
+#ifndef HONE_SHAPE_TREE_H
+#define HONE_SHAPE_TREE_H
+
+#include "tuner/catalog/problem.h"
+
+struct shape_tree { /* empty when zeroed */
+    struct shape_node *nodes;
+    size_t count;
+};
+
+struct neighbour {
+    double squared_distance;
+    size_t index; /* in the order of adding */
+};
+
+bool shape_tree_add(struct shape_tree *tree, const struct problem *shape, struct error *error);
+void shape_tree_free(struct shape_tree *tree);
+
+/* The `most` nearest, which must be from 1 to the tree's count: `from` itself first if it is there,
+ * then by distance, and of two as near, the larger. The caller frees them. */
+struct neighbour *shape_tree_nearest(const struct shape_tree *tree, const struct problem *from,
+                                     size_t most, struct error *error);
+
+#endif
