@@ -16,7 +16,7 @@ struct keys {
 static void add_key(struct keys *keys, const char *name)
 {
     for (size_t i = 0; i < keys->count; i++)
-        if (strcmp(keys->names[i], name) == 0)
+        if (*keys->names[i] == *name && strcmp(keys->names[i], name) == 0)
             return;
     if (keys->count < MAX_KEYS)
         keys->names[keys->count++] = name;

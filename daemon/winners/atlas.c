@@ -47,14 +47,9 @@ void atlas_free(struct atlas *atlas)
 
 static bool is_map_of(const struct map *map, const struct subject *subject)
 {
-    const struct subject *like = &map->shapes.like;
-    return like->problem.op == subject->problem.op &&
-           like->problem.dtype == subject->problem.dtype &&
-           memcmp(like->problem.options, subject->problem.options,
-                  subject->problem.op->option_count * sizeof *like->problem.options) == 0 &&
-           like->device == subject->device && like->conditions.cold == subject->conditions.cold &&
-           like->conditions.max_threads == subject->conditions.max_threads &&
-           like->conditions.transfers == subject->conditions.transfers;
+    struct subject reshaped = *subject;
+    memcpy(reshaped.problem.dims, map->shapes.like.problem.dims, sizeof reshaped.problem.dims);
+    return subject_equal(&reshaped, &map->shapes.like);
 }
 
 static struct map *map_for(const struct node *node, const struct subject *subject)

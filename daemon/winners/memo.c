@@ -10,8 +10,7 @@ enum { BUCKETS = 1 << 15, MAX_BYTES = 32 << 20 };
 static const double library_check_s = 1;
 
 struct card_key {
-    int64_t key_id;
-    const struct device *device; /* those that are alike share their winners, but not their name */
+    struct subject tuned; /* devices that are alike share their winners, but not their name */
     const struct kernel *kernel;
     bool libraries;
 };
@@ -25,6 +24,7 @@ struct entry {
     struct entry *next;
     atomic_size_t holders;
     struct card_key key;
+    int64_t key_id; /* of its winners in the store */
     struct stamp stamp;
     struct card card;
 };
@@ -117,20 +117,30 @@ static struct stamp take_stamp(struct memo *memo, const struct node *node)
 
 static struct entry **bucket_of(struct memo *memo, const struct card_key *key)
 {
-    return &memo->buckets[(uint64_t)key->key_id % BUCKETS];
+    const struct problem *problem = &key->tuned.problem;
+    uint64_t kind = (uintptr_t)problem->op + problem->dtype;
+    return &memo->buckets[XXH3_64bits_withSeed(problem->dims, sizeof problem->dims, kind) %
+                          BUCKETS];
 }
 
 static bool still_holds(const struct entry *entry, const struct consultation *now)
 {
     return entry->stamp.edition == now->stamp.edition &&
            entry->stamp.libraries == now->stamp.libraries &&
-           !store_may_have_changed(now->node->store, entry->key.key_id, entry->stamp.revision);
+           !store_may_have_changed(now->node->store, entry->key_id, entry->stamp.revision);
 }
 
 static bool has_key(const struct entry *entry, const struct card_key *key)
 {
-    return entry->key.key_id == key->key_id && entry->key.device == key->device &&
-           entry->key.kernel == key->kernel && entry->key.libraries == key->libraries;
+    return subject_equal(&entry->key.tuned, &key->tuned) && entry->key.kernel == key->kernel &&
+           entry->key.libraries == key->libraries;
+}
+
+static struct card_key key_at(const struct lookup *lookup, const struct problem *shape)
+{
+    return (struct card_key){{*shape, lookup->subject.device, lookup->subject.conditions},
+                             lookup->kernel,
+                             lookup->libraries};
 }
 
 /* Forgets the outdated ones that it passes. */
@@ -166,12 +176,11 @@ static struct entry *hold_card(const struct consultation *now, const struct tune
                                struct error *error)
 {
     const struct lookup *lookup = now->lookup;
-    struct card_key key = {shape->key_id, lookup->subject.device, lookup->kernel,
-                           lookup->libraries};
+    struct card_key key = key_at(lookup, &shape->problem);
     struct entry *entry = recall(now, &key);
     if (entry || !(entry = allocated(malloc(sizeof *entry), error)))
         return entry;
-    *entry = (struct entry){.holders = 1, .key = key, .stamp = now->stamp};
+    *entry = (struct entry){.holders = 1, .key = key, .key_id = shape->key_id, .stamp = now->stamp};
     if (!card_draw(&entry->card, now->node, lookup, &shape->problem, error)) {
         release(entry);
         return NULL;
@@ -180,28 +189,38 @@ static struct entry *hold_card(const struct consultation *now, const struct tune
     return entry;
 }
 
-static bool take_card(void *context, const struct tuned_shape *shape, bool *is_taken,
-                      struct error *error)
+/* Releases the entry. */
+static bool answer_from(struct consultation *now, struct entry *entry, bool *is_taken,
+                        struct error *error)
 {
-    struct consultation *now = context;
     const struct subject *asked = &now->lookup->subject;
-    struct entry *entry = hold_card(now, shape, error);
-    if (!entry)
-        return false;
-    *is_taken = card_serves(&entry->card, asked);
+    const struct card *card = &entry->card;
+    *is_taken = card_serves(card, asked);
     if (*is_taken) {
-        now->match = problem_equal(&shape->problem, &asked->problem) ? MATCH_EXACT : MATCH_NEAREST;
-        now->text = card_print(&entry->card, asked, error);
+        now->match = problem_equal(&card->tuned_for, &asked->problem) ? MATCH_EXACT : MATCH_NEAREST;
+        now->text = card_print(card, asked, error);
     }
     release(entry);
     return !*is_taken || now->text;
+}
+
+static bool take_card(void *context, const struct tuned_shape *shape, bool *is_taken,
+                      struct error *error)
+{
+    struct entry *entry = hold_card(context, shape, error);
+    return entry && answer_from(context, entry, is_taken, error);
 }
 
 bool memo_answer(struct memo *memo, const struct node *node, const struct lookup *lookup,
                  enum match *match, char **text, struct error *error)
 {
     struct consultation now = {memo, node, lookup, take_stamp(memo, node), MATCH_NONE, NULL};
-    bool ok = lookup_walk(node, lookup, take_card, &now, error);
+    /* A shape that has a card of its own needs no search. */
+    struct card_key key = key_at(lookup, &lookup->subject.problem);
+    struct entry *own = recall(&now, &key);
+    bool is_taken = false;
+    bool ok = (!own || answer_from(&now, own, &is_taken, error)) &&
+              (is_taken || lookup_walk(node, lookup, take_card, &now, error));
     *match = now.match;
     *text = now.text;
     return ok;
