@@ -32,6 +32,15 @@ static inline void store(T *to, vector value)
     *(loose_vector *)to = value;
 }
 
+/* On x86, GCC would else load a vector again for each use, and reorder the sums of integers. */
+static INLINED vector in_register(vector x)
+{
+#ifdef __SSE2__
+    __asm__ volatile("" : "+v"(x));
+#endif
+    return x;
+}
+
 /* A non-temporal store, to an aligned address. It passes the caches by, so the line is not read
  * before it is written. Only x86 gets one: ARM's cores see a run of whole lines for themselves. */
 static inline void store_past_caches(T *to, vector value)

@@ -41,15 +41,6 @@ enum {
 #define FMA "vfmadd231ps "
 #endif
 
-/* On x86, GCC would else load a vector again for each use, and reorder the sums of integers. */
-static INLINED vector in_register(vector x)
-{
-#ifdef __SSE2__
-    __asm__ volatile("" : "+v"(x));
-#endif
-    return x;
-}
-
 /* Of the first `count` elements at least. On x86 the instruction is named: given the choice of its
  * three forms, GCC moves the sums from register to register, and spills a tile that would fit. */
 static INLINED vector multiply_add(vector sum, vector a, vector b, int count)

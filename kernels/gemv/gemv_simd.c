@@ -10,8 +10,7 @@
  *   which changes no bit of the result. */
 #include "../common/shares.h"
 #include "../common/vectors.h"
-
-enum { SLAB_BYTES = 128 << 10 }; /* long enough for the hardware's prefetching, and well under L2 */
+#include "../common/way_back.h"
 
 /* Adds the products of the elements from `j` on, in the lanes of `mask`. */
 static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[ROWS], const T *x,
@@ -21,6 +20,8 @@ static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[R
     UNROLLED
     for (int r = 0; r < ROWS; r++) {
         vector a = (vector)((int_vector)load(rows[r] + j) & mask);
+        if (PARTS == 2)
+            a = in_register(a);
         UNROLLED
         for (int part = 0; part < PARTS; part++)
             sums[r][part] += a * shuffle(factors, factors, (lane_numbers() & -PARTS) + part);
@@ -103,15 +104,6 @@ SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda
             if (i + r < m)
                 update(&y[i + r], alpha, number_of(dots[r]), beta);
     }
-}
-
-/* True at every other call by a thread. A solver goes through one matrix again and again: taking
- * its slabs last to first on the way back begins with those that are still in the caches, where a
- * fixed order evicts each just before it is needed. */
-static inline int is_way_back(void)
-{
-    static _Thread_local int is_back;
-    return is_back ^= 1;
 }
 
 static INLINED void multiply_band(long m, long n, T alpha, const T *a, long lda, const T *x, T beta,

@@ -6,43 +6,59 @@
  * - A block's last vector overlaps the one before. Its sums are kept apart, and stored last.
  * - With SPLIT_ROWS each thread reads one run of A, into sums of its own that are added up at the
  *   end: by the caller alone if they are few, which spares a barrier. Without, each has a band of
- *   columns and never waits, which suits a short, wide A. */
+ *   columns and never waits, which suits a short, wide A.
+ * - With ALTERNATE, every other call takes a thread's slabs last to first. Each has sums of its
+ * own, which are added up in one order, so that changes no bit of the result. */
 #include "../common/shares.h"
 #include "../common/vectors.h"
+#include "../common/way_back.h"
 
 /* Sums that one thread adds up in about the time of a barrier. */
 enum { FEW_SUMS_BYTES = 16 << 10 };
+
+/* The fewest in a slab, so that its row of sums costs little. work_bytes counts on it. */
+enum { SLAB_ROWS = 64 };
 
 struct product {
     long m, n;
     T alpha, beta;
     const T *a, *x;
     T *y, *sums;
-    long lda, sums_stride;
+    long lda, sums_stride, slabs;
+};
+
+/* An element of x in every lane. The imaginary part's signs alternate, so that a swap of its
+ * products' lanes multiplies them by i. */
+struct factor {
+    vector real, imaginary;
 };
 
 /* sum + x A, for `count` rows of a vector's width. */
-static INLINED vector add_scaled(vector sum, int count, const T *a, long lda, const number *x)
+static INLINED vector add_scaled(vector sum, int count, const T *a, long lda,
+                                 const struct factor *x)
 {
-    vector imaginary = {0};
+    vector crossed = {0};
     UNROLLED
     for (int r = 0; r < count; r++) {
-        vector row = load(a + r * lda);
-        sum += __real__ x[r] * row;
-        imaginary += __imag__ x[r] * row;
+        vector row = PARTS == 2 ? in_register(load(a + r * lda)) : load(a + r * lda);
+        sum += x[r].real * row;
+        crossed = r == 0 ? x[r].imaginary * row : crossed + x[r].imaginary * row;
     }
     if (PARTS == 2)
-        sum += times_i(imaginary);
+        sum += swap_lanes(crossed, 1);
     return sum;
 }
 
 static INLINED void add_rows(int count, long n, const T *a, long lda, const T *x, T *sums,
                              vector *last)
 {
-    number factors[ROWS];
+    struct factor factors[ROWS];
     UNROLLED
-    for (int r = 0; r < count; r++)
-        factors[r] = x[r];
+    for (int r = 0; r < count; r++) {
+        number factor = x[r];
+        factors[r] = (struct factor){__real__ factor - (vector){0},
+                                     conjugate(__imag__ factor - (vector){0})};
+    }
     long j = 0, distance = PREFETCH;
     for (; j + LINE <= n; j += LINE) {
         UNROLLED
@@ -89,46 +105,76 @@ static void sum_rectangle(const struct product *p, struct span rows, struct span
     }
 }
 
-/* Makes y from the first `count` rows of sums. */
+/* Adds `count` rows of sums up in the first. */
+SEPARATE static void add_up(T *sums, long length, long count, long stride)
+{
+    for (long row = 1; row < count; row++)
+        for (long j = 0; j < length; j++)
+            sums[j] = TO_T(number_of(sums[j]) + sums[row * stride + j]);
+}
+
+/* A thread's part of A, into the first of its rows of sums. */
+static void sum_share(const struct product *p, struct span rows, struct span columns, T *sums)
+{
+    long count = p->slabs;
+    int is_back = count > 1 && is_way_back();
+    for (long turn = 0; turn < count; turn++) {
+        long index = is_back ? count - 1 - turn : turn;
+        struct span slab = share_of(rows.length, ROWS, index, count);
+        slab.first += rows.first;
+        sum_rectangle(p, slab, columns, sums + index * p->sums_stride);
+    }
+    add_up(sums + columns.first, columns.length, count, p->sums_stride);
+}
+
+/* Makes y from the sums of `count` threads. */
 SEPARATE static void finish(struct product p, struct span columns, long count)
 {
     T *restrict y = p.y + columns.first, *sums = p.sums + columns.first;
-    for (long row = 1; row < count; row++)
-        for (long j = 0; j < columns.length; j++)
-            sums[j] = TO_T(number_of(sums[j]) + sums[row * p.sums_stride + j]);
+    add_up(sums, columns.length, count, p.slabs * p.sums_stride);
     for (long j = 0; j < columns.length; j++)
         update(&y[j], p.alpha, sums[j], p.beta);
 }
 
 static void multiply_columns(const struct product *p, struct span columns)
 {
-    sum_rectangle(p, (struct span){0, p->m}, columns, p->sums);
+    sum_share(p, (struct span){0, p->m}, columns, p->sums);
     finish(*p, columns, 1);
+}
+
+static long slabs_for_thread(long m, long n)
+{
+    if (!ALTERNATE)
+        return 1;
+    long by_rows = m / (SPLIT_ROWS ? THREADS : 1) / SLAB_ROWS;
+    long count = lesser(by_rows, m * n / THREADS / (SLAB_BYTES / (long)sizeof(T)));
+    return count + !count;
 }
 
 void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y, void *work)
 {
-    struct product p = {m, n, alpha, beta, a, x, y, work, lda, round_up(n, LINE)};
+    struct product p = {
+        m, n, alpha, beta, a, x, y, work, lda, round_up(n, LINE), slabs_for_thread(m, n)};
     struct span all_columns = {0, n};
     if (THREADS == 1) {
         multiply_columns(&p, all_columns);
     } else if (!SPLIT_ROWS) {
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(static) firstprivate(p)
         for (long index = 0; index < THREADS; index++)
-            multiply_columns(&p, share_of(n, LINE, index, THREADS));
+            multiply_columns(&p, share_of(p.n, LINE, index, THREADS));
     } else {
         int few = THREADS * n * (long)sizeof(T) <= FEW_SUMS_BYTES;
-#pragma omp parallel
+#pragma omp parallel firstprivate(p, all_columns)
         {
 #pragma omp for schedule(static) nowait
             for (long index = 0; index < THREADS; index++)
-                sum_rectangle(&p, share_of(m, ROWS, index, THREADS), all_columns,
-                              p.sums + index * p.sums_stride);
+                sum_share(&p, share_of(p.m, ROWS, index, THREADS), all_columns,
+                          p.sums + index * p.slabs * p.sums_stride);
             if (!few) {
 #pragma omp barrier
 #pragma omp for schedule(static) nowait
                 for (long index = 0; index < THREADS; index++)
-                    finish(p, share_of(n, LINE, index, THREADS), THREADS);
+                    finish(p, share_of(p.n, LINE, index, THREADS), THREADS);
             }
         }
         if (few)
