@@ -15,7 +15,7 @@ import numpy as np
 
 from harness.race import Entrant, Race
 
-LOOP, PEAK = "plain loop", "FMA peak"
+LOOP = "plain loop"
 
 # Each library's files, and its function that sets the thread count. MKL is last, as it makes its
 # symbols global. BLIS's pthreads build would start its threads on the caller's one core.
@@ -44,28 +44,6 @@ void loop(long n, %s, T *out)
 #pragma omp parallel for
     for (long i = 0; i < n; i++)
         out[i] = %s;
-}
-"""
-# As many f32 multiply-adds as a gemm has, in registers alone.
-PEAK_SOURCE = """
-#include <omp.h>
-enum { BYTES = __BIGGEST_ALIGNMENT__, CHAINS = 12 };
-typedef float vector __attribute__((vector_size(BYTES)));
-volatile vector seed, sink;
-void peak(long count)
-{
-#pragma omp parallel
-    {
-        vector x[CHAINS], factor = seed + 0.5f;
-        for (int c = 0; c < CHAINS; c++)
-            x[c] = seed + (float)c;
-        for (long i = count / (CHAINS * BYTES / 4) / omp_get_num_threads(); i > 0; i--)
-#pragma GCC unroll 12
-            for (int c = 0; c < CHAINS; c++)
-                x[c] = x[c] * factor + factor;
-        for (int c = 0; c < CHAINS; c++)
-            sink = x[c];
-    }
 }
 """
 # libxsmm is column-major, so it is given B A.
@@ -196,11 +174,6 @@ class Rivals:
             for name, repeat in (threaded | serial).items()
             for threads in (sorted(counts) if name in threaded else [1])
         }
-
-    def peak(self, race: Race) -> dict[str, Entrant]:
-        repeat = race.repeater(race.compiled(PEAK_SOURCE).peak, f"{race.m * race.n * race.k}L")
-        ready = partial(self.set_threads, self.cores)
-        return {f"{PEAK}/{self.cores}": Entrant(repeat, ready, computes=False)}
 
     def _xsmm_kernel(self, race: Race) -> int | None:
         dtype = race.problem["dtype"]

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from harness.bounds import PEAK, READ, bounds
 from harness.daemon import ROOT
 from harness.race import Entrant, Race
 from harness.rivals import Rivals
@@ -70,6 +71,32 @@ def test_the_floor_counts_rivals_that_the_target_leaves_out():
     assert not standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=0.9).holds()
     assert standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=1).holds()
     assert not standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=0.99).holds()
+
+
+def test_a_bound_says_what_the_row_could_reach_and_is_no_rival():
+    middle = standing("middle", hone=1, BLIS_2=1.5, **{f"{PEAK}_1": 1.6, f"{PEAK}_2": 0.75})
+    assert middle.at_bound() == pytest.approx(2)
+    assert middle.figures() == [("fastest", pytest.approx(1.5), 1.4)]
+    assert middle.holds()
+    assert not standing("large", hone=1, BLIS_2=1.5, **{f"{PEAK}_2": 0.75}).holds()
+    assert standing("middle", hone=1, BLIS_2=1.5).at_bound() is None
+
+
+@pytest.mark.parametrize(
+    ("problem", "kind"),
+    [
+        (rows.gemm(64, 64, 64, "i32"), PEAK),
+        (rows.gemm(64, 64, 64, "c128"), PEAK),
+        ({"op": "gevm", "dtype": "f32", "m": 301, "n": 333}, READ),
+    ],
+)
+def test_a_bound_runs_on_one_thread_and_on_all(problem, kind, tmp_path):
+    race = Race(problem, tmp_path)
+    entrants = bounds(race, 2)
+    assert set(entrants) == {f"{kind}/1", f"{kind}/2"}
+    for entrant in entrants.values():
+        entrant.ready()
+        assert entrant.repeat(2) > 0
 
 
 def test_only_slow_entrants_that_cannot_change_a_figure_leave_the_race():

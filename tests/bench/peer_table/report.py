@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.bounds import PEAK, READ
 from harness.race import LONG_CALL_S, Times, median_ratio
-from harness.rivals import PEAK, rival_of
+from harness.rivals import rival_of
 
 from peer_table.rows import FLOOR, PEAK_SHARE, Case, Row
 
 OURS = "hone"
 ROUNDS = 30
+BOUNDS = PEAK, READ
 
 
 def outclassed(times: Times, named: str | None) -> list[str]:
     """Entrants with long calls, whose best is far behind the fastest rival's usual. They cannot
     change a figure, and would take most of the time. The rival that is `named` keeps its best."""
-    rivals = {name: series for name, series in times.items() if rival_of(name) not in (OURS, PEAK)}
+    rivals = {name: each for name, each in times.items() if rival_of(name) not in (OURS, *BOUNDS)}
 
     def usual_s(among: str | None) -> float:
         series = (each for name, each in rivals.items() if among in (None, rival_of(name)))
@@ -62,7 +64,7 @@ class Standing:
         return [(min(each), case) for each, case in found if each]
 
     def points(self) -> list[tuple[float, Case]]:
-        against, left_out = self.row.against, (PEAK, self.row.level_with)
+        against, left_out = self.row.against, (*BOUNDS, self.row.level_with)
         return self.over(lambda name: name == against if against else name not in left_out)
 
     def figures(self) -> list[tuple[str, float, float]]:
@@ -71,12 +73,18 @@ class Standing:
         found = [(rival, mean(self.points()), self.row.target)]
         if level := self.over(lambda name: name == self.row.level_with):
             found.append((str(self.row.level_with), mean(level), 1))
-        if shares := self.over(lambda name: name == PEAK):
-            found.append((PEAK, min(share for share, _ in shares), PEAK_SHARE))
+        peak_shares = self.over(lambda name: name == PEAK)
+        if shares := [share for share, case in peak_shares if case.has_peak_target]:
+            found.append((PEAK, min(shares), PEAK_SHARE))
         return found
 
+    def at_bound(self) -> float | None:
+        """The row's figure if every winner were as fast as its yardstick, where each has one."""
+        shares = self.over(lambda name: name in BOUNDS)
+        return mean(self.points()) / mean(shares) if len(shares) == len(self.measured) else None
+
     def lowest(self) -> tuple[float, Case]:
-        return min(self.over(lambda name: name != PEAK), key=lambda point: point[0])
+        return min(self.over(lambda name: name not in BOUNDS), key=lambda point: point[0])
 
     def holds(self) -> bool:
         figures_hold = all(figure >= target for _, figure, target in self.figures())
@@ -94,14 +102,15 @@ def figure_text(figure: float, target: float) -> str:
 
 def table(standings: list[Standing]) -> str:
     lines = [
-        f"| family | shapes | tuned for | over | speed | target | worst shape (floor {FLOOR}) |",
-        "| --- " * 7 + "|",
+        "| family | shapes | tuned for | over | speed | target | at the bound "
+        f"| worst shape (floor {FLOOR}) |",
+        "| --- " * 8 + "|",
     ]
     for each in standings:
         row, drawn = each.row, sum(case.drawn for case in each.row.cases)
         shapes = row.shapes + (f", and {drawn} drawn" if drawn else "")
         if not each.points():
-            lines.append(f"| {row.title} | {shapes} | | | not measured | {row.target:g} | |")
+            lines.append(f"| {row.title} | {shapes} | | | not measured | {row.target:g} | | |")
             continue
         if len(each.measured) < len(row.cases):
             shapes += f" ({len(each.measured)} of {len(row.cases)} measured)"
@@ -115,6 +124,7 @@ def table(standings: list[Standing]) -> str:
             "; ".join(map(figure_text, figures, targets)),
         ]
         cells.append("; ".join(f"{target:g}" for target in targets))
+        cells.append(figure_text(bound, 0) if (bound := each.at_bound()) else "")
         cells.append(f"{figure_text(lowest, FLOOR)} at {case.name.replace('-', ' ')}")
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)

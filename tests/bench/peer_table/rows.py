@@ -31,7 +31,7 @@ class Case:
         return "-".join([self.problem["op"], self.problem["dtype"], self.shape, *options])
 
     @property
-    def races_peak(self) -> bool:
+    def has_peak_target(self) -> bool:
         return math.prod(int(self.problem.get(dim, 1)) for dim in "mnk") >= PEAK_FROM
 
 
