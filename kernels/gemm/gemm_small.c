@@ -29,6 +29,10 @@ static INLINED void multiply(T alpha, const T *a, long lda, const T *b, long ldb
                              long ldc)
 {
     vector panels[PACK_B ? (SHAPE_N + NR - 1) / NR * NV * ((SHAPE_K + FOLD - 1) / FOLD) : 1];
+    if (PARTS == 2) { /* store_tile's own calls come too late for a scalar in two registers */
+        alpha = set_aside(alpha);
+        beta = set_aside(beta);
+    }
     struct product strip = {SHAPE_M, SHAPE_N, SHAPE_K, alpha, beta, a, b, c, lda, ldb, ldc};
     if (PACK_B) {
         pack_b((T *)panels, b, ldb, SHAPE_K, SHAPE_N);

@@ -319,6 +319,22 @@ static INLINED int is_zero(T x)
     return ((bits[0] | bits[PARTS - 1]) & ~sign) == 0;
 }
 
+/* Passes a scalar through the integer registers. From one such call to the next it can wait there,
+ * where GCC would else give it a vector register, and spill a sum of a tile that needs them all. */
+static INLINED T set_aside(T x)
+{
+    number value = number_of(x);
+    real parts[] = {__real__ value, __imag__ value};
+    UNROLLED
+    for (int part = 0; part < PARTS; part++) {
+        lane_int bits;
+        __builtin_memcpy(&bits, &parts[part], sizeof bits);
+        __asm__ volatile("" : "+r"(bits));
+        __builtin_memcpy(&parts[part], &bits, sizeof bits);
+    }
+    return TO_T(from_parts(parts[0], parts[1]));
+}
+
 /* C = alpha sums + beta C, for the first m by n of a tile's rows and columns. */
 static INLINED void store_tile(vector sums[][NV], const struct product *x, int rows, int columns,
                                long m, long n)
@@ -326,6 +342,7 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
     T alpha = x->alpha, beta = x->beta, *c = x->c;
     long ldc = x->ldc;
     if (RARELY(!is_one(alpha))) {
+        alpha = set_aside(alpha);
         UNROLLED
         for (int i = 0; i < rows; i++) {
             UNROLLED
@@ -335,6 +352,7 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
     }
     if (RARELY(!is_zero(beta))) {
         T *row = c;
+        beta = set_aside(beta);
         UNROLLED
         for (int i = 0; i < rows; i++, row = next_row(row, ldc)) {
             UNROLLED
