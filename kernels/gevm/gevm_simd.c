@@ -16,8 +16,12 @@
 /* Sums that one thread adds up in about the time of a barrier. */
 enum { FEW_SUMS_BYTES = 16 << 10 };
 
-/* The fewest in a slab, so that its row of sums costs little. work_bytes counts on it. */
+/* The fewest in a slab, so that its row of sums costs little. */
 enum { SLAB_ROWS = 64 };
+
+/* Between two threads' sums. A core's prefetcher runs on past the end of its own, and would take
+ * the lines that the next is writing. */
+enum { GAP = 4096 / sizeof(T) };
 
 struct product {
     long m, n;
@@ -127,21 +131,31 @@ static void sum_share(const struct product *p, struct span rows, struct span col
     add_up(sums + columns.first, columns.length, count, p->sums_stride);
 }
 
+/* With SPLIT_ROWS. */
+static inline long room_for_thread(const struct product *p)
+{
+    return p->slabs * p->sums_stride + GAP;
+}
+
 /* Makes y from the sums of `count` threads. */
 SEPARATE static void finish(struct product p, struct span columns, long count)
 {
     T *restrict y = p.y + columns.first, *sums = p.sums + columns.first;
-    add_up(sums, columns.length, count, p.slabs * p.sums_stride);
+    add_up(sums, columns.length, count, room_for_thread(&p));
     for (long j = 0; j < columns.length; j++)
         update(&y[j], p.alpha, sums[j], p.beta);
 }
 
-static void multiply_columns(const struct product *p, struct span columns)
+static void multiply_band(struct product p, long index)
 {
-    sum_share(p, (struct span){0, p->m}, columns, p->sums);
-    finish(*p, columns, 1);
+    struct span columns = share_of(p.n, LINE, index, THREADS);
+    p.sums += index * GAP;
+    p.sums_stride += (THREADS - 1) * GAP;
+    sum_share(&p, (struct span){0, p.m}, columns, p.sums);
+    finish(p, columns, 1);
 }
 
+/* The manifest's work_bytes has the same count. */
 static long slabs_for_thread(long m, long n)
 {
     if (!ALTERNATE)
@@ -157,11 +171,11 @@ void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T
         m, n, alpha, beta, a, x, y, work, lda, round_up(n, LINE), slabs_for_thread(m, n)};
     struct span all_columns = {0, n};
     if (THREADS == 1) {
-        multiply_columns(&p, all_columns);
+        multiply_band(p, 0);
     } else if (!SPLIT_ROWS) {
 #pragma omp parallel for schedule(static) firstprivate(p)
         for (long index = 0; index < THREADS; index++)
-            multiply_columns(&p, share_of(p.n, LINE, index, THREADS));
+            multiply_band(p, index);
     } else {
         int few = THREADS * n * (long)sizeof(T) <= FEW_SUMS_BYTES;
 #pragma omp parallel firstprivate(p, all_columns)
@@ -169,7 +183,7 @@ void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T
 #pragma omp for schedule(static) nowait
             for (long index = 0; index < THREADS; index++)
                 sum_share(&p, share_of(p.m, ROWS, index, THREADS), all_columns,
-                          p.sums + index * p.slabs * p.sums_stride);
+                          p.sums + index * room_for_thread(&p));
             if (!few) {
 #pragma omp barrier
 #pragma omp for schedule(static) nowait
