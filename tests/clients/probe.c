@@ -59,12 +59,21 @@ static void describe(struct hone *client, const char *query)
     hone_best_free(best);
 }
 
+static void print_reply(struct hone *client, const char *query)
+{
+    struct hone_best *best = hone_best(client, query);
+    printf("%.*s", (int)strcspn(hone_best_json(best), "\n"), hone_best_json(best));
+    hone_best_free(best);
+}
+
 static void obey(struct hone *client, const char *verb, char *argument)
 {
     char *rest = NULL;
     long number = strtol(argument, &rest, 10);
     if (strcmp(verb, "best") == 0)
         describe(client, argument);
+    else if (strcmp(verb, "json") == 0)
+        print_reply(client, argument);
     else if (strcmp(verb, "threads") == 0)
         printf("%d", count_wrong_in_threads(client, argument));
     else if (strcmp(verb, "timeout") == 0)

@@ -70,6 +70,8 @@ def test_it_gives_the_daemon_s_winner(probe, honed):
     best = client.best(TUNED)
     assert (best.kernel, best.us, best.fault, best.match) == ("spin", "100", "fallback", "exact")
     assert (float(best.time_us), float(best.gflops)) == (real["time_us"], real["gflops"])
+    assert json.loads(client("json", TUNED)) == real
+    assert client("json", "op=triad&n=8") == ""
     near = client.best("?op=twice&n=99")
     assert (near.kernel, near.match) == ("spin", "")
     assert "has not been tuned" in client.best("op=triad&n=8").error
