@@ -24,6 +24,9 @@ struct exchange {
     struct waiter waiter; /* its `failed` and `error` are those of the whole exchange */
 };
 
+/* A request's state until it has an exchange, if its query was dropped. */
+static const char dropped_query;
+
 static const char *header(const struct exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->waiter.connection, MHD_HEADER_KIND, name);
@@ -166,7 +169,8 @@ static enum MHD_Result send_reply(struct exchange *exchange)
 }
 
 /* To reply at this first call closes the connection, so only a body that is not wanted gets it. */
-static enum MHD_Result read_head(struct exchange *exchange, const char *method, const char *path)
+static enum MHD_Result read_head(struct exchange *exchange, const char *method, const char *path,
+                                 bool has_lost_query)
 {
     const struct guard *guard = &exchange->desk->guard;
     struct error *error = &exchange->waiter.error;
@@ -178,13 +182,20 @@ static enum MHD_Result read_head(struct exchange *exchange, const char *method, 
         !route_find(method, path, &exchange->match, error) ||
         !guard_admits_client(guard, exchange->match.route, host,
                              header(exchange, MHD_HTTP_HEADER_AUTHORIZATION), error) ||
-        !has_room_for(exchange, length);
+        !has_room_for(exchange, length) || (has_lost_query && !query_string_refuse(error));
     if (exchange->waiter.failed &&
         (header(exchange, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
         return send_reply(exchange);
     if (!exchange->waiter.failed && exchange->match.route->traits & ROUTE_TOKEN)
         crowd_spare(exchange->waiter.connection, true);
     return MHD_YES;
+}
+
+void *exchange_begin(void *context, const char *target, struct MHD_Connection *connection)
+{
+    (void)context, (void)connection;
+    /* The target lies in the connection's own buffer. */
+    return target && query_string_drop_if_oversized((char *)target) ? (void *)&dropped_query : NULL;
 }
 
 enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connection,
@@ -194,14 +205,15 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
     (void)version;
     struct desk *desk = context;
     struct exchange *exchange = *state;
-    if (!exchange) {
+    bool has_lost_query = *state == &dropped_query;
+    if (!exchange || has_lost_query) {
         if (!(exchange = *state = calloc(1, sizeof *exchange)))
             return MHD_NO;
         exchange->desk = desk;
         exchange->service = *desk->service;
         exchange->service.node = node_hold_newest(desk->service->node);
         exchange->waiter.connection = connection;
-        return read_head(exchange, method, path);
+        return read_head(exchange, method, path, has_lost_query);
     }
     struct waiter *waiter = &exchange->waiter;
     if (*size == 0)
@@ -218,7 +230,7 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
 {
     (void)context, (void)code;
     struct exchange *exchange = *state;
-    if (!exchange)
+    if (!exchange || *state == &dropped_query)
         return;
     waiters_leave_place(&exchange->desk->waiters, &exchange->waiter);
     reply_discard(&exchange->reply);

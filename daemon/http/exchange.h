@@ -14,7 +14,8 @@ struct desk {
     struct waiters waiters;
 };
 
-/* libmicrohttpd's two callbacks. Their context is the desk. */
+/* libmicrohttpd's callbacks, in the order of their calls. Their context is the desk. */
+void *exchange_begin(void *context, const char *target, struct MHD_Connection *connection);
 enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *data, size_t *size, void **state);

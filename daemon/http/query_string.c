@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_QUERY_KEYS = 64 };
+enum { MAX_QUERY_KEYS = 64, MAX_AMPERSANDS = 96, MAX_TARGET_BYTES = 8000 };
 
 struct query_reader {
     cJSON *query;
@@ -31,6 +31,25 @@ static enum MHD_Result read_query_key(void *context, enum MHD_ValueKind kind, co
         reader->ok =
             allocated(cJSON_AddStringToObject(reader->query, key, value ? value : ""), error);
     return reader->ok ? MHD_YES : MHD_NO;
+}
+
+bool query_string_drop_if_oversized(char *target)
+{
+    char *mark = strchr(target, '?');
+    size_t ampersands = 0;
+    for (const char *at = mark; at && *at; at++)
+        ampersands += *at == '&';
+    if (!mark || (ampersands <= MAX_AMPERSANDS && strlen(target) <= MAX_TARGET_BYTES))
+        return false;
+    mark[1] = '\0';
+    return true;
+}
+
+bool query_string_refuse(struct error *error)
+{
+    return fail(error, ERROR_LIMIT, NULL,
+                "a query may have at most %d keys and %d \"&\", and with its path %d bytes",
+                MAX_QUERY_KEYS, MAX_AMPERSANDS, MAX_TARGET_BYTES);
 }
 
 cJSON *query_string_read(struct MHD_Connection *connection, struct error *error)

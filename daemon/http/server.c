@@ -68,9 +68,9 @@ bool server_start(struct server *server, struct error *error)
         MHD_OPTION_THREAD_POOL_SIZE, (unsigned)THREADS, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)desk->crowd.most + SPARE_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, desk,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES, MHD_OPTION_NOTIFY_CONNECTION,
-        crowd_on_connection, &desk->crowd, MHD_OPTION_ARRAY,
-        server->key ? tls : tls + LENGTH(tls) - 1, MHD_OPTION_END);
+        MHD_OPTION_URI_LOG_CALLBACK, exchange_begin, desk, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)HEAD_BYTES, MHD_OPTION_NOTIFY_CONNECTION, crowd_on_connection, &desk->crowd,
+        MHD_OPTION_ARRAY, server->key ? tls : tls + LENGTH(tls) - 1, MHD_OPTION_END);
     if (!server->daemon && server->key)
         return fail(error, ERROR_INVALID, NULL,
                     "cannot serve TLS: %s must be a PEM certificate, and %s its key, with no "

@@ -143,6 +143,19 @@ def test_a_bad_query_is_refused_with_its_cause(honed, path, status, field, messa
     assert message in error["message"]
 
 
+@pytest.mark.parametrize(
+    ("length", "ampersands"), [(1, 97), (1, 260), (1, 5000), (8000, 0), (14000, 60)]
+)
+def test_a_query_past_the_limits_is_refused_and_not_left_waiting(honed, length, ampersands):
+    error = honed.expect(400, "GET", f"/best?op={'x' * length}{'&' * ampersands}")["error"]
+    assert (error["code"], "8000 bytes" in error["message"]) == ("over_limit", True)
+
+
+def test_a_query_at_the_limits_is_read(honed):
+    path = f"/best?{'&' * 96}op=".ljust(8000, "x")
+    assert honed.expect(400, "GET", path)["error"]["field"] == "op"
+
+
 def test_a_wrong_method_is_told_the_right_ones(honed):
     assert honed.request("PUT", "/jobs/1").headers["Allow"] == "GET, DELETE"
 
