@@ -84,7 +84,9 @@ def test_winners_are_listed_and_filtered(page, node):
 
 
 def test_a_winners_page_has_its_ties_its_history_and_its_source(page, node, tmp_path):
-    tie = node.get("/best?op=copy&n=30") | {"config": {"tile": 1, "lanes": 77, "flaw": 0}}
+    # The daemon is not told of the edit, so the page's own look-up must not be made before it.
+    tie = node.get("/best?op=copy&n=30&libraries=false")
+    tie["config"] = {"tile": 1, "lanes": 77, "flaw": 0}
     names = ["kernel", "library", "config", "time_us", "ci_us", "samples", "gflops", "gbytes_per_s"]
     edit_store(
         node, "UPDATE winners SET ties = ?", json.dumps([{name: tie[name] for name in names}])
