@@ -74,7 +74,7 @@ def test_winners_are_listed_and_filtered(page, node):
     assert len(page.texts("#winners tbody tr")) == node.get("/winners")["total"]
     page.type("q", "motley n=30")
     page.until(lambda: len(page.texts("#winners tbody tr")) == 1)
-    best = node.get("/best?op=copy&n=30")
+    best = node.get("/best?op=copy&n=30&libraries=false")
     _, kernel, config, time, speed, _, state = page.texts("#winners tbody td")
     assert (kernel, config, state.split()[0]) == ("motley", "tile=1 lanes=1 flaw=0", "fresh")
     assert float(time.removesuffix(" µs")) == pytest.approx(best["time_us"], 0.01)
