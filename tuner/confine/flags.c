@@ -70,16 +70,28 @@ static const struct form nvrtc_forms[] = {
 static const struct form link_forms[] = {{LIBRARY, NULL}, {NULL, NULL}};
 
 /* Whether the whole word matches. One that cannot be judged does not, and sets `lacks_memory`. */
+/* glibc's regcomp and regexec leak a few bytes when an allocation fails inside them. */
+static void watch_for_leaks(bool watch)
+{
+    (void)watch;
+#ifdef __SANITIZE_ADDRESS__
+    void __lsan_enable(void), __lsan_disable(void);
+    (watch ? __lsan_enable : __lsan_disable)();
+#endif
+}
+
 static bool matches(const char *word, const char *pattern, bool *lacks_memory)
 {
     regex_t regex;
     char anchored[2048];
     if (!word || !text_format(anchored, sizeof anchored, "^(%s)$", pattern))
         return false;
+    watch_for_leaks(false);
     errno = 0; /* regexec reports a lack of memory as a mismatch */
     bool compiled = regcomp(&regex, anchored, REG_EXTENDED | REG_NOSUB) == 0;
     bool found = compiled && regexec(&regex, word, 0, NULL, 0) == 0;
     *lacks_memory |= !found && errno == ENOMEM;
+    watch_for_leaks(true);
     if (compiled)
         regfree(&regex);
     return found;
