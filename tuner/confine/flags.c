@@ -69,7 +69,6 @@ static const struct form nvrtc_forms[] = {
 
 static const struct form link_forms[] = {{LIBRARY, NULL}, {NULL, NULL}};
 
-/* Whether the whole word matches. One that cannot be judged does not, and sets `lacks_memory`. */
 /* glibc's regcomp and regexec leak a few bytes when an allocation fails inside them. */
 static void watch_for_leaks(bool watch)
 {
@@ -80,6 +79,7 @@ static void watch_for_leaks(bool watch)
 #endif
 }
 
+/* Whether the whole word matches. One that cannot be judged does not, and sets `lacks_memory`. */
 static bool matches(const char *word, const char *pattern, bool *lacks_memory)
 {
     regex_t regex;
