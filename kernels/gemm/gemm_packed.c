@@ -4,6 +4,7 @@
 #define PACK_B 1
 #define FOLD 1
 #define PREFETCH_BLOCK 0
+#define PREFETCH_ROWS 0
 #include "team.h"
 
 SEPARATE static void multiply_strip(struct product *strip, struct scout *scout)

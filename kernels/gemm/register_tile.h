@@ -173,6 +173,8 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
         b[v] = in_register(load_part(from, PACK_B ? WIDTH : TRANS_B ? terms : columns - v * WIDTH));
         if (PREFETCH_B && v * WIDTH % LINE == 0)
             __builtin_prefetch((const char *)from + PREFETCH_B);
+        if (PREFETCH_ROWS && v * WIDTH % LINE == 0)
+            __builtin_prefetch((const char *)from + PREFETCH_ROWS * at->b_step);
     }
     UNROLLED
     for (int i = 0; i < rows * PARTS; i++) {

@@ -7,6 +7,7 @@ import signal
 
 import pytest
 from harness.daemon import wait_until
+from harness.uploads import negation, negator, put
 from harness.winners import as_file, cpu_key, entry, line, send
 
 SPIN = {"op": "twice", "kernels": ["spin"], "strategy": "exhaustive"}
@@ -96,6 +97,16 @@ def test_a_search_starts_from_the_winners_of_nearby_shapes(own):
     knobs = {"us": {"from": 100, "to": 4000, "step": 1}}
     result = own.tune(op="twice", n=120, knobs=knobs, max_trials=2)
     assert [trial["config"]["us"] for trial in own.trials(result["job"])] == [400, 123]
+
+
+def test_a_manifests_hints_come_after_the_default_and_the_neighbours(own):
+    hints = [{"config": {"pad": value}} for value in (5, "pad + 1", 500, 5, "n")]
+    space = {"knobs": {"pad": "range(1000)"}, "default": {"pad": 500}, "runtime": ["pad"]}
+    put(own, "/ops/negate", negation())
+    put(own, "/kernels/padded", negator("negate", head="/* PAD */", hints=hints, **space))
+    own.tune(op="negate", n=100, knobs={"pad": 123})
+    result = own.tune(op="negate", n=120, max_trials=5)
+    assert [trial["config"]["pad"] for trial in own.trials(result["job"])] == [500, 123, 5, 501, 120]
 
 
 def test_misses_are_counted_until_they_are_tuned(own):

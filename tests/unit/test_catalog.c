@@ -51,6 +51,15 @@ TEST(test_a_fault_in_a_manifest_names_the_file_and_the_field)
         {"`knobs`: {`tile`: [1]}, `runtime`: [`tiel`]", "runtime: unknown knob"},
         {"`knobs`: {`tile`: [1]}, `default`: {`tile`: 2}", "one of the knob's values"},
         {"`knobs`: {`tile`: [1]}, `constraints`: [1, `n % tiel`]", "constraints[1]: column 5"},
+        {"`hints`: {}", "a list"},
+        {"`hints`: [4]", "hints[0]: \"hint\" must be an object"},
+        {"`hints`: [{`if`: `n > 1`}]", "hints[0]: \"config\" is missing"},
+        {"`hints`: [{`config`: [1]}]", "an object"},
+        {"`knobs`: {`tile`: [1]}, `hints`: [{`tile`: 1}]", "hints[0]: unknown field \"tile\""},
+        {"`knobs`: {`tile`: [1]}, `hints`: [{`config`: {}}, {`config`: {`tiel`: 1}}]",
+         "hints[1]: config: unknown knob"},
+        {"`knobs`: {`tile`: [1]}, `hints`: [{`config`: {`tile`: 2}}]", "one of the knob's values"},
+        {"`hints`: [{`if`: `n % tiel`, `config`: {}}]", "hints[0]: if: column 5"},
         {"`work_bytes`: `[1]`", "is a list"},
         {"`dtypes`: [`c64`]", "choose from f32, f64, i32"},
         {"`knobs`: {`tiel`: [1]}", "knobs: \"tiel\" is not used"},
@@ -138,6 +147,40 @@ TEST(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked)
         assert_space(state, cases[i][0], NULL, cases[i][1]);
 }
 
+TEST(test_a_hint_changes_the_default_config_and_what_follows_from_it)
+{
+    static const char *const cases[][2] = {
+        {"{`config`: {`a`: 4}}", "a=4 b=8 v=x"},
+        {"{`config`: {`b`: `b + a`, `a`: `2 * a`}}", "a=4 b=6 v=x"},
+        {"{`config`: {`b`: `100`, `v`: `y`}}", "a=2 b=9 v=y"},
+        {"{`if`: `n == 10 and b == 4`, `config`: {`a`: 1}}", "a=1 b=2 v=x"},
+        {"{`if`: `b != 4`, `config`: {`a`: 1}}", "none"},
+        {"{`config`: {`b`: 1}}", "none"},
+        {"{`config`: {`b`: `1 // (n - 10)`}}", "none"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        char fields[512];
+        text_format(fields, sizeof fields,
+                    "`knobs`: {`a`: [1, 2, 4], `b`: `range(10)`, `v`: [`x`, `y`]}, "
+                    "`constraints`: [`b >= a`], `default`: {`a`: 2, `b`: `2 * a`}, `hints`: [%s]",
+                    cases[i][0]);
+        struct catalog *catalog = load_kernel(state, fields);
+        assert_that(catalog->fault_count == 0, "%s", catalog->faults[0].error.message);
+        const struct kernel *kernel = catalog_kernel(catalog, "mine", NULL, NULL);
+        struct problem problem = {kernel->op, TYPE_F64, .dims = {10}};
+        struct error error;
+        struct kernel_space *space = kernel_space_create(kernel, &problem, &facts, NULL, &error);
+        struct candidate hinted;
+        struct point point = {0};
+        bool applies = kernel_space_hint(space, 0, &point);
+        kernel_space_candidate(space, &point, &hinted);
+        assert_string_equal(applies ? config_label(&hinted.config).text : "none", cases[i][1]);
+        assert_int_equal(space_count(&space->space, 1000), 46);
+        kernel_space_free(space);
+        catalog_free(catalog);
+    }
+}
+
 TEST(test_overrides_replace_values_and_may_leave_the_default_out)
 {
     static const char fields[] = "`knobs`: {`a`: [4, 8]}, `default`: {`a`: 8}";
@@ -184,6 +227,7 @@ int main(void)
         scratch_test(test_a_fault_in_a_manifest_names_the_file_and_the_field),
         scratch_test(test_a_fault_in_an_op_names_the_file_and_the_field),
         scratch_test(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked),
+        scratch_test(test_a_hint_changes_the_default_config_and_what_follows_from_it),
         scratch_test(test_overrides_replace_values_and_may_leave_the_default_out),
         scratch_test(test_threads_needs_no_build_unless_the_source_reads_it),
         scratch_test(test_headers_are_written_into_a_source_as_the_preprocessor_would),

@@ -8,7 +8,7 @@
 #include "tuner/catalog/launch.h"
 #include "tuner/catalog/problem.h"
 
-enum { MAX_CONSTRAINTS = 256 };
+enum { MAX_CONSTRAINTS = 256, MAX_HINTS = 16 };
 
 struct knob {
     char name[NAME_SIZE];
@@ -19,6 +19,12 @@ struct knob {
     const struct value *values;
     size_t value_count;
     const struct expr *untuned; /* its default; NULL if the manifest gives none */
+};
+
+/* A change to the default config that is worth an early trial. It sees that config's knobs. */
+struct hint {
+    const struct expr *condition;         /* NULL if it always applies */
+    const struct expr *values[MAX_KNOBS]; /* NULL for a knob that follows its default */
 };
 
 struct kernel {
@@ -36,6 +42,8 @@ struct kernel {
     size_t knob_count;
     const struct expr **constraints;
     size_t constraint_count;
+    struct hint *hints;
+    size_t hint_count;
     const struct expr *work_bytes; /* may be NULL */
     struct launch_rules launches;
     struct digest digest; /* of all that decides how a given config runs */

@@ -9,7 +9,8 @@ static const char *const kernel_keys[] = {
     "name",      "description", "op",          "device",  "source",     "dtypes",
     "knobs",     "default",     "constraints", "runtime", "specialize", "work_bytes",
     "flags",     "link",        "library",     "compete", "macros",     "launches",
-    "constants", "files",       "$schema",     NULL};
+    "constants", "files",       "hints",       "$schema", NULL};
+static const char *const hint_keys[] = {"if", "config", NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
 /* What "threads": "usual" stands for: every count on a small machine, and some ten on a large one.
@@ -83,9 +84,10 @@ static bool lists(const struct knob *knob, const struct value *value)
     return false;
 }
 
-/* `scope` holds the knobs before this one. */
-static bool load_default(const struct manifest *manifest, const cJSON *json,
-                         const struct scope *scope, struct knob *knob)
+/* One of the knob's values, or an expression. */
+static bool load_choice(const struct manifest *manifest, const cJSON *json,
+                        const struct scope *scope, const struct knob *knob,
+                        const struct expr **choice)
 {
     struct value value;
     struct error ignored;
@@ -94,11 +96,11 @@ static bool load_default(const struct manifest *manifest, const cJSON *json,
     if (literal && knob->values && !lists(knob, &value))
         return fail_mismatch(manifest->error, json, knob->name, "one of the knob's values");
     if (!literal || !value_is_name(&value))
-        return manifest_scalar(manifest, json, knob->name, scope, &knob->untuned);
+        return manifest_scalar(manifest, json, knob->name, scope, choice);
     char quoted[NAME_SIZE + 2];
     text_format(quoted, sizeof quoted, "'%s'", value.name);
-    knob->untuned = expr_parse(manifest->arena, quoted, scope, manifest->error);
-    return knob->untuned != NULL;
+    *choice = expr_parse(manifest->arena, quoted, scope, manifest->error);
+    return *choice != NULL;
 }
 
 /* Adds the knobs to the scope. */
@@ -120,7 +122,7 @@ static bool load_knobs(const struct manifest *manifest, const cJSON *json, struc
         if (!knob_named(manifest, kernel, item->string, "default"))
             return false;
     for (struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++) {
-        if (!load_default(manifest, json_member(defaults, knob->name), scope, knob))
+        if (!load_choice(manifest, json_member(defaults, knob->name), scope, knob, &knob->untuned))
             return fail_at(manifest->error, "default");
         scope->names[scope->count++] = knob->name;
     }
@@ -167,6 +169,45 @@ static bool load_constraints(const struct manifest *manifest, const cJSON *json,
     return true;
 }
 
+static bool load_hint(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
+                      struct kernel *kernel)
+{
+    struct hint *hint = &kernel->hints[kernel->hint_count];
+    if (!cJSON_IsObject(json))
+        return fail_mismatch(manifest->error, json, "hint",
+                             "an object, as in {\"config\": {\"tile\": 64}}");
+    const cJSON *config = json_member(json, "config"), *item = NULL;
+    if (!json_only_keys(json, hint_keys, manifest->error) ||
+        !json_require(json, "config", "{\"tile\": 64}", manifest->error) ||
+        !manifest_object(manifest, config, MAX_KNOBS) ||
+        !manifest_scalar(manifest, json_member(json, "if"), "if", scope, &hint->condition))
+        return false;
+    cJSON_ArrayForEach (item, config) {
+        const struct knob *knob = knob_named(manifest, kernel, item->string, "config");
+        if (!knob || !load_choice(manifest, item, scope, knob, &hint->values[knob - kernel->knobs]))
+            return false;
+    }
+    return true;
+}
+
+static bool load_hints(const struct manifest *manifest, const cJSON *json,
+                       const struct scope *scope, struct kernel *kernel)
+{
+    const cJSON *list = json_member(json, "hints"), *item = NULL;
+    if (!manifest_list(manifest, list, MAX_HINTS))
+        return false;
+    kernel->hints =
+        arena_array(manifest->arena, json_count(list), sizeof *kernel->hints, manifest->error);
+    if (!kernel->hints)
+        return false;
+    cJSON_ArrayForEach (item, list) {
+        if (!load_hint(manifest, item, scope, kernel))
+            return fail_at(manifest->error, "hints[%zu]", kernel->hint_count);
+        kernel->hint_count++;
+    }
+    return true;
+}
+
 static bool load_launches(const struct manifest *manifest, const cJSON *json,
                           const struct scope *scope, struct kernel *kernel)
 {
@@ -194,6 +235,7 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
     op_extend_scope(kernel->op, &scope);
     return load_knobs(manifest, json, &scope, kernel) && load_runtime(manifest, json, kernel) &&
            load_constraints(manifest, json, &scope, kernel) &&
+           load_hints(manifest, json, &scope, kernel) &&
            load_launches(manifest, json, &scope, kernel) &&
            manifest_scalar(manifest, json_member(json, "work_bytes"), "work_bytes", &scope,
                            &kernel->work_bytes);
@@ -219,8 +261,8 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
     return ok;
 }
 
-/* The knobs' values, the constraints and the defaults are left out: they decide which configs are
- * tried, not how fast one runs. */
+/* The knobs' values, the constraints, the defaults and the hints are left out: they decide which
+ * configs are tried, not how fast one runs. */
 static void take_digest(struct kernel *kernel)
 {
     digest_add(&kernel->digest, kernel->op->digest.hex);

@@ -10,7 +10,7 @@ static bool allows(void *rules, const struct point *point, size_t axis)
 {
     struct kernel_space *space = rules;
     const struct kernel *kernel = space->kernel;
-    if (space->pinned >> axis & 1 && point->at[axis] != space->untuned.at[axis])
+    if (space->pinned >> axis & 1 && point->at[axis] != space->pins.at[axis])
         return false;
     space->slots[kernel_knob_slot(kernel, axis)] = space->space.axes[axis].values[point->at[axis]];
     for (size_t i = 0; i < kernel->constraint_count; i++)
@@ -103,14 +103,20 @@ static bool place_constraints(struct kernel_space *space, struct error *error)
     return true;
 }
 
+static void set_slots(struct kernel_space *space, const struct point *point)
+{
+    for (size_t i = 0; i < space->kernel->knob_count; i++)
+        space->slots[kernel_knob_slot(space->kernel, i)] =
+            space->space.axes[i].values[point->at[i]];
+}
+
 static bool explain_no_config(struct kernel_space *space, const struct point *point,
                               struct error *error)
 {
     const struct kernel *kernel = space->kernel;
     struct candidate example;
     kernel_space_candidate(space, point, &example);
-    for (size_t i = 0; i < kernel->knob_count; i++)
-        space->slots[kernel_knob_slot(kernel, i)] = example.config.knobs[i].value;
+    set_slots(space, point);
     size_t broken = 0;
     while (broken + 1 < kernel->constraint_count &&
            expr_holds(kernel->constraints[broken], space->slots))
@@ -120,33 +126,58 @@ static bool explain_no_config(struct kernel_space *space, const struct point *po
                 config_label(&example.config).text, expr_text(kernel->constraints[broken]));
 }
 
-/* Knobs with a default take the listed value nearest to it, and the others their first legal one.
- */
-static bool find_untuned(struct kernel_space *space, struct error *error)
+/* Holds a knob at the listed value that is nearest to the expression's, if there is one. */
+static bool pin(struct kernel_space *space, size_t knob, const struct expr *choice,
+                struct error *error)
+{
+    struct value wanted;
+    size_t count = 0;
+    if (!choice || space->pinned >> knob & 1)
+        return true;
+    if (!expr_values(choice, space->slots, &wanted, 1, &count, error))
+        return false;
+    space->pins.at[knob] = nearest_position(&space->space.axes[knob], &wanted);
+    space->pinned |= 1U << knob;
+    return true;
+}
+
+static bool pin_defaults(struct kernel_space *space, struct error *error)
 {
     const struct kernel *kernel = space->kernel;
     for (size_t i = 0; i < kernel->knob_count; i++) {
-        const struct axis *axis = &space->space.axes[i];
-        if (kernel->knobs[i].untuned) {
-            struct value wanted;
-            size_t count = 0;
-            if (!expr_values(kernel->knobs[i].untuned, space->slots, &wanted, 1, &count, error))
-                return fail_at(error, "the default of \"%s\"", kernel->knobs[i].name);
-            space->untuned.at[i] = nearest_position(axis, &wanted);
-            space->pinned |= 1U << i;
-        }
-        space->slots[kernel_knob_slot(kernel, i)] = axis->values[space->untuned.at[i]];
+        if (!pin(space, i, kernel->knobs[i].untuned, error))
+            return fail_at(error, "the default of \"%s\"", kernel->knobs[i].name);
+        space->slots[kernel_knob_slot(kernel, i)] = space->space.axes[i].values[space->pins.at[i]];
     }
-    struct point point;
-    bool found = space_first(&space->space, &point) == WALK_FOUND;
-    space->pinned = 0;
-    if (!found) {
-        point = space->untuned;
-        if (!space_repair(&space->space, &point))
-            return explain_no_config(space, &space->untuned, error);
-    }
-    space->untuned = point;
     return true;
+}
+
+/* Knobs without a default take their first legal value. */
+static bool find_untuned(struct kernel_space *space, struct error *error)
+{
+    if (!pin_defaults(space, error))
+        return false;
+    bool found = space_first(&space->space, &space->untuned) == WALK_FOUND;
+    space->pinned = 0;
+    if (found)
+        return true;
+    space->untuned = space->pins;
+    return space_repair(&space->space, &space->untuned) ||
+           explain_no_config(space, &space->pins, error);
+}
+
+bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *point)
+{
+    const struct hint *hint = &space->kernel->hints[index];
+    struct error ignored; /* as with a constraint, a division by zero rules it out */
+    set_slots(space, &space->untuned);
+    space->pins = (struct point){0};
+    bool ok = !hint->condition || expr_holds(hint->condition, space->slots);
+    for (size_t i = 0; ok && i < space->kernel->knob_count; i++)
+        ok = pin(space, i, hint->values[i], &ignored);
+    ok = ok && pin_defaults(space, &ignored) && space_first(&space->space, point) == WALK_FOUND;
+    space->pinned = 0;
+    return ok;
 }
 
 /* Moves `untuned` to the kernel's own default, if the overrides have left that in the space. */

@@ -27,7 +27,8 @@ struct kernel_space {
     struct arena arena;
     struct value slots[MAX_VARIABLES];
     uint8_t decided_at[MAX_CONSTRAINTS]; /* the last axis that each constraint reads */
-    uint32_t pinned;                     /* axes held at `untuned` while the default is found */
+    uint32_t pinned;                     /* axes held at `pins` while a default is completed */
+    struct point pins;
 };
 
 /* NULL with ERROR_NOT_FOUND, and the reason, if no config is legal. `overrides` may be NULL. */
@@ -38,6 +39,9 @@ void kernel_space_free(struct kernel_space *space);
 
 void kernel_space_candidate(const struct kernel_space *space, const struct point *point,
                             struct candidate *candidate);
+
+/* The point of one of the kernel's hints. False if it does not apply, or is not legal. */
+bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *point);
 
 /* False unless the config is a legal point of this space. */
 bool kernel_space_find(const struct kernel_space *space, const struct config *config,

@@ -36,6 +36,7 @@ struct tuning {
     struct lot coming;   /* empty unless the device can be timed while compilers run */
     double last_build_s; /* of a whole lot */
     double last_trial_s;
+    bool has_begun;
 };
 
 /* A kernel that cannot run at all is one skipped trial, with the reason. */
@@ -150,6 +151,19 @@ bool tuning_hint(struct tuning *tuning, const struct candidate *candidate, struc
     struct proposal hint;
     return !logbook_locate(&tuning->logbook, candidate, &hint) ||
            search_hint(tuning->search, &hint, error);
+}
+
+/* They come after the caller's, which have won somewhere. */
+static bool add_manifest_hints(struct tuning *tuning, struct error *error)
+{
+    for (struct proposal hint = {0}; hint.entry < tuning->spaces.count; hint.entry++) {
+        struct kernel_space *space = tuning->spaces.items[hint.entry];
+        for (size_t i = 0; i < space->kernel->hint_count; i++)
+            if (kernel_space_hint(space, i, &hint.point) &&
+                !search_hint(tuning->search, &hint, error))
+                return false;
+    }
+    return true;
 }
 
 /* Until some candidate has passed, there is nothing to keep time for. */
@@ -354,6 +368,9 @@ enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
 {
     if (deadline_cancelled(&(struct deadline){.cancel = tuning->plan.cancel}))
         return TUNING_SEARCHED;
+    if (!tuning->has_begun && !add_manifest_hints(tuning, error))
+        return TUNING_FAILED;
+    tuning->has_begun = true;
     logbook_begin_turn(&tuning->logbook);
     bool ok =
         tuning->current.next < tuning->current.size
