@@ -6,20 +6,22 @@
  *   imaginary parts apart, and the second sum is turned by i at the end.
  * - The rows' lanes are added up together, in a third of the steps that they would take apart.
  * - A row's last vector overlaps the one before, with the lanes that were counted masked off.
+ * - With REALIGN, rows that are not aligned are read by row_reader.h, which changes no bit.
  * - Each thread has a band of rows. With ALTERNATE, every other call takes its slabs last to first,
  *   which changes no bit of the result. */
+#include "../common/row_reader.h"
 #include "../common/shares.h"
-#include "../common/vectors.h"
 #include "../common/way_back.h"
 
-/* Adds the products of the elements from `j` on, in the lanes of `mask`. */
-static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[ROWS], const T *x,
-                                 long j, int_vector mask)
+/* Adds the products of the elements from `j` on, in the lanes of `mask`. `readers` may be null. */
+static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[ROWS],
+                                 struct row_reader *readers, const T *x, long j, int_vector mask)
 {
     vector factors = (vector)((int_vector)load(x + j) & mask);
     UNROLLED
     for (int r = 0; r < ROWS; r++) {
-        vector a = (vector)((int_vector)load(rows[r] + j) & mask);
+        vector a =
+            (vector)((int_vector)(readers ? read_at(&readers[r], j) : load(rows[r] + j)) & mask);
         if (PARTS == 2)
             a = in_register(a);
         UNROLLED
@@ -46,25 +48,42 @@ static INLINED vector sums_of_elements(int count, vector *terms)
     return terms[0];
 }
 
-/* n is at least a vector's WIDTH. `dots` has room for whole vectors. */
-static INLINED void multiply_rows(long n, const T *const rows[ROWS], const T *x, T *dots)
+/* Takes whole steps from j, up to `end`, and says how far it got. */
+static INLINED long add_steps(vector sums[UNROLL][ROWS][PARTS], const T *const rows[ROWS],
+                              struct row_reader *readers, const T *x, long j, long end)
 {
     enum { STEP = UNROLL * WIDTH };
-    const int_vector all = ~(int_vector){0};
-    vector sums[UNROLL][ROWS][PARTS] = {0};
-    long j = 0, distance = PREFETCH;
-    for (; j + STEP <= n; j += STEP) {
+    for (long distance = PREFETCH; j + STEP <= end; j += STEP) {
         UNROLLED
         for (int r = 0; r < ROWS; r++)
-            prefetch_ahead(rows[r] + j, STEP, distance);
+            prefetch_ahead((readers ? (const T *)readers[r].ahead : rows[r]) + j, STEP, distance);
         UNROLLED
         for (long v = 0; v < UNROLL; v++)
-            add_products(sums[v], rows, x, j + v * WIDTH, all);
+            add_products(sums[v], rows, readers, x, j + v * WIDTH, ~(int_vector){0});
     }
+    return j;
+}
+
+/* n is at least a vector's WIDTH. `dots` has room for whole vectors. */
+static INLINED void multiply_rows(long n, const T *const rows[ROWS], int realigns, const T *x,
+                                  T *dots)
+{
+    const int_vector all = ~(int_vector){0};
+    vector sums[UNROLL][ROWS][PARTS] = {0};
+    long j = 0;
+    if (realigns) {
+        struct row_reader readers[ROWS];
+        UNROLLED
+        for (int r = 0; r < ROWS; r++)
+            readers[r] = start_reading(rows[r]);
+        j = add_steps(sums, rows, readers, x, j, n - WIDTH);
+    }
+    j = add_steps(sums, rows, 0, x, j, n);
     for (; j + WIDTH <= n; j += WIDTH)
-        add_products(sums[0], rows, x, j, all);
+        add_products(sums[0], rows, 0, x, j, all);
     if (j < n)
-        add_products(sums[0], rows, x, n - WIDTH, lane_numbers() >= (int)(j + WIDTH - n) * PARTS);
+        add_products(sums[0], rows, 0, x, n - WIDTH,
+                     lane_numbers() >= (int)(j + WIDTH - n) * PARTS);
     vector terms[ROWS];
     UNROLLED
     for (int r = 0; r < ROWS; r++) {
@@ -98,7 +117,7 @@ SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda
         UNROLLED
         for (int r = 0; r < ROWS; r++) /* the last row stands in for those that are missing */
             rows[r] = a + lesser(i + r, m - 1) * lda;
-        multiply_rows(n, rows, x, dots);
+        multiply_rows(n, rows, REALIGN && !rows_are_aligned(a, lda), x, dots);
         UNROLLED
         for (int r = 0; r < ROWS; r++)
             if (i + r < m)

@@ -4,13 +4,14 @@
  * - ROWS rows are added at once, so the sums are loaded and stored once for all of them.
  * - The columns go in blocks of about BLOCK_BYTES, so that the sums stay in L1.
  * - A block's last vector overlaps the one before. Its sums are kept apart, and stored last.
+ * - With REALIGN, rows that are not aligned are read by row_reader.h, which changes no bit.
  * - With SPLIT_ROWS each thread reads one run of A, into sums of its own that are added up at the
  *   end: by the caller alone if they are few, which spares a barrier. Without, each has a band of
  *   columns and never waits, which suits a short, wide A.
  * - With ALTERNATE, every other call takes a thread's slabs last to first. Each has sums of its
  * own, which are added up in one order, so that changes no bit of the result. */
+#include "../common/row_reader.h"
 #include "../common/shares.h"
-#include "../common/vectors.h"
 #include "../common/way_back.h"
 
 /* Sums that one thread adds up in about the time of a barrier. */
@@ -37,20 +38,38 @@ struct factor {
     vector real, imaginary;
 };
 
-/* sum + x A, for `count` rows of a vector's width. */
+/* sum + x A, for a vector from column j of `count` rows. `readers` may be null. */
 static INLINED vector add_scaled(vector sum, int count, const T *a, long lda,
-                                 const struct factor *x)
+                                 struct row_reader *readers, long j, const struct factor *x)
 {
     vector crossed = {0};
     UNROLLED
     for (int r = 0; r < count; r++) {
-        vector row = PARTS == 2 ? in_register(load(a + r * lda)) : load(a + r * lda);
+        vector row = readers ? read_at(&readers[r], j) : load(a + r * lda + j);
+        if (PARTS == 2)
+            row = in_register(row);
         sum += x[r].real * row;
         crossed = r == 0 ? x[r].imaginary * row : crossed + x[r].imaginary * row;
     }
     if (PARTS == 2)
         sum += swap_lanes(crossed, 1);
     return sum;
+}
+
+/* Takes whole cache lines' worth from column j, up to `end`, and says how far it got. */
+static INLINED long add_lines(T *sums, int count, const T *a, long lda, struct row_reader *readers,
+                              long j, long end, const struct factor *x)
+{
+    for (long distance = PREFETCH; j + LINE <= end; j += LINE) {
+        UNROLLED
+        for (int r = 0; r < count; r++)
+            prefetch_ahead((readers ? (const T *)readers[r].ahead : a + r * lda) + j, LINE,
+                           distance);
+        UNROLLED
+        for (int v = 0; v < LINE; v += WIDTH)
+            store(sums + j + v, add_scaled(load(sums + j + v), count, a, lda, readers, j + v, x));
+    }
+    return j;
 }
 
 static INLINED void add_rows(int count, long n, const T *a, long lda, const T *x, T *sums,
@@ -63,19 +82,19 @@ static INLINED void add_rows(int count, long n, const T *a, long lda, const T *x
         factors[r] = (struct factor){__real__ factor - (vector){0},
                                      conjugate(__imag__ factor - (vector){0})};
     }
-    long j = 0, distance = PREFETCH;
-    for (; j + LINE <= n; j += LINE) {
+    long j = 0;
+    if (REALIGN && count > 1 && !rows_are_aligned(a, lda)) {
+        struct row_reader readers[ROWS];
         UNROLLED
         for (int r = 0; r < count; r++)
-            prefetch_ahead(a + r * lda + j, LINE, distance);
-        UNROLLED
-        for (int v = 0; v < LINE; v += WIDTH)
-            store(sums + j + v, add_scaled(load(sums + j + v), count, a + j + v, lda, factors));
+            readers[r] = start_reading(a + r * lda);
+        j = add_lines(sums, count, a, lda, readers, j, n - WIDTH, factors);
     }
+    j = add_lines(sums, count, a, lda, 0, j, n, factors);
     for (; j + WIDTH <= n; j += WIDTH)
-        store(sums + j, add_scaled(load(sums + j), count, a + j, lda, factors));
+        store(sums + j, add_scaled(load(sums + j), count, a, lda, 0, j, factors));
     if (j < n)
-        *last = add_scaled(*last, count, a + n - WIDTH, lda, factors);
+        *last = add_scaled(*last, count, a, lda, 0, n - WIDTH, factors);
 }
 
 /* sums[n] = x[m] A[m,n] */

@@ -24,8 +24,9 @@ LIBRARIES = {
     "BLIS": (["/usr/lib/*/blis-openmp/libblis.so.4"], "bli_thread_set_num_threads"),
     "MKL": (["$MKLROOT/lib/**/libmkl_rt.so*", "/usr/lib/*/libmkl_rt.so"], "MKL_Set_Num_Threads"),
 }
-# BLIS runs plain C on a CPU that is newer than it is. It then races with each set of its kernels
-# that the CPU has the instructions for: skx's are the widest, and zen3's suit small shapes too.
+# BLIS runs plain C on a CPU that is newer than it is, and AVX2 on a Xeon that it does not know. So
+# it also races with each set of kernels that the CPU has the instructions for: skx's are the
+# widest, and zen3's suit small shapes too.
 BLIS_KERNELS = {"skx": "avx512f", "zen3": "avx2"}
 PREFIXES = {"f32": "s", "f64": "d", "c64": "c", "c128": "z"}
 ROW_MAJOR, AS_STORED = 101, 111  # and 112 is transposed
@@ -106,11 +107,13 @@ def blis_held_to(kernels: str, blis: ctypes.CDLL, path: str) -> ctypes.CDLL:
 
 def load(name: str, path: str) -> dict[str, ctypes.CDLL]:
     library = ctypes.CDLL(path, os.RTLD_DEEPBIND)
-    if name != "BLIS" or blis_kernels(library) != "generic":
+    if name != "BLIS":
         return {name: library}
     flags = Path("/proc/cpuinfo").read_text().split()
     usable = [kernels for kernels, flag in BLIS_KERNELS.items() if flag in flags]
-    return {f"BLIS/{k}": blis_held_to(k, library, path) for k in usable} or {name: library}
+    own = blis_kernels(library)
+    held = {f"BLIS/{k}": blis_held_to(k, library, path) for k in usable if k != own}
+    return held if held and own == "generic" else {f"BLIS/{own}": library} | held
 
 
 def rival_of(entrant: str) -> str:

@@ -75,6 +75,11 @@ def test_vectors_of_64_bytes_are_right_when_the_compiler_emulates_them(tmp_path)
     verify(tmp_path, target, sampled(names, target), vector_bytes=64, nontemporal=0)
 
 
+def test_realigned_rows_are_right_and_read_nothing_beyond_their_ends(tmp_path):
+    cases = [("gemv_simd", "c64"), ("gemv_simd", "i32"), ("gevm_simd", "f32"), ("gevm_simd", "c128")]
+    verify(tmp_path, SANITIZED, cases, realign=1, rows=2)
+
+
 def test_complex_alpha_and_beta_may_have_an_imaginary_part(tmp_path):
     cases = [("gemm_packed", "c64"), ("gemm_openmp", "c128")]
     cases += [("gemv_simd", "c128"), ("gevm_simd", "c64")]

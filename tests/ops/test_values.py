@@ -128,7 +128,7 @@ def test_an_i32_sum_is_exact_in_64_bits(tmp_path):
         ("gevm", {"block_bytes": 2048, "split_rows": 1}),
     ],
 )
-def test_the_way_back_through_a_matrix_gives_the_same_bits(tmp_path, op, knobs):
+def test_the_way_back_and_realigned_rows_give_the_same_bits(tmp_path, op, knobs):
     rng, m, n = seeded("back"), 403, 601  # several slabs for each thread
     taken, given = (n, m) if op == "gemv" else (m, n)
     a, x = (array("f", [rng.uniform(-1, 1) for _ in range(size)]) for size in (m * n, taken))
@@ -136,12 +136,16 @@ def test_the_way_back_through_a_matrix_gives_the_same_bits(tmp_path, op, knobs):
     variables = config | dtype_variables("f32") | {"m": m, "n": n}
     work_bytes = evaluate(manifest(f"{op}_simd").get("work_bytes", 0), variables)
     work = array("B", [0xFF] * 2 * (work_bytes + 4))
-    unit = Unit(op, "f32", config=config)
-    kernel = unit.function(tmp_path / "build", f"{op}_simd.c", "kernel", "values[8]")
-    outputs = [array("f", [math.nan] * given) for _ in range(2)]
-    for y in outputs:
+    units = [Unit(op, "f32", config=config | {"realign": realign}) for realign in (0, 1)]
+    plain, realigned = (
+        unit.function(tmp_path / str(i), f"{op}_simd.c", "kernel", "values[8]")
+        for i, unit in enumerate(units)
+    )
+    outputs = [array("f", [math.nan] * given) for _ in range(3)]
+    for kernel, y in zip((plain, plain, realigned), outputs, strict=True):
         dims, scalars = [array("l", [d]) for d in (m, n)], [array("f", [s]) for s in (1, 0)]
         kernel(*map(c_array, [*dims, scalars[0], a, dims[1], x, scalars[1], y, work]))
     wanted = DEFINITIONS[op](m, n, 1, memoryview(a), n, x, 0, [0] * given)
-    assert list(outputs[0]) == list(outputs[1]) == pytest.approx(list(wanted.values()), abs=1e-3)
+    assert outputs[0] == outputs[1] == outputs[2]
+    assert list(outputs[0]) == pytest.approx(list(wanted.values()), abs=1e-3)
     assert set(work[work_bytes:]) == {0xFF}

@@ -1,0 +1,34 @@
+/* Reads a row that starts anywhere by aligned loads, and shifts its elements into place. A load
+ * that straddles two cache lines costs as much as two, and with vectors as wide as a line, all do.
+ * AVX-512 makes the shift in one instruction. */
+#pragma once
+
+#include "vectors.h"
+
+struct row_reader {
+    const any_real *ahead; /* the first aligned address after the row's start */
+    vector held;           /* what was loaded last */
+    int_vector lanes;      /* of `held` and the next load, that make up a vector of the row */
+};
+
+static inline int rows_are_aligned(const T *a, long lda)
+{
+    return ((unsigned long)a | (unsigned long)lda * sizeof(T)) % VECTOR_BYTES == 0;
+}
+
+static INLINED struct row_reader start_reading(const T *row)
+{
+    lane_int offset = (lane_int)((unsigned long)row % VECTOR_BYTES / sizeof(real));
+    vector first = load(row);
+    return (struct row_reader){(const any_real *)row + LANES - offset,
+                               shuffle(first, first, (lane_numbers() - offset) & (LANES - 1)),
+                               lane_numbers() + offset};
+}
+
+/* The vector at element j, which goes up from 0 by WIDTH. The row must have one more after it. */
+static INLINED vector read_at(struct row_reader *reader, long j)
+{
+    vector before = reader->held;
+    reader->held = in_register(load((const T *)reader->ahead + j));
+    return shuffle(before, reader->held, reader->lanes);
+}
