@@ -269,11 +269,13 @@ TEST(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner)
     assert_true(displaces((struct lab){.disturbed = true}, 120, (struct incumbent){0}, "another"));
 }
 
-static bool is_noisy(const char *kernel, double stolen_share)
+static bool is_noisy(const char *name, bool has_knobs, double stolen_share)
 {
     struct lab lab = {.stolen_share = stolen_share};
     set_up(&lab, "exhaustive", (const int[]){0}, 0);
-    lab.spin = catalog_kernel(lab.catalog, kernel, NULL, NULL);
+    struct kernel kernel = *catalog_kernel(lab.catalog, name, NULL, NULL);
+    kernel.knob_count = has_knobs ? kernel.knob_count : 0;
+    lab.spin = &kernel;
     lab.plan.overrides.count = 0;
     search(&lab, 0);
     finish(&lab, NULL);
@@ -286,9 +288,10 @@ static bool is_noisy(const char *kernel, double stolen_share)
 
 TEST(test_stolen_time_is_noise_where_threads_wait_for_each_other)
 {
-    assert_true(is_noisy("pinned", 0.4));
-    assert_false(is_noisy("pinned", 0.1));
-    assert_false(is_noisy("spin", 0.4));
+    assert_true(is_noisy("pinned", true, 0.4));
+    assert_true(is_noisy("toucher", false, 0.4));
+    assert_false(is_noisy("pinned", true, 0.1));
+    assert_false(is_noisy("spin", true, 0.4));
 }
 
 TEST(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "tuner/catalog/source.h"
+
 enum { FEWEST_QUIET_ROUNDS = 6, ROUNDS_TO_DISPLACE = 8, MAX_TIES = 16 };
 
 /* Times that were not taken side by side must differ by this much to be told apart. */
@@ -157,14 +159,21 @@ static void list_kernels(const struct ranking *ranking, struct outcome *outcome)
           by_measured_time);
 }
 
+/* With no `threads` knob, a parallel region has all the cores. */
+static bool is_team(const struct candidate *candidate)
+{
+    int64_t threads = candidate_threads(candidate, 0);
+    return threads ? threads > 1 : source_has_directive(candidate->kernel->source, "pragma", "omp");
+}
+
 /* A lone thread's samples mostly fall between a hypervisor's interruptions. A team waits for each,
  * so it looks slow in every round, and one thread wins for the wrong reason. */
 static bool was_team_robbed(const struct field *field)
 {
     bool has_team = false;
     for (size_t i = 0; i < field->count; i++)
-        has_team |= was_played(&field->finalists[i]) &&
-                    candidate_threads(&field->finalists[i].measured.candidate, 1) > 1;
+        has_team |=
+            was_played(&field->finalists[i]) && is_team(&field->finalists[i].measured.candidate);
     return has_team && field->stolen_share > largest_quiet_steal;
 }
 
