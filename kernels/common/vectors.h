@@ -41,6 +41,15 @@ static INLINED vector in_register(vector x)
     return x;
 }
 
+/* On x86, holds a vector in its register up to here. */
+static INLINED void keep_register(vector x)
+{
+    (void)x;
+#ifdef __SSE2__
+    __asm__ volatile("" : : "v"(x));
+#endif
+}
+
 /* A non-temporal store, to an aligned address. It passes the caches by, so the line is not read
  * before it is written. Only x86 gets one: ARM's cores see a run of whole lines for themselves. */
 static inline void store_past_caches(T *to, vector value)

@@ -28,19 +28,6 @@ static inline long room_for_thread(const struct product *whole)
     return round_up(room_for_b(whole) + for_a, 4096 / sizeof(T));
 }
 
-/* A tile takes long enough for its lines of C to arrive from memory. */
-static INLINED void prefetch_tile(const struct product *tile, int rows, int columns)
-{
-    const T *row = tile->c;
-    ROLLED
-    for (int i = 0; i < rows; i++, row += tile->ldc) {
-        UNROLLED
-        for (int j = 0; j < columns; j += LINE)
-            __builtin_prefetch(row + j, 1);
-        __builtin_prefetch(row + columns - 1, 1);
-    }
-}
-
 /* For the block after the one at column j. It may lie outside B, which does a prefetch no harm. */
 static inline struct scout scout_after(const struct product *slab, long j, long nc)
 {

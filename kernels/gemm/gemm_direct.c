@@ -1,18 +1,17 @@
 /* gemm built for one shape. The tiles at the edges of C then have code of their own, with masks, so
  * nothing needs padding, and an operand is packed only where that pays. */
+#define PREFETCH_C (1L * SHAPE_M * SHAPE_N > (256 << 10) / DTYPE_BYTES) /* B may push it from L2   \
+                                                                         */
 #include "team.h"
 
 enum {
     LAST_ROWS = SHAPE_M % MR,
     LAST_COLUMNS = SHAPE_N % NR,
-    C_IS_FAR = 1L * SHAPE_M * SHAPE_N > (1 << 20) / sizeof(T), /* from L2 */
 };
 
 static INLINED void multiply_rows(struct product *strip, struct scout *scout, int rows)
 {
     for (long left = strip->n; SHAPE_N >= NR && left >= NR; left -= NR) {
-        if (C_IS_FAR)
-            prefetch_tile(strip, rows, NR);
         multiply_tile(strip, scout, rows, NR, rows, NR);
         strip->b += PACK_B ? b_panel_size(strip->k) : b_offset(0, NR, strip->ldb);
         strip->c += NR;

@@ -5,15 +5,14 @@
 #define FOLD 1
 #define PREFETCH_BLOCK 0
 #define PREFETCH_ROWS 0
+#define PREFETCH_C 1
 #include "team.h"
 
 SEPARATE static void multiply_strip(struct product *strip, struct scout *scout)
 {
     long left = strip->n;
-    for (; left >= NR; left -= NR, strip->b += b_panel_size(strip->k), strip->c += NR) {
-        prefetch_tile(strip, MR, NR);
+    for (; left >= NR; left -= NR, strip->b += b_panel_size(strip->k), strip->c += NR)
         multiply_tile(strip, scout, MR, NR, strip->m, NR);
-    }
     for (; left > 0; left -= WIDTH, strip->b += WIDTH, strip->c += WIDTH)
         multiply_tile(strip, scout, MR, WIDTH, strip->m, left);
 }

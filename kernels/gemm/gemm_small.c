@@ -7,6 +7,7 @@
 #define PREFETCH_B 0
 #define PREFETCH_BLOCK 0
 #define PREFETCH_ROWS 0
+#define PREFETCH_C 0
 #include "packing.h"
 #if STACK
 #include "stacked_rows.h"

@@ -13,27 +13,7 @@
 #pragma once
 
 #include "../common/partial_vectors.h"
-#include "product.h"
-
-enum {
-    SPAN = WIDTH / FOLD,   /* columns in a vector of sums */
-    NR = NV * SPAN,        /* columns of a tile */
-    CHUNK = UNROLL * FOLD, /* terms in a turn of the inner loop */
-    GROUP = 4,             /* rows of A that share a pointer, lest the registers run out */
-    GROUPS = (MR + GROUP - 1) / GROUP,
-    BUSY_SUMS = 8,
-};
-
-/* Hides where a value came from. GCC would else keep a pointer for each address that a loop reads,
- * and run out of registers. */
-#define OPAQUE(x)                                                                                  \
-    ({                                                                                             \
-        __auto_type hidden = (x);                                                                  \
-        __asm__("" : "+r"(hidden));                                                                \
-        hidden;                                                                                    \
-    })
-#define RARELY(condition) __builtin_expect(condition, 0)
-#define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
+#include "tile_prefetch.h"
 
 #if DTYPE_F64 || DTYPE_C128
 #define FMA "vfmadd231pd "
@@ -110,58 +90,6 @@ static INLINED vector multiply_add_from(vector sum, const any_real *a, vector b,
 #endif
 }
 
-/* Where a tile has got to in its operands. Distances are in bytes. */
-struct cursor {
-    const char *a[GROUPS], *b;
-    long in_group[GROUP]; /* from a[] to each of its rows */
-    long a_row, a_step, b_step, b_vector;
-};
-
-static INLINED struct cursor start_of(const struct product *x)
-{
-    long size = sizeof(T), lda = PACK_A ? (TRANS_A ? MR : CHUNK) : x->lda;
-    struct cursor at;
-    at.b = (const char *)x->b;
-    at.a_row = a_offset(1, 0, lda) * size;
-    at.a_step = a_offset(0, FOLD, lda) * size;
-    at.b_step = PACK_B ? NV * VECTOR_BYTES : b_offset(FOLD, 0, x->ldb) * size;
-    at.b_vector = PACK_B ? VECTOR_BYTES : b_offset(0, SPAN, x->ldb) * size;
-    UNROLLED
-    for (int group = 0; group < GROUPS; group++)
-        at.a[group] = (const char *)x->a + group * GROUP * at.a_row;
-    UNROLLED
-    for (int i = 0; i < GROUP; i++)
-        at.in_group[i] = UNLESS_CONSTANT(i * at.a_row);
-    return at;
-}
-
-static INLINED const char *row_of_a(const struct cursor *at, int i)
-{
-    if (__builtin_constant_p(at->a_row))
-        return at->a[0] + i * at->a_row;
-    return at->a[i / GROUP] + at->in_group[i % GROUP];
-}
-
-static INLINED void advance(struct cursor *at, long a_bytes, long b_bytes)
-{
-    UNROLLED
-    for (int group = 0; group < GROUPS; group++)
-        at->a[group] = OPAQUE(at->a[group] + a_bytes);
-    at->b = OPAQUE(at->b + b_bytes);
-}
-
-/* A distance that is known goes into the instructions that load, and one that is not is added at
- * each step. These give the part of each kind. */
-static INLINED long known(long distance)
-{
-    return __builtin_constant_p(distance) ? distance : 0;
-}
-
-static INLINED long unknown(long distance)
-{
-    return distance - known(distance);
-}
-
 /* Adds `terms` terms, which is FOLD but at the end of k, to every sum. */
 static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int rows, int columns,
                              int terms)
@@ -189,48 +117,11 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
         for (int v = 0; v * SPAN < columns; v++)
             sums[i][v] = multiply_add(sums[i][v], a, b[v], (columns - v * SPAN) * FOLD);
     }
+    /* If B's registers were free by the last row, GCC would move its sums into them, and back. */
+    UNROLLED
+    for (int v = 0; v * SPAN < columns; v++)
+        keep_register(b[v]);
     advance(at, unknown(at->a_step), unknown(at->b_step));
-}
-
-/* The part of the next panel of A that matches this chunk, into L2. */
-static INLINED void prefetch_next_panel(const struct cursor *at, const struct product *x, int rows)
-{
-    enum { PACKED_LINES = (MR * CHUNK + LINE - 1) / LINE };
-    int count = PACK_A ? PACKED_LINES : TRANS_A ? UNROLL : rows;
-    struct cursor ahead = *at;
-    advance(&ahead, (PACK_A ? MR * x->k : TRANS_A ? LINE : MR * x->lda) * (long)sizeof(T), 0);
-    UNROLLED
-    for (int i = 0; i < count; i++)
-        __builtin_prefetch(PACK_A    ? ahead.a[0] + i * 64
-                           : TRANS_A ? ahead.a[0] + i * at->a_step
-                                     : row_of_a(&ahead, i),
-                           0, 2);
-}
-
-/* A walk along the stored rows of the next block of B, in bytes. With few rows in C, B comes from
- * memory as fast as it can be used, and memory is fastest when it is read in order. */
-struct scout {
-    const char *row;
-    long offset, length, stride;
-};
-
-/* Goes as far as the tiles of one strip use up in a chunk, and prefetches that into L2. */
-static INLINED void move_scout(struct scout *scout)
-{
-#if PREFETCH_BLOCK
-    enum { STRIPS = (SHAPE_M + MR - 1) / MR };
-    enum { PACE = (UNROLL * NV * VECTOR_BYTES + STRIPS - 1) / STRIPS };
-    UNROLLED
-    for (int i = 0; i < PACE; i += 64)
-        __builtin_prefetch(scout->row + scout->offset + i, 0, 2);
-    scout->offset += PACE;
-    if (scout->offset >= scout->length) {
-        scout->offset = 0;
-        scout->row += scout->stride;
-    }
-#else
-    (void)scout;
-#endif
 }
 
 /* Two units that each take four cycles over a multiply-add need eight sums to keep busy. A smaller
@@ -252,8 +143,11 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x, struct
     enum { OTHER_ROWS = PACK_A && !TRANS_A ? (MR - 1) * CHUNK * sizeof(T) : 0 };
     struct cursor at = start_of(x);
     unsigned long depth = (unsigned long)x->k;
+    struct c_fetch fetch = start_c_fetch(x, rows, columns);
     ROLLED
     for (unsigned long left = depth / CHUNK; left > 0; left--) {
+        if (PREFETCH_C && RARELY(left == fetch.due))
+            fetch_row_of_c(&fetch, x->ldc, columns);
         if (PREFETCH_A)
             prefetch_next_panel(&at, x, rows);
         move_scout(scout);
