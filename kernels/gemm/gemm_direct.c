@@ -1,7 +1,8 @@
 /* gemm built for one shape. The tiles at the edges of C then have code of their own, with masks, so
  * nothing needs padding, and an operand is packed only where that pays. */
-#define PREFETCH_C (1L * SHAPE_M * SHAPE_N > (256 << 10) / DTYPE_BYTES) /* B may push it from L2   \
-                                                                         */
+
+/* A block of B may push a C of this size out of L2. */
+#define PREFETCH_C (1L * SHAPE_M * SHAPE_N > (256 << 10) / DTYPE_BYTES)
 #include "team.h"
 
 enum {

@@ -106,7 +106,13 @@ def test_a_manifests_hints_come_after_the_default_and_the_neighbours(own):
     put(own, "/kernels/padded", negator("negate", head="/* PAD */", hints=hints, **space))
     own.tune(op="negate", n=100, knobs={"pad": 123})
     result = own.tune(op="negate", n=120, max_trials=5)
-    assert [trial["config"]["pad"] for trial in own.trials(result["job"])] == [500, 123, 5, 501, 120]
+    assert [trial["config"]["pad"] for trial in own.trials(result["job"])] == [
+        500,
+        123,
+        5,
+        501,
+        120,
+    ]
 
 
 def test_misses_are_counted_until_they_are_tuned(own):

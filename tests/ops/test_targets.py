@@ -76,7 +76,12 @@ def test_vectors_of_64_bytes_are_right_when_the_compiler_emulates_them(tmp_path)
 
 
 def test_realigned_rows_are_right_and_read_nothing_beyond_their_ends(tmp_path):
-    cases = [("gemv_simd", "c64"), ("gemv_simd", "i32"), ("gevm_simd", "f32"), ("gevm_simd", "c128")]
+    cases = [
+        ("gemv_simd", "c64"),
+        ("gemv_simd", "i32"),
+        ("gevm_simd", "f32"),
+        ("gevm_simd", "c128"),
+    ]
     verify(tmp_path, SANITIZED, cases, realign=1, rows=2)
 
 
