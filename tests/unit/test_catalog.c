@@ -100,16 +100,23 @@ TEST(test_a_fault_in_an_op_names_the_file_and_the_field)
                      cases[i][1]);
 }
 
-/* The untuned config for n = 10 and the number of configs, or why there is none. */
+/* That of load_kernel's kernel, for n = 10. */
+static struct kernel_space *space_of(const struct catalog *catalog,
+                                     const struct overrides *overrides, struct error *error)
+{
+    assert_that(catalog->fault_count == 0, "%s", catalog->faults[0].error.message);
+    const struct kernel *kernel = catalog_kernel(catalog, "mine", NULL, NULL);
+    struct problem problem = {kernel->op, TYPE_F64, .dims = {10}};
+    return kernel_space_create(kernel, &problem, &facts, overrides, error);
+}
+
+/* The untuned config and the number of configs, or why there is none. */
 static void assert_space(void **state, const char *fields, const struct overrides *overrides,
                          const char *expected)
 {
     struct catalog *catalog = load_kernel(state, fields);
-    assert_that(catalog->fault_count == 0, "%s", catalog->faults[0].error.message);
-    const struct kernel *kernel = catalog_kernel(catalog, "mine", NULL, NULL);
-    struct problem problem = {kernel->op, TYPE_F64, .dims = {10}};
     struct error result;
-    struct kernel_space *space = kernel_space_create(kernel, &problem, &facts, overrides, &result);
+    struct kernel_space *space = space_of(catalog, overrides, &result);
     if (space) {
         struct candidate untuned;
         kernel_space_candidate(space, &space->untuned, &untuned);
@@ -165,11 +172,8 @@ TEST(test_a_hint_changes_the_default_config_and_what_follows_from_it)
                     "`constraints`: [`b >= a`], `default`: {`a`: 2, `b`: `2 * a`}, `hints`: [%s]",
                     cases[i][0]);
         struct catalog *catalog = load_kernel(state, fields);
-        assert_that(catalog->fault_count == 0, "%s", catalog->faults[0].error.message);
-        const struct kernel *kernel = catalog_kernel(catalog, "mine", NULL, NULL);
-        struct problem problem = {kernel->op, TYPE_F64, .dims = {10}};
         struct error error;
-        struct kernel_space *space = kernel_space_create(kernel, &problem, &facts, NULL, &error);
+        struct kernel_space *space = space_of(catalog, NULL, &error);
         struct candidate hinted;
         struct point point = {0};
         bool applies = kernel_space_hint(space, 0, &point);
