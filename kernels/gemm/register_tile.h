@@ -149,7 +149,7 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x, struct
         if (PREFETCH_C && RARELY(left == fetch.due))
             fetch_row_of_c(&fetch, x->ldc, columns);
         if (PREFETCH_A)
-            prefetch_next_panel(&at, x, rows);
+            prefetch_next_panel(&at, x, left);
         move_scout(scout);
         UNROLLED
         for (int step = 0; step < UNROLL; step++)

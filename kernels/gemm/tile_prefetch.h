@@ -4,19 +4,20 @@
 
 #include "tile_cursor.h"
 
-/* The part of the next panel of A that matches this chunk, into L2. */
-static INLINED void prefetch_next_panel(const struct cursor *at, const struct product *x, int rows)
+/* The part of the next panel of A that matches this chunk, into L2. A line of a row that is read
+ * where it lies lasts for several chunks, so the rows take turns. */
+static INLINED void prefetch_next_panel(const struct cursor *at, const struct product *x,
+                                        unsigned long chunk)
 {
+    enum { TURNS = (LINE + CHUNK - 1) / CHUNK, ROWS_IN_TURN = (MR + TURNS - 1) / TURNS };
     enum { PACKED_LINES = (MR * CHUNK + LINE - 1) / LINE };
-    int count = PACK_A ? PACKED_LINES : TRANS_A ? UNROLL : rows;
-    struct cursor ahead = *at;
-    advance(&ahead, (PACK_A ? MR * x->k : TRANS_A ? LINE : MR * x->lda) * (long)sizeof(T), 0);
+    long size = sizeof(T), row = MR + (long)(chunk % TURNS) * ROWS_IN_TURN;
+    long start = PACK_A ? MR * x->k * size : TRANS_A ? LINE * size : row * at->a_row;
+    long step = PACK_A ? LINE * size : TRANS_A ? at->a_step : at->a_row;
+    const char *first = OPAQUE(at->a[0] + start);
     UNROLLED
-    for (int i = 0; i < count; i++)
-        __builtin_prefetch(PACK_A    ? ahead.a[0] + i * 64
-                           : TRANS_A ? ahead.a[0] + i * at->a_step
-                                     : row_of_a(&ahead, i),
-                           0, 2);
+    for (int i = 0; i < (PACK_A ? PACKED_LINES : TRANS_A ? UNROLL : ROWS_IN_TURN); i++)
+        __builtin_prefetch(first + i * step, 0, 2);
 }
 
 /* A walk along the stored rows of the next block of B, in bytes. With few rows in C, B comes from
