@@ -11,8 +11,10 @@ static INLINED void prefetch_next_panel(const struct cursor *at, const struct pr
 {
     enum { TURNS = (LINE + CHUNK - 1) / CHUNK, ROWS_IN_TURN = (MR + TURNS - 1) / TURNS };
     enum { PACKED_LINES = (MR * CHUNK + LINE - 1) / LINE };
-    long size = sizeof(T), row = MR + (long)(chunk % TURNS) * ROWS_IN_TURN;
-    long start = PACK_A ? MR * x->k * size : TRANS_A ? LINE * size : row * at->a_row;
+    long size = sizeof(T);
+    long start = PACK_A    ? MR * x->k * size
+                 : TRANS_A ? LINE * size
+                           : (MR + (long)(chunk % TURNS) * ROWS_IN_TURN) * at->a_row;
     long step = PACK_A ? LINE * size : TRANS_A ? at->a_step : at->a_row;
     const char *first = OPAQUE(at->a[0] + start);
     UNROLLED
