@@ -4,16 +4,10 @@
 #pragma once
 
 #include "packing.h"
-#include "progress.h"
+#include "team.h"
 
 /* Up to MR rows of C, whose operands are packed if they are to be. The kernel defines it. */
 static void multiply_strip(struct product *strip, struct scout *scout);
-
-/* Equal blocks of about `limit` or less, so that the last is not a sliver. */
-static inline long block_size(long length, long limit, long unit)
-{
-    return round_up(length <= limit ? length : ceil_div(length, ceil_div(length, limit)), unit);
-}
 
 /* The elements that a thread packs into, no more than work_bytes in the manifests allows for. */
 static inline long room_for_b(const struct product *whole)
@@ -21,11 +15,10 @@ static inline long room_for_b(const struct product *whole)
     return PACK_B * round_up((lesser(NC, whole->n) + NR) * (lesser(KC, whole->k) + CHUNK), LINE);
 }
 
-/* In whole pages, so that each thread is the first to touch its own, and they lie near its core. */
-static inline long room_for_thread(const struct product *whole)
+static inline long room_for_share(const struct product *whole)
 {
     long for_a = PACK_A * (lesser(MC, whole->m) + MR) * (lesser(KC, whole->k) + CHUNK);
-    return round_up(room_for_b(whole) + for_a, 4096 / sizeof(T));
+    return room_for_b(whole) + for_a;
 }
 
 /* For the block after the one at column j. It may lie outside B, which does a prefetch no harm. */
@@ -88,7 +81,7 @@ static inline void multiply_slab(const struct product *slab, long nc, struct pan
     }
 }
 
-/* One share, or what other threads leave of it. With k = 0 it still goes over C once. */
+/* With k = 0 it still goes over C once. */
 SEPARATE static void multiply_blocks(const struct product *share, struct progress *shared,
                                      T *packed_a, T *packed_b)
 {
@@ -103,4 +96,10 @@ SEPARATE static void multiply_blocks(const struct product *share, struct progres
             multiply_slab(&slab, nc, (struct panels){.a = packed_a, .b = packed_b}, &walk);
         }
     }
+}
+
+static inline void multiply_share(const struct product *whole, const struct product *share,
+                                  struct progress *shared, T *room)
+{
+    multiply_blocks(share, shared, room + room_for_b(whole), room);
 }

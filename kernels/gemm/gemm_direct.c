@@ -3,7 +3,7 @@
 
 /* A block of B may push a C of this size out of L2. */
 #define PREFETCH_C (1L * SHAPE_M * SHAPE_N > (256 << 10) / DTYPE_BYTES)
-#include "team.h"
+#include "blocks.h"
 
 enum {
     LAST_ROWS = SHAPE_M % MR,

@@ -6,7 +6,7 @@
 #define PREFETCH_BLOCK 0
 #define PREFETCH_ROWS 0
 #define PREFETCH_C 1
-#include "team.h"
+#include "blocks.h"
 
 SEPARATE static void multiply_strip(struct product *strip, struct scout *scout)
 {

@@ -96,7 +96,7 @@ static inline T *packed_column(T *panels, long size, unsigned long j)
 SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long ldb, long depth,
                                   long columns)
 {
-    enum { BAND = 8 * FOLD }; /* rows at once: few enough for the prefetcher to follow them all */
+    enum { AT_ONCE = 8 * FOLD }; /* rows at once: few enough for the prefetcher to follow them all */
     long size = b_panel_size(depth);
     vector patch[PATCH];
     for (long j = 0; TRANS_B && j < columns; j += SPAN) {
@@ -109,11 +109,11 @@ SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long 
                     store(to + (p + i * FOLD) * NR, patch[i]);
         }
     }
-    for (long first = 0; !TRANS_B && first < depth; first += BAND) {
+    for (long first = 0; !TRANS_B && first < depth; first += AT_ONCE) {
         for (long j = 0; j < columns; j += WIDTH) {
             ROLLED
-            for (long p = first; p < lesser(first + BAND, depth); p += FOLD) {
-                __builtin_prefetch(b + (p + BAND) * ldb + j, 0, 2);
+            for (long p = first; p < lesser(first + AT_ONCE, depth); p += FOLD) {
+                __builtin_prefetch(b + (p + AT_ONCE) * ldb + j, 0, 2);
                 load_patch(patch, b + p * ldb + j, ldb, FOLD == 1 ? 1 : depth - p, columns - j);
                 UNROLLED
                 for (int i = 0; i < PATCH; i++)

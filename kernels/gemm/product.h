@@ -11,6 +11,12 @@ struct product {
     long lda, ldb, ldc;
 };
 
+/* Equal blocks of about `limit` or less, so that the last is not a sliver. */
+static inline long block_size(long length, long limit, long unit)
+{
+    return round_up(length <= limit ? length : ceil_div(length, ceil_div(length, limit)), unit);
+}
+
 /* The part from C[i][j] and term p on, and at most m by n by k in size. */
 static inline struct product part_of(struct product x, long i, long j, long p, long m, long n,
                                      long k)

@@ -2,7 +2,15 @@
  * packs for itself, so there are no barriers. SPLIT is the sum of the dims that may be cut. */
 #pragma once
 
-#include "blocks.h"
+#include "../common/partial_vectors.h"
+#include "progress.h"
+#include "tile_cursor.h"
+
+/* The kernel defines these: how many elements of `work` a thread needs, and the product of one
+ * share, or of what other threads leave of it. With k = 0 that must still scale C by beta. */
+static inline long room_for_share(const struct product *whole);
+static inline void multiply_share(const struct product *whole, const struct product *share,
+                                  struct progress *shared, T *room);
 
 enum { SPLIT_M = 1, SPLIT_N = 2, SPLIT_K = 4 };
 
@@ -43,7 +51,13 @@ static inline struct grid choose_grid(const struct product *x)
     return best;
 }
 
-/* Layers of k after the first leave their sums in `work`, after what the threads pack. */
+/* In whole pages, so that each thread is the first to touch its own, and they lie near its core. */
+static inline long room_for_thread(const struct product *whole)
+{
+    return round_up(room_for_share(whole), 4096 / sizeof(T));
+}
+
+/* Layers of k after the first leave their sums in `work`, after the threads' own room. */
 static inline T *sums_of_layer(const struct product *whole, long layer, T *work)
 {
     return work + THREADS * room_for_thread(whole) + (layer - 1) * whole->m * whole->n;
@@ -74,12 +88,11 @@ SEPARATE static void multiply_shares(const struct product *whole, struct grid gr
                                      struct progress *progress, T *work)
 {
     long count = grid.rows * grid.columns * grid.layers;
-    T *packed_b = work + own * room_for_thread(whole);
+    T *room = work + own * room_for_thread(whole);
     for (long turn = 0; turn < (progress ? count : 1); turn++) {
         long index = own + turn < count ? own + turn : own + turn - count;
         struct product share = share_at(whole, grid, index, work);
-        multiply_blocks(&share, progress ? progress + index : 0, packed_b + room_for_b(whole),
-                        packed_b);
+        multiply_share(whole, &share, progress ? progress + index : 0, room);
     }
 }
 
@@ -100,7 +113,7 @@ static inline void add_layers(const struct product *whole, long layers, T *work)
 static inline void multiply_in_team(struct product whole, T *work)
 {
     if (THREADS == 1) { /* even a team of one costs a third of a microsecond */
-        multiply_blocks(&whole, 0, work + room_for_b(&whole), work);
+        multiply_share(&whole, &whole, 0, work);
         return;
     }
     struct grid grid = choose_grid(&whole);

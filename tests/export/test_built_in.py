@@ -36,6 +36,7 @@ def test_gemm_is_right_for_every_shape(gemm, shape, padding, beta):
         ("gemm_small", None, (5, 7, 19), True),
         ("gemm_direct", {"threads": [1, 2], "split": [1, 4]}, (9, 21, 135), False),
         ("gemm_direct", {"fold": 2, "pack_a": 1, "pack_b": 1}, (37, 6, 35), True),
+        ("gemm_wide", {"threads": [1, 2], "split": [2, 4]}, (2, 1031, 517), False),
     ],
 )
 def test_a_build_for_one_shape_takes_any_strides_and_leaves_other_shapes_to_the_general_kernel(

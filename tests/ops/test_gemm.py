@@ -1,4 +1,4 @@
-"""The three gemm kernels that compete: every value of every knob, on ragged shapes, for each kind
+"""The gemm kernels that compete: every value of every knob, on ragged shapes, for each kind
 of CPU. They are built alone, so that buffers can end at a page that may not be touched."""
 
 import os
@@ -43,6 +43,7 @@ def draw_case(rng, kernel, target):
         dtype = rng.choice(cpu_dtypes("gemm"))
         options = {"trans_a": rng.random() < 0.3, "trans_b": rng.random() < 0.3}
         shape = {dim: rng.randint(1, rng.choice([12, 40, 128, 128])) for dim in "mnk"}
+        shape["n"] += 256 * (kernel["name"] == "gemm_wide")
         variables = target.facts | SMALL_CACHES | dtype_variables(dtype) | options | shape
         config = {
             knob: rng.choice(SMALL_BLOCKS.get(knob) or evaluate(values, variables))
@@ -65,6 +66,8 @@ def traits(case):
     found |= {("a", unit.options["trans_a"], config.get("pack_a"), is_complex)}
     found |= {("b", unit.options["trans_b"], config.get("pack_b"), is_complex, is_folded)}
     found |= {("ragged fold", target)} if shape["k"] % config.get("fold", 1) else set()
+    if "band" in config:
+        found |= {("ragged band", shape["k"] % config["band"] > 0, config["split"] >= 4)}
     return found
 
 
@@ -72,13 +75,11 @@ def narrow_cases(name):
     """A few rows with a long, ragged k, so that a tile has copies. The steps of a narrow B take
     one, two, three and four vectors, whole or not."""
     kernel, options = manifest(name), {"trans_a": False, "trans_b": False}
-    if name == "gemm_packed":
-        return
     shapes = {
         "gemm_small": [("f32", 3, 1, 2), ("c64", 1, 3, 1)],
         "gemm_direct": [("f64", 1, 3, 8), ("i32", 2, 7, 2), ("f32", 1, 4, 16)],
     }
-    for target, (dtype, m, n, fold) in zip(cycle(TARGETS), shapes[name]):
+    for target, (dtype, m, n, fold) in zip(cycle(TARGETS), shapes.get(name, [])):
         shape = {"m": m, "n": n, "k": 32 * fold + 4 * fold - 1}
         variables = target.facts | dtype_variables(dtype) | options | shape
         width = target.simd_bytes // variables["dtype_bytes"]
@@ -103,7 +104,7 @@ def covering_cases(name):
     return chosen + drawn[: 30 if SWEEP else 0]
 
 
-@pytest.mark.parametrize("name", ["gemm_small", "gemm_direct", "gemm_packed"])
+@pytest.mark.parametrize("name", ["gemm_small", "gemm_direct", "gemm_wide", "gemm_packed"])
 def test_every_knob_value_is_right_and_stays_in_bounds(tmp_path, name):
     def verify(index):
         target, unit, shape = cases[index]
@@ -159,6 +160,14 @@ def test_threads_that_share_strips_lose_no_term(tmp_path, trans_a):
     )
 
 
+def test_threads_with_no_band_of_their_own_add_nothing(tmp_path):
+    """Five threads for two bands of k, of which the second is ragged."""
+    config = {"vector_bytes": 16, "mr": 2, "nv": 2, "band": 16, "prefetch_b": 0}
+    config |= {"threads": 5, "split": 4, "nc": 40}
+    unit = Unit("gemm", "f32", {"trans_a": False, "trans_b": False}, config)
+    unit.verify(tmp_path / "unit", TARGETS[0], manifest("gemm_wide"), [{"m": 3, "n": 99, "k": 19}])
+
+
 def default_config(kernel, variables):
     """As the daemon finds it: each knob takes the listed value nearest to its default."""
     config = {}
@@ -171,14 +180,14 @@ def default_config(kernel, variables):
 @pytest.mark.parametrize("target", [*X86.values(), AARCH64], ids=["AVX-512", "AVX2", "SSE", "NEON"])
 def test_defaults_are_legal_as_they_stand_on_every_cpu_and_shape(target):
     rng = seeded(target.flags)
-    kernels = [manifest(f"gemm_{name}") for name in ("small", "direct", "packed")]
+    kernels = [manifest(f"gemm_{name}") for name in ("small", "direct", "wide", "packed")]
     for _ in range(200):
         variables = target.facts | dtype_variables(rng.choice(cpu_dtypes("gemm")))
         variables |= {dim: round(2 ** rng.uniform(0, rng.choice([6, 13]))) for dim in "mnk"}
         variables |= {"trans_a": rng.random() < 0.3, "trans_b": rng.random() < 0.3}
         variables |= {"cores": rng.choice([1, 2, 64])}
-        small, direct, packed = kernels
-        takers = [each for each in (small, direct) if evaluate(each["constraints"][0], variables)]
+        *specialized, packed = kernels
+        takers = [each for each in specialized if evaluate(each["constraints"][0], variables)]
         assert takers or max(variables[dim] for dim in "mnk") > 2048, variables
         for kernel in [*takers, packed]:
             config = default_config(kernel, variables)

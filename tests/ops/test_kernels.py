@@ -48,7 +48,7 @@ def test_kernels_are_right_on_random_shapes_and_configs(honed, op):
     for name, kernel in kernels.items():
         if kernel["library"] and kernel["unavailable"]:
             continue
-        if name in ("gemm_small", "gemm_direct"):  # a build for each shape: see test_gemm.py
+        if name in ("gemm_small", "gemm_direct", "gemm_wide"):  # built per shape: see test_gemm.py
             continue
         rng = seeded(name)
         dtypes = [dtype for dtype in covered_dtypes(op) if dtype in kernel["dtypes"]]
