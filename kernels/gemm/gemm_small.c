@@ -13,6 +13,12 @@
 #include "stacked_rows.h"
 #endif
 
+#ifdef __clang__
+#define AS_DECLARED SEPARATE
+#else
+#define AS_DECLARED __attribute__((noipa))
+#endif
+
 enum { LAST_ROWS = SHAPE_M % MR, LAST_COLUMNS = SHAPE_N % NR };
 
 static INLINED void multiply_rows(struct product strip, int rows)
@@ -50,19 +56,28 @@ static INLINED void multiply(T alpha, const T *a, long lda, const T *b, long ldb
         multiply_rows(strip, LAST_ROWS);
 }
 
-SEPARATE static void multiply_strided(T alpha, const T *a, long lda, const T *b, long ldb, T beta,
-                                      T *c, long ldc)
+/* It keeps the kernel's own parameters, so that none has to move on the way to either. */
+AS_DECLARED static void multiply_strided(long m, long n, long k, T alpha, const T *a, long lda,
+                                         const T *b, long ldb, T beta, T *c, long ldc)
 {
+    (void)m, (void)n, (void)k;
     multiply(alpha, a, lda, b, ldb, beta, c, ldc);
+}
+
+/* The empty statement keeps GCC from joining several tests, which would cost registers. */
+static INLINED long has_gaps(long stride, long length)
+{
+    __asm__ volatile("");
+    return RARELY(stride != length);
 }
 
 void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
             T *c, long ldc, void *work)
 {
     enum { LDA = TRANS_A ? SHAPE_M : SHAPE_K, LDB = TRANS_B ? SHAPE_K : SHAPE_N, LDC = SHAPE_N };
-    (void)m, (void)n, (void)k, (void)work;
-    if (RARELY(lda != LDA) || RARELY(ldb != LDB) || RARELY(ldc != LDC)) {
-        multiply_strided(alpha, a, lda, b, ldb, beta, c, ldc);
+    (void)work;
+    if (has_gaps(lda, LDA) || has_gaps(ldb, LDB) || has_gaps(ldc, LDC)) {
+        multiply_strided(m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
         return;
     }
 #if STACK

@@ -12,7 +12,6 @@
  */
 #pragma once
 
-#include "../common/partial_vectors.h"
 #include "tile_prefetch.h"
 
 #if DTYPE_F64 || DTYPE_C128
@@ -21,11 +20,19 @@
 #define FMA "vfmadd231ps "
 #endif
 
+/* Whether the compiler knows a sum to be still 0, as in a loop that is unrolled whole. A plain
+ * product can then stand in for it, and no register has to be cleared. */
+static INLINED int starts_sum(vector sum, int count)
+{
+    return __builtin_constant_p(sum[0] == 0) && sum[0] == 0 && !fits_in_half(count);
+}
+
 /* Of the first `count` elements at least. On x86 the instruction is named: given the choice of its
  * three forms, GCC moves the sums from register to register, and spills a tile that would fit. */
 static INLINED vector multiply_add(vector sum, vector a, vector b, int count)
 {
-    (void)count;
+    if (starts_sum(sum, count))
+        return in_register(a * b);
 #if defined __FMA__ && !DTYPE_I32
     if (fits_in_half(count))
         __asm__ volatile(FMA "%t2, %t1, %t0" : "+v"(sum) : "v"(a), "v"(b));
@@ -78,6 +85,8 @@ static INLINED vector repeat_last_terms(const any_real *from, int terms)
 static INLINED vector multiply_add_from(vector sum, const any_real *a, vector b, int count)
 {
 #if defined __AVX512VL__ && !DTYPE_I32 && FOLD == 1
+    if (starts_sum(sum, count))
+        return in_register(*a * b);
     if (fits_in_half(count))
         __asm__ volatile(FMA "%1%{1to%c3%}, %t2, %t0"
                          : "+v"(sum)
@@ -98,7 +107,8 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
     UNROLLED
     for (int v = 0; v * SPAN < columns; v++) {
         const T *from = (const T *)(at->b + step * known(at->b_step) + v * at->b_vector);
-        b[v] = in_register(load_part(from, PACK_B ? WIDTH : TRANS_B ? terms : columns - v * WIDTH));
+        int early = overlap(v, columns), left = columns - v * WIDTH + early;
+        b[v] = in_register(load_part(from - early, PACK_B ? WIDTH : TRANS_B ? terms : left));
         if (PREFETCH_B && v * WIDTH % LINE == 0)
             __builtin_prefetch((const char *)from + PREFETCH_B);
         if (PREFETCH_ROWS && v * WIDTH % LINE == 0)
@@ -252,18 +262,21 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
         UNROLLED
         for (int i = 0; i < rows; i++, row = next_row(row, ldc)) {
             UNROLLED
-            for (int v = 0; v * WIDTH < columns; v++)
+            for (int v = 0; v * WIDTH < columns; v++) {
+                int j = v * WIDTH - overlap(v, columns);
                 if (i < m)
-                    sums[i * PARTS][v] +=
-                        times_vector(beta, load_part(row + v * WIDTH, n - v * WIDTH));
+                    sums[i * PARTS][v] += times_vector(beta, load_part(row + j, n - j));
+            }
         }
     }
     UNROLLED
     for (int i = 0; i < rows; i++, c = next_row(c, ldc)) {
         UNROLLED
-        for (int v = 0; v * WIDTH < columns; v++)
+        for (int v = 0; v * WIDTH < columns; v++) {
+            int j = v * WIDTH - overlap(v, columns);
             if (i < m)
-                store_part(c + v * WIDTH, sums[i * PARTS][v], n - v * WIDTH);
+                store_part(c + j, sums[i * PARTS][v], n - j);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 /* The shape of register_tile.h's tile, and its way through A and B. */
 #pragma once
 
-#include "../common/vectors.h"
+#include "../common/partial_vectors.h"
 #include "product.h"
 
 enum {
@@ -23,6 +23,14 @@ enum {
     })
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
+
+/* How many columns early vector v of a tile starts. A ragged last one overlaps the one before, and
+ * so needs no mask, unless B is packed or half a vector will do. Both get the same sums there. */
+static INLINED int overlap(int v, int columns)
+{
+    int left = columns - v * WIDTH;
+    return FOLD == 1 && !PACK_B && v > 0 && left < WIDTH && !fits_in_half(left) ? WIDTH - left : 0;
+}
 
 /* Where a tile has got to in its operands. Distances are in bytes. */
 struct cursor {

@@ -72,6 +72,14 @@ static const char team_support[] =
     "        omp_set_max_active_levels(saved.levels);\n"
     "}\n";
 
+static const char shortcut_support[] = "\n/* The empty statement keeps the compiler from joining "
+                                       "tests, which would cost registers. */\n"
+                                       "static inline long hone0_is(long dim, long value)\n"
+                                       "{\n"
+                                       "    __asm__ volatile(\"\");\n"
+                                       "    return __builtin_expect(dim == value, 1);\n"
+                                       "}\n";
+
 /* A library that it links may use OpenMP too. */
 static bool uses_openmp(const struct part *part)
 {
@@ -166,11 +174,11 @@ static void write_shortcuts(FILE *out, const struct bundle *bundle)
     for (size_t i = 0; i < bundle->order->winner_count; i++) {
         if (!is_bare(&bundle->parts[bundle->part_of[i]]))
             continue;
-        fputs("    if (__builtin_expect(1", out);
+        fputs("    if (1", out);
         for (size_t j = 0; j < op->dim_count; j++)
-            fprintf(out, " && %s == %" PRId64, op->args[bundle->dim_args[j]].name,
+            fprintf(out, " && hone0_is(%s, %" PRId64 ")", op->args[bundle->dim_args[j]].name,
                     bundle->order->winners[i].problem.dims[j]);
-        fputs(", 1)) {\n", out);
+        fputs(") {\n", out);
         write_call(out, bundle, bundle->part_of[i], "        ");
         fputs("        return;\n    }\n", out);
     }
@@ -188,6 +196,7 @@ void write_cpu_entry(FILE *out, const struct bundle *bundle)
     write_call(out, bundle, bundle->part_count - 1, "    ");
     fputs("}\n", out);
     write_dispatch(out, bundle);
+    fputs(shortcut_support, out);
     fprintf(out, "\n__attribute__((visibility(\"default\"), flatten)) void %s(",
             bundle->order->symbol);
     write_parameters(out, bundle);
