@@ -6,7 +6,6 @@
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
 #include "daemon/upstream/upstream.h"
-#include "daemon/winners/memo.h"
 
 static const char *const best_keys[] = {"kernel", "libraries", "exact", NULL};
 static const char *const no_keys[] = {NULL};
@@ -23,20 +22,22 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     const struct service *service = request->service;
     const struct node *node = service->node;
     struct lookup lookup;
-    enum match match = MATCH_NONE;
-    char *text = NULL;
+    struct recital recital;
     if (!lookup_query_read(node, request->query, best_keys, &lookup, error) ||
-        !memo_answer(service->memo, node, &lookup, &match, &text, error))
+        !memo_answer(service->memo, node, &lookup, &recital, error))
         return false;
-    if (match != MATCH_EXACT && reply_after_upstream(request, reply)) {
-        free(text);
+    bool is_exact = recital.match == MATCH_EXACT;
+    if (!is_exact && reply_after_upstream(request, reply)) {
+        free(recital.text);
         return true;
     }
-    metrics_note_lookup(node->metrics, match);
-    if (match != MATCH_EXACT)
+    metrics_note_lookup(node->metrics, recital.match);
+    if (!is_exact)
         misses_note(service->misses, &lookup.subject, node->devices);
-    reply->printed_json = text;
-    return text || lookup_query_explain_absence(node, &lookup, error);
+    reply->printed_json = recital.text;
+    reply->has_receipt = is_exact;
+    reply->receipt = recital.receipt;
+    return recital.text || lookup_query_explain_absence(node, &lookup, error);
 }
 
 bool get_history(const struct http_request *request, struct http_reply *reply, struct error *error)

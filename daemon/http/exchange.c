@@ -149,22 +149,39 @@ static bool handle(struct exchange *exchange)
     return false;
 }
 
+static void count_reply(const struct exchange *exchange, unsigned status, double began_s)
+{
+    const struct route *route = exchange->match.route;
+    metrics_note_request(exchange->service.node->metrics,
+                         route ? (size_t)(route - routes) : route_count, status,
+                         exchange->busy_s + clock_monotonic_s() - began_s);
+}
+
+static bool send_repeat(struct exchange *exchange)
+{
+    double began_s = clock_monotonic_s();
+    if (!(exchange->match.route->traits & ROUTE_REPEATS) ||
+        !repeats_send(exchange->desk->repeats, &exchange->service, exchange->waiter.connection))
+        return false;
+    count_reply(exchange, MHD_HTTP_OK, began_s);
+    return true;
+}
+
 static enum MHD_Result send_reply(struct exchange *exchange)
 {
     double began_s = clock_monotonic_s();
     struct waiter *waiter = &exchange->waiter;
-    const struct route *route = exchange->match.route;
     if (waiter->job_id && !waiter->failed)
         waiter->failed =
             !reply_with_job(&exchange->service, waiter->job_id, &exchange->reply, &waiter->error);
+    if (exchange->reply.has_receipt)
+        repeats_keep(exchange->desk->repeats, waiter->connection, &exchange->reply);
     crowd_spare(waiter->connection, false);
     unsigned status = waiter->failed ? error_status(&waiter->error) : exchange->reply.status;
     enum MHD_Result result = waiter->failed ? respond_with_error(waiter->connection, &waiter->error,
                                                                  exchange->match.allowed)
                                             : respond(waiter->connection, &exchange->reply);
-    metrics_note_request(exchange->service.node->metrics,
-                         route ? (size_t)(route - routes) : route_count, status,
-                         exchange->busy_s + clock_monotonic_s() - began_s);
+    count_reply(exchange, status, began_s);
     return result;
 }
 
@@ -216,9 +233,11 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
         return read_head(exchange, method, path, has_lost_query);
     }
     struct waiter *waiter = &exchange->waiter;
-    if (*size == 0)
-        return !waiter->failed && !exchange->handled && handle(exchange) ? MHD_YES
-                                                                         : send_reply(exchange);
+    if (*size == 0) {
+        bool is_new = !waiter->failed && !exchange->handled;
+        return is_new && (send_repeat(exchange) || handle(exchange)) ? MHD_YES
+                                                                     : send_reply(exchange);
+    }
     waiter->failed = waiter->failed || !keep_body(exchange, data, *size);
     exchange->length += *size;
     *size = 0;

@@ -8,7 +8,7 @@
 
 const struct route routes[] = {
     {"POST", "/bench", post_bench, KEYS(NULL), ROUTE_WAITS},
-    {"GET", "/best", get_best, NULL, 0},
+    {"GET", "/best", get_best, NULL, ROUTE_REPEATS},
     {"GET", "/best/source", get_source, NULL, 0},
     {"GET", "/best/history", get_history, NULL, 0},
     {"GET", "/winners", get_winners, KEYS("q", "stale", "offset", "limit", NULL), ROUTE_SLOW},

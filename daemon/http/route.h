@@ -4,6 +4,7 @@
 #define HONE_ROUTE_H
 
 #include "daemon/jobs/scheduler.h"
+#include "daemon/winners/memo.h"
 #include "daemon/winners/misses.h"
 
 struct service {
@@ -46,6 +47,8 @@ struct http_reply {
     char location[128];
     int64_t awaited_job;    /* if set, the reply is that job, once it has ended */
     uint64_t awaited_round; /* see reply_after_upstream */
+    bool has_receipt;       /* while that holds, `printed_json` answers the same query again */
+    struct receipt receipt;
 };
 
 typedef bool handler(const struct http_request *request, struct http_reply *reply,
@@ -56,6 +59,7 @@ enum route_trait {
     ROUTE_LARGE_BODY = 2, /* its limit is max-import-bytes */
     ROUTE_SLOW = 4,       /* its handler runs on a thread of its own */
     ROUTE_WAITS = 8,      /* its reply may wait for a job */
+    ROUTE_REPEATS = 16,   /* its reply may have a receipt */
 };
 
 struct route {

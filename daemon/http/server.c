@@ -25,6 +25,14 @@ struct server {
     struct MHD_Daemon *daemon;
 };
 
+static bool read_keys(struct server *server, struct error *error)
+{
+    const struct settings *settings = server->desk.service->node->settings;
+    return (server->certificate =
+                file_read(settings->tls_certificate, MAX_PEM_BYTES, NULL, error)) &&
+           (server->key = file_read(settings->tls_key, MAX_PEM_BYTES, NULL, error));
+}
+
 struct server *server_create(const struct service *service, struct error *error)
 {
     const struct settings *settings = service->node->settings;
@@ -43,9 +51,7 @@ struct server *server_create(const struct service *service, struct error *error)
                   .most = (size_t)settings->max_waiting_clients + OTHER_CONNECTIONS,
                   .most_body_bytes = (size_t)settings->max_body_bytes * BODIES_AT_ONCE},
         .waiters = {.lock = PTHREAD_MUTEX_INITIALIZER, .places = settings->max_waiting_clients}};
-    if (!has_tls ||
-        ((server->certificate = file_read(settings->tls_certificate, MAX_PEM_BYTES, NULL, error)) &&
-         (server->key = file_read(settings->tls_key, MAX_PEM_BYTES, NULL, error))))
+    if ((server->desk.repeats = repeats_create(error)) && (!has_tls || read_keys(server, error)))
         return server;
     server_free(server);
     return NULL;
@@ -88,6 +94,7 @@ void server_free(struct server *server)
         MHD_stop_daemon(server->daemon);
     else
         close(server->listener.fd);
+    repeats_free(server->desk.repeats);
     free(server->certificate);
     free(server->key);
     free(server);

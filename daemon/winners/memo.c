@@ -15,17 +15,11 @@ struct card_key {
     bool libraries;
 };
 
-/* All that a card depends on, beside its key. */
-struct stamp {
-    uint64_t revision, edition, libraries;
-};
-
 struct entry {
     struct entry *next;
     atomic_size_t holders;
     struct card_key key;
-    int64_t key_id; /* of its winners in the store */
-    struct stamp stamp;
+    struct receipt receipt;
     struct card card;
 };
 
@@ -43,8 +37,7 @@ struct consultation {
     const struct node *node;
     const struct lookup *lookup;
     struct stamp stamp;
-    enum match match;
-    char *text;
+    struct recital *recital;
 };
 
 struct memo *memo_create(struct error *error)
@@ -105,8 +98,7 @@ static uint64_t hash_libraries(const struct node *node)
     return hash;
 }
 
-/* It must be taken before the store is read. */
-static struct stamp take_stamp(struct memo *memo, const struct node *node)
+struct stamp memo_stamp(struct memo *memo, const struct node *node)
 {
     double now_s = clock_monotonic_s(), due_s = memo->libraries_due_s;
     if (now_s >= due_s &&
@@ -123,11 +115,10 @@ static struct entry **bucket_of(struct memo *memo, const struct card_key *key)
                           BUCKETS];
 }
 
-static bool still_holds(const struct entry *entry, const struct consultation *now)
+bool receipt_holds(const struct receipt *receipt, const struct node *node, const struct stamp *now)
 {
-    return entry->stamp.edition == now->stamp.edition &&
-           entry->stamp.libraries == now->stamp.libraries &&
-           !store_may_have_changed(now->node->store, entry->key_id, entry->stamp.revision);
+    return receipt->stamp.edition == now->edition && receipt->stamp.libraries == now->libraries &&
+           !store_may_have_changed(node->store, receipt->key_id, receipt->stamp.revision);
 }
 
 static bool has_key(const struct entry *entry, const struct card_key *key)
@@ -149,7 +140,7 @@ static struct entry *recall(const struct consultation *now, const struct card_ke
     struct entry *found = NULL;
     pthread_mutex_lock(&now->memo->lock);
     for (struct entry **link = bucket_of(now->memo, key); *link && !found;) {
-        if (!still_holds(*link, now))
+        if (!receipt_holds(&(*link)->receipt, now->node, &now->stamp))
             forget(now->memo, link);
         else if (has_key(*link, key))
             (found = *link)->holders++;
@@ -180,7 +171,7 @@ static struct entry *hold_card(const struct consultation *now, const struct tune
     struct entry *entry = recall(now, &key);
     if (entry || !(entry = allocated(malloc(sizeof *entry), error)))
         return entry;
-    *entry = (struct entry){.holders = 1, .key = key, .key_id = shape->key_id, .stamp = now->stamp};
+    *entry = (struct entry){.holders = 1, .key = key, .receipt = {shape->key_id, now->stamp}};
     if (!card_draw(&entry->card, now->node, lookup, &shape->problem, error)) {
         release(entry);
         return NULL;
@@ -197,11 +188,12 @@ static bool answer_from(struct consultation *now, struct entry *entry, bool *is_
     const struct card *card = &entry->card;
     *is_taken = card_serves(card, asked);
     if (*is_taken) {
-        now->match = problem_equal(&card->tuned_for, &asked->problem) ? MATCH_EXACT : MATCH_NEAREST;
-        now->text = card_print(card, asked, error);
+        bool is_exact = problem_equal(&card->tuned_for, &asked->problem);
+        *now->recital = (struct recital){is_exact ? MATCH_EXACT : MATCH_NEAREST,
+                                         card_print(card, asked, error), entry->receipt};
     }
     release(entry);
-    return !*is_taken || now->text;
+    return !*is_taken || now->recital->text;
 }
 
 static bool take_card(void *context, const struct tuned_shape *shape, bool *is_taken,
@@ -212,16 +204,14 @@ static bool take_card(void *context, const struct tuned_shape *shape, bool *is_t
 }
 
 bool memo_answer(struct memo *memo, const struct node *node, const struct lookup *lookup,
-                 enum match *match, char **text, struct error *error)
+                 struct recital *recital, struct error *error)
 {
-    struct consultation now = {memo, node, lookup, take_stamp(memo, node), MATCH_NONE, NULL};
+    struct consultation now = {memo, node, lookup, memo_stamp(memo, node), recital};
+    *recital = (struct recital){.match = MATCH_NONE};
     /* A shape that has a card of its own needs no search. */
     struct card_key key = key_at(lookup, &lookup->subject.problem);
     struct entry *own = recall(&now, &key);
     bool is_taken = false;
-    bool ok = (!own || answer_from(&now, own, &is_taken, error)) &&
-              (is_taken || lookup_walk(node, lookup, take_card, &now, error));
-    *match = now.match;
-    *text = now.text;
-    return ok;
+    return (!own || answer_from(&now, own, &is_taken, error)) &&
+           (is_taken || lookup_walk(node, lookup, take_card, &now, error));
 }

@@ -270,3 +270,34 @@ def test_a_new_winner_is_seen_at_once_from_its_shape_and_from_near_it(own):
         assert send(own, as_file([line(own, "twice", {"n": 100}, winner, **key)])).status == 200
         for query in {"n": 100}, {"n": 101}, {"n": 100, "kernel": "spin"}:
             assert own.get("/best", op="twice", **query)["config"]["us"] == us
+
+
+def test_a_repeated_query_gets_the_first_reply_again(own):
+    own.tune(n=8, samples=1, **SPIN)
+    long = "/best?op=twice&kernel=spin&n=8." + "0" * 300
+    for path in "/best?op=twice&n=8", "/best?n=%38&op=twice", long:
+        first, again, head = (own.request(method, path) for method in ("GET", "GET", "HEAD"))
+        assert (first.json["match"], again.text, head.text) == ("exact", first.text, "")
+        for reply in first, again, head:
+            del reply.headers["Date"]
+        assert first.headers.items() == again.headers.items() == head.headers.items()
+
+
+def test_a_known_query_does_not_let_its_lookalikes_through(own):
+    own.tune(n=8, samples=1, **SPIN)
+    path = "/best?op=twice&n=8"
+    own.get(path)
+    for query in "op=twice%00n%008", "op%00twice%00n=8", "op=twice&n=8&n=8", "op=twice&n=8&x=%00":
+        own.expect(400, "GET", f"/best?{query}")
+    own.expect(400, "GET", path + "&colour=" + "a" * 300)
+    assert own.request("GET", path, Origin="http://elsewhere.example").status == 403
+    assert "history" in own.get("/best/history?op=twice&n=8")
+
+
+def test_a_repeated_query_sees_a_kernel_change_without_a_restart(own, kernels):
+    own.tune(n=8, samples=1, **SPIN)
+    assert [own.get("/best?op=twice&n=8")["stale"] for _ in range(2)] == [None, None]
+    replace(kernels / "spin.c", "(double)US", "(double)(US + 1)")
+    own.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: "again" in own.log)
+    assert own.get("/best?op=twice&n=8")["stale"] == "the kernel's source changed"
