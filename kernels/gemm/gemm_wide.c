@@ -3,7 +3,7 @@
  *
  * So B is read once, in bands of BAND rows, each from left to right. Every row of C meets a line of
  * B while that is in L1, which holds a short band even if all its rows fall in one set. Between
- * bands the sums of NC columns wait in `work`, tile after tile, where no stride makes them clash. */
+ * bands the sums of NC columns wait in `work`, tile after tile, so no stride makes them clash. */
 #define PACK_A 1
 #define PACK_B 0
 #define FOLD 1

@@ -96,7 +96,7 @@ static inline T *packed_column(T *panels, long size, unsigned long j)
 SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long ldb, long depth,
                                   long columns)
 {
-    enum { AT_ONCE = 8 * FOLD }; /* rows at once: few enough for the prefetcher to follow them all */
+    enum { AT_ONCE = 8 * FOLD }; /* rows: few enough for the prefetcher to follow them all */
     long size = b_panel_size(depth);
     vector patch[PATCH];
     for (long j = 0; TRANS_B && j < columns; j += SPAN) {
