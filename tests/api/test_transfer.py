@@ -76,8 +76,10 @@ def test_fresh_beats_stale_then_here_beats_elsewhere_then_the_newer_wins(own):
 
 
 def test_a_winner_timed_again_here_is_this_nodes_own(own):
-    merge(own, line(own, "twice", {"n": 8}, fresh(own, "spin", config=SPIN)))
-    own.tune(op="twice", n=8, kernels="spin", knobs={"us": 100}, samples=6)
+    """The stored figures are noisy, or on a busy machine the new ones would not replace them."""
+    merge(own, line(own, "twice", {"n": 8}, fresh(own, "spin", config=SPIN, noisy=True)))
+    own.tune(op="twice", n=8, kernels="spin", knobs={"us": 100}, samples=12)
+    assert own.get("/best", op="twice", n=8)["imported"] is False
     later = fresh(own, "spin", config=SPIN, measured_at=year(2999))
     assert merge(own, line(own, "twice", {"n": 8}, later))["kept"] == 1
 
