@@ -107,8 +107,9 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
     UNROLLED
     for (int v = 0; v * SPAN < columns; v++) {
         const T *from = (const T *)(at->b + step * known(at->b_step) + v * at->b_vector);
-        int early = overlap(v, columns), left = columns - v * WIDTH + early;
-        b[v] = in_register(load_part(from - early, PACK_B ? WIDTH : TRANS_B ? terms : left));
+        int early = overlap(v, columns);
+        int count = PACK_B ? WIDTH : TRANS_B ? terms : columns - v * WIDTH + early;
+        b[v] = in_register(load_part(from - early, count));
         if (PREFETCH_B && v * WIDTH % LINE == 0)
             __builtin_prefetch((const char *)from + PREFETCH_B);
         if (PREFETCH_ROWS && v * WIDTH % LINE == 0)

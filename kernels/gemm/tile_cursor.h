@@ -29,7 +29,9 @@ enum {
 static INLINED int overlap(int v, int columns)
 {
     int left = columns - v * WIDTH;
-    return FOLD == 1 && !PACK_B && v > 0 && left < WIDTH && !fits_in_half(left) ? WIDTH - left : 0;
+    if (left >= WIDTH || fits_in_half(left) || v == 0)
+        return 0;
+    return FOLD == 1 && !PACK_B ? WIDTH - left : 0;
 }
 
 /* Where a tile has got to in its operands. Distances are in bytes. */
