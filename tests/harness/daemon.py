@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve()
+os.environ["HONE_BUILD"] = str(BUILD)  # so that a child in another folder finds it too
 HONED = BUILD / "bin" / "honed"
 
 
