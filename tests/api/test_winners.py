@@ -4,6 +4,7 @@ import json
 import math
 import random
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.daemon import wait_until
@@ -292,6 +293,27 @@ def test_a_known_query_does_not_let_its_lookalikes_through(own):
     own.expect(400, "GET", path + "&colour=" + "a" * 300)
     assert own.request("GET", path, Origin="http://elsewhere.example").status == 403
     assert "history" in own.get("/best/history?op=twice&n=8")
+
+
+def test_clients_at_once_get_their_own_replies_while_winners_are_stored(own):
+    sizes = 8, 16, 24
+    for n in sizes:
+        own.tune(n=n, samples=1, **SPIN)
+
+    with ThreadPoolExecutor(7) as pool:
+        writer = pool.submit(lambda: [own.tune(n=n, samples=1, **SPIN) for n in range(40, 60, 2)])
+
+        def read():
+            seen = set()
+            while not seen or not writer.done():
+                for n in sizes:
+                    best = own.get(f"/best?op=twice&n={n}")
+                    seen.add((n, best["problem"]["n"], best["match"]))
+            return seen
+
+        for reader in [pool.submit(read) for _ in range(6)]:
+            assert reader.result() == {(n, n, "exact") for n in sizes}
+        writer.result()
 
 
 def test_a_repeated_query_sees_a_kernel_change_without_a_restart(own, kernels):
