@@ -1,12 +1,11 @@
 """hone-replay, run as a user runs it, on small recorded spaces."""
 
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from harness.daemon import BUILD
 
-BUILD = Path(os.environ.get("HONE_BUILD", Path(__file__).parents[2] / "build"))
 HEADER = "tile,unroll,layout,time_us"
 CONFIGS = [
     (tile, unroll, layout)
