@@ -30,6 +30,7 @@ extern const char *const trial_status_names[TRIAL_STATUS_COUNT + 1];
 struct verdict {
     enum trial_status status;
     char message[8192];
+    double slow_call_s; /* If it was skipped as too slow, the time of one call. Otherwise 0. */
 };
 
 void verdict_pass(struct verdict *verdict);

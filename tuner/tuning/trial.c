@@ -78,6 +78,7 @@ void trial_scout(const struct rig *rig, const struct candidate *candidate,
                         "a call would take about %s, going by %s: raise %s to try it",
                         text_duration(predicted_s * 1e6).text, problem_label(&task.problem).text,
                         predicted_s > task.timeout_s ? "timeout_s and budget_s" : "budget_s");
+            verdict->slow_call_s = predicted_s;
             return;
         }
     }

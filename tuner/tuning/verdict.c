@@ -15,12 +15,14 @@ const char *const trial_status_names[TRIAL_STATUS_COUNT + 1] = {
 void verdict_pass(struct verdict *verdict)
 {
     verdict->status = TRIAL_OK;
+    verdict->slow_call_s = 0;
     verdict->message[0] = '\0';
 }
 
 void verdict_set(struct verdict *verdict, enum trial_status status, const char *format, ...)
 {
     verdict->status = status;
+    verdict->slow_call_s = 0;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(verdict->message, sizeof verdict->message, format, arguments);

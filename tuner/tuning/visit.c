@@ -184,6 +184,7 @@ static void check_rounds(struct visit *visit)
             verdict_set(visit->verdict, TRIAL_SKIPPED,
                         "a call takes %s, too long for the time left: raise budget_s to try it",
                         text_duration(call_s * 1e6).text);
+            visit->verdict->slow_call_s = call_s;
             return;
         }
     }
