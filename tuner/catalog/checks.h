@@ -1,0 +1,19 @@
+/* What a winner has been checked against, for those who are served it. docs/method.md describes
+ * the checks. */
+#ifndef HONE_CATALOG_CHECKS_H
+#define HONE_CATALOG_CHECKS_H
+
+#include "tuner/catalog/problem.h"
+
+/* This rises when the checks come to refuse kernels that they used to pass. A winner that was
+ * stored under a lower number is stale. Release 0.1.0 had number 1, and did not store it. */
+enum { CHECKS_VERSION = 2 };
+
+struct checks_sentence {
+    char text[768];
+};
+
+/* Says against what, and on which inputs, a winner of this problem is verified. */
+struct checks_sentence checks_describe(const struct problem *problem);
+
+#endif
