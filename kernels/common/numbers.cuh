@@ -63,3 +63,9 @@ __device__ __forceinline__ sum_t multiply_add(sum_t a, sum_t b, sum_t sum)
     return plus(times(a, b), sum);
 }
 #endif
+
+/* As in the BLAS, a product whose alpha is 0 reads no operand: they may hold NaN, or be null. */
+__device__ __forceinline__ long terms_to_read(long count, T alpha)
+{
+    return is_zero(sum_t(alpha)) ? 0 : count;
+}

@@ -11,7 +11,12 @@ enum { ELEMENT_WORDS = sizeof(T) / 4 };
 /* Some CPUs take two cycles over a vector of 64 bytes, and one over its lower half. */
 static INLINED int fits_in_half(long count)
 {
+#ifdef __AVX512VL__
     return VECTOR_BYTES == 64 && __builtin_constant_p(count) && 2 * count <= WIDTH;
+#else
+    (void)count;
+    return 0;
+#endif
 }
 
 static INLINED unsigned short mask_bits(long count)
@@ -38,7 +43,7 @@ static INLINED vector load_part(const T *from, long count)
         __asm__("vmovups %1, %0%{%2%}%{z%}"
                 : "=v"(part)
                 : "m"(*(const loose_vector *)from), "Yk"(mask_bits(count)));
-#elif defined __AVX__
+#elif defined __AVX__ && VECTOR_BYTES <= 32
     __asm__("vmaskmovps %1, %2, %0"
             : "=x"(part)
             : "m"(*(const loose_vector *)from), "x"(mask_lanes(count)));

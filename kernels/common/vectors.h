@@ -10,6 +10,15 @@ enum {
     LINE = 64 / sizeof(T),            /* elements in a cache line */
 };
 
+/* Whether a vector fits in one of x86's registers, as the assembly needs. It may not, if a config
+ * that was tuned on one CPU is built for a lesser one. The compiler then splits the vectors. */
+#if defined __AVX512F__ || (defined __AVX__ && VECTOR_BYTES <= 32) ||                              \
+    (defined __SSE2__ && VECTOR_BYTES == 16)
+#define IN_X86_REGISTER 1
+#else
+#define IN_X86_REGISTER 0
+#endif
+
 typedef real any_real __attribute__((may_alias));
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef real loose_vector
@@ -35,7 +44,7 @@ static inline void store(T *to, vector value)
 /* On x86, GCC would else load a vector again for each use, and reorder the sums of integers. */
 static INLINED vector in_register(vector x)
 {
-#ifdef __SSE2__
+#if IN_X86_REGISTER
     __asm__ volatile("" : "+v"(x));
 #endif
     return x;
@@ -45,7 +54,7 @@ static INLINED vector in_register(vector x)
 static INLINED void keep_register(vector x)
 {
     (void)x;
-#ifdef __SSE2__
+#if IN_X86_REGISTER
     __asm__ volatile("" : : "v"(x));
 #endif
 }
@@ -54,9 +63,9 @@ static INLINED void keep_register(vector x)
  * before it is written. Only x86 gets one: ARM's cores see a run of whole lines for themselves. */
 static inline void store_past_caches(T *to, vector value)
 {
-#if defined __AVX__
+#if IN_X86_REGISTER && defined __AVX__
     __asm__("vmovntps %1, %0" : "=m"(*(vector *)to) : "v"(value));
-#elif defined __SSE2__
+#elif IN_X86_REGISTER
     __asm__("movntps %1, %0" : "=m"(*(vector *)to) : "x"(value));
 #else
     store(to, value);

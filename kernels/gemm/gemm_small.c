@@ -76,6 +76,10 @@ void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, l
 {
     enum { LDA = TRANS_A ? SHAPE_M : SHAPE_K, LDB = TRANS_B ? SHAPE_K : SHAPE_N, LDC = SHAPE_N };
     (void)work;
+    if (alpha_is_zero(alpha)) {
+        scale_output(SHAPE_M, SHAPE_N, beta, c, ldc);
+        return;
+    }
     if (has_gaps(lda, LDA) || has_gaps(ldb, LDB) || has_gaps(ldc, LDC)) {
         multiply_strided(m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
         return;

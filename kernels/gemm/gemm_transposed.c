@@ -5,6 +5,10 @@
 void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
             T *c, long ldc, void *work)
 {
+    if (alpha_is_zero(alpha)) {
+        scale_output(m, n, beta, c, ldc);
+        return;
+    }
     T *columns = work;
     for (long p = 0; p < k; p++)
         for (long j = 0; j < n; j++)

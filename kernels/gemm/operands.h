@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/numbers.h"
+#include "../common/zero_alpha.h"
 
 /* The offset of A[i][p], and of B[p][j]. */
 static inline long a_offset(long i, long p, long lda)

@@ -4,6 +4,10 @@
 void reference(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
                T *c, long ldc)
 {
+    if (alpha_is_zero(alpha)) {
+        scale_output(m, n, beta, c, ldc);
+        return;
+    }
     for (long i = 0; i < m; i++) {
         for (long j = 0; j < n; j++) {
             number sum = 0;

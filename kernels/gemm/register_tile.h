@@ -33,7 +33,7 @@ static INLINED vector multiply_add(vector sum, vector a, vector b, int count)
 {
     if (starts_sum(sum, count))
         return in_register(a * b);
-#if defined __FMA__ && !DTYPE_I32
+#if IN_X86_REGISTER && defined __FMA__ && !DTYPE_I32
     if (fits_in_half(count))
         __asm__ volatile(FMA "%t2, %t1, %t0" : "+v"(sum) : "v"(a), "v"(b));
     else
@@ -66,7 +66,7 @@ static INLINED vector repeat_terms(const any_real *from)
         __asm__("vbroadcastf32x4 %1, %0" : "=v"(repeated) : "m"(*(const run *)from));
     else
         __asm__("vbroadcastf64x4 %1, %0" : "=v"(repeated) : "m"(*(const run *)from));
-#elif defined __AVX__
+#elif defined __AVX__ && VECTOR_BYTES <= 32
     __asm__("vbroadcastf128 %1, %0" : "=x"(repeated) : "m"(*(const run *)from));
 #else
     for (int lane = 0; lane < LANES; lane++)

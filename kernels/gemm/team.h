@@ -112,6 +112,10 @@ static inline void add_layers(const struct product *whole, long layers, T *work)
 
 static inline void multiply_in_team(struct product whole, T *work)
 {
+    if (alpha_is_zero(whole.alpha)) {
+        scale_output(whole.m, whole.n, whole.beta, whole.c, whole.ldc);
+        return;
+    }
     if (THREADS == 1) { /* even a team of one costs a third of a microsecond */
         multiply_share(&whole, &whole, 0, work);
         return;

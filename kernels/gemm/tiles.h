@@ -23,6 +23,8 @@ static inline void multiply_tile(struct product x, long i, long j, void add(stru
     for (T *row = tile.c; tile.m > 0; tile.m--, row += x.ldc)
         for (long column = 0; column < tile.n; column++)
             row[column] = TO_T(scaled(x.beta, &row[column]));
+    if (alpha_is_zero(x.alpha))
+        return;
     for (long p = 0; p < x.k; p += TILE)
         add(part_of(x, i, j, p, TILE, TILE, TILE));
 }

@@ -12,6 +12,7 @@
 #include "../common/row_reader.h"
 #include "../common/shares.h"
 #include "../common/way_back.h"
+#include "../common/zero_alpha.h"
 
 /* Adds the products of the elements from `j` on, in the lanes of `mask`. `readers` may be null. */
 static INLINED void add_products(vector sums[ROWS][PARTS], const T *const rows[ROWS],
@@ -140,6 +141,10 @@ static INLINED void multiply_band(long m, long n, T alpha, const T *a, long lda,
 void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y, void *work)
 {
     (void)work;
+    if (alpha_is_zero(alpha)) {
+        scale_output(1, m, beta, y, m);
+        return;
+    }
     if (THREADS == 1) {
         multiply_band(m, n, alpha, a, lda, x, beta, y);
         return;

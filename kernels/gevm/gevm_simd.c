@@ -13,6 +13,7 @@
 #include "../common/row_reader.h"
 #include "../common/shares.h"
 #include "../common/way_back.h"
+#include "../common/zero_alpha.h"
 
 /* Sums that one thread adds up in about the time of a barrier. */
 enum { FEW_SUMS_BYTES = 16 << 10 };
@@ -186,6 +187,10 @@ static long slabs_for_thread(long m, long n)
 
 void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y, void *work)
 {
+    if (alpha_is_zero(alpha)) {
+        scale_output(1, n, beta, y, n);
+        return;
+    }
     struct product p = {
         m, n, alpha, beta, a, x, y, work, lda, round_up(n, LINE), slabs_for_thread(m, n)};
     struct span all_columns = {0, n};

@@ -12,6 +12,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, MIN_BLOCKS)
          const T *__restrict__ b, long ldb, T beta, T *c, long ldc)
 {
     __shared__ T a_tile[BLOCK_K][BLOCK_M + 1], b_tile[BLOCK_K][BLOCK_N + 1];
+    k = terms_to_read(k, alpha);
     const corner tile = tile_corner(n, BLOCK_M, BLOCK_N);
     register_tile<ROWS, COLUMNS, 1> mine(0, 0, threadIdx.x / COLUMNS, threadIdx.x % COLUMNS);
 

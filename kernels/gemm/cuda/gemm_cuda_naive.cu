@@ -9,6 +9,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
     gemm(long m, long n, long k, T alpha, const T *__restrict__ a, long lda,
          const T *__restrict__ b, long ldb, T beta, T *c, long ldc)
 {
+    k = terms_to_read(k, alpha);
     const a_operand A = {a, lda, m, k};
     const b_operand B = {b, ldb, n, k};
     const corner tile = tile_corner(n, BLOCK_M, BLOCK_N);

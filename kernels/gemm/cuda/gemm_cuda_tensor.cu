@@ -74,6 +74,7 @@ extern "C" __global__ void __launch_bounds__(tensor_engine::BLOCK_THREADS, MIN_B
          const T *__restrict__ b, long ldb, T beta, T *c, long ldc, sum_t *work, long band_rows)
 {
     extern __shared__ __align__(128) unsigned char shared[];
+    k = terms_to_read(k, alpha);
     const corner tile = swizzled_corner(m, n, (unsigned)band_rows);
     tensor_engine engine;
     multiply_slice(engine, (T *)shared, {a, lda, m, k}, {b, ldb, n, k}, tile);

@@ -10,6 +10,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
          const T *__restrict__ b, long ldb, T beta, T *c, long ldc)
 {
     __shared__ T a_tile[BLOCK_K][TILE + 1], b_tile[BLOCK_K][TILE + 1];
+    k = terms_to_read(k, alpha);
     const corner tile = tile_corner(n, TILE, TILE);
     const unsigned i = threadIdx.x / TILE, j = threadIdx.x % TILE;
 

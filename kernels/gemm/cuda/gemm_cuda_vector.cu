@@ -45,6 +45,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, MIN_BLOCKS)
     /* The spare vector staggers the rows over the banks and keeps them aligned. */
     __shared__ __align__(16) T a_tile[BLOCK_K][BLOCK_M + VECTOR];
     __shared__ __align__(16) T b_tile[BLOCK_K][BLOCK_N + VECTOR];
+    k = terms_to_read(k, alpha);
     const corner tile = tile_corner(n, BLOCK_M, BLOCK_N);
     register_tile<ROWS, COLUMNS, VECTOR> mine(0, 0, threadIdx.x / COLUMNS, threadIdx.x % COLUMNS);
 

@@ -51,6 +51,7 @@ extern "C" __global__ void __launch_bounds__(warp_engine::BLOCK_THREADS, MIN_BLO
          const T *__restrict__ b, long ldb, T beta, T *c, long ldc, sum_t *work, long band_rows)
 {
     extern __shared__ __align__(128) T shared[];
+    k = terms_to_read(k, alpha);
     const corner tile = swizzled_corner(m, n, (unsigned)band_rows);
     warp_engine engine(threadIdx.x / WARP, threadIdx.x % WARP);
     multiply_slice(engine, shared, {a, lda, m, k}, {b, ldb, n, k}, tile);

@@ -32,6 +32,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     gemv(long m, long n, T alpha, const T *__restrict__ a, long lda, const T *__restrict__ x,
          T beta, T *y, T *work)
 {
+    n = terms_to_read(n, alpha);
     const long i = (long)blockIdx.x * (BLOCK / LANES) + threadIdx.x / LANES;
     const bool aligned = has_runs<WIDTH>(a, lda, n) && has_runs<WIDTH>(x, 0, n);
     T sum = {};

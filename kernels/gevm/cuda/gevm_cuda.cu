@@ -40,6 +40,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
          T beta, T *y, T *work)
 {
     __shared__ vector parts[ROWS][LANES];
+    m = terms_to_read(m, alpha);
     const unsigned lane = threadIdx.x % LANES;
     const long strip = (long)blockIdx.x * STRIP, j = strip + lane * WIDTH;
     parts[threadIdx.x / LANES][lane] = has_runs<WIDTH>(a, lda, n)

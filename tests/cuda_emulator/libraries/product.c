@@ -83,7 +83,7 @@ static uint64_t multiply(void *task)
     for (int64_t j = 0; j < n; j++) {
         for (int64_t i = 0; i < m; i++) {
             double _Complex sum = x->has_no_b ? load(&x->a, i, j) : 0;
-            for (int64_t p = 0; p < k; p++)
+            for (int64_t p = 0; p < k && x->alpha != 0; p++) /* as in any BLAS */
                 sum += factor(x, &x->a, i, p) * factor(x, &x->b, p, j);
             store(&x->d, i, j, x->alpha * sum + (x->beta == 0 ? 0 : x->beta * load(&x->c, i, j)));
         }
