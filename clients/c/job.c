@@ -27,12 +27,35 @@ static cJSON *json_of_query(const char *query)
     return object;
 }
 
+/* Each member's value stays the text that the caller wrote, as cJSON would print a large seed with
+ * another last digit. */
+static cJSON *json_of_text(const char *text)
+{
+    cJSON *parsed = cJSON_ParseWithOpts(text, NULL, true);
+    cJSON *object = parsed ? cJSON_CreateObject() : NULL;
+    for (const cJSON *member = object ? parsed->child : NULL; object && member;
+         member = member->next) {
+        cJSON *key = cJSON_ParseWithOpts(strchr(text, '"'), &text, false);
+        const char *start = key ? strchr(text, ':') + 1 : NULL;
+        cJSON *value = start ? cJSON_ParseWithOpts(start, &text, false) : NULL;
+        char *written = value ? strndup(start, (size_t)(text - start)) : NULL;
+        if (!written || !cJSON_AddRawToObject(object, member->string, written)) {
+            cJSON_Delete(object);
+            object = NULL;
+        }
+        free(written);
+        cJSON_Delete(key);
+        cJSON_Delete(value);
+    }
+    cJSON_Delete(parsed);
+    return object;
+}
+
 /* The caller frees it with cJSON_free. */
 static char *body_of(const char *request)
 {
     request += strspn(request, " \t\r\n");
-    cJSON *json =
-        *request == '{' ? cJSON_ParseWithOpts(request, NULL, true) : json_of_query(request);
+    cJSON *json = *request == '{' ? json_of_text(request) : json_of_query(request);
     cJSON_DeleteItemFromObjectCaseSensitive(json, "wait");
     char *body = json && cJSON_AddFalseToObject(json, "wait") ? cJSON_PrintUnformatted(json) : NULL;
     cJSON_Delete(json);

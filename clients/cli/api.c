@@ -106,7 +106,8 @@ static bool set_url(const struct api *api, const struct transfer *transfer, stru
     const cJSON *query = transfer->call->query, *member = NULL;
     bool ok = true;
     cJSON_ArrayForEach (member, query) {
-        char *printed = cJSON_IsString(member) ? NULL : cJSON_PrintUnformatted(member);
+        char *printed =
+            cJSON_IsString(member) ? NULL : json_print(cJSON_Duplicate(member, true), error);
         const char *text = cJSON_IsString(member) ? member->valuestring : printed;
         char *key = curl_easy_escape(transfer->curl, member->string, 0);
         char *value = text ? curl_easy_escape(transfer->curl, text, 0) : NULL;

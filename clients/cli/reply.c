@@ -45,7 +45,7 @@ static void add_value(struct label *label, const cJSON *value)
     if (cJSON_IsString(value) || cJSON_IsRaw(value))
         ADD(*label, "%s", value->valuestring);
     else if (cJSON_IsNumber(value))
-        ADD(*label, "%.15g", value->valuedouble);
+        ADD(*label, "%.*g", fabs(value->valuedouble) < 1e15 ? 15 : 17, value->valuedouble);
     else if (cJSON_IsBool(value))
         ADD(*label, "%s", cJSON_IsTrue(value) ? "true" : "false");
     const cJSON *item = NULL;

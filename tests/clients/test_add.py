@@ -27,6 +27,17 @@ def folder(hone):
     return folder
 
 
+def test_large_knob_values_keep_their_last_digit(hone, start_daemon, folder):
+    values = [10**15, 10**15 + 1, *range(2**53 - 12, 2**53), 1 - 2**53]
+    manifest = {"name": "mine", "op": "twice", "device": "cpu", "source": "mine.c"}
+    manifest |= {"knobs": {"salt": values}, "constraints": ["salt != 0"]}
+    (folder / "cpu" / "a.json").write_text(json.dumps(manifest))
+    daemon = start_daemon()
+    hone.with_env(HONE_URL=daemon.url, HONE_TOKEN=daemon.token)("add", folder)
+    daemon.restart()
+    assert daemon.get("/kernels/mine")["knobs"]["salt"] == values
+
+
 def test_a_folder_is_added_tuned_replaced_and_removed(hone, start_daemon, folder):
     daemon = start_daemon()
     hone = hone.with_env(HONE_URL=daemon.url, HONE_TOKEN=daemon.token)

@@ -65,6 +65,14 @@ def probe(probe_program):
         assert (each.process.communicate(), each.process.returncode) == (("", ""), 0)
 
 
+def test_a_request_s_values_arrive_as_they_were_written(probe, mock):
+    client = probe(mock.url)
+    for seed in range(2**53 - 12, 2**53):
+        request = {'a:"b': 'x", :', "seed": seed, "wait": True, "knobs": {"us": [seed, 0.1 + 0.2]}}
+        assert client("tune", json.dumps(request, separators=(" , ", " : "))) == "1"
+        assert json.loads(mock.seen[-1].body) == request | {"wait": False}
+
+
 def test_it_gives_the_daemon_s_winner(probe, honed):
     client, real = probe(honed.url), honed.get("/best", op="twice", n=100)
     best = client.best(TUNED)

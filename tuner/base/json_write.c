@@ -1,7 +1,9 @@
 #include "tuner/base/json_write.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistr.h>
 
@@ -66,9 +68,30 @@ void json_put_string(cJSON *parent, const char *key, const char *value)
     json_put(parent, key, item);
 }
 
+/* cJSON prints 15 digits whenever those come close to the number, which changes the last digit of
+ * a large integer and of many reals. Such a number is replaced by a text of enough digits. */
+static bool make_numbers_exact(cJSON *json)
+{
+    for (cJSON *item = json->child; item; item = item->next)
+        if (!make_numbers_exact(item))
+            return false;
+    double value = json->valuedouble;
+    if (!cJSON_IsNumber(json) || !isfinite(value))
+        return true;
+    char text[32];
+    int digits = fabs(value) >= 1e15 && fabs(value) < 1e17 ? DBL_DECIMAL_DIG : DBL_DIG;
+    while (text_format(text, sizeof text, "%.*g", digits, value) && strtod(text, NULL) != value)
+        digits++;
+    if (digits == DBL_DIG)
+        return true;
+    json->type = cJSON_Raw | (json->type & cJSON_StringIsConst);
+    return (json->valuestring = strdup(text)) != NULL;
+}
+
 char *json_print(cJSON *document, struct error *error)
 {
-    char *text = allocated(cJSON_PrintUnformatted(document), error);
+    bool is_exact = document && make_numbers_exact(document);
+    char *text = allocated(is_exact ? cJSON_PrintUnformatted(document) : NULL, error);
     cJSON_Delete(document);
     return text;
 }

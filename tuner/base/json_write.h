@@ -28,7 +28,8 @@ void json_put_string(cJSON *parent, const char *key, const char *value);
 /* Text that is JSON already. */
 void json_put_raw(cJSON *parent, const char *key, const char *json);
 
-/* Deletes the document. The caller frees the text. */
+/* Every number is printed so that it reads back the same. Deletes the document. The caller frees
+ * the text. */
 char *json_print(cJSON *document, struct error *error);
 
 #endif

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "tuner/base/json_write.h"
+
 enum { MAX_REQUESTS = 256 };
 
 static const char *const suite_keys[] = {"name",           "description", "requests",
@@ -31,7 +33,7 @@ static bool load_requests(const struct manifest *manifest, const cJSON *json, st
         if (!cJSON_IsString(json_member(item, "op")))
             return fail(manifest->error, ERROR_INVALID, "requests",
                         "requests: each must be an object with an \"op\"");
-    char *text = allocated(cJSON_PrintUnformatted(list), manifest->error);
+    char *text = json_print(cJSON_Duplicate(list, true), manifest->error);
     suite->requests = text ? arena_text(manifest->arena, text, manifest->error) : NULL;
     free(text);
     return suite->requests != NULL;
