@@ -34,7 +34,7 @@ def run(*command, **options):
 
 def as_wheel(repository):
     run(*PIP, "wheel", *OFFLINE, "-w", repository, repository / "clients/python")
-    return next(repository.glob("hone-*-py3-none-any.whl"))
+    return next(repository.glob("hone_autotune-*-py3-none-any.whl"))
 
 
 def as_git_url(repository):
