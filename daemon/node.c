@@ -56,7 +56,8 @@ static bool confine(struct host *host, const struct node *node, struct error *er
     else if (!host_confine(host, node->devices, readable, secrets, error))
         return false;
     if (!host->confined)
-        log_line("compilers and workers are not confined: %s", host->why_unconfined.message);
+        log_line("warning: compilers and workers are not confined: %s",
+                 host->why_unconfined.message);
     return true;
 }
 
@@ -70,6 +71,8 @@ static bool set_up_host(const struct node *node, struct error *error)
     builder->cache = &node->premises->cache;
     builder->confinement = &host->confinement;
     host->kernel_memory_bytes = (size_t)node->settings->kernel_memory_bytes;
+    if (!process_is_supported(error))
+        return false;
     if (!compiler_probe(&host->compiler, node->settings->cc, error))
         return fail_at(error, "kernels are built with GCC; install it, or name it with --cc");
     if (!node_own_path(host->worker_program, "libexec/hone/hone-worker", error) ||
@@ -180,6 +183,17 @@ bool node_replace_catalog(const struct node *node, struct catalog *catalog, stru
     pthread_mutex_unlock(&premises->lock);
     node_release(former);
     return true;
+}
+
+bool node_can_run_kernels(const struct node *node, struct error *error)
+{
+    const char *folder = node->premises->cache.folder;
+    struct statvfs mount;
+    return statvfs(folder, &mount) != 0 || !(mount.f_flag & ST_NOEXEC) ||
+           fail(error, ERROR_UNAVAILABLE, NULL,
+                "kernels cannot be loaded from %s, as its file system is mounted noexec: give "
+                "--state a folder on another",
+                folder);
 }
 
 bool node_has_disk_space(const struct node *node, struct error *error)

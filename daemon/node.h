@@ -41,6 +41,10 @@ bool node_replace_catalog(const struct node *node, struct catalog *catalog, stru
 /* The path of one of hone's own files, such as "share/hone/web", from that of this program. */
 bool node_own_path(char *path, const char *below_prefix, struct error *error);
 
+/* Fails if the build cache is on a noexec mount. Winners can still be served, imported and
+ * exported. */
+bool node_can_run_kernels(const struct node *node, struct error *error);
+
 /* Fails if the state folder's disk has too little room for another job. */
 bool node_has_disk_space(const struct node *node, struct error *error);
 

@@ -39,6 +39,15 @@ void local_explain(const struct local_daemon *daemon, struct error *error)
               text_trim(log));
 }
 
+static void show_warnings(const struct local_daemon *daemon)
+{
+    char log[LOG_SIZE], *rest = log;
+    process_output_head(&daemon->process, log, sizeof log);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (strncmp(line, "warning: ", strlen("warning: ")) == 0)
+            fprintf(stderr, "hone: %s\n", line);
+}
+
 static bool await_start(struct local_daemon *daemon, struct error *error)
 {
     while (!find_url(daemon)) {
@@ -49,6 +58,7 @@ static bool await_start(struct local_daemon *daemon, struct error *error)
             return false;
         }
     }
+    show_warnings(daemon);
     return true;
 }
 
@@ -70,7 +80,8 @@ bool local_start(struct local_daemon *daemon, const char *state, const cJSON *fo
         return fail(error, ERROR_LIMIT, NULL, "--load may be given at most %d times", MAX_FOLDERS);
     if (!realpath("/proc/self/exe", self))
         return fail_errno(error, "cannot find honed, which is beside this program");
-    if (!path_beside(program, self, "honed", error) || (!state && !make_scratch(daemon, error)))
+    if (!process_is_supported(error) || !path_beside(program, self, "honed", error) ||
+        (!state && !make_scratch(daemon, error)))
         return false;
     state = state ? state : daemon->scratch;
     const char *argv[6 + 2 * MAX_FOLDERS] = {program, "--listen", "127.0.0.1:0", "--state", state};
@@ -81,8 +92,10 @@ bool local_start(struct local_daemon *daemon, const char *state, const cJSON *fo
     }
     /* A service manager's sockets and watchdog are meant for whoever runs this command. */
     static const char *const environment[] = {"LISTEN_", "NOTIFY_SOCKET", "WATCHDOG_", NULL};
-    struct process_options options = {
-        .argv = argv, .environment = environment, .file_bytes = SIZE_MAX};
+    struct process_options options = {.argv = argv,
+                                      .environment = environment,
+                                      .inherits_environment = true,
+                                      .file_bytes = SIZE_MAX};
     return path_join(daemon->token_file, state, "token", error) &&
            process_start(&daemon->process, &options, error) && await_start(daemon, error);
 }

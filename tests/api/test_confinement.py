@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 from harness.daemon import BUILD, ROOT, Daemon, wait_until
 from harness.emulator import emulated, needs_toolkit
-from harness.processes import descendants, is_running, modules_of, wrap_cc
+from harness.processes import descendants, is_running, modules_of, without_call, wrap_cc
 
 QUICK = {"op": "twice", "n": 8, "strategy": "default", "samples": 1}
 SECRET = "not_for_kernels"
+CAP_DAC_OVERRIDE = 1 << 1
 
 # What trespass.c tries.
 FOR_ALL = {"public", "schedstat", "memfd"}
@@ -26,18 +27,6 @@ FORBIDDEN = {
     *("kill", "tgkill", "sigqueue", "pidfd", "setown", "ioctl", "prlimit", "cmdline"),
     *("fork", "leave"),
 }
-
-# Runs a command as on a kernel that has no Landlock.
-WITHOUT_LANDLOCK = """
-import ctypes, errno, os, sys
-seccomp = ctypes.CDLL("libseccomp.so.2")
-seccomp.seccomp_init.restype = ctypes.c_void_p
-rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
-call = seccomp.seccomp_syscall_resolve_name(b"landlock_create_ruleset")
-assert seccomp.seccomp_rule_add_array(rules, 0x50000 | errno.ENOSYS, call, 0, None) == 0
-assert seccomp.seccomp_load(rules) == 0
-os.execv(sys.argv[1], sys.argv[1:])
-"""
 
 
 @pytest.fixture
@@ -53,8 +42,9 @@ def site(tmp_path, kernels, monkeypatch):
 
     def start(*flags, env=None, confined=True):
         own = {"TRESPASS": str(folder), "TRESPASS_PORT": str(tcp.getsockname()[1])}
+        own |= {"HONE_PASS_ENV": "TRESPASS* HONE_*", "HONE_TOKEN": SECRET}
         flags = ("--kernels", kernels, "--readable", folder / "public", *flags)
-        daemons.append(Daemon(folder, *flags, env=own | {"HONE_TOKEN": SECRET} | (env or {})))
+        daemons.append(Daemon(folder, *flags, env=own | (env or {})))
         if confined:
             require_confinement(daemons[-1])
         return daemons[-1]
@@ -185,14 +175,19 @@ def test_a_manifest_that_would_run_a_program_is_not_loaded(start_daemon, kernels
     assert '"@options" is not a library' in daemon.log
 
 
-def test_on_a_kernel_without_landlock_it_runs_and_says_that_it_is_not_confined(own):
-    own.command[:0] = [sys.executable, "-c", WITHOUT_LANDLOCK]
-    own.restart()
-    cpu = own.get("/devices")["devices"][0]
+def test_without_landlock_it_says_so_and_still_limits_system_calls_and_capabilities(site):
+    daemon = site(confined=False)
+    daemon.command[:0] = without_call("landlock_create_ruleset")
+    daemon.restart()
+    cpu = daemon.get("/devices")["devices"][0]
     assert cpu["confined"] is False
     assert "Linux 5.13" in cpu["unconfined_reason"]
-    assert cpu["unconfined_reason"] in own.log
-    assert only_trial(own, kernels="spin")["status"] == "ok"
+    assert cpu["unconfined_reason"] in daemon.log
+    assert only_trial(daemon, kernels="spin")["status"] == "ok"
+    status = Path(f"/proc/{daemon.worker_pid()}/status").read_text()
+    assert int(status.partition("CapEff:")[2].split()[0], 16) in (0, CAP_DAC_OVERRIDE)
+    files = {"token", "database", "state", "private", "write", "create", "cache", "cmdline"}
+    assert got_through(daemon, kernels="trespass") == FOR_ALL | files | {"comm"}
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run without privileges")

@@ -84,6 +84,7 @@ def test_the_watchdog_starves_while_the_server_or_the_disk_hangs(
     library, source = tmp_path / "hang.so", Path(__file__).with_name("hang.c")
     subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library], check=True)
     env = manager.watching | {"LD_PRELOAD": str(library), "HANG_FOLDER": str(tmp_path)}
+    env["HONE_PASS_ENV"] = "HANG_FOLDER"
     honed = start_daemon("--kernels", TWICE, "--readable", library, env=env)
     wait_until(lambda: manager.next() == FED)
 

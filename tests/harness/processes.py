@@ -1,7 +1,24 @@
 """The processes that a daemon has started."""
 
 import re
+import sys
 from pathlib import Path
+
+_WITHOUT_CALL = """
+import ctypes, errno, os, sys
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
+call = seccomp.seccomp_syscall_resolve_name(sys.argv[1].encode())
+assert seccomp.seccomp_rule_add_array(rules, 0x50000 | errno.ENOSYS, call, 0, None) == 0
+assert seccomp.seccomp_load(rules) == 0
+os.execvp(sys.argv[2], sys.argv[2:])
+"""
+
+
+def without_call(name: str) -> list[str]:
+    """Put before a command, this runs it as on a kernel that lacks the system call."""
+    return [sys.executable, "-c", _WITHOUT_CALL, name]
 
 
 def _status(pid: int) -> tuple[str, str, int]:

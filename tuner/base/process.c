@@ -14,42 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tuner/base/environment.h"
 #include "tuner/base/text.h"
 
 enum { CAPTURE_TIMEOUT_MS = 30000 };
-
-/* Children run strangers' code, and a shell that starts honed may be set up to be its client. */
-static const char *const withheld[] = {"HONE_TOKEN", NULL};
-
-static bool is_changed(const char *variable, const char *const *changes)
-{
-    for (; changes && *changes; changes++) {
-        size_t name_length = strcspn(*changes, "=");
-        if (strncmp(variable, *changes, name_length + ((*changes)[name_length] == '=')) == 0)
-            return true;
-    }
-    return false;
-}
-
-static const char **changed_environment(const char *const *changes)
-{
-    size_t count = 1;
-    for (char **variable = environ; *variable; variable++)
-        count++;
-    for (const char *const *change = changes; change && *change; change++)
-        count++;
-    const char **variables = calloc(count, sizeof *variables);
-    if (!variables)
-        return NULL;
-    count = 0;
-    for (char **variable = environ; *variable; variable++)
-        if (!is_changed(*variable, changes) && !is_changed(*variable, withheld))
-            variables[count++] = *variable;
-    for (; changes && *changes; changes++)
-        if (strchr(*changes, '='))
-            variables[count++] = *changes;
-    return variables;
-}
 
 static void lower_limit(__rlimit_resource_t resource, rlim_t value)
 {
@@ -134,11 +102,22 @@ static bool spawn(struct process *process, const struct process_options *options
     return started && (process->exit_fd = (int)syscall(SYS_pidfd_open, child, 0)) >= 0;
 }
 
+bool process_is_supported(struct error *error)
+{
+    int fd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    if (fd < 0)
+        return fail_errno(error, "hone needs Linux 5.11 or later, and a container or a unit that "
+                                 "allows the system call pidfd_open, which fails here");
+    close(fd);
+    return true;
+}
+
 bool process_start(struct process *process, const struct process_options *options,
                    struct error *error)
 {
     *process = (struct process){.output_fd = memfd_create("output", MFD_CLOEXEC)};
-    const char **environment = changed_environment(options->environment);
+    const char **environment =
+        environment_for_child(options->environment, options->inherits_environment);
     bool started = environment && process->output_fd >= 0 &&
                    fcntl(process->output_fd, F_SETFL, O_APPEND) == 0 &&
                    spawn(process, options, environment);

@@ -20,14 +20,14 @@ struct process_guard {
 
 struct process_options {
     const char *const *argv; /* ends with NULL; the program is looked up in PATH */
-    /* Changes to our environment, ending with NULL: "NAME=value" sets a variable, and "PREFIX"
-     * removes all that begin so. May be NULL. */
+    /* It gets the listed part of our environment, with these changes: see environment.h. */
     const char *const *environment;
-    const char *folder;  /* to run in; NULL for ours */
-    int channel_fd;      /* 0 for none */
-    size_t memory_bytes; /* a limit on the address space; 0 for none */
-    size_t file_bytes;   /* a limit on its output and on each file that it writes */
-    unsigned cpu_s;      /* a limit on the processor time of each process; 0 for none */
+    bool inherits_environment; /* gives it all of ours, which suits only our own daemon */
+    const char *folder;        /* to run in; NULL for ours */
+    int channel_fd;            /* 0 for none */
+    size_t memory_bytes;       /* a limit on the address space; 0 for none */
+    size_t file_bytes;         /* a limit on its output and on each file that it writes */
+    unsigned cpu_s;            /* a limit on the processor time of each process; 0 for none */
     struct process_guard guard;
 };
 
@@ -38,6 +38,9 @@ struct process {
     int exit_fd;     /* readable once it has exited */
     int lifeline[2]; /* a pipe whose closing kills its group */
 };
+
+/* Fails, with the cause, on a system where no child could be started. */
+bool process_is_supported(struct error *error);
 
 bool process_start(struct process *process, const struct process_options *options,
                    struct error *error);

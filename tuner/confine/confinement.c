@@ -26,6 +26,19 @@ enum {
     ALL = (1 << CONFINED_ROLE_COUNT) - 1,
 };
 
+enum { LANDLOCK = 1, CAPABILITIES = 2, SECCOMP = 4 };
+
+static const struct layer {
+    unsigned bit;
+    const char *name, *needs;
+} all_layers[] = {
+    {LANDLOCK, "Landlock",
+     "Linux 5.13 or later with landlock in /sys/kernel/security/lsm, and a container or a unit "
+     "that allows landlock_*"},
+    {SECCOMP, "seccomp", "a container or a unit that allows the call seccomp"},
+    {CAPABILITIES, "dropping capabilities", "a container or a unit that allows capset"},
+};
+
 static const struct grant {
     const char *path;
     unsigned roles;
@@ -91,28 +104,46 @@ static bool drop_capabilities(void)
     return syscall(SYS_capset, &header, kept) == 0;
 }
 
+static bool enter_layers(const struct cell *cell, unsigned layers)
+{
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           (!(layers & LANDLOCK) || restrict_files(cell->confinement, cell->role)) &&
+           (!(layers & CAPABILITIES) || drop_capabilities()) &&
+           (!(layers & SECCOMP) || filter_enter(&cell->filter));
+}
+
 static bool enter(const void *context)
 {
     const struct cell *cell = context;
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           restrict_files(cell->confinement, cell->role) && drop_capabilities() &&
-           filter_enter(&cell->filter);
+    return enter_layers(cell, cell->confinement->layers);
 }
 
-/* Only a try tells: a container may refuse the calls, or the kernel boot without Landlock. */
-static bool try_out(const struct cell *cell, struct error *error)
+/* Only a try tells: a container may refuse the calls, or the kernel boot without Landlock. Keeps
+ * each layer that works, and names the others in an ERROR_UNAVAILABLE. */
+static bool try_layers(struct confinement *confinement, struct error *error)
 {
-    int status = 0;
-    pid_t child = fork();
-    if (child == 0)
-        syscall(SYS_exit_group, enter(cell) ? 0 : errno);
-    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-        return fail_errno(error, "cannot try out confinement");
-    return status == 0 ||
-           fail(error, ERROR_UNAVAILABLE, NULL,
-                "Landlock or seccomp cannot be used here (%s): that takes Linux 5.13 or later with "
-                "landlock in /sys/kernel/security/lsm, and a container or unit that allows both",
-                WIFEXITED(status) ? strerror(WEXITSTATUS(status)) : strsignal(WTERMSIG(status)));
+    char missing[sizeof error->message] = "", kept[128] = "";
+    for (const struct layer *layer = all_layers; layer < all_layers + LENGTH(all_layers); layer++) {
+        int status = 0;
+        pid_t child = fork();
+        if (child == 0)
+            syscall(SYS_exit_group,
+                    enter_layers(&confinement->cells[CONFINED_CPU_WORKER], layer->bit) ? 0 : errno);
+        if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+            return fail_errno(error, "cannot try out confinement");
+        if (status == 0) {
+            confinement->layers |= layer->bit;
+            text_append(kept, sizeof kept, "%s%s", *kept ? " and " : "", layer->name);
+        } else {
+            text_append(missing, sizeof missing, "%s cannot be used here (%s), as that takes %s. ",
+                        layer->name,
+                        WIFEXITED(status) ? strerror(WEXITSTATUS(status))
+                                          : strsignal(WTERMSIG(status)),
+                        layer->needs);
+        }
+    }
+    return !*missing || fail(error, ERROR_UNAVAILABLE, NULL, "%sStill in force: %s", missing,
+                             *kept ? kept : "nothing");
 }
 
 static bool find_gpu_files(struct confinement *confinement, struct error *error)
@@ -136,10 +167,7 @@ bool confinement_open(struct confinement *confinement, const char *modules, stru
         *cell = (struct cell){.confinement = confinement, .role = role};
         ok = filter_build(&cell->filter, role, &confinement->readable.arena, error);
     }
-    if (ok && try_out(&confinement->cells[CONFINED_CPU_WORKER], error))
-        return true;
-    confinement_free(confinement);
-    return false;
+    return ok && try_layers(confinement, error);
 }
 
 void confinement_free(struct confinement *confinement)
@@ -151,7 +179,7 @@ void confinement_free(struct confinement *confinement)
 struct process_guard confinement_guard(const struct confinement *confinement,
                                        enum confined_role role)
 {
-    return (struct process_guard){confinement->modules ? enter : NULL, &confinement->cells[role]};
+    return (struct process_guard){confinement->layers ? enter : NULL, &confinement->cells[role]};
 }
 
 void confinement_explain(const struct confinement *confinement, char *message, size_t size)
@@ -159,7 +187,7 @@ void confinement_explain(const struct confinement *confinement, char *message, s
     /* The linker and the loader call a library missing that they may not read. */
     static const char *const signs[] = {"Permission denied", "cannot find -l",
                                         "cannot open shared object"};
-    for (size_t i = 0; confinement->modules && i < LENGTH(signs); i++)
+    for (size_t i = 0; confinement->layers & LANDLOCK && i < LENGTH(signs); i++)
         if (strstr(message, signs[i])) {
             text_append(message, size,
                         " (compilers and kernels are confined: the setting `readable` lets them "

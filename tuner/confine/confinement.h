@@ -14,6 +14,7 @@ struct confinement {
     struct readable readable; /* its owner fills this in, before it is opened */
     const char *modules;      /* borrowed: the folder that workers load from */
     struct path_link *gpu_files;
+    unsigned layers; /* a bit for each mechanism that works here */
     struct cell {
         const struct confinement *confinement;
         enum confined_role role;
@@ -21,7 +22,8 @@ struct confinement {
     } cells[CONFINED_ROLE_COUNT];
 };
 
-/* It must not move afterwards. Fails with ERROR_UNAVAILABLE if this kernel cannot confine. */
+/* It must not move afterwards, and the caller frees it also on failure. Fails with
+ * ERROR_UNAVAILABLE if this system lacks one of the mechanisms; the others then still apply. */
 bool confinement_open(struct confinement *confinement, const char *modules, struct error *error);
 void confinement_free(struct confinement *confinement);
 
