@@ -78,7 +78,8 @@ bool candidate_is_legal(const struct candidate *candidate, const struct problem 
 {
     struct value slots[MAX_VARIABLES];
     return is_legal_but_for_dims(candidate, problem, facts, slots) &&
-           constraints_hold(candidate->kernel, true, slots);
+           constraints_hold(candidate->kernel, true, slots) &&
+           launch_rules_hold(&candidate->kernel->launches, slots);
 }
 
 bool candidate_dim_terms(const struct candidate *candidate, const struct problem *problem,
@@ -91,6 +92,7 @@ bool candidate_dim_terms(const struct candidate *candidate, const struct problem
     if (!kernel || !is_legal_but_for_dims(candidate, problem, facts, slots))
         return true;
     terms->kernel = kernel;
+    terms->slots = launch_rules_slots(&kernel->launches);
     for (size_t i = 0; i < kernel->constraint_count; i++)
         if (reads_dims(kernel, i))
             terms->slots |= expr_slots(kernel->constraints[i]);
@@ -107,14 +109,14 @@ bool dim_terms_hold(const struct dim_terms *terms, const struct problem *problem
                     const struct facts *facts)
 {
     const struct kernel *kernel = terms->kernel;
-    if (!kernel || !terms->slots)
+    if (!kernel || (!terms->slots && kernel->launches.count == 0))
         return kernel != NULL;
     struct value slots[MAX_VARIABLES];
     kernel_fill_slots(problem, facts, slots);
     for (size_t i = 0, kept = 0; kept < terms->knob_count; i++)
         if (terms->slots >> kernel_knob_slot(kernel, i) & 1)
             slots[kernel_knob_slot(kernel, i)] = terms->knobs[kept++];
-    return constraints_hold(kernel, true, slots);
+    return constraints_hold(kernel, true, slots) && launch_rules_hold(&kernel->launches, slots);
 }
 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,

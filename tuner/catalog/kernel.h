@@ -75,16 +75,16 @@ void kernel_fill_slots(const struct problem *problem, const struct facts *facts,
 bool kernel_is_meant_for(const struct kernel *kernel, const struct problem *problem,
                          const struct facts *facts);
 
-/* Whether the config gives just the kernel's knobs, and meets its constraints on this problem. The
- * values need not be among those that the manifest lists. */
+/* Whether the config gives just the kernel's knobs, and meets its constraints and a GPU's limits
+ * on launches on this problem. The values need not be among those that the manifest lists. */
 bool candidate_is_legal(const struct candidate *candidate, const struct problem *problem,
                         const struct facts *facts);
 
 /* What is left to check of a candidate on problems that differ from one another only in dims. */
 struct dim_terms {
     const struct kernel *kernel; /* NULL if it is legal on none of them */
-    uint64_t slots;              /* a bit for each that is read by a constraint on the dims */
-    struct value *knobs;         /* the values of those that are knobs */
+    uint64_t slots;      /* a bit for each that is read by a launch, or a constraint on the dims */
+    struct value *knobs; /* the values of those that are knobs */
     size_t knob_count;
 };
 

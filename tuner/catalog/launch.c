@@ -1,7 +1,14 @@
 #include "tuner/catalog/launch.h"
 
+#include <inttypes.h>
+
 #include "tuner/base/spelling.h"
 #include "tuner/catalog/facts.h"
+
+enum { MAX_BLOCK_THREADS = 1024 };
+
+static const int64_t largest_grid[3] = {INT32_MAX, 65535, 65535},
+                     largest_block[3] = {1024, 1024, 64};
 
 static const char *const launch_keys[] = {"entry", "args",         "grid", "block",
                                           "if",    "shared_bytes", NULL};
@@ -228,4 +235,44 @@ bool launch_rules_apply(const struct launch_rules *rules, const struct value *sl
     }
     return launches->count > 0 ||
            fail(error, ERROR_INVALID, NULL, "nothing is launched, as every \"if\" is false");
+}
+
+static bool extent_fits(const char *noun, const int64_t *extent, const int64_t *limits,
+                        struct error *why)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (extent[axis] < 1 || extent[axis] > limits[axis])
+            return fail(why, ERROR_LIMIT, NULL,
+                        "its %s is %" PRId64 " in %c, and a GPU takes 1 to %" PRId64, noun,
+                        extent[axis], "xyz"[axis], limits[axis]);
+    return true;
+}
+
+bool launch_is_within_limits(const struct launch *launch, int64_t shared_bytes, struct error *why)
+{
+    if (!extent_fits("grid", launch->grid, largest_grid, why) ||
+        !extent_fits("block", launch->block, largest_block, why))
+        return false;
+    int64_t threads = launch->block[0] * launch->block[1] * launch->block[2];
+    if (threads > MAX_BLOCK_THREADS)
+        return fail(why, ERROR_LIMIT, NULL, "its block has %" PRId64 " threads, and a GPU takes %d",
+                    threads, MAX_BLOCK_THREADS);
+    return (launch->shared_bytes >= 0 && launch->shared_bytes <= shared_bytes) ||
+           fail(why, ERROR_LIMIT, NULL,
+                "it asks for %" PRId64 " bytes of shared memory, and this GPU has %" PRId64
+                " for it",
+                launch->shared_bytes, shared_bytes);
+}
+
+bool launch_rules_hold(const struct launch_rules *rules, const struct value *slots)
+{
+    if (rules->count == 0)
+        return true;
+    struct launches launches;
+    struct error ignored;
+    bool holds = launch_rules_apply(rules, slots, &launches, &ignored);
+    for (size_t i = 0; holds && i < launches.count; i++)
+        holds =
+            launch_is_within_limits(&launches.items[i], slots[FACT_SHARED_BYTES].number, &ignored);
+    return holds;
 }

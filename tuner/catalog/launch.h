@@ -67,4 +67,12 @@ void launch_rules_digest(const struct launch_rules *rules, struct digest *digest
 bool launch_rules_apply(const struct launch_rules *rules, const struct value *slots,
                         struct launches *launches, struct error *error);
 
+/* Whether a GPU takes its grid, its block and its dynamic shared memory, of which a block can have
+ * `shared_bytes`. The other limits are the same on every card that CUDA 12 supports. */
+bool launch_is_within_limits(const struct launch *launch, int64_t shared_bytes, struct error *why);
+
+/* Whether the rules can be applied, and give only launches within the limits. True if there are no
+ * rules. */
+bool launch_rules_hold(const struct launch_rules *rules, const struct value *slots);
+
 #endif

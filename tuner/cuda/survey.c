@@ -10,13 +10,6 @@ static bool read_limits(const struct driver *driver, int device, struct gpu_limi
         unsigned attribute;
         int *value;
     } wanted[] = {
-        {DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &limits->block_threads},
-        {DRIVER_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, &limits->block[0]},
-        {DRIVER_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, &limits->block[1]},
-        {DRIVER_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, &limits->block[2]},
-        {DRIVER_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, &limits->grid[0]},
-        {DRIVER_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, &limits->grid[1]},
-        {DRIVER_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &limits->grid[2]},
         {DRIVER_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, &limits->block_registers},
         {DRIVER_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &limits->block_shared_bytes},
         {DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &limits->sm_threads},

@@ -12,7 +12,6 @@
 enum { MAX_GPUS = 31, TOOLKIT_PATH_SIZE = 1024 };
 
 struct gpu_limits {
-    int block_threads, block[3], grid[3];
     int block_registers;
     int block_shared_bytes; /* with the opt-in */
     int sm_threads;
