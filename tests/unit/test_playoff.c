@@ -31,7 +31,7 @@ static enum take take(void *context, size_t index, struct sample *sample, int64_
     game->first_in_round[index] += game->takes++ % 2 == 0;
     *calls = 5;
     *sample =
-        (struct sample){machine_time_us(&game->machine, fabs(game->true_us[index]), 5), false};
+        (struct sample){.time_us = machine_time_us(&game->machine, fabs(game->true_us[index]), 5)};
     return TAKE_SAMPLED;
 }
 

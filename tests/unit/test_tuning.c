@@ -65,8 +65,8 @@ static bool sample(void *self, const struct task *task, const struct candidate *
     double true_us =
         task->aside ? 1 : (double)knob(candidate, "us") * (1 + lab->searched * lab->slowdown);
     lab->machine.now_s += true_us * 1e-6 * (double)batch->warm_up_calls;
-    *result =
-        (struct sample){machine_time_us(&lab->machine, true_us, batch->calls), lab->disturbed};
+    *result = (struct sample){.time_us = machine_time_us(&lab->machine, true_us, batch->calls),
+                              .disturbed = lab->disturbed};
     verdict_pass(verdict);
     return true;
 }

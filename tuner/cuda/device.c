@@ -141,5 +141,6 @@ static enum fitness cuda_vet(const struct device *device, const struct candidate
 const struct device_type cuda_device_type = {.kind = DEVICE_CUDA,
                                              .find = cuda_find,
                                              .unit = cuda_unit,
+                                             .support_unit = cuda_support_unit,
                                              .provenance = cuda_provenance,
                                              .vet = cuda_vet};

@@ -5,6 +5,11 @@
 
 enum { MAX_OWN_WORDS = 12, NO_CACHE_FROM = 1209 };
 
+#define SUPPORT(...) #__VA_ARGS__ "\n"
+static const char support_source[] =
+#include "tuner/cuda/support.inc"
+    ;
+
 static size_t count_of(const char *const *texts)
 {
     size_t count = 0;
@@ -14,9 +19,9 @@ static size_t count_of(const char *const *texts)
 }
 
 /* NVRTC refuses an option that is given twice, and a kernel may need its own, such as sm_90a. */
-static bool has_option(const struct kernel *kernel, const char *brief, const char *in_full)
+static bool has_option(const char *const *flags, const char *brief, const char *in_full)
 {
-    for (const char **flag = kernel->flags; *flag; flag++)
+    for (const char *const *flag = flags; *flag; flag++)
         if (strstr(*flag, brief) == *flag || strstr(*flag, in_full) == *flag)
             return true;
     return false;
@@ -30,18 +35,17 @@ static const char *joined(struct arena *arena, const char *first, const char *se
     return arena_text(arena, word, error);
 }
 
-static bool cubin_unit(const struct device *device, const struct candidate *candidate,
-                       const struct problem *problem, struct unit *unit, struct error *error)
+/* Gives a unit that has its text the command that builds it with NVRTC. */
+static bool set_nvrtc_command(const struct device *device, const char *const *flags,
+                              struct unit *unit, struct error *error)
 {
     const struct gpu *gpu = device->details;
     const struct toolkit *toolkit = &gpu->toolkit;
-    const struct kernel *kernel = candidate->kernel;
     char target[16];
     text_format(target, sizeof target, "%d", gpu_compute_capability(&gpu->limits));
-    *unit = (struct unit){.text = glue_cubin(candidate, problem, error)};
     const char **word = unit->argv =
-        arena_array(&unit->arena, MAX_OWN_WORDS + count_of(kernel->flags), sizeof *word, error);
-    if (!unit->text || !word)
+        arena_array(&unit->arena, MAX_OWN_WORDS + count_of(flags), sizeof *word, error);
+    if (!word)
         return false;
 #ifdef __SANITIZE_ADDRESS__
     unit->any_memory = true; /* hone-cuda is built as we are, and so reserves terabytes */
@@ -54,15 +58,15 @@ static bool cubin_unit(const struct device *device, const struct candidate *cand
     /* With its cache NVRTC starts the driver, and a hit has no report. */
     if (toolkit->nvrtc_release >= NO_CACHE_FROM)
         *word++ = "--no-cache";
-    if (!has_option(kernel, "-std=", "--std="))
+    if (!has_option(flags, "-std=", "--std="))
         *word++ = "--std=c++17";
-    if (!has_option(kernel, "-arch=", "--gpu-architecture=") &&
+    if (!has_option(flags, "-arch=", "--gpu-architecture=") &&
         !(*word++ = joined(&unit->arena, "--gpu-architecture=sm_", target, "", error)))
         return false;
     if (*toolkit->headers &&
         !(*word++ = joined(&unit->arena, "--include-path=", toolkit->headers, "", error)))
         return false;
-    memcpy(word, kernel->flags, count_of(kernel->flags) * sizeof *word);
+    memcpy(word, flags, count_of(flags) * sizeof *word);
     digest_add(&unit->key, REPORT_FORMAT);
     digest_add(&unit->key, toolkit->nvrtc_version);
     digest_add_all(&unit->key, unit->argv + 1);
@@ -95,8 +99,10 @@ bool cuda_unit(const struct device *device, const struct candidate *candidate,
                const struct problem *problem, struct unit *unit, struct error *error)
 {
     const struct gpu *gpu = device->details;
-    if (candidate->kernel->launches.count > 0)
-        return cubin_unit(device, candidate, problem, unit, error);
+    if (candidate->kernel->launches.count > 0) {
+        *unit = (struct unit){.text = glue_cubin(candidate, problem, error)};
+        return unit->text && set_nvrtc_command(device, candidate->kernel->flags, unit, error);
+    }
     struct arena arena = {0};
     const char **flags = host_flags(&gpu->toolkit, candidate->kernel, &arena, error);
     *unit = (struct unit){0};
@@ -106,6 +112,12 @@ bool cuda_unit(const struct device *device, const struct candidate *candidate,
         ok = (*word = arena_text(&unit->arena, *word, error)) != NULL;
     arena_free(&arena);
     return ok;
+}
+
+bool cuda_support_unit(const struct device *device, struct unit *unit, struct error *error)
+{
+    *unit = (struct unit){.text = allocated(strdup(support_source), error)};
+    return unit->text && set_nvrtc_command(device, (const char *[]){NULL}, unit, error);
 }
 
 bool cuda_provenance(const struct device *device, const struct kernel *kernel,

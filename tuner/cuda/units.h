@@ -9,6 +9,7 @@
 /* These are the members of struct device_type. The device's details are its struct gpu. */
 bool cuda_unit(const struct device *device, const struct candidate *candidate,
                const struct problem *problem, struct unit *unit, struct error *error);
+bool cuda_support_unit(const struct device *device, struct unit *unit, struct error *error);
 bool cuda_provenance(const struct device *device, const struct kernel *kernel,
                      struct provenance *provenance, struct error *error);
 

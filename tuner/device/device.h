@@ -70,6 +70,9 @@ struct device_type {
     /* The caller frees the unit, also on failure. */
     bool (*unit)(const struct device *device, const struct candidate *candidate,
                  const struct problem *problem, struct unit *unit, struct error *error);
+    /* May be NULL. The kernels that the back end itself runs on the device, as `unit` gives them.
+     */
+    bool (*support_unit)(const struct device *device, struct unit *unit, struct error *error);
     /* Fills in all but `source`. Fails, with the reason, if the kernel cannot run here. */
     bool (*provenance)(const struct device *device, const struct kernel *kernel,
                        struct provenance *provenance, struct error *error);

@@ -14,7 +14,12 @@ enum {
 
 struct estimate entrant_time_us(const struct entrant *entrant)
 {
-    return estimate_median(entrant->times_us, entrant->rounds);
+    return estimate_widened(estimate_median(entrant->times_us, entrant->rounds), entrant->tick_us);
+}
+
+double entrant_spread(const struct entrant *entrant)
+{
+    return estimate_spread(estimate_median(entrant->times_us, entrant->rounds));
 }
 
 struct estimate entrant_ratio(const struct entrant *a, const struct entrant *b)
@@ -99,7 +104,7 @@ static bool is_settled(const struct playoff *playoff, size_t rounds)
     }
     return running == 0 || playoff->sampling.samples ||
            rounds >= (running == 1 ? MOST_ROUNDS_ALONE : MOST_ROUNDS) ||
-           (decided && estimate_spread(entrant_time_us(leader)) < TIE_MARGIN / 2);
+           (decided && entrant_spread(leader) < TIE_MARGIN / 2);
 }
 
 static bool has_time_for_round(const struct playoff *playoff, size_t rounds)
@@ -137,6 +142,8 @@ static bool play_round(struct playoff *playoff, size_t *order)
         if (entrant->failed)
             continue;
         entrant->times_us[entrant->rounds++] = sample.time_us;
+        entrant->tick_us = fmax(entrant->tick_us, sample.tick_us);
+        entrant->settle_s = fmax(entrant->settle_s, sample.settle_s);
         entrant->disturbed_rounds += sample.disturbed;
         entrant->timed_s += sample.time_us * 1e-6 * (double)calls;
         entrant->wall_s += clock_now_s(playoff->clock) - started_s;

@@ -21,8 +21,9 @@ struct entrant {
     double *times_us;
     size_t rounds;
     size_t disturbed_rounds;
-    double timed_s; /* of its timed calls together */
-    double wall_s;  /* of its samples together, with all their overhead */
+    double timed_s;           /* of its timed calls together */
+    double wall_s;            /* of its samples together, with all their overhead */
+    double tick_us, settle_s; /* the greatest of its samples' */
     bool retired;
     bool failed;
 };
@@ -48,8 +49,11 @@ struct playoff {
 /* The entrants' times are kept in the arena. Fails only if memory runs out. */
 bool playoff_run(struct playoff *playoff, struct arena *arena, struct error *error);
 
-/* The median time of an entrant that has a round. */
+/* The median time of an entrant that has a round. Its interval is at least a tick wide. */
 struct estimate entrant_time_us(const struct entrant *entrant);
+
+/* How scattered its times are, as estimate_spread gives it. The timer's tick adds nothing. */
+double entrant_spread(const struct entrant *entrant);
 
 /* The time of `a` over that of `b`, in the rounds that they both had. */
 struct estimate entrant_ratio(const struct entrant *a, const struct entrant *b);

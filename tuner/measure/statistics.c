@@ -60,6 +60,15 @@ struct estimate estimate_ratio(const double *a, const double *b, size_t count)
     return ratio;
 }
 
+struct estimate estimate_widened(struct estimate estimate, double width)
+{
+    if (estimate.high - estimate.low >= width)
+        return estimate;
+    double low = fmin(estimate.low, fmax(estimate.median - width / 2, estimate.high - width));
+    low = fmax(low, 0);
+    return (struct estimate){estimate.median, low, fmax(estimate.high, low + width)};
+}
+
 double estimate_spread(struct estimate estimate)
 {
     return (estimate.high - estimate.low) / 2 / estimate.median;

@@ -18,6 +18,10 @@ struct estimate estimate_median(const double *values, size_t count);
  * the interval is widened, to what a few samples on a busy machine can be off by. */
 struct estimate estimate_ratio(const double *a, const double *b, size_t count);
 
+/* The same, with an interval at least `width` wide. Values that snap to a timer's tick can all be
+ * equal, and their interval would then claim more than the timer can tell. */
+struct estimate estimate_widened(struct estimate estimate, double width);
+
 /* Half the width of the interval, as a share of the median. */
 double estimate_spread(struct estimate estimate);
 

@@ -18,8 +18,10 @@ static const double steady_spread = 0.02;
 
 struct batch batch_for(const struct sampling *sampling, double call_us, bool cold)
 {
-    struct batch batch = {
-        .calls = sampling->calls_per_sample, .cold = cold, .expected_us = call_us};
+    struct batch batch = {.calls = sampling->calls_per_sample,
+                          .exact_calls = sampling->calls_per_sample > 0,
+                          .cold = cold,
+                          .expected_us = call_us};
     double batch_us = fmin(longest_batch_us, fmax(shortest_batch_us, enough_calls * call_us));
     double samples = sampling->samples ? (double)sampling->samples : 50;
     double target_us = fmax(batch_us, sampling->min_time_s * 1e6 / samples);

@@ -23,8 +23,8 @@ struct compilation {
     bool ok;
     struct error error;
     double compiled_s;
-    size_t count;
-    struct build builds[]; /* the op's check, then the orders */
+    size_t count, order_count;
+    struct build builds[]; /* the op's check, the orders, then any support unit of the device's */
 };
 
 static void compile(struct compilation *compilation, const struct deadline *deadline)
@@ -69,21 +69,25 @@ struct compilation *compilation_start(const struct device *device, const struct 
                                       const struct order *orders, size_t count, struct error *error)
 {
     struct compilation *compilation =
-        allocated(calloc(1, sizeof *compilation + (count + 1) * sizeof(struct build)), error);
+        allocated(calloc(1, sizeof *compilation + (count + 2) * sizeof(struct build)), error);
     if (!compilation)
         return NULL;
     compilation->host = device->host;
     compilation->op = problem->op;
-    compilation->count = count + 1;
+    compilation->order_count = count;
+    compilation->count = count + (device->type->support_unit ? 2 : 1);
     compilation->ok = true;
     atomic_init(&compilation->entered_at_s, INFINITY);
     bool ok = true, has_work = false;
-    for (size_t i = 0; ok && i <= count; i++) {
+    for (size_t i = 0; ok && i < compilation->count; i++) {
         struct build *build = &compilation->builds[i];
-        ok = device_unit(device, i ? &orders[i - 1].candidate : NULL, problem, &build->unit, error);
+        ok = i > count && device->type->support_unit
+                 ? device->type->support_unit(device, &build->unit, error)
+                 : device_unit(device, i ? &orders[i - 1].candidate : NULL, problem, &build->unit,
+                               error);
         if (ok && cache_has(device->host->builder.cache, &build->unit.key)) {
             build->status = BUILD_DONE;
-            device->host->builder.cache->hits += i > 0; /* the op's check comes with every lot */
+            device->host->builder.cache->hits += i > 0 && i <= count; /* of the orders only */
         }
         has_work |= build->status == BUILD_PENDING;
     }
@@ -118,22 +122,28 @@ bool compilation_finish(struct compilation *compilation, struct order *orders,
     else
         compile(compilation, deadline);
     times->compiled_s = compilation->compiled_s;
-    for (size_t i = 0; i < compilation->count; i++)
+    for (size_t i = 0; i <= compilation->order_count; i++)
         signature_explain(compilation->op, i ? orders[i - 1].candidate.kernel : NULL,
                           compilation->builds[i].message);
     const struct build *op = &compilation->builds[0];
-    bool ok = compilation->ok;
+    const struct build *support = compilation->count > compilation->order_count + 1
+                                      ? &compilation->builds[compilation->count - 1]
+                                      : NULL;
+    bool ok = compilation->ok, has_support = !support || support->status == BUILD_DONE;
     if (!ok)
         *error = compilation->error;
     else if (op->status == BUILD_FAILED)
         ok = fail(error, ERROR_INVALID, "op", "the op %s is at fault: it does not compile: %s",
                   compilation->op->name, op->message);
-    for (size_t i = 1; i < compilation->count; i++) {
+    else if (support && support->status == BUILD_FAILED)
+        ok = fail(error, ERROR_UNAVAILABLE, NULL,
+                  "hone's own kernels for the device do not compile: %s", support->message);
+    for (size_t i = 1; i <= compilation->order_count; i++) {
         const struct build *build = &compilation->builds[i];
         struct verdict *verdict = &orders[i - 1].verdict;
         if (build->status == BUILD_FAILED)
             verdict_set(verdict, TRIAL_COMPILE_ERROR, "%s", build->message);
-        else if (build->status == BUILD_DONE && op->status == BUILD_DONE)
+        else if (build->status == BUILD_DONE && op->status == BUILD_DONE && has_support)
             verdict_pass(verdict);
         else
             verdict_cut(verdict, deadline);

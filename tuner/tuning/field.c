@@ -182,12 +182,12 @@ static const char *find_noise(const struct field *field, const struct finalist *
     if (!was_played(fastest))
         return "there was no time for a play-off: raise budget_s";
     if (2 * fastest->entrant->disturbed_rounds > fastest->entrant->rounds)
-        return "another process was using the device, or its clock was not steady";
+        return "another process was using the device, or its clock was unsteady or slow";
     if (was_team_robbed(field))
         return "the hypervisor gave the cores to other machines for much of the play-off";
     if (fastest->measured.samples < FEWEST_QUIET_ROUNDS)
         return "there are under 6 samples, too few for an interval: raise budget_s or samples";
-    if (estimate_spread(fastest->measured.time_us) > widest_quiet_spread)
+    if (entrant_spread(fastest->entrant) > widest_quiet_spread)
         return "the samples are too scattered to give the time within 10%";
     /* One lucky trial proves nothing. But if even the best of the play-off is far behind what
      * several candidates did earlier, it is the machine that has changed. */

@@ -90,7 +90,7 @@ bool trial_sample(const struct rig *rig, const struct candidate *candidate,
                   struct verdict *verdict, struct error *error)
 {
     double duration_s = batch_duration_s(batch);
-    *sample = (struct sample){INFINITY, true};
+    *sample = (struct sample){.time_us = INFINITY, .disturbed = true};
     for (int take = 0; take <= MAX_RETAKES && sample->disturbed; take++) {
         if (take > 0 &&
             (take * duration_s > retaking_s || time_left_s(rig, deadline) < 4 * duration_s))
@@ -147,7 +147,8 @@ bool trial_run(const struct rig *rig, const struct candidate *candidate, struct 
     }
     if (verdict->status == TRIAL_SKIPPED && count > 0)
         verdict_pass(verdict);
-    timing->time_us = estimate_median(times_us, count ? count : 1);
+    timing->time_us =
+        estimate_widened(estimate_median(times_us, count ? count : 1), sample.tick_us);
     return true;
 }
 

@@ -31,6 +31,21 @@ static bool locate(struct visit *visit, const struct candidate *candidate, char 
     return ok;
 }
 
+static bool locate_support(struct visit *visit)
+{
+    const struct device *device = visit->station->device;
+    if (!device->type->support_unit)
+        return true;
+    struct unit unit;
+    bool ok = device->type->support_unit(device, &unit, visit->error);
+    if (ok) {
+        cache_path(device->host->builder.cache, &unit.key, visit->invocation.support_module);
+        visit->lacks_module |= !cache_has(device->host->builder.cache, &unit.key);
+    }
+    unit_free(&unit);
+    return ok;
+}
+
 static bool describe(struct visit *visit, const struct candidate *candidate)
 {
     const struct task *task = visit->task;
@@ -46,7 +61,8 @@ static bool describe(struct visit *visit, const struct candidate *candidate)
     invocation->library = kernel->library;
     invocation->transfers = task->conditions.transfers;
     return problem_layout(&task->problem, task->awkward, &workload->layout, visit->error) &&
-           locate(visit, NULL, workload->op_module) && locate(visit, candidate, invocation->module);
+           locate(visit, NULL, workload->op_module) &&
+           locate(visit, candidate, invocation->module) && locate_support(visit);
 }
 
 /* For when the cache has been deleted under a job. */
@@ -166,7 +182,8 @@ static bool run(struct visit *visit, enum verb verb, const struct batch *batch)
         return false;
     }
     /* No clock shows a call to take no time at all, and a ratio must not divide by it. */
-    *visit->sample = (struct sample){fmax(reply.time_us, 1e-4), reply.disturbed != 0};
+    *visit->sample = (struct sample){fmax(reply.time_us, 1e-4), reply.disturbed != 0, reply.tick_us,
+                                     reply.settle_s};
     return true;
 }
 

@@ -47,7 +47,8 @@ static inline bool workload_equal(const struct workload *a, const struct workloa
 /* A candidate as a worker sees it. */
 struct invocation {
     char module[PATH_MAX];
-    long knobs[MAX_KNOBS]; /* in the manifest's order */
+    char support_module[PATH_MAX]; /* the back end's own kernels; empty if it has none */
+    long knobs[MAX_KNOBS];         /* in the manifest's order */
     int threads;
     size_t work_bytes;
     bool library;
@@ -82,8 +83,8 @@ enum answer {
 
 struct worker_reply {
     unsigned answer;
-    int round; /* the one that was prepared */
-    double time_us;
+    int round;                         /* the one that was prepared */
+    double time_us, tick_us, settle_s; /* as in struct sample */
     int disturbed;
     struct readings readings;
     char message[1024];

@@ -53,7 +53,7 @@ static enum exchange receive(struct worker *worker, struct worker_reply *reply)
 {
     ssize_t length = recv(worker->socket_fd, reply, sizeof *reply, MSG_DONTWAIT | MSG_TRUNC);
     if (length != sizeof *reply || reply->answer >= ANSWER_COUNT || reply->round < 0 ||
-        !isfinite(reply->time_us) || reply->time_us < 0)
+        !isfinite(reply->time_us + reply->tick_us + reply->settle_s) || reply->time_us < 0)
         return bury(worker, reply);
     reply->message[sizeof reply->message - 1] = '\0';
     if (reply->answer == ANSWER_LOST) { /* a failed assert on a GPU says which only in print */
