@@ -35,8 +35,6 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     if (!is_exact)
         misses_note(service->misses, &lookup.subject, node->devices);
     reply->printed_json = recital.text;
-    reply->has_receipt = is_exact;
-    reply->receipt = recital.receipt;
     return recital.text || lookup_query_explain_absence(node, &lookup, error);
 }
 

@@ -18,7 +18,7 @@ struct exchange {
     char *body;
     size_t length, room;
     cJSON *query;
-    bool handled;
+    enum { STAGE_READING, STAGE_HANDLED, STAGE_JOB_ENDED, STAGE_READY } stage;
     double busy_s;
     struct http_reply reply;
     struct waiter waiter; /* its `failed` and `error` are those of the whole exchange */
@@ -84,9 +84,8 @@ static bool keep_body(struct exchange *exchange, const char *data, size_t size)
     return true;
 }
 
-static void call_handler(void *context)
+static void call_handler(struct exchange *exchange)
 {
-    struct exchange *exchange = context;
     double began_s = clock_monotonic_s();
     struct http_request request = {.service = &exchange->service,
                                    .id = exchange->match.id,
@@ -104,30 +103,50 @@ static void call_handler(void *context)
     exchange->busy_s += clock_monotonic_s() - began_s;
 }
 
-static void call_after_upstream(void *context)
+/* A long reply is printed here, as the connection's own thread has other clients to serve. */
+static void print_reply(struct exchange *exchange)
+{
+    struct http_reply *reply = &exchange->reply;
+    if (exchange->waiter.failed || !reply->json)
+        return;
+    reply->printed_json = json_print(reply->json, &exchange->waiter.error);
+    reply->json = NULL;
+    exchange->waiter.failed = !reply->printed_json;
+}
+
+static void run_after_upstream(void *context)
 {
     struct exchange *exchange = context;
     upstream_await(exchange->service.upstream, exchange->reply.awaited_round);
     call_handler(exchange);
 }
 
-/* With no thread to wait on, the look-up is answered from what is here. */
-static bool await_upstream(struct exchange *exchange)
+static void run_handler(void *context)
 {
-    if (waiters_run_aside(&exchange->desk->waiters, &exchange->waiter, call_after_upstream,
-                          exchange))
-        return true;
+    struct exchange *exchange = context;
     call_handler(exchange);
-    return false;
+    if (exchange->reply.awaited_round)
+        run_after_upstream(exchange);
+    print_reply(exchange);
 }
 
-/* Returns whether the connection has been suspended. */
-static bool handle(struct exchange *exchange)
+static void read_ended_job(void *context)
+{
+    struct exchange *exchange = context;
+    struct waiter *waiter = &exchange->waiter;
+    double began_s = clock_monotonic_s();
+    waiter->failed =
+        !reply_with_job(&exchange->service, waiter->job_id, &exchange->reply, &waiter->error);
+    print_reply(exchange);
+    exchange->busy_s += clock_monotonic_s() - began_s;
+}
+
+/* Each of these stages returns whether it has suspended the connection. */
+static bool start_handler(struct exchange *exchange)
 {
     const struct route *route = exchange->match.route;
     struct waiters *waiters = &exchange->desk->waiters;
     struct waiter *waiter = &exchange->waiter;
-    exchange->handled = true;
     crowd_spare(waiter->connection, true);
     exchange->query = query_string_read(waiter->connection, &waiter->error);
     waiter->failed =
@@ -135,17 +154,53 @@ static bool handle(struct exchange *exchange)
         (route->query_keys && !json_only_keys(exchange->query, route->query_keys, &waiter->error));
     if (waiter->failed)
         return false;
-    if (route->traits & ROUTE_SLOW)
-        return waiters_run_aside(waiters, waiter, call_handler, exchange);
     if (route->traits & ROUTE_WAITS)
         waiters_take_place(waiters, waiter);
+    if (!(route->traits & ROUTE_QUICK))
+        return waiters_run_aside(waiters, waiter, route->traits & ROUTE_SLOW, run_handler,
+                                 exchange);
     call_handler(exchange);
-    if (exchange->reply.awaited_round)
-        return await_upstream(exchange);
-    waiter->job_id = waiter->failed ? 0 : exchange->reply.awaited_job;
+    if (!exchange->reply.awaited_round)
+        return false;
+    if (waiters_run_aside(waiters, waiter, true, run_after_upstream, exchange))
+        return true;
+    /* With no thread to wait on, the look-up is answered from what is here. */
+    call_handler(exchange);
+    return false;
+}
+
+static bool await_job(struct exchange *exchange)
+{
+    struct waiters *waiters = &exchange->desk->waiters;
+    struct waiter *waiter = &exchange->waiter;
+    waiter->job_id = exchange->reply.awaited_job;
     if (waiter->job_id)
         return waiters_suspend(waiters, waiter, exchange->service.scheduler);
     waiters_leave_place(waiters, waiter);
+    return false;
+}
+
+static bool start_reading_job(struct exchange *exchange)
+{
+    struct waiter *waiter = &exchange->waiter;
+    if (!waiter->job_id)
+        return false;
+    if (waiters_run_aside(&exchange->desk->waiters, waiter, false, read_ended_job, exchange))
+        return true;
+    /* The job's client is owed its result even while honed is stopping. */
+    read_ended_job(exchange);
+    return false;
+}
+
+/* Goes through the stages until one suspends the connection, which it then reports. */
+static bool advance(struct exchange *exchange)
+{
+    static bool (*const stages[])(struct exchange *) = {[STAGE_READING] = start_handler,
+                                                        [STAGE_HANDLED] = await_job,
+                                                        [STAGE_JOB_ENDED] = start_reading_job};
+    while (exchange->stage != STAGE_READY && !exchange->waiter.failed)
+        if (stages[exchange->stage++](exchange))
+            return true;
     return false;
 }
 
@@ -157,25 +212,10 @@ static void count_reply(const struct exchange *exchange, unsigned status, double
                          exchange->busy_s + clock_monotonic_s() - began_s);
 }
 
-static bool send_repeat(struct exchange *exchange)
-{
-    double began_s = clock_monotonic_s();
-    if (!(exchange->match.route->traits & ROUTE_REPEATS) ||
-        !repeats_send(exchange->desk->repeats, &exchange->service, exchange->waiter.connection))
-        return false;
-    count_reply(exchange, MHD_HTTP_OK, began_s);
-    return true;
-}
-
 static enum MHD_Result send_reply(struct exchange *exchange)
 {
     double began_s = clock_monotonic_s();
     struct waiter *waiter = &exchange->waiter;
-    if (waiter->job_id && !waiter->failed)
-        waiter->failed =
-            !reply_with_job(&exchange->service, waiter->job_id, &exchange->reply, &waiter->error);
-    if (exchange->reply.has_receipt)
-        repeats_keep(exchange->desk->repeats, waiter->connection, &exchange->reply);
     crowd_spare(waiter->connection, false);
     unsigned status = waiter->failed ? error_status(&waiter->error) : exchange->reply.status;
     enum MHD_Result result = waiter->failed ? respond_with_error(waiter->connection, &waiter->error,
@@ -233,11 +273,8 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
         return read_head(exchange, method, path, has_lost_query);
     }
     struct waiter *waiter = &exchange->waiter;
-    if (*size == 0) {
-        bool is_new = !waiter->failed && !exchange->handled;
-        return is_new && (send_repeat(exchange) || handle(exchange)) ? MHD_YES
-                                                                     : send_reply(exchange);
-    }
+    if (*size == 0)
+        return advance(exchange) ? MHD_YES : send_reply(exchange);
     waiter->failed = waiter->failed || !keep_body(exchange, data, *size);
     exchange->length += *size;
     *size = 0;
@@ -251,7 +288,7 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
     struct exchange *exchange = *state;
     if (!exchange || *state == &dropped_query)
         return;
-    waiters_leave_place(&exchange->desk->waiters, &exchange->waiter);
+    waiters_forget(&exchange->desk->waiters, &exchange->waiter);
     reply_discard(&exchange->reply);
     node_release(exchange->service.node);
     cJSON_Delete(exchange->query);

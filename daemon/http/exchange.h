@@ -4,7 +4,7 @@
 
 #include "daemon/http/crowd.h"
 #include "daemon/http/guard.h"
-#include "daemon/http/repeats.h"
+#include "daemon/http/route.h"
 #include "daemon/http/waiters.h"
 
 /* What the exchanges of one server share. */
@@ -13,7 +13,6 @@ struct desk {
     struct guard guard;
     struct crowd crowd;
     struct waiters waiters;
-    struct repeats *repeats;
 };
 
 /* libmicrohttpd's callbacks, in the order of their calls. Their context is the desk. */

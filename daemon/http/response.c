@@ -68,13 +68,6 @@ static void add_type(struct MHD_Response **response, const char *type)
     add_header(response, "X-Content-Type-Options", "nosniff");
 }
 
-struct MHD_Response *response_from_json(const char *printed)
-{
-    struct MHD_Response *response = printed_response(strdup(printed));
-    add_type(&response, json_type);
-    return response;
-}
-
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
                                      struct MHD_Response *response, const char *type,
                                      const char *header, const char *value)

@@ -9,9 +9,6 @@
 /* Takes the reply's body over. */
 enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply);
 
-/* A copy of printed JSON with its headers, to be sent many times. NULL if there is no memory. */
-struct MHD_Response *response_from_json(const char *printed);
-
 /* Frees the body of a reply that is not to be sent. */
 void reply_discard(struct http_reply *reply);
 

@@ -8,7 +8,7 @@
 
 const struct route routes[] = {
     {"POST", "/bench", post_bench, KEYS(NULL), ROUTE_WAITS},
-    {"GET", "/best", get_best, NULL, ROUTE_REPEATS},
+    {"GET", "/best", get_best, NULL, ROUTE_QUICK},
     {"GET", "/best/source", get_source, NULL, 0},
     {"GET", "/best/history", get_history, NULL, 0},
     {"GET", "/winners", get_winners, KEYS("q", "stale", "offset", "limit", NULL), ROUTE_SLOW},
@@ -32,7 +32,7 @@ const struct route routes[] = {
     {"PUT", "/kernels/NAME", put_kernel, KEYS(NULL), ROUTE_TOKEN | ROUTE_SLOW},
     {"DELETE", "/kernels/NAME", delete_kernel, KEYS(NULL), ROUTE_TOKEN | ROUTE_SLOW},
     {"GET", "/suites", get_suites, KEYS(NULL), 0},
-    {"GET", "/healthz", get_health, KEYS(NULL), 0},
+    {"GET", "/healthz", get_health, KEYS(NULL), ROUTE_QUICK},
     {"GET", "/metrics", get_metrics, KEYS(NULL), ROUTE_SLOW},
     {"GET", "/openapi.json", get_openapi, KEYS(NULL), ROUTE_SLOW},
     {"GET", "/web/NAME", get_web_file, KEYS(NULL), 0},

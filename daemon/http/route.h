@@ -47,19 +47,18 @@ struct http_reply {
     char location[128];
     int64_t awaited_job;    /* if set, the reply is that job, once it has ended */
     uint64_t awaited_round; /* see reply_after_upstream */
-    bool has_receipt;       /* while that holds, `printed_json` answers the same query again */
-    struct receipt receipt;
 };
 
 typedef bool handler(const struct http_request *request, struct http_reply *reply,
                      struct error *error);
 
+/* A handler runs on a thread of its own, so that no other request waits for it. */
 enum route_trait {
     ROUTE_TOKEN = 1,      /* needs the token on any address */
     ROUTE_LARGE_BODY = 2, /* its limit is max-import-bytes */
-    ROUTE_SLOW = 4,       /* its handler runs on a thread of its own */
+    ROUTE_SLOW = 4,       /* its work is heavy, so only a few such handlers may run at once */
     ROUTE_WAITS = 8,      /* its reply may wait for a job */
-    ROUTE_REPEATS = 16,   /* its reply may have a receipt */
+    ROUTE_QUICK = 16,     /* it takes less time than starting a thread, and so runs without one */
 };
 
 struct route {

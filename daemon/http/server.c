@@ -51,7 +51,7 @@ struct server *server_create(const struct service *service, struct error *error)
                   .most = (size_t)settings->max_waiting_clients + OTHER_CONNECTIONS,
                   .most_body_bytes = (size_t)settings->max_body_bytes * BODIES_AT_ONCE},
         .waiters = {.lock = PTHREAD_MUTEX_INITIALIZER, .places = settings->max_waiting_clients}};
-    if ((server->desk.repeats = repeats_create(error)) && (!has_tls || read_keys(server, error)))
+    if (!has_tls || read_keys(server, error))
         return server;
     server_free(server);
     return NULL;
@@ -94,7 +94,6 @@ void server_free(struct server *server)
         MHD_stop_daemon(server->daemon);
     else
         close(server->listener.fd);
-    repeats_free(server->desk.repeats);
     free(server->certificate);
     free(server->key);
     free(server);

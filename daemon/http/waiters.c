@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { CLOSING_MS = 300, MAX_ERRANDS = 16 };
+enum { CLOSING_MS = 300, MAX_SLOW_CALLS = 16 };
 
 /* Its connection's thread may free the waiter as soon as this is called. */
 static void resume(struct waiter **link)
@@ -48,12 +48,26 @@ void waiters_leave_place(struct waiters *waiters, struct waiter *waiter)
 {
     if (!waiter->has_place)
         return;
-    if (waiter->errand.work)
-        pthread_join(waiter->errand.thread, NULL);
     pthread_mutex_lock(&waiters->lock);
     waiters->taken--;
     pthread_mutex_unlock(&waiters->lock);
     waiter->has_place = false;
+}
+
+/* The thread has resumed the connection, and so is about to end. */
+static void join_errand(struct waiters *waiters, struct waiter *waiter)
+{
+    if (!waiter->errand.work)
+        return;
+    pthread_join(waiter->errand.thread, NULL);
+    waiter->errand.work = NULL;
+    waiters->unsent--;
+}
+
+void waiters_forget(struct waiters *waiters, struct waiter *waiter)
+{
+    join_errand(waiters, waiter);
+    waiters_leave_place(waiters, waiter);
 }
 
 static void turn_away(struct waiter *waiter)
@@ -87,8 +101,9 @@ static void *run_errand(void *context)
     struct waiters *waiters = waiter->errand.waiters;
     waiter->errand.work(waiter->errand.context);
     pthread_mutex_lock(&waiters->lock);
-    MHD_resume_connection(waiter->connection);
     waiters->errands--;
+    waiters->slow_calls -= waiter->errand.is_slow;
+    MHD_resume_connection(waiter->connection);
     pthread_mutex_unlock(&waiters->lock);
     return NULL;
 }
@@ -97,28 +112,30 @@ static bool start_errand(struct waiters *waiters, struct waiter *waiter, struct 
 {
     if (waiters->closed)
         return fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping");
-    if (waiters->errands == MAX_ERRANDS)
+    if (waiter->errand.is_slow && waiters->slow_calls == MAX_SLOW_CALLS)
         return fail(error, ERROR_BUSY, NULL,
                     "the limit of %d slow requests at once, such as uploads, is reached: try again",
-                    MAX_ERRANDS);
+                    MAX_SLOW_CALLS);
     return pthread_create(&waiter->errand.thread, NULL, run_errand, waiter) == 0 ||
            fail(error, ERROR_SYSTEM, NULL, "cannot start a thread: out of memory");
 }
 
-bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, void (*work)(void *context),
-                       void *context)
+bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, bool is_slow,
+                       void (*work)(void *context), void *context)
 {
-    waiter->errand = (struct errand){.work = work, .context = context, .waiters = waiters};
+    join_errand(waiters, waiter);
+    waiter->errand =
+        (struct errand){.work = work, .context = context, .waiters = waiters, .is_slow = is_slow};
     /* The errand needs the lock to resume the connection, so that comes after the suspension. */
     pthread_mutex_lock(&waiters->lock);
-    waiter->has_place = true;
     bool started = start_errand(waiters, waiter, &waiter->error);
     if (started) {
         MHD_suspend_connection(waiter->connection);
         waiters->errands++;
-        waiters->taken++;
+        waiters->slow_calls += is_slow;
+        waiters->unsent++;
     } else {
-        waiter->has_place = false;
+        waiter->errand.work = NULL;
         waiter->failed = true;
     }
     pthread_mutex_unlock(&waiters->lock);
@@ -149,7 +166,8 @@ void waiters_close(struct waiters *waiters)
         turn_away(waiters->suspended);
         resume(&waiters->suspended);
     }
-    for (int waited_ms = 0; waiters->errands > 0 || (waiters->taken > 0 && waited_ms < CLOSING_MS);
+    for (int waited_ms = 0;
+         waiters->errands > 0 || (waiters->taken + waiters->unsent > 0 && waited_ms < CLOSING_MS);
          waited_ms += waiters->errands == 0) {
         pthread_mutex_unlock(&waiters->lock);
         usleep(1000);

@@ -1,4 +1,4 @@
-/* The connections that are suspended until a job ends, or until their slow handler does. Any thread
+/* The connections that are suspended until a job ends, or until their handler does. Any thread
  * may use these functions. */
 #ifndef HONE_WAITERS_H
 #define HONE_WAITERS_H
@@ -20,13 +20,15 @@ struct waiter {
         void *context;
         struct waiters *waiters;
         pthread_t thread;
+        bool is_slow;
     } errand;
 };
 
 struct waiters {
     pthread_mutex_t lock;
     struct waiter *suspended;
-    int64_t places, taken, errands;
+    int64_t places, taken, errands, slow_calls;
+    _Atomic int64_t unsent; /* the replies that errands have made, or are making */
     atomic_bool closed;
 };
 
@@ -37,10 +39,13 @@ void waiters_leave_place(struct waiters *waiters, struct waiter *waiter);
 /* Suspends the connection and returns true, unless there is nothing to wait for. */
 bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct scheduler *scheduler);
 
-/* Suspends the connection while `work` runs on a thread of its own. If it cannot, it fails the
- * waiter and returns false. */
-bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, void (*work)(void *context),
-                       void *context);
+/* Suspends the connection while `work` runs on a thread of its own. Only a few that are slow may
+ * run at once. If it cannot, it fails the waiter and returns false. */
+bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, bool is_slow,
+                       void (*work)(void *context), void *context);
+
+/* Must be called when the request is over. */
+void waiters_forget(struct waiters *waiters, struct waiter *waiter);
 
 /* `fault` may be NULL. */
 void waiters_wake(struct waiters *waiters, int64_t job_id, const struct error *fault);

@@ -190,7 +190,7 @@ static bool answer_from(struct consultation *now, struct entry *entry, bool *is_
     if (*is_taken) {
         bool is_exact = problem_equal(&card->tuned_for, &asked->problem);
         *now->recital = (struct recital){is_exact ? MATCH_EXACT : MATCH_NEAREST,
-                                         card_print(card, asked, error), entry->receipt};
+                                         card_print(card, asked, error)};
     }
     release(entry);
     return !*is_taken || now->recital->text;

@@ -21,7 +21,6 @@ struct receipt {
 struct recital {
     enum match match;
     char *text; /* the reply of /best, which the caller frees; NULL with MATCH_NONE */
-    struct receipt receipt;
 };
 
 struct memo *memo_create(struct error *error);
