@@ -33,6 +33,13 @@ static void put_args(cJSON *object, const struct op *op)
             put_expr(item, arg->role == ROLE_SCALAR ? "value" : "count", arg->amount);
         else
             json_put(item, "value", cJSON_CreateNumber(arg->real));
+        cJSON *range = arg->has_range ? json_put_list(item, "range") : NULL;
+        for (size_t end = 0; range && end < 2; end++)
+            json_put(range, NULL,
+                     arg->range_exprs[end] ? cJSON_CreateString(expr_text(arg->range_exprs[end]))
+                                           : cJSON_CreateNumber(arg->range[end]));
+        if (arg->align)
+            json_put(item, "align", cJSON_CreateNumber((double)arg->align));
         cJSON *types = json_put_object(item, "types");
         for (enum type dtype = 0; dtype < DTYPE_COUNT; dtype++)
             if (op->dtypes >> dtype & 1)

@@ -1,5 +1,6 @@
 #include "tuner/catalog/op.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -10,7 +11,8 @@ static const char *const op_keys[] = {"name",    "description", "aliases",   "dt
                                       "options", "args",        "reference", "types",  "general",
                                       "check",   "tolerance",   "flops",     "bytes",  "files",
                                       "$schema", NULL};
-static const char *const arg_keys[] = {"name", "type", "value", "count", "role", NULL};
+static const char *const arg_keys[] = {"name",  "type",  "value", "count", "role",
+                                       "range", "align", "also",  NULL};
 static const char *const usual_types[] = {
     "T",        "int",       "long",       "float",   "double",   "int8_t",
     "int16_t",  "int32_t",   "int64_t",    "uint8_t", "uint16_t", "uint32_t",
@@ -166,6 +168,60 @@ static bool load_arg_type(const struct manifest *manifest, const cJSON *json,
     return text_copy(arg->type_name, sizeof arg->type_name, type_info(arg->types[0])->c_name);
 }
 
+static bool load_amount(const struct manifest *manifest, const cJSON *json, const char *field,
+                        const struct scope *scope, double most, const struct expr **expr,
+                        double *real)
+{
+    return cJSON_IsNumber(json) ? json_real(json, field, -most, most, real, manifest->error)
+                                : manifest_scalar(manifest, json, field, scope, expr);
+}
+
+static bool load_range(const struct manifest *manifest, const cJSON *json,
+                       const struct scope *scope, struct arg *arg)
+{
+    const struct expr **exprs = arg->range_exprs;
+    double *ends = arg->range;
+    if (!json)
+        return true;
+    if (arg->role != ROLE_IN && arg->role != ROLE_INOUT)
+        return fail(manifest->error, ERROR_INVALID, "range",
+                    "only an \"in\" or \"inout\" buffer can have a \"range\"");
+    if (!cJSON_IsArray(json) || cJSON_GetArraySize(json) != 2)
+        return fail_mismatch(manifest->error, json, "range", "[least, greatest]");
+    arg->has_range = true;
+    return load_amount(manifest, json->child, "range", scope, DBL_MAX, &exprs[0], &ends[0]) &&
+           load_amount(manifest, json->child->next, "range", scope, DBL_MAX, &exprs[1], &ends[1]) &&
+           (exprs[0] || exprs[1] || ends[0] <= ends[1] ||
+            fail(manifest->error, ERROR_INVALID, "range",
+                 "\"range\" is [least, greatest], but %g is more than %g", ends[0], ends[1]));
+}
+
+static bool load_align(const cJSON *json, struct arg *arg, struct error *error)
+{
+    int64_t align = 0;
+    if (json && arg->role == ROLE_SCALAR)
+        return fail(error, ERROR_INVALID, "align", "only a buffer can have an \"align\"");
+    if (!json_integer(json, "align", 1, MAX_ALIGN, &align, error))
+        return false;
+    arg->align = (size_t)align;
+    return (align & (align - 1)) == 0 ||
+           fail(error, ERROR_INVALID, "align",
+                "\"align\" must be a power of two, such as 64, not %zu", arg->align);
+}
+
+static bool load_other_values(const struct manifest *manifest, const cJSON *json, struct arg *arg)
+{
+    if (json && arg->role != ROLE_SCALAR)
+        return fail(manifest->error, ERROR_INVALID, "also", "only a scalar can have \"also\"");
+    if (!manifest_list(manifest, json, MAX_OTHER_VALUES))
+        return false;
+    for (const cJSON *item = json ? json->child : NULL; item; item = item->next)
+        if (!json_real(item, "also", -(double)JSON_MAX_INTEGER, (double)JSON_MAX_INTEGER,
+                       &arg->also[arg->also_count++], manifest->error))
+            return false;
+    return true;
+}
+
 static bool load_arg(const struct manifest *manifest, const cJSON *json, const cJSON *own_types,
                      const struct scope *scope, struct arg *arg)
 {
@@ -183,11 +239,12 @@ static bool load_arg(const struct manifest *manifest, const cJSON *json, const c
     if (!json_choice(json_member(json, "role"), "role", role_names, &role, error))
         return false;
     arg->role = (enum role)role;
-    if (cJSON_IsNumber(value))
-        return json_real(value, "value", -(double)JSON_MAX_INTEGER, (double)JSON_MAX_INTEGER,
-                         &arg->real, error);
-    return manifest_scalar(manifest, value ? value : count, value ? "value" : "count", scope,
-                           &arg->amount);
+    return (value ? load_amount(manifest, value, "value", scope, (double)JSON_MAX_INTEGER,
+                                &arg->amount, &arg->real)
+                  : manifest_scalar(manifest, count, "count", scope, &arg->amount)) &&
+           load_range(manifest, json_member(json, "range"), scope, arg) &&
+           load_align(json_member(json, "align"), arg, error) &&
+           load_other_values(manifest, json_member(json, "also"), arg);
 }
 
 static bool has_name_of_its_own(const struct manifest *manifest, const struct op *op,
@@ -216,6 +273,11 @@ static bool load_args(const struct manifest *manifest, const cJSON *json, const 
         if (!load_arg(manifest, item, own_types, scope, arg) ||
             !has_name_of_its_own(manifest, op, arg))
             return fail_at(manifest->error, "args[%zu]", op->arg_count - 1);
+        if (arg->has_range && json_member(json, "check"))
+            return fail(manifest->error, ERROR_INVALID, "range",
+                        "%s has a \"range\", but the op's own check fills its inputs: keep to the "
+                        "range in prepare()",
+                        arg->name);
         has_output |= arg->role == ROLE_OUT || arg->role == ROLE_INOUT;
     }
     char *text = allocated(cJSON_PrintUnformatted(args), manifest->error);

@@ -7,7 +7,7 @@
 #include "tuner/catalog/manifest.h"
 #include "tuner/catalog/type.h"
 
-enum { MAX_DIMS = 8, MAX_OPTIONS = 8, MAX_ARGS = 32 };
+enum { MAX_DIMS = 8, MAX_OPTIONS = 8, MAX_ARGS = 32, MAX_OTHER_VALUES = 4, MAX_ALIGN = 4096 };
 
 #define MAX_DIM INT32_MAX
 
@@ -35,6 +35,12 @@ struct arg {
     enum role role;
     const struct expr *amount; /* a buffer's count or a scalar's value; NULL to take `real` */
     double real;
+    bool has_range;
+    double range[2];                   /* the least and the greatest value of an input */
+    const struct expr *range_exprs[2]; /* in their place, unless NULL */
+    size_t align; /* the bytes to which callers align a buffer; 0 if none are promised */
+    double also[MAX_OTHER_VALUES]; /* other values of a scalar that a finalist is checked with */
+    size_t also_count;
 };
 
 struct op {
@@ -52,7 +58,7 @@ struct op {
     const char *general;   /* the kernel that exported source falls back on; may be NULL */
     const char *reference; /* source text */
     const char *check;     /* source text; NULL to compare with the reference */
-    double tolerance;      /* as a share of an output's largest value; negative if not given */
+    double tolerance;      /* as a share of each output element's size; negative if not given */
     const struct expr *flops, *bytes; /* may be NULL */
     struct digest digest;             /* of what is timed, and of how it is checked */
 };

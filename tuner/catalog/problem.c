@@ -71,6 +71,62 @@ bool problem_equal(const struct problem *a, const struct problem *b)
            memcmp(a->options, b->options, sizeof a->options) == 0;
 }
 
+static bool evaluate(const struct expr *expr, double real, const struct value *slots, double *value,
+                     struct error *error)
+{
+    int64_t integer = 0;
+    if (expr && !expr_integer(expr, slots, &integer, error))
+        return false;
+    *value = expr ? (double)integer : real;
+    return true;
+}
+
+static bool set_scalar(const struct arg *arg, const struct value *slots, struct operand *operand,
+                       struct error *error)
+{
+    operand->integer = (int64_t)arg->real;
+    if (arg->amount && !expr_integer(arg->amount, slots, &operand->integer, error))
+        return false;
+    operand->value = arg->amount ? (double)operand->integer : arg->real;
+    return type_holds(operand->type, operand->value) ||
+           fail(error, ERROR_INVALID, NULL, "its value %.17g does not fit its type, %s",
+                operand->value, type_info(operand->type)->c_name);
+}
+
+static bool set_range(const struct arg *arg, const struct value *slots, struct operand *operand,
+                      struct error *error)
+{
+    const struct type_info *type = type_info(operand->type);
+    double least = 0, greatest = 0;
+    if (!evaluate(arg->range_exprs[0], arg->range[0], slots, &least, error) ||
+        !evaluate(arg->range_exprs[1], arg->range[1], slots, &greatest, error))
+        return false;
+    operand->has_range = true;
+    operand->least = type->is_integer ? ceil(least) : least;
+    operand->greatest = type->is_integer ? floor(greatest) : greatest;
+    if (operand->least > operand->greatest)
+        return fail(error, ERROR_INVALID, NULL, "its range, %.17g to %.17g, holds no %s", least,
+                    greatest, type->c_name);
+    return (type_holds(operand->type, operand->least) &&
+            type_holds(operand->type, operand->greatest)) ||
+           fail(error, ERROR_INVALID, NULL, "its range, %.17g to %.17g, does not fit its type, %s",
+                least, greatest, type->c_name);
+}
+
+static bool set_buffer(const struct arg *arg, const struct value *slots, struct operand *operand,
+                       struct error *error)
+{
+    int64_t count = 0;
+    if (!expr_integer(arg->amount, slots, &count, error))
+        return false;
+    if (count < 0)
+        return fail(error, ERROR_INVALID, NULL, "it would have %" PRId64 " elements for this shape",
+                    count);
+    operand->count = (size_t)count;
+    operand->align = MAX(arg->align, type_info(operand->type)->bytes);
+    return !arg->has_range || count == 0 || set_range(arg, slots, operand, error);
+}
+
 bool problem_layout(const struct problem *problem, bool awkward, struct layout *layout,
                     struct error *error)
 {
@@ -82,22 +138,54 @@ bool problem_layout(const struct problem *problem, bool awkward, struct layout *
     for (; layout->count < op->arg_count; layout->count++) {
         const struct arg *arg = &op->args[layout->count];
         struct operand *operand = &layout->operands[layout->count];
-        int64_t amount = 0;
-        if (arg->amount && !expr_integer(arg->amount, slots, &amount, error))
-            return fail_at(error, "argument \"%s\" of %s", arg->name, op->name);
         text_copy(operand->name, sizeof operand->name, arg->name);
         operand->type = arg->types[problem->dtype];
         operand->role = arg->role;
-        if (arg->role == ROLE_SCALAR)
-            operand->value = arg->amount ? (double)amount : arg->real;
-        else if (amount >= 0)
-            operand->count = (size_t)amount;
-        else
-            return fail(error, ERROR_INVALID, NULL,
-                        "argument \"%s\" of %s would have %" PRId64 " elements for this shape",
-                        arg->name, op->name, amount);
+        if (arg->role == ROLE_SCALAR ? !set_scalar(arg, slots, operand, error)
+                                     : !set_buffer(arg, slots, operand, error))
+            return fail_at(error, "argument \"%s\" of %s", arg->name, op->name);
     }
     return true;
+}
+
+/* Lists the distinct values of a scalar, with the one that it has now first. */
+static size_t list_values(const struct arg *arg, const struct operand *now,
+                          const struct operand *timed, double *values)
+{
+    size_t count = 0;
+    values[count++] = now->value;
+    for (size_t i = 0; i <= arg->also_count; i++) {
+        double value = i ? arg->also[i - 1] : timed->value;
+        bool is_new = type_holds(now->type, value);
+        for (size_t j = 0; j < count; j++)
+            is_new &= values[j] != value;
+        if (is_new)
+            values[count++] = value;
+    }
+    return count;
+}
+
+bool problem_mix_scalars(const struct problem *problem, size_t index, struct layout *layout)
+{
+    struct layout timed;
+    struct error ignored;
+    if (!problem_layout(problem, false, &timed, &ignored))
+        return false;
+    for (size_t i = 0; i < layout->count; i++) {
+        const struct arg *arg = &problem->op->args[i];
+        struct operand *operand = &layout->operands[i];
+        bool is_factor = !type_info(operand->type)->is_integer || strcmp(arg->type_name, "T") == 0;
+        if (arg->role != ROLE_SCALAR || !(is_factor || arg->also_count))
+            continue;
+        double values[MAX_OTHER_VALUES + 2];
+        size_t count = list_values(arg, operand, &timed.operands[i], values);
+        if (index % count > 0) {
+            operand->value = values[index % count];
+            operand->integer = (int64_t)operand->value;
+        }
+        index /= count;
+    }
+    return index == 0;
 }
 
 double layout_bytes(const struct layout *layout)

@@ -24,7 +24,11 @@ struct operand {
     enum type type;
     enum role role;
     size_t count; /* of a buffer's elements */
-    double value; /* of a scalar */
+    size_t align; /* the bytes to which callers align a buffer; at least an element's */
+    bool has_range;
+    double least, greatest; /* of an input with a range */
+    double value;           /* of a scalar */
+    int64_t integer;        /* of a scalar of an integer type, with the bits that `value` lacks */
 };
 
 /* The arguments of a call. It holds no pointers, so it can be sent to a worker. */
@@ -45,9 +49,15 @@ bool problem_equal(const struct problem *a, const struct problem *b);
 void problem_fill_slots(const struct problem *problem, struct value *slots);
 
 /* `awkward` asks the op for the scalars and strides that a timed call does not use. Fails if a
- * size cannot be computed. */
+ * size cannot be computed, or a scalar or a range does not fit its type. */
 bool problem_layout(const struct problem *problem, bool awkward, struct layout *layout,
                     struct error *error);
+
+/* Kernels have short cuts for single values of their scalars, such as beta = 0. This gives the
+ * scalars of an awkward layout their `index`-th mix of awkward, timed and `also` values, from 1 on.
+ * Integers without `also` are left alone, as counts may depend on them. False if there is no such
+ * mix. */
+bool problem_mix_scalars(const struct problem *problem, size_t index, struct layout *layout);
 
 double layout_bytes(const struct layout *layout);
 

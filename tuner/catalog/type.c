@@ -1,5 +1,7 @@
 #include "tuner/catalog/type.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,21 +13,51 @@
 
 /* TF32 is off by some 3e-4, so the tolerance for single precision does not let it pass. */
 static const struct type_info types[TYPE_COUNT] = {
-    [TYPE_F32] = {"f32", "float", 4, false, {"float32", "fp32", "single"}, 2e-5},
-    [TYPE_F64] = {"f64", "double", 8, false, {"float64", "fp64"}, 1e-12},
-    [TYPE_C64] = {"c64", "float _Complex", 8, false, {"complex64"}, 2e-5},
-    [TYPE_C128] = {"c128", "double _Complex", 16, false, {"complex128"}, 1e-12},
-    [TYPE_I32] = {"i32", "int", 4, true, {"int32", "int32_t"}, 0},
-    [TYPE_TF32] = {"tf32", "float", 4, false, {"tfloat32", "tensorfloat32"}, 4e-3},
-    [TYPE_F16] = {"f16", "struct hone_f16", 2, false, {"float16", "fp16", "half"}, 2e-3},
-    [TYPE_BF16] = {"bf16", "struct hone_bf16", 2, false, {"bfloat16"}, 1.6e-2},
-    [TYPE_I8] = {"i8", "signed char", 1, true, {"int8", "int8_t"}, 0},
-    [TYPE_I16] = {"i16", "short", 2, true, {"int16", "int16_t"}, 0},
-    [TYPE_I64] = {"i64", "long", 8, true, {"int64", "int64_t"}, 0},
-    [TYPE_U8] = {"u8", "unsigned char", 1, true, {"uint8", "uint8_t"}, 0},
-    [TYPE_U16] = {"u16", "unsigned short", 2, true, {"uint16", "uint16_t"}, 0},
-    [TYPE_U32] = {"u32", "unsigned int", 4, true, {"uint32", "uint32_t", "unsigned"}, 0},
-    [TYPE_U64] = {"u64", "unsigned long", 8, true, {"uint64", "uint64_t", "size_t"}, 0},
+    [TYPE_F32] =
+        {"f32", "float", 4, false, {"float32", "fp32", "single"}, 2e-5, -FLT_MAX, FLT_MAX, FLT_MIN},
+    [TYPE_F64] =
+        {"f64", "double", 8, false, {"float64", "fp64"}, 1e-12, -DBL_MAX, DBL_MAX, DBL_MIN},
+    [TYPE_C64] =
+        {"c64", "float _Complex", 8, false, {"complex64"}, 2e-5, -FLT_MAX, FLT_MAX, FLT_MIN},
+    [TYPE_C128] =
+        {"c128", "double _Complex", 16, false, {"complex128"}, 1e-12, -DBL_MAX, DBL_MAX, DBL_MIN},
+    [TYPE_I32] = {"i32", "int", 4, true, {"int32", "int32_t"}, 0, INT32_MIN, INT32_MAX, 0},
+    [TYPE_TF32] = {"tf32",
+                   "float",
+                   4,
+                   false,
+                   {"tfloat32", "tensorfloat32"},
+                   4e-3,
+                   -FLT_MAX,
+                   FLT_MAX,
+                   FLT_MIN},
+    [TYPE_F16] = {"f16",
+                  "struct hone_f16",
+                  2,
+                  false,
+                  {"float16", "fp16", "half"},
+                  2e-3,
+                  -65504,
+                  65504,
+                  0x1p-14},
+    [TYPE_BF16] = {"bf16",
+                   "struct hone_bf16",
+                   2,
+                   false,
+                   {"bfloat16"},
+                   1.6e-2,
+                   -0x1.fep127,
+                   0x1.fep127,
+                   FLT_MIN},
+    [TYPE_I8] = {"i8", "signed char", 1, true, {"int8", "int8_t"}, 0, INT8_MIN, INT8_MAX, 0},
+    [TYPE_I16] = {"i16", "short", 2, true, {"int16", "int16_t"}, 0, INT16_MIN, INT16_MAX, 0},
+    [TYPE_I64] = {"i64", "long", 8, true, {"int64", "int64_t"}, 0, -0x1p63, 0x1p63, 0},
+    [TYPE_U8] = {"u8", "unsigned char", 1, true, {"uint8", "uint8_t"}, 0, 0, UINT8_MAX, 0},
+    [TYPE_U16] = {"u16", "unsigned short", 2, true, {"uint16", "uint16_t"}, 0, 0, UINT16_MAX, 0},
+    [TYPE_U32] =
+        {"u32", "unsigned int", 4, true, {"uint32", "uint32_t", "unsigned"}, 0, 0, UINT32_MAX, 0},
+    [TYPE_U64] =
+        {"u64", "unsigned long", 8, true, {"uint64", "uint64_t", "size_t"}, 0, 0, 0x1p64, 0},
 };
 
 const struct type_info *type_info(enum type type)
@@ -68,6 +100,13 @@ bool dtype_find(const char *name, unsigned allowed, const char *field, enum type
     return fail_spelling(error, &spelling, field, "dtype");
 }
 
+bool type_holds(enum type type, double value)
+{
+    const struct type_info *info = &types[type];
+    return value >= info->least && value <= info->greatest &&
+           (!info->is_integer || value == rint(value));
+}
+
 double complex type_load(enum type type, const void *items, size_t index)
 {
     switch (type) {
@@ -103,6 +142,14 @@ double complex type_load(enum type type, const void *items, size_t index)
     }
 }
 
+/* The greatest values of the 64-bit types round up to powers of two as doubles. */
+static uint64_t integer_bits(enum type type, double value)
+{
+    if (value < 0x1p63)
+        return (uint64_t)(int64_t)value;
+    return type == TYPE_I64 ? INT64_MAX : value < 0x1p64 ? (uint64_t)value : UINT64_MAX;
+}
+
 void type_store(enum type type, void *items, size_t index, double complex value)
 {
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes are stored");
@@ -119,6 +166,6 @@ void type_store(enum type type, void *items, size_t index, double complex value)
     else if (type == TYPE_C128)
         ((double complex *)items)[index] = value;
     else
-        memcpy((char *)items + index * types[type].bytes, &(int64_t){(int64_t)creal(value)},
-               types[type].bytes);
+        memcpy((char *)items + index * types[type].bytes,
+               &(uint64_t){integer_bits(type, creal(value))}, types[type].bytes);
 }

@@ -34,7 +34,9 @@ struct type_info {
     size_t bytes;
     bool is_integer;
     const char *spellings[4]; /* beside those two names */
-    double tolerance;         /* the default, as a share of an output's largest value */
+    double tolerance;         /* the default, as a share of an output element's size */
+    double least, greatest;   /* of its finite values, or of those of a complex type's parts */
+    double least_normal;      /* the smallest size that keeps the full precision */
 };
 
 const struct type_info *type_info(enum type type);
@@ -48,6 +50,9 @@ bool dtype_find(const char *name, unsigned allowed, const char *field, enum type
 
 #define ALL_DTYPES ((1U << DTYPE_COUNT) - 1)
 #define GPU_DTYPES (1U << TYPE_TF32 | 1U << TYPE_F16 | 1U << TYPE_BF16)
+
+/* Whether it is a value of the type, but for a real type's rounding. */
+bool type_holds(enum type type, double value);
 
 /* Item `index` of an array of the type. A real type drops the imaginary part; an integer type
  * drops the fraction too, and wraps. */

@@ -32,7 +32,9 @@ static bool lay_out(struct workspace *workspace, size_t index, struct error *err
         !buffer_resize(&argument->start, operand->role == ROLE_INOUT ? bytes : 0, 0, error) ||
         !buffer_resize(&argument->expected, compared ? bytes : 0, 0, error))
         return false;
-    if (operand->role == ROLE_SCALAR)
+    if (operand->role == ROLE_SCALAR && type_info(operand->type)->is_integer)
+        memcpy(&argument->value, &operand->integer, sizeof operand->integer);
+    else if (operand->role == ROLE_SCALAR)
         type_store(operand->type, &argument->value, 0, operand->value);
     else
         argument->value.pointer = argument->buffer.data;
