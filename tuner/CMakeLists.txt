@@ -14,7 +14,7 @@ file(GLOB tuner_sources CONFIGURE_DEPENDS build/*.c catalog/*.c confine/*.c devi
 add_library(hone_tuner STATIC ${tuner_sources} cuda/device.c cuda/fitness.c cuda/report.c
                               cuda/units.c worker/worker.c)
 target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc PkgConfig::seccomp
-                                                    Threads::Threads ${CMAKE_DL_LIBS})
+                                                    PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
 # NVIDIA's libraries are loaded at run time, so none of this needs a toolkit.
 add_library(hone_nvidia STATIC cuda/driver.c cuda/monitor.c cuda/report.c cuda/symbols.c)

@@ -45,6 +45,8 @@ static struct catalog *gather(const struct node *node, const struct stock *stock
                                       .uploads = stock->items,
                                       .upload_count = node->host->confined ? stock->count : 0,
                                       .folders_may_be_gone = node->catalog != NULL};
+    if (node->host->confined)
+        sources.readable = &node->host->confinement.readable;
     return catalog_gather(&sources, error);
 }
 

@@ -12,7 +12,11 @@ static void expect(checker *check, const words *cases, size_t count, bool allowe
 {
     for (size_t i = 0; i < count; i++) {
         struct error error;
-        assert_that(check(cases[i], &error) == allowed, "%s is misjudged", cases[i][0]);
+        struct arena arena = {0};
+        const char *flags[] = {cases[i][0], cases[i][1], NULL};
+        assert_true(flags_join(flags, &arena, &error));
+        assert_that(check(flags, &error) == allowed, "%s is misjudged", cases[i][0]);
+        arena_free(&arena);
         if (!allowed)
             assert_contains(error.message, cases[i][0]);
     }
@@ -38,6 +42,7 @@ TEST(test_the_flags_that_kernels_are_built_with_are_allowed)
                                 {"-D", "X=1"},
                                 {"-I/opt/my lib@1.2/include"},
                                 {"-isystem", "/opt/x"},
+                                {"-l", "mkl_rt"},
                                 {"-L/opt/x", "-lmkl_rt"},
                                 {"-Wl,-rpath,/opt/x,--no-as-needed"},
                                 {"-Wl,-rpath=/opt/x"}};
@@ -48,6 +53,8 @@ TEST(test_the_flags_that_kernels_are_built_with_are_allowed)
                                   {"--fmad=false"},
                                   {"-DX=1", "-I/opt/cutlass"},
                                   {"-lineinfo"},
+                                  {"--include-path", "/opt/x"},
+                                  {"-arch", "sm_80"},
                                   {"--ptxas-options=-O2,-dlcm=cg"},
                                   {"-Xptxas", "-dlcm=ca"}};
     static const words link[] = {{"openblas", "stdc++"}, {":libblis.so.4"}, {"mkl_intel_lp64"}};

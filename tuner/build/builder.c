@@ -12,6 +12,7 @@
 #include "tuner/base/file.h"
 #include "tuner/base/process.h"
 #include "tuner/base/text.h"
+#include "tuner/build/inputs.h"
 
 enum { MAX_PARALLEL = 256, MAX_FILE_BYTES = 256 << 20, LOOK_EVERY_MS = 20 };
 
@@ -20,6 +21,7 @@ struct compile {
     struct process process;
     char *folder;
     double started_s;
+    struct timespec started; /* by the clock that files are dated with */
 };
 
 struct batch {
@@ -54,6 +56,7 @@ static bool start(struct batch *batch, struct compile *compile, struct build *bu
         compile->build = NULL;
         return fail_memory(error);
     }
+    clock_gettime(CLOCK_REALTIME_COARSE, &compile->started);
     builder->cache->misses++;
     struct process_options options = {
         .argv = build->unit.argv,
@@ -117,6 +120,33 @@ static void explain(const struct builder *builder, int status, char *message)
     confinement_explain(builder->confinement, message, BUILD_MESSAGE_BYTES);
 }
 
+/* Puts the module in the cache, with the list of the files that the compiler says it read. */
+static bool keep(const struct builder *builder, const struct compile *compile, const char *module,
+                 struct error *error)
+{
+    static const char *const rule_files[] = {UNIT_DEPENDENCIES, UNIT_ASSEMBLER_DEPENDENCIES};
+    char *inputs = NULL, path[PATH_MAX];
+    size_t length = 0;
+    FILE *list = allocated(text_stream_open(&inputs, &length), error);
+    if (!list)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < LENGTH(rule_files); i++) {
+        if (!(ok = path_join(path, compile->folder, rule_files[i], error)) ||
+            access(path, F_OK) != 0)
+            continue;
+        char *rule = file_read(path, MAX_FILE_BYTES, NULL, error);
+        if ((ok = rule != NULL))
+            inputs_write(list, rule, builder->confinement, compile->started);
+        free(rule);
+    }
+    if (!text_stream_close(list, &inputs) && ok)
+        ok = fail_memory(error);
+    ok = ok && cache_add(builder->cache, &compile->build->unit.key, module, inputs, error);
+    free(inputs);
+    return ok;
+}
+
 static bool conclude(struct batch *batch, struct compile *compile, struct error *error)
 {
     struct cache *cache = batch->builder->cache;
@@ -128,7 +158,7 @@ static bool conclude(struct batch *batch, struct compile *compile, struct error 
     if (!path_join(output, compile->folder, UNIT_OUTPUT, error))
         return false;
     bool built = status == 0 && access(output, R_OK) == 0;
-    if (built && !cache_add(cache, &build->unit.key, output, error))
+    if (built && !keep(batch->builder, compile, output, error))
         return false;
     if (!built &&
         (access(compile->folder, W_OK) != 0 || (errno = write_failure(build, last_words))))

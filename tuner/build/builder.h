@@ -12,6 +12,11 @@
 #define UNIT_INPUT "unit"
 #define UNIT_OUTPUT "module"
 
+/* In these it may say what else it read, as rules for make. Its module is built again when one of
+ * those files changes. */
+#define UNIT_DEPENDENCIES "compiled.d"
+#define UNIT_ASSEMBLER_DEPENDENCIES "assembled.d"
+
 enum { BUILD_MESSAGE_BYTES = 8192 };
 
 /* Something to compile. A zeroed one is empty. */

@@ -2,17 +2,22 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "tuner/base/arena.h"
 #include "tuner/base/file.h"
 #include "tuner/base/text.h"
+#include "tuner/build/inputs.h"
 
 #define SCRATCH_FOLDER "building"
+
+enum { CHECKSUM_DIGITS = 16, MAX_ENTRY_BYTES = 1 << 29 };
 
 /* Evicting goes somewhat below the limit, so that the folder is not listed after every build. */
 static const double evict_to_share = 0.9;
@@ -118,12 +123,57 @@ static void mark_used(const char *path)
     utimensat(AT_FDCWD, path, times, 0);
 }
 
-bool cache_has(const struct cache *cache, const struct digest *key)
+/* It covers the key too, so that a good file under another's name does not pass. */
+static void take_checksum(const struct digest *key, const char *bytes, size_t length,
+                          char checksum[CHECKSUM_DIGITS + 1])
 {
-    char path[PATH_MAX];
+    uint64_t seed = XXH3_64bits(key->hex, sizeof key->hex);
+    text_format(checksum, CHECKSUM_DIGITS + 1, "%016" PRIx64,
+                XXH3_64bits_withSeed(bytes, length, seed));
+}
+
+/* The entry without its checksum, which the caller frees; NULL if it is absent or damaged. */
+static char *read_entry(const struct cache *cache, const struct digest *key, const char **inputs)
+{
+    char path[PATH_MAX], checksum[CHECKSUM_DIGITS + 1];
+    size_t length = 0;
     cache_path(cache, key, path);
     mark_used(path);
-    return access(path, R_OK) == 0;
+    char *bytes = file_read(path, MAX_ENTRY_BYTES, &length, &(struct error){0});
+    if (bytes && length > CHECKSUM_DIGITS) {
+        length -= CHECKSUM_DIGITS;
+        take_checksum(key, bytes, length, checksum);
+        const char *separator = memrchr(bytes, '\0', length);
+        if (separator && strcmp(bytes + length, checksum) == 0) {
+            bytes[length] = '\0';
+            *inputs = separator + 1;
+            return bytes;
+        }
+    }
+    free(bytes);
+    return NULL;
+}
+
+char *cache_read(const struct cache *cache, const struct digest *key)
+{
+    return read_entry(cache, key, &(const char *){NULL});
+}
+
+bool cache_is_whole(const struct cache *cache, const struct digest *key)
+{
+    char *bytes = cache_read(cache, key);
+    bool is_whole = bytes != NULL;
+    free(bytes);
+    return is_whole;
+}
+
+bool cache_has(const struct cache *cache, const struct digest *key)
+{
+    const char *inputs = NULL;
+    char *bytes = read_entry(cache, key, &inputs);
+    bool is_current = bytes && inputs_are_unchanged(inputs);
+    free(bytes);
+    return is_current;
 }
 
 bool cache_make_scratch(const struct cache *cache, char *path, struct error *error)
@@ -135,27 +185,56 @@ bool cache_make_scratch(const struct cache *cache, char *path, struct error *err
     return mkdtemp(path) || fail_errno(error, "cannot make a folder in %s", cache->folder);
 }
 
-/* Synced first, or a power cut could leave a cut-off file under the name of a good one. */
-bool cache_add(struct cache *cache, const struct digest *key, const char *file, struct error *error)
+/* Appends the list of inputs and the checksum. Sets errno on failure. */
+static bool seal(const struct digest *key, const char *path, const char *inputs, size_t *length)
+{
+    char checksum[CHECKSUM_DIGITS + 1], *bytes = NULL;
+    FILE *file = fopen(path, "ae");
+    if (!file)
+        return false;
+    bool ok = fprintf(file, "%c%s", '\0', inputs) > 0 && fflush(file) == 0 &&
+              (bytes = file_read(path, MAX_ENTRY_BYTES, length, &(struct error){0}));
+    if (ok) {
+        take_checksum(key, bytes, *length, checksum);
+        *length += CHECKSUM_DIGITS;
+        ok = fputs(checksum, file) >= 0;
+    }
+    free(bytes);
+    return fclose(file) == 0 && ok;
+}
+
+/* It is not synced: what a power cut leaves of it fails the checksum, and is built again. */
+bool cache_add(struct cache *cache, const struct digest *key, const char *file, const char *inputs,
+               struct error *error)
 {
     char path[PATH_MAX];
-    struct stat status;
+    size_t length = 0;
     cache_path(cache, key, path);
-    mark_used(file);
-    int fd = open(file, O_RDONLY | O_CLOEXEC);
-    bool ok =
-        (fd >= 0 && fstat(fd, &status) == 0 && fdatasync(fd) == 0 && rename(file, path) == 0) ||
-        fail_errno(error, "cannot add a build to %s", cache->folder);
-    if (fd >= 0)
-        close(fd);
-    if (!ok)
-        return false;
+    bool replaces = access(path, F_OK) == 0 && !cache_has(cache, key);
+    bool is_sealed = seal(key, file, inputs, &length);
+    if (is_sealed)
+        mark_used(file);
+    if (!is_sealed || rename(file, path) != 0)
+        return fail_errno(error, "cannot add a build to %s", cache->folder);
+    cache->replacements += replaces;
     pthread_mutex_lock(&cache->lock);
-    cache->bytes += status.st_size;
+    cache->bytes += (int64_t)length;
     if (cache->bytes > cache->max_bytes && !cache->is_all_in_use)
         trim(cache);
     pthread_mutex_unlock(&cache->lock);
     return true;
+}
+
+bool cache_write(struct cache *cache, const struct digest *key, const char *text,
+                 struct error *error)
+{
+    char folder[PATH_MAX], file[PATH_MAX];
+    if (!cache_make_scratch(cache, folder, error))
+        return false;
+    bool ok = path_join(file, folder, "text", error) && file_write(file, text, error) &&
+              cache_add(cache, key, file, "", error);
+    folder_remove(folder);
+    return ok;
 }
 
 void cache_lease(struct cache *cache, struct cache_lease *lease)

@@ -16,6 +16,7 @@
     "#pragma GCC diagnostic error \"-Wint-conversion\"\n"                                          \
     "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n"
 
+#define SETTINGS_HEADING "#line 1 \"<the knobs>\"\n"
 #define GUARD "HONE_KNOB_"
 #define EXPORTED "__attribute__((visibility(\"default\"))) const "
 
@@ -24,12 +25,22 @@ static const char halves_text[] =
 #include "tuner/catalog/halves.inc"
     ;
 
-static void define_in_capitals(FILE *out, const char *prefix, const char *name, int64_t value)
+/* A macro through which hone tells a source what to do: a knob, an option or a dim. */
+struct setting {
+    char macro[2 * NAME_SIZE], value[NAME_SIZE];
+    const char *noun;
+};
+
+struct settings {
+    struct setting items[MAX_OPTIONS + MAX_DIMS + MAX_KNOBS];
+    size_t count;
+};
+
+static void write_in_capitals(char *to, size_t size, const char *prefix, const char *name)
 {
-    fprintf(out, "#define %s", prefix);
-    for (; *name; name++)
-        fputc(toupper((unsigned char)*name), out);
-    fprintf(out, " %" PRId64 "\n", value);
+    text_format(to, size, "%s%s", prefix, name);
+    for (; *to; to++)
+        *to = (char)toupper((unsigned char)*to);
 }
 
 static bool is_half(enum type type)
@@ -89,7 +100,9 @@ static void define_problem(FILE *out, const struct problem *problem)
 {
     const struct type_info *dtype = type_info(problem->dtype);
     fprintf(out, "#define DTYPE_BYTES %zu\n", dtype->bytes);
-    define_in_capitals(out, "DTYPE_", dtype->name, 1);
+    char macro[NAME_SIZE];
+    write_in_capitals(macro, sizeof macro, "DTYPE_", dtype->name);
+    fprintf(out, "#define %s 1\n", macro);
     for (const struct arg *arg = problem->op->args;
          arg < problem->op->args + problem->op->arg_count; arg++) {
         enum type type = arg->types[problem->dtype];
@@ -97,65 +110,104 @@ static void define_problem(FILE *out, const struct problem *problem)
             fprintf(out, "#define %s %s\n", arg->type_name,
                     type == problem->dtype ? "T" : type_info(type)->c_name);
     }
-    for (size_t i = 0; i < problem->op->option_count; i++)
-        define_in_capitals(out, "", problem->op->options[i].name, problem->options[i]);
 }
 
-/* A #define left in the source would take the knob's place with a mere warning, and every config
- * would be the same code. Whether the preprocessor reaches it, only the preprocessor knows. */
-static bool may_be_overridden(const struct kernel *kernel, const struct knob *knob)
+static void add_number(struct settings *settings, const char *noun, const char *prefix,
+                       const char *name, int64_t value)
 {
-    return source_has_directive(kernel->source, "define", knob->macro) &&
-           !source_has_directive(kernel->source, "undef", knob->macro);
+    struct setting *setting = &settings->items[settings->count++];
+    setting->noun = noun;
+    write_in_capitals(setting->macro, sizeof setting->macro, prefix, name);
+    text_format(setting->value, sizeof setting->value, "%" PRId64, value);
 }
 
-static void define_candidate(FILE *out, const struct candidate *candidate,
-                             const struct problem *problem, bool all_constant)
+/* `candidate` is NULL for the op's own code. */
+static void list_settings(struct settings *settings, const struct candidate *candidate,
+                          const struct problem *problem, bool all_constant)
 {
-    const struct kernel *kernel = candidate->kernel;
-    define_problem(out, problem);
-    for (size_t i = 0; kernel->specialize && i < kernel->op->dim_count; i++)
-        define_in_capitals(out, "SHAPE_", kernel->op->dims[i].name, problem->dims[i]);
-    for (size_t i = 0; i < kernel->knob_count; i++) {
+    const struct op *op = problem->op;
+    const struct kernel *kernel = candidate ? candidate->kernel : NULL;
+    settings->count = 0;
+    for (size_t i = 0; i < op->option_count; i++)
+        add_number(settings, "option", "", op->options[i].name, problem->options[i]);
+    for (size_t i = 0; kernel && kernel->specialize && i < op->dim_count; i++)
+        add_number(settings, "dim", "SHAPE_", op->dims[i].name, problem->dims[i]);
+    for (size_t i = 0; kernel && i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         const struct value *value = config_get(&candidate->config, knob->name);
-        bool is_guarded = !all_constant && may_be_overridden(kernel, knob);
-        if (is_guarded)
-            fprintf(out, "#define %s " GUARD "%s\n", knob->macro, knob->macro);
-        fprintf(out, "#define %s%s ", is_guarded ? GUARD : "", knob->macro);
+        struct setting *setting = &settings->items[settings->count++];
+        setting->noun = "knob";
+        text_copy(setting->macro, sizeof setting->macro, knob->macro);
         if (knob->runtime && all_constant)
-            fprintf(out, "(%" PRId64 "L)\n", value->number);
+            text_format(setting->value, sizeof setting->value, "(%" PRId64 "L)", value->number);
         else if (knob->runtime)
-            fprintf(out, "(+hone_knobs[%zu])\n", i);
+            text_format(setting->value, sizeof setting->value, "(+hone_knobs[%zu])", i);
         else if (value_is_name(value))
-            fprintf(out, "%s\n", value->name);
+            text_copy(setting->value, sizeof setting->value, value->name);
         else
-            fprintf(out, "%" PRId64 "\n", value->number);
+            text_format(setting->value, sizeof setting->value, "%" PRId64, value->number);
     }
 }
 
-/* After the source, a guarded macro must still follow its guard. */
-static void check_guards(FILE *out, const struct kernel *kernel)
+/* A #define in the source or in any header would take a knob's place with a warning at most, and
+ * every config would be the same code. So each setting stands for a guard macro, which holds the
+ * value, and check_settings has the preprocessor say whether it still does after the source. */
+static void define_settings(FILE *out, const struct candidate *candidate,
+                            const struct problem *problem)
 {
-    for (const struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++)
-        if (may_be_overridden(kernel, knob))
-            fprintf(
-                out,
-                "#line 1 \"<the knobs>\"\n#undef " GUARD "%1$s\n#define " GUARD "%1$s -8191\n"
-                "#if %1$s != -8191\n#error the source defines %1$s itself, so the knob would do "
-                "nothing: delete that #define, or put it under #ifndef %1$s\n#endif\n",
-                knob->macro);
+    struct settings settings;
+    list_settings(&settings, candidate, problem, false);
+    define_problem(out, problem);
+    fputs(SETTINGS_HEADING, out);
+    for (const struct setting *each = settings.items; each < settings.items + settings.count;
+         each++)
+        fprintf(out,
+                "#ifdef %1$s\n#error %1$s is a macro already, from the flags, the compiler or "
+                "hone: take it out of the flags, or rename the %3$s\n#endif\n"
+                "#define %1$s " GUARD "%1$s\n#define " GUARD "%1$s %2$s\n",
+                each->macro, each->value, each->noun);
+}
+
+/* A source may end with an #undef of a setting that it never defines. */
+static void check_settings(FILE *out, const struct candidate *candidate,
+                           const struct problem *problem, const char *source)
+{
+    struct settings settings;
+    list_settings(&settings, candidate, problem, false);
+    fputs(SETTINGS_HEADING, out);
+    for (const struct setting *each = settings.items; each < settings.items + settings.count;
+         each++) {
+        const char *macro = each->macro;
+        bool is_own = source_has_directive(source, "define", macro);
+        fprintf(out, "#undef " GUARD "%1$s\n#define " GUARD "%1$s -8191\n#if %1$s == -8191\n",
+                macro);
+        if (!is_own && source_has_directive(source, "undef", macro))
+            fprintf(out, "#elif !defined %s\n", macro);
+        if (is_own)
+            fprintf(out,
+                    "#else\n#error the source defines %1$s itself, so the %2$s would do nothing: "
+                    "delete that #define, or put it under #ifndef %1$s\n",
+                    macro, each->noun);
+        else
+            fprintf(out,
+                    "#else\n#error a header that the source includes redefines %1$s, so the %2$s "
+                    "would do nothing: rename the %2$s\n",
+                    macro, each->noun);
+        fprintf(out, "#endif\n#undef " GUARD "%1$s\n#define " GUARD "%1$s %2$s\n", macro,
+                each->value);
+    }
 }
 
 void glue_write_constants(FILE *out, const struct candidate *candidate,
                           const struct problem *problem)
 {
+    struct settings settings;
+    list_settings(&settings, candidate, problem, true);
     if (!candidate || candidate->kernel->device == DEVICE_CPU)
         define_c_dtype(out, problem);
-    if (candidate)
-        define_candidate(out, candidate, problem, true);
-    else
-        define_problem(out, problem);
+    define_problem(out, problem);
+    for (size_t i = 0; i < settings.count; i++)
+        fprintf(out, "#define %s %s\n", settings.items[i].macro, settings.items[i].value);
 }
 
 static void write_type(FILE *out, const struct arg *arg)
@@ -198,9 +250,9 @@ char *glue_kernel(const struct candidate *candidate, const struct problem *probl
                 "static char *hone_refusal;\n#define hone_refuse(...) "
                 "((void)__builtin_snprintf(hone_refusal, %d, __VA_ARGS__))\n",
                 REFUSAL_BYTES);
-    define_candidate(out, candidate, problem, false);
+    define_settings(out, candidate, problem);
     fputs(kernel->source, out);
-    check_guards(out, kernel);
+    check_settings(out, candidate, problem, kernel->source);
     fputs(CALL_HEADING "static void hone_configure(const long *hone_from) {\n"
                        "__builtin_memcpy(hone_knobs, hone_from, sizeof hone_knobs);\n}\n"
                        "static void hone_call(void **hone_values, void *hone_work) {\n",
@@ -228,9 +280,9 @@ char *glue_cubin(const struct candidate *candidate, const struct problem *proble
     glue_write_types(out, problem, DEVICE_CUDA);
     if (candidate->kernel->launches.reads_knobs)
         fprintf(out, "__constant__ long " KNOBS_SYMBOL "[%d];\n", MAX_KNOBS);
-    define_candidate(out, candidate, problem, false);
+    define_settings(out, candidate, problem);
     stand_ins_write(out, candidate->kernel->source);
-    check_guards(out, candidate->kernel);
+    check_settings(out, candidate, problem, candidate->kernel->source);
     return finish(out, &text, error);
 }
 
@@ -271,11 +323,13 @@ char *glue_op(const struct problem *problem, struct error *error)
     if (!out)
         return NULL;
     define_c_types(out, problem);
-    define_problem(out, problem);
+    define_settings(out, NULL, problem);
     if (problem->op->check)
         write_own_check(out, problem->op);
     else
         write_reference(out, problem->op);
+    check_settings(out, NULL, problem,
+                   problem->op->check ? problem->op->check : problem->op->reference);
     fputs(EXPORTED "struct { void *hone_functions[4]; int hone_rounds; } " OP_MODULE_SYMBOL
                    " = {HONE_OP};\n",
           out);

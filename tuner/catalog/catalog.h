@@ -44,6 +44,7 @@ struct catalog_sources {
     const char *built_in;       /* a folder, whose `examples` are passed over */
     const char *const *folders; /* ends with NULL */
     const char *secrets;        /* the real path of a folder whose own files no source may read */
+    const struct readable *readable; /* what compilers may read, if they are confined */
     const struct upload *uploads;
     size_t upload_count;
     bool folders_may_be_gone; /* one that cannot be read is then a fault, and no failure */

@@ -114,7 +114,9 @@ static bool add_text(const struct pass *pass, const char *path, const char *text
                      struct fault *fault)
 {
     static adder *const adders[ENTRY_KIND_COUNT] = {add_op, add_kernel, add_suite};
-    struct source_places places = {NULL, pass->sources->built_in, pass->sources->secrets};
+    struct source_places places = {.built_in = pass->sources->built_in,
+                                   .secrets = pass->sources->secrets,
+                                   .readable = pass->sources->readable};
     struct manifest manifest = {path, &pass->catalog->arena, &fault->error, places, fault->origin};
     cJSON *json = json_parse_object(text, length, "the file", &fault->error);
     bool added = json &&

@@ -36,7 +36,7 @@ struct kernel {
     unsigned dtypes; /* a bit for each */
     bool library, compete, specialize;
     const char *source;
-    const char **flags; /* ends with NULL */
+    const char **flags; /* ends with NULL; an option and its operand are one word */
     const char **link;  /* ends with NULL; names as they follow -l */
     struct knob knobs[MAX_KNOBS];
     size_t knob_count;

@@ -245,12 +245,17 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
 {
     struct error *error = manifest->error;
     int device = DEVICE_CPU;
+    kernel->flags = manifest_texts(manifest, json, "flags");
+    if (!kernel->flags || !flags_join(kernel->flags, manifest->arena, error))
+        return false;
+    struct manifest with_flags = *manifest;
+    /* A vendor's headers stay with its library. */
+    with_flags.places.flags = kernel->library ? NULL : kernel->flags;
     bool ok =
         json_choice(json_member(json, "device"), "device", device_kind_names, &device, error) &&
         json_require(json, "source", "\"my_kernel.c\"", error) &&
-        manifest_source(manifest, json, "source", &kernel->source) &&
+        manifest_source(&with_flags, json, "source", &kernel->source) &&
         json_boolean(json_member(json, "specialize"), "specialize", &kernel->specialize, error) &&
-        (kernel->flags = manifest_texts(manifest, json, "flags")) &&
         (kernel->link = manifest_texts(manifest, json, "link"));
     kernel->device = (enum device_kind)device;
     if (device == DEVICE_CPU && !json_member(json, "dtypes") && kernel->dtypes & ~GPU_DTYPES)

@@ -10,8 +10,11 @@
 #include "tuner/base/file.h"
 #include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
+#include "tuner/confine/flags.h"
 
-enum { MAX_FILES = 256, MAX_SOURCE_BYTES = 4 << 20, MAX_NAME_BYTES = 255 };
+enum { MAX_FILES = 1024, MAX_SOURCE_BYTES = 4 << 20, MAX_NAME_BYTES = 255 };
+
+#define ONCE_MACRO "HONE_ONCE_%zu"
 
 /* One of the places' `files`, or one on the disk. */
 struct identity {
@@ -23,18 +26,26 @@ struct identity {
 struct file {
     char path[PATH_MAX]; /* empty if there is no such file */
     struct identity identity;
+    bool is_from_flags; /* It was found in one of the flags' folders, or beside such a file. */
+};
+
+/* One of the times that a file is written in. */
+struct copy {
+    struct identity identity;
+    bool is_open;
+    bool says_once;   /* It has #pragma once, if only in a branch of an #if. */
+    bool is_in_force; /* The branch that its #pragma once is in has not ended. */
+    size_t depth;     /* of that branch */
 };
 
 struct expansion {
     const struct source_places *places;
     FILE *out;
     struct error *error;
-    struct {
-        struct identity identity;
-        bool open; /* it is being written in now */
-        bool once; /* it said #pragma once */
-    } files[MAX_FILES];
-    size_t file_count;
+    struct copy copies[MAX_FILES];
+    size_t copy_count;
+    size_t depth; /* of the #ifs that are open */
+    bool has_used_flags, needs_compiler;
 };
 
 static bool expand(struct expansion *expansion, const struct file *file);
@@ -99,16 +110,45 @@ static bool is_built_in(const struct source_places *places, const char *name, st
            is_on_disk(file);
 }
 
-static bool find_header(const struct expansion *expansion, const struct file *includer,
-                        const char *name, struct file *header)
+static bool may_read(const struct source_places *places, const struct file *file)
 {
+    return !places->readable || readable_has(places->readable, file->path);
+}
+
+/* Looks where the compiler would. A header that it finds under /usr belongs to the system. */
+static bool is_in_flags_folder(const struct source_places *places, const char *name, bool is_quoted,
+                               struct file *file)
+{
+    static const char *const options[][2] = {{"-iquote", "-iquote"}, {"-I", "--include-path="}};
+    for (size_t pass = !is_quoted; places->flags && *name != '/' && pass < LENGTH(options); pass++)
+        for (const char *const *flag = places->flags; *flag; flag++) {
+            const char *folder = flags_operand(*flag, options[pass][0]);
+            folder = folder ? folder : flags_operand(*flag, options[pass][1]);
+            if (folder && *folder == '/' &&
+                text_format(file->path, sizeof file->path, "%s/%s", folder, name) &&
+                is_on_disk(file))
+                return strncmp(folder, "/usr/", strlen("/usr/")) != 0 && may_read(places, file);
+        }
+    return false;
+}
+
+static bool find_header(struct expansion *expansion, const struct file *includer, const char *name,
+                        bool is_quoted, struct file *header)
+{
+    const struct source_places *places = expansion->places;
     if (!path_beside(header->path, includer->path, name, expansion->error))
         return false;
-    bool leaves = includer->identity.carried && !simplify(header->path);
-    bool is_beside = includer->identity.carried ? !leaves && is_carried(expansion->places, header)
-                                                : is_on_disk(header);
-    if (is_beside || is_built_in(expansion->places, name, header))
+    bool leaves = is_quoted && includer->identity.carried && !simplify(header->path);
+    header->is_from_flags = includer->is_from_flags;
+    if (is_quoted &&
+        (includer->identity.carried ? !leaves && is_carried(places, header) : is_on_disk(header))) {
+        expansion->needs_compiler |= header->is_from_flags && !may_read(places, header);
         return true;
+    }
+    if (is_quoted && !includer->is_from_flags && is_built_in(places, name, header))
+        return true;
+    if ((header->is_from_flags = is_in_flags_folder(places, name, is_quoted, header)))
+        return expansion->has_used_flags = true;
     header->path[0] = '\0';
     return !leaves || fail(expansion->error, ERROR_INVALID, NULL,
                            "%s includes \"%s\", which is outside its folder: add that header to "
@@ -185,32 +225,73 @@ static void write_unroll(FILE *out, const char *line, size_t number, const char 
     mark_line(out, number + 1, path);
 }
 
+/* No condition is worked out. It is enough to know where each branch ends. */
+static void follow_branches(struct expansion *expansion, const char *line)
+{
+    char verb[8];
+    if (sscanf(line, " # %7[a-z]", verb) != 1)
+        return;
+    bool ends_all = strcmp(verb, "endif") == 0;
+    expansion->depth += strncmp(verb, "if", 2) == 0;
+    if (expansion->depth == 0 || !(ends_all || strncmp(verb, "el", 2) == 0))
+        return;
+    for (size_t i = 0; i < expansion->copy_count; i++)
+        expansion->copies[i].is_in_force &= expansion->copies[i].depth < expansion->depth;
+    expansion->depth -= ends_all;
+}
+
+/* Writes in the header that an #include names. `*rest` is moved past the name if it was found. */
+static bool include(struct expansion *expansion, const struct file *file, size_t number,
+                    const char *operand, const char **rest)
+{
+    char name[MAX_NAME_BYTES + 1];
+    int length = 0;
+    struct file header;
+    if (sscanf(operand, *operand == '"' ? "\"%255[^\"]\"%n" : "<%255[^>]>%n", name, &length) != 1 ||
+        length == 0) {
+        expansion->needs_compiler = true;
+        return true;
+    }
+    if (!find_header(expansion, file, name, *operand == '"', &header))
+        return false;
+    if (!*header.path)
+        return true;
+    if (!expand(expansion, &header))
+        return false;
+    mark_line(expansion->out, number, file->path);
+    *rest = operand + length;
+    return true;
+}
+
+/* `first` numbers the file's first copy, and so its macro for #pragma once. */
 static bool expand_lines(struct expansion *expansion, const struct file *file, char *text,
-                         bool *once)
+                         struct copy *copy, size_t first)
 {
     bool in_comment = false;
     size_t number = 1;
     mark_line(expansion->out, number, file->path);
     for (const char *line; (line = strsep(&text, "\n")); number++) {
-        char name[MAX_NAME_BYTES + 1];
-        int include_end = 0, pragma_end = 0;
-        struct file header;
-        header.path[0] = '\0';
-        if (!in_comment && unroll_length(line) > 0) {
+        const char *code = in_comment ? "" : line, *rest = line;
+        const char *header = source_directive(code, "include");
+        const char *pragma = source_directive(code, "pragma");
+        if (unroll_length(code) > 0) {
             write_unroll(expansion->out, line, number, file->path);
             continue;
         }
-        if (!in_comment && sscanf(line, " # include \"%255[^\"]\"%n", name, &include_end) == 1 &&
-            include_end && !find_header(expansion, file, name, &header))
+        if (header && !include(expansion, file, number, header, &rest))
             return false;
-        if (*header.path) {
-            if (!expand(expansion, &header))
-                return false;
-            mark_line(expansion->out, number, file->path);
-        } else if (!in_comment && sscanf(line, " # pragma once%n", &pragma_end) == 0) {
-            *once |= pragma_end > 0;
+        if (pragma && strncmp(pragma, "once", strlen("once")) == 0) {
+            *copy = (struct copy){file->identity, true, true, true, expansion->depth};
+            if (expansion->depth > 0)
+                fprintf(expansion->out, "#define " ONCE_MACRO, first);
+            rest = pragma + strlen("once");
         }
-        fprintf(expansion->out, "%s\n", line + (*header.path ? include_end : pragma_end));
+        expansion->needs_compiler |=
+            file->is_from_flags &&
+            (source_directive(code, "include_next") || strstr(code, "__has_include") ||
+             strstr(code, "_Pragma(\"once"));
+        follow_branches(expansion, code);
+        fprintf(expansion->out, "%s\n", rest);
         in_comment = ends_in_comment(line, in_comment);
     }
     return true;
@@ -253,24 +334,36 @@ static bool identity_equal(const struct identity *a, const struct identity *b)
     return a->carried == b->carried && a->device == b->device && a->inode == b->inode;
 }
 
+/* A header whose #pragma once may not have been reached is written in again, under an #ifndef. */
 static bool expand(struct expansion *expansion, const struct file *file)
 {
-    for (size_t i = 0; i < expansion->file_count; i++)
-        if (identity_equal(&expansion->files[i].identity, &file->identity) &&
-            (expansion->files[i].open || expansion->files[i].once))
+    size_t first = expansion->copy_count;
+    for (size_t i = expansion->copy_count; i-- > 0;) {
+        const struct copy *earlier = &expansion->copies[i];
+        if (!identity_equal(&earlier->identity, &file->identity))
+            continue;
+        expansion->needs_compiler |= file->is_from_flags && earlier->is_open && !earlier->says_once;
+        if (earlier->is_open || earlier->is_in_force)
             return true;
-    if (expansion->file_count == MAX_FILES || ftell(expansion->out) > MAX_SOURCE_BYTES)
+        first = i;
+    }
+    if (expansion->needs_compiler && expansion->has_used_flags)
+        return true; /* This text will not be used. */
+    if (expansion->copy_count == MAX_FILES || ftell(expansion->out) > MAX_SOURCE_BYTES)
         return fail(expansion->error, ERROR_LIMIT, NULL,
                     "a source may include at most %d files and %s", MAX_FILES,
                     text_bytes(MAX_SOURCE_BYTES).text);
     char *text = read_text(expansion->places, file, expansion->error);
     if (!text)
         return false;
-    size_t index = expansion->file_count++;
-    expansion->files[index].identity = file->identity;
-    expansion->files[index].open = true;
-    bool ok = expand_lines(expansion, file, text, &expansion->files[index].once);
-    expansion->files[index].open = false;
+    struct copy *copy = &expansion->copies[expansion->copy_count++];
+    *copy = (struct copy){file->identity, .is_open = true};
+    bool is_guarded = expansion->copies[first].says_once;
+    if (is_guarded)
+        fprintf(expansion->out, "#ifndef " ONCE_MACRO "\n", first);
+    bool ok = expand_lines(expansion, file, text, copy, first);
+    fputs(is_guarded ? "#endif\n" : "", expansion->out);
+    copy->is_open = false;
     free(text);
     return ok;
 }
@@ -280,37 +373,20 @@ const char *source_load(struct arena *arena, const char *path, const struct sour
 {
     char *text = NULL;
     size_t length = 0;
-    struct file file;
+    struct file file = {0};
     struct expansion expansion = {places, text_stream_open(&text, &length), .error = error};
     if (!allocated(expansion.out, error))
         return NULL;
     bool ok = find_source(&expansion, path, &file) && expand(&expansion, &file);
     if (!text_stream_close(expansion.out, &text) && ok)
         ok = fail_memory(error);
-    const char *source = ok ? arena_text(arena, text, error) : NULL;
+    const char *source = NULL;
+    struct source_places without_flags = *places;
+    without_flags.flags = NULL;
+    if (expansion.has_used_flags && (ok ? expansion.needs_compiler : !error->is_shortage))
+        source = source_load(arena, path, &without_flags, error);
+    else if (ok)
+        source = arena_text(arena, text, error);
     free(text);
     return source;
-}
-
-bool source_mentions(const char *source, const char *word)
-{
-    for (const char *at = source; (at = strstr(at, word)); at++) {
-        bool starts_word = at == source || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
-        if (starts_word && text_identifier_length(at) == strlen(word))
-            return true;
-    }
-    return false;
-}
-
-bool source_has_directive(const char *source, const char *verb, const char *word)
-{
-    for (const char *at = source; (at = strchr(at, '#')); at++) {
-        const char *start = at + 1 + strspn(at + 1, " \t");
-        if (strncmp(start, verb, strlen(verb)) != 0)
-            continue;
-        const char *name = start + strlen(verb) + strspn(start + strlen(verb), " \t");
-        if (text_identifier_length(name) == strlen(word) && strncmp(name, word, strlen(word)) == 0)
-            return true;
-    }
-    return false;
 }

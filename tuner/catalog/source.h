@@ -1,13 +1,14 @@
-/* A source file as one text, with the headers that it includes from beside it written in. What is
- * compiled is therefore what was hashed, whatever happens to the files afterwards. #line marks
- * keep the compiler's messages pointing at the right file. `#pragma unroll MACRO` is written
- * in a form in which compilers expand the macro. */
+/* A source file as one text, with the headers that it includes from beside it, or through -I and
+ * -iquote, written in. What is compiled and exported is therefore what was hashed, whatever happens
+ * to the files afterwards. #line marks keep the compiler's messages pointing at the right file.
+ * `#pragma unroll MACRO` is written in a form in which compilers expand the macro. */
 #ifndef HONE_SOURCE_H
 #define HONE_SOURCE_H
 
 #include <cjson/cJSON.h>
 
 #include "tuner/base/arena.h"
+#include "tuner/confine/readable.h"
 
 /* Where a source and its headers are found. A zeroed one is the disk alone. */
 struct source_places {
@@ -17,15 +18,24 @@ struct source_places {
     const char *built_in;
     /* The real path of a folder whose own files are secret, however they are named. May be NULL. */
     const char *secrets;
+    /* A kernel's flags, for their folders of headers. May be NULL. */
+    const char *const *flags;
+    /* Of the files in those folders only these are read. NULL if compilers may read any. */
+    const struct readable *readable;
 };
 
-/* The text lives in the arena. An #include of a file that is not there is left to the compiler. */
+/* The text lives in the arena. An #include of a file that is not there is left to the compiler. So
+ * are the flags' folders under /usr, and all of their folders if the headers there are too large or
+ * would mean something else in another place, as with #include_next or an #include of a macro. */
 const char *source_load(struct arena *arena, const char *path, const struct source_places *places,
                         struct error *error);
 
 /* Whether a file's name stays in its folder: it is relative, and has no part that is empty, "." or
  * "..", and no character that is special somewhere. */
 bool source_name_is_plain(const char *name);
+
+/* What follows "#VERB" and its blanks, if the line is that directive; else NULL. */
+const char *source_directive(const char *line, const char *verb);
 
 /* Whether `word` occurs in the text as a whole identifier. */
 bool source_mentions(const char *source, const char *word);

@@ -38,36 +38,52 @@ enum { MAX_WORDS = 128, MAX_WORD_BYTES = 4096 };
     "(-v|-O[0-4]|--?(opt-level|maxrregcount|dlcm|dscm|def-(load|store)-cache|fmad|warn-[a-z-]+|"   \
     "allow-expensive-optimizations|register-usage-level|(max|min)n[a-z]+)(=[a-z0-9]+)?)"
 
-/* One word that matches `option`, or two that match `option` and `operand`. */
-struct form {
-    const char *option;
-    const char *operand;
+/* The options that may have their operand in the next word, and what joins the two. */
+static const struct {
+    const char *option, *joint;
+} separable[] = {
+    {"-D", ""},
+    {"-U", ""},
+    {"-I", ""},
+    {"-L", ""},
+    {"-l", ""},
+    {"-isystem", ""},
+    {"-iquote", ""},
+    {"-idirafter", ""},
+    {"--param", "="},
+    {"--define-macro", "="},
+    {"--undefine-macro", "="},
+    {"--include-path", "="},
+    {"--ptxas-options", "="},
+    {"-Xptxas", "="},
+    {"--gpu-architecture", "="},
+    {"-arch", "="},
+    {"--std", "="},
+    {"-std", "="},
+    {"--maxrregcount", "="},
+    {"-maxrregcount", "="},
 };
 
-static const struct form gcc_forms[] = {
-    {"-O([0-9sgz]|fast)?|-g[0-3]?|-w|-pedantic(-errors)?|-pthread|-pipe|-std=" WORD, NULL},
-    {"-m" WORD VALUE "|-W" WORD "(=" WORD ")?|--param=" WORD "=" WORD, NULL},
-    {"-f(no-)?(" F_FAMILIES ")(-" WORD ")?" VALUE, NULL},
-    {"-(D|U|I|L|isystem|iquote|idirafter)" TEXT "|-l" LIBRARY "|-Wl(," LINKER_OPTION ")+", NULL},
-    {"-(D|U|I|L|isystem|iquote|idirafter)", TEXT},
-    {"--param", "[a-z]" WORD "=" WORD},
-    {NULL, NULL},
+/* Each word must match one of these patterns. */
+static const char *const gcc_forms[] = {
+    "-O([0-9sgz]|fast)?|-g[0-3]?|-w|-pedantic(-errors)?|-pthread|-pipe|-std=" WORD,
+    "-m" WORD VALUE "|-W" WORD "(=" WORD ")?|--param=" WORD "=" WORD,
+    "-f(no-)?(" F_FAMILIES ")(-" WORD ")?" VALUE,
+    "-(D|U|I|L|isystem|iquote|idirafter)" TEXT "|-l" LIBRARY "|-Wl(," LINKER_OPTION ")+",
+    NULL,
 };
 
-static const struct form nvrtc_forms[] = {
-    {"--?(gpu-architecture|arch|std|maxrregcount|ftz|prec-sqrt|prec-div|fmad|use_fast_math|"
-     "extra-device-vectorization|restrict|dopt|device-as-default-execution-space|default-device|"
-     "device-int128|device-float128|generate-line-info|lineinfo|device-debug|G|disable-warnings|w|"
-     "diag-(error|suppress|warn)|Ofast-compile|Ofc|builtin-[a-z-]+)" VALUE,
-     NULL},
-    {"(-[DUI]|--(define-macro|undefine-macro|include-path)=)" TEXT, NULL},
-    {"(--ptxas-options|-Xptxas)[= ]" PTXAS_OPTION "([, ]" PTXAS_OPTION ")*", NULL},
-    {"-[DUI]", TEXT},
-    {"--ptxas-options|-Xptxas", PTXAS_OPTION "([, ]" PTXAS_OPTION ")*"},
-    {NULL, NULL},
+static const char *const nvrtc_forms[] = {
+    "--?(gpu-architecture|arch|std|maxrregcount|ftz|prec-sqrt|prec-div|fmad|use_fast_math|"
+    "extra-device-vectorization|restrict|dopt|device-as-default-execution-space|default-device|"
+    "device-int128|device-float128|generate-line-info|lineinfo|device-debug|G|disable-warnings|w|"
+    "diag-(error|suppress|warn)|Ofast-compile|Ofc|builtin-[a-z-]+)" VALUE,
+    "(-[DUI]|--(define-macro|undefine-macro|include-path)=)" TEXT,
+    "(--ptxas-options|-Xptxas)[= ]" PTXAS_OPTION "([, ]" PTXAS_OPTION ")*",
+    NULL,
 };
 
-static const struct form link_forms[] = {{LIBRARY, NULL}, {NULL, NULL}};
+static const char *const link_forms[] = {LIBRARY, NULL};
 
 /* glibc's regcomp and regexec leak a few bytes when an allocation fails inside them. */
 static void watch_for_leaks(bool watch)
@@ -84,7 +100,7 @@ static bool matches(const char *word, const char *pattern, bool *lacks_memory)
 {
     regex_t regex;
     char anchored[2048];
-    if (!word || !text_format(anchored, sizeof anchored, "^(%s)$", pattern))
+    if (!text_format(anchored, sizeof anchored, "^(%s)$", pattern))
         return false;
     watch_for_leaks(false);
     errno = 0; /* regexec reports a lack of memory as a mismatch */
@@ -107,24 +123,48 @@ static bool is_within_limits(const char *const *words, const char *field, struct
     return true;
 }
 
+bool flags_join(const char **flags, struct arena *arena, struct error *error)
+{
+    const char **to = flags;
+    for (const char **from = flags; *from; from++) {
+        size_t i = 0;
+        while (i < LENGTH(separable) && strcmp(*from, separable[i].option) != 0)
+            i++;
+        if (i == LENGTH(separable) || !from[1]) {
+            *to++ = *from;
+            continue;
+        }
+        char joined[MAX_WORD_BYTES + 2]; /* One that is cut is still too long to be allowed. */
+        from++;
+        text_format(joined, sizeof joined, "%s%s%s", separable[i].option, separable[i].joint,
+                    *from);
+        if (!(*to++ = arena_text(arena, joined, error)))
+            return false;
+    }
+    *to = NULL;
+    return true;
+}
+
+const char *flags_operand(const char *flag, const char *option)
+{
+    return strncmp(flag, option, strlen(option)) == 0 ? flag + strlen(option) : NULL;
+}
+
 /* `advice` follows the first word that has none of the forms. */
-static bool check(const char *const *words, const struct form *forms, const char *field,
+static bool check(const char *const *words, const char *const *forms, const char *field,
                   const char *advice, struct error *error)
 {
     if (!is_within_limits(words, field, error))
         return false;
     bool lacks_memory = false;
-    while (*words) {
-        const struct form *form = forms;
-        while (form->option &&
-               !(matches(words[0], form->option, &lacks_memory) &&
-                 (!form->operand || matches(words[1], form->operand, &lacks_memory))))
+    for (; *words; words++) {
+        const char *const *form = forms;
+        while (*form && !matches(*words, *form, &lacks_memory))
             form++;
         if (lacks_memory)
             return fail_memory(error);
-        if (!form->option)
+        if (!*form)
             return fail(error, ERROR_INVALID, field, "%s: \"%.200s\" %s", field, *words, advice);
-        words += form->operand ? 2 : 1;
     }
     return true;
 }

@@ -168,6 +168,12 @@ bool readable_add_system(struct readable *readable, struct error *error)
            dl_iterate_phdr(add_loaded_folder, &(struct walk){readable, error}) == 0;
 }
 
+bool readable_has(const struct readable *readable, const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) && is_within_any(real, readable->paths);
+}
+
 void readable_free(struct readable *readable)
 {
     arena_free(&readable->arena);

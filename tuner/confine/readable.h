@@ -31,6 +31,9 @@ bool readable_add_search_path(struct readable *readable, const char *folders, st
  * look for them. */
 bool readable_add_system(struct readable *readable, struct error *error);
 
+/* Whether the path, with its symbolic links followed, is one that may be read. */
+bool readable_has(const struct readable *readable, const char *path);
+
 void readable_free(struct readable *readable);
 
 #endif

@@ -59,10 +59,50 @@ static bool write_module(const struct report *report, const char *cubin, size_t 
     return (file && fclose(file) == 0 && written) || fail_errno(error, "cannot write the cubin");
 }
 
+/* Of what NVRTC printed, the absolute paths are the headers that it read. */
+static bool write_dependencies(char *printed, struct error *error)
+{
+    FILE *rule = fopen(UNIT_DEPENDENCIES, "we");
+    for (const char *line; rule && (line = strsep(&printed, "\n"));) {
+        if (*line != '/') {
+            if (*line && strncmp(line, "__nv_", strlen("__nv_")) != 0)
+                fprintf(stderr, "%s\n", line);
+            continue;
+        }
+        for (; *line; line++)
+            fprintf(rule, "%s%c", *line == ' ' ? "\\" : *line == '$' ? "$" : "", *line);
+        fputc('\n', rule);
+    }
+    return (rule && fclose(rule) == 0) || fail_errno(error, "cannot write the list of headers");
+}
+
+/* NVRTC has no -MD. With -H its front end names each header that it reads, not in the log but on
+ * the stream stderr. `options` has room for one more. */
+static bool compile_and_list_headers(const struct nvrtc *nvrtc, nvrtc_program program,
+                                     char **options, int count, unsigned *result,
+                                     struct error *error)
+{
+    char *printed = NULL;
+    size_t length = 0;
+    FILE *own = stderr, *capture = allocated(text_stream_open(&printed, &length), error);
+    if (!capture)
+        return false;
+    options[count] = "-Xcudafe=-H";
+    stderr = capture;
+    *result = nvrtc->compile(program, count + 1, (const char *const *)options);
+    stderr = own;
+    bool ok = text_stream_close(capture, &printed) ? write_dependencies(printed, error)
+                                                   : fail_memory(error);
+    free(printed);
+    return ok;
+}
+
 static bool build(const struct nvrtc *nvrtc, nvrtc_program program, char **options, int count,
                   struct error *error)
 {
-    unsigned result = nvrtc->compile(program, count, (const char *const *)options);
+    unsigned result = 0;
+    if (!compile_and_list_headers(nvrtc, program, options, count, &result, error))
+        return false;
     size_t size = 0;
     char *log = fetch(nvrtc, program, nvrtc->log_size, nvrtc->log, &size, error), *cubin = NULL;
     if (!log)

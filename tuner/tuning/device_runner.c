@@ -22,7 +22,7 @@ static bool is_built(void *self, const struct task *task, const struct candidate
     struct unit unit;
     struct error ignored;
     bool built = device_unit(device, candidate, &task->problem, &unit, &ignored) &&
-                 cache_has(device->host->builder.cache, &unit.key);
+                 cache_is_whole(device->host->builder.cache, &unit.key);
     unit_free(&unit);
     return built;
 }

@@ -18,17 +18,21 @@ static void forget_workspaces(struct station *station)
     limit_memory(station);
 }
 
-/* A confined worker cannot read a cache that was deleted and made anew after it started. */
+/* A confined worker cannot read a cache that was deleted and made anew after it started. And
+ * it knows modules by their paths, so it would go on with one that has been replaced. */
 bool station_ensure_worker(struct station *station, const atomic_bool *cancel, struct error *error)
 {
     struct stat cache = {0};
     stat(station->device->host->builder.cache->folder, &cache);
-    if (worker_is_alive(&station->worker) && cache.st_ino == station->cache_inode)
+    int64_t replacements = station->device->host->builder.cache->replacements;
+    if (worker_is_alive(&station->worker) && cache.st_ino == station->cache_inode &&
+        replacements == station->cache_replacements)
         return true;
     worker_stop(&station->worker);
     station->used = false;
     station->suspect = (struct digest){0};
     station->cache_inode = cache.st_ino;
+    station->cache_replacements = replacements;
     station->starts++;
     forget_workspaces(station);
     return worker_start(&station->worker, cancel, error);

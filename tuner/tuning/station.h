@@ -16,6 +16,7 @@ struct station {
     struct digest
         suspect;       /* the candidate for whose second try it was started, until another runs */
     ino_t cache_inode; /* of the folder that the worker may read */
+    int64_t cache_replacements; /* the cache's count when the worker was started */
     _Atomic int64_t starts;
     struct readings readings;
     struct prepared {

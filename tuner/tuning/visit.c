@@ -25,7 +25,7 @@ static bool locate(struct visit *visit, const struct candidate *candidate, char 
     bool ok = device_unit(device, candidate, &visit->task->problem, &unit, visit->error);
     if (ok) {
         cache_path(device->host->builder.cache, &unit.key, path);
-        visit->lacks_module |= !cache_has(device->host->builder.cache, &unit.key);
+        visit->lacks_module |= !cache_is_whole(device->host->builder.cache, &unit.key);
     }
     unit_free(&unit);
     return ok;
@@ -40,7 +40,7 @@ static bool locate_support(struct visit *visit)
     bool ok = device->type->support_unit(device, &unit, visit->error);
     if (ok) {
         cache_path(device->host->builder.cache, &unit.key, visit->invocation.support_module);
-        visit->lacks_module |= !cache_has(device->host->builder.cache, &unit.key);
+        visit->lacks_module |= !cache_is_whole(device->host->builder.cache, &unit.key);
     }
     unit_free(&unit);
     return ok;

@@ -23,7 +23,7 @@ static const int architectures[] = {50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 
 
 /* The beginnings of the options that change nothing here. */
 static const char *const idle_options[] = {
-    "--std=",          "-std=",           "--include-path=", "-I",
+    "--std=",          "-std=",           "--include-path=", "-Xcudafe=-H",
     "--use_fast_math", "-use_fast_math",  "--maxrregcount=", "-maxrregcount=",
     "--fmad=",         "-default-device", "-lineinfo",       "--generate-line-info",
     "--restrict",      "--ptxas-options="};
@@ -92,7 +92,8 @@ static bool take_option(struct compilation *compilation, size_t *passed, const c
                 return true;
         return false;
     }
-    if ((begins(option, "-D") || begins(option, "-U")) && *passed + 1 < MAX_PASSED_OPTIONS) {
+    if ((begins(option, "-D") || begins(option, "-U") || begins(option, "-I")) &&
+        *passed + 1 < MAX_PASSED_OPTIONS) {
         compilation->passed_options[(*passed)++] = option;
         return true;
     }

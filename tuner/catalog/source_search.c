@@ -1,0 +1,39 @@
+/* Finding words and directives in a source's text. */
+#include <ctype.h>
+#include <string.h>
+
+#include "tuner/base/text.h"
+#include "tuner/catalog/source.h"
+
+const char *source_directive(const char *line, const char *verb)
+{
+    line += strspn(line, " \t");
+    if (*line != '#')
+        return NULL;
+    line += 1 + strspn(line + 1, " \t");
+    size_t length = strlen(verb);
+    if (text_identifier_length(line) != length || strncmp(line, verb, length) != 0)
+        return NULL;
+    return line + length + strspn(line + length, " \t");
+}
+
+bool source_mentions(const char *source, const char *word)
+{
+    for (const char *at = source; (at = strstr(at, word)); at++) {
+        bool starts_word = at == source || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        if (starts_word && text_identifier_length(at) == strlen(word))
+            return true;
+    }
+    return false;
+}
+
+bool source_has_directive(const char *source, const char *verb, const char *word)
+{
+    for (const char *at = source; (at = strchr(at, '#')); at++) {
+        const char *name = source_directive(at, verb);
+        if (name && text_identifier_length(name) == strlen(word) &&
+            strncmp(name, word, strlen(word)) == 0)
+            return true;
+    }
+    return false;
+}
