@@ -57,7 +57,7 @@ bool post_bench(const struct http_request *request, struct http_reply *reply, st
     int64_t id = 0;
     bool ok = bench_request_read(&bench, service->node, request->body, request->body_length,
                                  randombytes_uniform(INT32_MAX), error) &&
-              bench_request_check(&bench, error) &&
+              bench_request_check(&bench, scheduler_halted(service->scheduler), error) &&
               (bench.count == 0 || node_can_run_kernels(service->node, error)) &&
               (!bench.wait || may_wait(request, error)) &&
               scheduler_submit(service->scheduler, &bench, request->body, &id, error);

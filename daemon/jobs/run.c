@@ -21,6 +21,7 @@ struct run {
     const atomic_bool *stop;
     struct bench_request request;
     bool *has_result; /* for each assignment */
+    double last_build_s;
 
     /* The problem in hand. */
     size_t position;
@@ -140,6 +141,7 @@ static bool open_problem(struct run *run, struct error *error)
 {
     struct tuning_plan plan = run->request.assignments[run->position].plan;
     plan.rig.runner = run->runner;
+    plan.shared_build_s = &run->last_build_s;
     plan.cancel = run->stop;
     plan.record = record_trial;
     plan.context = run;

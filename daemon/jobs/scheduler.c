@@ -31,7 +31,7 @@ struct scheduler {
     pthread_cond_t changed;
     struct job *jobs;
     size_t job_count; /* with those that are being stored */
-    bool halted;
+    atomic_bool halted;
     struct station stations[MAX_DEVICES];
     size_t station_count;
 };
@@ -341,6 +341,11 @@ void scheduler_halt(struct scheduler *scheduler)
     for (size_t i = 0; i < scheduler->station_count; i++)
         if (scheduler->stations[i].has_thread)
             pthread_join(scheduler->stations[i].thread, NULL);
+}
+
+const atomic_bool *scheduler_halted(const struct scheduler *scheduler)
+{
+    return &scheduler->halted;
 }
 
 void scheduler_free(struct scheduler *scheduler)

@@ -19,6 +19,9 @@ struct scheduler *scheduler_create(struct node *node, job_listener *listener, vo
 /* Stops the work within a second or so, and leaves the jobs to be resumed. Afterwards the other
  * functions may still be called, and nothing is accepted. */
 void scheduler_halt(struct scheduler *scheduler);
+
+/* A flag that scheduler_halt sets, for work that should end with it. */
+const atomic_bool *scheduler_halted(const struct scheduler *scheduler);
 void scheduler_free(struct scheduler *scheduler);
 
 /* Stores the job and queues it. `text` is what the request was read from. */

@@ -20,7 +20,7 @@ static const char *const bench_keys[] = {"shapes",     "kernels",  "knobs",
 
 static const double usual_budget_s = 20, usual_timeout_s = 30;
 static const double longest_s = 7 * 24 * 3600;
-static const double check_for_s = 0.2;
+static const double check_for_s = 0.2, longest_check_s = 1;
 
 /* What is read once, and then used for each problem. */
 struct reading {
@@ -284,12 +284,14 @@ bool bench_request_read(struct bench_request *request, const struct node *node, 
     return ok;
 }
 
-bool bench_request_check(const struct bench_request *request, struct error *error)
+bool bench_request_check(const struct bench_request *request, const atomic_bool *stop,
+                         struct error *error)
 {
     double until_s = clock_monotonic_s() + check_for_s;
+    struct deadline deadline = {clock_monotonic_s() + longest_check_s, stop};
     size_t impossible = 0;
     for (size_t i = 0; i < request->count && (i == 0 || clock_monotonic_s() < until_s); i++) {
-        if (tuning_plan_check(&request->assignments[i].plan, error))
+        if (tuning_plan_check(&request->assignments[i].plan, &deadline, error))
             continue;
         if (error->code != ERROR_NOT_FOUND)
             return false;

@@ -28,8 +28,10 @@ bool bench_request_read(struct bench_request *request, const struct node *node, 
                         size_t length, int64_t seed, struct error *error);
 
 /* Refuses a request that has a space too large for its strategy, or knobs that leave no config. In
- * a long request it looks only at the first problems, so as to answer quickly. */
-bool bench_request_check(const struct bench_request *request, struct error *error);
+ * a long request it looks only at the first problems, so as to answer quickly. What it has not
+ * decided in a second, or when `stop` is set, is left to the job. `stop` may be NULL. */
+bool bench_request_check(const struct bench_request *request, const atomic_bool *stop,
+                         struct error *error);
 
 void bench_request_free(struct bench_request *request);
 

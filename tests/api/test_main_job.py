@@ -79,6 +79,7 @@ def test_too_slow_a_kernel_is_skipped_and_the_worker_stays(honed):
     result = honed.tune(n=8192, budget_s=10, **fields)
     assert (result["best"], result["counts"]) == (None, {"skipped": 1})
     assert "a call would take about" in result["message"]
+    assert "set budget_s to " in result["message"]
     assert honed.worker_pid() == pid
 
 

@@ -76,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require_round_trip(node, &request.assignments[request.count - 1]);
         request.count = 1; /* the check takes up to 0.2 s over the others */
     }
-    if (!ok || !bench_request_check(&request, &error))
+    if (!ok || !bench_request_check(&request, NULL, &error))
         require_refusal(&error);
     bench_request_free(&request);
     free(text);

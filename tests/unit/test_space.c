@@ -86,19 +86,20 @@ TEST(test_a_huge_space_with_no_legal_point_is_given_up)
 {
     struct space space = grid(4, 1000, never_at_the_end);
     struct point point;
-    assert_int_equal(space_first(&space, &point), WALK_GAVE_UP);
+    assert_int_equal(space_first_quickly(&space, &point), WALK_GAVE_UP);
     assert_false(space_sample(&space, &(struct rng){3}, &point));
-    assert_false(space_repair(&space, &point));
+    space.limit = (struct time_limit){&monotonic_clock, {0, NULL}};
+    assert_int_equal(space_repair(&space, &point), WALK_GAVE_UP);
 }
 
 TEST(test_repair_makes_the_shortest_move)
 {
     struct space space = grid(3, 10, rising);
     struct point point = {{4, 5, 5}};
-    assert_true(space_repair(&space, &point));
+    assert_int_equal(space_repair(&space, &point), WALK_FOUND);
     assert_true(point_equal(&point, &(struct point){{4, 5, 6}}));
     point = (struct point){{9, 5, 0}};
-    assert_true(space_repair(&space, &point) && space_allows(&space, &point));
+    assert_true(space_repair(&space, &point) == WALK_FOUND && space_allows(&space, &point));
 }
 
 TEST(test_a_kernel_with_no_knobs_has_one_config)

@@ -1,4 +1,6 @@
 /* Whole tunings of the kernel `spin` on an invented device, where a call takes its knob `us`. */
+#include <stdlib.h>
+
 #include "tuner/catalog/catalog.h"
 #include "tuner/search/strategy.h"
 #include "tuner/tuning/tuning.h"
@@ -177,6 +179,55 @@ TEST(test_the_budget_holds_with_a_winner_for_short_calls_and_long)
     }
 }
 
+TEST(test_a_build_that_outlasts_the_budget_still_gives_a_winner)
+{
+    struct lab lab = {.build_s = 0.7};
+    set_up(&lab, "random", (const int[]){500, 0}, 64);
+    lab.plan.budget_s = 0.25;
+    search(&lab, 0);
+    finish(&lab, NULL);
+    assert_true(lab.outcome.best && lab.outcome.best->samples > 0);
+    assert_near(lab.outcome.elapsed_s, lab.machine.now_s, 1e-6);
+    assert_true(lab.machine.now_s < 0.7 + 0.26);
+    tear_down(&lab);
+}
+
+/* A call takes its knob `us` at n = 2^30, and in proportion at other sizes. */
+static bool check_in_proportion(void *self, const struct task *task,
+                                const struct candidate *candidate, const struct deadline *deadline,
+                                struct sample *last_call, struct verdict *verdict,
+                                struct error *error)
+{
+    (void)deadline, (void)error;
+    double call_us = (double)knob(candidate, "us") * (double)task->problem.dims[0] / 0x1p30;
+    ((struct lab *)self)->machine.now_s += 3 * call_us * 1e-6;
+    *last_call = (struct sample){.time_us = call_us};
+    verdict_pass(verdict);
+    return true;
+}
+
+TEST(test_calls_that_do_not_fit_end_the_search_with_a_budget_that_would_do)
+{
+    double budget_s = 20;
+    for (int run = 0; run < 2; run++) {
+        struct lab lab = {0};
+        set_up(&lab, "auto", (const int[]){8000000, 9000000, 0}, 64);
+        lab.plan.rig.runner.check = check_in_proportion;
+        lab.plan.rig.task.problem.dims[0] = 1 << 30;
+        lab.plan.budget_s = budget_s;
+        search(&lab, 0);
+        finish(&lab, NULL);
+        assert_int_equal(lab.outcome.best != NULL, run);
+        if (run == 0) {
+            assert_that(lab.machine.now_s < 2, "%g s", lab.machine.now_s);
+            assert_contains(lab.outcome.message, "set budget_s to ");
+            budget_s = strtod(strrchr(lab.outcome.message, ' '), NULL);
+            assert_near(budget_s, 130, 0.01);
+        }
+        tear_down(&lab);
+    }
+}
+
 TEST(test_other_jobs_turns_are_not_charged_to_the_budget)
 {
     struct lab lab = {.build_s = 0.4};
@@ -350,6 +401,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_budget_holds_with_a_winner_for_short_calls_and_long),
+        cmocka_unit_test(test_a_build_that_outlasts_the_budget_still_gives_a_winner),
+        cmocka_unit_test(test_calls_that_do_not_fit_end_the_search_with_a_budget_that_would_do),
         cmocka_unit_test(test_other_jobs_turns_are_not_charged_to_the_budget),
         cmocka_unit_test(test_the_reported_time_is_not_the_luckiest_trials),
         cmocka_unit_test(test_the_true_best_wins_on_a_drifting_machine),

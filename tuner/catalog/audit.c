@@ -5,15 +5,18 @@
 #include <strings.h>
 
 #include "tuner/catalog/source.h"
+#include "tuner/space/constraints.h"
+
+/* Constraints that are not shown to be impossible in this time are left to the jobs. */
+static const double auditing_s = 0.5;
 
 /* The space of the knobs whose values are the same everywhere, under the constraints that read
  * nothing else. Each other knob has one value, which is not looked at. */
 struct fixed_space {
     const struct kernel *kernel;
     struct space space;
-    struct value slots[MAX_VARIABLES];
-    uint64_t known;          /* a bit for each slot */
-    size_t constraint_count; /* the first so many are applied */
+    struct constraints constraints;
+    uint64_t known; /* a bit for each slot */
 };
 
 static bool is_mentioned(const struct kernel *kernel, const char *word)
@@ -82,28 +85,13 @@ static bool macros_differ(const struct kernel *kernel, struct error *error)
     return true;
 }
 
-static bool allows(void *rules, const struct point *point, size_t axis)
-{
-    struct fixed_space *fixed = rules;
-    size_t slot = kernel_knob_slot(fixed->kernel, axis);
-    fixed->slots[slot] = fixed->space.axes[axis].values[point->at[axis]];
-    for (size_t i = 0; i < fixed->constraint_count; i++) {
-        const struct expr *constraint = fixed->kernel->constraints[i];
-        uint64_t read = expr_slots(constraint);
-        bool is_decided_here = read ? read >> slot == 1 : axis == 0;
-        if (is_decided_here && !(read & ~fixed->known) && !expr_holds(constraint, fixed->slots))
-            return false;
-    }
-    return true;
-}
-
 static bool set_axis(struct fixed_space *fixed, size_t index, struct arena *arena,
                      struct error *error)
 {
     const struct knob *knob = &fixed->kernel->knobs[index];
     struct axis *axis = &fixed->space.axes[index];
     if (knob->formula && expr_slots(knob->formula)) {
-        *axis = (struct axis){.values = fixed->slots, .count = 1};
+        *axis = (struct axis){.values = fixed->constraints.slots, .count = 1};
         return true;
     }
     fixed->known |= UINT64_C(1) << kernel_knob_slot(fixed->kernel, index);
@@ -112,21 +100,28 @@ static bool set_axis(struct fixed_space *fixed, size_t index, struct arena *aren
         return true;
     struct value *values = arena_array(arena, MAX_KNOB_VALUES, sizeof *values, error);
     axis->values = values;
-    if (!values ||
-        !expr_values(knob->formula, fixed->slots, values, MAX_KNOB_VALUES, &axis->count, error))
+    if (!values || !expr_values(knob->formula, fixed->constraints.slots, values, MAX_KNOB_VALUES,
+                                &axis->count, error))
         return fail_at(error, "knobs: %s", knob->name);
     return axis->count > 0 || fail(error, ERROR_INVALID, "knobs", "knobs: %s: \"%.200s\" is empty",
                                    knob->name, expr_text(knob->formula));
 }
 
+static bool is_empty(struct fixed_space *fixed)
+{
+    constraints_apply(&fixed->constraints, &fixed->space);
+    fixed->space.limit =
+        (struct time_limit){&monotonic_clock, {clock_monotonic_s() + auditing_s, NULL}};
+    return space_first_quickly(&fixed->space, &(struct point){0}) == WALK_END;
+}
+
 /* Names the first constraint with which nothing is left. */
 static bool refuse_constraints(struct fixed_space *fixed, struct error *error)
 {
-    size_t enough = 0, too_many = fixed->constraint_count;
+    size_t enough = 0, too_many = fixed->constraints.count;
     while (enough + 1 < too_many) {
-        fixed->constraint_count = (enough + too_many) / 2;
-        bool is_empty = space_first(&fixed->space, &(struct point){0}) == WALK_END;
-        *(is_empty ? &too_many : &enough) = fixed->constraint_count;
+        fixed->constraints.count = (enough + too_many) / 2;
+        *(is_empty(fixed) ? &too_many : &enough) = fixed->constraints.count;
     }
     return fail(
         error, ERROR_INVALID, "constraints",
@@ -138,15 +133,20 @@ static bool refuse_constraints(struct fixed_space *fixed, struct error *error)
 
 static bool constraints_can_hold(const struct kernel *kernel, struct error *error)
 {
-    struct fixed_space fixed = {.kernel = kernel, .constraint_count = kernel->constraint_count};
-    fixed.space =
-        (struct space){.axis_count = kernel->knob_count, .allows = allows, .rules = &fixed};
+    const struct expr *applied[MAX_CONSTRAINTS];
+    struct fixed_space fixed = {.kernel = kernel,
+                                .space.axis_count = kernel->knob_count,
+                                .constraints = {.items = applied,
+                                                .count = kernel->constraint_count,
+                                                .first_knob_slot = kernel_knob_slot(kernel, 0)}};
     struct arena arena = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < kernel->knob_count; i++)
         ok = set_axis(&fixed, i, &arena, error);
-    ok = ok && (space_first(&fixed.space, &(struct point){0}) != WALK_END ||
-                refuse_constraints(&fixed, error));
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        applied[i] =
+            expr_slots(kernel->constraints[i]) & ~fixed.known ? NULL : kernel->constraints[i];
+    ok = ok && (!is_empty(&fixed) || refuse_constraints(&fixed, error));
     arena_free(&arena);
     return ok;
 }

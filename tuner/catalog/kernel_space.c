@@ -4,20 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { NO_AXIS = UINT8_MAX };
-
-static bool allows(void *rules, const struct point *point, size_t axis)
-{
-    struct kernel_space *space = rules;
-    const struct kernel *kernel = space->kernel;
-    if (space->pinned >> axis & 1 && point->at[axis] != space->pins.at[axis])
-        return false;
-    space->slots[kernel_knob_slot(kernel, axis)] = space->space.axes[axis].values[point->at[axis]];
-    for (size_t i = 0; i < kernel->constraint_count; i++)
-        if (space->decided_at[i] == axis && !expr_holds(kernel->constraints[i], space->slots))
-            return false;
-    return true;
-}
+static const double quick_search_s = 0.5;
 
 /* `count` if the axis does not have the value. */
 static size_t position_of(const struct axis *axis, const struct value *value)
@@ -52,7 +39,7 @@ static bool set_axis(struct kernel_space *space, size_t index, const struct valu
     struct axis *axis = &space->space.axes[index];
     *axis = (struct axis){.values = values, .runtime = knob->runtime};
     bool is_threads = space->kernel->device == DEVICE_CPU && strcmp(knob->name, THREADS_KNOB) == 0;
-    int64_t cores = space->slots[FACT_CORES].number, largest = INT64_MIN;
+    int64_t cores = space->constraints.slots[FACT_CORES].number, largest = INT64_MIN;
     for (const struct value *value = listed; value < listed + count; value++) {
         if (is_threads && (value->number < 1 || value->number > cores))
             continue;
@@ -82,21 +69,21 @@ static bool make_axis(struct kernel_space *space, size_t index, const struct ove
     struct value *values = allocated(malloc(MAX_KNOB_VALUES * sizeof *values), error);
     size_t count = 0;
     bool ok = values &&
-              (expr_values(knob->formula, space->slots, values, MAX_KNOB_VALUES, &count, error) ||
+              (expr_values(knob->formula, space->constraints.slots, values, MAX_KNOB_VALUES, &count,
+                           error) ||
                fail_at(error, "the knob \"%s\"", knob->name)) &&
               set_axis(space, index, values, count, error);
     free(values);
     return ok;
 }
 
-/* Decides at once the constraints that read no knob. */
-static bool place_constraints(struct kernel_space *space, struct error *error)
+static bool check_constraints_without_knobs(const struct kernel_space *space, struct error *error)
 {
     const struct kernel *kernel = space->kernel;
     for (size_t i = 0; i < kernel->constraint_count; i++) {
-        uint64_t knobs = expr_slots(kernel->constraints[i]) >> kernel_knob_slot(kernel, 0);
-        space->decided_at[i] = knobs ? (uint8_t)(63 - __builtin_clzll(knobs)) : NO_AXIS;
-        if (!knobs && !expr_holds(kernel->constraints[i], space->slots))
+        bool reads_knobs = kernel->knob_count > 0 &&
+                           expr_slots(kernel->constraints[i]) >> kernel_knob_slot(kernel, 0);
+        if (!reads_knobs && !expr_holds(kernel->constraints[i], space->constraints.slots))
             return fail(error, ERROR_NOT_FOUND, NULL, "it needs %.200s",
                         expr_text(kernel->constraints[i]));
     }
@@ -106,7 +93,7 @@ static bool place_constraints(struct kernel_space *space, struct error *error)
 static void set_slots(struct kernel_space *space, const struct point *point)
 {
     for (size_t i = 0; i < space->kernel->knob_count; i++)
-        space->slots[kernel_knob_slot(space->kernel, i)] =
+        space->constraints.slots[kernel_knob_slot(space->kernel, i)] =
             space->space.axes[i].values[point->at[i]];
 }
 
@@ -119,7 +106,7 @@ static bool explain_no_config(struct kernel_space *space, const struct point *po
     set_slots(space, point);
     size_t broken = 0;
     while (broken + 1 < kernel->constraint_count &&
-           expr_holds(kernel->constraints[broken], space->slots))
+           expr_holds(kernel->constraints[broken], space->constraints.slots))
         broken++;
     return fail(error, ERROR_NOT_FOUND, NULL,
                 "no config meets its constraints; for one, %.300s breaks \"%.200s\"",
@@ -132,12 +119,12 @@ static bool pin(struct kernel_space *space, size_t knob, const struct expr *choi
 {
     struct value wanted;
     size_t count = 0;
-    if (!choice || space->pinned >> knob & 1)
+    if (!choice || space->constraints.pinned >> knob & 1)
         return true;
-    if (!expr_values(choice, space->slots, &wanted, 1, &count, error))
+    if (!expr_values(choice, space->constraints.slots, &wanted, 1, &count, error))
         return false;
-    space->pins.at[knob] = nearest_position(&space->space.axes[knob], &wanted);
-    space->pinned |= 1U << knob;
+    space->constraints.pins.at[knob] = nearest_position(&space->space.axes[knob], &wanted);
+    space->constraints.pinned |= 1U << knob;
     return true;
 }
 
@@ -147,7 +134,8 @@ static bool pin_defaults(struct kernel_space *space, struct error *error)
     for (size_t i = 0; i < kernel->knob_count; i++) {
         if (!pin(space, i, kernel->knobs[i].untuned, error))
             return fail_at(error, "the default of \"%s\"", kernel->knobs[i].name);
-        space->slots[kernel_knob_slot(kernel, i)] = space->space.axes[i].values[space->pins.at[i]];
+        space->constraints.slots[kernel_knob_slot(kernel, i)] =
+            space->space.axes[i].values[space->constraints.pins.at[i]];
     }
     return true;
 }
@@ -157,13 +145,17 @@ static bool find_untuned(struct kernel_space *space, struct error *error)
 {
     if (!pin_defaults(space, error))
         return false;
-    bool found = space_first(&space->space, &space->untuned) == WALK_FOUND;
-    space->pinned = 0;
+    bool found = space_first_quickly(&space->space, &space->untuned) == WALK_FOUND;
+    space->constraints.pinned = 0;
     if (found)
         return true;
-    space->untuned = space->pins;
-    return space_repair(&space->space, &space->untuned) ||
-           explain_no_config(space, &space->pins, error);
+    space->untuned = space->constraints.pins;
+    enum walk walk = space_repair(&space->space, &space->untuned);
+    if (walk == WALK_GAVE_UP)
+        return fail(error, ERROR_NOT_FOUND, NULL,
+                    "no config that meets its constraints was found in time, though there may be "
+                    "one: give it a legal \"default\", or its knobs fewer values");
+    return walk == WALK_FOUND || explain_no_config(space, &space->constraints.pins, error);
 }
 
 bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *point)
@@ -171,12 +163,13 @@ bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *p
     const struct hint *hint = &space->kernel->hints[index];
     struct error ignored; /* as with a constraint, a division by zero rules it out */
     set_slots(space, &space->untuned);
-    space->pins = (struct point){0};
-    bool ok = !hint->condition || expr_holds(hint->condition, space->slots);
+    space->constraints.pins = (struct point){0};
+    bool ok = !hint->condition || expr_holds(hint->condition, space->constraints.slots);
     for (size_t i = 0; ok && i < space->kernel->knob_count; i++)
         ok = pin(space, i, hint->values[i], &ignored);
-    ok = ok && pin_defaults(space, &ignored) && space_first(&space->space, point) == WALK_FOUND;
-    space->pinned = 0;
+    ok = ok && pin_defaults(space, &ignored) &&
+         space_first_quickly(&space->space, point) == WALK_FOUND;
+    space->constraints.pinned = 0;
     return ok;
 }
 
@@ -184,7 +177,10 @@ bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *p
 static bool keep_default(struct kernel_space *space, const struct problem *problem,
                          const struct facts *facts, struct error *error)
 {
-    struct kernel_space *plain = kernel_space_create(space->kernel, problem, facts, NULL, error);
+    struct time_limit limit = space->space.limit;
+    limit.deadline.at_s = fmin(limit.deadline.at_s, clock_now_s(limit.clock) + quick_search_s);
+    struct kernel_space *plain =
+        kernel_space_create_within(space->kernel, problem, facts, NULL, limit, error);
     if (!plain)
         return error->code != ERROR_SYSTEM;
     struct candidate untuned;
@@ -201,18 +197,36 @@ struct kernel_space *kernel_space_create(const struct kernel *kernel, const stru
                                          const struct facts *facts,
                                          const struct overrides *overrides, struct error *error)
 {
+    struct time_limit limit = {&monotonic_clock, {clock_monotonic_s() + quick_search_s, NULL}};
+    struct kernel_space *space =
+        kernel_space_create_within(kernel, problem, facts, overrides, limit, error);
+    if (space)
+        space->space.limit = (struct time_limit){0};
+    return space;
+}
+
+struct kernel_space *kernel_space_create_within(const struct kernel *kernel,
+                                                const struct problem *problem,
+                                                const struct facts *facts,
+                                                const struct overrides *overrides,
+                                                struct time_limit limit, struct error *error)
+{
     struct kernel_space *space = allocated(calloc(1, sizeof *space), error);
     if (!space)
         return NULL;
     space->kernel = kernel;
     space->space.axis_count = kernel->knob_count;
-    space->space.allows = allows;
-    space->space.rules = space;
+    space->space.limit = limit;
+    space->constraints.items = kernel->constraints;
+    space->constraints.count = kernel->constraint_count;
+    space->constraints.first_knob_slot = kernel_knob_slot(kernel, 0);
     space->is_default = !overrides || overrides->count == 0;
-    kernel_fill_slots(problem, facts, space->slots);
-    bool ok = place_constraints(space, error);
+    kernel_fill_slots(problem, facts, space->constraints.slots);
+    bool ok = check_constraints_without_knobs(space, error);
     for (size_t i = 0; ok && i < kernel->knob_count; i++)
         ok = make_axis(space, i, overrides, error);
+    if (ok)
+        constraints_apply(&space->constraints, &space->space);
     if (ok && find_untuned(space, error) &&
         (space->is_default || keep_default(space, problem, facts, error)))
         return space;

@@ -4,6 +4,7 @@
 #define HONE_KERNEL_SPACE_H
 
 #include "tuner/catalog/kernel.h"
+#include "tuner/space/constraints.h"
 
 /* Values that replace a knob's own, in every kernel that has the knob. */
 struct override {
@@ -25,16 +26,21 @@ struct kernel_space {
     bool is_default;      /* no override moved `untuned` away from the default config */
 
     struct arena arena;
-    struct value slots[MAX_VARIABLES];
-    uint8_t decided_at[MAX_CONSTRAINTS]; /* the last axis that each constraint reads */
-    uint32_t pinned;                     /* axes held at `pins` while a default is completed */
-    struct point pins;
+    struct constraints constraints;
 };
 
-/* NULL with ERROR_NOT_FOUND, and the reason, if no config is legal. `overrides` may be NULL. */
+/* NULL with ERROR_NOT_FOUND, and the reason, if no config is legal, or none is found in half a
+ * second. `overrides` may be NULL. */
 struct kernel_space *kernel_space_create(const struct kernel *kernel, const struct problem *problem,
                                          const struct facts *facts,
                                          const struct overrides *overrides, struct error *error);
+
+/* The same, but it looks for a legal config until `limit`, which the space keeps. */
+struct kernel_space *kernel_space_create_within(const struct kernel *kernel,
+                                                const struct problem *problem,
+                                                const struct facts *facts,
+                                                const struct overrides *overrides,
+                                                struct time_limit limit, struct error *error);
 void kernel_space_free(struct kernel_space *space);
 
 void kernel_space_candidate(const struct kernel_space *space, const struct point *point,

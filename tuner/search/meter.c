@@ -9,7 +9,9 @@ static bool allows(void *rules, const struct point *point, size_t axis)
 {
     struct meter *meter = rules;
     const struct space *space = meter->space;
-    return --meter->tests_left > 0 && (!space->allows || space->allows(space->rules, point, axis));
+    if (--meter->tests_left % TESTS_PER_LOOK == 0 && time_limit_passed(&space->limit))
+        meter->tests_left = 0;
+    return meter->tests_left > 0 && (!space->allows || space->allows(space->rules, point, axis));
 }
 
 void meter_start(struct meter *meter, const struct space *space, long tests)

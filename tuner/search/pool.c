@@ -6,7 +6,9 @@
 #include "tuner/search/meter.h"
 
 enum {
-    RULE_TESTS = 6000, /* for each refresh: under 1 ms */
+    RULE_TESTS = 6000,  /* for each refresh: under 1 ms */
+    WALK_TESTS = 20000, /* for a refresh in which drawing found hardly any legal point */
+    FEW_PROSPECTS = 8,
     /* New forecasts times their cost, which is the rows of the process and some more: 0.2 ms. */
     ROW_BUDGET = 5000,
     ROW_OVERHEAD = 32,
@@ -130,6 +132,20 @@ static struct point invent(struct stocking *stocking)
     return point;
 }
 
+/* For a space whose legal points are too rare to be drawn, or to have legal neighbours. */
+static bool add_by_walking(struct stocking *stocking, size_t full, struct error *error)
+{
+    struct meter walks;
+    struct point point;
+    meter_start(&walks, stocking->source->trail->space, WALK_TESTS);
+    meter_start(&stocking->meter, stocking->source->trail->space, RULE_TESTS);
+    while (stocking->pool->count < full &&
+           space_sample_by_walk(&walks.view, stocking->source->rng, &point))
+        if (!offer(stocking, &point, error))
+            return false;
+    return true;
+}
+
 bool pool_refresh(struct pool *pool, const struct pool_source *source, struct error *error)
 {
     const struct gaussian *gaussian = &source->record->gaussian;
@@ -146,13 +162,13 @@ bool pool_refresh(struct pool *pool, const struct pool_source *source, struct er
     if (gaussian->features->axis_count == 0)
         return true;
     meter_start(&stocking.meter, source->trail->space, RULE_TESTS);
-    size_t full = pool->count + wanted;
+    size_t full = pool->count + wanted, few = pool->count + FEW_PROSPECTS;
     for (size_t tries = TRIES_PER_PROSPECT * wanted; tries > 0 && pool->count < full; tries--) {
         struct point point = invent(&stocking);
         if (!offer(&stocking, &point, error))
             return false;
         if (stocking.meter.tests_left <= 0)
-            break;
+            return pool->count >= few || add_by_walking(&stocking, full, error);
     }
     return true;
 }

@@ -120,8 +120,8 @@ bool trail_walk(struct trail *trail, struct point *point)
 
 bool trail_draw(struct trail *trail, struct rng *rng, struct point *point)
 {
-    for (int i = 0; i < MAX_REPEATED_DRAWS && !trail->spent; i++) {
-        if (!space_sample(trail->space, rng, point))
+    for (int i = 0; i < MAX_REPEATED_DRAWS && !trail->walking; i++) {
+        if (time_limit_passed(&trail->space->limit) || !space_sample(trail->space, rng, point))
             break;
         if (!point_set_has(&trail->proposed, point))
             return true;

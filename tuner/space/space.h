@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tuner/base/clock.h"
 #include "tuner/base/rng.h"
 #include "tuner/space/value.h"
 
@@ -22,21 +23,38 @@ struct axis {
     const struct value *values; /* distinct, in the order in which they were listed */
     size_t count;               /* at least 1 */
     bool runtime;               /* a change along this axis needs no new build */
+    uint32_t unrelated;         /* a bit for each axis that this one's rules do not read */
 };
+
+/* When work on a space must end. A zeroed one sets no limit. */
+struct time_limit {
+    const struct clock *clock;
+    struct deadline deadline;
+};
+
+static inline bool time_limit_passed(const struct time_limit *limit)
+{
+    return limit->clock && deadline_passed(&limit->deadline, clock_now_s(limit->clock));
+}
+
+/* Rules are tested this many times between two looks at the time limit. */
+enum { TESTS_PER_LOOK = 256 };
 
 struct space {
     struct axis axes[MAX_KNOBS];
     size_t axis_count;
-    /* Tests the rules that can first be decided once the axes up to `axis` are set. It is called
-     * for each axis in turn, and only while the earlier ones passed. NULL allows every point. */
+    /* False if no legal point has these values on the axes up to `axis`. It is called for each axis
+     * in turn, and only while the earlier ones passed. A point that passes on every axis is legal.
+     * NULL allows every point. */
     bool (*allows)(void *rules, const struct point *point, size_t axis);
     void *rules;
+    struct time_limit limit; /* The functions below give up once it has passed. */
 };
 
 enum walk {
     WALK_FOUND,
     WALK_END,
-    WALK_GAVE_UP, /* legal points are too rare to find in a fraction of a second */
+    WALK_GAVE_UP, /* legal points are too rare to find in some seconds, or in the time left */
 };
 
 /* The size of the grid, illegal points included. */
@@ -48,6 +66,9 @@ bool space_allows(const struct space *space, const struct point *point);
 enum walk space_first(const struct space *space, struct point *point);
 enum walk space_next(const struct space *space, struct point *point);
 
+/* As space_first, but it gives up after a fraction of a second's tests. */
+enum walk space_first_quickly(const struct space *space, struct point *point);
+
 /* The number of legal points, or `limit` + 1 if there are more or they cannot be counted quickly.
  */
 size_t space_count(const struct space *space, size_t limit);
@@ -56,8 +77,12 @@ size_t space_count(const struct space *space, size_t limit);
  * if none can be found. */
 bool space_sample(const struct space *space, struct rng *rng, struct point *point);
 
-/* Moves `point` to a legal one nearby, if it is not legal itself. False if none can be found. */
-bool space_repair(const struct space *space, struct point *point);
+/* A random legal point, by a walk that tries each axis's values in a random order. It is not
+ * uniform, but it finds points that are too rare to be drawn. */
+bool space_sample_by_walk(const struct space *space, struct rng *rng, struct point *point);
+
+/* Moves `point` to a legal one nearby, if it is not legal itself. */
+enum walk space_repair(const struct space *space, struct point *point);
 
 /* The same point with its run-time axes at 0: equal for two points that share a build. */
 struct point space_build_of(const struct space *space, const struct point *point);

@@ -17,9 +17,9 @@ struct compilation {
     bool has_thread;
     int ended_fd; /* readable once the thread has done its work */
     atomic_bool stop;
-    _Atomic double entered_at_s; /* the gate; INFINITY until then */
 
     /* These are the thread's, until it is joined. */
+    double entered_at_s; /* the gate; INFINITY until then */
     bool ok;
     struct error error;
     double compiled_s;
@@ -27,11 +27,14 @@ struct compilation {
     struct build builds[]; /* the op's check, the orders, then any support unit of the device's */
 };
 
-static void compile(struct compilation *compilation, const struct deadline *deadline)
+/* The deadline only decides whether it begins. Once begun, only cancelling stops it. */
+static void compile(struct compilation *compilation, struct deadline deadline)
 {
     double started_s = clock_monotonic_s();
+    if (!deadline_passed(&deadline, started_s))
+        deadline.at_s = INFINITY;
     compilation->ok = builder_run(&compilation->host->builder, compilation->builds,
-                                  compilation->count, deadline, &compilation->error);
+                                  compilation->count, &deadline, &compilation->error);
     compilation->compiled_s = clock_monotonic_s() - started_s;
 }
 
@@ -40,8 +43,8 @@ static void *compile_in_turn(void *context)
     struct compilation *compilation = context;
     struct gate *gate = compilation->host->gate;
     if (gate_enter(gate, &compilation->stop)) {
-        atomic_store(&compilation->entered_at_s, clock_monotonic_s());
-        compile(compilation, &(struct deadline){INFINITY, &compilation->stop});
+        compilation->entered_at_s = clock_monotonic_s();
+        compile(compilation, (struct deadline){INFINITY, &compilation->stop});
         gate_leave(gate);
     }
     eventfd_write(compilation->ended_fd, 1);
@@ -77,7 +80,7 @@ struct compilation *compilation_start(const struct device *device, const struct 
     compilation->order_count = count;
     compilation->count = count + (device->type->support_unit ? 2 : 1);
     compilation->ok = true;
-    atomic_init(&compilation->entered_at_s, INFINITY);
+    compilation->entered_at_s = INFINITY;
     bool ok = true, has_work = false;
     for (size_t i = 0; ok && i < compilation->count; i++) {
         struct build *build = &compilation->builds[i];
@@ -101,15 +104,11 @@ struct compilation *compilation_start(const struct device *device, const struct 
 static double await_thread(struct compilation *compilation, const struct deadline *deadline)
 {
     struct pollfd ended = {.fd = compilation->ended_fd, .events = POLLIN};
-    double started_s = clock_monotonic_s(), queued_s = 0;
-    for (bool over = false; !over;) {
-        over = poll(&ended, 1, LOOK_EVERY_MS) > 0;
-        double now_s = clock_monotonic_s();
-        queued_s = fmax(0, fmin(now_s, atomic_load(&compilation->entered_at_s)) - started_s);
-        over |= deadline_passed(deadline, now_s - queued_s);
-    }
+    double started_s = clock_monotonic_s();
+    while (!deadline_cancelled(deadline) && poll(&ended, 1, LOOK_EVERY_MS) <= 0)
+        continue;
     stop_thread(compilation);
-    return queued_s;
+    return fmax(0, fmin(clock_monotonic_s(), compilation->entered_at_s) - started_s);
 }
 
 bool compilation_finish(struct compilation *compilation, struct order *orders,
@@ -120,7 +119,7 @@ bool compilation_finish(struct compilation *compilation, struct order *orders,
     if (compilation->has_thread)
         times->queued_s = await_thread(compilation, deadline);
     else
-        compile(compilation, deadline);
+        compile(compilation, *deadline);
     times->compiled_s = compilation->compiled_s;
     for (size_t i = 0; i <= compilation->order_count; i++)
         signature_explain(compilation->op, i ? orders[i - 1].candidate.kernel : NULL,

@@ -11,8 +11,8 @@ struct compilation *compilation_start(const struct device *device, const struct 
                                       const struct order *orders, size_t count,
                                       struct error *error);
 
-/* Waits for it, gives the same orders their verdicts, and frees it. The deadline is put off by as
- * long as this waits at the gate. */
+/* Waits for it, gives the same orders their verdicts, and frees it. A build that has begun
+ * goes on past the deadline, unless it is cancelled: the next problem would only begin it again. */
 bool compilation_finish(struct compilation *compilation, struct order *orders,
                         const struct deadline *deadline, struct build_times *times,
                         struct error *error);

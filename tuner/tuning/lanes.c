@@ -9,7 +9,10 @@ static bool check_size(struct lane_spaces *spaces, const struct tuning_plan *pla
 {
     if (!plan->strategy->lists_space || plan->max_trials <= (double)plan->max_listed_configs)
         return true;
-    spaces->configs += space_count(&space->space, plan->max_listed_configs - spaces->configs);
+    size_t count = space_count(&space->space, plan->max_listed_configs - spaces->configs);
+    if (time_limit_passed(&spaces->limit)) /* The count was cut short, and shows nothing. */
+        return true;
+    spaces->configs += count;
     return spaces->configs <= plan->max_listed_configs ||
            fail(error, ERROR_LIMIT, "strategy",
                 "\"%s\" may try at most %zu configs, and %s has up to %.3g: narrow it with "
@@ -60,15 +63,16 @@ static struct kernel_space *part_of(const struct kernel_space *whole,
             index /= axis->count;
         }
     }
-    return kernel_space_create(kernel, &plan->rig.task.problem, &plan->rig.facts,
-                               &(struct overrides){items, kernel->knob_count}, error);
+    return kernel_space_create_within(kernel, &plan->rig.task.problem, &plan->rig.facts,
+                                      &(struct overrides){items, kernel->knob_count},
+                                      whole->space.limit, error);
 }
 
 enum lanes_result lane_spaces_add(struct lane_spaces *spaces, const struct tuning_plan *plan,
                                   const struct kernel *kernel, struct error *error)
 {
-    struct kernel_space *whole = kernel_space_create(kernel, &plan->rig.task.problem,
-                                                     &plan->rig.facts, &plan->overrides, error);
+    struct kernel_space *whole = kernel_space_create_within(
+        kernel, &plan->rig.task.problem, &plan->rig.facts, &plan->overrides, spaces->limit, error);
     double combinations = 1;
     for (size_t i = 0; whole && i < kernel->knob_count; i++)
         combinations *= is_by(plan, &kernel->knobs[i]) ? (double)whole->space.axes[i].count : 1;
@@ -86,6 +90,12 @@ enum lanes_result lane_spaces_add(struct lane_spaces *spaces, const struct tunin
     return ok ? LANES_ADDED : LANES_FAILED;
 }
 
+void lane_spaces_limit(struct lane_spaces *spaces, struct time_limit limit)
+{
+    for (size_t i = 0; i < spaces->count; i++)
+        spaces->items[i]->space.limit = limit;
+}
+
 void lane_spaces_free(struct lane_spaces *spaces)
 {
     for (size_t i = 0; i < spaces->count; i++)
@@ -101,9 +111,10 @@ static bool is_overridden(const struct kernel *kernel, const struct overrides *o
     return false;
 }
 
-bool tuning_plan_check(const struct tuning_plan *plan, struct error *error)
+bool tuning_plan_check(const struct tuning_plan *plan, const struct deadline *deadline,
+                       struct error *error)
 {
-    struct lane_spaces spaces = {0};
+    struct lane_spaces spaces = {.limit = {plan->rig.clock, *deadline}};
     size_t uncounted = 0; /* spaces that say nothing of whether the overrides can be met */
     bool ok = true;
     for (int overridden = 0; overridden <= 1; overridden++) {
@@ -115,9 +126,10 @@ bool tuning_plan_check(const struct tuning_plan *plan, struct error *error)
             ok = lane_spaces_add(&spaces, plan, plan->kernels[i], error) != LANES_FAILED;
         }
     }
-    if (ok && spaces.count == uncounted)
+    if (ok && spaces.count == uncounted && !time_limit_passed(&spaces.limit)) {
         error->code = ERROR_NOT_FOUND;
-    ok = ok && spaces.count > uncounted;
+        ok = false;
+    }
     lane_spaces_free(&spaces);
     return ok;
 }

@@ -8,11 +8,12 @@
 /* Of one kernel. */
 enum { MAX_BY_COMBINATIONS = 256 };
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty. Its `limit` must be set before a kernel is added. */
 struct lane_spaces {
     struct kernel_space **items;
     size_t count;
-    size_t configs; /* in all, if the plan's strategy lists them */
+    struct time_limit limit; /* for the work of adding a kernel */
+    size_t configs;          /* in all, if the plan's strategy lists them */
 };
 
 enum lanes_result {
@@ -23,6 +24,9 @@ enum lanes_result {
 
 enum lanes_result lane_spaces_add(struct lane_spaces *spaces, const struct tuning_plan *plan,
                                   const struct kernel *kernel, struct error *error);
+
+/* Sets the time limit of every space that has been added. */
+void lane_spaces_limit(struct lane_spaces *spaces, struct time_limit limit);
 void lane_spaces_free(struct lane_spaces *spaces);
 
 #endif

@@ -3,6 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tuner/search/strategy.h"
+
+/* A budget of this many calls holds the checks, and allows for a prediction that was too low. */
+static const double calls_in_ample_budget = 16;
+/* When every call is too long, faster configs are sought for this share of the budget, or for this
+ * many seconds if that is less. One that takes under `marked_gain` of the time starts that anew. */
+static const double patience_share = 0.05, most_patience_s = 3, marked_gain = 0.7;
+
 void logbook_begin_turn(struct logbook *logbook)
 {
     logbook->turn_at_s = clock_now_s(logbook->plan->rig.clock);
@@ -107,6 +115,31 @@ bool logbook_add(struct logbook *logbook, const struct attempt *attempt, struct 
     return true;
 }
 
+static void note_slow_call(struct logbook *logbook, const struct kernel *kernel, double call_s)
+{
+    struct slow_call *slow = &logbook->slow;
+    if (calls_in_ample_budget * call_s <= logbook->plan->budget_s ||
+        (slow->kernel && call_s >= slow->call_s))
+        return;
+    if (!slow->kernel || call_s < marked_gain * slow->call_s)
+        slow->improved_at_s = logbook_spent_s(logbook);
+    slow->kernel = kernel;
+    slow->call_s = call_s;
+}
+
+bool logbook_budget_is_too_short(const struct logbook *logbook)
+{
+    const struct tuning_plan *plan = logbook->plan;
+    if (!logbook->slow.kernel || isfinite(logbook_leader_us(logbook)) ||
+        plan->strategy->lists_space)
+        return false;
+    for (size_t i = 0; i < logbook->lane_count; i++)
+        if (!logbook_attempt(logbook, &(struct proposal){i, logbook->lanes[i].space->untuned}))
+            return false;
+    return logbook_spent_s(logbook) - logbook->slow.improved_at_s >
+           fmin(patience_share * plan->budget_s, most_patience_s);
+}
+
 bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
                     const struct verdict *verdict, double time_us, const struct readings *readings,
                     struct error *error)
@@ -117,6 +150,8 @@ bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
                           verdict->message,
                           logbook_spent_s(logbook),
                           readings};
+    if (verdict->status == TRIAL_SKIPPED)
+        note_slow_call(logbook, candidate->kernel, verdict->slow_call_s);
     return logbook_count(logbook, verdict->status, verdict->message, error) &&
            logbook->plan->record(logbook->plan->context, &trial, error);
 }
@@ -129,6 +164,25 @@ bool logbook_overturn(struct logbook *logbook, struct attempt *attempt,
     logbook->counts[attempt->status]--;
     attempt->status = verdict->status;
     return logbook_record(logbook, &candidate, verdict, NAN, NULL, error);
+}
+
+/* Rounds up to two significant digits. */
+static double rounded_up(double number)
+{
+    double unit = pow(10, floor(log10(number)) - 1);
+    return ceil(number / unit) * unit;
+}
+
+static void append_advice(const struct logbook *logbook, char *text, size_t size)
+{
+    double call_s = logbook->slow.call_s;
+    text_append(text, size,
+                "a call would take about %s with %s, the fastest that was tried, and the budget of "
+                "%g s cannot hold the calls that checking and timing need: set budget_s to %g",
+                text_duration(call_s * 1e6).text, logbook->slow.kernel->name,
+                logbook->plan->budget_s, rounded_up(calls_in_ample_budget * call_s));
+    if (2 * call_s > logbook->plan->rig.task.timeout_s)
+        text_append(text, size, " and timeout_s to %g", rounded_up(4 * call_s));
 }
 
 const char *logbook_explain_no_winner(struct logbook *logbook, struct error *error)
@@ -148,11 +202,15 @@ const char *logbook_explain_no_winner(struct logbook *logbook, struct error *err
     for (size_t i = 1; i < MAX_CAUSES; i++)
         if (causes[i].count > cause->count)
             cause = &causes[i];
-    char text[1200];
-    text_format(text, sizeof text,
-                "no candidate passed; %zu of %zu ended as %s, %zu of them with: %s",
-                logbook->counts[commonest], total, trial_status_names[commonest], cause->count,
-                cause->first_message);
+    char failures[1200] = "", text[1600];
+    if (commonest != TRIAL_SKIPPED || !logbook->slow.kernel)
+        text_format(failures, sizeof failures, "; %zu of %zu ended as %s, %zu of them with: %s",
+                    logbook->counts[commonest], total, trial_status_names[commonest], cause->count,
+                    cause->first_message);
+    text_format(text, sizeof text, "no candidate passed%s%s", failures,
+                logbook->slow.kernel ? "; " : "");
+    if (logbook->slow.kernel)
+        append_advice(logbook, text, sizeof text);
     return arena_text(&logbook->arena, text, error);
 }
 

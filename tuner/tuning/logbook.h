@@ -27,6 +27,13 @@ struct cause {
     size_t count;
 };
 
+/* The fastest of the candidates that were skipped because the budget cannot hold their calls. */
+struct slow_call {
+    const struct kernel *kernel; /* NULL if there is none */
+    double call_s;
+    double improved_at_s; /* how much of the budget was spent when it last fell by much */
+};
+
 struct logbook {
     const struct tuning_plan *plan;
     struct lane *lanes;
@@ -37,12 +44,14 @@ struct logbook {
     struct cause causes[TRIAL_STATUS_COUNT][MAX_CAUSES]; /* the first few of each status */
     double spent_s;                                      /* before this turn */
     double turn_at_s;                                    /* when this turn began */
+    double overrun_s; /* the time that builds took beyond the budget, which is not in `spent_s` */
+    struct slow_call slow;
     struct arena arena;
 };
 
 void logbook_begin_turn(struct logbook *logbook);
 void logbook_end_turn(struct logbook *logbook);
-/* Takes time that was another device's out of this turn. */
+/* Takes time that is not charged to the budget out of this turn. */
 void logbook_excuse(struct logbook *logbook, double time_s);
 double logbook_spent_s(const struct logbook *logbook);
 
@@ -74,7 +83,11 @@ bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
 bool logbook_overturn(struct logbook *logbook, struct attempt *attempt,
                       const struct verdict *verdict, struct error *error);
 
-/* The commonest cause of failure, in the arena. */
+/* Whether the search should give up, as every kernel has been tried, the calls are too long for the
+ * budget, and other configs have for a while been no faster. */
+bool logbook_budget_is_too_short(const struct logbook *logbook);
+
+/* The commonest cause of failure, or the budget that would do. The text is in the arena. */
 const char *logbook_explain_no_winner(struct logbook *logbook, struct error *error);
 
 void logbook_free(struct logbook *logbook);

@@ -16,6 +16,8 @@ static const double scouted_share = 0.08;
 /* Configs of one kernel seldom differ by more than this, their thread counts apart, so a fast
  * kernel needs no scouting. */
 static const double widest_spread = 25;
+/* However short the budget is, a kernel's first legal config is sought for this long. */
+static const double least_solving_s = 0.05;
 
 /* Candidates that are built together, and then tried one by one. */
 struct lot {
@@ -39,15 +41,21 @@ struct tuning {
     bool has_begun;
 };
 
-/* A kernel that cannot run at all is one skipped trial, with the reason. */
+/* A kernel that cannot run at all is one skipped trial, with the reason. The search for its first
+ * legal config may take half of the time that is left, so that other kernels have their turn. */
 static bool add_kernel(struct tuning *tuning, const struct kernel *kernel, struct error *error)
 {
     const struct runner *runner = &tuning->plan.rig.runner;
+    const struct clock *clock = tuning->plan.rig.clock;
+    struct deadline deadline = logbook_deadline(&tuning->logbook, 1);
+    double now_s = clock_now_s(clock);
+    deadline.at_s = now_s + fmax(least_solving_s, (deadline.at_s - now_s) / 2);
+    tuning->spaces.limit = (struct time_limit){clock, deadline};
     enum lanes_result result = runner->can_run(runner->self, kernel, error)
                                    ? lane_spaces_add(&tuning->spaces, &tuning->plan, kernel, error)
                                    : LANES_NONE;
-    if (result != LANES_NONE)
-        return result == LANES_ADDED;
+    if (result != LANES_NONE || deadline_cancelled(&deadline))
+        return result != LANES_FAILED;
     struct verdict verdict;
     verdict_set(&verdict, TRIAL_SKIPPED, "%s", error->message);
     return logbook_record(&tuning->logbook, &(struct candidate){.kernel = kernel}, &verdict, NAN,
@@ -198,6 +206,18 @@ static struct allowance allowance_left(const struct tuning *tuning)
     return left;
 }
 
+/* The time that must be left for a build to begin. What an earlier problem's builds took does not
+ * hold back a default config, or the only hope of a winner. */
+static double expected_build_s(const struct tuning *tuning, const struct lot *lot)
+{
+    const struct proposal *proposal = &lot->proposals[lot->size];
+    const double *shared_s = tuning->plan.shared_build_s;
+    bool is_needed =
+        point_equal(&proposal->point, &tuning->spaces.items[proposal->entry]->untuned) ||
+        (lot->size == 0 && isinf(logbook_leader_us(&tuning->logbook)));
+    return shared_s && !is_needed ? *shared_s : tuning->last_build_s;
+}
+
 /* Gathers enough for every core to compile one. The lot is empty if the search has no more. */
 static bool gather(struct tuning *tuning, struct lot *lot, struct error *error)
 {
@@ -211,7 +231,7 @@ static bool gather(struct tuning *tuning, struct lot *lot, struct error *error)
             return step != SEARCH_FAILED;
         bool needs_build = !is_built(tuning, &lot->proposals[i]);
         left.time_s -= trial_cost_s(tuning, lot->proposals[i].entry);
-        if (left.time_s < (needs_build ? tuning->last_build_s : 0))
+        if (left.time_s < (needs_build ? expected_build_s(tuning, lot) : 0))
             break;
         logbook_candidate(&tuning->logbook, &lot->proposals[i], &lot->orders[i].candidate);
         lot->build_s[i] = needs_build;
@@ -244,6 +264,18 @@ static bool build_ahead(struct tuning *tuning, struct error *error)
            order_coming(tuning, error);
 }
 
+/* A build that has begun is finished, even after the search's time. The play-off's time is then
+ * given back. If no candidate has passed yet the whole build is, so that it can still be tried. */
+static void excuse_overrun(struct logbook *logbook, double build_s)
+{
+    double overrun_s = logbook_spent_s(logbook) - search_share * logbook->plan->budget_s;
+    if (overrun_s <= 0)
+        return;
+    overrun_s = isfinite(logbook_leader_us(logbook)) ? fmin(overrun_s, build_s) : build_s;
+    logbook_excuse(logbook, overrun_s);
+    logbook->overrun_s += overrun_s;
+}
+
 static bool finish_build(struct tuning *tuning, struct lot *lot, struct error *error)
 {
     const struct rig *rig = &tuning->plan.rig;
@@ -262,7 +294,10 @@ static bool finish_build(struct tuning *tuning, struct lot *lot, struct error *e
         unbuilt += lot->build_s[i];
     if (unbuilt == 0)
         return true;
+    excuse_overrun(&tuning->logbook, waited_s);
     tuning->last_build_s = fmax(waited_s, times.compiled_s);
+    if (tuning->plan.shared_build_s)
+        *tuning->plan.shared_build_s = tuning->last_build_s;
     for (size_t i = 0; i < lot->size; i++)
         lot->build_s[i] *= waited_s / unbuilt;
     return true;
@@ -368,18 +403,21 @@ enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
 {
     if (deadline_cancelled(&(struct deadline){.cancel = tuning->plan.cancel}))
         return TUNING_SEARCHED;
+    logbook_begin_turn(&tuning->logbook);
+    lane_spaces_limit(&tuning->spaces,
+                      (struct time_limit){tuning->plan.rig.clock, search_deadline(tuning)});
     if (!tuning->has_begun && !add_manifest_hints(tuning, error))
         return TUNING_FAILED;
     tuning->has_begun = true;
-    logbook_begin_turn(&tuning->logbook);
     bool ok =
         tuning->current.next < tuning->current.size
             ? build_ahead(tuning, error) && try_next(tuning, error)
             : next_lot(tuning, error) && (tuning->current.size || skip_the_untried(tuning, error));
+    bool goes_on = tuning->current.size > 0 && !logbook_budget_is_too_short(&tuning->logbook);
     logbook_end_turn(&tuning->logbook);
     if (!ok)
         return TUNING_FAILED;
-    return tuning->current.size ? TUNING_GOES_ON : TUNING_SEARCHED;
+    return goes_on ? TUNING_GOES_ON : TUNING_SEARCHED;
 }
 
 bool tuning_finish(struct tuning *tuning, const struct incumbent *incumbents, size_t count,
@@ -392,7 +430,7 @@ bool tuning_finish(struct tuning *tuning, const struct incumbent *incumbents, si
         return false;
     logbook_end_turn(logbook);
     memcpy(outcome->counts, logbook->counts, sizeof outcome->counts);
-    outcome->elapsed_s = logbook->spent_s;
+    outcome->elapsed_s = logbook->spent_s + logbook->overrun_s;
     if (!outcome->best)
         outcome->message = logbook_explain_no_winner(logbook, error);
     return outcome->best || outcome->message;

@@ -30,6 +30,8 @@ struct tuning_plan {
     double budget_s;           /* may be INFINITY */
     double max_trials;         /* may be INFINITY */
     size_t max_listed_configs; /* for a strategy that tries every config */
+    /* How long the last build took, for the tunings of one job to share. It may be NULL. */
+    double *shared_build_s;
     const atomic_bool *cancel;
     /* Told of each trial as it ends, and again if a later check fails it. False stops the tuning.
      */
@@ -40,8 +42,10 @@ struct tuning_plan {
 struct tuning;
 
 /* Refuses a plan that no kernel has a legal config for (of those that have an overridden knob, if
- * any do), or that is too large for its strategy. It does not use the runner. */
-bool tuning_plan_check(const struct tuning_plan *plan, struct error *error);
+ * any do), or that is too large for its strategy. It does not use the runner, and it passes a plan
+ * that it cannot decide by the deadline. */
+bool tuning_plan_check(const struct tuning_plan *plan, const struct deadline *deadline,
+                       struct error *error);
 
 struct tuning *tuning_create(const struct tuning_plan *plan, struct error *error);
 void tuning_free(struct tuning *tuning);
