@@ -90,6 +90,8 @@ cJSON *wire_provenance(const struct provenance *provenance)
     json_put_string(object, "compiler", provenance->compiler);
     json_put_string(object, "libraries", provenance->libraries);
     json_put_string(object, "driver", provenance->driver);
+    if (provenance->checks > 1) /* The first checks had no number. */
+        json_put_integer(object, "checks", provenance->checks);
     return object;
 }
 

@@ -9,6 +9,7 @@
 #include "daemon/request/bench_request.h"
 #include "daemon/store/job_store.h"
 #include "daemon/store/peak_store.h"
+#include "daemon/winners/rejections.h"
 #include "daemon/winners/succession.h"
 
 static const double turn_s = 0.25;
@@ -28,6 +29,8 @@ struct run {
     struct subject subject;
     char *problem_json;
     struct tuning *tuning; /* NULL between problems */
+    struct succession succession;
+    struct failure_log failures;
     struct cache_lease builds;
     double leader_us;
     unsigned logged_statuses;
@@ -98,6 +101,23 @@ static cJSON *readings_to_json(const struct readings *readings)
     return object;
 }
 
+static bool note_failure(void *context, const struct problem *problem,
+                         const struct candidate *candidate, const struct verdict *verdict,
+                         struct error *error)
+{
+    const struct run *run = context;
+    struct subject subject = {*problem, run->device, run->subject.conditions};
+    return rejections_note(run->node, &subject, candidate, verdict->status, verdict->message,
+                           error);
+}
+
+static bool review_pass(void *context, const struct candidate *candidate, struct verdict *verdict,
+                        struct error *error)
+{
+    const struct run *run = context;
+    return rejections_review(run->node, &run->subject, candidate, verdict, error);
+}
+
 static bool record_trial(void *context, const struct trial *trial, struct error *error)
 {
     struct run *run = context;
@@ -115,8 +135,10 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
                             .message = trial->message,
                             .spent_s = trial->spent_s,
                             .readings = readings};
-    bool ok =
-        config && (readings || !has_readings) && store_put_trial(run->node->store, &row, error);
+    bool ok = config && (readings || !has_readings) &&
+              rejections_note(run->node, &run->subject, trial->candidate, trial->status,
+                              trial->message, error) &&
+              store_put_trial(run->node->store, &row, error);
     free(config);
     free(readings);
     metrics_note_trial(run->node->metrics, trial->status);
@@ -145,6 +167,8 @@ static bool open_problem(struct run *run, struct error *error)
     plan.cancel = run->stop;
     plan.record = record_trial;
     plan.context = run;
+    run->failures = (struct failure_log){run, note_failure, review_pass};
+    plan.rig.task.failures = &run->failures;
     cache_lease(run->node->host->builder.cache, &run->builds);
     run->subject = (struct subject){plan.rig.task.problem, run->device, plan.rig.task.conditions};
     run->leader_us = INFINITY;
@@ -153,6 +177,7 @@ static bool open_problem(struct run *run, struct error *error)
              problem_label(&run->subject.problem).text, run->device->name, run->position + 1,
              run->request.count);
     return (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
+           succession_begin(&run->succession, run->node, &run->subject, &plan, error) &&
            (run->tuning = tuning_create(&plan, error)) &&
            store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,
                            error) &&
@@ -162,14 +187,16 @@ static bool open_problem(struct run *run, struct error *error)
 static void close_problem(struct run *run)
 {
     tuning_free(run->tuning);
+    succession_free(&run->succession);
     cache_give_back(run->node->host->builder.cache, &run->builds);
     free(run->problem_json);
     run->tuning = NULL;
     run->problem_json = NULL;
 }
 
+/* With no succession, the winners stay as they are. */
 static bool store_outcome(const struct run *run, const struct outcome *outcome,
-                          const struct winners_update *update, struct error *error)
+                          struct succession *succession, struct error *error)
 {
     struct store *store = run->node->store;
     const struct measured *best = outcome->best;
@@ -182,7 +209,8 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
         return false;
     char *result = json_print(wire_result(&run->subject, outcome, by, roofline_us), error);
     struct result_row row = {run->job_id, (int64_t)run->position, outcome->changes_winners, result};
-    bool ok = result && store_put_result(store, &row, update, error);
+    bool ok = result && store_put_result(store, &row, succession ? succession_store : NULL,
+                                         succession, error);
     free(result);
     if (ok && best)
         log_line("job %" PRId64 ": %s %s wins with %s%s%s", run->job_id,
@@ -194,30 +222,22 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
     return ok;
 }
 
-static bool has_a_say(const struct succession *succession, const struct winners_update *update)
-{
-    return (update->winners || succession->count) && !succession_is_outdated(succession);
-}
-
 /* If the job is stopped meanwhile, the problem stays in hand, to be abandoned or resumed. */
 static bool finish_problem(struct run *run, struct error *error)
 {
-    struct succession succession = {0};
+    struct succession *succession = &run->succession;
     struct outcome outcome;
-    struct winners_update update = {0};
     bool stores = run->request.stores;
-    bool ok = (!stores || succession_load(&succession, run->node, &run->subject, error)) &&
-              tuning_finish(run->tuning, succession.incumbents, succession.count, &outcome, error);
+    bool ok =
+        (!stores || succession_load(succession, error)) &&
+        tuning_finish(run->tuning, succession->incumbents, succession->count, &outcome, error);
     if (ok && outcome.changes_winners) {
         bool narrow = run->request.assignments[run->position].narrow;
-        ok = (!stores ||
-              succession_settle(&succession, &outcome, run->job_id, narrow, &update, error)) &&
-             store_outcome(run, &outcome,
-                           stores && has_a_say(&succession, &update) ? &update : NULL, error);
+        ok = (!stores || succession_settle(succession, &outcome, run->job_id, narrow, error)) &&
+             store_outcome(run, &outcome, stores ? succession : NULL, error);
         run->has_result[run->position] = true;
         close_problem(run);
     }
-    succession_free(&succession);
     return ok;
 }
 

@@ -1,7 +1,6 @@
 #include "daemon/store/job_store.h"
 
 #include "daemon/store/query.h"
-#include "daemon/store/winner_store.h"
 
 const char *const job_state_names[JOB_STATE_COUNT + 1] = {"queued", "running", "done", "cancelled",
                                                           "failed"};
@@ -219,7 +218,8 @@ bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, str
 
 struct conclusion {
     const struct result_row *result;
-    const struct winners_update *update;
+    store_work *also;
+    void *context;
 };
 
 static bool write_conclusion(struct connection *writer, void *context, struct error *error)
@@ -230,13 +230,14 @@ static bool write_conclusion(struct connection *writer, void *context, struct er
                           .parameters = {SQL_INTEGER(result->job_id), SQL_INTEGER(result->position),
                                          SQL_INTEGER(result->complete), SQL_TEXT(result->result)}};
     return query_run(writer, &query, error) &&
-           (!conclusion->update || store_write_winners(writer, conclusion->update, error));
+           (!conclusion->also || conclusion->also(writer, conclusion->context, error));
 }
 
-bool store_put_result(struct store *store, const struct result_row *result,
-                      const struct winners_update *update, struct error *error)
+bool store_put_result(struct store *store, const struct result_row *result, store_work *also,
+                      void *context, struct error *error)
 {
-    return store_transact(store, write_conclusion, &(struct conclusion){result, update}, error);
+    return store_transact(store, write_conclusion, &(struct conclusion){result, also, context},
+                          error);
 }
 
 bool store_results(struct store *store, int64_t job_id, result_visitor *visit, void *context,

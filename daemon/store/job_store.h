@@ -86,11 +86,9 @@ bool store_trials_at(struct store *store, int64_t job_id, int64_t position, tria
  * have not ended. There may be more to remove unless `removed` is 0. */
 bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, struct error *error);
 
-struct winners_update;
-
-/* Stores a result together with the winners that come of it, or neither. `update` may be NULL. */
-bool store_put_result(struct store *store, const struct result_row *result,
-                      const struct winners_update *update, struct error *error);
+/* Stores a result together with what `also` writes, or neither. `also` may be NULL. */
+bool store_put_result(struct store *store, const struct result_row *result, store_work *also,
+                      void *context, struct error *error);
 
 bool store_results(struct store *store, int64_t job_id, result_visitor *visit, void *context,
                    struct error *error);

@@ -47,7 +47,7 @@ bool store_roofline(struct store *store, const struct device *device, struct roo
         on_peak,
         roofline};
     roofline->count = 0;
-    return query_run(&store->reader, &query, error);
+    return query_run(&store->lookups, &query, error);
 }
 
 bool store_roofline_time(struct store *store, const struct subject *subject, double *time_us,

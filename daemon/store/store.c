@@ -70,14 +70,19 @@ static void note_write(void *context, int action, const char *database, const ch
     store->writer.has_touched_answers = true;
 }
 
+static bool open_reader(struct connection *reader, const char *path, struct error *error)
+{
+    return connection_open(reader, path, error) &&
+           query_script(reader, "PRAGMA query_only = ON", error);
+}
+
 struct store *store_open(const char *path, struct error *error)
 {
     struct store *store = allocated(calloc(1, sizeof *store), error);
     if (!store)
         return NULL;
     if (connection_open(&store->writer, path, error) && migrate(store, error) &&
-        connection_open(&store->reader, path, error) &&
-        query_script(&store->reader, "PRAGMA query_only = ON", error)) {
+        open_reader(&store->reader, path, error) && open_reader(&store->lookups, path, error)) {
         sqlite3_update_hook(store->writer.handle, note_write, store);
         return store;
     }
@@ -90,6 +95,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    connection_close(&store->lookups);
     connection_close(&store->reader);
     connection_close(&store->writer);
     free(store);

@@ -8,6 +8,10 @@
 #include "tuner/base/error.h"
 
 struct store;
+struct connection;
+
+/* Something to do inside a transaction, which is rolled back if this fails. */
+typedef bool store_work(struct connection *writer, void *context, struct error *error);
 
 /* Makes the database, or brings it up to date. One from a newer version is refused untouched. */
 struct store *store_open(const char *path, struct error *error);

@@ -8,7 +8,7 @@
 
 #define WINNER_COLUMNS                                                                             \
     "kernel, library, config, time_us, low_us, high_us, samples, noisy, speedup, ties,"            \
-    " source_hash, compiler, libraries, driver, job_id, measured_at, origin"
+    " source_hash, compiler, libraries, driver, job_id, measured_at, origin, checks"
 
 #define ALL_BUT_SHAPE                                                                              \
     "device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4 AND cold = ?5 AND max_threads = ?6"   \
@@ -32,7 +32,7 @@ void winner_key_write_members(struct key_member *members, size_t count, char *te
     text_append(text, size, "}");
 }
 
-static void key_of(const struct subject *subject, struct winner_key *key)
+void winner_key_of(const struct subject *subject, struct winner_key *key)
 {
     const struct problem *problem = &subject->problem;
     const struct op *op = problem->op;
@@ -120,10 +120,11 @@ static bool on_winner(void *context, sqlite3_stmt *row, struct error *error)
     winner->job_id = sqlite3_column_int64(row, 14);
     text_copy(winner->measured_at, sizeof winner->measured_at, row_text(row, 15));
     text_copy(winner->origin, sizeof winner->origin, row_text(row, 16));
-    text_copy(winner->left_from, sizeof winner->left_from, row_text(row, 17));
+    provenance->checks = sqlite3_column_int(row, 17);
+    text_copy(winner->left_from, sizeof winner->left_from, row_text(row, 18));
     return config_from_text(row_text(row, 2), &winner->config, error) &&
            (winner->ties = arena_text(listing->arena, row_text(row, 9), error)) &&
-           (winner->reason = arena_text(listing->arena, row_text(row, 18), error));
+           (winner->reason = arena_text(listing->arena, row_text(row, 19), error));
 }
 
 static bool list_winners(struct connection *connection, const char *sql,
@@ -149,8 +150,8 @@ bool store_winners(struct store *store, const struct subject *subject, struct ar
                    struct winner **winners, struct error *error)
 {
     struct ranking ranking;
-    key_of(subject, &ranking.key);
-    bool ok = store_read_ranking(&store->reader, &ranking, arena, error);
+    winner_key_of(subject, &ranking.key);
+    bool ok = store_read_ranking(&store->lookups, &ranking, arena, error);
     *winners = ranking.winners;
     return ok;
 }
@@ -159,7 +160,7 @@ bool store_winner_history(struct store *store, const struct subject *subject, st
                           struct winner **history, struct error *error)
 {
     struct winner_key key;
-    key_of(subject, &key);
+    winner_key_of(subject, &key);
     return list_winners(&store->reader,
                         "SELECT " WINNER_COLUMNS
                         ", '', reason FROM winner_history WHERE key_id = " KEY_ID
@@ -256,7 +257,7 @@ bool store_tuned_shapes(struct store *store, struct tuned_shapes *shapes, struct
         return true;
     /* The subject's index serves the first call best, and the order of the keys the later ones. */
     struct winner_key key;
-    key_of(&shapes->like, &key);
+    winner_key_of(&shapes->like, &key);
     struct query query = keyed_query(
         shapes->newest_key ? "SELECT shape, id FROM winner_keys NOT INDEXED WHERE " ALL_BUT_SHAPE
                              " AND id > ?8 ORDER BY id"
@@ -279,72 +280,66 @@ static bool write_winner(struct connection *writer, int64_t key_id, int rank,
 {
     char *config = json_print(config_to_json(&winner->config), error);
     const struct provenance *provenance = &winner->provenance;
-    struct query query = {
-        "INSERT INTO winners (key_id, rank, " WINNER_COLUMNS ", left_from) VALUES"
-        " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(nullif(?, ''), " SQL_NOW
-        "), ?, ?)",
-        .parameters = {SQL_INTEGER(key_id),
-                       SQL_INTEGER(rank),
-                       SQL_TEXT(winner->kernel),
-                       SQL_INTEGER(winner->library),
-                       SQL_TEXT(config),
-                       SQL_REAL(winner->time_us.median),
-                       SQL_REAL(winner->time_us.low),
-                       SQL_REAL(winner->time_us.high),
-                       SQL_INTEGER(winner->samples),
-                       SQL_INTEGER(winner->noisy),
-                       SQL_REAL(winner->speedup_vs_default),
-                       SQL_TEXT(winner->ties),
-                       SQL_TEXT(provenance->source),
-                       SQL_TEXT(provenance->compiler),
-                       SQL_TEXT(provenance->libraries),
-                       SQL_TEXT(provenance->driver),
-                       SQL_INTEGER(winner->job_id),
-                       SQL_TEXT(winner->measured_at),
-                       SQL_TEXT(winner->origin),
-                       SQL_TEXT(winner->left_from)}};
+    struct query query = {"INSERT INTO winners (key_id, rank, " WINNER_COLUMNS ", left_from) VALUES"
+                          " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                          .parameters = {SQL_INTEGER(key_id),
+                                         SQL_INTEGER(rank),
+                                         SQL_TEXT(winner->kernel),
+                                         SQL_INTEGER(winner->library),
+                                         SQL_TEXT(config),
+                                         SQL_REAL(winner->time_us.median),
+                                         SQL_REAL(winner->time_us.low),
+                                         SQL_REAL(winner->time_us.high),
+                                         SQL_INTEGER(winner->samples),
+                                         SQL_INTEGER(winner->noisy),
+                                         SQL_REAL(winner->speedup_vs_default),
+                                         SQL_TEXT(winner->ties),
+                                         SQL_TEXT(provenance->source),
+                                         SQL_TEXT(provenance->compiler),
+                                         SQL_TEXT(provenance->libraries),
+                                         SQL_TEXT(provenance->driver),
+                                         SQL_INTEGER(winner->job_id),
+                                         SQL_TEXT(winner->measured_at),
+                                         SQL_TEXT(winner->origin),
+                                         SQL_INTEGER(provenance->checks),
+                                         SQL_TEXT(winner->left_from)}};
     bool ok = config && query_run(writer, &query, error);
     free(config);
     return ok;
 }
 
-static bool write_winners(struct connection *writer, const struct winner_key *key,
-                          const struct winner *winners, const char *reason, struct error *error)
+bool store_write_ranking(struct connection *writer, const struct ranking *ranking,
+                         const char *reason, struct error *error)
 {
     int64_t key_id = 0;
-    struct query claim = keyed_query("INSERT INTO winner_keys (" WINNER_KEY_COLUMNS
-                                     ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-                                     " ON CONFLICT DO UPDATE SET id = id RETURNING id",
-                                     key);
-    claim.on_row = query_keep_integer;
-    claim.context = &key_id;
-    if (!query_run(writer, &claim, error))
+    /* The update changes nothing, but tells the store's hook that this key's winners change. */
+    struct query claim =
+        keyed_query("INSERT INTO winner_keys (" WINNER_KEY_COLUMNS
+                    ") VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (" WINNER_KEY_COLUMNS
+                    ") DO UPDATE SET id = id",
+                    &ranking->key);
+    struct query find = keyed_query("SELECT " KEY_ID, &ranking->key);
+    find.on_row = query_keep_integer;
+    find.context = &key_id;
+    if (!query_run(writer, &claim, error) || !query_run(writer, &find, error))
         return false;
     struct query clear = {"DELETE FROM winners WHERE key_id = ?",
                           .parameters = {SQL_INTEGER(key_id)}};
     if (!query_run(writer, &clear, error))
         return false;
     int rank = 0;
-    for (const struct winner *winner = winners; winner; winner = winner->next)
+    for (const struct winner *winner = ranking->winners; winner; winner = winner->next)
         if (!write_winner(writer, key_id, rank++, winner, error))
             return false;
+    /* A trigger notes every other change. */
+    struct query withdraw = {
+        "UPDATE changes SET serial = (SELECT serial FROM next_serial) WHERE key_id = ?",
+        .parameters = {SQL_INTEGER(key_id)}};
+    if (!ranking->winners)
+        return query_run(writer, &withdraw, error);
     struct query remember = {"INSERT INTO winner_history (key_id, reason, " WINNER_COLUMNS
                              ") SELECT ?1, ?2, " WINNER_COLUMNS
                              " FROM winners WHERE key_id = ?1 AND rank = 0",
                              .parameters = {SQL_INTEGER(key_id), SQL_TEXT(reason)}};
     return !reason || query_run(writer, &remember, error);
-}
-
-bool store_write_ranking(struct connection *writer, const struct ranking *ranking,
-                         const char *reason, struct error *error)
-{
-    return write_winners(writer, &ranking->key, ranking->winners, reason, error);
-}
-
-bool store_write_winners(struct connection *writer, const struct winners_update *update,
-                         struct error *error)
-{
-    struct winner_key key;
-    key_of(update->subject, &key);
-    return write_winners(writer, &key, update->winners, update->reason, error);
 }

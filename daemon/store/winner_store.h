@@ -17,18 +17,12 @@ struct winner {
     double speedup_vs_default; /* NaN if unknown */
     const char *ties;          /* JSON */
     struct provenance provenance;
-    int64_t job_id;                  /* 0 if it was imported */
-    char measured_at[32];            /* empty for now */
+    int64_t job_id; /* 0 if it was imported */
+    char measured_at[32];
     char origin[ORIGIN_SIZE];        /* the node that measured it; empty for this one */
     char left_from[PRECEDENCE_SIZE]; /* empty unless its ranking lost in an import */
     const char *reason;              /* in the history: why it took the place of the one before */
     struct winner *next;
-};
-
-struct winners_update {
-    const struct subject *subject;
-    const struct winner *winners; /* all of them, in their new order */
-    const char *reason;           /* if the first is a new one, why; else NULL */
 };
 
 /* Lists in the arena, which are NULL if empty: the best first, and the newest first. */
@@ -71,6 +65,8 @@ struct key_member {
 /* Sorts the members, so that reordering an op.json does not lose its winners. */
 void winner_key_write_members(struct key_member *members, size_t count, char *text, size_t size);
 
+void winner_key_of(const struct subject *subject, struct winner_key *key);
+
 /* The problem that the key names. False if it is not one of this op's, as the op is now. */
 bool winner_key_problem(const struct winner_key *key, const struct op *op, struct problem *problem);
 
@@ -92,7 +88,8 @@ bool store_node_id(struct store *store, char id[ORIGIN_SIZE], struct error *erro
 
 struct connection;
 
-/* Inside a transaction, whose own writes they see. `reason` is as in a winners_update. */
+/* Inside a transaction, whose own writes they see. If the first winner is a new one,
+ * `reason` says why, for the history; else it is NULL. */
 bool store_read_ranking(struct connection *writer, struct ranking *ranking, struct arena *arena,
                         struct error *error);
 bool store_write_ranking(struct connection *writer, const struct ranking *ranking,
@@ -103,9 +100,5 @@ bool store_write_ranking(struct connection *writer, const struct ranking *rankin
 struct sqlite3_stmt;
 bool store_visit_row(struct connection *connection, struct sqlite3_stmt *row,
                      ranking_visitor *visit, void *context, struct error *error);
-
-/* For the store's own use, inside a transaction. */
-bool store_write_winners(struct connection *writer, const struct winners_update *update,
-                         struct error *error);
 
 #endif

@@ -221,11 +221,15 @@ static bool read_moment(const cJSON *json, struct winner *winner, struct error *
 static bool read_provenance(const cJSON *json, struct provenance *to, struct error *error)
 {
     const cJSON *from = json_require(json, "measured_with", "{\"source\": \"HASH\"}", error);
-    return from && check_members(from, "measured_with", INT32_MAX, error) &&
-           read_text(from, "source", NULL, to->source, sizeof to->source, error) &&
-           read_text(from, "compiler", NULL, to->compiler, sizeof to->compiler, error) &&
-           read_text(from, "libraries", NULL, to->libraries, sizeof to->libraries, error) &&
-           read_text(from, "driver", NULL, to->driver, sizeof to->driver, error);
+    int64_t checks = 1;
+    bool ok = from && check_members(from, "measured_with", INT32_MAX, error) &&
+              json_integer(json_member(from, "checks"), "checks", 1, INT32_MAX, &checks, error) &&
+              read_text(from, "source", NULL, to->source, sizeof to->source, error) &&
+              read_text(from, "compiler", NULL, to->compiler, sizeof to->compiler, error) &&
+              read_text(from, "libraries", NULL, to->libraries, sizeof to->libraries, error) &&
+              read_text(from, "driver", NULL, to->driver, sizeof to->driver, error);
+    to->checks = (int)checks;
+    return ok;
 }
 
 static struct winner *read_winner(const cJSON *json, const char *here, struct arena *arena,

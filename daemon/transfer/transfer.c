@@ -4,7 +4,8 @@
 
 #include "daemon/store/query.h"
 #include "daemon/transfer/line.h"
-#include "daemon/transfer/merge.h"
+#include "daemon/winners/lookup.h"
+#include "daemon/winners/winner_update.h"
 #include "tuner/base/json_read.h"
 
 static bool may_go_on(const atomic_bool *stop, struct error *error)
@@ -61,18 +62,14 @@ bool transfer_merge(const struct node *node, const char *here, struct connection
                     const cJSON *line, struct import_counts *counts, struct error *error)
 {
     struct arena arena = {0};
-    struct ranking offered = {0};
-    struct merge merge = {0};
-    bool ok = line_read(line, node->catalog, here, &arena, &offered, error);
-    struct ranking stored = {offered.key, NULL};
-    ok = ok && store_read_ranking(writer, &stored, &arena, error);
-    bool is_new = !stored.winners;
-    ok = ok && merge_rankings(node, here, &stored, &offered, &merge, error) &&
-         (!merge.changed || store_write_ranking(writer, &stored, merge.reason, error));
-    counts->added += is_new;
-    counts->replaced += !is_new && merge.reason;
-    counts->kept += !merge.reason;
-    counts->foreign += ok && !merge_applies(node, &offered.key);
+    struct winner_offer offer = {0};
+    enum winner_change change = WINNER_KEPT;
+    bool ok = line_read(line, node->catalog, here, &arena, &offer.ranking, error) &&
+              winner_update(node, here, writer, &offer, &change, error);
+    counts->added += change == WINNER_ADDED;
+    counts->replaced += change == WINNER_REPLACED;
+    counts->kept += change == WINNER_KEPT;
+    counts->foreign += ok && !winner_key_subject(node, &offer.ranking.key, &(struct subject){0});
     arena_free(&arena);
     return ok;
 }

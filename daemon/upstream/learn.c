@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/store/change_store.h"
 #include "daemon/transfer/transfer.h"
+#include "tuner/catalog/checks.h"
 
 struct learning {
     const struct node *node;
@@ -38,6 +39,9 @@ static char *list_models(const struct devices *devices, struct error *error)
 static struct digest find_outlook(const struct node *node)
 {
     struct digest digest = {0};
+    char checks[16];
+    text_format(checks, sizeof checks, "%d", CHECKS_VERSION);
+    digest_add(&digest, checks);
     for (size_t d = 0; d < node->devices->count; d++) {
         const struct device *device = &node->devices->items[d];
         if (repeats_a_model(node->devices, d))

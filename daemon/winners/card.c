@@ -4,6 +4,7 @@
 
 #include "daemon/store/peak_store.h"
 #include "tuner/base/json_read.h"
+#include "tuner/catalog/checks.h"
 
 /* What the arena and malloc add to each piece. */
 enum { PIECE_OVERHEAD = 32 };
@@ -87,6 +88,26 @@ static cJSON *wire_match(const struct subject *asked, const char *match)
     return object;
 }
 
+/* Today's checks can be described only for the op as it is today. */
+static struct checks_sentence describe_checks(const struct subject *tuned,
+                                              const struct winner *winner,
+                                              const struct kernel *kernel)
+{
+    struct provenance now;
+    if (winner->provenance.checks < CHECKS_VERSION)
+        return (struct checks_sentence){
+            "Only against the weaker checks of an earlier release, on reals between -1 and 1 and "
+            "small integers: tune it again."};
+    if (winner->provenance.checks > CHECKS_VERSION)
+        return (struct checks_sentence){"Against the checks of a later release."};
+    if (!kernel || !device_provenance(tuned->device, kernel, &now, &(struct error){0}) ||
+        strcmp(now.source, winner->provenance.source) != 0)
+        return (struct checks_sentence){
+            "Against the op's reference, but with a source that is not the one installed here: "
+            "tune it again."};
+    return checks_describe(&tuned->problem);
+}
+
 static bool keep_winner(struct card *card, const struct node *node, const struct subject *tuned,
                         const struct winner *winner, struct error *error)
 {
@@ -97,6 +118,7 @@ static bool keep_winner(struct card *card, const struct node *node, const struct
     cJSON *object = wire_winner(winner, &tuned->problem);
     wire_put_roofline(object, winner->time_us.median, roofline_us);
     json_put_string(object, "stale", winner_examine(node, tuned, winner, &candidate));
+    json_put_string(object, "checked", describe_checks(tuned, winner, candidate.kernel).text);
     return (card->winner = keep_members(card, object, error)) &&
            (card->exact_match = keep_members(card, wire_match(tuned, "exact"), error)) &&
            (card->problem = keep_members(card, wire_problem(&tuned->problem), error)) &&

@@ -4,6 +4,18 @@
 
 #include "daemon/winners/atlas.h"
 
+bool winner_key_subject(const struct node *node, const struct winner_key *key,
+                        struct subject *subject)
+{
+    const struct op *op = catalog_op(node->catalog, key->op, NULL);
+    *subject = (struct subject){.conditions = key->conditions};
+    for (size_t i = 0; !subject->device && i < node->devices->count; i++)
+        if (strcmp(node->devices->items[i].identity, key->device) == 0)
+            subject->device = &node->devices->items[i];
+    return subject->device && op && strcmp(op->name, key->op) == 0 &&
+           winner_key_problem(key, op, &subject->problem);
+}
+
 const char *winner_examine(const struct node *node, const struct subject *subject,
                            const struct winner *winner, struct candidate *candidate)
 {

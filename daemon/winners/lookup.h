@@ -37,6 +37,11 @@ bool lookup_walk(const struct node *node, const struct lookup *lookup, lookup_ta
 /* Whether a kernel's name and kind pass the lookup's filters. */
 bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library);
 
+/* False unless this node has the key's op and its model of device. Devices that are alike count as
+ * the first of them. */
+bool winner_key_subject(const struct node *node, const struct winner_key *key,
+                        struct subject *subject);
+
 /* The winner as a candidate, whose kernel is NULL if that is gone or cannot run. Returns what has
  * changed since it was measured, or NULL if nothing has. */
 const char *winner_examine(const struct node *node, const struct subject *subject,

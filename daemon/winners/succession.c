@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "daemon/winners/atlas.h"
+#include "daemon/winners/rejections.h"
 
 enum { HINTED_SHAPES = 4 };
 
@@ -29,10 +31,27 @@ bool succession_hint(const struct node *node, const struct subject *subject, str
     return ok;
 }
 
-bool succession_load(struct succession *succession, const struct node *node,
-                     const struct subject *subject, struct error *error)
+bool succession_begin(struct succession *succession, const struct node *node,
+                      const struct subject *subject, const struct tuning_plan *plan,
+                      struct error *error)
 {
-    *succession = (struct succession){.node = node, .subject = subject};
+    *succession =
+        (struct succession){node, subject, plan->kernels, .kernel_count = plan->kernel_count};
+    struct provenance *provenances = succession->provenances =
+        arena_array(&succession->arena, plan->kernel_count, sizeof *provenances, error);
+    /* A kernel that cannot run has no winner to stamp. */
+    for (size_t i = 0; provenances && i < plan->kernel_count; i++)
+        if (!device_provenance(subject->device, plan->kernels[i], &provenances[i],
+                               &(struct error){0}))
+            provenances[i].source[0] = '\0';
+    return provenances != NULL;
+}
+
+bool succession_load(struct succession *succession, struct error *error)
+{
+    const struct node *node = succession->node;
+    const struct subject *subject = succession->subject;
+    struct rejections rejections;
     struct arena *arena = &succession->arena;
     struct winner *winners = NULL;
     size_t count = 0;
@@ -43,15 +62,41 @@ bool succession_load(struct succession *succession, const struct node *node,
     if (!(succession->incumbents = arena_array(arena, count, sizeof(struct incumbent), error)) ||
         !(succession->seats = arena_array(arena, count, sizeof(struct seat), error)))
         return false;
+    bool ok = rejections_at(node, subject, &rejections, error);
+    succession->count = 0;
     for (const struct winner *winner = winners; winner; winner = winner->next) {
         struct incumbent *incumbent = &succession->incumbents[succession->count];
         const char *stale = winner_examine(node, subject, winner, &incumbent->candidate);
+        if (!stale && rejections_have(&rejections, candidate_id(winner->kernel, &winner->config)))
+            stale = "the stored winner had failed a check";
         succession->seats[succession->count++] = (struct seat){winner, stale};
         incumbent->time_us = winner->time_us.median;
         incumbent->noisy = winner->noisy;
         incumbent->stale = stale != NULL;
     }
-    return true;
+    free(rejections.ids);
+    return ok;
+}
+
+static bool find_provenance(const struct succession *succession, const struct kernel *kernel,
+                            struct provenance *provenance, struct error *error)
+{
+    for (size_t i = 0; i < succession->kernel_count; i++)
+        if (succession->kernels[i] == kernel && succession->provenances[i].source[0]) {
+            *provenance = succession->provenances[i];
+            return true;
+        }
+    return device_provenance(succession->subject->device, kernel, provenance, error);
+}
+
+static void stamp_with_now(struct winner *winner)
+{
+    struct timespec now;
+    struct tm time;
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(winner->measured_at, sizeof winner->measured_at, "%Y-%m-%dT%H:%M:%S",
+             gmtime_r(&now.tv_sec, &time));
+    text_append(winner->measured_at, sizeof winner->measured_at, ".%03ldZ", now.tv_nsec / 1000000);
 }
 
 static bool take_figures(struct succession *succession, const struct standing *standing,
@@ -65,10 +110,11 @@ static bool take_figures(struct succession *succession, const struct standing *s
     winner->time_us = measured->time_us;
     winner->samples = measured->samples;
     winner->noisy = standing->noisy;
-    winner->measured_at[0] = winner->origin[0] = '\0';
-    if (!standing->kept || !isnan(standing->speedup_vs_default))
+    winner->origin[0] = '\0';
+    stamp_with_now(winner);
+    if (!standing->kept || standing->kept->stale || !isnan(standing->speedup_vs_default))
         winner->speedup_vs_default = standing->speedup_vs_default;
-    if (!device_provenance(succession->subject->device, kernel, &winner->provenance, error))
+    if (!find_provenance(succession, kernel, &winner->provenance, error))
         return false;
     if (keeps_ties)
         return true;
@@ -79,13 +125,15 @@ static bool take_figures(struct succession *succession, const struct standing *s
     return winner->ties != NULL;
 }
 
-/* Why the first of the standings has the place that another had; NULL if it had it already. */
+/* Why the first of the standings is a new winner, or a stale one timed again; NULL if neither. */
 static const char *reason_for_change(const struct succession *succession,
                                      const struct outcome *outcome)
 {
     const struct incumbent *former = succession->incumbents;
-    if (outcome->standing_count == 0 || outcome->standings[0].kept == former)
+    if (outcome->standing_count == 0)
         return NULL;
+    if (outcome->standings[0].kept == former)
+        return outcome->standings[0].measured ? succession->seats[0].stale : NULL;
     if (succession->count == 0)
         return "it was the first";
     if (succession->seats[0].stale)
@@ -95,7 +143,7 @@ static const char *reason_for_change(const struct succession *succession,
 }
 
 bool succession_settle(struct succession *succession, const struct outcome *outcome, int64_t job_id,
-                       bool narrow, struct winners_update *update, struct error *error)
+                       bool narrow, struct error *error)
 {
     struct winner *winners =
         arena_array(&succession->arena, outcome->standing_count, sizeof *winners, error);
@@ -110,30 +158,24 @@ bool succession_settle(struct succession *succession, const struct outcome *outc
         if (!standing->measured)
             continue;
         winners[i].job_id = job_id;
-        if (!take_figures(succession, standing, narrow && standing->kept, &winners[i], error))
+        bool keeps_ties = narrow && standing->kept && !standing->kept->stale;
+        if (!take_figures(succession, standing, keeps_ties, &winners[i], error))
             return false;
     }
-    *update = (struct winners_update){succession->subject, outcome->standing_count ? winners : NULL,
-                                      reason_for_change(succession, outcome)};
+    succession->offer =
+        (struct winner_offer){.ranking.winners = outcome->standing_count ? winners : NULL,
+                              .is_from_playoff = true,
+                              .ranked = succession->count ? succession->seats[0].winner : NULL,
+                              .reason = reason_for_change(succession, outcome)};
+    winner_key_of(succession->subject, &succession->offer.ranking.key);
     return true;
 }
 
-bool succession_is_outdated(const struct succession *succession)
+bool succession_store(struct connection *writer, void *succession, struct error *error)
 {
-    const struct node *newest = node_hold_newest(succession->node);
-    bool is_outdated = false;
-    for (size_t i = 0; newest != succession->node && i < succession->count; i++) {
-        const struct seat *seat = &succession->seats[i];
-        const struct kernel *kernel =
-            catalog_kernel(newest->catalog, seat->winner->kernel, NULL, NULL);
-        struct provenance now;
-        struct error ignored;
-        is_outdated |= seat->stale && kernel &&
-                       device_provenance(succession->subject->device, kernel, &now, &ignored) &&
-                       !provenance_change(&seat->winner->provenance, &now);
-    }
-    node_release(newest);
-    return is_outdated;
+    const struct succession *settled = succession;
+    enum winner_change change = WINNER_KEPT;
+    return winner_update(settled->node, NULL, writer, &settled->offer, &change, error);
 }
 
 void succession_free(struct succession *succession)

@@ -298,13 +298,14 @@ static bool displaces(struct lab lab, int us, struct incumbent traits, const cha
     return displaced;
 }
 
-TEST(test_a_winner_is_replaced_only_when_beaten_or_stale)
+TEST(test_a_winner_is_replaced_only_when_beaten)
 {
     struct lab quiet = {.machine.jitter = 0.01};
     assert_true(displaces(quiet, 190, (struct incumbent){0}, "quiet"));
     assert_false(displaces(quiet, 198, (struct incumbent){0}, "quiet"));
     assert_false(displaces(quiet, 900, (struct incumbent){0}, "quiet"));
-    assert_true(displaces(quiet, 900, (struct incumbent){.stale = true}, "quiet"));
+    assert_false(displaces(quiet, 900, (struct incumbent){.stale = true}, "quiet"));
+    assert_true(displaces(quiet, 190, (struct incumbent){.stale = true, .time_us = 1}, "quiet"));
 }
 
 TEST(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner)
@@ -407,7 +408,7 @@ int main(void)
         cmocka_unit_test(test_the_reported_time_is_not_the_luckiest_trials),
         cmocka_unit_test(test_the_true_best_wins_on_a_drifting_machine),
         cmocka_unit_test(test_an_incumbent_keeps_its_place_among_equals),
-        cmocka_unit_test(test_a_winner_is_replaced_only_when_beaten_or_stale),
+        cmocka_unit_test(test_a_winner_is_replaced_only_when_beaten),
         cmocka_unit_test(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner),
         cmocka_unit_test(test_stolen_time_is_noise_where_threads_wait_for_each_other),
         cmocka_unit_test(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls),

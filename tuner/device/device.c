@@ -1,5 +1,7 @@
 #include "tuner/device/device.h"
 
+#include "tuner/catalog/checks.h"
+
 #include <strings.h>
 
 #include "tuner/base/spelling.h"
@@ -154,7 +156,7 @@ bool device_unit(const struct device *device, const struct candidate *candidate,
 bool device_provenance(const struct device *device, const struct kernel *kernel,
                        struct provenance *provenance, struct error *error)
 {
-    *provenance = (struct provenance){0};
+    *provenance = (struct provenance){.checks = CHECKS_VERSION};
     text_copy(provenance->source, sizeof provenance->source, kernel->digest.hex);
     if (kernel->device != device->type->kind)
         return fail(error, ERROR_UNAVAILABLE, NULL, "%s is a %s kernel, and cannot run on %s",
@@ -170,5 +172,7 @@ const char *provenance_change(const struct provenance *then, const struct proven
         return "the compiler changed";
     if (strcmp(then->libraries, now->libraries) != 0)
         return "a library changed";
-    return strcmp(then->driver, now->driver) != 0 ? "the driver or the power limit changed" : NULL;
+    if (strcmp(then->driver, now->driver) != 0)
+        return "the driver or the power limit changed";
+    return then->checks < now->checks ? "it passed only the checks of an earlier release" : NULL;
 }

@@ -31,6 +31,7 @@ struct provenance {
     char compiler[VERSION_SIZE];
     char libraries[VERSION_SIZE];
     char driver[VERSION_SIZE]; /* with the settings that bound the speed, such as a power limit */
+    int checks;                /* the CHECKS_VERSION that the candidate passed */
 };
 
 struct device {

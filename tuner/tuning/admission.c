@@ -50,11 +50,16 @@ static bool can_afford(const struct finals *finals, double call_us, double extra
            time_left_s(finals);
 }
 
-bool admission_condemns(const struct finals *finals, size_t incumbent, enum trial_status status)
+/* Whether this status costs a stored winner its place. A time-out does only if the request's own
+ * limit left it ample time. A fresh winner has been built before, so the compiler is at fault. */
+static bool condemns(const struct finals *finals, size_t index, enum trial_status status)
 {
-    double ample_s = 1 + 10e-6 * finals->field.incumbents[incumbent].time_us;
-    return status == TRIAL_TIMEOUT ? finals->rig->task.timeout_s >= ample_s
-                                   : status == TRIAL_WRONG || status == TRIAL_CRASH;
+    const struct incumbent *incumbent = &finals->field.incumbents[index];
+    if (status == TRIAL_TIMEOUT)
+        return finals->rig->task.timeout_s >= 1 + 10e-6 * incumbent->time_us;
+    if (status == TRIAL_COMPILE_ERROR)
+        return incumbent->stale;
+    return status == TRIAL_WRONG || status == TRIAL_CRASH || status == TRIAL_LAUNCH_ERROR;
 }
 
 bool admission_has_passed(struct finals *finals, struct finalist *finalist,
@@ -69,12 +74,32 @@ bool admission_has_passed(struct finals *finals, struct finalist *finalist,
                                   : NULL;
     finalist->failed = true;
     finals->failed_count++;
-    if (attempt && !logbook_overturn(finals->logbook, attempt, verdict, finals->error))
-        finals->faulted = true;
+    const struct task *task = &finals->rig->task;
+    if (attempt)
+        finals->faulted |= !logbook_overturn(finals->logbook, attempt, verdict, finals->error);
+    else if (task->failures)
+        finals->faulted |= !task->failures->note(task->failures->self, &task->problem, candidate,
+                                                 verdict, finals->error);
     for (size_t i = 0; i < finals->field.incumbent_count; i++)
         if (candidate_equal(&finals->field.incumbents[i].candidate, candidate))
-            finals->field.dethroned[i] |= admission_condemns(finals, i, verdict->status);
+            finals->field.dethroned[i] |= condemns(finals, i, verdict->status);
     return false;
+}
+
+/* Gives a stored winner a trial of its own, as its stored time may be far from today's. */
+static bool check_untried(struct finals *finals, struct finalist *finalist, struct verdict *verdict)
+{
+    struct timing timing;
+    struct trial_terms one_sample = {INFINITY, 0};
+    if (!trial_run(finals->rig, &finalist->measured.candidate, one_sample, &finals->deadline,
+                   &timing, verdict, finals->error))
+        return false;
+    if (verdict->status == TRIAL_OK) {
+        finalist->measured.time_us = timing.time_us;
+        finalist->trial_us = timing.time_us.median;
+        finalist->check_s = timing.check_s;
+    }
+    return true;
 }
 
 /* Its build may have left the cache since its trial, or it may have had no trial in this job. */
@@ -82,17 +107,20 @@ static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
 {
     const struct rig *rig = finals->rig;
     struct order order = {.candidate = finalist->measured.candidate};
-    struct sample call;
+    struct verdict *verdict = &order.verdict;
+    const struct failure_log *failures = rig->task.failures;
     if (deadline_cancelled(&finals->deadline))
         return verified;
-    if (!rig->runner.build(rig->runner.self, &rig->task, &order, 1, &finals->deadline,
-                           finals->error) ||
-        (order.verdict.status == TRIAL_OK && !verified &&
-         !rig->runner.check(rig->runner.self, &rig->task, &order.candidate, &finals->deadline,
-                            &call, &order.verdict, finals->error)) ||
-        (order.verdict.status == TRIAL_OK &&
-         !trial_probe(rig, &order.candidate, finalist->trial_us, &finals->deadline, &order.verdict,
-                      finals->error))) {
+    bool ok = rig->runner.build(rig->runner.self, &rig->task, &order, 1, &finals->deadline,
+                                finals->error);
+    if (ok && verdict->status == TRIAL_OK && !verified)
+        ok = check_untried(finals, finalist, verdict);
+    if (ok && verdict->status == TRIAL_OK)
+        ok = trial_probe(rig, &order.candidate, finalist->trial_us, &finals->deadline, verdict,
+                         finals->error);
+    if (ok && verdict->status == TRIAL_OK && failures)
+        ok = failures->review(failures->self, &order.candidate, verdict, finals->error);
+    if (!ok) {
         finals->faulted = true;
         return false;
     }
@@ -193,7 +221,8 @@ static void admit_best_of_each_lane(struct finals *finals, size_t *last_pass, si
 }
 
 /* A stored time may have been taken in a slow spell. So a winner that only looks much slower than
- * this job's is still timed again, if it stands to lose its place. */
+ * this job's is still timed again, if it stands to lose its place. A stale one is timed also
+ * if it looks much faster, as it may no longer be. */
 static bool is_in_doubt(const struct finals *finals, size_t index)
 {
     const struct incumbent *incumbent = &finals->field.incumbents[index];
@@ -201,6 +230,8 @@ static bool is_in_doubt(const struct finals *finals, size_t index)
         const struct lane *lane = &finals->logbook->lanes[i];
         bool at_stake = index == 0 || lane->space->kernel == incumbent->candidate.kernel;
         double ratio = incumbent->time_us / lane->best_us;
+        if (incumbent->stale && (at_stake || ratio < distant_margin))
+            return true;
         if (ratio > 1 / distant_margin && ratio < (at_stake ? slowest_spell : distant_margin))
             return true;
     }
@@ -213,24 +244,29 @@ static void admit_incumbent(struct finals *finals, size_t index)
     const struct logbook *logbook = finals->logbook;
     const struct incumbent *incumbent = &finals->field.incumbents[index];
     struct proposal proposal;
+    if (!incumbent->candidate.kernel)
+        return;
+    if (!candidate_is_legal(&incumbent->candidate, &finals->rig->task.problem,
+                            &finals->rig->facts)) {
+        finals->field.dethroned[index] = true;
+        return;
+    }
     bool allowed = logbook_locate(logbook, &incumbent->candidate, &proposal) &&
                    (!logbook->plan->strategy->untuned_only ||
                     point_equal(&proposal.point, &logbook->lanes[proposal.entry].space->untuned));
     const struct attempt *attempt = allowed ? logbook_attempt(logbook, &proposal) : NULL;
-    if (attempt && admission_condemns(finals, index, attempt->status))
+    if (attempt && condemns(finals, index, attempt->status))
         finals->field.dethroned[index] = true;
     if (attempt && attempt->status != TRIAL_OK && attempt->status != TRIAL_SKIPPED)
         return;
     bool verified = attempt && attempt->status == TRIAL_OK;
     struct timing timing = verified ? attempt->timing : timing_assumed(incumbent->time_us);
-    if (incumbent->stale || !(allowed || is_in_doubt(finals, index)) ||
-        !candidate_is_legal(&incumbent->candidate, &finals->rig->task.problem,
-                            &finals->rig->facts) ||
-        !can_afford(finals, timing.time_us.median, verified ? 0 : timing.check_s, 2))
+    bool affordable = can_afford(finals, timing.time_us.median, verified ? 0 : timing.check_s, 2);
+    if (!(allowed || is_in_doubt(finals, index)) || !(affordable || (verified && incumbent->stale)))
         return;
     struct finalist *finalist =
         admit(finals, &incumbent->candidate, allowed ? &proposal : NULL, timing, verified);
-    if (!finalist)
+    if (!finalist || (!finalist->entrant && !can_afford(finals, finalist->trial_us, 0, 1)))
         return;
     if (!finalist->entrant)
         enter(finals, finalist, allowed ? proposal.entry : logbook->lane_count + index);

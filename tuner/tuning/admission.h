@@ -36,10 +36,6 @@ bool admission_run(struct finals *finals);
 bool admission_has_passed(struct finals *finals, struct finalist *finalist,
                           const struct verdict *verdict);
 
-/* Whether this status costs a stored winner its place. A time-out does only if the request's own
- * limit left it ample time. */
-bool admission_condemns(const struct finals *finals, size_t incumbent, enum trial_status status);
-
 struct batch admission_batch(const struct finals *finals, double call_us);
 
 #endif

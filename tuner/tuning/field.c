@@ -8,8 +8,6 @@
 
 enum { FEWEST_QUIET_ROUNDS = 6, ROUNDS_TO_DISPLACE = 8, MAX_TIES = 16 };
 
-/* Times that were not taken side by side must differ by this much to be told apart. */
-static const double unpaired_margin = 1.25;
 static const double widest_quiet_spread = 0.1;
 static const double largest_quiet_slowdown = 1.4;
 static const double largest_quiet_steal = 0.2;
@@ -62,12 +60,12 @@ static bool beats(const struct ranking *ranking, struct contender a, struct cont
                         ? MIN(a.finalist->measured.samples, b.finalist->measured.samples)
                         : 0;
     if ((ranking->noisy || rounds < ROUNDS_TO_DISPLACE) && b.incumbent && !b.incumbent->noisy &&
-        time_of(a) * unpaired_margin > b.incumbent->time_us)
+        time_of(a) * UNPAIRED_MARGIN > (b.incumbent->stale ? time_of(b) : b.incumbent->time_us))
         return false;
     if (was_played(a.finalist) && was_played(b.finalist))
         return (b.finalist->defends ? entrant_clearly_beats : entrant_beats)(a.finalist->entrant,
                                                                              b.finalist->entrant);
-    return time_of(a) * unpaired_margin < time_of(b);
+    return time_of(a) * UNPAIRED_MARGIN < time_of(b);
 }
 
 /* Brings the best to the front, and keeps the order of the rest. The first holds its place unless
@@ -241,14 +239,23 @@ static double speedup_vs_default(const struct field *field, const struct finalis
     return NAN;
 }
 
+/* A stale winner's figures give way to any new ones. A fresh one's do only to better ones. */
+static bool has_new_figures(const struct ranking *ranking, struct contender contender)
+{
+    const struct finalist *own = contender.finalist;
+    const struct incumbent *kept = contender.incumbent;
+    return own && (!kept || kept->stale ||
+                   (own->eligible && own->measured.samples >= FEWEST_QUIET_ROUNDS &&
+                    !ranking->field->is_fixed_by_hand && (!ranking->noisy || kept->noisy)));
+}
+
 static bool describe(const struct ranking *ranking, struct contender contender, struct arena *arena,
                      struct standing *standing, struct error *error)
 {
     const struct field *field = ranking->field;
     const struct finalist *own = contender.finalist;
     *standing = (struct standing){.kept = contender.incumbent, .speedup_vs_default = NAN};
-    if (standing->kept && !(own && own->eligible && own->measured.samples >= FEWEST_QUIET_ROUNDS &&
-                            !field->is_fixed_by_hand && (!ranking->noisy || standing->kept->noisy)))
+    if (!has_new_figures(ranking, contender))
         return true;
     standing->measured = &own->measured;
     standing->noisy = ranking->noisy || own->measured.samples < FEWEST_QUIET_ROUNDS;

@@ -30,7 +30,7 @@ struct field {
     size_t incumbent_count;
     bool is_fixed_by_hand; /* its batches, so that its times may include the clock's own cost */
     double stolen_share;   /* of the cores' time in the play-off, by a hypervisor */
-    bool *dethroned; /* for each incumbent: it has been shown wrong, or is stale and was retried */
+    bool *dethroned;       /* for each incumbent: it has failed, or is no longer legal */
 };
 
 /* NULL if the candidate is not there. */

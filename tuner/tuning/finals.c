@@ -58,12 +58,18 @@ static bool play(struct finals *finals)
     return !finals->faulted;
 }
 
-/* A kernel may go wrong only after many calls. True if one of those reported has. */
+/* A kernel may go wrong only after many calls. True if one that is to be reported or stored
+ * has. */
 static bool recheck_finds_failure(struct finals *finals, const struct outcome *outcome)
 {
     const struct rig *rig = finals->rig;
-    for (size_t i = 0; i < outcome->kernel_count && !finals->faulted; i++) {
-        struct finalist *finalist = field_find(&finals->field, &outcome->kernels[i]->candidate);
+    size_t reported = outcome->kernel_count;
+    for (size_t i = 0; i < reported + outcome->standing_count && !finals->faulted; i++) {
+        const struct measured *measured =
+            i < reported ? outcome->kernels[i] : outcome->standings[i - reported].measured;
+        if (!measured)
+            continue;
+        struct finalist *finalist = field_find(&finals->field, &measured->candidate);
         if (finalist->rechecked || finalist->measured.samples == 0 ||
             deadline_passed(&finals->deadline, clock_now_s(rig->clock) + finalist->check_s))
             continue;
@@ -77,43 +83,6 @@ static bool recheck_finds_failure(struct finals *finals, const struct outcome *o
             return true;
     }
     return false;
-}
-
-/* Whether the job tried the kernel, and found that it does not work: no config is legal, or all
- * that were tried failed. */
-static bool is_found_broken(const struct finals *finals, size_t incumbent)
-{
-    const struct logbook *logbook = finals->logbook;
-    const struct kernel *kernel = finals->field.incumbents[incumbent].candidate.kernel;
-    bool planned = false, has_lane = false, has_failure = false;
-    for (size_t i = 0; i < logbook->plan->kernel_count; i++)
-        planned |= logbook->plan->kernels[i] == kernel;
-    for (size_t i = 0; i < logbook->lane_count; i++)
-        has_lane |= logbook->lanes[i].space->kernel == kernel;
-    for (size_t i = 0; i < logbook->attempt_count; i++) {
-        enum trial_status status = logbook->attempts[i].status;
-        has_failure |=
-            logbook->lanes[logbook->attempts[i].proposal.entry].space->kernel == kernel &&
-            (status == TRIAL_COMPILE_ERROR || status == TRIAL_LAUNCH_ERROR ||
-             admission_condemns(finals, incumbent, status));
-    }
-    return planned && (!has_lane || has_failure);
-}
-
-/* A stale winner gives way to whatever this job found for its kernel, even if that is slower, or
- * is nothing. */
-static void dethrone_stale(struct finals *finals)
-{
-    struct field *field = &finals->field;
-    for (size_t i = 0; i < field->incumbent_count; i++) {
-        const struct incumbent *incumbent = &field->incumbents[i];
-        bool has_successor = false;
-        for (size_t j = 0; j < field->count; j++)
-            has_successor |=
-                !field->finalists[j].failed &&
-                field->finalists[j].measured.candidate.kernel == incumbent->candidate.kernel;
-        field->dethroned[i] |= incumbent->stale && (has_successor || is_found_broken(finals, i));
-    }
 }
 
 bool finals_hold(struct logbook *logbook, const struct incumbent *incumbents, size_t count,
@@ -135,7 +104,6 @@ bool finals_hold(struct logbook *logbook, const struct incumbent *incumbents, si
         return false;
     if (!deadline_cancelled(&finals.deadline) && !play(&finals))
         return false;
-    dethrone_stale(&finals);
     do {
         if (!field_rank(&finals.field, &logbook->arena, outcome, error))
             return false;

@@ -5,6 +5,9 @@
 #include "tuner/measure/statistics.h"
 #include "tuner/tuning/runner.h"
 
+/* Times that were not taken side by side must differ by this much to be told apart. */
+#define UNPAIRED_MARGIN 1.25
+
 /* A kernel's stored winner for the problem. They are given in their stored order, best first. */
 struct incumbent {
     struct candidate candidate; /* its kernel is NULL if that is gone, or cannot run any more */
@@ -40,7 +43,7 @@ struct outcome {
     const char *message; /* why there is no best; else NULL */
     double elapsed_s;
     bool changes_winners;   /* the standings replace the incumbents */
-    bool overturned_winner; /* the first incumbent is out: it failed a check, or was stale */
+    bool overturned_winner; /* the first incumbent is out: it failed, or is no longer legal */
     struct standing *standings;
     size_t standing_count;
 };

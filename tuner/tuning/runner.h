@@ -40,6 +40,17 @@ void verdict_set(struct verdict *verdict, enum trial_status status, const char *
 /* Skipped, because the deadline came. */
 void verdict_cut(struct verdict *verdict, const struct deadline *deadline);
 
+/* Remembers failures beyond one tuning. */
+struct failure_log {
+    void *self;
+    /* Is told of the verdicts that are not those of a trial, such as on another shape. */
+    bool (*note)(void *self, const struct problem *problem, const struct candidate *candidate,
+                 const struct verdict *verdict, struct error *error);
+    /* Is told that a finalist has passed, and fails it if it is known to be wrong all the same. */
+    bool (*review)(void *self, const struct candidate *candidate, struct verdict *verdict,
+                   struct error *error);
+};
+
 /* What a candidate is run on. */
 struct task {
     struct problem problem;
@@ -48,6 +59,7 @@ struct task {
     double timeout_s; /* for one call */
     bool awkward;     /* with the op's awkward scalars and strides, and unaligned pointers */
     bool aside;       /* a small shape beside the main one, which should stay prepared */
+    const struct failure_log *failures; /* may be NULL */
 };
 
 struct order {

@@ -1,0 +1,166 @@
+#include "daemon/winners/rejections.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "daemon/store/rejection_store.h"
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
+
+uint64_t candidate_id(const char *kernel, const struct config *config)
+{
+    uint64_t id = hash_text(kernel, 0), sum = id;
+    for (size_t i = 0; i < config->count; i++) {
+        const struct value *value = &config->knobs[i].value;
+        uint64_t knob = hash_text(value->name, hash_text(config->knobs[i].name, id));
+        sum += XXH3_64bits_withSeed(&value->number, sizeof value->number, knob);
+    }
+    return sum;
+}
+
+/* A candidate's row in the store, with the texts that the row points to. */
+struct described {
+    struct winner_key key;
+    struct provenance provenance;
+    struct digest built_with;
+    struct rejection row;
+};
+
+/* False if the kernel cannot run here, and so cannot be offered anyway. */
+static bool describe(const struct subject *subject, const struct candidate *candidate,
+                     struct described *to)
+{
+    const struct provenance *now = &to->provenance;
+    char checks[16];
+    if (!device_provenance(subject->device, candidate->kernel, &to->provenance, &(struct error){0}))
+        return false;
+    winner_key_of(subject, &to->key);
+    text_format(checks, sizeof checks, "%d", now->checks);
+    to->built_with = (struct digest){0};
+    digest_add_all(&to->built_with,
+                   (const char *[]){now->compiler, now->libraries, now->driver, checks, NULL});
+    const char *kernel = candidate->kernel->name;
+    to->row = (struct rejection){kernel, now->source, candidate_id(kernel, &candidate->config),
+                                 .built_with = to->built_with.hex};
+    return true;
+}
+
+bool rejections_note(const struct node *node, const struct subject *subject,
+                     const struct candidate *candidate, enum trial_status status,
+                     const char *message, struct error *error)
+{
+    struct described described;
+    if ((status != TRIAL_WRONG && status != TRIAL_CRASH && status != TRIAL_LAUNCH_ERROR) ||
+        !describe(subject, candidate, &described))
+        return true;
+    described.row.status = trial_status_names[status];
+    described.row.message = message;
+    return store_put_rejection(node->store, &described.key, &described.row, error);
+}
+
+bool rejections_review(const struct node *node, const struct subject *subject,
+                       const struct candidate *candidate, struct verdict *verdict,
+                       struct error *error)
+{
+    struct described described;
+    char message[2048] = "";
+    if (describe(subject, candidate, &described) &&
+        !store_review_rejection(node->store, &described.key, &described.row, message,
+                                sizeof message, error))
+        return false;
+    if (*message)
+        verdict_set(verdict, TRIAL_WRONG, "%s", message);
+    return true;
+}
+
+struct gathering {
+    const struct node *node;
+    const struct device *device;
+    struct rejections *rejections;
+    char kernel[NAME_SIZE];   /* that of the last row */
+    char source[DIGEST_SIZE]; /* its current hash; empty if it is gone */
+};
+
+static bool gather_id(void *context, const struct rejection *row, struct error *error)
+{
+    struct gathering *gathering = context;
+    struct rejections *rejections = gathering->rejections;
+    if (strcmp(gathering->kernel, row->kernel) != 0) {
+        const struct kernel *kernel =
+            catalog_kernel(gathering->node->catalog, row->kernel, NULL, NULL);
+        struct provenance now;
+        bool can_run =
+            kernel && device_provenance(gathering->device, kernel, &now, &(struct error){0});
+        text_copy(gathering->kernel, sizeof gathering->kernel, row->kernel);
+        text_copy(gathering->source, sizeof gathering->source, can_run ? now.source : "");
+    }
+    if (strcmp(gathering->source, row->source) != 0)
+        return true;
+    uint64_t *ids = array_grow(rejections->ids, rejections->count, sizeof *ids, error);
+    if (ids)
+        (rejections->ids = ids)[rejections->count++] = row->candidate;
+    return ids != NULL;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+bool rejections_at(const struct node *node, const struct subject *subject,
+                   struct rejections *rejections, struct error *error)
+{
+    struct winner_key key;
+    struct gathering gathering = {node, subject->device, .rejections = rejections};
+    *rejections = (struct rejections){0};
+    winner_key_of(subject, &key);
+    if (!store_rejections_at(node->store, &key, gather_id, &gathering, error))
+        return false;
+    if (rejections->ids)
+        qsort(rejections->ids, rejections->count, sizeof *rejections->ids, by_id);
+    return true;
+}
+
+bool rejections_have(const struct rejections *rejections, uint64_t id)
+{
+    return rejections->ids && bsearch(&id, rejections->ids, rejections->count, sizeof id, by_id);
+}
+
+struct problem_list {
+    const struct op *op;
+    struct problem *items;
+    size_t count;
+};
+
+static bool gather_problem(void *context, const struct winner_key *key, struct error *error)
+{
+    struct problem_list *list = context;
+    struct problem *items = array_grow(list->items, list->count, sizeof *items, error);
+    if (!items)
+        return false;
+    list->items = items;
+    list->count += winner_key_problem(key, list->op, &items[list->count]);
+    return true;
+}
+
+bool rejections_of(const struct node *node, const struct subject *subject,
+                   const struct candidate *candidate, struct arena *arena,
+                   const struct problem **problems, size_t *count, struct error *error)
+{
+    struct described described;
+    struct problem_list list = {.op = subject->problem.op};
+    struct problem *kept = NULL;
+    bool ok = !describe(subject, candidate, &described) ||
+              store_rejected_keys(node->store, &described.key, &described.row, gather_problem,
+                                  &list, error);
+    if (ok && list.count && (ok = (kept = arena_array(arena, list.count, sizeof *kept, error))))
+        memcpy(kept, list.items, list.count * sizeof *kept);
+    *problems = kept;
+    *count = kept ? list.count : 0;
+    free(list.items);
+    return ok;
+}

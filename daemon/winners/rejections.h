@@ -1,0 +1,40 @@
+/* A candidate that was wrong, crashed or could not launch on a problem is rejected for it, and no
+ * look-up offers it there until its source changes. A later pass lifts a crash or a failed launch,
+ * which the machine may have caused. It lifts a wrong result only if the compiler, a library or the
+ * driver has changed, as a race passes most of the time. */
+#ifndef HONE_REJECTIONS_H
+#define HONE_REJECTIONS_H
+
+#include "daemon/node.h"
+#include "daemon/wire.h"
+
+/* The same for equal configs, whatever the order of their knobs. It is kept in the store. */
+uint64_t candidate_id(const char *kernel, const struct config *config);
+
+/* Does nothing unless the status is one of those three. */
+bool rejections_note(const struct node *node, const struct subject *subject,
+                     const struct candidate *candidate, enum trial_status status,
+                     const char *message, struct error *error);
+
+/* For a candidate that has passed a finalist's checks: lifts its rejection if that may be done, and
+ * else turns the verdict to `wrong`. */
+bool rejections_review(const struct node *node, const struct subject *subject,
+                       const struct candidate *candidate, struct verdict *verdict,
+                       struct error *error);
+
+/* The candidates that are rejected for one problem. */
+struct rejections {
+    uint64_t *ids; /* sorted; the caller frees them, also on failure */
+    size_t count;
+};
+
+bool rejections_at(const struct node *node, const struct subject *subject,
+                   struct rejections *rejections, struct error *error);
+bool rejections_have(const struct rejections *rejections, uint64_t id);
+
+/* The subject's problem at each shape for which the candidate is rejected, in the arena. */
+bool rejections_of(const struct node *node, const struct subject *subject,
+                   const struct candidate *candidate, struct arena *arena,
+                   const struct problem **problems, size_t *count, struct error *error);
+
+#endif

@@ -1,0 +1,35 @@
+/* Who replaces whom. Jobs, imports and the upstream all store their winners through this, and it
+ * decides against what is stored at that moment, inside their transaction.
+ *
+ * A play-off has already ranked the stored winners that it began with. Everything else is decided
+ * by precedence: a fresh winner beats a stale or rejected one, then one measured here beats one
+ * from elsewhere, then a quiet one beats a noisy one, and then the newer wins.
+ *
+ * An imported ranking stands or falls whole, by the precedence of its winner. Kernels that only the
+ * losing ranking has are kept behind the others, and remember that ranking's precedence. That is a
+ * total order, so the result does not depend on the order of merging, nor on repeats.
+ *
+ * A winner that arrived during a play-off has not been timed beside the job's. As in the play-off,
+ * a clear difference between their times decides first, and precedence only then. */
+#ifndef HONE_WINNER_UPDATE_H
+#define HONE_WINNER_UPDATE_H
+
+#include "daemon/node.h"
+#include "daemon/store/winner_store.h"
+
+struct winner_offer {
+    struct ranking ranking; /* its entries get relinked; a play-off's may be none */
+    bool is_from_playoff;
+    const struct winner *ranked; /* the stored winners that the play-off began with */
+    const char *reason;          /* why its first is not the first of those; NULL if it is */
+};
+
+enum winner_change { WINNER_KEPT, WINNER_ADDED, WINNER_REPLACED };
+
+/* `here` is this node's id, which only an import needs. Once the transaction is over, the caller
+ * calls winner_index_follow. */
+bool winner_update(const struct node *node, const char *here, struct connection *writer,
+                   const struct winner_offer *offer, enum winner_change *change,
+                   struct error *error);
+
+#endif
