@@ -7,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "daemon/allotment.h"
+#include "daemon/default_state.h"
 #include "daemon/http/server.h"
 #include "daemon/log.h"
 #include "daemon/shelf/shelf.h"
@@ -94,6 +95,13 @@ static bool serve(const struct settings *settings, struct error *error)
     return ok;
 }
 
+static bool choose_state(struct settings *settings, struct error *error)
+{
+    char path[PATH_MAX];
+    return settings->state || (default_state_choose(path, error) &&
+                               (settings->state = arena_text(&settings->arena, path, error)));
+}
+
 static bool run(const struct settings *settings, struct error *error)
 {
     if (settings->backup)
@@ -119,7 +127,7 @@ int main(int argc, char **argv)
         settings_print_help(stdout);
     else if (settings.wants_version)
         puts("honed " HONE_VERSION);
-    else if (!run(&settings, &error))
+    else if (!choose_state(&settings, &error) || !run(&settings, &error))
         status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
         log_line("honed: %s%s", error.message, status == EXIT_USAGE ? " (see honed --help)" : "");

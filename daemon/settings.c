@@ -2,11 +2,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "daemon/settings_table.h"
 #include "tuner/base/file.h"
@@ -237,20 +235,6 @@ static bool read_flags(struct settings *settings, char *const *argv, bool files,
     return true;
 }
 
-static bool find_state_folder(struct settings *settings, struct error *error)
-{
-    const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    const struct passwd *user = home && *home ? NULL : getpwuid(getuid());
-    home = user ? user->pw_dir : home;
-    bool is_set = state_home && state_home[0] == '/'; /* XDG says to ignore a relative one */
-    char path[PATH_MAX];
-    if (!is_set && !(home && *home))
-        return fail(error, ERROR_MISSING, NULL, "there is no home folder: give --state DIR");
-    return path_join(path, is_set ? state_home : home, is_set ? "hone" : ".local/state/hone",
-                     error) &&
-           (settings->state = arena_text(&settings->arena, path, error));
-}
-
 bool settings_read(struct settings *settings, char *const *argv, struct error *error)
 {
     *settings = (struct settings){0};
@@ -265,8 +249,7 @@ bool settings_read(struct settings *settings, char *const *argv, struct error *e
             fail(error, ERROR_MISSING, NULL,
                  "upstream-token-file and upstream-cacert go with upstream: give its URL")) &&
            (!settings->backup || !settings->restore ||
-            fail(error, ERROR_INVALID, NULL, "give --backup or --restore, not both")) &&
-           (settings->state || find_state_folder(settings, error));
+            fail(error, ERROR_INVALID, NULL, "give --backup or --restore, not both"));
 }
 
 void settings_free(struct settings *settings)

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
@@ -17,27 +17,61 @@
 static const char *const replaced_entries[] = {STATE_DATABASE, STATE_DATABASE "-wal",
                                                STATE_DATABASE "-shm", STATE_UPLOADS};
 
-/* A child that a killed daemon had just forked shares its lock, until it too has died. */
+/* Network file systems keep a lock on a folder to each host, and GPFS does so with any flock. A
+ * record lock on a file reaches the server. Sets errno on failure. */
 static bool lock(int fd)
 {
     enum { TRIES = 50, PAUSE_US = 10000 };
-    for (int i = 0; i < TRIES; i++, usleep(PAUSE_US))
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-            return true;
-    return false;
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    /* A child that a killed daemon had just forked shares its lock, until it too has died. */
+    for (int tries = 1; fcntl(fd, F_OFD_SETLK, &whole) != 0; tries++) {
+        if (tries == TRIES || (errno != EAGAIN && errno != EACCES))
+            return false;
+        usleep(PAUSE_US);
+    }
+    return true;
+}
+
+/* The text only serves another daemon's message, so a full disk may lose it. */
+static void record_holder(int fd)
+{
+    struct utsname system;
+    uname(&system);
+    if (ftruncate(fd, 0) == 0 && dprintf(fd, "process %d on %s\n", getpid(), system.nodename) > 0)
+        fsync(fd);
+}
+
+static void explain_lock_failure(const char *path, const char *folder, struct error *error)
+{
+    if (errno != EAGAIN && errno != EACCES) {
+        error_set_errno(error, "cannot lock %s, so give --state a folder on another file system",
+                        path);
+        return;
+    }
+    /* It is opened anew, as NFS may otherwise give what it had cached. */
+    char *holder = file_read(path, PATH_MAX, NULL, error);
+    error_set(
+        error, ERROR_BUSY, NULL,
+        "another honed is using the state folder %s (%.100s): stop it, or give another --state",
+        folder, holder && *holder ? text_trim(holder) : "unnamed");
+    free(holder);
 }
 
 int state_claim(const char *folder, char *real_path, struct error *error)
 {
-    if (!folder_make(folder, error))
+    char path[PATH_MAX];
+    if (!folder_make(folder, error) ||
+        !(realpath(folder, real_path) ||
+          fail_errno(error, "cannot open the state folder %s", folder)) ||
+        !path_join(path, real_path, "lock", error))
         return -1;
-    int fd = realpath(folder, real_path) ? open(real_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
     if (fd < 0) {
-        error_set_errno(error, "cannot open the state folder %s", folder);
-    } else if (!lock(fd)) {
-        error_set(error, ERROR_BUSY, NULL,
-                  "another honed is using the state folder %s: stop it, or give another --state",
-                  real_path);
+        error_set_errno(error, "cannot open %s", path);
+    } else if (lock(fd)) {
+        record_holder(fd);
+    } else {
+        explain_lock_failure(path, real_path, error);
         close(fd);
         return -1;
     }
@@ -121,11 +155,11 @@ static bool swap_in(const char *state, const char *draft, struct error *error)
 }
 
 /* Files that root made could not be opened by a daemon that has a user of its own. */
-static bool is_ours(int fd, const char *state, struct error *error)
+static bool is_ours(const char *state, struct error *error)
 {
     struct stat status;
-    if (fstat(fd, &status) != 0)
-        return fail_errno(error, "cannot examine %s", state);
+    if (stat(state, &status) != 0)
+        return errno == ENOENT || fail_errno(error, "cannot examine %s", state);
     return status.st_uid == geteuid() ||
            fail(error, ERROR_FORBIDDEN, NULL,
                 "%s belongs to another user: restore it as that one, with sudo -u '#%u'", state,
@@ -135,9 +169,8 @@ static bool is_ours(int fd, const char *state, struct error *error)
 bool state_restore(const char *state, const char *backup, struct error *error)
 {
     char real[PATH_MAX], draft[PATH_MAX];
-    int fd = state_claim(state, real, error);
-    bool has_draft =
-        fd >= 0 && is_ours(fd, real, error) && make_draft(draft, real, "restoring-XXXXXX", error);
+    int fd = is_ours(state, error) ? state_claim(state, real, error) : -1;
+    bool has_draft = fd >= 0 && make_draft(draft, real, "restoring-XXXXXX", error);
     bool ok = has_draft && copy_state(backup, draft, error) && swap_in(real, draft, error);
     if (has_draft)
         folder_remove(draft);

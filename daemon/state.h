@@ -8,8 +8,8 @@
 #define STATE_DATABASE "hone.db"
 #define STATE_UPLOADS "uploads"
 
-/* Makes the folder, and gives its real path. Returns a descriptor that keeps others out until it is
- * closed, or -1. */
+/* Makes the folder, and gives its real path. Returns a descriptor that keeps others out, on other
+ * hosts too, until it is closed; or -1, with a message that names the holder. */
 int state_claim(const char *folder, char *real_path, struct error *error);
 
 /* A daemon may be running. `backup` must be new or empty, and appears whole or not at all. */

@@ -22,7 +22,8 @@ def honed(state, *flags, status=0):
 
 
 def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+    paths = (path for path in folder.rglob("*") if path.name != "lock")
+    return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
 def sql(folder, text):
@@ -89,7 +90,7 @@ def test_a_restore_makes_a_new_folder_or_mends_a_ruined_one(taken, state, tmp_pa
     for folder in state, tmp_path / "new":
         honed(folder, "--restore", taken.backup)
         assert sql(folder, "SELECT count(*) FROM jobs") == [(2,)]
-    assert sorted(os.listdir(tmp_path / "new")) == ["hone.db", "uploads"]
+    assert sorted(os.listdir(tmp_path / "new")) == ["hone.db", "lock", "uploads"]
 
 
 def test_a_running_daemon_takes_the_winners_of_a_backup(taken, start_daemon, tmp_path):

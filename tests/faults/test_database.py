@@ -10,7 +10,8 @@ from harness.daemon import HONED
 
 def refusal(state):
     def contents():
-        return {path.name: path.read_bytes() for path in state.iterdir() if "shm" not in path.name}
+        paths = (path for path in state.iterdir() if path.name not in ("hone.db-shm", "lock"))
+        return {path.name: path.read_bytes() for path in paths}
 
     before = contents()
     command = [HONED, "--listen", "127.0.0.1:0", "--state", state]
