@@ -22,12 +22,13 @@ struct number_set {
 
 struct settings {
     const char *listen;
-    const char *state;
+    const char *state; /* NULL for the default */
     struct text_list kernels;
     struct number_set cpus, gpus;
     const char *cc;
     const char *tls_certificate, *tls_key; /* both or neither */
     struct text_list public_names;
+    bool all_local_users;
     const char *upstream, *upstream_token_file, *upstream_cacert; /* each may be NULL */
     int64_t upstream_wait_ms, upstream_interval_s;
     bool confine;

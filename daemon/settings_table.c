@@ -20,6 +20,8 @@ const struct setting settings_table[] = {
     {"tls-key", AT(tls_key), KIND_PATH, "FILE", NULL, "the certificate's private key, as PEM"},
     {"public-name", AT(public_names), KIND_TEXTS, "HOST[:PORT]", NULL,
      "a name that a reverse proxy serves honed under; may be repeated"},
+    {"all-local-users", AT(all_local_users), KIND_SWITCH, "on|off", "off",
+     "answers every user on loopback; else others than its own and root need the token"},
     {"upstream", AT(upstream), KIND_TEXT, "URL", NULL,
      "a central honed, to learn winners from and to send this one's to"},
     {"upstream-token-file", AT(upstream_token_file), KIND_PATH, "FILE", NULL,

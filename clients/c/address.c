@@ -41,6 +41,8 @@ static bool read_parts(struct hone_address *address, CURLU *url, bool has_scheme
     address->is_loopback = is_loopback(host);
     if (!has_scheme && !copy_part(url, CURLUPART_PORT, port, sizeof port))
         curl_url_set(url, CURLUPART_PORT, "4663", 0);
+    if (strcasecmp(host, "localhost") == 0 && copy_part(url, CURLUPART_PORT, port, sizeof port))
+        address->localhost_port = (uint16_t)strtol(port, NULL, 10);
     curl_url_set(url, CURLUPART_QUERY, NULL, 0);
     curl_url_set(url, CURLUPART_FRAGMENT, NULL, 0); /* as in an address from the dashboard */
     if (!copy_part(url, CURLUPART_URL, address->url, sizeof address->url))
@@ -55,7 +57,8 @@ bool hone_address_read(struct hone_address *address, const char *text)
     static const char spaces[] = " \t\r\n";
     *address = (struct hone_address){0};
     text = text ? text : getenv("HONE_URL");
-    text = text && *text ? text + strspn(text, spaces) : "127.0.0.1";
+    address->is_named = text && *text;
+    text = address->is_named ? text + strspn(text, spaces) : "127.0.0.1";
     snprintf(address->shown, sizeof address->shown, "%s", text);
     char whole[sizeof address->url];
     bool has_scheme = strstr(text, "://") != NULL;
@@ -73,9 +76,11 @@ bool hone_address_read(struct hone_address *address, const char *text)
 void hone_address_apply(const struct hone_address *address, const char *cacert, CURL *curl)
 {
     cacert = cacert ? cacert : getenv("HONE_CACERT");
-    if (cacert && *cacert)
+    if (cacert && *cacert) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, cacert);
-    if (address->is_loopback) /* a proxy would reach its own machine, and see the token */
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL); /* else the system's folder counts too */
+    }
+    if (address->is_loopback) /* a proxy would reach its own machine */
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "hone/" HONE_VERSION);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);

@@ -4,11 +4,14 @@
 
 #include <curl/curl.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct hone_address {
     char url[1024];   /* with no slash at its end */
     char shown[1024]; /* the same less any user and password */
     bool is_loopback;
+    bool is_named;           /* the user gave it, so it is not just the default */
+    uint16_t localhost_port; /* 0 unless the host is the name localhost */
 };
 
 /* A format for `shown`, when the address is refused. */

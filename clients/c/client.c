@@ -30,6 +30,16 @@ static void start_curl(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
+/* Only the first word is taken, so the variable cannot add a header. */
+static void read_token(struct hone *client)
+{
+    const char *variable = getenv("HONE_TOKEN");
+    char token[257];
+    if (variable && sscanf(variable, "%256s", token) == 1)
+        snprintf(client->authorization, sizeof client->authorization, "Authorization: Bearer %s",
+                 token);
+}
+
 struct hone *hone_open(const char *url)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -38,6 +48,7 @@ struct hone *hone_open(const char *url)
     if (!client)
         return NULL;
     client->has_address = hone_address_read(&client->address, url);
+    read_token(client);
     atomic_init(&client->timeout_ms, USUAL_TIMEOUT_MS);
     atomic_init(&client->cache_ms, USUAL_CACHE_MS);
     pthread_mutex_init(&client->lock, NULL);

@@ -13,6 +13,7 @@
 struct hone {
     struct hone_address address;
     bool has_address;
+    char authorization[320]; /* the header with HONE_TOKEN; empty if that is not set */
     atomic_long timeout_ms, cache_ms;
 
     pthread_mutex_t lock; /* for what follows; never held during a request */

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "clients/c/answer.h"
+#include "clients/c/trust.h"
 
 enum { MAX_REPLY_BYTES = 64 << 20, LONGEST_TIMEOUT_MS = 2000000000 };
 
@@ -28,24 +30,47 @@ static char *url_of(const struct hone *client, const struct hone_request *reques
     return url;
 }
 
-static CURLcode transfer(const struct hone *client, const struct hone_request *request,
-                         FILE *stream, long *status)
+/* Repeats a call that was refused for want of the token, in what is left of its time. */
+static CURLcode repeat_with_token(const struct hone *client, CURL *curl, long left_ms,
+                                  uid_t *stranger)
 {
+    struct curl_slist *headers = curl_slist_append(NULL, client->authorization);
+    if (!headers)
+        return CURLE_OUT_OF_MEMORY;
+    hone_trust_connect_directly(&client->address, curl);
+    if (!client->address.is_named)
+        hone_trust_check_listener(curl, stranger);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, MAX(left_ms, 1));
+    CURLcode result = curl_easy_perform(curl);
+    curl_slist_free_all(headers);
+    return result;
+}
+
+static CURLcode transfer(const struct hone *client, const struct hone_request *request,
+                         FILE *stream, long *status, uid_t *stranger)
+{
+    long timeout_ms = MIN(request->timeout_ms, (long)LONGEST_TIMEOUT_MS);
+    double until_ms = hone_now_ms() + (double)timeout_ms;
     CURL *curl = curl_easy_init();
     char *url = url_of(client, request);
     CURLcode result = curl && url ? curl_easy_setopt(curl, CURLOPT_URL, url) : CURLE_OUT_OF_MEMORY;
     if (result == CURLE_OK) {
         hone_address_apply(&client->address, NULL, curl);
         curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
-                         request->timeout_ms < LONGEST_TIMEOUT_MS ? request->timeout_ms
-                                                                  : (long)LONGEST_TIMEOUT_MS);
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms);
         curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
         curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
         curl_easy_setopt(curl, CURLOPT_WRITEDATA, stream);
         if (request->body)
             curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
         result = curl_easy_perform(curl);
+        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
+    }
+    if (result == CURLE_OK && *status == 401 && *client->authorization) {
+        rewind(stream);
+        result = repeat_with_token(client, curl, (long)(until_ms - hone_now_ms()), stranger);
+        fputc('\0', stream); /* the refusal may have been longer */
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
     }
     curl_easy_cleanup(curl);
@@ -76,13 +101,19 @@ enum hone_outcome hone_request_send(const struct hone *client, const struct hone
         return EXPLAIN(reply, HONE_BROKEN, HONE_BAD_ADDRESS, url);
     size_t length = 0;
     long status = 0;
+    uid_t stranger = HONE_NO_USER;
     FILE *stream = open_memstream(&reply->text, &length);
-    CURLcode result = stream ? transfer(client, request, stream, &status) : CURLE_OUT_OF_MEMORY;
+    CURLcode result =
+        stream ? transfer(client, request, stream, &status, &stranger) : CURLE_OUT_OF_MEMORY;
     if (stream && fclose(stream) != 0)
         result = CURLE_OUT_OF_MEMORY;
     if (result == CURLE_OPERATION_TIMEDOUT)
         return EXPLAIN(reply, HONE_TIMED_OUT, "%.200s timed out: it did not answer within %ld ms",
                        url, request->timeout_ms);
+    if (result == CURLE_COULDNT_CONNECT && stranger != HONE_NO_USER) {
+        hone_trust_explain(&client->address, stranger, reply->message, sizeof reply->message);
+        return HONE_REFUSED;
+    }
     if (result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST)
         return EXPLAIN(reply, HONE_BROKEN,
                        "no daemon answers at %.200s (%s): start honed, or set HONE_URL", url,

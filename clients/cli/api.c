@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clients/c/address.h"
+#include "clients/c/trust.h"
 #include "clients/cli/interrupt.h"
 #include "clients/cli/reply.h"
 #include "clients/cli/token.h"
@@ -35,6 +35,7 @@ struct transfer {
     bool done;
     CURLcode result;
     int write_errno;
+    uid_t stranger; /* the user of a listener that was refused */
     char detail[CURL_ERROR_SIZE];
 };
 
@@ -130,16 +131,31 @@ static bool add_header(struct transfer *transfer, const char *header, struct err
     return headers != NULL;
 }
 
-static bool set_headers(const struct api *api, struct transfer *transfer, struct error *error)
+/* The user's own token was not asked for by name, so it goes only to a listener on this machine
+ * that has been checked. Other tokens and code go unchecked only to an address that the user named.
+ */
+static bool set_token(const struct api *api, struct transfer *transfer, struct error *error)
 {
-    char token[TOKEN_SIZE], header[TOKEN_SIZE + 32];
-    /* The token that was not asked for by name is this machine's, and goes to no other. */
-    bool may_use_own = transfer->call->needs_token && api->address.is_loopback;
-    if (!token_find(token, api->options.token_file, may_use_own, error))
+    const struct call *call = transfer->call;
+    struct token token = {0};
+    char header[TOKEN_SIZE + 32];
+    if (call->needs_token &&
+        !token_find(&token, api->options.token_file, api->address.is_loopback, error))
         return false;
-    text_format(header, sizeof header, "Authorization: Bearer %s", token);
-    return (!*token || add_header(transfer, header, error)) &&
-           (!transfer->call->body || add_header(transfer, "Content-Type: application/json", error));
+    if (*token.text || call->gives_code)
+        hone_trust_connect_directly(&api->address, transfer->curl);
+    if (token.is_own || (!api->address.is_named && (call->needs_token || call->gives_code)))
+        hone_trust_check_listener(transfer->curl, &transfer->stranger);
+    text_format(header, sizeof header, "Authorization: Bearer %s", token.text);
+    return !*token.text || add_header(transfer, header, error);
+}
+
+static bool has_token(const struct api *api)
+{
+    struct token token;
+    struct error ignored; /* a token that cannot be read is reported when it is to be sent */
+    return !token_find(&token, api->options.token_file, api->address.is_loopback, &ignored) ||
+           *token.text;
 }
 
 static bool prepare(const struct api *api, struct transfer *transfer, struct error *error)
@@ -148,7 +164,9 @@ static bool prepare(const struct api *api, struct transfer *transfer, struct err
     CURL *curl = transfer->curl = curl_easy_init();
     if (!curl || !(transfer->stream = open_memstream(&transfer->text, &transfer->length)))
         return fail_memory(error);
-    if (!set_url(api, transfer, error) || !set_headers(api, transfer, error))
+    hone_address_apply(&api->address, api->options.cacert, curl);
+    if (!set_url(api, transfer, error) || !set_token(api, transfer, error) ||
+        (call->body && !add_header(transfer, "Content-Type: application/json", error)))
         return false;
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer->headers);
@@ -157,7 +175,6 @@ static bool prepare(const struct api *api, struct transfer *transfer, struct err
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->detail);
-    hone_address_apply(&api->address, api->options.cacert, curl);
     if (call->body) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body_length);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->body);
@@ -188,6 +205,11 @@ static bool explain_failure(const struct api *api, const struct transfer *transf
     const char *url = api->address.shown;
     const char *detail =
         *transfer->detail ? transfer->detail : curl_easy_strerror(transfer->result);
+    if (transfer->result == CURLE_COULDNT_CONNECT && transfer->stranger != HONE_NO_USER) {
+        char message[sizeof error->message];
+        hone_trust_explain(&api->address, transfer->stranger, message, sizeof message);
+        return fail(error, ERROR_FORBIDDEN, NULL, "%s", message);
+    }
     switch (transfer->result) {
     case CURLE_WRITE_ERROR:
         errno = transfer->write_errno;
@@ -246,13 +268,19 @@ static bool refuse(struct api *api, long status, struct reply *reply, struct err
 
 bool api_call(struct api *api, const struct call *call, struct reply *reply, struct error *error)
 {
-    struct transfer transfer = {.call = call};
+    struct transfer transfer = {.call = call, .stranger = HONE_NO_USER};
     bool ok = prepare(api, &transfer, error) && perform(api, &transfer, error);
     curl_multi_remove_handle(api->multi, transfer.curl);
     curl_easy_cleanup(transfer.curl);
     curl_slist_free_all(transfer.headers);
     if (transfer.stream && !text_stream_close(transfer.stream, &transfer.text) && ok)
         ok = fail_memory(error);
+    if (ok && transfer.status == 401 && !call->needs_token && has_token(api)) {
+        struct call with_token = *call;
+        with_token.needs_token = true;
+        free(transfer.text);
+        return api_call(api, &with_token, reply, error);
+    }
     free(api->refusal);
     api->refusal = NULL;
     struct reply received = {transfer.text, ok ? cJSON_Parse(transfer.text) : NULL};

@@ -20,7 +20,8 @@ struct call {
     const cJSON *query; /* an object; may be NULL */
     const char *body;   /* may be NULL */
     size_t body_length;
-    bool needs_token;
+    bool needs_token; /* on every daemon. Without this, the token is sent only after a 401 */
+    bool gives_code;  /* the reply is source that the user will build */
     /* For how long the daemon may be silent: 0 for the usual time, INFINITY for a call that waits.
      */
     double patience_s;

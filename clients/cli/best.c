@@ -1,4 +1,5 @@
 /* hone best, source and history: three views of one problem's winner. */
+#include <math.h>
 #include <string.h>
 
 #include "clients/cli/cli.h"
@@ -161,6 +162,8 @@ const struct command best_command = {
 static enum status run_source(struct cli *cli, struct error *error)
 {
     struct call call = lookup_call(cli, "/best/source");
+    call.gives_code = true;
+    call.patience_s = INFINITY; /* the daemon may have to build and check the file first */
     return advise(cli, cli_download(cli, &call, error), error);
 }
 

@@ -19,9 +19,9 @@ const char help_examples[] = "hone bench gemm --n 256 --budget 5 --local\n"
 
 const struct term help_variables[] = {
     {"HONE_URL", "the daemon's address, unless --url gives it"},
-    {"HONE_TOKEN", "its token, unless --token-file gives it. With neither, a daemon on this "
-                   "machine is sent the one in $XDG_STATE_HOME/hone or ~/.local/state/hone"},
-    {"HONE_CACERT", "the certificates to trust, unless --cacert gives them"},
+    {"HONE_TOKEN", "its token, unless --token-file gives it. With neither, your own daemon on this "
+                   "machine is sent the one in its default state folder"},
+    {"HONE_CACERT", "the only certificates to trust, unless --cacert gives them"},
     {"NO_COLOR", "turns colour off"},
     {0},
 };

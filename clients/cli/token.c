@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "tuner/base/file.h"
@@ -28,19 +29,34 @@ static bool take_from_file(char *token, const char *path, struct error *error)
     return ok;
 }
 
-bool token_find(char token[TOKEN_SIZE], const char *file, bool may_use_own, struct error *error)
+/* Where hosts share a home folder, this one's state folder is hone-HOST. */
+static bool find_own_file(char *path)
+{
+    const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    char folder[PATH_MAX];
+    if (state_home && state_home[0] == '/')
+        text_format(folder, sizeof folder, "%s/hone", state_home);
+    else if (home)
+        text_format(folder, sizeof folder, "%s/.local/state/hone", home);
+    else
+        return false;
+    struct utsname system;
+    uname(&system);
+    text_format(path, PATH_MAX, "%s-%s/token", folder, system.nodename);
+    if (access(path, F_OK) != 0)
+        text_format(path, PATH_MAX, "%s/token", folder);
+    return access(path, R_OK) == 0;
+}
+
+bool token_find(struct token *token, const char *file, bool may_use_own, struct error *error)
 {
     const char *variable = getenv("HONE_TOKEN");
-    *token = '\0';
+    char path[PATH_MAX];
+    *token = (struct token){0};
     if (file)
-        return take_from_file(token, file, error);
+        return take_from_file(token->text, file, error);
     if (variable && *variable)
-        return take(token, variable, "HONE_TOKEN", error);
-    const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    char path[PATH_MAX] = "";
-    if (state_home && state_home[0] == '/')
-        text_format(path, sizeof path, "%s/hone/token", state_home);
-    else if (home)
-        text_format(path, sizeof path, "%s/.local/state/hone/token", home);
-    return !may_use_own || access(path, R_OK) != 0 || take_from_file(token, path, error);
+        return take(token->text, variable, "HONE_TOKEN", error);
+    token->is_own = may_use_own && find_own_file(path);
+    return !token->is_own || take_from_file(token->text, path, error);
 }

@@ -6,8 +6,13 @@
 
 enum { TOKEN_SIZE = 512 };
 
+struct token {
+    char text[TOKEN_SIZE]; /* empty if there is none */
+    bool is_own;           /* it was found in the user's default state folder */
+};
+
 /* Takes it from the file, if that is not NULL; else from HONE_TOKEN; else, if `may_use_own`, from
- * the state folder of a daemon that this user runs. It is left empty if there is none. */
-bool token_find(char token[TOKEN_SIZE], const char *file, bool may_use_own, struct error *error);
+ * the state folder of a daemon that this user runs on this host. */
+bool token_find(struct token *token, const char *file, bool may_use_own, struct error *error);
 
 #endif

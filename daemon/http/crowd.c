@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "clients/c/socket_user.h"
 #include "tuner/base/clock.h"
 
 struct guest {
     int fd;
+    uid_t user; /* HONE_NO_USER until it is known */
     _Atomic double since_s;
     atomic_bool spared;
     size_t body_bytes;
@@ -53,8 +55,11 @@ static struct guest *admit(struct crowd *crowd, int fd)
         return NULL;
     if (crowd->count >= crowd->most)
         drop_slowest(crowd, 0);
-    *guest = (struct guest){
-        .fd = fd, .since_s = clock_monotonic_s(), .next = crowd->guests, .link = &crowd->guests};
+    *guest = (struct guest){.fd = fd,
+                            .user = HONE_NO_USER,
+                            .since_s = clock_monotonic_s(),
+                            .next = crowd->guests,
+                            .link = &crowd->guests};
     if (guest->next)
         guest->next->link = &guest->next;
     crowd->guests = guest;
@@ -90,6 +95,17 @@ void crowd_weigh(struct crowd *crowd, struct MHD_Connection *connection, size_t 
     while (crowd->body_bytes > crowd->most_body_bytes && drop_slowest(crowd, 1))
         continue;
     pthread_mutex_unlock(&crowd->lock);
+}
+
+uid_t crowd_peer_user(struct MHD_Connection *connection)
+{
+    struct guest *guest = guest_of(connection);
+    if (!guest) /* memory ran out when it connected */
+        return hone_peer_user(
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    if (guest->user == HONE_NO_USER)
+        guest->user = hone_peer_user(guest->fd);
+    return guest->user;
 }
 
 void crowd_spare(struct MHD_Connection *connection, bool spared)

@@ -7,6 +7,7 @@
 #include <microhttpd.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct crowd {
     pthread_mutex_t lock;
@@ -21,6 +22,10 @@ void crowd_on_connection(void *context, struct MHD_Connection *connection, void 
 
 /* Sets how much of a body the connection holds. */
 void crowd_weigh(struct crowd *crowd, struct MHD_Connection *connection, size_t body_bytes);
+
+/* The local user at the other end, or HONE_NO_USER. Linux is asked once for each connection. Only
+ * the connection's own thread may call this. */
+uid_t crowd_peer_user(struct MHD_Connection *connection);
 
 /* One that is spared is not dropped: honed is working for it, or it has shown the token. To stop
  * sparing it also counts as finishing a request. */

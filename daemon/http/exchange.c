@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/http/head.h"
 #include "daemon/http/query_string.h"
 #include "daemon/http/response.h"
 #include "daemon/metrics.h"
@@ -237,8 +238,7 @@ static enum MHD_Result read_head(struct exchange *exchange, const char *method, 
     exchange->waiter.failed =
         !guard_admits_site(guard, host, header(exchange, "Origin"), error) ||
         !route_find(method, path, &exchange->match, error) ||
-        !guard_admits_client(guard, exchange->match.route, host,
-                             header(exchange, MHD_HTTP_HEADER_AUTHORIZATION), error) ||
+        !guard_admits_client(guard, exchange->match.route, exchange->waiter.connection, error) ||
         !has_room_for(exchange, length) || (has_lost_query && !query_string_refuse(error));
     if (exchange->waiter.failed &&
         (header(exchange, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
@@ -270,6 +270,8 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
         exchange->service = *desk->service;
         exchange->service.node = node_hold_newest(desk->service->node);
         exchange->waiter.connection = connection;
+        if (head_refuse_if_oversized(connection))
+            return MHD_NO;
         return read_head(exchange, method, path, has_lost_query);
     }
     struct waiter *waiter = &exchange->waiter;

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
+#include "daemon/http/crowd.h"
 #include "daemon/token.h"
 
 /* Of HOST[:PORT], less the port. */
@@ -54,19 +55,59 @@ bool guard_admits_site(const struct guard *guard, const char *host, const char *
                 origin);
 }
 
-bool guard_admits_client(const struct guard *guard, const struct route *route, const char *host,
-                         const char *authorization, struct error *error)
+static const char *header(struct MHD_Connection *connection, const char *name)
 {
-    /* What a proxy passes on under a public name comes from afar, though it arrives on loopback. */
-    bool is_local = guard->is_loopback && (!host || names_loopback(host));
-    if (!(route->traits & ROUTE_TOKEN) && (is_local || strcmp(route->method, "GET") == 0))
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static bool is_forwarded(struct MHD_Connection *connection)
+{
+    static const char *const signs[] = {"Forwarded",          "Via",
+                                        "X-Forwarded-For",    "X-Forwarded-Host",
+                                        "X-Forwarded-Proto",  "X-Forwarded-Port",
+                                        "X-Forwarded-Server", "X-Real-IP"};
+    for (size_t i = 0; i < LENGTH(signs); i++)
+        if (header(connection, signs[i]))
+            return true;
+    return false;
+}
+
+/* The reason, to begin a message with; NULL if the request needs no token. */
+static const char *why_token_is_needed(const struct guard *guard, const struct route *route,
+                                       struct MHD_Connection *connection)
+{
+    const struct settings *settings = guard->node->settings;
+    bool is_read = strcmp(route->method, "GET") == 0;
+    if (route->traits & ROUTE_TOKEN)
+        return "";
+    if (!guard->is_loopback)
+        return is_read ? NULL : "";
+    /* A proxy arrives on loopback, and may have replaced its client's Host with localhost. */
+    if (settings->public_names.count > 0)
+        return is_read ? NULL : "this honed has a public name, so ";
+    if (!is_read && is_forwarded(connection))
+        return "the request came through a proxy, so ";
+    if (settings->all_local_users)
+        return NULL;
+    uid_t user = crowd_peer_user(connection);
+    return user == guard->owner || user == 0
+               ? NULL
+               : "this honed is another user's, and was started without --all-local-users on, so ";
+}
+
+bool guard_admits_client(const struct guard *guard, const struct route *route,
+                         struct MHD_Connection *connection, struct error *error)
+{
+    const char *reason = why_token_is_needed(guard, route, connection);
+    if (!reason)
         return true;
     static const char scheme[] = "Bearer ";
+    const char *authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
     if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
         return fail(error, ERROR_UNAUTHORIZED, "Authorization",
-                    "%s %s needs the header \"Authorization: Bearer TOKEN\", with the file "
+                    "%s%s %s needs the header \"Authorization: Bearer TOKEN\", with the file "
                     "\"token\" in honed's state folder",
-                    route->method, route->path);
+                    reason, route->method, route->path);
     char offer[2 * TOKEN_SIZE];
     text_copy(offer, sizeof offer, authorization + strlen(scheme));
     return token_matches(guard->node->token, text_trim(offer)) ||

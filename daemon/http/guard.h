@@ -1,12 +1,17 @@
-/* Who may ask for what. It looks only at a request's head, so it decides before a body is read. */
+/* Who may ask for what. It looks only at a request's head and its connection, so it decides before
+ * a body is read. docs/security.md has the rules. */
 #ifndef HONE_GUARD_H
 #define HONE_GUARD_H
+
+#include <microhttpd.h>
+#include <sys/types.h>
 
 #include "daemon/http/route.h"
 
 struct guard {
     const struct node *node;
     bool is_loopback;
+    uid_t owner; /* the user that honed runs as */
 };
 
 /* Keeps other sites' pages out: by their Origin, and on loopback by a Host that they have pointed
@@ -14,8 +19,8 @@ struct guard {
 bool guard_admits_site(const struct guard *guard, const char *host, const char *origin,
                        struct error *error);
 
-/* Asks for the token where the route needs it. Both headers may be NULL. */
-bool guard_admits_client(const struct guard *guard, const struct route *route, const char *host,
-                         const char *authorization, struct error *error);
+/* Asks for the token where the route or the client needs it. */
+bool guard_admits_client(const struct guard *guard, const struct route *route,
+                         struct MHD_Connection *connection, struct error *error);
 
 #endif

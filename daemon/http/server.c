@@ -4,15 +4,12 @@
 #include <unistd.h>
 
 #include "daemon/http/exchange.h"
+#include "daemon/http/head.h"
 #include "daemon/http/listener.h"
 #include "daemon/log.h"
 #include "tuner/base/file.h"
 
 enum { THREADS = 4, IDLE_TIMEOUT_S = 60, MAX_PEM_BYTES = 1 << 20 };
-
-/* A connection's room for a request's headers. It is cleared for every request, so more is slower.
- */
-enum { HEAD_BYTES = 16 << 10 };
 
 /* With the waiting clients, these fit the usual limit of 1024 open files. The spare ones are for
  * newcomers, while those that were dropped for them are being closed. */
@@ -46,7 +43,7 @@ struct server *server_create(const struct service *service, struct error *error)
     }
     server->desk = (struct desk){
         .service = service,
-        .guard = {service->node, server->listener.is_loopback},
+        .guard = {service->node, server->listener.is_loopback, geteuid()},
         .crowd = {.lock = PTHREAD_MUTEX_INITIALIZER,
                   .most = (size_t)settings->max_waiting_clients + OTHER_CONNECTIONS,
                   .most_body_bytes = (size_t)settings->max_body_bytes * BODIES_AT_ONCE},
@@ -75,7 +72,7 @@ bool server_start(struct server *server, struct error *error)
         (unsigned)desk->crowd.most + SPARE_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, desk,
         MHD_OPTION_URI_LOG_CALLBACK, exchange_begin, desk, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)HEAD_BYTES, MHD_OPTION_NOTIFY_CONNECTION, crowd_on_connection, &desk->crowd,
+        (size_t)HEAD_POOL_BYTES, MHD_OPTION_NOTIFY_CONNECTION, crowd_on_connection, &desk->crowd,
         MHD_OPTION_ARRAY, server->key ? tls : tls + LENGTH(tls) - 1, MHD_OPTION_END);
     if (!server->daemon && server->key)
         return fail(error, ERROR_INVALID, NULL,

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "clients/c/trust.h"
 #include "daemon/token.h"
 #include "tuner/base/text.h"
 
@@ -70,8 +71,7 @@ static bool set_url(const struct link *link, const struct link_call *call, CURLU
 }
 
 /* The file is read each time, so a new token needs no restart. */
-static bool set_body(const struct link *link, const char *body, struct transaction *transaction,
-                     struct error *error)
+static bool set_token(const struct link *link, struct transaction *transaction, struct error *error)
 {
     char token[TOKEN_SIZE], header[2 * TOKEN_SIZE];
     if (!token_read(link->settings->upstream_token_file, token, error))
@@ -79,7 +79,7 @@ static bool set_body(const struct link *link, const char *body, struct transacti
     text_format(header, sizeof header, "Authorization: Bearer %s", token);
     transaction->headers = allocated(curl_slist_append(NULL, header), error);
     curl_easy_setopt(transaction->curl, CURLOPT_HTTPHEADER, transaction->headers);
-    curl_easy_setopt(transaction->curl, CURLOPT_POSTFIELDS, body);
+    hone_trust_connect_directly(&link->address, transaction->curl);
     return transaction->headers != NULL;
 }
 
@@ -97,7 +97,9 @@ static bool prepare(const struct link *link, const struct link_call *call,
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transaction->complaint);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transaction);
-    return !call->body || set_body(link, call->body, transaction, error);
+    if (call->body)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->body);
+    return !call->body || set_token(link, transaction, error);
 }
 
 /* Not curl_easy_perform, which could keep honed from stopping for a second. */
@@ -117,6 +119,23 @@ static bool perform(const struct link *link, struct transaction *transaction, st
            fail(error, ERROR_UNAVAILABLE, NULL, "%s%s",
                 *transaction->complaint ? transaction->complaint : curl_easy_strerror(result),
                 result == CURLE_PEER_FAILED_VERIFICATION ? " (see upstream-cacert)" : "");
+}
+
+/* An upstream that another user runs on this machine wants the token for reading too. */
+static bool repeat_if_token_is_wanted(const struct link *link, struct transaction *transaction,
+                                      struct error *error)
+{
+    long status = 0;
+    curl_easy_getinfo(transaction->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (status != 401 || transaction->headers || !link->settings->upstream_token_file)
+        return true;
+    transaction->length = 0;
+    free(transaction->text);
+    transaction->text = NULL;
+    if (set_token(link, transaction, error))
+        return perform(link, transaction, error);
+    error->code = ERROR_SYSTEM;
+    return false;
 }
 
 static cJSON *judge(const struct link_call *call, const struct transaction *transaction,
@@ -145,8 +164,10 @@ cJSON *link_call(struct link *link, const struct link_call *call, struct error *
     bool is_ready = prepare(link, call, &transaction, error);
     if (!is_ready)
         error->code = ERROR_SYSTEM;
-    cJSON *reply =
-        is_ready && perform(link, &transaction, error) ? judge(call, &transaction, error) : NULL;
+    cJSON *reply = is_ready && perform(link, &transaction, error) &&
+                           repeat_if_token_is_wanted(link, &transaction, error)
+                       ? judge(call, &transaction, error)
+                       : NULL;
     link->last_call_s = clock_monotonic_s() - began_s;
     curl_easy_cleanup(transaction.curl);
     curl_url_cleanup(transaction.url);

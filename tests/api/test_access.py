@@ -40,12 +40,21 @@ def test_other_sites_pages_and_names_get_403_and_start_nothing(proxied):
     assert proxied.get("/jobs")["jobs"] == []
 
 
-def test_its_own_names_and_pages_get_in(proxied):
+def test_its_own_names_and_pages_get_in(own, proxied):
     for host in "LOCALHOST", "localhost:9000", "127.0.0.2:1", "[::1]:4663":
-        assert (
-            proxied.request("POST", "/bench", JOB, Host=host, Origin=f"http://{host}").status == 202
-        )
+        assert own.request("POST", "/bench", JOB, Host=host, Origin=f"http://{host}").status == 202
     assert proxied.request("GET", "/jobs", Origin="https://hone.example").status == 200
+
+
+def test_a_proxy_that_says_localhost_is_not_excused_the_token(own, proxied):
+    forwarding = ["Forwarded", "X-Forwarded-For", "x-forwarded-host", "X-Real-IP", "Via"]
+    for daemon, headers in [(proxied, {}), *((own, {name: "a"}) for name in forwarding)]:
+        headers["Host"] = "localhost"
+        assert daemon.request("GET", "/jobs", **headers).status == 200
+        assert daemon.request("POST", "/bench", JOB, **headers).status == 401
+        assert daemon.request("DELETE", "/jobs/1", **headers).status == 401
+        headers["Authorization"] = f"Bearer {daemon.token}"
+        assert daemon.request("DELETE", "/jobs/1", **headers).status == 404
 
 
 def test_through_a_proxy_a_change_needs_the_token(proxied):

@@ -22,7 +22,7 @@ POLL_S = 0.25
 
 
 class Client:
-    """Any thread may use it. `timeout_s` bounds a look-up, not a job, an upload or an import.
+    """Any thread may use it. `timeout_s` bounds a look-up, not a job, a transfer or source.
 
     `url` defaults to $HONE_URL, or to this machine. `token` defaults to $HONE_TOKEN, or to that of
     your own daemon on this machine. `ca_file`, or $HONE_CACERT, vouches for an https daemon.
@@ -100,7 +100,8 @@ class Client:
     def source(self, op: str, **keys: object) -> str:
         """The winner as one C or CUDA file. Takes the keys of GET /best/source."""
         query = keys | {"op": op}
-        return self._transport.send("GET", "/best/source", self.timeout_s, query).decode()
+        reply = self._transport.send("GET", "/best/source", None, query, gives_code=True)
+        return reply.decode()
 
     def kernel(self, op: str, **keys: object) -> "Kernel":
         """The CPU's winner, compiled here, as a function of NumPy arrays. Keys are `source`'s."""

@@ -4,12 +4,14 @@ import contextlib
 import http.client
 import json
 import os
+import socket
 import ssl
 import urllib.parse
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from hone import listener
 from hone.errors import HoneError, NotFound, Unauthorized, Unreachable
 
 File = str | os.PathLike[str]
@@ -38,13 +40,14 @@ def _query_value(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=plain).strip('"')
 
 
-def _local_token() -> str | None:
-    """That of a daemon which this user started with no --state."""
+def _own_token() -> str:
+    """That of a daemon which this user started on this host with no --state."""
     state = Path(os.environ.get("XDG_STATE_HOME", ""))
-    with contextlib.suppress(OSError, RuntimeError):
-        folder = state if state.is_absolute() else Path.home() / ".local/state"
-        return (folder / "hone/token").read_text("utf-8-sig").strip()
-    return None
+    for name in f"hone-{socket.gethostname()}", "hone":
+        with contextlib.suppress(OSError, RuntimeError):
+            folder = state if state.is_absolute() else Path.home() / ".local/state"
+            return (folder / name / "token").read_text("utf-8-sig").strip()
+    return ""
 
 
 def _read_address(text: str) -> urllib.parse.SplitResult:
@@ -75,7 +78,9 @@ def _trusting(ca_file: File | None) -> ssl.SSLContext:
 
 class Transport:
     def __init__(self, url: str | None, token: str | None, ca_file: File | None) -> None:
-        parts = _read_address((url or os.environ.get("HONE_URL") or DEFAULT_URL).strip())
+        named = url or os.environ.get("HONE_URL")
+        parts = _read_address((named or DEFAULT_URL).strip())
+        self._is_named = bool(named)
         self.url = parts.geturl()
         self._host, self._port, self._prefix = parts.hostname or "", parts.port, parts.path
         self._tls = _trusting(ca_file) if parts.scheme == "https" else None
@@ -91,14 +96,20 @@ class Transport:
         query: Mapping[str, object] | None = None,
         body: bytes | None = None,
         needs_token: bool = False,
+        gives_code: bool = False,
     ) -> bytes:
+        """Without `needs_token`, the token is sent only once the daemon has asked for it."""
         given = {key: _query_value(v) for key, v in (query or {}).items() if v is not None}
         target = self._prefix + path + (f"?{urllib.parse.urlencode(given)}" if given else "")
-        token = self._token or (needs_token and self._host in LOOPBACK and _local_token())
+        token = self._find_token() if needs_token else ""
+        is_private = needs_token or gives_code
+        is_own_token = bool(token) and not self._token
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
-            with contextlib.closing(self._connection(timeout_s)) as connection:
+            with contextlib.closing(self._connection(timeout_s, is_private)) as connection:
                 connection.connect()
+                if is_own_token or (is_private and not self._is_named):
+                    self._check_listener(connection.sock)
                 connection.sock.settimeout(timeout_s)
                 # A daemon that refuses a long body hangs up, and its reply says why.
                 with contextlib.suppress(BrokenPipeError, ConnectionResetError):
@@ -116,6 +127,8 @@ class Transport:
         except (OSError, http.client.HTTPException) as cause:
             message = f"no answer from honed at {self.url} ({cause}): start it, or set HONE_URL"
             raise Unreachable(message) from None
+        if response.status == 401 and not needs_token and self._find_token():
+            return self.send(method, path, timeout_s, query, body, needs_token=True)
         if response.status >= 300:
             raise self._refusal(response.status, content)
         return content
@@ -126,13 +139,31 @@ class Transport:
         except ValueError:
             raise Unreachable(f"what answers at {self.url} is not honed: set HONE_URL") from None
 
-    def _connection(self, timeout_s: float | None) -> http.client.HTTPConnection:
+    def _find_token(self) -> str:
+        return self._token or (_own_token() if self._host in LOOPBACK else "")
+
+    def _check_listener(self, connection: socket.socket) -> None:
+        """Any user of this machine can listen on a free loopback port."""
+        user = listener.user_at(*connection.getpeername()[:2])
+        if not listener.is_trusted(user):
+            advice = "give its token in HONE_TOKEN" if self._is_named else "name it in HONE_URL"
+            raise HoneError(
+                f"{self.url} belongs to another user (uid {'unknown' if user is None else user}), "
+                "so no token or code is exchanged with it: start a honed of your own on another "
+                f"port, or if you trust this one, {advice}"
+            )
+
+    def _connection(self, timeout_s: float | None, is_private: bool) -> http.client.HTTPConnection:
         timeout_s = timeout_s or CONNECT_TIMEOUT_S
         if self._tls:
             return http.client.HTTPSConnection(
                 self._host, self._port or 443, timeout=timeout_s, context=self._tls
             )
-        return http.client.HTTPConnection(self._host, self._port or 80, timeout=timeout_s)
+        host, port = self._host, self._port or 80
+        # For localhost, honed listens on 127.0.0.1, which leaves that port of ::1 free for others.
+        if is_private and host == "localhost" and listener.user_at("127.0.0.1", port) is not None:
+            host = "127.0.0.1"
+        return http.client.HTTPConnection(host, port, timeout=timeout_s)
 
     def _refusal(self, status: int, content: bytes) -> HoneError:
         try:

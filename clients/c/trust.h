@@ -1,0 +1,22 @@
+/* The care that a call takes when it carries the token or code. Any user of a machine can listen on
+ * a free loopback port, and a web proxy reads all plain HTTP. The command and the daemon share
+ * this. */
+#ifndef HONE_TRUST_H
+#define HONE_TRUST_H
+
+#include "clients/c/address.h"
+#include "clients/c/socket_user.h"
+
+/* Keeps the call from any proxy that could read it. It comes after hone_address_apply. */
+void hone_trust_connect_directly(const struct hone_address *address, CURL *curl);
+
+/* For a loopback address: connects only to a listener of this user's, root's or the service's.
+ * Otherwise the call fails with CURLE_COULDNT_CONNECT, and `stranger` is the user who listens, or
+ * HONE_NO_USER. It must outlive the call. */
+void hone_trust_check_listener(CURL *curl, uid_t *stranger);
+
+/* Says that the listener was refused, and how to use it all the same. */
+void hone_trust_explain(const struct hone_address *address, uid_t stranger, char *message,
+                        size_t size);
+
+#endif
