@@ -1,4 +1,4 @@
-"""hone-slurm. All but its reading of flags is tested on a real Slurm, as an opt-in."""
+"""hone-slurm on a real Slurm, as an opt-in, and its reading of flags."""
 
 import json
 import os
