@@ -1,4 +1,4 @@
-# Only for the compiler's warnings: the test that preloads it builds it.
-add_library(hone_hang OBJECT hang.c)
+# Only for the compiler's warnings: the tests that preload these build them.
+add_library(hone_preloads OBJECT hang.c other_host.c)
 
 hone_pytest(deploy . deploy)

@@ -32,7 +32,8 @@ def node(tmp_path_factory):
     (kernels / "suites").mkdir()
     suite = {"name": "peaks", "measures_peaks": True, "requests": requests}
     (kernels / "suites" / "peaks.json").write_text(json.dumps(suite))
-    with Daemon(folder, "--kernels", kernels, "--public-name", "hone.test") as daemon:
+    with Daemon(folder, "--kernels", kernels) as daemon:
+        daemon.kernels = kernels
         daemon.bench(**SWEEP)
         daemon.bench(**FLAWED)
         for tile in (9, 1):
@@ -199,7 +200,8 @@ def test_the_form_starts_a_job_whose_page_follows_it(page, node):
     page.shows("h1", f"Job {job['id']} cancelled")
 
 
-def test_the_form_starts_a_suite_and_asks_for_the_token_until_it_is_right(page, node):
+def test_the_form_starts_a_suite_and_asks_for_the_token_until_it_is_right(page, node, start_daemon):
+    node = start_daemon("--kernels", node.kernels, "--public-name", "hone.test")
     page.open(f"http://hone.test:{node.port}")
     page.choose("#what", "suite:peaks")
     page.type("budget_s", "0.2")
