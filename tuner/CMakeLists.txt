@@ -25,7 +25,8 @@ target_link_libraries(hone-cuda PRIVATE hone_nvidia)
 
 add_executable(hone-worker worker/buffer.c worker/cpu.c worker/elements.c worker/main.c
   worker/modules.c worker/placement.c worker/pool.c worker/run_delay.c worker/workspace.c catalog/type.c
-  cuda/backend.c cuda/call.c cuda/context.c cuda/cubins.c cuda/mirror.c cuda/stopwatch.c)
+  cuda/backend.c cuda/call.c cuda/context.c cuda/cubins.c cuda/memory.c cuda/mirror.c
+  cuda/stopwatch.c cuda/support.c measure/statistics.c)
 target_link_libraries(hone-worker PRIVATE hone_nvidia OpenMP::OpenMP_C PkgConfig::xxhash
                                           ${CMAKE_DL_LIBS})
 # Kernels must not bind to the symbols of libraries that the worker does not even use.

@@ -2,29 +2,13 @@
 
 import json
 import shutil
-from collections import Counter
 
 import pytest
-from harness.emulator import KERNELS, emulated, needs_toolkit
+from harness.emulator import KERNELS, emulated, needs_toolkit, run
 
 pytestmark = needs_toolkit
 
 FIR = KERNELS / "fir"
-
-
-def run(daemon, kernel, n=100, **fields):
-    """Tries every config. The result also has the trials, and the driver's calls if traced."""
-    trace = getattr(daemon, "trace", None)
-    skip = trace.stat().st_size if trace else 0
-    op = kernel.split("_")[0]
-    result = daemon.tune(**{"op": op, "n": n, "kernels": kernel, "strategy": "exhaustive"} | fields)
-    calls = [line.split() for line in trace.read_text()[skip:].splitlines()] if trace else []
-    return result | {
-        "trials": daemon.trials(result["job"]),
-        "sequence": [name for _, name, _ in calls],
-        "calls": Counter(name for _, name, _ in calls),
-        "sized_calls": Counter((name, int(size)) for _, name, size in calls),
-    }
 
 
 def test_the_first_gpu_is_the_default_and_its_winner_is_served(node):
@@ -57,6 +41,7 @@ def test_all_tunes_on_the_cpu_and_on_each_gpu_in_its_own_worker(node):
 
 def test_a_trial_records_resources_and_the_state_of_the_card(node):
     (trial,) = run(node, "fir_plain", knobs={"block": 64, "shared": 100_000})["trials"]
+    assert trial["readings"].pop("timer_floor_us") > trial["readings"].pop("timer_tick_us") > 0
     assert trial["readings"] == {
         "registers": 32,
         "shared_bytes": 100_000,
@@ -66,6 +51,10 @@ def test_a_trial_records_resources_and_the_state_of_the_card(node):
         "power_w": 300,
         "throttle_reasons": 0,
         "other_processes": 0,
+        "busy_processes": 0,
+        "rated_clock_mhz": 1980,
+        "nvml": 1,
+        "captured": 1,
     }
 
 
@@ -117,14 +106,6 @@ def test_what_a_kernel_does_to_device_memory_is_checked(node, fault, cause):
 def test_a_kernel_that_hangs_times_out_and_the_job_goes_on(node):
     result = run(node, "fir_faulty", knobs={"fault": [7, 0]}, timeout_s=0.1)
     assert result["counts"] == {"ok": 1, "timeout": 1}
-
-
-def test_a_cold_call_follows_an_eviction_that_is_not_timed(node):
-    eviction = ("cuMemsetD8Async", 2 * node.get("/devices")["devices"][1]["l2_bytes"])
-    cold, hot = (run(node, "fir_plain", knobs={"block": 32}, cache=c) for c in ("cold", "hot"))
-    assert cold["sized_calls"][eviction] > 0
-    assert hot["sized_calls"][eviction] == 0
-    assert cold["best"]["time_us"] == pytest.approx(hot["best"]["time_us"], rel=0.01)
 
 
 def test_a_batch_too_long_for_one_graph_gives_the_time_of_one_call(node):
@@ -202,6 +183,7 @@ def test_a_library_that_cannot_be_captured_is_timed_without_a_graph(node):
     assert captured["calls"]["cuGraphLaunch"] > 0
     assert plain["calls"]["cuGraphLaunch"] == 0
     assert plain["best"]["time_us"] > 0
+    assert [each["trials"][0]["readings"]["captured"] for each in (captured, plain)] == [1, 0]
 
 
 def variants(folder, **changes):

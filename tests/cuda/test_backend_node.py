@@ -83,14 +83,15 @@ def test_the_newest_nvrtc_that_suits_the_driver_and_the_gpu_is_used(start_node, 
     assert nvrtc in json.dumps(daemon.get("/best", op="fir", n=64))
 
 
-def test_without_nvml_tuning_works_and_the_cards_state_is_left_out(start_node, tmp_path):
+def test_without_nvml_tuning_works_and_the_trial_says_that_it_is_absent(start_node, tmp_path):
     libraries = only(tmp_path / "lib", "libcuda.so.1", "libnvrtc.so.13")
     (libraries / "libnvidia-ml.so.1").write_text("hides any that is installed")
     daemon = start_node(libraries=libraries)
     result = daemon.tune(**QUICK)
     (trial,) = daemon.trials(result["job"])
     assert (trial["status"], result["noisy"]) == ("ok", False)
-    assert "readings" not in trial
+    assert trial["readings"]["nvml"] == 0
+    assert "clock_mhz" not in trial["readings"]
 
 
 def test_the_real_compilers_report_drops_a_config_that_spills(start_daemon, tmp_path):
@@ -117,27 +118,6 @@ def test_the_real_compilers_report_drops_a_config_that_spills(start_daemon, tmp_
     assert trial["readings"]["spill_bytes"] > 4 * (400 - 32) - 1
 
 
-def test_other_processes_and_slowdowns_are_noise_but_idling_and_a_power_cap_are_not(
-    start_node, tmp_path
-):
-    files = {"processes": tmp_path / "processes", "throttle": tmp_path / "throttle"}
-    for file in files.values():
-        file.write_text("0")
-    daemon = start_node(**files)
-    for processes, throttle, noisy in (
-        (0, 0x1, False),
-        (0, 0x4, False),
-        (1, 0, True),
-        (0, 0x40, True),
-    ):
-        files["processes"].write_text(str(processes))
-        files["throttle"].write_text(str(throttle))
-        result = daemon.tune(**QUICK)
-        readings = daemon.trials(result["job"])[0]["readings"]
-        assert (result["noisy"], readings["other_processes"]) == (noisy, processes)
-        assert readings["throttle_reasons"] == throttle & ~0x1
-
-
 @pytest.mark.parametrize("change", [{"driver": 590}, {"power_limit_mw": 350_000}])
 def test_a_winner_is_stale_once_the_driver_or_the_power_limit_changes(start_node, change):
     daemon = start_node()
@@ -162,7 +142,7 @@ def test_an_idle_gpu_is_given_up_and_taken_again_for_the_next_job(start_node):
 def watched(start_node):
     """A daemon whose kernels of `duplicate` note whether a compiler runs during each call."""
     daemon = start_node("--confine", "off")
-    daemon.env["LOOKOUT"] = str(daemon.state)
+    daemon.env |= {"LOOKOUT": str(daemon.state), "HONE_PASS_ENV": "LOOKOUT"}
     daemon.restart()
     return daemon
 

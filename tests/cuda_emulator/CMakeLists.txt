@@ -51,6 +51,7 @@ foreach(version 12040 13000)
 endforeach()
 
 hone_stand_in(emulator_nvml libnvidia-ml.so.1 libraries/nvml.c)
+target_link_libraries(emulator_nvml PRIVATE emulator_driver)
 
 # A kernel that calls cuBLAS is linked against the toolkit's, so these take its major version.
 file(STRINGS "${HONE_EMULATOR_TOOLKIT_INCLUDE}/cublas_api.h" major REGEX "define CUBLAS_VER_MAJOR")

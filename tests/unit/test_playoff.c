@@ -20,6 +20,8 @@ struct game {
     struct entrant entrants[3];
     size_t first_in_round[3];
     size_t takes;
+    double tick_us, settle_s; /* that each sample reports */
+    double boost_s;           /* until then the first entrant is 10% faster */
     struct arena arena;
 };
 
@@ -30,8 +32,11 @@ static enum take take(void *context, size_t index, struct sample *sample, int64_
         return TAKE_FAILED;
     game->first_in_round[index] += game->takes++ % 2 == 0;
     *calls = 5;
-    *sample =
-        (struct sample){.time_us = machine_time_us(&game->machine, fabs(game->true_us[index]), 5)};
+    double boost = index == 0 && game->machine.now_s < game->boost_s ? 0.9 : 1;
+    *sample = (struct sample){
+        .time_us = machine_time_us(&game->machine, fabs(game->true_us[index]) * boost, 5),
+        .tick_us = game->tick_us,
+        .settle_s = game->settle_s};
     return TAKE_SAMPLED;
 }
 
@@ -58,6 +63,37 @@ TEST(test_200_us_beats_212_us_on_every_kind_of_machine)
             arena_free(&game.arena);
         }
     }
+}
+
+TEST(test_rounds_before_the_power_limiter_has_settled_do_not_count)
+{
+    struct game unaware = {.true_us = {212, 200}, .boost_s = 0.5};
+    struct game game = {.true_us = {212, 200}, .boost_s = 0.5, .settle_s = 0.5};
+    play(&unaware, 2, 1, 5);
+    play(&game, 2, 1, 5);
+    assert_true(entrant_beats(&unaware.entrants[0], &unaware.entrants[1]));
+    assert_true(entrant_beats(&game.entrants[1], &game.entrants[0]));
+    arena_free(&unaware.arena);
+    arena_free(&game.arena);
+}
+
+TEST(test_a_short_play_off_keeps_most_of_its_time_for_rounds_that_count)
+{
+    struct game game = {.true_us = {212, 200}, .settle_s = 0.5};
+    play(&game, 2, 1, 0.04);
+    assert_true(game.entrants[1].rounds >= 14);
+    arena_free(&game.arena);
+}
+
+TEST(test_equal_readings_give_an_interval_of_one_tick_and_no_scatter)
+{
+    struct game game = {.true_us = {4.096}, .tick_us = 1.024};
+    play(&game, 1, 1, 5);
+    struct estimate time_us = entrant_time_us(&game.entrants[0]);
+    assert_that(fabs(time_us.low - 3.584) < 1e-9 && fabs(time_us.high - 4.608) < 1e-9, "%g to %g",
+                time_us.low, time_us.high);
+    assert_true(entrant_spread(&game.entrants[0]) == 0);
+    arena_free(&game.arena);
 }
 
 TEST(test_equals_are_told_apart_no_more_often_than_chance_allows)
@@ -133,6 +169,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_200_us_beats_212_us_on_every_kind_of_machine),
+        cmocka_unit_test(test_rounds_before_the_power_limiter_has_settled_do_not_count),
+        cmocka_unit_test(test_a_short_play_off_keeps_most_of_its_time_for_rounds_that_count),
+        cmocka_unit_test(test_equal_readings_give_an_interval_of_one_tick_and_no_scatter),
         cmocka_unit_test(test_equals_are_told_apart_no_more_often_than_chance_allows),
         cmocka_unit_test(test_outliers_do_not_move_the_reported_time),
         cmocka_unit_test(test_the_order_within_a_round_changes),

@@ -5,12 +5,15 @@
 #include "tuner/cuda/driver.h"
 #include "tuner/cuda/monitor.h"
 
+enum { STAGING_BYTES = 16 << 20 };
+
 struct context {
     struct driver driver;
     struct monitor monitor;
     cuda_stream stream;
     cuda_event start, stop;
-    int l2_bytes, sm_threads;
+    void *staging; /* STAGING_BYTES of pinned memory */
+    int l2_bytes, sms, sm_threads;
 };
 
 bool context_open(struct context *context, int ordinal, struct error *error);

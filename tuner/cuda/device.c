@@ -59,7 +59,9 @@ static bool describe_worker(struct device *device, size_t ordinal, struct device
     text_format(number, sizeof number, "%zu", ordinal);
     text_format(threads, sizeof threads, "OMP_NUM_THREADS=%lld",
                 (long long)devices->items[0].facts.of[FACT_CORES]);
-    const char *argv[] = {device->host->worker_program, "cuda", number, NULL};
+    const char *unguarded = getenv("HONE_CUDA_UNGUARDED");
+    const char *argv[] = {device->host->worker_program, "cuda", number,
+                          unguarded && *unguarded ? "unguarded" : NULL, NULL};
     const char *environment[] = {
         threads,           "OMP_WAIT_POLICY=passive", "OMP_", "GOMP_", "NVIDIA_TF32_OVERRIDE",
         "CUBLAS_EMULATE_", "CUDA_LAUNCH_BLOCKING",    NULL};

@@ -1,9 +1,6 @@
 #include "tuner/cuda/mirror.h"
 
-enum {
-    ALIGNMENT_BYTES = 256, /* of every allocation, and what cuBLASLt assumes */
-    LARGE_BYTES = 64 << 20,
-};
+enum { ALIGNMENT_BYTES = 256 }; /* of every allocation, and what cuBLASLt assumes */
 
 static size_t operand_count(const struct mirror *mirror)
 {
@@ -25,13 +22,6 @@ static bool is_output(enum role role)
     return role == ROLE_OUT || role == ROLE_INOUT;
 }
 
-static void block_free(struct block *block, const struct context *context)
-{
-    if (block->address)
-        context->driver.release(block->address);
-    *block = (struct block){0};
-}
-
 static void pinned_free(struct image *image, const struct context *context)
 {
     if (image->pinned)
@@ -40,51 +30,51 @@ static void pinned_free(struct image *image, const struct context *context)
     image->pinned_bytes = 0;
 }
 
-bool block_reserve(struct block *block, const struct context *context, size_t bytes,
-                   struct error *error)
+/* The data is as far from an aligned address as the host's is. */
+static bool place(const struct mirror *mirror, struct image *image, const struct context *context,
+                  const struct buffer *buffer, struct error *error)
 {
-    if (bytes <= block->bytes && block->bytes - bytes <= bytes + LARGE_BYTES)
-        return true;
-    block_free(block, context);
-    cuda_address address = 0;
-    if (bytes > 0 && !driver_ok(&context->driver, context->driver.allocate(&address, bytes),
-                                text_bytes((double)bytes).text, error))
-        return fail_at(error, "cannot allocate on the GPU");
-    *block = (struct block){address, bytes};
-    return true;
-}
-
-/* As far from an aligned address as the host's buffer is. */
-static bool place(struct image *image, const struct context *context, const struct buffer *buffer,
-                  struct error *error)
-{
-    size_t offset = GUARD_BYTES + (uintptr_t)buffer->data % ALIGNMENT_BYTES;
-    if (!block_reserve(&image->block, context, offset + buffer->bytes + GUARD_BYTES, error))
+    image->guard_before = image->guard_after = mirror->unguarded ? 0 : GUARD_BYTES;
+    size_t offset = image->guard_before + (uintptr_t)buffer->data % ALIGNMENT_BYTES;
+    if (!block_reserve(&image->block, context, offset + buffer->bytes + image->guard_after,
+                       mirror->unguarded, error))
         return false;
     image->data = image->block.address + offset;
     return true;
 }
 
-static bool upload(const struct image *image, const struct context *context,
-                   const struct buffer *buffer, struct error *error)
+/* It starts at a whole word, which the block holds, as the block is aligned. */
+static bool take_checksum(const struct mirror *mirror, size_t index, uint64_t *checksum,
+                          struct error *error)
 {
-    return driver_ok(&context->driver,
-                     context->driver.upload(image->data - GUARD_BYTES, buffer->data - GUARD_BYTES,
-                                            buffer->bytes + 2 * GUARD_BYTES, context->stream),
-                     "cannot copy to the GPU", error);
+    cuda_address data = mirror->images[index].data;
+    size_t lead = data % sizeof(uint64_t);
+    return support_checksum(mirror->support, data - lead, lead + buffer_of(mirror, index)->bytes,
+                            checksum, error);
 }
 
-static bool update_image(struct image *image, const struct context *context,
-                         const struct argument *argument, struct error *error)
+static bool update_image(struct mirror *mirror, const struct context *context, size_t index,
+                         struct error *error)
 {
-    const struct buffer *start = &argument->start;
-    return place(image, context, &argument->buffer, error) &&
-           upload(image, context, &argument->buffer, error) &&
-           block_reserve(&image->start, context, start->bytes, error) &&
-           (start->bytes == 0 || driver_ok(&context->driver,
-                                           context->driver.upload(image->start.address, start->data,
-                                                                  start->bytes, context->stream),
-                                           "cannot copy to the GPU", error));
+    struct image *image = &mirror->images[index];
+    const struct argument *argument = &mirror->workspace->arguments[index];
+    const struct buffer *buffer = &argument->buffer;
+    enum role role = role_of(mirror, index);
+    if (!place(mirror, image, context, buffer, error) ||
+        !memory_upload(context, image->data - image->guard_before,
+                       buffer->data - image->guard_before,
+                       image->guard_before + buffer->bytes + image->guard_after, error) ||
+        !block_reserve(&image->start, context, is_output(role) ? buffer->bytes : 0, false, error))
+        return false;
+    if (role == ROLE_IN)
+        return take_checksum(mirror, index, &image->checksum, error);
+    if (role == ROLE_INOUT)
+        return memory_upload(context, image->start.address, argument->start.data, buffer->bytes,
+                             error);
+    return buffer->bytes == 0 || driver_ok(&context->driver,
+                                           context->driver.copy(image->start.address, image->data,
+                                                                buffer->bytes, context->stream),
+                                           "cannot copy on the GPU", error);
 }
 
 /* An inout buffer comes back to a place of its own, so that every call is sent the same values. */
@@ -121,8 +111,7 @@ bool mirror_update(struct mirror *mirror, const struct context *context, bool tr
     const struct workspace *workspace = mirror->workspace;
     for (size_t i = 0; mirror->generation != workspace->generation && i < operand_count(mirror);
          i++)
-        if (role_of(mirror, i) != ROLE_SCALAR &&
-            !update_image(&mirror->images[i], context, &workspace->arguments[i], error))
+        if (role_of(mirror, i) != ROLE_SCALAR && !update_image(mirror, context, i, error))
             return false;
     mirror->generation = workspace->generation;
     if (!transfers || mirror->pinned_generation == workspace->generation)
@@ -136,54 +125,65 @@ bool mirror_update(struct mirror *mirror, const struct context *context, bool tr
 
 bool mirror_reserve_work(struct mirror *mirror, const struct context *context, struct error *error)
 {
-    return place(&mirror->work, context, &mirror->workspace->work, error) ||
+    return place(mirror, &mirror->work, context, &mirror->workspace->work, error) ||
            fail_at(error, "work_bytes");
 }
 
-bool mirror_reset(const struct mirror *mirror, const struct context *context, bool again,
-                  struct error *error)
+bool mirror_reset_work(const struct mirror *mirror, const struct context *context,
+                       struct error *error)
 {
     const struct driver *driver = &context->driver;
     const struct buffer *work = &mirror->workspace->work;
-    cuda_result result = driver->fill(mirror->work.data - GUARD_BYTES, work->guard_byte,
-                                      work->bytes + 2 * GUARD_BYTES, context->stream);
+    const struct image *image = &mirror->work;
+    size_t guarded_bytes = image->guard_before + work->bytes + image->guard_after;
+    cuda_result result = 0;
+    if (guarded_bytes > 0)
+        result = driver->fill(image->data - image->guard_before, work->guard_byte, guarded_bytes,
+                              context->stream);
     if (!result && work->bytes > 0)
-        result = driver->fill(mirror->work.data, POISON_BYTE, work->bytes, context->stream);
-    bool ok = driver_ok(driver, result, "cannot fill the scratch memory", error);
-    for (size_t i = 0; ok && again && i < operand_count(mirror); i++)
-        if (is_output(role_of(mirror, i)))
-            ok = upload(&mirror->images[i], context, buffer_of(mirror, i), error);
-    return ok;
+        result = driver->fill(image->data, POISON_BYTE, work->bytes, context->stream);
+    return driver_ok(driver, result, "cannot fill the scratch memory", error);
+}
+
+static bool download(const struct image *image, const struct context *context,
+                     const struct buffer *buffer, bool with_data, struct error *error)
+{
+    size_t before = image->guard_before, after = image->guard_after;
+    if (with_data)
+        return memory_download(context, buffer->data - before, image->data - before,
+                               before + buffer->bytes + after, error);
+    return memory_download(context, buffer->data - before, image->data - before, before, error) &&
+           memory_download(context, buffer->data + buffer->bytes, image->data + buffer->bytes,
+                           after, error);
 }
 
 bool mirror_download(const struct mirror *mirror, const struct context *context,
                      struct error *error)
 {
-    const struct driver *driver = &context->driver;
-    const struct buffer *work = &mirror->workspace->work;
-    cuda_result result = driver->download(work->data - GUARD_BYTES, mirror->work.data - GUARD_BYTES,
-                                          GUARD_BYTES, context->stream);
-    if (!result)
-        result = driver->download(work->data + work->bytes, mirror->work.data + work->bytes,
-                                  GUARD_BYTES, context->stream);
-    for (size_t i = 0; !result && i < operand_count(mirror); i++) {
-        const struct buffer *buffer = buffer_of(mirror, i);
-        if (role_of(mirror, i) != ROLE_SCALAR)
-            result =
-                driver->download(buffer->data - GUARD_BYTES, mirror->images[i].data - GUARD_BYTES,
-                                 buffer->bytes + 2 * GUARD_BYTES, context->stream);
+    for (size_t i = 0; i < operand_count(mirror); i++) {
+        const struct image *image = &mirror->images[i];
+        enum role role = role_of(mirror, i);
+        uint64_t checksum = 0;
+        if (role == ROLE_SCALAR)
+            continue;
+        if (role == ROLE_IN && !take_checksum(mirror, i, &checksum, error))
+            return false;
+        bool with_data = is_output(role) || checksum != image->checksum;
+        if (!download(image, context, buffer_of(mirror, i), with_data, error))
+            return false;
     }
-    return driver_ok(driver, result ? result : driver->stream_wait(context->stream),
-                     "cannot copy from the GPU", error);
+    return download(&mirror->work, context, &mirror->workspace->work, false, error);
 }
 
-cuda_result mirror_restore(const struct mirror *mirror, const struct context *context)
+cuda_result mirror_restore(const struct mirror *mirror, const struct context *context,
+                           bool all_outputs)
 {
     cuda_result result = 0;
     for (size_t i = 0; !result && i < operand_count(mirror); i++) {
         const struct image *image = &mirror->images[i];
+        enum role role = role_of(mirror, i);
         size_t bytes = buffer_of(mirror, i)->bytes;
-        if (role_of(mirror, i) == ROLE_INOUT && bytes > 0)
+        if ((role == ROLE_INOUT || (role == ROLE_OUT && all_outputs)) && bytes > 0)
             result =
                 context->driver.copy(image->data, image->start.address, bytes, context->stream);
     }

@@ -13,7 +13,13 @@ enum reading_kind {
     READING_CLOCK_MHZ,
     READING_POWER_W,
     READING_THROTTLE_REASONS, /* NVML's bits, less the one for idle */
-    READING_OTHER_PROCESSES,
+    READING_OTHER_PROCESSES,  /* that have a context on the card */
+    READING_BUSY_PROCESSES,   /* those of them that have lately used it */
+    READING_RATED_CLOCK_MHZ,
+    READING_NVML,     /* 1 if NVML knows the card, and 0 if it is absent or does not */
+    READING_CAPTURED, /* 1 if the calls were timed as a graph, and 0 if the capture failed */
+    READING_TIMER_FLOOR_US,
+    READING_TIMER_TICK_US,
     READING_COUNT,
 };
 
@@ -25,8 +31,9 @@ struct readings {
 static inline const char *reading_name(enum reading_kind reading)
 {
     static const char *const names[READING_COUNT] = {
-        "registers", "shared_bytes", "spill_bytes",      "occupancy",
-        "clock_mhz", "power_w",      "throttle_reasons", "other_processes"};
+        "registers", "shared_bytes",     "spill_bytes",     "occupancy",      "clock_mhz",
+        "power_w",   "throttle_reasons", "other_processes", "busy_processes", "rated_clock_mhz",
+        "nvml",      "captured",         "timer_floor_us",  "timer_tick_us"};
     return names[reading];
 }
 

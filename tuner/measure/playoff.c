@@ -151,6 +151,27 @@ static bool play_round(struct playoff *playoff, size_t *order)
     return true;
 }
 
+/* Whether the device has yet to reach its steady speed. The wait takes at most a quarter of the
+ * play-off's time, and none if the request fixed the number of samples. */
+static bool is_warming_up(const struct playoff *playoff, double began_s)
+{
+    double settle_s = 0;
+    for (size_t i = 0; i < playoff->count; i++)
+        if (is_running(&playoff->entrants[i]))
+            settle_s = fmax(settle_s, playoff->entrants[i].settle_s);
+    return !playoff->sampling.samples && clock_now_s(playoff->clock) - began_s <
+                                             fmin(settle_s, (playoff->aim_at_s - began_s) / 4);
+}
+
+static void discard_rounds(struct playoff *playoff)
+{
+    for (struct entrant *each = playoff->entrants; each < playoff->entrants + playoff->count;
+         each++) {
+        each->rounds = each->disturbed_rounds = 0;
+        each->timed_s = each->wall_s = 0;
+    }
+}
+
 bool playoff_run(struct playoff *playoff, struct arena *arena, struct error *error)
 {
     bool by_hand = playoff->sampling.samples || playoff->sampling.min_time_s > 0;
@@ -163,9 +184,14 @@ bool playoff_run(struct playoff *playoff, struct arena *arena, struct error *err
         if (!playoff->entrants[i].times_us)
             return false;
     }
-    double costly_s =
-        (playoff->aim_at_s - clock_now_s(playoff->clock)) / 2 / (double)playoff->count;
+    double began_s = clock_now_s(playoff->clock);
+    double costly_s = (playoff->aim_at_s - began_s) / 2 / (double)playoff->count;
     for (size_t rounds = 1; play_round(playoff, order); rounds++) {
+        if (rounds == 1 && is_warming_up(playoff, began_s)) {
+            discard_rounds(playoff);
+            rounds = 0;
+            continue;
+        }
         /* Judging sorts every series, so in a long play-off it is not done at every round. */
         bool judged = rounds <= MOST_ROUNDS || rounds % 64 == 0 || rounds == MAX_SAMPLES ||
                       rounds == (size_t)playoff->sampling.samples;

@@ -1,5 +1,6 @@
 /* The re-timing that picks a winner. The lowest of many noisy times is biased low, so the leaders
- * of a search are timed afresh: in rounds, each once a round, in random order. */
+ * of a search are timed afresh: in rounds, each once a round, in random order. Rounds that end
+ * before the device has settled under their load do not count. */
 #ifndef HONE_PLAYOFF_H
 #define HONE_PLAYOFF_H
 

@@ -1,5 +1,6 @@
 #include "tests/cuda_emulator/driver/context.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ static struct {
 
 static _Thread_local CUcontext current;
 
-static void trace(const char *function, size_t bytes)
+void context_trace(const char *function, size_t bytes)
 {
     const char *path = getenv("HONE_EMULATOR_TRACE");
     FILE *file = path ? fopen(path, "ae") : NULL;
@@ -30,7 +31,7 @@ static void trace(const char *function, size_t bytes)
 
 CUresult device_enter(const char *function, CUdevice device)
 {
-    trace(function, 0);
+    context_trace(function, 0);
     if (driver.initialised_in != getpid())
         return CUDA_ERROR_NOT_INITIALIZED;
     return device >= 0 && device < setting_device_count() ? CUDA_SUCCESS
@@ -39,7 +40,7 @@ CUresult device_enter(const char *function, CUdevice device)
 
 CUresult context_enter(const char *function, size_t bytes)
 {
-    trace(function, bytes);
+    context_trace(function, bytes);
     if (driver.initialised_in != getpid())
         return CUDA_ERROR_NOT_INITIALIZED;
     if (!current)
@@ -68,10 +69,14 @@ bool context_is_dead(void)
 
 CUresult cuInit(unsigned Flags)
 {
-    trace(__func__, 0);
+    context_trace(__func__, 0);
     if (Flags != 0)
         return CUDA_ERROR_INVALID_VALUE;
-    if (setting_device_count() < 1)
+    const char *device_file = getenv("HONE_EMULATOR_DEVICE_FILE");
+    int file = device_file ? open(device_file, O_RDWR | O_CLOEXEC) : -1;
+    if (file >= 0)
+        close(file);
+    if (setting_device_count() < 1 || (device_file && file < 0))
         return CUDA_ERROR_NO_DEVICE;
     driver.initialised_in = driver.initialised_in ? driver.initialised_in : getpid();
     return driver.initialised_in == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
@@ -106,6 +111,12 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
 {
     REQUIRE(device_enter(__func__, 0));
     current = ctx;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+    *pctx = current;
     return CUDA_SUCCESS;
 }
 

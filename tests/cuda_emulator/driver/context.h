@@ -20,6 +20,9 @@ CUresult device_enter(const char *function, CUdevice device);
 CUresult context_enter(const char *function, size_t bytes);
 
 /* NULL if the thread has none. */
+/* Adds a line to the trace, if there is one. */
+void context_trace(const char *function, size_t bytes);
+
 CUcontext context_current(void);
 
 /* From now on every call that needs a context gives this code, whose string is the message. */

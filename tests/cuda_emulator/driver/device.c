@@ -32,7 +32,9 @@ int device_attribute(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return (int)setting("SMS", 4);
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
-        return 256 << 10;
+        return (int)setting("L2_BYTES", 4096);
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
+        return 1980000;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
         return (int)setting("CAPABILITY", 90) / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:

@@ -128,7 +128,9 @@ static uint64_t run_launch(void *task)
     grid.parameters = parameters;
     grid.image = module->image;
     grid.static_shared = module_static_shared(module);
-    return machine_run(&grid);
+    uint64_t took_ns = machine_run(&grid);
+    context_trace(entry->name, took_ns);
+    return took_ns;
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,

@@ -153,6 +153,9 @@ static CUresult start_transfer(const char *function, struct transfer transfer, C
     REQUIRE(context_enter(function, transfer.bytes));
     if (!is_in_bounds(&transfer))
         return CUDA_ERROR_INVALID_VALUE;
+    if (transfer.from &&
+        !(memory_holds(transfer.from, transfer.bytes) && memory_holds(transfer.to, transfer.bytes)))
+        context_trace("pageable", transfer.bytes);
     return stream_enqueue(stream, run_transfer, &transfer, sizeof transfer);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tests/cuda_emulator/driver/memory.h"
+#include "tests/cuda_emulator/settings.h"
 
 enum { START_NS = 5000 }; /* of any piece of work */
 
@@ -90,7 +91,8 @@ static uint64_t stamp_event(void *task)
 {
     CUevent event = *(CUevent *)task;
     event->state = RECORDED;
-    event->at_ns = device.now_ns;
+    uint64_t tick_ns = (uint64_t)setting("TICK_NS", 1);
+    event->at_ns = device.now_ns / tick_ns * tick_ns;
     return 0;
 }
 
@@ -176,7 +178,7 @@ CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
 {
     (void)mode;
     REQUIRE(context_enter(__func__, 0));
-    if (is_legacy(hStream))
+    if (is_legacy(hStream) || setting("NO_CAPTURE", 0))
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (device.capturing)
         return CUDA_ERROR_ILLEGAL_STATE;

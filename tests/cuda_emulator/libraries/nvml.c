@@ -1,4 +1,5 @@
 /* Stands in for libnvidia-ml. A toolkit may lack nvml.h, so the types are spelt out. */
+#include <cuda.h>
 #include <stdbool.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@ enum status {
     SUCCESS = 0,
     UNINITIALIZED = 1,
     INVALID_ARGUMENT = 2,
+    NOT_SUPPORTED = 3,
     NOT_FOUND = 6,
     INSUFFICIENT_SIZE = 7,
 };
@@ -18,6 +20,12 @@ struct process {
     unsigned pid;
     unsigned long long used_bytes;
     unsigned gpu_instance, compute_instance;
+};
+
+struct utilization {
+    unsigned pid;
+    unsigned long long at_us;
+    unsigned sm, memory, encoder, decoder;
 };
 
 static bool initialised;
@@ -81,13 +89,40 @@ enum status nvmlDeviceGetCurrentClocksEventReasons(const char *device, unsigned 
     return check(device);
 }
 
-/* The caller is taken to hold a context. Its pid is given as another namespace would know it. */
-enum status nvmlDeviceGetComputeRunningProcesses_v3(const char *device, unsigned *count,
+/* Pids are given as another namespace would know them. */
+static unsigned own_pid(void)
+{
+    return (unsigned)getpid() + 1000;
+}
+
+static unsigned other_pid(unsigned index)
+{
+    return own_pid() + 1 + index;
+}
+
+enum status nvmlDeviceGetComputeRunningProcesses_v2(const char *device, unsigned *count,
                                                     struct process *processes)
 {
-    unsigned room = *count;
-    *count = 1 + (unsigned)setting("PROCESSES", 0);
+    CUcontext context = NULL;
+    cuCtxGetCurrent(&context);
+    unsigned room = *count, others = (unsigned)setting("PROCESSES", 0);
+    *count = others + (context != NULL);
     for (unsigned i = 0; *count <= room && i < *count; i++)
-        processes[i] = (struct process){(unsigned)getpid() + 1000 + i, 1 << 20, ~0U, ~0U};
+        processes[i] = (struct process){i < others ? other_pid(i) : own_pid(), 1 << 20, ~0U, ~0U};
+    return *count <= room ? check(device) : INSUFFICIENT_SIZE;
+}
+
+/* The caller is always among the busy. */
+enum status nvmlDeviceGetProcessUtilization(const char *device, struct utilization *samples,
+                                            unsigned *count, unsigned long long since_us)
+{
+    long others = setting("BUSY_PROCESSES", 0);
+    if (others < 0)
+        return NOT_SUPPORTED;
+    unsigned room = *count;
+    *count = (unsigned)others + 1;
+    for (unsigned i = 0; *count <= room && i < *count; i++)
+        samples[i] =
+            (struct utilization){i < others ? other_pid(i) : own_pid(), since_us + 1, .sm = 40};
     return *count <= room ? check(device) : INSUFFICIENT_SIZE;
 }

@@ -69,6 +69,14 @@ extern "C" __global__ void misbehave(long n, T *x, T *y, char *work, long fault)
         work[16] = 0;
     if (fault == 6)
         y[n - 1] = (T)100.0f;
+    if (fault == 8)
+        x[n + 2] = x[0];
+    if (fault == 9)
+        x[n + 3] = x[0];
+    if (fault == 10)
+        x[-1] = x[0];
+    if (fault == 11)
+        *work = *(volatile char *)(x + n + 3);
     while (fault == 7 && *(volatile char *)work == *(volatile char *)work)
         continue;
 }
