@@ -14,6 +14,7 @@
 #include "daemon/token.h"
 #include "daemon/winners/atlas.h"
 #include "tuner/base/file.h"
+#include "tuner/device/dependencies.h"
 
 /* What the editions share. */
 struct premises {
@@ -78,6 +79,7 @@ static bool set_up_host(const struct node *node, struct error *error)
     if (!node_own_path(host->worker_program, "libexec/hone/hone-worker", error) ||
         !node_own_path(host->cuda_program, "libexec/hone/hone-cuda", error) ||
         !cache_open(builder->cache, node->state, node->settings->max_cache_bytes, error) ||
+        !(host->dependencies = dependency_cache_create(error)) ||
         !devices_find(node->devices, host, error))
         return false;
     allotment_keep_gpus(&node->settings->gpus, node->devices);
@@ -123,6 +125,7 @@ void node_close(struct node *node)
     metrics_free(node->metrics);
     shelf_close(node->shelf);
     devices_free(node->devices);
+    dependency_cache_free(premises->host.dependencies);
     confinement_free(&premises->host.confinement);
     catalog_free(node->catalog);
     if (premises->lock_fd > 0)

@@ -111,9 +111,8 @@ static void put_knob(cJSON *knobs, const struct knob *knob, const struct device 
 cJSON *kernel_to_json(const struct kernel *kernel, const struct devices *devices)
 {
     struct error why;
-    struct provenance provenance;
     const struct device *device = devices_named(devices, device_kind_names[kernel->device], &why);
-    bool available = device && device_provenance(device, kernel, &provenance, &why);
+    bool available = device && device_can_run(device, kernel, &why);
     cJSON *object = cJSON_CreateObject();
     json_put_string(object, "name", kernel->name);
     json_put_string(object, "description", kernel->description);

@@ -21,7 +21,7 @@ const struct route routes[] = {
     {"GET", "/export", get_export, KEYS(NULL), ROUTE_SLOW},
     {"POST", "/import", post_import, KEYS(NULL), ROUTE_TOKEN | ROUTE_LARGE_BODY | ROUTE_SLOW},
     {"GET", "/changes", get_changes, KEYS("after", "devices", NULL), 0},
-    {"GET", "/provenance", get_provenance, KEYS(NULL), 0},
+    {"GET", "/provenance", get_provenance, KEYS(NULL), ROUTE_SLOW},
     {"GET", "/devices", get_devices, KEYS(NULL), 0},
     {"GET", "/ops", get_ops, KEYS(NULL), 0},
     {"GET", "/kernels", get_kernels, KEYS("op", NULL), 0},

@@ -223,10 +223,9 @@ size_t selection_for(const struct selection *selection, const struct device *dev
     size_t count = 0;
     for (size_t i = 0; i < selection->count; i++) {
         const struct kernel *kernel = selection->kernels[i];
-        struct provenance provenance;
         struct error ignored;
         if (kernel->device == device->type->kind && kernel->dtypes >> dtype & 1 &&
-            (selection->named || device_provenance(device, kernel, &provenance, &ignored)))
+            (selection->named || device_can_run(device, kernel, &ignored)))
             kernels[count++] = kernel;
     }
     return count;

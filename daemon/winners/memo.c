@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "tuner/device/dependencies.h"
+
 enum { BUCKETS = 1 << 15, MAX_BYTES = 32 << 20 };
 
 static const double library_check_s = 1;
@@ -77,33 +79,12 @@ void memo_free(struct memo *memo)
     free(memo);
 }
 
-/* The only part of a kernel's provenance that can change while honed runs. */
-static uint64_t hash_libraries(const struct node *node)
-{
-    uint64_t hash = 0;
-    const struct devices *devices = node->devices;
-    for (const struct device *device = devices->items; device < devices->items + devices->count;
-         device++) {
-        if (device > devices->items && device[-1].type == device->type)
-            continue;
-        for (size_t i = 0; i < node->catalog->kernel_count; i++) {
-            const struct kernel *kernel = node->catalog->kernels[i];
-            struct provenance now;
-            struct error ignored;
-            if (*kernel->link && kernel->device == device->type->kind &&
-                device_provenance(device, kernel, &now, &ignored))
-                hash = XXH3_64bits_withSeed(now.libraries, strlen(now.libraries), hash);
-        }
-    }
-    return hash;
-}
-
 struct stamp memo_stamp(struct memo *memo, const struct node *node)
 {
     double now_s = clock_monotonic_s(), due_s = memo->libraries_due_s;
     if (now_s >= due_s &&
         atomic_compare_exchange_strong(&memo->libraries_due_s, &due_s, now_s + library_check_s))
-        memo->libraries = hash_libraries(node);
+        memo->libraries = dependency_cache_revision(node->host->dependencies);
     return (struct stamp){store_revision(node->store), node->edition, memo->libraries};
 }
 

@@ -5,16 +5,9 @@
 #include "daemon/wire.h"
 #include "tests/fuzz/fuzz.h"
 
-static bool can_run(const struct device *device, const struct kernel *kernel,
-                    struct provenance *provenance, struct error *error)
-{
-    (void)device, (void)kernel, (void)provenance, (void)error;
-    return true;
-}
-
 static const struct node *node_with_gpu(void)
 {
-    static const struct device_type gpu = {.kind = DEVICE_CUDA, .provenance = can_run};
+    static const struct device_type gpu = {.kind = DEVICE_CUDA};
     struct node *node = fuzz_node();
     node->devices->count = 2;
     node->devices->items[1] = (struct device){

@@ -1,12 +1,13 @@
 #include "tuner/build/compiler.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "tuner/base/process.h"
 #include "tuner/build/glue.h"
+#include "tuner/build/inputs.h"
+#include "tuner/confine/flags.h"
 
 enum { MAX_MACRO_BYTES = 1 << 16 };
 
@@ -42,11 +43,24 @@ static const struct {
     {"", 16, 16},
 };
 
+/* With -v the compiler lists them, also those of CPATH, each on a line that begins with a space. */
+static void read_header_folders(struct compiler *compiler, const char *output)
+{
+    const char *line = strstr(output, "<...> search starts here:");
+    while (line && (line = strstr(line, "\n ")) && line < strstr(output, "\nEnd of search list.")) {
+        char folder[PATH_MAX];
+        line += strlen("\n ");
+        text_format(folder, sizeof folder, "%.*s", (int)strcspn(line, "\n"), line);
+        if (!flags_operand(folder, "/usr/include") && !strstr(folder, "/lib/gcc/"))
+            text_append(compiler->header_folders, sizeof compiler->header_folders, "%s:", folder);
+    }
+}
+
 static bool probe_target(struct compiler *compiler, struct error *error)
 {
     char macros[MAX_MACRO_BYTES];
     const char *argv[] = {
-        compiler->program, "-march=native", "-dM", "-E", "-xc", "/dev/null", NULL};
+        compiler->program, "-march=native", "-dM", "-E", "-v", "-xc", "/dev/null", NULL};
     if (!process_capture(argv, macros, sizeof macros, error))
         return false;
     if (strstr(macros, "#define __clang__ "))
@@ -59,7 +73,12 @@ static bool probe_target(struct compiler *compiler, struct error *error)
     compiler->simd_bytes = simd_sets[set].bytes;
     compiler->simd_registers = simd_sets[set].registers;
     digest_add(&compiler->target, compiler->version);
-    digest_add(&compiler->target, macros);
+    read_header_folders(compiler, macros);
+    digest_add(&compiler->target, compiler->header_folders);
+    /* The rest of what -v prints may have the names of temporary files. */
+    for (char *rest = macros, *line; (line = strsep(&rest, "\n"));)
+        if (source_directive(line, "define"))
+            digest_add(&compiler->target, line);
     return true;
 }
 
@@ -119,76 +138,79 @@ bool compiler_probe(struct compiler *compiler, const char *program, struct error
     output[strcspn(output, "\n")] = '\0';
     text_format(compiler->version, sizeof compiler->version, "gcc%s",
                 output + strcspn(output, " "));
-    return probe_target(compiler, error) && probe_library_folders(compiler, error);
+    if (!probe_target(compiler, error) || !probe_library_folders(compiler, error))
+        return false;
+    digest_add(&compiler->target, compiler->library_folders);
+    return true;
 }
 
-static bool describe_library(const char *folder, size_t folder_length, const char *name,
-                             char *versions)
+static bool has_library(const char *folder, size_t folder_length, const char *name,
+                        char paths[LIBRARY_FORMS][PATH_MAX])
 {
-    static const char *const forms[][2] = {{"lib", ".so"}, {"lib", ".a"}, {"", ""}};
+    static const char *const endings[LIBRARY_FORMS] = {".so", ".a"};
     bool is_file_name = name[0] == ':'; /* as in -l:libfoo.so.1 */
-    for (size_t form = is_file_name ? 2 : 0; form < (is_file_name ? 3U : 2U); form++) {
-        char path[PATH_MAX], real[PATH_MAX], day[16];
-        struct stat status;
-        text_format(path, sizeof path, "%.*s/%s%s%s", (int)folder_length, folder, forms[form][0],
-                    name + is_file_name, forms[form][1]);
-        if (stat(path, &status) != 0 || !realpath(path, real))
-            continue;
-        strftime(day, sizeof day, "%F", gmtime_r(&status.st_mtime, &(struct tm){0}));
-        text_append(versions, VERSION_SIZE, "%s%s (%s, %lld bytes)", *versions ? ", " : "",
-                    basename(real), day, (long long)status.st_size);
-        return true;
+    for (size_t form = 0; form < LIBRARY_FORMS; form++) {
+        text_format(paths[form], PATH_MAX, "%.*s/%s%s%s", (int)folder_length, folder,
+                    is_file_name ? "" : "lib", name + is_file_name,
+                    is_file_name ? "" : endings[form]);
+        if ((is_file_name && form > 0) || access(paths[form], F_OK) != 0)
+            paths[form][0] = '\0';
     }
-    return false;
+    return *paths[0] || *paths[1];
 }
 
-static bool find_library(const struct compiler *compiler, const char *const *flags,
-                         const char *name, char *versions)
+bool compiler_find_library(const struct compiler *compiler, const struct kernel *kernel,
+                           const char *const *more_flags, const char *name,
+                           char paths[LIBRARY_FORMS][PATH_MAX])
 {
-    for (const char *const *flag = flags; *flag; flag++)
-        if (strncmp(*flag, "-L", 2) == 0 &&
-            describe_library(*flag + 2, strlen(*flag + 2), name, versions))
-            return true;
+    const char *const *const lists[] = {kernel->flags, more_flags};
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        for (const char *const *flag = lists[i]; flag && *flag; flag++) {
+            const char *folder = flags_operand(*flag, "-L");
+            if (folder && has_library(folder, strlen(folder), name, paths))
+                return true;
+        }
     for (const char *folder = compiler->library_folders; *folder; folder += *folder == ':') {
         size_t length = strcspn(folder, ":");
-        if (describe_library(folder, length, name, versions))
+        if (has_library(folder, length, name, paths))
             return true;
         folder += length;
     }
     return false;
 }
 
-bool compiler_libraries(const struct compiler *compiler, const struct kernel *kernel,
-                        const char *const *flags, char *versions, struct error *error)
-{
-    versions[0] = '\0';
-    for (const char **name = kernel->link; *name; name++)
-        if (!find_library(compiler, flags, *name, versions) && kernel->library)
-            return fail(error, ERROR_UNAVAILABLE, NULL,
-                        "the library %s is not installed, or its development package is not",
-                        *name);
-    return true;
-}
-
 static size_t count_of(const char *const *texts)
 {
     size_t count = 0;
-    while (texts[count])
+    while (texts && texts[count])
         count++;
     return count;
 }
 
-static bool set_command(const struct compiler *compiler, const char *const *flags,
-                        const char *const *link, struct unit *unit, struct error *error)
+/* `kernel` is NULL for an op's own code. A unit that is only linked keeps every library, though it
+ * uses none. */
+static bool set_command(const struct compiler *compiler, const struct kernel *kernel,
+                        const char *const *more_flags, bool is_only_linked, struct unit *unit,
+                        struct error *error)
 {
-    size_t count = LENGTH(common_flags) + count_of(flags) + 2 * count_of(link) + 3;
-    const char **word = unit->argv = arena_array(&unit->arena, count, sizeof *word, error);
+    const char *const *flags = kernel ? kernel->flags : NULL;
+    const char *const *link = kernel ? kernel->link : NULL;
+    size_t count =
+        LENGTH(common_flags) + count_of(flags) + count_of(more_flags) + 2 * count_of(link);
+    const char **word = unit->argv = arena_array(&unit->arena, count + 4, sizeof *word, error);
     if (!word)
         return false;
     *word++ = compiler->program;
     word = mempcpy(word, common_flags, sizeof common_flags);
-    word = mempcpy(word, flags, count_of(flags) * sizeof *flags);
-    for (; *link; link++) {
+    if (is_only_linked)
+        *word++ = "-Wl,--no-as-needed";
+    for (; flags && *flags; flags++)
+        if (!is_only_linked ||
+            (flags_is_for_linker(*flags) && strcmp(*flags, "-Wl,--as-needed") != 0))
+            *word++ = *flags;
+    while (more_flags && *more_flags)
+        *word++ = *more_flags++;
+    for (; link && *link; link++) {
         *word++ = "-l";
         *word++ = *link;
     }
@@ -200,22 +222,30 @@ static bool set_command(const struct compiler *compiler, const char *const *flag
 }
 
 bool compiler_kernel_unit(const struct compiler *compiler, const struct candidate *candidate,
-                          const struct problem *problem, const char *const *flags,
+                          const struct problem *problem, const char *const *more_flags,
                           struct unit *unit, struct error *error)
 {
-    const struct kernel *kernel = candidate->kernel;
-    char versions[VERSION_SIZE];
     *unit = (struct unit){.text = glue_kernel(candidate, problem, error)};
-    if (!unit->text || !compiler_libraries(compiler, kernel, flags, versions, error))
-        return false;
-    digest_add(&unit->key, versions);
-    return set_command(compiler, flags, kernel->link, unit, error);
+    return unit->text && set_command(compiler, candidate->kernel, more_flags, false, unit, error);
+}
+
+bool compiler_empty_unit(const struct compiler *compiler, const struct kernel *kernel,
+                         const char *const *more_flags, struct unit *unit, struct error *error)
+{
+    *unit = (struct unit){.text = allocated(strdup("typedef int nothing;\n"), error)};
+    const char *name = NULL;
+    for (size_t i = 0; (name = kernel_library(kernel, i)); i++) {
+        char paths[LIBRARY_FORMS][PATH_MAX], stamp[32];
+        compiler_find_library(compiler, kernel, more_flags, name, paths);
+        text_format(stamp, sizeof stamp, "%" PRIx64, input_stamp(paths[0]));
+        digest_add(&unit->key, stamp); /* Another file may have another soname. */
+    }
+    return unit->text && set_command(compiler, kernel, more_flags, true, unit, error);
 }
 
 bool compiler_op_unit(const struct compiler *compiler, const struct problem *problem,
                       struct unit *unit, struct error *error)
 {
-    static const char *const none[] = {NULL};
     *unit = (struct unit){.text = glue_op(problem, error)};
-    return unit->text && set_command(compiler, none, none, unit, error);
+    return unit->text && set_command(compiler, NULL, NULL, false, unit, error);
 }

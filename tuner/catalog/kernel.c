@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "tuner/confine/flags.h"
+
 _Static_assert(FACT_COUNT + SLOT_DIMS + MAX_DIMS + MAX_OPTIONS + MAX_KNOBS <= MAX_VARIABLES,
                "a scope must hold all that a kernel sees");
 
@@ -10,6 +12,19 @@ const struct knob *kernel_knob(const struct kernel *kernel, const char *name)
     for (size_t i = 0; i < kernel->knob_count; i++)
         if (strcmp(kernel->knobs[i].name, name) == 0)
             return &kernel->knobs[i];
+    return NULL;
+}
+
+const char *kernel_library(const struct kernel *kernel, size_t index)
+{
+    if (kernel->launches.count > 0)
+        return NULL; /* NVRTC links nothing. */
+    for (const char **flag = kernel->flags; *flag; flag++)
+        if (flags_operand(*flag, "-l") && index-- == 0)
+            return flags_operand(*flag, "-l");
+    for (const char **name = kernel->link; *name; name++)
+        if (index-- == 0)
+            return *name;
     return NULL;
 }
 

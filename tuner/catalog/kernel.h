@@ -61,6 +61,9 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
 /* NULL if it has no such knob. */
 const struct knob *kernel_knob(const struct kernel *kernel, const char *name);
 
+/* One of the libraries that it links, by `link` or by -l in its flags; NULL past the last. */
+const char *kernel_library(const struct kernel *kernel, size_t index);
+
 /* A kernel's expressions see the device's facts, the problem's variables, and then its knobs. */
 static inline size_t kernel_knob_slot(const struct kernel *kernel, size_t knob)
 {

@@ -150,6 +150,11 @@ const char *flags_operand(const char *flag, const char *option)
     return strncmp(flag, option, strlen(option)) == 0 ? flag + strlen(option) : NULL;
 }
 
+bool flags_is_for_linker(const char *flag)
+{
+    return flags_operand(flag, "-L") || flags_operand(flag, "-l") || flags_operand(flag, "-Wl,");
+}
+
 /* `advice` follows the first word that has none of the forms. */
 static bool check(const char *const *words, const char *const *forms, const char *field,
                   const char *advice, struct error *error)

@@ -18,4 +18,6 @@ bool flags_join(const char **flags, struct arena *arena, struct error *error);
 /* What follows `option` in a joined flag; NULL if the flag is another. */
 const char *flags_operand(const char *flag, const char *option);
 
+bool flags_is_for_linker(const char *flag);
+
 #endif

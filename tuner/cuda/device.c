@@ -105,6 +105,7 @@ static bool add_gpu(const struct host *host, struct devices *devices, const stru
     device->facts.of[FACT_SHARED_BYTES] = gpu->limits.block_shared_bytes;
     device->facts.of[FACT_COMPUTE_CAPABILITY] = gpu_compute_capability(&gpu->limits);
     if (!describe_worker(device, ordinal, devices, error) ||
+        !cuda_set_flags(device, &devices->arena, error) ||
         !list_folders(device, &gpu->toolkit, &devices->arena, error))
         return false;
     devices->count++;

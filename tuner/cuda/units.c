@@ -74,44 +74,33 @@ static bool set_nvrtc_command(const struct device *device, const char *const *fl
     return true;
 }
 
-/* The kernel's flags, and after them the toolkit's. The stubs are there to link against the driver.
- * A RUNPATH, unlike an RPATH, gives way to LD_LIBRARY_PATH. */
-static const char **host_flags(const struct toolkit *toolkit, const struct kernel *kernel,
-                               struct arena *arena, struct error *error)
+/* The stubs are there to link against the driver. A RUNPATH, unlike an RPATH, gives way to
+ * LD_LIBRARY_PATH. */
+bool cuda_set_flags(struct device *device, struct arena *arena, struct error *error)
 {
+    const struct toolkit *toolkit = &((const struct gpu *)device->details)->toolkit;
     const char *const parts[][3] = {
         {"-I", toolkit->headers, ""},
         {"-L", toolkit->libraries, ""},
         {"-L", toolkit->libraries, "/stubs"},
         {"-Wl,--enable-new-dtags,-rpath,", toolkit->libraries, ""},
     };
-    size_t count = count_of(kernel->flags);
-    const char **flags = arena_array(arena, count + LENGTH(parts) + 1, sizeof *flags, error);
-    if (flags)
-        memcpy(flags, kernel->flags, count * sizeof *flags);
+    const char **flags = arena_array(arena, LENGTH(parts) + 1, sizeof *flags, error);
     for (size_t i = 0; flags && *toolkit->headers && i < LENGTH(parts); i++)
-        if (!(flags[count++] = joined(arena, parts[i][0], parts[i][1], parts[i][2], error)))
-            return NULL;
-    return flags;
+        if (!(flags[i] = joined(arena, parts[i][0], parts[i][1], parts[i][2], error)))
+            return false;
+    return (device->flags = flags) != NULL;
 }
 
 bool cuda_unit(const struct device *device, const struct candidate *candidate,
                const struct problem *problem, struct unit *unit, struct error *error)
 {
-    const struct gpu *gpu = device->details;
     if (candidate->kernel->launches.count > 0) {
         *unit = (struct unit){.text = glue_cubin(candidate, problem, error)};
         return unit->text && set_nvrtc_command(device, candidate->kernel->flags, unit, error);
     }
-    struct arena arena = {0};
-    const char **flags = host_flags(&gpu->toolkit, candidate->kernel, &arena, error);
-    *unit = (struct unit){0};
-    bool ok = flags &&
-              compiler_kernel_unit(&device->host->compiler, candidate, problem, flags, unit, error);
-    for (const char **word = unit->argv; ok && *word; word++) /* the flags must last as it does */
-        ok = (*word = arena_text(&unit->arena, *word, error)) != NULL;
-    arena_free(&arena);
-    return ok;
+    return compiler_kernel_unit(&device->host->compiler, candidate, problem, device->flags, unit,
+                                error);
 }
 
 bool cuda_support_unit(const struct device *device, struct unit *unit, struct error *error)
@@ -120,8 +109,8 @@ bool cuda_support_unit(const struct device *device, struct unit *unit, struct er
     return unit->text && set_nvrtc_command(device, (const char *[]){NULL}, unit, error);
 }
 
-bool cuda_provenance(const struct device *device, const struct kernel *kernel,
-                     struct provenance *provenance, struct error *error)
+void cuda_provenance(const struct device *device, const struct kernel *kernel,
+                     struct provenance *provenance)
 {
     const struct gpu *gpu = device->details;
     const struct compiler *compiler = &device->host->compiler;
@@ -129,11 +118,4 @@ bool cuda_provenance(const struct device *device, const struct kernel *kernel,
     text_copy(provenance->driver, sizeof provenance->driver, gpu->driver);
     text_copy(provenance->compiler, sizeof provenance->compiler,
               is_cubin ? gpu->toolkit.nvrtc_version : compiler->version);
-    if (is_cubin)
-        return true;
-    struct arena arena = {0};
-    const char **flags = host_flags(&gpu->toolkit, kernel, &arena, error);
-    bool ok = flags && compiler_libraries(compiler, kernel, flags, provenance->libraries, error);
-    arena_free(&arena);
-    return ok;
 }

@@ -10,7 +10,10 @@
 bool cuda_unit(const struct device *device, const struct candidate *candidate,
                const struct problem *problem, struct unit *unit, struct error *error);
 bool cuda_support_unit(const struct device *device, struct unit *unit, struct error *error);
-bool cuda_provenance(const struct device *device, const struct kernel *kernel,
-                     struct provenance *provenance, struct error *error);
+void cuda_provenance(const struct device *device, const struct kernel *kernel,
+                     struct provenance *provenance);
+
+/* Gives a device that has its details the toolkit's flags for the host's compiler. */
+bool cuda_set_flags(struct device *device, struct arena *arena, struct error *error);
 
 #endif

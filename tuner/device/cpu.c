@@ -136,16 +136,14 @@ static bool cpu_find(const struct host *host, struct devices *devices, struct er
 static bool cpu_unit(const struct device *device, const struct candidate *candidate,
                      const struct problem *problem, struct unit *unit, struct error *error)
 {
-    return compiler_kernel_unit(&device->host->compiler, candidate, problem,
-                                candidate->kernel->flags, unit, error);
+    return compiler_kernel_unit(&device->host->compiler, candidate, problem, NULL, unit, error);
 }
 
-static bool cpu_provenance(const struct device *device, const struct kernel *kernel,
-                           struct provenance *provenance, struct error *error)
+static void cpu_provenance(const struct device *device, const struct kernel *kernel,
+                           struct provenance *provenance)
 {
-    const struct compiler *compiler = &device->host->compiler;
-    text_copy(provenance->compiler, sizeof provenance->compiler, compiler->version);
-    return compiler_libraries(compiler, kernel, kernel->flags, provenance->libraries, error);
+    (void)kernel;
+    text_copy(provenance->compiler, sizeof provenance->compiler, device->host->compiler.version);
 }
 
 const struct device_type cpu_device_type = {.kind = DEVICE_CPU,

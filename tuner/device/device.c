@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "tuner/base/spelling.h"
+#include "tuner/device/dependencies.h"
 
 static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
     [DEVICE_CPU] = &cpu_device_type,
@@ -149,19 +150,49 @@ struct facts device_facts(const struct device *device, const struct conditions *
 bool device_unit(const struct device *device, const struct candidate *candidate,
                  const struct problem *problem, struct unit *unit, struct error *error)
 {
-    return candidate ? device->type->unit(device, candidate, problem, unit, error)
-                     : compiler_op_unit(&device->host->compiler, problem, unit, error);
+    const struct kernel *kernel = candidate ? candidate->kernel : NULL;
+    struct dependencies dependencies;
+    *unit = (struct unit){0};
+    if ((kernel && !device_can_run(device, kernel, error)) ||
+        !dependencies_find(&dependencies, device, problem->op, kernel, error) ||
+        !(candidate ? device->type->unit(device, candidate, problem, unit, error)
+                    : compiler_op_unit(&device->host->compiler, problem, unit, error)))
+        return false;
+    digest_add(&unit->key, dependencies.headers.hex);
+    digest_add(&unit->key, dependencies.libraries.description);
+    return true;
+}
+
+bool device_can_run(const struct device *device, const struct kernel *kernel, struct error *error)
+{
+    if (kernel->device != device->type->kind)
+        return fail(error, ERROR_UNAVAILABLE, NULL, "%s is a %s kernel, and cannot run on %s",
+                    kernel->name, device_kind_names[kernel->device], device->name);
+    char paths[LIBRARY_FORMS][PATH_MAX];
+    const char *name = NULL;
+    for (size_t i = 0; kernel->library && (name = kernel_library(kernel, i)); i++)
+        if (!compiler_find_library(&device->host->compiler, kernel, device->flags, name, paths))
+            return fail(error, ERROR_UNAVAILABLE, NULL,
+                        "the library %s is not installed, or its development package is not", name);
+    return true;
 }
 
 bool device_provenance(const struct device *device, const struct kernel *kernel,
                        struct provenance *provenance, struct error *error)
 {
-    *provenance = (struct provenance){.checks = CHECKS_VERSION};
-    text_copy(provenance->source, sizeof provenance->source, kernel->digest.hex);
-    if (kernel->device != device->type->kind)
-        return fail(error, ERROR_UNAVAILABLE, NULL, "%s is a %s kernel, and cannot run on %s",
-                    kernel->name, device_kind_names[kernel->device], device->name);
-    return device->type->provenance(device, kernel, provenance, error);
+    struct dependencies own, of_op;
+    struct digest source = kernel->digest;
+    *provenance = (struct provenance){0};
+    if (!device_can_run(device, kernel, error) ||
+        !dependencies_find(&own, device, kernel->op, kernel, error) ||
+        !dependencies_find(&of_op, device, kernel->op, NULL, error))
+        return false;
+    if (*own.headers.hex || *of_op.headers.hex)
+        digest_add_all(&source, (const char *const[]){own.headers.hex, of_op.headers.hex, NULL});
+    text_copy(provenance->source, sizeof provenance->source, source.hex);
+    text_copy(provenance->libraries, sizeof provenance->libraries, own.libraries.description);
+    device->type->provenance(device, kernel, provenance);
+    return true;
 }
 
 const char *provenance_change(const struct provenance *then, const struct provenance *now)

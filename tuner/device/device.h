@@ -18,6 +18,7 @@ struct host {
     char cuda_program[PATH_MAX];
     struct compiler compiler; /* of ops' checks on every device, and of kernels on the CPU */
     struct builder builder;
+    struct dependency_cache *dependencies;
     struct gate *gate;
     size_t kernel_memory_bytes; /* what a worker may take up beside the problems' buffers */
     bool confined;
@@ -27,7 +28,7 @@ struct host {
 
 /* What a time was measured with, beside the device. If it changes, the time is stale. */
 struct provenance {
-    char source[DIGEST_SIZE];
+    char source[DIGEST_SIZE]; /* of the kernel and its op, with their headers */
     char compiler[VERSION_SIZE];
     char libraries[VERSION_SIZE];
     char driver[VERSION_SIZE]; /* with the settings that bound the speed, such as a power limit */
@@ -42,6 +43,7 @@ struct device {
     char identity[160]; /* the model and its size: devices that are alike in it share winners */
     struct facts facts;
     size_t memory_bytes;
+    const char *const *flags; /* that the host's compiler gets after a kernel's; may be NULL */
     const char *const *worker_argv;
     const char *const *worker_environment;
     size_t worker_file_bytes; /* 0 for the usual limit */
@@ -74,9 +76,9 @@ struct device_type {
     /* May be NULL. The kernels that the back end itself runs on the device, as `unit` gives them.
      */
     bool (*support_unit)(const struct device *device, struct unit *unit, struct error *error);
-    /* Fills in all but `source`. Fails, with the reason, if the kernel cannot run here. */
-    bool (*provenance)(const struct device *device, const struct kernel *kernel,
-                       struct provenance *provenance, struct error *error);
+    /* Fills in `compiler` and `driver`. */
+    void (*provenance)(const struct device *device, const struct kernel *kernel,
+                       struct provenance *provenance);
     /* May be NULL. Works out the launches of a built candidate, or says why it is not to be run.
      */
     enum fitness (*vet)(const struct device *device, const struct candidate *candidate,
@@ -124,6 +126,9 @@ bool device_unit(const struct device *device, const struct candidate *candidate,
                  const struct problem *problem, struct unit *unit, struct error *error);
 
 /* Fails, with the reason, if the kernel cannot run on the device. */
+bool device_can_run(const struct device *device, const struct kernel *kernel, struct error *error);
+
+/* It fails likewise. The first call for a kernel with libraries has a worker load them. */
 bool device_provenance(const struct device *device, const struct kernel *kernel,
                        struct provenance *provenance, struct error *error);
 

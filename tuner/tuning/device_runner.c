@@ -12,8 +12,7 @@ struct device_runner {
 
 static bool can_run(void *self, const struct kernel *kernel, struct error *why)
 {
-    struct provenance provenance;
-    return device_provenance(((struct station *)self)->device, kernel, &provenance, why);
+    return device_can_run(((struct station *)self)->device, kernel, why);
 }
 
 static bool is_built(void *self, const struct task *task, const struct candidate *candidate)

@@ -1,0 +1,193 @@
+#include "tuner/device/libraries.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "tuner/build/inputs.h"
+#include "tuner/confine/flags.h"
+#include "tuner/device/device.h"
+#include "tuner/worker/libraries.h"
+
+enum { REPORT_BYTES = 1 << 15, LARGE_FILE_BYTES = 4 << 20, TIMEOUT_S = 20 };
+
+struct probe {
+    const struct device *device;
+    struct libraries *libraries;
+    struct watch *watch;
+    char account[VERSION_SIZE], names[VERSION_SIZE];
+    struct digest contents;
+    char report[REPORT_BYTES]; /* what the worker printed */
+};
+
+/* The digest of a large file is kept under its stamp, so that it is read once, and not once for
+ * each start of honed. */
+static void digest_content(struct cache *cache, const char *path, struct digest *content)
+{
+    struct stat status;
+    struct digest key = {0};
+    char name[64];
+    text_format(name, sizeof name, "the digest of %llx", (unsigned long long)input_stamp(path));
+    digest_add(&key, name);
+    bool is_large = stat(path, &status) == 0 && status.st_size >= LARGE_FILE_BYTES;
+    char *known = is_large ? cache_read(cache, &key) : NULL;
+    if (known)
+        text_copy(content->hex, sizeof content->hex, known);
+    else if (input_digest(path, content) && is_large)
+        cache_write(cache, &key, content->hex, &(struct error){0});
+    free(known);
+}
+
+static void take_file(struct probe *probe, const char *path)
+{
+    const struct builder *builder = &probe->device->host->builder;
+    struct digest content = {0};
+    watch_add(probe->watch, path);
+    if (!input_is_readable(builder->confinement, path))
+        return;
+    digest_content(builder->cache, path, &content);
+    digest_add(&probe->contents, content.hex);
+    text_append(probe->names, sizeof probe->names, "%s%s", *probe->names ? ", " : "",
+                basename(path));
+}
+
+static void take_report(struct probe *probe)
+{
+    struct loaded_libraries *loaded = &probe->libraries->loaded;
+    char copy[REPORT_BYTES], *rest = copy;
+    text_copy(copy, sizeof copy, probe->report);
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        const char *path = flags_operand(line, REPORT_LOADED);
+        const char *account = flags_operand(line, REPORT_ACCOUNT);
+        if (account)
+            text_append(probe->account, sizeof probe->account, "%s; ", account);
+        if (path)
+            take_file(probe, path);
+        if (path && loaded->count < MAX_LOADED_LIBRARIES) {
+            loaded->items[loaded->count].name_hash =
+                XXH3_64bits(basename(path), strlen(basename(path)));
+            loaded->items[loaded->count++].stamp = input_stamp(path);
+        }
+    }
+}
+
+static bool ask_worker(struct probe *probe, const struct digest *key, struct error *error)
+{
+    const struct host *host = probe->device->host;
+    char module[PATH_MAX];
+    cache_path(host->builder.cache, key, module);
+    struct process_options options = {
+        .argv = (const char *const[]){host->worker_program, LIBRARIES_COMMAND, module, NULL},
+        .environment = probe->device->worker_environment,
+        .file_bytes = REPORT_BYTES,
+        .guard = confinement_guard(&host->confinement, CONFINED_CPU_WORKER)};
+    struct process process;
+    if (!process_start(&process, &options, error))
+        return false;
+    (void)TEMP_FAILURE_RETRY(
+        poll(&(struct pollfd){process.exit_fd, POLLIN, 0}, 1, TIMEOUT_S * 1000));
+    process_output_head(&process, probe->report, sizeof probe->report);
+    process_end(&process);
+    return true;
+}
+
+static bool link_and_load(struct probe *probe, const struct kernel *kernel, struct error *error)
+{
+    const struct host *host = probe->device->host;
+    struct build build = {0};
+    struct cache_lease lease;
+    cache_lease(host->builder.cache, &lease);
+    bool ok =
+        compiler_empty_unit(&host->compiler, kernel, probe->device->flags, &build.unit, error) &&
+        builder_run(&host->builder, &build, 1, &(struct deadline){.at_s = INFINITY}, error) &&
+        (build.status != BUILD_DONE || ask_worker(probe, &build.unit.key, error));
+    cache_give_back(host->builder.cache, &lease);
+    unit_free(&build.unit);
+    return ok;
+}
+
+static void watch_folders(struct watch *watch, const char *list)
+{
+    for (; list && *list; list += *list != '\0') {
+        char folder[PATH_MAX];
+        size_t length = strcspn(list, ":,=");
+        if (*list == '/' && text_format(folder, sizeof folder, "%.*s", (int)length, list))
+            watch_add(watch, folder);
+        list += length;
+    }
+}
+
+/* A library that appears in one of these folders may take another's place. */
+static void watch_search_paths(const struct probe *probe, const struct kernel *kernel)
+{
+    const char *const *const lists[] = {kernel->flags, probe->device->flags};
+    watch_add(probe->watch, "/etc/ld.so.cache");
+    watch_folders(probe->watch, getenv("LD_LIBRARY_PATH"));
+    watch_folders(probe->watch, probe->device->host->compiler.library_folders);
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        for (const char *const *flag = lists[i]; flag && *flag; flag++) {
+            watch_folders(probe->watch, flags_operand(*flag, "-L"));
+            watch_folders(probe->watch, flags_operand(*flag, "-Wl,"));
+        }
+}
+
+/* A library that the worker did not load is a static one, or one that it has anyway. */
+static void take_linked_files(struct probe *probe, const struct kernel *kernel)
+{
+    const char *name = NULL;
+    for (size_t i = 0; (name = kernel_library(kernel, i)); i++) {
+        char loaded_as[PATH_MAX], paths[LIBRARY_FORMS][PATH_MAX];
+        compiler_find_library(&probe->device->host->compiler, kernel, probe->device->flags, name,
+                              paths);
+        text_format(loaded_as, sizeof loaded_as, *name == ':' ? "/%s" : "/lib%s.so",
+                    name + (*name == ':'));
+        bool is_loaded = strstr(probe->report, loaded_as);
+        for (size_t form = 0; form < LIBRARY_FORMS; form++)
+            if (*paths[form] && !is_loaded)
+                take_file(probe, paths[form]);
+            else if (*paths[form])
+                watch_add(probe->watch, paths[form]);
+    }
+}
+
+bool libraries_probe(struct libraries *libraries, const struct device *device,
+                     const struct kernel *kernel, struct watch *watch, struct error *error)
+{
+    struct probe probe = {device, libraries, watch, .account = ""};
+    *libraries = (struct libraries){0};
+    watch_search_paths(&probe, kernel);
+    if (!link_and_load(&probe, kernel, error))
+        return false;
+    take_report(&probe);
+    take_linked_files(&probe, kernel);
+    if (!*probe.names)
+        return true;
+    /* The words may be cut, so that the digest never is. */
+    char words[VERSION_SIZE - DIGEST_SIZE - sizeof " (content )"];
+    text_format(words, sizeof words, "%s%s", probe.account, probe.names);
+    for (char *at = words; *at; at++)
+        if (*at < ' ' || *at > '~')
+            *at = '?';
+    text_format(libraries->description, sizeof libraries->description, "%s (content %s)", words,
+                probe.contents.hex);
+    return true;
+}
+
+bool loaded_libraries_add(struct loaded_libraries *all, const struct loaded_libraries *more)
+{
+    for (size_t i = 0; i < more->count; i++) {
+        size_t at = 0;
+        while (at < all->count && all->items[at].name_hash != more->items[i].name_hash)
+            at++;
+        if (at == MAX_LOADED_LIBRARIES ||
+            (at < all->count && all->items[at].stamp != more->items[i].stamp))
+            return false;
+        all->items[at] = more->items[i];
+        all->count += at == all->count;
+    }
+    return true;
+}

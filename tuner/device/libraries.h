@@ -1,0 +1,38 @@
+/* What a kernel's libraries really are. The linker and the loader are asked: an empty module is
+ * linked as the kernel is, and a worker loads it and says what came with it. */
+#ifndef HONE_DEVICE_LIBRARIES_H
+#define HONE_DEVICE_LIBRARIES_H
+
+#include "tuner/build/compiler.h"
+#include "tuner/build/watch.h"
+
+enum { MAX_LOADED_LIBRARIES = 128 };
+
+/* Shared libraries in one process. The loader knows them by name, and keeps the first of each. */
+struct loaded_libraries {
+    struct {
+        uint64_t name_hash, stamp;
+    } items[MAX_LOADED_LIBRARIES];
+    size_t count;
+};
+
+struct libraries {
+    /* Their own account of their version, kernels and threading, their names, and a digest of their
+     * contents. Empty if the kernel links none. */
+    char description[VERSION_SIZE];
+    struct loaded_libraries loaded;
+};
+
+struct device;
+
+/* It takes some tens of milliseconds. Libraries that cannot be linked or loaded are described by
+ * the files that were found, and it is left to a trial to say why. Fails only by the machine's
+ * fault. */
+bool libraries_probe(struct libraries *libraries, const struct device *device,
+                     const struct kernel *kernel, struct watch *watch, struct error *error);
+
+/* Adds `more`. False if a process that has `all` could not load them: it has another file under one
+ * of their names. */
+bool loaded_libraries_add(struct loaded_libraries *all, const struct loaded_libraries *more);
+
+#endif
