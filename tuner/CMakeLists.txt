@@ -23,8 +23,9 @@ target_link_libraries(hone_nvidia PUBLIC hone_base ${CMAKE_DL_LIBS})
 add_executable(hone-cuda cuda/nvrtc.c cuda/survey.c cuda/tool.c cuda/toolkit.c)
 target_link_libraries(hone-cuda PRIVATE hone_nvidia)
 
-add_executable(hone-worker worker/buffer.c worker/cpu.c worker/elements.c worker/main.c
-  worker/modules.c worker/placement.c worker/pool.c worker/run_delay.c worker/workspace.c catalog/type.c
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c)
+list(FILTER worker_sources EXCLUDE REGEX "/worker\\.c$") # That is the daemon's end.
+add_executable(hone-worker ${worker_sources} catalog/draw.c catalog/type.c
   cuda/backend.c cuda/call.c cuda/context.c cuda/cubins.c cuda/memory.c cuda/mirror.c
   cuda/stopwatch.c cuda/support.c measure/statistics.c)
 target_link_libraries(hone-worker PRIVATE hone_nvidia OpenMP::OpenMP_C PkgConfig::xxhash

@@ -13,6 +13,7 @@
 #include "daemon/winners/succession.h"
 
 static const double turn_s = 0.25;
+static const double roofline_margin = 10;
 
 struct run {
     const struct node *node;
@@ -159,6 +160,18 @@ static bool recall_trial(void *context, const struct trial_row *row, struct erro
            tuning_recall(run->tuning, &trial, error);
 }
 
+/* A user's op may count more flops or bytes than its kernels need. And the peaks may have been
+ * measured on a busy machine, so only a time far below the roofline's is impossible. */
+static bool bound_by_roofline(const struct run *run, struct task *task, struct error *error)
+{
+    double roofline_us = NAN;
+    if (task->problem.op->origin == ORIGIN_BUILT_IN &&
+        !store_roofline_time(run->node->store, &run->subject, &roofline_us, error))
+        return false;
+    task->least_call_us = isnan(roofline_us) ? 0 : roofline_us / roofline_margin;
+    return true;
+}
+
 static bool open_problem(struct run *run, struct error *error)
 {
     struct tuning_plan plan = run->request.assignments[run->position].plan;
@@ -177,6 +190,7 @@ static bool open_problem(struct run *run, struct error *error)
              problem_label(&run->subject.problem).text, run->device->name, run->position + 1,
              run->request.count);
     return (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
+           bound_by_roofline(run, &plan.rig.task, error) &&
            succession_begin(&run->succession, run->node, &run->subject, &plan, error) &&
            (run->tuning = tuning_create(&plan, error)) &&
            store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,

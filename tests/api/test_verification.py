@@ -148,7 +148,7 @@ def test_a_missing_library_is_left_out_or_skipped_with_the_reason(honed):
     [
         ("__builtin_trap();", "its reference died of SIG"),
         ("oops", "does not compile"),
-        ("", "y[0] is NaN, or was not written"),
+        ("", "y[0] was not written"),
     ],
 )
 def test_a_broken_reference_is_the_ops_fault(start_daemon, kernels, body, message):

@@ -23,7 +23,7 @@ def test_every_type_passes_as_a_scalar_and_as_a_buffer(honed):
     put(
         honed,
         "/kernels/typed_1",
-        negator("typed", files={"k.c": source}, constraints=["rows == 3"]),
+        negator("typed", files={"k.c": source}, constraints=["depth == 2", "rows >= 3"]),
     )
     assert honed.tune(op="typed", rows=3, **QUICK)["counts"] == {"ok": 1}
     assert honed.get("/best", op="typed", rows=3, depth=2)["match"] == "exact"

@@ -78,6 +78,9 @@ static bool check(void *self, const struct task *task, const struct candidate *c
                   struct verdict *verdict, struct error *error)
 {
     struct batch three_calls = {.warm_up_calls = 2, .calls = 1};
+    verdict_pass(verdict);
+    if (task->check.kind == CHECK_OTHER_ROUNDS)
+        return true;
     return sample(self, task, candidate, &three_calls, deadline, last_call, verdict, error);
 }
 

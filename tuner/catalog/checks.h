@@ -3,7 +3,7 @@
 #ifndef HONE_CATALOG_CHECKS_H
 #define HONE_CATALOG_CHECKS_H
 
-#include "tuner/catalog/problem.h"
+#include "tuner/catalog/draw.h"
 
 /* This rises when the checks come to refuse kernels that they used to pass. A winner that was
  * stored under a lower number is stale. Release 0.1.0 had number 1, and did not store it. */
@@ -15,5 +15,8 @@ struct checks_sentence {
 
 /* Says against what, and on which inputs, a winner of this problem is verified. */
 struct checks_sentence checks_describe(const struct problem *problem);
+
+/* Names the values that the inputs have in a draw: "x from -100 to 100". */
+struct checks_sentence checks_describe_draw(enum draw draw, const struct layout *layout);
 
 #endif

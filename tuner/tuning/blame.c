@@ -12,8 +12,8 @@ static void blame_op(struct visit *visit, const struct failure *failure)
     struct problem_label label = problem_label(&visit->task->problem);
     visit->faulted = true;
     if (exchange == EXCHANGE_REPLIED) {
-        error_set(visit->error, ERROR_SYSTEM, NULL, "cannot prepare %s: %s", label.text,
-                  reply->message);
+        error_set(visit->error, reply->answer == ANSWER_UNSUITED ? ERROR_INVALID : ERROR_SYSTEM,
+                  NULL, "cannot prepare %s: %s", label.text, reply->message);
     } else if (exchange == EXCHANGE_TIMED_OUT) {
         visit->verdict->status = TRIAL_TIMEOUT;
         error_set(
@@ -29,15 +29,15 @@ static void blame_op(struct visit *visit, const struct failure *failure)
 
 static bool runs_op_code(const struct op *op, enum verb verb)
 {
-    return verb == VERB_PREPARE ||
-           (verb == VERB_VERIFY && op->check && op->origin != ORIGIN_BUILT_IN);
+    return verb == VERB_PREPARE || (verb == VERB_VERIFY && op->origin != ORIGIN_BUILT_IN);
 }
 
 static void note_cut(struct visit *visit, enum verb verb, double waited_s)
 {
     const struct op *op = visit->task->problem.op;
     verdict_cut(visit->verdict, visit->deadline);
-    if (runs_op_code(op, verb) && op->origin != ORIGIN_BUILT_IN && waited_s > telling_wait_s &&
+    if (runs_op_code(op, verb) && (verb == VERB_PREPARE || op->check) &&
+        op->origin != ORIGIN_BUILT_IN && waited_s > telling_wait_s &&
         !deadline_cancelled(visit->deadline))
         verdict_set(visit->verdict, TRIAL_SKIPPED,
                     "the op %s is at fault: its %s did not return in the %.3g s that were left: if "

@@ -10,6 +10,8 @@ static const double aim_share = 0.98, limit_share = 1.04;
 static const double usual_playoff_s = 5;
 /* Even when the budget is spent, as nothing can win before it has been checked on other shapes. */
 static const double least_finals_s = 0.1;
+/* In a second, a call of some microseconds is made often enough to show a race of one in 50,000. */
+static const double longest_confirming_s = 1, confirming_share = 0.05;
 /* Stolen time comes in ticks of 10 ms, so a shorter play-off would make too much of one. */
 static const double least_steal_window_s = 0.1;
 
@@ -58,6 +60,14 @@ static bool play(struct finals *finals)
     return !finals->faulted;
 }
 
+/* The time for a last look at one kernel's best. The winner gets more than the others. */
+static double confirming_s(const struct finals *finals, bool is_winner)
+{
+    double left_s = finals->deadline.at_s - clock_now_s(finals->rig->clock);
+    double most_s = fmin(longest_confirming_s, confirming_share * finals->logbook->plan->budget_s);
+    return fmin(is_winner ? most_s : most_s / 4, left_s / 2);
+}
+
 /* A kernel may go wrong only after many calls. True if one that is to be reported or stored
  * has. */
 static bool recheck_finds_failure(struct finals *finals, const struct outcome *outcome)
@@ -75,9 +85,9 @@ static bool recheck_finds_failure(struct finals *finals, const struct outcome *o
             continue;
         finalist->rechecked = true;
         struct verdict verdict;
-        finals->faulted =
-            !rig->runner.check(rig->runner.self, &rig->task, &finalist->measured.candidate,
-                               &finals->deadline, &(struct sample){0}, &verdict, finals->error);
+        finals->faulted = !trial_confirm(rig, &finalist->measured.candidate, finalist->trial_us,
+                                         confirming_s(finals, i == 0), &finals->deadline, &verdict,
+                                         finals->error);
         if (!finals->faulted && !admission_has_passed(finals, finalist, &verdict) &&
             finalist->failed)
             return true;

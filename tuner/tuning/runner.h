@@ -9,6 +9,7 @@
 #define HONE_RUNNER_H
 
 #include "tuner/base/clock.h"
+#include "tuner/catalog/draw.h"
 #include "tuner/catalog/kernel.h"
 #include "tuner/device/readings.h"
 #include "tuner/measure/sample.h"
@@ -51,14 +52,40 @@ struct failure_log {
                    struct error *error);
 };
 
+enum check_kind {
+    /* As in the search: all of the op's rounds on a CPU, and only the timed one on a GPU. The
+     * largest value of an output sets the tolerance for all its elements, as in no other kind. */
+    CHECK_TRIAL,
+    CHECK_OTHER_ROUNDS, /* The rounds that a trial leaves out, if there are any. */
+    CHECK_ALL_ROUNDS,
+    CHECK_FIRST_ROUND, /* The op's highest round, which is the most exact. */
+    CHECK_BATCH,       /* A short batch on the timed inputs, made as a sample's is. */
+    CHECK_REPEATS,     /* If the candidate has threads, the first round again and again. */
+};
+
+/* How a candidate is checked. All zeros is a trial's check, on the inputs that are timed. */
+struct check {
+    enum check_kind kind;
+    bool awkward;      /* It has the op's awkward scalars and strides. */
+    size_t scalar_mix; /* as in problem_mix_scalars, if it is awkward */
+    enum position position;
+    enum draw draw;
+    bool stale_outputs; /* The outputs start as ordinary numbers, and not as NaN. */
+    bool is_final;      /* A failure is not tried again in a fresh worker. */
+    bool is_optional;   /* It is skipped at once if the op's own code would not end in time. */
+    double call_us;     /* for CHECK_BATCH: about how long a call takes */
+    double repeat_s;    /* for CHECK_REPEATS */
+};
+
 /* What a candidate is run on. */
 struct task {
     struct problem problem;
     struct conditions conditions;
     uint64_t seed;
-    double timeout_s; /* for one call */
-    bool awkward;     /* with the op's awkward scalars and strides, and unaligned pointers */
-    bool aside;       /* a small shape beside the main one, which should stay prepared */
+    double timeout_s;     /* for one call */
+    double least_call_us; /* No call that does the work can be faster; 0 if that is not known. */
+    struct check check;
+    bool aside; /* a small shape beside the main one, which should stay prepared */
     const struct failure_log *failures; /* may be NULL */
 };
 
@@ -83,7 +110,8 @@ struct runner {
     /* Builds side by side. A candidate must be built for a task before it is run on it. */
     bool (*build)(void *self, const struct task *task, struct order *orders, size_t count,
                   const struct deadline *deadline, struct error *error);
-    /* Verifies it, and gives the time of the last call that this took, on the timed inputs. */
+    /* Verifies it as the task's `check` says, and gives the time of the last call that this took.
+     */
     bool (*check)(void *self, const struct task *task, const struct candidate *candidate,
                   const struct deadline *deadline, struct sample *last_call,
                   struct verdict *verdict, struct error *error);

@@ -4,6 +4,20 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+void recent_keys_add(struct recent_keys *recent, uint64_t key)
+{
+    if (!recent_keys_have(recent, key))
+        recent->keys[recent->added++ % REMEMBERED_KEYS] = key;
+}
+
+bool recent_keys_have(const struct recent_keys *recent, uint64_t key)
+{
+    for (size_t i = 0; i < MIN(recent->added, REMEMBERED_KEYS); i++)
+        if (recent->keys[i] == key)
+            return true;
+    return false;
+}
+
 static void limit_memory(struct station *station)
 {
     const struct device *device = station->device;

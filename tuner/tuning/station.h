@@ -9,6 +9,17 @@
 #include "tuner/device/device.h"
 #include "tuner/worker/worker.h"
 
+enum { REMEMBERED_KEYS = 256 };
+
+/* The most recent of some hashes. */
+struct recent_keys {
+    uint64_t keys[REMEMBERED_KEYS];
+    size_t added;
+};
+
+void recent_keys_add(struct recent_keys *recent, uint64_t key);
+bool recent_keys_have(const struct recent_keys *recent, uint64_t key);
+
 struct station {
     const struct device *device;
     struct worker worker;
@@ -24,6 +35,15 @@ struct station {
         bool holds_timed_inputs;
         struct workload workload;
     } workspaces[WORKSPACE_COUNT];
+
+    /* The rest outlasts a worker. */
+    struct recent_keys fatal_inputs; /* on which the op's own code has crashed or hung */
+    struct recent_keys
+        whole_writers; /* candidates on shapes, whose checked call wrote every output */
+    struct {
+        uint64_t shape_key;
+        double longest_s; /* that the op has taken to prepare this shape's timed inputs */
+    } preparing[WORKSPACE_COUNT];
 };
 
 /* Starts the first worker. `station` is all zeros, and worker_stop ends it. */

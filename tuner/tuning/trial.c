@@ -8,8 +8,6 @@ enum { MAX_RETAKES = 3, CALLS_IN_A_TRIAL = 4, MAX_SCOUTS = 64 };
 
 /* In flops or bytes: a shape this small takes a poor kernel about a tenth of a second. */
 static const double small_effort = 0x1p26;
-/* A slow kernel is probed on a smaller shape still, on which a call takes about this long. */
-static const double probing_call_us = 3000;
 /* A call this long is mostly work, not overhead, so it can be scaled up. */
 static const double telling_call_us = 20000;
 /* How much slower for each flop a kernel can get as its data leaves the caches. */
@@ -28,24 +26,6 @@ static double time_left_s(const struct rig *rig, const struct deadline *deadline
     return deadline->at_s - clock_now_s(rig->clock);
 }
 
-enum aside {
-    ASIDE_CHECKED,
-    ASIDE_UNSUITED, /* the shape is not legal, or the op's own code cannot handle it */
-    ASIDE_FAULTED,  /* the machine's fault: no memory, or no worker */
-};
-
-static enum aside check_aside(const struct rig *rig, const struct task *task,
-                              const struct candidate *candidate, const struct deadline *deadline,
-                              struct sample *call, struct verdict *verdict, struct error *error)
-{
-    if (!candidate_is_legal(candidate, &task->problem, &rig->facts))
-        return ASIDE_UNSUITED;
-    if (rig->runner.check(rig->runner.self, task, candidate, deadline, call, verdict, error))
-        return ASIDE_CHECKED;
-    return error->code == ERROR_INVALID || error->code == ERROR_LIMIT ? ASIDE_UNSUITED
-                                                                      : ASIDE_FAULTED;
-}
-
 void trial_scout(const struct rig *rig, const struct candidate *candidate,
                  const struct deadline *deadline, struct verdict *verdict)
 {
@@ -62,7 +42,9 @@ void trial_scout(const struct rig *rig, const struct candidate *candidate,
         struct sample call = {0};
         struct error ignored; /* the trial itself reports a fault that lasts */
         task.problem = ladder[rung];
-        if (check_aside(rig, &task, candidate, deadline, &call, verdict, &ignored) != ASIDE_CHECKED)
+        if (!candidate_is_legal(candidate, &task.problem, &rig->facts) ||
+            !rig->runner.check(rig->runner.self, &task, candidate, deadline, &call, verdict,
+                               &ignored))
             break;
         if (verdict->status == TRIAL_TIMEOUT ||
             (verdict->status == TRIAL_SKIPPED && time_left_s(rig, deadline) <= 0))
@@ -149,55 +131,5 @@ bool trial_run(const struct rig *rig, const struct candidate *candidate, struct 
         verdict_pass(verdict);
     timing->time_us =
         estimate_widened(estimate_median(times_us, count ? count : 1), sample.tick_us);
-    return true;
-}
-
-/* A small shape of the same proportions, whose dims are odd and unlike each other, so that no tile
- * divides them and no two can be confused. */
-static struct problem ragged_shape(const struct problem *tuned, double call_us)
-{
-    double affordable = problem_effort(tuned) * probing_call_us / call_us;
-    double most_effort = fmax(small_effort / 64, fmin(small_effort, affordable));
-    static const int64_t excess[MAX_DIMS] = {3, 13, 7, 5, 11, 1, 9, 15};
-    struct problem base = *tuned, ragged = *tuned;
-    do {
-        for (size_t i = 0; i < tuned->op->dim_count; i++)
-            ragged.dims[i] = (base.dims[i] & ~INT64_C(1)) + excess[i];
-    } while (problem_effort(&ragged) > most_effort && problem_halve(&base));
-    return ragged;
-}
-
-bool trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
-                 const struct deadline *deadline, struct verdict *verdict, struct error *error)
-{
-    const struct problem *tuned = &rig->task.problem;
-    struct problem ragged = ragged_shape(tuned, call_us), least = *tuned;
-    for (size_t i = 0; i < tuned->op->dim_count; i++)
-        least.dims[i] = 1;
-    const struct problem *shapes[] = {&ragged, &least, tuned};
-    struct task task = rig->task;
-    task.awkward = true;
-    /* So that a hang on an odd shape is a failure, and not the end of the play-off's time. */
-    task.timeout_s = fmin(task.timeout_s, 2 + worst_slowdown * call_us * 1e-6);
-    bool covered = false;
-    verdict_pass(verdict);
-    for (size_t i = 0; i < LENGTH(shapes) && verdict->status == TRIAL_OK; i++) {
-        task.aside = shapes[i] != tuned;
-        if (task.aside ? candidate->kernel->specialize : covered)
-            continue;
-        task.problem = *shapes[i];
-        enum aside aside =
-            check_aside(rig, &task, candidate, deadline, &(struct sample){0}, verdict, error);
-        if (aside == ASIDE_FAULTED)
-            return false;
-        if (aside == ASIDE_CHECKED)
-            covered |= shapes[i] == &ragged;
-        else
-            verdict_pass(verdict);
-    }
-    if (verdict->status != TRIAL_OK)
-        text_append(verdict->message, sizeof verdict->message,
-                    " (on %s, with unaligned pointers and the op's awkward arguments)",
-                    problem_label(&task.problem).text);
     return true;
 }

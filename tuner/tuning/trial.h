@@ -44,10 +44,19 @@ bool trial_sample(const struct rig *rig, const struct candidate *candidate,
                   const struct batch *batch, const struct deadline *deadline, struct sample *sample,
                   struct verdict *verdict, struct error *error);
 
-/* Verifies it on what a trial does not cover, as far as its constraints allow: ragged shapes, the
- * op's awkward scalars and strides, and unaligned pointers. `call_us` is its time in the trial.
- * If the deadline cuts this short, the verdict is `skipped`. False for a fault of the machine's. */
+/* These two are in finalist_checks.c, and docs/method.md describes them. `call_us` is the time of
+ * one call, and the candidate has passed a trial.
+ *
+ * The first verifies it on what a trial does not cover, as far as its constraints allow: other
+ * shapes, scalars, addresses and values. If the deadline cuts it short, the verdict is `skipped`.
+ */
 bool trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
                  const struct deadline *deadline, struct verdict *verdict, struct error *error);
+
+/* The second is for one that is about to be reported. It verifies it again, and spends up to about
+ * `spare_s` more on looking for races and for faults that show only at the tuned shape. */
+bool trial_confirm(const struct rig *rig, const struct candidate *candidate, double call_us,
+                   double spare_s, const struct deadline *deadline, struct verdict *verdict,
+                   struct error *error);
 
 #endif

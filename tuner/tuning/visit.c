@@ -1,22 +1,7 @@
 #include "tuner/tuning/visit.h"
 
-#include <math.h>
-
-#include "tuner/measure/stopping.h"
-#include "tuner/tuning/blame.h"
 #include "tuner/tuning/compilation.h"
-
-/* A built-in op's code is known to end. Another's has as long as a call, and time to fill its
- * buffers. A probe's short limit is for the candidate alone. */
-static const double built_in_op_timeout_s = 600, probed_op_timeout_s = 30;
-static const double op_overhead_s = 2, op_bytes_per_s = 2e7;
-/* Beside the calls, a request may have to load a module. */
-static const double overhead_s = 0.5;
-/* On a GPU it also copies the buffers both ways, a library has hundreds of megabytes to load, and
- * each call may be restored and waited for on its own. */
-static const double gpu_overhead_s = 2, gpu_library_overhead_s = 30, gpu_call_overhead_s = 2e-4;
-static const double host_bytes_per_s = 2e8, gpu_bytes_per_s = 2e10;
-static const double exercise_us = 2e5;
+#include "tuner/tuning/worker_calls.h"
 
 static bool locate(struct visit *visit, const struct candidate *candidate, char *path)
 {
@@ -49,10 +34,15 @@ static bool locate_support(struct visit *visit)
 static bool describe(struct visit *visit, const struct candidate *candidate)
 {
     const struct task *task = visit->task;
+    const struct check *check = &task->check;
     struct workload *workload = memset(&visit->workload, 0, sizeof *workload);
     workload->seed = task->seed;
     workload->tolerance = task->problem.op->tolerance;
-    workload->misaligned = task->awkward;
+    workload->draw = check->draw;
+    workload->stale_outputs = check->stale_outputs;
+    workload->position = check->position;
+    if (!visit->station->device->type->is_host && check->position > POSITION_MISALIGNED)
+        workload->position = POSITION_ALIGNED;
     struct invocation *invocation = &visit->invocation;
     const struct kernel *kernel = candidate->kernel;
     for (size_t i = 0; i < kernel->knob_count; i++)
@@ -60,8 +50,11 @@ static bool describe(struct visit *visit, const struct candidate *candidate)
     invocation->threads = (int)candidate_threads(candidate, task->conditions.max_threads);
     invocation->library = kernel->library;
     invocation->transfers = task->conditions.transfers;
-    return problem_layout(&task->problem, task->awkward, &workload->layout, visit->error) &&
-           locate(visit, NULL, workload->op_module) &&
+    if (!problem_layout(&task->problem, check->awkward, &workload->layout, visit->error))
+        return false;
+    if (check->scalar_mix > 0)
+        problem_mix_scalars(&task->problem, check->scalar_mix, &workload->layout);
+    return locate(visit, NULL, workload->op_module) &&
            locate(visit, candidate, invocation->module) && locate_support(visit);
 }
 
@@ -75,10 +68,20 @@ static bool build_again(struct visit *visit, const struct candidate *candidate)
     return ok;
 }
 
-/* Each argument, a copy to restore it from, the reference's result, and as much for the kernel. */
+/* Each argument, a copy to restore it from, the reference's result, and as much for the kernel.
+ * Further runs of the reference take two more copies, and a double for each output element. */
 static void make_room(const struct visit *visit)
 {
-    size_t bytes = 4 * (size_t)layout_bytes(&visit->workload.layout) + visit->invocation.work_bytes;
+    const struct layout *layout = &visit->workload.layout;
+    size_t layout_size = (size_t)layout_bytes(layout);
+    size_t bytes = 4 * layout_size + visit->invocation.work_bytes;
+    if (!visit->task->problem.op->check && layout_size <= FURTHER_RUN_BYTES) {
+        bytes += 2 * layout_size;
+        for (size_t i = 0; i < layout->count; i++)
+            bytes += layout->operands[i].role == ROLE_IN
+                         ? 0
+                         : layout->operands[i].count * sizeof(double);
+    }
     station_make_room(visit->station, visit->task->aside, bytes);
 }
 
@@ -113,121 +116,6 @@ static bool vet(struct visit *visit, const struct candidate *candidate)
     return fitness == FITNESS_FIT;
 }
 
-static double op_timeout_s(const struct visit *visit)
-{
-    const struct task *task = visit->task;
-    if (task->problem.op->origin == ORIGIN_BUILT_IN)
-        return built_in_op_timeout_s;
-    return fmax(task->timeout_s, task->awkward ? probed_op_timeout_s : 0) + op_overhead_s +
-           layout_bytes(&visit->workload.layout) / op_bytes_per_s;
-}
-
-/* False if the visit cannot go on; its verdict or its fault then says why. */
-static bool ask(struct visit *visit, struct worker_request *request, double timeout_s,
-                struct worker_reply *reply)
-{
-    request->workspace = visit->task->aside;
-    enum exchange exchange = EXCHANGE_CUT;
-    double asked_at_s = clock_monotonic_s();
-    if (!deadline_passed(visit->deadline, asked_at_s))
-        exchange =
-            worker_exchange(&visit->station->worker, request, timeout_s, visit->deadline, reply);
-    if (exchange == EXCHANGE_REPLIED) {
-        visit->answer = reply->answer;
-        readings_update(&visit->station->readings, &reply->readings);
-    }
-    if (exchange == EXCHANGE_REPLIED && reply->answer == ANSWER_DONE)
-        return true;
-    blame_assign(visit, &(struct failure){request->verb, exchange, reply,
-                                          clock_monotonic_s() - asked_at_s, timeout_s});
-    return false;
-}
-
-static bool prepare(struct visit *visit, int *round)
-{
-    struct worker_request request = {.verb = VERB_PREPARE, .prepare.round = *round};
-    struct worker_reply reply;
-    memcpy(&request.prepare.workload, &visit->workload, sizeof visit->workload);
-    bool prepared = ask(visit, &request, op_timeout_s(visit), &reply);
-    if (prepared && reply.round < *round)
-        *round = reply.round;
-    struct prepared *workspace = &visit->station->workspaces[visit->task->aside];
-    workspace->holds_timed_inputs = prepared && *round == TIMED_ROUND;
-    memcpy(&workspace->workload, &visit->workload, sizeof visit->workload);
-    return prepared;
-}
-
-static double overhead_of_s(const struct visit *visit, const struct batch *batch)
-{
-    if (visit->station->device->type->is_host)
-        return overhead_s;
-    double bytes = layout_bytes(&visit->workload.layout);
-    return (visit->invocation.library ? gpu_library_overhead_s : gpu_overhead_s) +
-           bytes / host_bytes_per_s +
-           (double)batch->calls * (gpu_call_overhead_s + bytes / gpu_bytes_per_s);
-}
-
-static bool run(struct visit *visit, enum verb verb, const struct batch *batch)
-{
-    struct worker_request request = {.verb = verb, .run = {visit->invocation, *batch}};
-    struct worker_reply reply;
-    double timeout_s = visit->task->timeout_s;
-    visit->station->used = true;
-    if (!ask(visit, &request, timeout_s + 2 * batch_duration_s(batch) + overhead_of_s(visit, batch),
-             &reply))
-        return false;
-    if (reply.time_us > timeout_s * 1e6) {
-        blame_assign(visit,
-                     &(struct failure){verb, EXCHANGE_TIMED_OUT, &reply, timeout_s, timeout_s});
-        return false;
-    }
-    /* No clock shows a call to take no time at all, and a ratio must not divide by it. */
-    *visit->sample = (struct sample){fmax(reply.time_us, 1e-4), reply.disturbed != 0, reply.tick_us,
-                                     reply.settle_s};
-    return true;
-}
-
-static void check_rounds(struct visit *visit)
-{
-    struct worker_request verify = {.verb = VERB_VERIFY};
-    struct worker_reply reply;
-    for (int round = FIRST_ROUND; round >= TIMED_ROUND; round--) {
-        if (!prepare(visit, &round) || !run(visit, VERB_CALL, &(struct batch){.calls = 1}) ||
-            !ask(visit, &verify, op_timeout_s(visit), &reply))
-            return;
-        /* Giving up between calls keeps the worker warm, as stopping one would not. */
-        double call_s = visit->sample->time_us * 1e-6;
-        if (round > 0 && clock_monotonic_s() + round * call_s > visit->deadline->at_s) {
-            verdict_set(visit->verdict, TRIAL_SKIPPED,
-                        "a call takes %s, too long for the time left: raise budget_s to try it",
-                        text_duration(call_s * 1e6).text);
-            visit->verdict->slow_call_s = call_s;
-            return;
-        }
-    }
-}
-
-/* What went wrong in a used worker may have needed many calls to show, or a lucky race. */
-static void check_hard(struct visit *visit)
-{
-    check_rounds(visit);
-    if (visit->faulted || visit->verdict->status != TRIAL_OK)
-        return;
-    struct batch batch = {.calls = (int64_t)(exercise_us / visit->sample->time_us),
-                          .expected_us = visit->sample->time_us};
-    if (batch.calls > 0 && run(visit, VERB_SAMPLE, &batch))
-        check_rounds(visit);
-}
-
-static void take_sample(struct visit *visit)
-{
-    struct prepared *workspace = &visit->station->workspaces[visit->task->aside];
-    int round = TIMED_ROUND;
-    if ((workspace->holds_timed_inputs && workload_equal(&workspace->workload, &visit->workload)) ||
-        prepare(visit, &round))
-        run(visit, VERB_SAMPLE, visit->batch);
-}
-
 /* Notes that the candidate runs next, and says whether a failure could be left from another's run.
  * One that leaks passes every try in a fresh worker, and fails again later in the same one. */
 static bool admit(struct station *station, const struct candidate *candidate, bool again)
@@ -242,7 +130,8 @@ static bool admit(struct station *station, const struct candidate *candidate, bo
 
 /* A stray write can outlive its trial. So a failure in a used worker is tried again in a fresh one
  * before the candidate is blamed, and no worker is kept after a failure. A time-out is not tried
- * again: that would cost as much again. Nor is a lost context, which names its culprit. */
+ * again: that would cost as much again. Nor is a lost context, which names its culprit, nor a
+ * timed call that left its work undone, which it may do only now and then. */
 bool visit_pay(struct visit *visit, const struct candidate *candidate)
 {
     struct station *station = visit->station;
@@ -262,13 +151,21 @@ bool visit_pay(struct visit *visit, const struct candidate *candidate)
         visit->faulted = false;
         visit->answer = ANSWER_DONE;
         verdict_pass(visit->verdict);
-        (visit->batch ? take_sample : again ? check_hard : check_rounds)(visit);
+        if (visit->batch)
+            worker_calls_sample(visit, candidate);
+        else if (again)
+            worker_calls_check_under_load(visit, candidate);
+        else
+            worker_calls_check(visit, candidate);
         enum trial_status status = visit->verdict->status;
         if (!visit->faulted &&
             (status == TRIAL_OK || status == TRIAL_SKIPPED || visit->answer == ANSWER_REFUSED))
             return true;
+        if (visit->answer == ANSWER_UNSUITED && (!is_in_doubt || visit->task->check.is_final))
+            return false;
         worker_stop(&station->worker);
-        if (!is_in_doubt || status == TRIAL_TIMEOUT || visit->answer == ANSWER_LOST)
+        bool is_final = visit->task->check.is_final || (visit->batch && status == TRIAL_WRONG);
+        if (!is_in_doubt || is_final || status == TRIAL_TIMEOUT || visit->answer == ANSWER_LOST)
             return !visit->faulted;
     }
 }

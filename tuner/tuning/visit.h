@@ -18,6 +18,7 @@ struct visit {
     struct invocation invocation;
     bool lacks_module;
     bool faulted;       /* `error` is set */
+    double waited_s;    /* for the last reply */
     enum answer answer; /* the last */
 };
 

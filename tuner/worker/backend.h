@@ -11,8 +11,8 @@ struct backend {
      * state that it returns lasts as long as the process. */
     void *(*open)(char *const *arguments, struct error *error);
     /* Runs a batch on the workspace's arguments, and puts what it measured in the reply. If
-     * `checked`, it is one call, and afterwards the workspace's buffers, guards included, must hold
-     * what the call left in them. */
+     * `checked`, the workspace's buffers, guards included, must afterwards hold
+     * what the last call left in them. */
     enum answer (*run)(void *state, const struct invocation *invocation,
                        struct workspace *workspace, const struct batch *batch, bool checked,
                        struct worker_reply *reply, struct error *error);

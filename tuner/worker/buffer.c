@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "tuner/base/text.h"
 
@@ -23,36 +24,51 @@ static bool map(struct buffer *buffer, size_t bytes, struct error *error)
     return true;
 }
 
-bool buffer_resize(struct buffer *buffer, size_t bytes, size_t offset, struct error *error)
+bool buffer_resize(struct buffer *buffer, size_t bytes, struct error *error)
 {
     size_t needed =
-        ((offset + bytes) / FENCE_BYTES + 1) * FENCE_BYTES + 2 * (FENCE_BYTES + GUARD_BYTES);
+        ((MAX_ALIGN + bytes) / FENCE_BYTES + 1) * FENCE_BYTES + 2 * (FENCE_BYTES + GUARD_BYTES);
     if (needed > buffer->mapped_bytes || buffer->mapped_bytes - needed > needed + LARGE_BYTES) {
         buffer_free(buffer);
         if (!map(buffer, needed, error))
             return false;
     }
-    buffer->data = buffer->mapping + FENCE_BYTES + GUARD_BYTES + offset;
     buffer->bytes = bytes;
+    buffer_move(buffer, POSITION_ALIGNED, 1);
     return true;
+}
+
+void buffer_move(struct buffer *buffer, enum position position, size_t align)
+{
+    size_t spare_bytes = buffer->mapped_bytes - 2 * FENCE_BYTES - buffer->bytes;
+    size_t offsets[] = {[POSITION_ALIGNED] = GUARD_BYTES,
+                        [POSITION_MISALIGNED] = GUARD_BYTES + align,
+                        [POSITION_PAGE_END] = spare_bytes / align * align,
+                        [POSITION_PAGE_START] = 0};
+    buffer->data = buffer->mapping + FENCE_BYTES + offsets[position];
+    buffer->guard_before = MIN(GUARD_BYTES, offsets[position]);
+    buffer->guard_after = MIN(GUARD_BYTES, spare_bytes - offsets[position]);
 }
 
 void buffer_set_guards(struct buffer *buffer, unsigned char guard_byte)
 {
     buffer->guard_byte = guard_byte;
-    memset(buffer->data - GUARD_BYTES, guard_byte, GUARD_BYTES);
-    memset(buffer->data + buffer->bytes, guard_byte, GUARD_BYTES);
+    memset(buffer->data - buffer->guard_before, guard_byte, buffer->guard_before);
+    memset(buffer->data + buffer->bytes, guard_byte, buffer->guard_after);
 }
 
-static bool is_uniform(const unsigned char *guard, unsigned char byte)
+bool bytes_are_all(const void *bytes, size_t count, unsigned char byte)
 {
-    return guard[0] == byte && memcmp(guard, guard + 1, GUARD_BYTES - 1) == 0;
+    const unsigned char *first = bytes;
+    return count == 0 || (*first == byte && memcmp(first, first + 1, count - 1) == 0);
 }
 
 bool buffer_guards_hold(const struct buffer *buffer, ptrdiff_t *offset)
 {
-    bool before = !is_uniform(buffer->data - GUARD_BYTES, buffer->guard_byte);
-    if (!before && is_uniform(buffer->data + buffer->bytes, buffer->guard_byte))
+    bool before = !bytes_are_all(buffer->data - buffer->guard_before, buffer->guard_before,
+                                 buffer->guard_byte);
+    if (!before &&
+        bytes_are_all(buffer->data + buffer->bytes, buffer->guard_after, buffer->guard_byte))
         return true;
     *offset = before ? -1 : (ptrdiff_t)buffer->bytes;
     while (buffer->data[*offset] == buffer->guard_byte)

@@ -2,6 +2,7 @@
  * first threads share a NUMA node. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tuner/base/clock.h"
 #include "tuner/worker/backend.h"
@@ -9,8 +10,13 @@
 #include "tuner/worker/placement.h"
 #include "tuner/worker/pool.h"
 #include "tuner/worker/run_delay.h"
+#include "tuner/worker/spot_check.h"
 
-enum { LINE_BYTES = 64 };
+enum {
+    LINE_BYTES = 64,
+    POISONED_WORK_BYTES = 1 << 18, /* of the scratch memory, before each repeated call */
+    EARLY_CALLS = 4, /* A batch of single calls may end early, so its spot check is among these. */
+};
 
 /* A little longer than idle threads spin, as the daemon's side of the device sets them to. */
 static const double spin_down_s = 3e-3;
@@ -28,6 +34,7 @@ struct cpu {
     int local_threads;
     struct buffer eviction;
     bool last_had_own_threads;
+    struct rng rng; /* It is seeded by the clock, so that no kernel can foresee a spot check. */
 };
 
 static void *cpu_open(char *const *arguments, struct error *error)
@@ -37,6 +44,8 @@ static void *cpu_open(char *const *arguments, struct error *error)
         cpu->cache_bytes = strtoull(arguments[0], NULL, 10);
         cpu->local_threads = (int)strtol(arguments[1], NULL, 10);
     }
+    if (cpu)
+        cpu->rng.state = (uint64_t)(clock_monotonic_s() * 1e9);
     pool_reset(pool_size());
     return cpu;
 }
@@ -46,7 +55,7 @@ static bool prepare_eviction(struct cpu *cpu, struct error *error)
     if (cpu->eviction.data)
         return true;
     /* Twice the caches, as they do not evict strictly by age. */
-    if (!buffer_resize(&cpu->eviction, 2 * cpu->cache_bytes, 0, error))
+    if (!buffer_resize(&cpu->eviction, 2 * cpu->cache_bytes, error))
         return false;
     memset(cpu->eviction.data, 1, cpu->eviction.bytes); /* untouched pages all share one frame */
     return true;
@@ -79,6 +88,8 @@ static double time_calls_s(const struct kernel_module *module, struct workspace 
 {
     void (*call)(void **, void *) = module->call;
     void *work = workspace->work.data;
+    if (calls == 0)
+        return 0;
     double start_s = clock_monotonic_s();
     for (int64_t i = 0; i < calls; i++)
         call(workspace->values, work);
@@ -98,36 +109,66 @@ static double clock_cost_s(void)
 
 /* For calls that each need the caches evicted or an inout buffer restored, which is not timed. It
  * makes fewer calls than asked if the restoring would take far longer than they do. */
-static double time_singly_s(const struct cpu *cpu, const struct kernel_module *module,
-                            struct workspace *workspace, int64_t calls, bool cold, int threads)
+static double time_singly_s(struct cpu *cpu, const struct kernel_module *module,
+                            struct workspace *workspace, const struct batch *batch, int threads,
+                            struct spot_check *spots)
 {
     double overhead_s = clock_cost_s(), total_s = 0, start_s = clock_monotonic_s();
-    int64_t made = 0;
+    int64_t made = 0,
+            checked = (int64_t)rng_below(&cpu->rng, (size_t)MIN(batch->calls, EARLY_CALLS));
     do {
         workspace_restore(workspace);
-        if (cold)
+        if (spots && made == checked)
+            spot_check_before(spots, workspace, &cpu->rng);
+        if (batch->cold)
             evict_caches(cpu, threads);
         total_s += time_calls_s(module, workspace, 1) - overhead_s;
-    } while (++made < calls && (cold || clock_monotonic_s() - start_s < 2 * total_s + restoring_s));
+        if (spots && made == checked)
+            spot_check_after(spots);
+    } while (++made < batch->calls &&
+             (batch->cold || clock_monotonic_s() - start_s < 2 * total_s + restoring_s));
     return fmax(total_s, 0) / (double)made;
 }
 
-/* The time of one call. */
-static double time_batch_s(const struct cpu *cpu, const struct kernel_module *module,
-                           struct workspace *workspace, int64_t calls, bool cold, int threads)
+/* The time of one call. Unless `spots` is NULL, one call of the batch gets a spot check. */
+static double time_batch_s(struct cpu *cpu, const struct kernel_module *module,
+                           struct workspace *workspace, const struct batch *batch, int threads,
+                           struct spot_check *spots)
 {
-    if (calls == 0)
+    if (batch->calls == 0)
         return 0;
-    if (cold || workspace_works_in_place(workspace))
-        return time_singly_s(cpu, module, workspace, calls, cold, threads);
-    return time_calls_s(module, workspace, calls) / (double)calls;
+    if (batch->cold || workspace_works_in_place(workspace))
+        return time_singly_s(cpu, module, workspace, batch, threads, spots);
+    if (!spots)
+        return time_calls_s(module, workspace, batch->calls) / (double)batch->calls;
+    int64_t earlier = (int64_t)(rng_next(&cpu->rng) % (uint64_t)batch->calls);
+    double total_s = time_calls_s(module, workspace, earlier);
+    spot_check_before(spots, workspace, &cpu->rng);
+    total_s += time_calls_s(module, workspace, 1);
+    spot_check_after(spots);
+    total_s += time_calls_s(module, workspace, batch->calls - earlier - 1);
+    return total_s / (double)batch->calls;
+}
+
+/* Leaves the first outputs that differ from those last verified, for the check to judge. They and
+ * the scratch memory are blanked each time, or a thread that read too early would find the right
+ * values of the call before. */
+static void repeat_call(const struct kernel_module *module, struct workspace *workspace,
+                        double until_s)
+{
+    workspace->returned_hash = workspace_hash_outputs(workspace);
+    while (workspace->returned_hash == workspace->verified_hash && clock_monotonic_s() < until_s) {
+        workspace_reset(workspace);
+        memset(workspace->work.data, POISON_BYTE, MIN(workspace->work.bytes, POISONED_WORK_BYTES));
+        module->call(workspace->values, workspace->work.data);
+        workspace->returned_hash = workspace_hash_outputs(workspace);
+    }
 }
 
 static enum answer cpu_run(void *state, const struct invocation *invocation,
                            struct workspace *workspace, const struct batch *batch, bool checked,
                            struct worker_reply *reply, struct error *error)
 {
-    (void)checked; /* the kernel works on the workspace's own memory */
     struct cpu *cpu = state;
     if (batch->cold && !prepare_eviction(cpu, error))
         return ANSWER_FAULT;
@@ -148,13 +189,17 @@ static enum answer cpu_run(void *state, const struct invocation *invocation,
     struct run_delay before;
     run_delay_read(&before);
     double start_s = clock_monotonic_s();
-    time_batch_s(cpu, module, workspace, batch->warm_up_calls, false, invocation->threads);
-    double call_s =
-        time_batch_s(cpu, module, workspace, batch->calls, batch->cold, invocation->threads);
+    struct spot_check spots = {0};
+    time_batch_s(cpu, module, workspace, &(struct batch){.calls = batch->warm_up_calls},
+                 invocation->threads, NULL);
+    double call_s = time_batch_s(cpu, module, workspace, batch, invocation->threads,
+                                 !checked && invocation->spot_checks ? &spots : NULL);
+    if (invocation->repeat_s > 0 && workspace_can_reset(workspace))
+        repeat_call(module, workspace, start_s + invocation->repeat_s);
     double window_s = clock_monotonic_s() - start_s;
     reply->time_us = call_s * 1e6;
     reply->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;
-    return ANSWER_DONE;
+    return spot_check_passed(&spots, error) ? ANSWER_DONE : ANSWER_WRONG;
 }
 
 const struct backend cpu_backend = {"cpu", cpu_open, cpu_run, NULL};

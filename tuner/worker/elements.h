@@ -1,22 +1,25 @@
-/* Filling and comparing buffers of any type, for ops that bring no check of their own. */
-#ifndef HONE_ELEMENTS_H
-#define HONE_ELEMENTS_H
+/* Reads single elements of a buffer of any type. */
+#ifndef HONE_WORKER_ELEMENTS_H
+#define HONE_WORKER_ELEMENTS_H
+
+#include <math.h>
 
 #include "tuner/catalog/problem.h"
 
-/* Reals in [-1, 1); integers in [-100, 100], or [0, 100] if unsigned. */
-void elements_randomize(const struct operand *operand, void *items, uint64_t seed);
+static inline double magnitude(double complex value)
+{
+    return cimag(value) == 0 ? fabs(creal(value)) : cabs(value);
+}
 
-/* Fails at the first NaN. */
-bool elements_are_numbers(const struct operand *operand, const void *items, struct error *error);
+/* Whether it still has the bytes that outputs are poisoned with. No arithmetic gives that NaN. */
+bool element_is_poison(enum type type, const void *items, size_t index);
 
-/* The largest finite magnitude. */
+/* The element as text, to pass straight to printf. */
+struct quantity element_text(enum type type, const void *items, size_t index);
+
+/* The largest finite magnitude, or NaN if no element is finite. */
 double elements_largest(const struct operand *operand, const void *items);
 
-/* Integers must be equal. Others may differ by `tolerance` times the largest expected value, or
- * `scale` if that is more; a negative tolerance takes the type's default. The error gives the first
- * that differs, and how many do. */
-bool elements_match(const struct operand *operand, const void *items, const void *expected,
-                    double tolerance, double scale, struct error *error);
+bool elements_are_whole_numbers(const struct operand *operand, const void *items);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "tuner/base/process.h"
 #include "tuner/worker/backend.h"
+#include "tuner/worker/check.h"
 #include "tuner/worker/pool.h"
 
 static const struct backend *const backends[] = {&cpu_backend, &cuda_backend};
@@ -33,8 +34,15 @@ static enum answer run(struct session *session, const struct worker_request *req
     bool checked = request->verb == VERB_CALL;
     if (!workspace_set_work(workspace, request->run.invocation.work_bytes, checked, error))
         return ANSWER_CANNOT_LAUNCH;
-    return session->backend->run(session->state, &request->run.invocation, workspace,
-                                 &request->run.batch, checked, reply, error);
+    struct batch batch = request->run.batch;
+    if (checked && !workspace_can_reset(workspace))
+        batch = (struct batch){.calls = 1};
+    enum answer answer = session->backend->run(session->state, &request->run.invocation, workspace,
+                                               &batch, checked, reply, error);
+    /* After a failure, a device's copy of the buffers may be made again from outputs that are not
+     * blank. */
+    workspace->is_filled &= answer == ANSWER_DONE;
+    return answer;
 }
 
 static enum answer serve(struct session *session, const struct worker_request *request,
@@ -44,14 +52,16 @@ static enum answer serve(struct session *session, const struct worker_request *r
     switch (request->verb) {
     case VERB_PREPARE:
         pool_reset(pool_size());
-        if (!workspace_prepare(workspace, &request->prepare.workload, request->prepare.round,
-                               error))
-            return ANSWER_FAULT;
+        if (!check_prepare(workspace, &request->prepare.workload, request->prepare.round, error))
+            return error->code == ERROR_INVALID ? ANSWER_UNSUITED : ANSWER_FAULT;
         reply->round = workspace->round;
         return ANSWER_DONE;
     case VERB_VERIFY:
         pool_reset(pool_size());
-        return workspace_verify(workspace, error) ? ANSWER_DONE : ANSWER_WRONG;
+        if (!check_verify(workspace, request->verify.each_element, error))
+            return error->code == ERROR_INVALID ? ANSWER_WRONG : ANSWER_FAULT;
+        reply->wrote_all = request->verify.tell_if_all_written && workspace_is_written(workspace);
+        return ANSWER_DONE;
     case VERB_REST:
         for (size_t i = 0; i < WORKSPACE_COUNT; i++)
             workspace_rest(&session->workspaces[i]);

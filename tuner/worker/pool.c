@@ -18,6 +18,17 @@ void pool_reset(int threads)
     fesetenv(FE_DFL_ENV);
 }
 
+int pool_take_exceptions(void)
+{
+    int raised = 0;
+#pragma omp parallel reduction(| : raised)
+    {
+        raised |= fetestexcept(FE_ALL_EXCEPT);
+        feclearexcept(FE_ALL_EXCEPT);
+    }
+    return raised;
+}
+
 void pool_pin_caller(bool pinned)
 {
     cpu_set_t cpus;

@@ -12,6 +12,9 @@ int pool_size(void);
  * team of `threads` awake. */
 void pool_reset(int threads);
 
+/* The floating-point exceptions that the team has raised since it was last asked, as FE_ bits. */
+int pool_take_exceptions(void);
+
 /* Pins the calling thread to the first core, or lets it run on all of the pool's. */
 void pool_pin_caller(bool pinned);
 

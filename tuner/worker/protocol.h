@@ -9,16 +9,16 @@
 
 #include <limits.h>
 
+#include "tuner/catalog/draw.h"
 #include "tuner/catalog/launch.h"
-#include "tuner/catalog/problem.h"
 #include "tuner/device/readings.h"
 #include "tuner/measure/sample.h"
 #include "tuner/space/space.h"
 
 enum verb {
     VERB_PREPARE, /* fills the buffers for a round of checking */
-    VERB_CALL,    /* calls the candidate once, to be checked */
-    VERB_VERIFY,  /* checks what that call left */
+    VERB_CALL,    /* calls the candidate, to be checked */
+    VERB_VERIFY,  /* checks what the last such call left */
     VERB_SAMPLE,  /* times a batch of calls */
     VERB_REST,    /* gives large buffers back to the system */
 };
@@ -26,6 +26,10 @@ enum verb {
 /* A worker has two sets of buffers, so that a look at a small shape does not cost the large one
  * its inputs and its reference result. */
 enum { WORKSPACE_COUNT = 2 };
+
+/* The reference is run further, to find each element's tolerance, only on arguments up to this
+ * size. */
+enum { FURTHER_RUN_BYTES = 256 << 20 };
 
 /* Rounds count down to 0, whose inputs are the ones that are timed. */
 enum { FIRST_ROUND = INT_MAX, TIMED_ROUND = 0 };
@@ -36,7 +40,9 @@ struct workload {
     struct layout layout;
     uint64_t seed;
     double tolerance; /* negative for the type's default */
-    bool misaligned;  /* buffers start one element past an aligned address */
+    enum draw draw;
+    bool stale_outputs;     /* Outputs start as ordinary numbers, and not as NaN. */
+    enum position position; /* This comes last, as the reference's result does not depend on it. */
 };
 
 static inline bool workload_equal(const struct workload *a, const struct workload *b)
@@ -52,7 +58,11 @@ struct invocation {
     int threads;
     size_t work_bytes;
     bool library;
-    bool transfers;           /* a call includes the copies from and to the host */
+    bool transfers;   /* a call includes the copies from and to the host */
+    bool spot_checks; /* It is known to write the whole of its outputs, so timed calls are held to
+                         that. */
+    double repeat_s;  /* A checked call on a CPU is repeated for this long, or until its outputs
+                         differ  from those that were last verified. */
     struct launches launches; /* none for a module that is a shared object */
 };
 
@@ -68,6 +78,10 @@ struct worker_request {
             struct invocation invocation;
             struct batch batch;
         } run;
+        struct {
+            bool each_element; /* The tolerance is each element's own, as it is for a finalist. */
+            bool tell_if_all_written;
+        } verify;
     };
 };
 
@@ -78,6 +92,7 @@ enum answer {
     ANSWER_FAULT,         /* the op's or the machine's */
     ANSWER_REFUSED,       /* the candidate's fault, and the worker is none the worse */
     ANSWER_LOST,          /* the candidate's fault, and the worker has lost its device */
+    ANSWER_UNSUITED,      /* the reference has no proper result for this shape and these inputs */
     ANSWER_COUNT,
 };
 
@@ -86,6 +101,7 @@ struct worker_reply {
     int round;                         /* the one that was prepared */
     double time_us, tick_us, settle_s; /* as in struct sample */
     int disturbed;
+    int wrote_all; /* The verified call left no element of an `out` buffer as it was. */
     struct readings readings;
     char message[1024];
 };

@@ -1,13 +1,12 @@
 #include "tuner/worker/workspace.h"
 
 #include <dlfcn.h>
-#include <math.h>
 #include <sys/param.h>
 #include <xxhash.h>
 
-#include "tuner/worker/elements.h"
+#include "tuner/worker/inputs.h"
 
-enum { COPY_BYTES = 8192, VALUES_FOR_A_SCALE = 6 };
+enum { COPY_BYTES = 8192 };
 
 static bool load_op(struct workspace *workspace, const char *path, struct error *error)
 {
@@ -25,50 +24,109 @@ static bool lay_out(struct workspace *workspace, size_t index, struct error *err
     const struct operand *operand = &workspace->workload.layout.operands[index];
     struct argument *argument = &workspace->arguments[index];
     workspace->values[index] = &argument->value;
-    size_t element_bytes = type_info(operand->type)->bytes, bytes = operand->count * element_bytes;
-    bool compared = !workspace->op->check && operand->role != ROLE_IN;
-    if (!buffer_resize(&argument->buffer, bytes, workspace->workload.misaligned ? element_bytes : 0,
-                       error) ||
-        !buffer_resize(&argument->start, operand->role == ROLE_INOUT ? bytes : 0, 0, error) ||
-        !buffer_resize(&argument->expected, compared ? bytes : 0, 0, error))
+    size_t bytes = operand->count * type_info(operand->type)->bytes;
+    if (!buffer_resize(&argument->buffer, bytes, error) ||
+        !buffer_resize(&argument->start, operand->role == ROLE_INOUT ? bytes : 0, error))
         return false;
-    if (operand->role == ROLE_SCALAR && type_info(operand->type)->is_integer)
-        memcpy(&argument->value, &operand->integer, sizeof operand->integer);
-    else if (operand->role == ROLE_SCALAR)
-        type_store(operand->type, &argument->value, 0, operand->value);
-    else
+    if (operand->role != ROLE_SCALAR) {
+        buffer_move(&argument->buffer, workspace->workload.position, operand->align);
         argument->value.pointer = argument->buffer.data;
+    } else if (type_info(operand->type)->is_integer) {
+        memcpy(&argument->value, &operand->integer, sizeof operand->integer);
+    } else {
+        type_store(operand->type, &argument->value, 0, operand->value);
+    }
     return true;
 }
 
-static void fill(struct workspace *workspace, uint64_t seed)
+unsigned char workspace_blank_byte(const struct workspace *workspace)
 {
-    const struct workload *workload = &workspace->workload;
-    for (size_t i = 0; i < workload->layout.count; i++) {
-        const struct operand *operand = &workload->layout.operands[i];
-        struct buffer *buffer = &workspace->arguments[i].buffer;
-        if (operand->role == ROLE_OUT || workspace->op->prepare)
-            memset(buffer->data, POISON_BYTE, buffer->bytes);
-        else
-            elements_randomize(operand, buffer->data, seed * MAX_ARGS + i);
-    }
-    if (workspace->op->prepare)
-        workspace->op->prepare(workspace->values, workspace->round, seed);
-    else
-        workspace->op->init(workspace->values);
+    return workspace->workload.stale_outputs ? STALE_BYTE : POISON_BYTE;
 }
 
-static void reset_outputs(struct workspace *workspace)
+static uint64_t hash_of(const struct buffer *buffer)
+{
+    return XXH3_64bits(buffer->data, buffer->bytes);
+}
+
+static void fill_buffer(struct workspace *workspace, size_t index)
+{
+    const struct workload *workload = &workspace->workload;
+    const struct operand *operand = &workload->layout.operands[index];
+    struct argument *argument = &workspace->arguments[index];
+    struct buffer *buffer = &argument->buffer;
+    if (operand->role == ROLE_OUT || workspace->op->prepare) {
+        memset(buffer->data,
+               operand->role == ROLE_OUT ? workspace_blank_byte(workspace) : POISON_BYTE,
+               buffer->bytes);
+    } else if (operand->role != ROLE_SCALAR) {
+        inputs_draw(operand, buffer->data, workload->draw, workload->seed * MAX_ARGS + index);
+        argument->hash = hash_of(buffer);
+    }
+}
+
+/* Keeps what is needed to undo a call, and to tell what it changed. */
+static void take_note(struct workspace *workspace, size_t index)
+{
+    enum role role = workspace->workload.layout.operands[index].role;
+    struct argument *argument = &workspace->arguments[index];
+    struct buffer *buffer = &argument->buffer;
+    uint64_t drawn_hash = argument->hash;
+    argument->hash =
+        role == ROLE_IN || (role == ROLE_INOUT && !workspace->op->prepare) ? hash_of(buffer) : 0;
+    argument->is_set_by_op =
+        role == ROLE_OUT
+            ? !bytes_are_all(buffer->data, buffer->bytes, workspace_blank_byte(workspace))
+            : role != ROLE_SCALAR && (workspace->op->prepare || argument->hash != drawn_hash);
+    buffer_set_guards(buffer, role == ROLE_IN ? POISON_BYTE : TINY_BYTE);
+    memcpy(argument->start.data, buffer->data, argument->start.bytes);
+}
+
+bool workspace_fill(struct workspace *workspace, const struct workload *workload, int round,
+                    struct error *error)
+{
+    workspace->is_filled = false;
+    if (!load_op(workspace, workload->op_module, error))
+        return false;
+    memcpy(&workspace->workload, workload, sizeof *workload);
+    workspace->generation++;
+    workspace->round = MIN(round, workspace->op->exact_rounds);
+    workspace->verified_hash = 0;
+    for (size_t i = 0; i < workload->layout.count; i++) {
+        if (!lay_out(workspace, i, error))
+            return false;
+        fill_buffer(workspace, i);
+    }
+    if (workspace->op->prepare)
+        workspace->op->prepare(workspace->values, workspace->round, workload->seed);
+    else
+        workspace->op->init(workspace->values);
+    for (size_t i = 0; i < workload->layout.count; i++)
+        take_note(workspace, i);
+    workspace->is_filled = true;
+    return true;
+}
+
+bool workspace_can_reset(const struct workspace *workspace)
+{
+    for (size_t i = 0; workspace->op->prepare && i < workspace->workload.layout.count; i++)
+        if (workspace->workload.layout.operands[i].role == ROLE_OUT &&
+            workspace->arguments[i].is_set_by_op)
+            return false;
+    return true;
+}
+
+void workspace_reset(struct workspace *workspace)
 {
     workspace_restore(workspace);
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
         struct buffer *buffer = &workspace->arguments[i].buffer;
         if (workspace->workload.layout.operands[i].role == ROLE_OUT)
-            memset(buffer->data, POISON_BYTE, buffer->bytes);
+            memset(buffer->data, workspace_blank_byte(workspace), buffer->bytes);
     }
 }
 
-static bool arguments_are_intact(const struct workspace *workspace, struct error *error)
+bool workspace_is_intact(const struct workspace *workspace, struct error *error)
 {
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
         const struct operand *operand = &workspace->workload.layout.operands[i];
@@ -79,94 +137,41 @@ static bool arguments_are_intact(const struct workspace *workspace, struct error
                         "it wrote out of bounds, to %s[%td]; %s has %zu elements", operand->name,
                         (offset < 0 ? offset - size + 1 : offset) / size, operand->name,
                         operand->count);
-        if (operand->role == ROLE_IN &&
-            XXH3_64bits(argument->buffer.data, argument->buffer.bytes) != argument->hash)
+        if (operand->role == ROLE_IN && hash_of(&argument->buffer) != argument->hash)
             return fail(error, ERROR_INVALID, NULL, "it changed the input %s", operand->name);
     }
     return true;
 }
 
-static void raise_scales(struct workspace *workspace)
+bool workspace_is_written(const struct workspace *workspace)
 {
+    unsigned char blank[sizeof(double complex)];
+    memset(blank, workspace_blank_byte(workspace), sizeof blank);
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
         const struct operand *operand = &workspace->workload.layout.operands[i];
-        struct argument *argument = &workspace->arguments[i];
-        if (argument->expected.bytes > 0)
-            argument->scale =
-                fmax(argument->scale, elements_largest(operand, argument->buffer.data));
-    }
-}
-
-/* A sum of random terms can cancel to almost nothing, beside which any rounding looks wrong. So an
- * output of very few elements takes its scale from several draws of the inputs. */
-static void gauge_small_outputs(struct workspace *workspace)
-{
-    size_t fewest = VALUES_FOR_A_SCALE;
-    for (size_t i = 0; i < workspace->workload.layout.count; i++) {
-        const struct operand *operand = &workspace->workload.layout.operands[i];
-        workspace->arguments[i].scale = 0;
-        if (workspace->arguments[i].expected.bytes > 0 && !type_info(operand->type)->is_integer)
-            fewest = MIN(fewest, operand->count);
-    }
-    for (size_t draw = 1; draw * fewest < VALUES_FOR_A_SCALE; draw++) {
-        fill(workspace, workspace->workload.seed + draw);
-        workspace->op->reference(workspace->values);
-        raise_scales(workspace);
-    }
-}
-
-static bool run_reference(struct workspace *workspace, struct error *error)
-{
-    workspace->op->reference(workspace->values);
-    if (!arguments_are_intact(workspace, error))
-        return fail_at(error, "the reference is wrong");
-    for (size_t i = 0; i < workspace->workload.layout.count; i++) {
-        const struct operand *operand = &workspace->workload.layout.operands[i];
-        struct argument *argument = &workspace->arguments[i];
-        memcpy(argument->expected.data, argument->buffer.data, argument->expected.bytes);
-        if (operand->role != ROLE_IN &&
-            !elements_are_numbers(operand, argument->buffer.data, error))
-            return fail_at(error, "the reference is wrong");
-    }
-    workspace->has_expected = true;
-    return true;
-}
-
-bool workspace_prepare(struct workspace *workspace, const struct workload *workload, int round,
-                       struct error *error)
-{
-    if (!load_op(workspace, workload->op_module, error))
-        return false;
-    if (!workload_equal(&workspace->workload, workload))
-        workspace->has_expected = false;
-    memcpy(&workspace->workload, workload, sizeof *workload);
-    workspace->generation++;
-    workspace->round = MIN(round, workspace->op->exact_rounds);
-    for (size_t i = 0; i < workload->layout.count; i++)
-        if (!lay_out(workspace, i, error))
+        const struct buffer *buffer = &workspace->arguments[i].buffer;
+        if (operand->role == ROLE_OUT &&
+            memmem(buffer->data, buffer->bytes, blank, type_info(operand->type)->bytes))
             return false;
-    if (!workspace->op->check && !workspace->has_expected)
-        gauge_small_outputs(workspace);
-    fill(workspace, workload->seed);
-    for (size_t i = 0; i < workload->layout.count; i++) {
-        struct argument *argument = &workspace->arguments[i];
-        bool is_input = workload->layout.operands[i].role == ROLE_IN;
-        buffer_set_guards(&argument->buffer, is_input ? POISON_BYTE : TINY_BYTE);
-        memcpy(argument->start.data, argument->buffer.data, argument->start.bytes);
-        argument->hash = is_input ? XXH3_64bits(argument->buffer.data, argument->buffer.bytes) : 0;
     }
-    if (workspace->op->check)
-        return true;
-    if (!workspace->has_expected && !run_reference(workspace, error))
-        return false;
-    reset_outputs(workspace);
-    return true;
+    return workspace_can_reset(workspace);
+}
+
+uint64_t workspace_hash_outputs(const struct workspace *workspace)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < workspace->workload.layout.count; i++) {
+        const struct buffer *buffer = &workspace->arguments[i].buffer;
+        if (operand_is_output(&workspace->workload.layout.operands[i]))
+            hash = XXH3_64bits_withSeed(buffer->data, buffer->bytes, hash);
+    }
+    return hash | 1;
 }
 
 bool workspace_set_work(struct workspace *workspace, size_t bytes, bool checked,
                         struct error *error)
 {
-    if (!buffer_resize(&workspace->work, bytes, 0, error))
+    if (!buffer_resize(&workspace->work, bytes, error))
         return fail_at(error, "work_bytes");
     if (checked) {
         memset(workspace->work.data, POISON_BYTE, bytes);
@@ -202,39 +207,22 @@ void workspace_restore(struct workspace *workspace)
     }
 }
 
-bool workspace_verify(struct workspace *workspace, struct error *error)
-{
-    const struct workload *workload = &workspace->workload;
-    ptrdiff_t offset = 0;
-    if (!arguments_are_intact(workspace, error))
-        return false;
-    if (!buffer_guards_hold(&workspace->work, &offset))
-        return fail(error, ERROR_INVALID, NULL,
-                    "it wrote out of bounds, to byte %td of work; work_bytes is %zu", offset,
-                    workspace->work.bytes);
-    if (workspace->op->check) {
-        char message[CHECK_MESSAGE_BYTES] = "the op's check failed";
-        return workspace->op->check(workspace->values, workspace->round, workload->seed, message) ||
-               fail(error, ERROR_INVALID, NULL, "%.*s", CHECK_MESSAGE_BYTES, message);
-    }
-    for (size_t i = 0; i < workload->layout.count; i++) {
-        const struct argument *argument = &workspace->arguments[i];
-        if (argument->expected.bytes > 0 &&
-            !elements_match(&workload->layout.operands[i], argument->buffer.data,
-                            argument->expected.data, workload->tolerance, argument->scale, error))
-            return false;
-    }
-    return true;
-}
-
-void workspace_rest(struct workspace *workspace)
+static void rest_buffers(struct workspace *workspace)
 {
     for (size_t i = 0; i < MAX_ARGS; i++) {
         buffer_rest(&workspace->arguments[i].buffer);
         buffer_rest(&workspace->arguments[i].start);
         buffer_rest(&workspace->arguments[i].expected);
+        buffer_rest(&workspace->arguments[i].slack);
     }
     buffer_rest(&workspace->work);
-    workspace->has_expected = false;
+    workspace->is_filled = workspace->reference.has_run = false;
     workspace->workload.layout.count = 0;
+}
+
+void workspace_rest(struct workspace *workspace)
+{
+    rest_buffers(workspace);
+    if (workspace->reference.spare)
+        rest_buffers(workspace->reference.spare);
 }

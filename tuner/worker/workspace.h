@@ -1,5 +1,5 @@
-/* The arguments of a problem in the host's memory, and the check of what a call did to them. It is
- * the same for every back end. A zeroed one is empty. */
+/* The arguments of a problem in the host's memory. It is the same for every back end. A zeroed one
+ * is empty. */
 #ifndef HONE_WORKSPACE_H
 #define HONE_WORKSPACE_H
 
@@ -9,10 +9,15 @@
 
 struct argument {
     struct buffer buffer;
-    struct buffer start;    /* what an inout buffer holds before a call */
-    struct buffer expected; /* the reference's output, for an op with no check of its own */
-    double scale;           /* the largest value that the reference gave it on other inputs */
-    uint64_t hash;          /* of an input */
+    struct buffer start; /* what an inout buffer holds before a call */
+    uint64_t hash;       /* of an input */
+    bool is_set_by_op;   /* The op's `init` or `prepare` wrote to it. */
+    /* The rest but `value` is for an output of an op that has no check of its own. */
+    struct buffer expected; /* the reference's output */
+    struct buffer
+        slack;      /* a double for each element: the error that further runs have allowed it */
+    double largest; /* the largest finite size in `expected` */
+    double terms;   /* about how many inputs each element depends on */
     union {
         double complex scalar;
         void *pointer;
@@ -22,19 +27,43 @@ struct argument {
 struct workspace {
     struct workload workload;
     int round;
-    uint64_t generation; /* rises each time that it is prepared */
-    bool has_expected;
+    uint64_t generation; /* rises each time that it is filled */
+    bool is_filled;
     struct argument arguments[MAX_ARGS];
     void *values[MAX_ARGS]; /* a pointer to each argument's value, as hone_call takes them */
     struct buffer work;
     void *op_handle;
     const struct op_module *op;
+    /* For calls that are repeated: hashes of the outputs that were last verified, and of those that
+     * the last call had left when it returned. Each is 0 if there is none. */
+    uint64_t verified_hash, returned_hash;
+    struct {
+        bool has_run;
+        bool is_exact;           /* It rounded nothing. */
+        double run_s, further_s; /* the processor time of its first run, and of all the others */
+        size_t further_runs;
+        struct workspace *spare; /* for those runs */
+    } reference;
 };
 
-/* Fills the inputs, poisons the outputs and sets the guards. FIRST_ROUND becomes the op's highest.
+static inline bool operand_is_output(const struct operand *operand)
+{
+    return operand->role == ROLE_OUT || operand->role == ROLE_INOUT;
+}
+
+/* Fills the inputs, blanks the outputs and sets the guards. FIRST_ROUND becomes the op's highest.
  */
-bool workspace_prepare(struct workspace *workspace, const struct workload *workload, int round,
-                       struct error *error);
+bool workspace_fill(struct workspace *workspace, const struct workload *workload, int round,
+                    struct error *error);
+
+/* What every byte of an `out` buffer holds before a call. */
+unsigned char workspace_blank_byte(const struct workspace *workspace);
+
+/* False if the op's own check gave an `out` buffer values, which only filling it again restores. */
+bool workspace_can_reset(const struct workspace *workspace);
+
+/* Makes the outputs as they were before any call. */
+void workspace_reset(struct workspace *workspace);
 
 /* Sizes the scratch memory. For a call that will be checked, poisons and guards it too. */
 bool workspace_set_work(struct workspace *workspace, size_t bytes, bool checked,
@@ -46,10 +75,16 @@ bool workspace_works_in_place(const struct workspace *workspace);
 /* Gives the inout buffers their starting values again. */
 void workspace_restore(struct workspace *workspace);
 
-/* After one call since workspace_prepare. False, with what is wrong, unless all is right. */
-bool workspace_verify(struct workspace *workspace, struct error *error);
+/* False, with what is wrong, if an input or a guard of an argument has changed. */
+bool workspace_is_intact(const struct workspace *workspace, struct error *error);
 
-/* Frees the large buffers. It must be prepared again before it is used. */
+/* False if an element of an `out` buffer may still be blank. */
+bool workspace_is_written(const struct workspace *workspace);
+
+/* It is never 0. */
+uint64_t workspace_hash_outputs(const struct workspace *workspace);
+
+/* Frees the large buffers. It must be filled again before it is used. */
 void workspace_rest(struct workspace *workspace);
 
 #endif

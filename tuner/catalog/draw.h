@@ -1,0 +1,40 @@
+/* The values that random inputs take, and where their buffers lie, in a check of a kernel. */
+#ifndef HONE_CATALOG_DRAW_H
+#define HONE_CATALOG_DRAW_H
+
+#include "tuner/catalog/problem.h"
+
+/* How the inputs of an op with no check of its own are drawn. Their whole interval is the op's
+ * `range`. With none it is the whole type for integers of 8 and 16 bits, and otherwise -100 to 100.
+ */
+enum draw {
+    DRAW_TIMED,       /* The `range`. With none, -1 to 1 for reals and -100 to 100 for integers. */
+    DRAW_ONE_CHANGED, /* The timed values, but for one element of each buffer. */
+    DRAW_WIDE,        /* The whole interval. */
+    DRAW_MIDDLING,    /* These three are parts of the interval, around its value nearest to 0. */
+    DRAW_SMALL,
+    DRAW_TINY,
+    DRAW_UPPER_HALF,
+    DRAW_HIGH,  /* The highest hundredth of the interval. */
+    DRAW_LOW,   /* The lowest hundredth. */
+    DRAW_MIXED, /* Sizes that differ by up to 2^16 from one element to the next. */
+    DRAW_WHOLE, /* Whole numbers from -2 to 2, whose sums are exact in any order. */
+    DRAW_COUNT,
+};
+
+struct interval {
+    double least, greatest;
+};
+
+/* The ends of the values that an input has in a draw. */
+struct interval draw_interval(enum draw draw, const struct operand *operand);
+
+/* Where each buffer lies in memory. */
+enum position {
+    POSITION_ALIGNED,    /* It starts on a page boundary, as it does when it is timed. */
+    POSITION_MISALIGNED, /* It has the alignment that the op promises, and no more. */
+    POSITION_PAGE_END,   /* It ends just before a page that cannot be read. */
+    POSITION_PAGE_START, /* It starts just after such a page. */
+};
+
+#endif

@@ -1,0 +1,17 @@
+/* Fills the input buffers of an op that has no check of its own, and changes them slightly. The
+ * same seed gives the same values, whatever the number of threads. */
+#ifndef HONE_WORKER_INPUTS_H
+#define HONE_WORKER_INPUTS_H
+
+#include "tuner/catalog/draw.h"
+
+void inputs_draw(const struct operand *operand, void *items, enum draw draw, uint64_t seed);
+
+/* Moves each real element up or down by about `share` of itself, within its range. With the same
+ * seed, a negative share moves each the other way. */
+void inputs_perturb(const struct operand *operand, void *items, double share, uint64_t seed);
+
+/* Gives about one element in `period`, and at least one, a very different value. */
+void inputs_replace_some(const struct operand *operand, void *items, size_t period, uint64_t seed);
+
+#endif
