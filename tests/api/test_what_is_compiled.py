@@ -166,7 +166,7 @@ def test_a_source_may_have_a_fallback_for_a_knob_or_clear_it_after_use(node, hea
 def random_header(rng, number, count):
     """It adds its number to a list. Its includes, and its #pragma once, may be under an #if."""
     once = rng.choice(["#pragma once", "#pragma once", "#if WAY & 1\n#pragma once\n#endif", ""])
-    lines = [once if number else "", f"{number},"]
+    lines = [once if number else "", f"{number},", "#define NO_DIRECTIVE(iface) \\\n#iface"]
     for _ in range(3 if number + 1 < count else 0):
         one, other = (f'#include "{rng.randrange(number + 1, count)}.h"' for _ in range(2))
         branches = f"#if WAY & {rng.choice([1, 2])}\n{one}\n#else\n{other}\n#endif"

@@ -228,12 +228,12 @@ static void write_unroll(FILE *out, const char *line, size_t number, const char 
 /* No condition is worked out. It is enough to know where each branch ends. */
 static void follow_branches(struct expansion *expansion, const char *line)
 {
-    char verb[8];
-    if (sscanf(line, " # %7[a-z]", verb) != 1)
+    char verb[16];
+    if (sscanf(line, " # %15[a-zA-Z0-9_]", verb) != 1)
         return;
     bool ends_all = strcmp(verb, "endif") == 0;
-    expansion->depth += strncmp(verb, "if", 2) == 0;
-    if (expansion->depth == 0 || !(ends_all || strncmp(verb, "el", 2) == 0))
+    expansion->depth += source_mentions("if ifdef ifndef", verb);
+    if (expansion->depth == 0 || !(ends_all || source_mentions("else elif elifdef elifndef", verb)))
         return;
     for (size_t i = 0; i < expansion->copy_count; i++)
         expansion->copies[i].is_in_force &= expansion->copies[i].depth < expansion->depth;
