@@ -4,6 +4,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "tuner/device/dependencies.h"
+
 void recent_keys_add(struct recent_keys *recent, uint64_t key)
 {
     if (!recent_keys_have(recent, key))
@@ -62,6 +64,21 @@ bool station_open(struct station *station, const struct device *device, struct e
         confinement_guard(&device->host->confinement,
                           device->type->is_host ? CONFINED_CPU_WORKER : CONFINED_GPU_WORKER);
     return station_ensure_worker(station, NULL, error);
+}
+
+bool station_expect_libraries(struct station *station, const struct kernel *kernel,
+                              struct error *error)
+{
+    struct dependencies dependencies;
+    if (!kernel_library(kernel, 0))
+        return true;
+    if (!dependencies_find(&dependencies, station->device, kernel->op, kernel, error))
+        return false;
+    if (!loaded_libraries_add(&station->libraries, &dependencies.libraries.loaded)) {
+        worker_stop(&station->worker);
+        station->libraries = dependencies.libraries.loaded;
+    }
+    return true;
 }
 
 void station_make_room(struct station *station, size_t workspace, size_t bytes)

@@ -7,6 +7,7 @@
 
 #include "tuner/base/digest.h"
 #include "tuner/device/device.h"
+#include "tuner/device/libraries.h"
 #include "tuner/worker/worker.h"
 
 enum { REMEMBERED_KEYS = 256 };
@@ -27,7 +28,8 @@ struct station {
     struct digest
         suspect;       /* the candidate for whose second try it was started, until another runs */
     ino_t cache_inode; /* of the folder that the worker may read */
-    int64_t cache_replacements; /* the cache's count when the worker was started */
+    int64_t cache_replacements;        /* the cache's count when the worker was started */
+    struct loaded_libraries libraries; /* that candidates may have brought into the worker */
     _Atomic int64_t starts;
     struct readings readings;
     struct prepared {
@@ -50,6 +52,11 @@ struct station {
 bool station_open(struct station *station, const struct device *device, struct error *error);
 
 bool station_ensure_worker(struct station *station, const atomic_bool *cancel, struct error *error);
+
+/* Ends a worker in which the kernel would get another library than its own: one of the same name
+ * from another folder, or one that has since been replaced on the disk. */
+bool station_expect_libraries(struct station *station, const struct kernel *kernel,
+                              struct error *error);
 
 /* Lets a workspace's buffers grow to `bytes`. */
 void station_make_room(struct station *station, size_t workspace, size_t bytes);

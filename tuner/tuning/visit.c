@@ -49,6 +49,8 @@ static bool describe(struct visit *visit, const struct candidate *candidate)
         invocation->knobs[i] = config_get(&candidate->config, kernel->knobs[i].name)->number;
     invocation->threads = (int)candidate_threads(candidate, task->conditions.max_threads);
     invocation->library = kernel->library;
+    if (kernel->library && !source_has_directive(kernel->source, "pragma", "omp"))
+        invocation->least_library_threads = (int)candidate_threads(candidate, 1);
     invocation->transfers = task->conditions.transfers;
     if (!problem_layout(&task->problem, check->awkward, &workload->layout, visit->error))
         return false;
@@ -141,6 +143,8 @@ bool visit_pay(struct visit *visit, const struct candidate *candidate)
     if (visit->verdict->status != TRIAL_OK || !size_work(visit, candidate) ||
         !vet(visit, candidate))
         return true;
+    if (!station_expect_libraries(station, candidate->kernel, visit->error))
+        return false;
     for (bool again = false;; again = true) {
         if (!station_ensure_worker(station, visit->deadline->cancel, visit->error)) {
             verdict_cut(visit->verdict, visit->deadline);

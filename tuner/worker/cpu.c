@@ -6,6 +6,7 @@
 
 #include "tuner/base/clock.h"
 #include "tuner/worker/backend.h"
+#include "tuner/worker/libraries.h"
 #include "tuner/worker/modules.h"
 #include "tuner/worker/placement.h"
 #include "tuner/worker/pool.h"
@@ -184,6 +185,8 @@ static enum answer cpu_run(void *state, const struct invocation *invocation,
     const struct kernel_module *module = open->entry;
     module->configure(invocation->knobs);
     pool_reset(invocation->threads);
+    if (invocation->least_library_threads)
+        libraries_set_threads(open->handle, invocation->threads);
     let_other_pools_sleep(cpu, invocation->library && !open->uses_openmp);
 
     struct run_delay before;
@@ -199,6 +202,10 @@ static enum answer cpu_run(void *state, const struct invocation *invocation,
     double window_s = clock_monotonic_s() - start_s;
     reply->time_us = call_s * 1e6;
     reply->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;
+    if (invocation->least_library_threads &&
+        !libraries_check_threads(open->handle, invocation->least_library_threads,
+                                 invocation->threads, error))
+        return ANSWER_REFUSED;
     return spot_check_passed(&spots, error) ? ANSWER_DONE : ANSWER_WRONG;
 }
 

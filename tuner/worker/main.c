@@ -8,6 +8,7 @@
 #include "tuner/base/process.h"
 #include "tuner/worker/backend.h"
 #include "tuner/worker/check.h"
+#include "tuner/worker/libraries.h"
 #include "tuner/worker/pool.h"
 
 static const struct backend *const backends[] = {&cpu_backend, &cuda_backend};
@@ -83,6 +84,10 @@ static bool answer_with(struct worker_reply *reply, enum answer answer, const st
 
 int main(int argc, char **argv)
 {
+    if (argc == 3 && strcmp(argv[1], LIBRARIES_COMMAND) == 0) {
+        libraries_report(argv[2]);
+        _exit(0);
+    }
     struct session session = {0};
     for (size_t i = 0; argc > 1 && i < LENGTH(backends); i++)
         if (strcmp(backends[i]->name, argv[1]) == 0)

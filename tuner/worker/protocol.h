@@ -58,11 +58,13 @@ struct invocation {
     int threads;
     size_t work_bytes;
     bool library;
-    bool transfers;   /* a call includes the copies from and to the host */
-    bool spot_checks; /* It is known to write the whole of its outputs, so timed calls are held to
-                         that. */
-    double repeat_s;  /* A checked call on a CPU is repeated for this long, or until its outputs
-                         differ  from those that were last verified. */
+    int least_library_threads; /* 0 if the kernel runs the threads itself, and not its library */
+    bool transfers;            /* a call includes the copies from and to the host */
+    /* The kernel is known to write the whole of its outputs, so timed calls are held to that. */
+    bool spot_checks;
+    /* A checked call on a CPU is repeated for this long, or until its outputs differ from those
+     * that were last verified. */
+    double repeat_s;
     struct launches launches; /* none for a module that is a shared object */
 };
 
