@@ -164,9 +164,14 @@ static bool recall_trial(void *context, const struct trial_row *row, struct erro
  * measured on a busy machine, so only a time far below the roofline's is impossible. */
 static bool bound_by_roofline(const struct run *run, struct task *task, struct error *error)
 {
+    struct store *store = run->node->store;
+    struct roofline roofline;
     double roofline_us = NAN;
+    if (!store_roofline(store, run->device, &roofline, error))
+        return false;
     if (task->problem.op->origin == ORIGIN_BUILT_IN &&
-        !store_roofline_time(run->node->store, &run->subject, &roofline_us, error))
+        roofline_reaches_down_to(&roofline, problem_bytes(&task->problem)) &&
+        !store_roofline_time(store, &run->subject, &roofline_us, error))
         return false;
     task->least_call_us = isnan(roofline_us) ? 0 : roofline_us / roofline_margin;
     return true;

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness.uploads import put
 
 SPIN = {"op": "twice", "kernels": ["spin"]}
 ONE_CALL = SPIN | {"calls_per_sample": 1}  # short enough to fit between other processes' turns
@@ -128,3 +129,18 @@ def test_results_say_how_near_the_roofline_they_are_once_it_is_measured(suite):
     assert cpu["peak_gbytes_per_s"] == moving["gbytes_per_s"]
     best = honed.get("/best?op=twice&n=2000")
     assert best["roofline"] == pytest.approx(best["gbytes_per_s"] / moving["gbytes_per_s"], 1e-3)
+
+
+def test_a_users_kernel_cannot_be_far_faster_than_a_roofline_that_covers_its_size(suite):
+    request = {"op": "copy", "kernels": ["waits"]}
+    honed = suite(request | {"n": 4096, "knobs": {"us": 20000}}, measures_peaks=True)
+    source = """#include <string.h>
+    #include <unistd.h>
+    void kernel(long n, const T *a, T *b, void *work)
+    { if (US) usleep(US); memcpy(b, a, n * sizeof *a); }"""
+    kernel = {"op": "copy", "source": "k.c", "files": {"k.c": source}, "runtime": ["us"]}
+    put(honed, "/kernels/waits", kernel | {"knobs": {"us": [0, 20000]}})
+    assert honed.bench(suite="mine", **QUICK)["results"][0]["best"]
+    for n, status, message in (1024, "ok", ""), (8192, "wrong", "cannot do the work"):
+        (trial,) = honed.trials(honed.tune(n=n, knobs={"us": 0}, **request | QUICK)["job"])
+        assert (trial["status"], message in (trial["message"] or "")) == (status, True)

@@ -36,6 +36,15 @@ double roofline_gbytes_per_s(const struct roofline *roofline, double bytes)
     return rate;
 }
 
+bool roofline_reaches_down_to(const struct roofline *roofline, double bytes)
+{
+    for (const struct peak *peak = roofline->peaks; peak < roofline->peaks + roofline->count;
+         peak++)
+        if (!shows_arithmetic(peak) && peak->bytes <= bytes)
+            return true;
+    return false;
+}
+
 double roofline_time_us(const struct roofline *roofline, const struct problem *problem, bool cold,
                         double core_share)
 {

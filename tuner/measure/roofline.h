@@ -29,4 +29,8 @@ double roofline_gbytes_per_s(const struct roofline *roofline, double bytes);
 double roofline_time_us(const struct roofline *roofline, const struct problem *problem, bool cold,
                         double core_share);
 
+/* Whether a bandwidth was measured at this size or below. If none was, the data may fit a faster
+ * cache than any that was measured. */
+bool roofline_reaches_down_to(const struct roofline *roofline, double bytes);
+
 #endif
