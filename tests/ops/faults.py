@@ -34,7 +34,7 @@ PRODUCTS = {
 }
 # These are no faults in the other dtypes.
 NOT_FOR = {"conjugates": ["f32", "f64", "i32"], "sums_in_32_bits": ["f32", "f64"]}
-CONJUGATES = {"conjugates": with_changed("a[2]", "2 * __real__ old - old")}
+CONJUGATES = {"conjugates": with_changed("a[0]", "2 * __real__ old - old")}
 
 FAULTS = {
     "gemm": ANY | PRODUCTS | CONJUGATES,

@@ -1,10 +1,9 @@
 #include "tuner/device/device.h"
 
-#include "tuner/catalog/checks.h"
-
 #include <strings.h>
 
 #include "tuner/base/spelling.h"
+#include "tuner/catalog/checks.h"
 #include "tuner/device/dependencies.h"
 
 static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
@@ -182,7 +181,7 @@ bool device_provenance(const struct device *device, const struct kernel *kernel,
 {
     struct dependencies own, of_op;
     struct digest source = kernel->digest;
-    *provenance = (struct provenance){0};
+    *provenance = (struct provenance){.checks = CHECKS_VERSION};
     if (!device_can_run(device, kernel, error) ||
         !dependencies_find(&own, device, kernel->op, kernel, error) ||
         !dependencies_find(&of_op, device, kernel->op, NULL, error))
