@@ -12,7 +12,8 @@
 #include "daemon/state.h"
 #include "daemon/store/store.h"
 #include "daemon/token.h"
-#include "daemon/winners/atlas.h"
+#include "daemon/transfer/transfer.h"
+#include "daemon/winners/winner_index.h"
 #include "tuner/base/file.h"
 #include "tuner/device/dependencies.h"
 
@@ -106,10 +107,13 @@ struct node *node_open(const struct settings *settings, struct error *error)
     if ((premises->lock_fd = state_claim(settings->state, premises->state, error)) >= 0 &&
         path_join(database, node->state, STATE_DATABASE, error) &&
         (node->store = store_open(database, error)) &&
-        token_load(node->state, premises->token, error) && (node->atlas = atlas_create(error)) &&
-        (node->metrics = metrics_create(error)) && (node->shelf = shelf_open(node, error)) &&
-        set_up_host(node, error) && (node->catalog = shelf_load(node, error)))
+        token_load(node->state, premises->token, error) &&
+        (node->index = winner_index_create(error)) && (node->metrics = metrics_create(error)) &&
+        (node->shelf = shelf_open(node, error)) && set_up_host(node, error) &&
+        (node->catalog = shelf_load(node, error)) && winner_index_load(node, error)) {
+        transfer_resume_imports(node);
         return node;
+    }
     node_close(node);
     return NULL;
 }
@@ -119,9 +123,9 @@ void node_close(struct node *node)
     if (!node)
         return;
     struct premises *premises = node->premises;
+    winner_index_free(node->index);
     node_release(premises->newest);
     store_close(node->store);
-    atlas_free(node->atlas);
     metrics_free(node->metrics);
     shelf_close(node->shelf);
     devices_free(node->devices);
@@ -182,6 +186,12 @@ bool node_replace_catalog(const struct node *node, struct catalog *catalog, stru
     next->catalog = catalog;
     next->edition++;
     next->holders = 1;
+    pthread_mutex_unlock(&premises->lock);
+    if (!winner_index_load(next, error)) {
+        node_release(next);
+        return false;
+    }
+    pthread_mutex_lock(&premises->lock);
     premises->newest = next;
     pthread_mutex_unlock(&premises->lock);
     node_release(former);

@@ -15,7 +15,7 @@ struct node {
     const struct host *host;
     struct devices *devices; /* fixed once the scheduler has started */
     struct store *store;
-    struct atlas *atlas;
+    struct winner_index *index;
     struct metrics *metrics;
     struct shelf *shelf;
     struct catalog *catalog;
@@ -35,7 +35,7 @@ const struct node *node_hold_newest(const struct node *node);
 const struct node *node_hold(const struct node *node);
 void node_release(const struct node *node); /* may be NULL */
 
-/* Makes a new edition. Takes the catalog over, also on failure. */
+/* Makes a new edition. Takes the catalog over, also on failure. Calls must not overlap. */
 bool node_replace_catalog(const struct node *node, struct catalog *catalog, struct error *error);
 
 /* The path of one of hone's own files, such as "share/hone/web", from that of this program. */

@@ -7,7 +7,7 @@
 #include "daemon/http/route.h"
 #include "daemon/store/job_store.h"
 #include "daemon/upstream/upstream.h"
-#include "daemon/winners/census.h"
+#include "daemon/winners/winner_index.h"
 
 static const char *const match_names[MATCH_COUNT] = {
     [MATCH_EXACT] = "exact", [MATCH_NEAREST] = "nearest", [MATCH_NONE] = "none"};
@@ -53,36 +53,19 @@ static bool write_jobs(struct page *page, const struct node *node, struct error 
     return true;
 }
 
-struct tally {
-    const struct node *node;
-    double all, stale;
-};
-
-static bool count_winner(void *context, const struct subject *subject, const struct winner *winner,
-                         struct error *error)
+static bool write_winners(struct page *page, const struct node *node, struct error *error)
 {
-    (void)error;
-    struct tally *tally = context;
-    struct candidate candidate;
-    tally->all++;
-    tally->stale += winner_examine(tally->node, subject, winner, &candidate) != NULL;
-    return true;
-}
-
-static bool write_winners(struct page *page, const struct http_request *request,
-                          struct error *error)
-{
-    struct tally tally = {.node = request->service->node};
-    if (!census_take(tally.node, request->stop, count_winner, &tally, error))
+    struct winner_counts counts;
+    if (!winner_index_count(node, &counts, error))
         return false;
     write_single(page, "hone_winners", "gauge", "Problems that have a winner on this node.",
-                 tally.all);
+                 (double)counts.all);
     write_single(page, "hone_stale_winners", "gauge",
-                 "Winners measured with another source, compiler, library or driver.", tally.stale);
+                 "Winners measured with another source, compiler, library, driver or checks.",
+                 (double)counts.stale);
     begin_family(page, "hone_lookups_total", "counter", "Look-ups of a winner.");
     for (enum match match = 0; match < MATCH_COUNT; match++)
-        write_labelled(page, "match", match_names[match],
-                       (double)tally.node->metrics->lookups[match]);
+        write_labelled(page, "match", match_names[match], (double)node->metrics->lookups[match]);
     return true;
 }
 
@@ -178,7 +161,7 @@ bool get_metrics(const struct http_request *request, struct http_reply *reply, s
         return false;
     reply->type = "text/plain; version=0.0.4; charset=utf-8";
     struct upstream *upstream = request->service->upstream;
-    bool ok = write_jobs(&page, node, error) && write_winners(&page, request, error) &&
+    bool ok = write_jobs(&page, node, error) && write_winners(&page, node, error) &&
               (!upstream || write_upstream(&page, upstream, error));
     write_machinery(&page, request->service);
     write_requests(&page, node->metrics);

@@ -4,7 +4,7 @@
 #include "daemon/http/route.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
-#include "daemon/winners/atlas.h"
+#include "daemon/winners/winner_index.h"
 #include "tuner/export/export.h"
 
 static const char *const source_keys[] = {"kernel", "libraries", "exact", "name", "shapes", NULL};
@@ -91,16 +91,17 @@ static bool gather_one(struct gathering *gathering, struct misses *misses, struc
 static bool gather_all(struct gathering *gathering, struct error *error)
 {
     struct lookup lookup = gathering->lookup;
-    struct tuned_shape *shapes = NULL;
+    struct problem *shapes = NULL;
     size_t count = 0;
-    bool ok = atlas_nearest(gathering->node, &lookup.subject, SIZE_MAX, &shapes, &count, error);
+    bool ok =
+        winner_index_nearest(gathering->node, &lookup.subject, SIZE_MAX, &shapes, &count, error);
     lookup.exact = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct arena arena = {0};
         struct answer answer;
-        lookup.subject.problem = shapes[i].problem;
+        lookup.subject.problem = shapes[i];
         ok = lookup_answer(gathering->node, &lookup, &arena, &answer, error) &&
-             (!answer.winner || add_winner(gathering, &answer, &shapes[i].problem, error) ||
+             (!answer.winner || add_winner(gathering, &answer, &shapes[i], error) ||
               error->code == ERROR_NOT_FOUND);
         arena_free(&arena);
     }

@@ -11,18 +11,26 @@ bool get_export(const struct http_request *request, struct http_reply *reply, st
 {
     reply->type = "application/x-ndjson";
     text_copy(reply->file_name, sizeof reply->file_name, "hone-winners.jsonl");
-    reply->text = transfer_export(request->service->node, request->stop, error);
-    return reply->text != NULL;
+    struct export_cursor *cursor = transfer_begin_export(request->service->node->store, error);
+    if (cursor)
+        reply->stream = (struct http_stream){transfer_write_export, transfer_end_export, cursor};
+    return cursor != NULL;
 }
 
 bool post_import(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    struct import_counts counts;
-    if (!transfer_import(request->service->node, request->body, request->body_length, request->stop,
-                         &counts, error))
+    const struct node *node = request->service->node;
+    struct import_counts counts = {0};
+    bool is_dry = false;
+    if (!json_boolean(json_member(request->query, "dry_run"), "dry_run", &is_dry, error))
         return false;
-    log_line("imported winners: %" PRId64 " added, %" PRId64 " replaced, %" PRId64 " kept",
-             counts.added, counts.replaced, counts.kept);
+    if (is_dry ? !transfer_check(node, request->body, request->body_length, request->stop, error)
+               : !transfer_import(node, request->body, request->body_length, request->stop, &counts,
+                                  error))
+        return false;
+    if (!is_dry)
+        log_line("imported winners: %" PRId64 " added, %" PRId64 " replaced, %" PRId64 " kept",
+                 counts.added, counts.replaced, counts.kept);
     reply->json = cJSON_CreateObject();
     json_put_integer(reply->json, "added", counts.added);
     json_put_integer(reply->json, "replaced", counts.replaced);

@@ -7,6 +7,7 @@
 
 #include "daemon/jobs/job.h"
 #include "daemon/log.h"
+#include "daemon/winners/winner_index.h"
 #include "tuner/tuning/device_runner.h"
 
 enum { MAX_STRIKES = 5 };
@@ -292,6 +293,8 @@ static bool open_stations(struct scheduler *scheduler, struct devices *devices, 
         if (!runner) {
             text_append(error->message, sizeof error->message, "; restart honed to try again");
             devices_withdraw(devices, scheduler->station_count, error);
+            if (!winner_index_load(scheduler->node, error)) /* It points to the devices. */
+                return false;
             continue;
         }
         scheduler->stations[scheduler->station_count++] =

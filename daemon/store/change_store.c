@@ -2,10 +2,11 @@
 
 #include "daemon/store/query.h"
 
-/* Look-ups share the reader, so a page reads only so many rows, whether or not it wants them. */
+/* Other requests share the reader, so a page reads only so many rows, whether or not it wants them.
+ */
 enum { MAX_ROWS = 1024 };
 
-enum { SERIAL_COLUMN = 8, IS_WANTED_COLUMN };
+enum { SERIAL_COLUMN = 9, IS_WANTED_COLUMN };
 
 #define FROM_CHANGES " FROM changes JOIN winner_keys ON id = key_id"
 #define IN_PAGE " WHERE serial > ?1 AND serial <= ?2"
@@ -72,16 +73,29 @@ bool store_changes(struct store *store, const char *devices, struct change_page 
 {
     return read_page(
         store,
-        "SELECT " WINNER_KEY_COLUMNS ", serial,"
-        " ?3 IS NULL OR device IN (SELECT value FROM json_each(?3))" FROM_CHANGES IN_PAGE
-        " ORDER BY serial LIMIT ?4",
+        "SELECT " WINNER_KEY_COLUMNS ", id, serial,"
+        " (?3 IS NULL OR device IN (SELECT value FROM json_each(?3))) AND " HAS_WINNERS FROM_CHANGES
+            IN_PAGE " ORDER BY serial LIMIT ?4",
         devices, MAX_ROWS, page, error);
+}
+
+bool store_changes_with_withdrawals(struct store *store, struct change_page *page,
+                                    struct error *error)
+{
+    struct query query = {"SELECT " WINNER_KEY_COLUMNS ", id, serial, 1" FROM_CHANGES
+                          " WHERE serial > ? ORDER BY serial LIMIT ?",
+                          {SQL_INTEGER(page->after), SQL_INTEGER(page->most)},
+                          on_change,
+                          &(struct paging){&store->follower, page, 0}};
+    page->count = 0;
+    page->through = page->after;
+    return query_run(&store->follower, &query, error);
 }
 
 bool store_unsent(struct store *store, struct change_page *page, struct error *error)
 {
     return read_page(store,
-                     "SELECT " WINNER_KEY_COLUMNS ", serial, 1" FROM_CHANGES IN_PAGE
+                     "SELECT " WINNER_KEY_COLUMNS ", id, serial, " HAS_WINNERS FROM_CHANGES IN_PAGE
                      " AND unsent > 0 ORDER BY serial LIMIT ?4",
                      NULL, page->most, page, error);
 }

@@ -22,6 +22,11 @@ bool store_latest_serial(struct store *store, int64_t *serial, struct error *err
 bool store_changes(struct store *store, const char *devices, struct change_page *page,
                    struct error *error);
 
+/* Also visits the rankings that have become empty, and goes on to the latest change, whatever the
+ * page's `until`. The page is the last unless it is full. */
+bool store_changes_with_withdrawals(struct store *store, struct change_page *page,
+                                    struct error *error);
+
 /* Those that the upstream has not seen. */
 bool store_unsent(struct store *store, struct change_page *page, struct error *error);
 bool store_count_unsent(struct store *store, int64_t *count, struct error *error);

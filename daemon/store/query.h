@@ -25,10 +25,11 @@ struct connection {
 
 struct store {
     struct connection reader, writer;
-    struct connection lookups; /* a reader for the short queries of /best alone */
-    /* The revision that brings the last change: of anything, of the peaks, and of the keys that
+    struct connection lookups;  /* a reader for the short queries of /best alone */
+    struct connection follower; /* a reader for the index of winners alone */
+    /* The revision that brings the last change: of the peaks, and of the keys that
      * share a slot. It is set before the commit, so nobody can see a change ahead of it. */
-    atomic_uint_fast64_t changed_at, peaks_changed_at, keys_changed_at[CHANGE_SLOTS];
+    atomic_uint_fast64_t peaks_changed_at, keys_changed_at[CHANGE_SLOTS];
 };
 
 struct parameter {

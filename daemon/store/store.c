@@ -66,7 +66,6 @@ static void note_write(void *context, int action, const char *database, const ch
         store->peaks_changed_at = store->writer.revision + 1;
     else
         return;
-    store->changed_at = store->writer.revision + 1;
     store->writer.has_touched_answers = true;
 }
 
@@ -82,7 +81,8 @@ struct store *store_open(const char *path, struct error *error)
     if (!store)
         return NULL;
     if (connection_open(&store->writer, path, error) && migrate(store, error) &&
-        open_reader(&store->reader, path, error) && open_reader(&store->lookups, path, error)) {
+        open_reader(&store->reader, path, error) && open_reader(&store->lookups, path, error) &&
+        open_reader(&store->follower, path, error)) {
         sqlite3_update_hook(store->writer.handle, note_write, store);
         return store;
     }
@@ -95,6 +95,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    connection_close(&store->follower);
     connection_close(&store->lookups);
     connection_close(&store->reader);
     connection_close(&store->writer);
@@ -148,8 +149,6 @@ uint64_t store_revision(struct store *store)
 
 bool store_may_have_changed(struct store *store, int64_t key_id, uint64_t revision)
 {
-    if (key_id == ANY_KEY)
-        return store->changed_at > revision;
     return store->keys_changed_at[(uint64_t)key_id % CHANGE_SLOTS] > revision ||
            store->peaks_changed_at > revision;
 }

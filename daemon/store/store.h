@@ -28,8 +28,6 @@ bool store_copy(const char *from, const char *to, struct error *error);
  */
 uint64_t store_revision(struct store *store);
 
-enum { ANY_KEY };
-
 /* False only if neither the key's winners nor any peak has changed since that revision. */
 bool store_may_have_changed(struct store *store, int64_t key_id, uint64_t revision);
 

@@ -1,7 +1,6 @@
 #include "daemon/store/winner_store.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "daemon/store/query.h"
 #include "tuner/base/json_read.h"
@@ -10,12 +9,9 @@
     "kernel, library, config, time_us, low_us, high_us, samples, noisy, speedup, ties,"            \
     " source_hash, compiler, libraries, driver, job_id, measured_at, origin, checks"
 
-#define ALL_BUT_SHAPE                                                                              \
-    "device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4 AND cold = ?5 AND max_threads = ?6"   \
-    " AND transfers = ?7"
-#define KEY_ID "(SELECT id FROM winner_keys WHERE " ALL_BUT_SHAPE " AND shape = ?8)"
-
-enum { SHAPE_PARAMETER = 7 };
+#define KEY_ID                                                                                     \
+    "(SELECT id FROM winner_keys WHERE device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4"    \
+    " AND cold = ?5 AND max_threads = ?6 AND transfers = ?7 AND shape = ?8)"
 
 static int by_name(const void *a, const void *b)
 {
@@ -168,12 +164,6 @@ bool store_winner_history(struct store *store, const struct subject *subject, st
                         &key, (struct listing){arena, history}, error);
 }
 
-struct tour {
-    struct connection connection;
-    ranking_visitor *visit;
-    void *context;
-};
-
 bool store_visit_row(struct connection *connection, sqlite3_stmt *row, ranking_visitor *visit,
                      void *context, struct error *error)
 {
@@ -186,31 +176,70 @@ bool store_visit_row(struct connection *connection, sqlite3_stmt *row, ranking_v
     key->conditions = (struct conditions){sqlite3_column_int(row, 4), sqlite3_column_int64(row, 5),
                                           sqlite3_column_int(row, 6)};
     text_copy(key->shape, sizeof key->shape, row_text(row, 7));
+    ranking.key_id = sqlite3_column_int64(row, 8);
+    ranking.winners = NULL;
     struct arena arena = {0};
-    bool ok = store_read_ranking(connection, &ranking, &arena, error) &&
-              (!ranking.winners || visit(context, &ranking, error));
+    struct query query = {"SELECT " WINNER_COLUMNS
+                          ", left_from, '' FROM winners WHERE key_id = ? ORDER BY rank",
+                          {SQL_INTEGER(ranking.key_id)},
+                          on_winner,
+                          &(struct listing){&arena, &ranking.winners}};
+    bool ok = query_run(connection, &query, error) && visit(context, &ranking, error);
     arena_free(&arena);
     return ok;
 }
 
+struct key_visit {
+    struct connection *connection;
+    ranking_visitor *visit;
+    void *context;
+};
+
 static bool on_key(void *context, sqlite3_stmt *row, struct error *error)
 {
-    struct tour *tour = context;
-    return store_visit_row(&tour->connection, row, tour->visit, tour->context, error);
+    const struct key_visit *visit = context;
+    return store_visit_row(visit->connection, row, visit->visit, visit->context, error);
 }
 
-bool store_rankings(struct store *store, ranking_visitor *visit, void *context, struct error *error)
+bool store_ranking(struct store *store, int64_t key_id, ranking_visitor *visit, void *context,
+                   struct error *error)
 {
-    struct tour tour = {.visit = visit, .context = context};
-    /* By length first, which puts n = 64 before n = 128. */
     struct query query = {"SELECT " WINNER_KEY_COLUMNS
-                          " FROM winner_keys ORDER BY device, op, dtype,"
+                          ", id FROM winner_keys WHERE id = ? AND " HAS_WINNERS,
+                          {SQL_INTEGER(key_id)},
+                          on_key,
+                          &(struct key_visit){&store->lookups, visit, context}};
+    return query_run(&store->lookups, &query, error);
+}
+
+struct id_list {
+    int64_t **ids;
+    size_t *count;
+};
+
+static bool on_key_id(void *context, sqlite3_stmt *row, struct error *error)
+{
+    const struct id_list *list = context;
+    int64_t *ids = array_grow(*list->ids, *list->count, sizeof *ids, error);
+    if (ids)
+        (*list->ids = ids)[(*list->count)++] = sqlite3_column_int64(row, 0);
+    return ids != NULL;
+}
+
+bool store_key_ids(struct store *store, int64_t **ids, size_t *count, struct error *error)
+{
+    struct connection connection = {0};
+    /* By length first, which puts n = 64 before n = 128. */
+    struct query query = {"SELECT id FROM winner_keys WHERE " HAS_WINNERS
+                          " ORDER BY device, op, dtype,"
                           " options, cold, max_threads, transfers, length(shape), shape",
-                          .on_row = on_key, .context = &tour};
-    bool ok = connection_open(&tour.connection, sqlite3_db_filename(store->reader.handle, "main"),
-                              error) &&
-              query_run(&tour.connection, &query, error);
-    connection_close(&tour.connection);
+                          .on_row = on_key_id, .context = &(struct id_list){ids, count}};
+    *ids = NULL;
+    *count = 0;
+    bool ok =
+        connection_open(&connection, sqlite3_db_filename(store->reader.handle, "main"), error) &&
+        query_run(&connection, &query, error);
+    connection_close(&connection);
     return ok;
 }
 
@@ -226,53 +255,6 @@ bool store_node_id(struct store *store, char id[ORIGIN_SIZE], struct error *erro
     id[0] = '\0';
     struct query query = {"SELECT id FROM node", .on_row = on_node_id, .context = id};
     return query_run(&store->reader, &query, error);
-}
-
-/* A shape from when the op had other dims is passed over. */
-static bool on_shape(void *context, sqlite3_stmt *row, struct error *error)
-{
-    struct tuned_shapes *shapes = context;
-    struct problem problem = shapes->like.problem;
-    struct config dims;
-    if (!config_from_text(row_text(row, 0), &dims, error))
-        return false;
-    if (!take_dims(&dims, &problem))
-        return true;
-    struct tuned_shape *grown = array_grow(shapes->items, shapes->count, sizeof *grown, error);
-    if (!grown)
-        return false;
-    grown[shapes->count++] = (struct tuned_shape){problem, sqlite3_column_int64(row, 1)};
-    shapes->items = grown;
-    return true;
-}
-
-bool store_tuned_shapes(struct store *store, struct tuned_shapes *shapes, struct error *error)
-{
-    int64_t newest = 0;
-    struct query ask = {"SELECT max(id) FROM winner_keys", .on_row = query_keep_integer,
-                        .context = &newest};
-    if (!query_run(&store->reader, &ask, error))
-        return false;
-    if (newest == shapes->newest_key)
-        return true;
-    /* The subject's index serves the first call best, and the order of the keys the later ones. */
-    struct winner_key key;
-    winner_key_of(&shapes->like, &key);
-    struct query query = keyed_query(
-        shapes->newest_key ? "SELECT shape, id FROM winner_keys NOT INDEXED WHERE " ALL_BUT_SHAPE
-                             " AND id > ?8 ORDER BY id"
-                           : "SELECT shape, id FROM winner_keys WHERE " ALL_BUT_SHAPE
-                             " AND id > ?8 ORDER BY +id",
-        &key);
-    int64_t last_own = shapes->count ? shapes->items[shapes->count - 1].key_id : 0;
-    query.parameters[SHAPE_PARAMETER] =
-        (struct parameter)SQL_INTEGER(MAX(last_own, shapes->newest_key));
-    query.on_row = on_shape;
-    query.context = shapes;
-    if (!query_run(&store->reader, &query, error))
-        return false;
-    shapes->newest_key = newest;
-    return true;
 }
 
 static bool write_winner(struct connection *writer, int64_t key_id, int rank,

@@ -31,22 +31,6 @@ bool store_winners(struct store *store, const struct subject *subject, struct ar
 bool store_winner_history(struct store *store, const struct subject *subject, struct arena *arena,
                           struct winner **history, struct error *error);
 
-struct tuned_shape {
-    struct problem problem;
-    int64_t key_id;
-};
-
-/* A subject's problem at every shape that has had winners. The caller frees the items. */
-struct tuned_shapes {
-    struct subject like;
-    struct tuned_shape *items;
-    size_t count;
-    int64_t newest_key; /* of any subject, when it was last asked for */
-};
-
-/* Appends those that have been stored since the last call. Keys are never removed. */
-bool store_tuned_shapes(struct store *store, struct tuned_shapes *shapes, struct error *error);
-
 /* A subject by its names alone: neither its device nor its op need be here. */
 struct winner_key {
     char device[sizeof((struct device){0}.identity)];
@@ -74,14 +58,18 @@ bool winner_key_problem(const struct winner_key *key, const struct op *op, struc
 struct ranking {
     struct winner_key key;
     struct winner *winners; /* the best first */
+    int64_t key_id;         /* for a visitor; it is never 0, and never given to another key */
 };
 
 typedef bool ranking_visitor(void *context, const struct ranking *ranking, struct error *error);
 
-/* Every key that has winners, in the keys' order, as they stood at one moment. It has a connection
- * of its own, so it holds up no look-up. */
-bool store_rankings(struct store *store, ranking_visitor *visit, void *context,
-                    struct error *error);
+/* The ids of the keys that have winners, in the keys' order. It has a connection of its own, so it
+ * holds up no other reader. The caller frees them, also on failure. */
+bool store_key_ids(struct store *store, int64_t **ids, size_t *count, struct error *error);
+
+/* Visits the key's ranking, unless that is empty. */
+bool store_ranking(struct store *store, int64_t key_id, ranking_visitor *visit, void *context,
+                   struct error *error);
 
 /* What this node's own winners have as their origin elsewhere. */
 bool store_node_id(struct store *store, char id[ORIGIN_SIZE], struct error *error);
@@ -95,8 +83,10 @@ bool store_read_ranking(struct connection *writer, struct ranking *ranking, stru
 bool store_write_ranking(struct connection *writer, const struct ranking *ranking,
                          const char *reason, struct error *error);
 
-/* For the store's own use: visits the ranking of the key in a row that begins with these. */
+/* For the store's own use: visits the ranking, which may be empty, of the key in a row that begins
+ * with these columns and then the key's id. */
 #define WINNER_KEY_COLUMNS "device, op, dtype, options, cold, max_threads, transfers, shape"
+#define HAS_WINNERS "EXISTS (SELECT 1 FROM winners WHERE winners.key_id = winner_keys.id)"
 struct sqlite3_stmt;
 bool store_visit_row(struct connection *connection, struct sqlite3_stmt *row,
                      ranking_visitor *visit, void *context, struct error *error);

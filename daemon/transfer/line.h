@@ -7,7 +7,8 @@
 #include "daemon/store/winner_store.h"
 #include "tuner/catalog/catalog.h"
 
-/* With no line break. `here` is this node's id. The caller frees it. */
+/* With no line break, and without the slowest runners-up if it would be too long to read. `here` is
+ * this node's id. The caller frees it. */
 char *line_write(const struct ranking *ranking, const char *here, struct error *error);
 
 /* The winners live in the arena. */

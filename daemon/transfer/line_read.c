@@ -6,8 +6,6 @@
 #include "daemon/transfer/line.h"
 #include "tuner/base/winner_line.h"
 
-enum { MAX_RUNNERS_UP = 255 };
-
 /* NULL for an `example` if the field may be left out. */
 static bool read_text(const cJSON *json, const char *key, const char *example, char *text,
                       size_t size, struct error *error)
@@ -259,9 +257,6 @@ static bool read_runners_up(const cJSON *json, const char *here, struct arena *a
     const cJSON *list = json_member(json, "runners_up");
     if (!check_list(list, "runners_up", error))
         return false;
-    if (json_count(list) > MAX_RUNNERS_UP)
-        return fail(error, ERROR_LIMIT, "runners_up", "a line may have at most %d runners-up",
-                    MAX_RUNNERS_UP);
     for (const cJSON *item = json_first(list); item; item = item->next) {
         struct winner *winner = read_winner(item, here, arena, error), **end = &first;
         if (!winner)

@@ -1,5 +1,7 @@
 #include "daemon/transfer/line.h"
 
+#include <stdlib.h>
+
 #include "tuner/base/winner_line.h"
 
 static void put_winner(cJSON *object, const struct winner *winner, const char *here)
@@ -16,7 +18,8 @@ static void put_winner(cJSON *object, const struct winner *winner, const char *h
     json_put_raw(object, "ties", winner->ties);
 }
 
-char *line_write(const struct ranking *ranking, const char *here, struct error *error)
+static char *print_line(const struct ranking *ranking, size_t runners_up, const char *here,
+                        struct error *error)
 {
     const struct winner_key *key = &ranking->key;
     cJSON *object = cJSON_CreateObject();
@@ -31,7 +34,22 @@ char *line_write(const struct ranking *ranking, const char *here, struct error *
     json_put_boolean(object, "transfers", key->conditions.transfers);
     put_winner(object, ranking->winners, here);
     cJSON *others = json_put_list(object, "runners_up");
-    for (const struct winner *other = ranking->winners->next; other; other = other->next)
+    for (const struct winner *other = ranking->winners->next; other && runners_up--;
+         other = other->next)
         put_winner(json_put_object(others, NULL), other, here);
     return json_print(object, error);
+}
+
+char *line_write(const struct ranking *ranking, const char *here, struct error *error)
+{
+    size_t runners_up = 0;
+    for (const struct winner *other = ranking->winners->next; other; other = other->next)
+        runners_up++;
+    char *line = print_line(ranking, runners_up, here, error);
+    while (line && runners_up > 0 && strlen(line) > MAX_LINE_BYTES) {
+        runners_up = runners_up * MAX_LINE_BYTES / strlen(line);
+        free(line);
+        line = print_line(ranking, runners_up, here, error);
+    }
+    return line;
 }

@@ -1,62 +1,108 @@
 #include "daemon/transfer/transfer.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sodium.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
 
+#include "daemon/log.h"
 #include "daemon/store/query.h"
 #include "daemon/transfer/line.h"
-#include "daemon/winners/lookup.h"
+#include "daemon/winners/winner_index.h"
 #include "daemon/winners/winner_update.h"
+#include "tuner/base/file.h"
 #include "tuner/base/json_read.h"
 
-static bool may_go_on(const atomic_bool *stop, struct error *error)
-{
-    return !atomic_load(stop) ||
-           fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping: try again when it is back");
-}
+/* An export's piece takes about a millisecond, and an import's transaction about ten. */
+enum { LINES_IN_A_PIECE = 16, TRANSACTION_BYTES = 128 << 10 };
 
-struct exporting {
-    const atomic_bool *stop;
+struct export_cursor {
+    struct store *store;
     char here[ORIGIN_SIZE];
+    int64_t *key_ids;
+    size_t count, next;
     FILE *out;
 };
 
+struct export_cursor *transfer_begin_export(struct store *store, struct error *error)
+{
+    struct export_cursor *cursor = allocated(calloc(1, sizeof *cursor), error);
+    if (!cursor)
+        return NULL;
+    cursor->store = store;
+    if (store_node_id(store, cursor->here, error) &&
+        store_key_ids(store, &cursor->key_ids, &cursor->count, error))
+        return cursor;
+    transfer_end_export(cursor);
+    return NULL;
+}
+
 static bool export_ranking(void *context, const struct ranking *ranking, struct error *error)
 {
-    const struct exporting *export = context;
-    char *line = line_write(ranking, export->here, error);
-    if (line)
-        fprintf(export->out, "%s\n", line);
-    bool ok = line && may_go_on(export->stop, error);
+    const struct export_cursor *cursor = context;
+    char *line = line_write(ranking, cursor->here, error);
+    bool ok = line != NULL;
+    if (ok)
+        fprintf(cursor->out, "%s\n", line);
     free(line);
     return ok;
 }
 
-char *transfer_export(const struct node *node, const atomic_bool *stop, struct error *error)
+bool transfer_write_export(void *cursor, FILE *out, bool *is_last, struct error *error)
 {
-    char *text = NULL;
-    size_t length = 0;
-    struct exporting export = {.stop = stop};
-    if (!store_node_id(node->store, export.here, error) ||
-        !(export.out = allocated(text_stream_open(&text, &length), error)))
-        return NULL;
-    bool ok = store_rankings(node->store, export_ranking, &export, error);
-    if (!text_stream_close(export.out, &text))
-        return allocated(NULL, error);
-    if (ok)
-        return text;
-    free(text);
-    return NULL;
+    struct export_cursor *export = cursor;
+    export->out = out;
+    for (size_t end = MIN(export->count, export->next + LINES_IN_A_PIECE); export->next < end;)
+        if (!store_ranking(export->store, export->key_ids[export->next++], export_ranking, export,
+                           error))
+            return false;
+    *is_last = export->next == export->count;
+    return true;
+}
+
+void transfer_end_export(void *cursor)
+{
+    free(((struct export_cursor *)cursor)->key_ids);
+    free(cursor);
 }
 
 struct importing {
     const struct node *node;
-    const char *text;
-    size_t length;
     const atomic_bool *stop;
     char here[ORIGIN_SIZE];
+    const char *text; /* the lines of the transaction in hand */
+    size_t length;
     struct connection *writer;
     struct import_counts *counts;
 };
+
+static bool may_go_on(const atomic_bool *stop, struct error *error)
+{
+    return !atomic_load(stop) || fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping");
+}
+
+static bool check_line(void *context, const cJSON *json, size_t line, struct error *error)
+{
+    (void)line;
+    const struct importing *import = context;
+    struct arena arena = {0};
+    struct ranking ranking;
+    bool ok = may_go_on(import->stop, error) &&
+              line_read(json, import->node->catalog, "", &arena, &ranking, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool transfer_check(const struct node *node, const char *text, size_t length,
+                    const atomic_bool *stop, struct error *error)
+{
+    return json_each_line(text, length, check_line, &(struct importing){node, .stop = stop},
+                          error) ||
+           fail_at(error, "nothing was imported");
+}
 
 bool transfer_merge(const struct node *node, const char *here, struct connection *writer,
                     const cJSON *line, struct import_counts *counts, struct error *error)
@@ -78,8 +124,7 @@ static bool import_line(void *context, const cJSON *json, size_t line, struct er
 {
     (void)line;
     struct importing *import = context;
-    return may_go_on(import->stop, error) &&
-           transfer_merge(import->node, import->here, import->writer, json, import->counts, error);
+    return transfer_merge(import->node, import->here, import->writer, json, import->counts, error);
 }
 
 static bool import_lines(struct connection *writer, void *context, struct error *error)
@@ -89,12 +134,87 @@ static bool import_lines(struct connection *writer, void *context, struct error 
     return json_each_line(import->text, import->length, import_line, import, error);
 }
 
+static bool merge_text(const struct node *node, const char *text, size_t length,
+                       const atomic_bool *stop, struct import_counts *counts, struct error *error)
+{
+    struct importing import = {node, stop, .text = text, .counts = counts};
+    if (!store_node_id(node->store, import.here, error))
+        return false;
+    for (const char *end = text + length; import.text < end; import.text += import.length) {
+        const char *least = import.text + MIN((size_t)(end - import.text), TRANSACTION_BYTES);
+        import.length = (size_t)(strchrnul(least, '\n') - import.text);
+        if (!may_go_on(stop, error) || !store_transact(node->store, import_lines, &import, error))
+            return false;
+        winner_index_follow(node);
+    }
+    return true;
+}
+
+/* The copy has its name only once it is whole and on the disk. */
+static bool save_copy(const struct node *node, const char *text, char *path, struct error *error)
+{
+    char name[64], draft[PATH_MAX];
+    text_format(name, sizeof name, "import-%08" PRIx32 ".draft", randombytes_random());
+    if (!path_join(draft, node->state, name, error))
+        return false;
+    text_format(path, PATH_MAX, "%.*s.jsonl", (int)(strrchr(draft, '.') - draft), draft);
+    if (file_write(draft, text, error) && path_sync(draft, error) &&
+        (rename(draft, path) == 0 || fail_errno(error, "cannot rename %s", draft)) &&
+        path_sync(node->state, error))
+        return true;
+    unlink(draft);
+    unlink(path);
+    return false;
+}
+
 bool transfer_import(const struct node *node, const char *text, size_t length,
                      const atomic_bool *stop, struct import_counts *counts, struct error *error)
 {
-    struct importing import = {node, text, length, stop, .counts = counts};
+    char copy[PATH_MAX];
+    bool is_long = length > TRANSACTION_BYTES;
     *counts = (struct import_counts){0};
-    return (node_has_disk_space(node, error) && store_node_id(node->store, import.here, error) &&
-            store_transact(node->store, import_lines, &import, error)) ||
-           fail_at(error, "nothing was imported");
+    if (!transfer_check(node, text, length, stop, error))
+        return false;
+    if (!node_has_disk_space(node, error) ||
+        (is_long ? !save_copy(node, text, copy, error)
+                 : !merge_text(node, text, length, stop, counts, error)))
+        return fail_at(error, "nothing was imported");
+    if (!is_long)
+        return true;
+    if (!merge_text(node, text, length, stop, counts, error))
+        return fail_at(error,
+                       "the import was cut short, and will be finished when honed next starts "
+                       "or when it is sent again");
+    unlink(copy);
+    return true;
+}
+
+static void resume_import(const struct node *node, const char *path)
+{
+    static const atomic_bool never;
+    struct error error;
+    size_t length = 0;
+    char *text = file_read(path, SIZE_MAX / 4, &length, &error);
+    if (text && merge_text(node, text, length, &never, &(struct import_counts){0}, &error)) {
+        log_line("finished an import that had been cut short");
+        unlink(path);
+    } else {
+        log_line("warning: cannot finish the import in %s: %s", path, error.message);
+    }
+    free(text);
+}
+
+void transfer_resume_imports(const struct node *node)
+{
+    DIR *folder = opendir(node->state);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char path[PATH_MAX];
+        text_format(path, sizeof path, "%s/%s", node->state, entry->d_name);
+        if (fnmatch("import-????????.draft", entry->d_name, 0) == 0)
+            unlink(path);
+        else if (fnmatch("import-????????.jsonl", entry->d_name, 0) == 0)
+            resume_import(node, path);
+    }
+    if (folder)
+        closedir(folder);
 }

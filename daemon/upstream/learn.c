@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/store/change_store.h"
 #include "daemon/transfer/transfer.h"
+#include "daemon/winners/winner_index.h"
 #include "tuner/catalog/checks.h"
 
 struct learning {
@@ -125,6 +126,7 @@ static bool take_page(struct learning *learning, const cJSON *page, bool *is_las
     learning->winners = json_member(page, "winners");
     bool ok = node_has_disk_space(learning->node, error) &&
               store_learn(learning->node->store, &lesson, error);
+    winner_index_follow(learning->node);
     learning->bookmark = lesson.bookmark;
     return ok;
 }

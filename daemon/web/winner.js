@@ -17,7 +17,7 @@ const summary = (best) =>
       figure("Time", format.duration(best.time_us), `${format.interval(best)}, ${format.plural(best.samples, "sample")}`),
       figure("Speed-up", format.ratio(best.speedup_vs_default), "over the default config"),
       figure("Measured", format.moment(best.measured_at), best.job ? format.jobLink(best.job) : "imported")),
-    el("dl", Object.entries(best.measured_with).filter(([, value]) => value)
+    el("dl", Object.entries({ ...best.measured_with, checks: best.checked }).filter(([, value]) => value)
       .map(([name, value]) => [el("dt", name), el("dd", String(value))])));
 
 /** Of a tie with the winner's own kernel, only the knobs that differ. */

@@ -11,6 +11,7 @@ enum { PIECE_OVERHEAD = 32 };
 
 struct card_tie {
     const char *text;
+    uint64_t candidate;
     struct dim_terms terms;
 };
 
@@ -73,6 +74,7 @@ static bool keep_ties(struct card *card, const struct node *node, const struct l
             !config_from_json(json_member(item, "config"), &candidate.config, &ignored))
             continue;
         struct card_tie *tie = &card->ties[card->tie_count++];
+        tie->candidate = candidate_id(name, &candidate.config);
         ok = keep_terms(card, &lookup->subject, &candidate, &tie->terms, error) &&
              (tie->text = keep_members(card, cJSON_DetachItemViaPointer(list, item), error));
     }
@@ -121,29 +123,21 @@ static bool keep_winner(struct card *card, const struct node *node, const struct
     json_put_string(object, "checked", describe_checks(tuned, winner, candidate.kernel).text);
     return (card->winner = keep_members(card, object, error)) &&
            (card->exact_match = keep_members(card, wire_match(tuned, "exact"), error)) &&
-           (card->problem = keep_members(card, wire_problem(&tuned->problem), error)) &&
-           keep_terms(card, tuned, &candidate, &card->terms, error);
+           (card->problem = keep_members(card, wire_problem(&tuned->problem), error));
 }
 
 bool card_draw(struct card *card, const struct node *node, const struct lookup *lookup,
-               const struct problem *shape, struct error *error)
+               const struct selection *selection, struct error *error)
 {
-    *card = (struct card){.tuned_for = *shape};
-    struct subject tuned = {*shape, lookup->subject.device, lookup->subject.conditions};
+    *card = (struct card){.tuned_for = selection->tuned_for};
+    struct subject tuned = {card->tuned_for, lookup->subject.device, lookup->subject.conditions};
     struct arena arena = {0};
     const struct winner *winner = NULL;
-    bool ok = lookup_winner_at(node, lookup, shape, &arena, &winner, error) &&
+    bool ok = lookup_read(node, lookup, selection, &arena, &winner, error) &&
               (!winner || (keep_winner(card, node, &tuned, winner, error) &&
                            keep_ties(card, node, lookup, winner, error)));
     arena_free(&arena);
     return ok;
-}
-
-bool card_serves(const struct card *card, const struct subject *asked)
-{
-    struct facts facts = device_facts(asked->device, &asked->conditions);
-    return card->winner && (problem_equal(&card->tuned_for, &asked->problem) ||
-                            dim_terms_hold(&card->terms, &asked->problem, &facts));
 }
 
 static char *write_object(char *end, const char *members)
@@ -151,18 +145,21 @@ static char *write_object(char *end, const char *members)
     return stpcpy(stpcpy(stpcpy(end, "{"), members), "}");
 }
 
-/* Those that are legal for the shape asked. */
-static char *write_ties(char *end, const struct card *card, const struct subject *asked)
+/* Those that are legal for the shape asked, and not rejected for it. */
+static char *write_ties(char *end, const struct card *card, const struct subject *asked,
+                        const struct rejections *rejections)
 {
     struct facts facts = device_facts(asked->device, &asked->conditions);
     const char *first = end = stpcpy(end, ",\"ties\":[");
     for (const struct card_tie *tie = card->ties; tie < card->ties + card->tie_count; tie++)
-        if (dim_terms_hold(&tie->terms, &asked->problem, &facts))
+        if (dim_terms_hold(&tie->terms, &asked->problem, &facts) &&
+            !rejections_have(rejections, tie->candidate))
             end = write_object(end == first ? end : stpcpy(end, ","), tie->text);
     return stpcpy(end, "]");
 }
 
-char *card_print(const struct card *card, const struct subject *asked, struct error *error)
+char *card_print(const struct card *card, const struct subject *asked,
+                 const struct rejections *rejections, struct error *error)
 {
     char *nearest = NULL;
     if (!problem_equal(&card->tuned_for, &asked->problem) &&
@@ -178,7 +175,7 @@ char *card_print(const struct card *card, const struct subject *asked, struct er
         } else {
             end = stpcpy(end, card->exact_match);
         }
-        stpcpy(write_ties(end, card, asked), "}");
+        stpcpy(write_ties(end, card, asked, rejections), "}");
     }
     free(nearest);
     return text;

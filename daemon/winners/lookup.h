@@ -17,22 +17,23 @@ struct answer {
     struct problem tuned_for;
 };
 
-/* The answer lives in the arena, which must be empty. A neighbour's winner is offered only if it is
- * legal for the shape asked. */
+/* One of the stored winners. */
+struct selection {
+    int64_t key_id; /* 0 if there is nothing to offer */
+    struct problem tuned_for;
+    uint64_t candidate; /* its candidate_id */
+};
+
+/* Reads what was selected into the arena. It is NULL if the winner has just been replaced, and the
+ * caller then selects again, at most this many times. */
+enum { MAX_SELECTIONS = 16 };
+bool lookup_read(const struct node *node, const struct lookup *lookup,
+                 const struct selection *selection, struct arena *arena,
+                 const struct winner **winner, struct error *error);
+
+/* Reads what winner_index_select chooses. The answer lives in the arena. */
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
                    struct answer *answer, struct error *error);
-
-/* The first of a shape's winners that passes the lookup's filters; NULL if none does. */
-bool lookup_winner_at(const struct node *node, const struct lookup *lookup,
-                      const struct problem *shape, struct arena *arena,
-                      const struct winner **winner, struct error *error);
-
-typedef bool lookup_taker(void *context, const struct tuned_shape *shape, bool *is_taken,
-                          struct error *error);
-
-/* Offers the tuned shapes that could answer the lookup, the nearest first, until one is taken. */
-bool lookup_walk(const struct node *node, const struct lookup *lookup, lookup_taker *take,
-                 void *context, struct error *error);
 
 /* Whether a kernel's name and kind pass the lookup's filters. */
 bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library);
@@ -41,6 +42,10 @@ bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library
  * the first of them. */
 bool winner_key_subject(const struct node *node, const struct winner_key *key,
                         struct subject *subject);
+
+/* NULL if it is no longer installed. */
+const struct kernel *winner_kernel(const struct node *node, const struct subject *subject,
+                                   const struct winner *winner);
 
 /* The winner as a candidate, whose kernel is NULL if that is gone or cannot run. Returns what has
  * changed since it was measured, or NULL if nothing has. */

@@ -5,14 +5,27 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "daemon/winners/winner_index.h"
 #include "tuner/device/dependencies.h"
 
 enum { BUCKETS = 1 << 15, MAX_BYTES = 32 << 20 };
 
 static const double library_check_s = 1;
 
+/* All that a card depends on, beside its key. It must be taken before the store is read. */
+struct stamp {
+    uint64_t revision, edition, libraries;
+};
+
+/* What a card was drawn from. */
+struct receipt {
+    int64_t key_id; /* of its winners in the store */
+    struct stamp stamp;
+};
+
 struct card_key {
     struct subject tuned; /* devices that are alike share their winners, but not their name */
+    uint64_t candidate;
     const struct kernel *kernel;
     bool libraries;
 };
@@ -39,7 +52,6 @@ struct consultation {
     const struct node *node;
     const struct lookup *lookup;
     struct stamp stamp;
-    struct recital *recital;
 };
 
 struct memo *memo_create(struct error *error)
@@ -79,7 +91,7 @@ void memo_free(struct memo *memo)
     free(memo);
 }
 
-struct stamp memo_stamp(struct memo *memo, const struct node *node)
+static struct stamp memo_stamp(struct memo *memo, const struct node *node)
 {
     double now_s = clock_monotonic_s(), due_s = memo->libraries_due_s;
     if (now_s >= due_s &&
@@ -96,7 +108,8 @@ static struct entry **bucket_of(struct memo *memo, const struct card_key *key)
                           BUCKETS];
 }
 
-bool receipt_holds(const struct receipt *receipt, const struct node *node, const struct stamp *now)
+static bool receipt_holds(const struct receipt *receipt, const struct node *node,
+                          const struct stamp *now)
 {
     return receipt->stamp.edition == now->edition && receipt->stamp.libraries == now->libraries &&
            !store_may_have_changed(node->store, receipt->key_id, receipt->stamp.revision);
@@ -104,15 +117,9 @@ bool receipt_holds(const struct receipt *receipt, const struct node *node, const
 
 static bool has_key(const struct entry *entry, const struct card_key *key)
 {
-    return subject_equal(&entry->key.tuned, &key->tuned) && entry->key.kernel == key->kernel &&
+    return subject_equal(&entry->key.tuned, &key->tuned) &&
+           entry->key.candidate == key->candidate && entry->key.kernel == key->kernel &&
            entry->key.libraries == key->libraries;
-}
-
-static struct card_key key_at(const struct lookup *lookup, const struct problem *shape)
-{
-    return (struct card_key){{*shape, lookup->subject.device, lookup->subject.conditions},
-                             lookup->kernel,
-                             lookup->libraries};
 }
 
 /* Forgets the outdated ones that it passes. */
@@ -144,16 +151,20 @@ static void keep(struct memo *memo, struct entry *entry)
     pthread_mutex_unlock(&memo->lock);
 }
 
-static struct entry *hold_card(const struct consultation *now, const struct tuned_shape *shape,
+static struct entry *hold_card(const struct consultation *now, const struct selection *selection,
                                struct error *error)
 {
     const struct lookup *lookup = now->lookup;
-    struct card_key key = key_at(lookup, &shape->problem);
+    struct card_key key = {
+        {selection->tuned_for, lookup->subject.device, lookup->subject.conditions},
+        selection->candidate,
+        lookup->kernel,
+        lookup->libraries};
     struct entry *entry = recall(now, &key);
     if (entry || !(entry = allocated(malloc(sizeof *entry), error)))
         return entry;
-    *entry = (struct entry){.holders = 1, .key = key, .receipt = {shape->key_id, now->stamp}};
-    if (!card_draw(&entry->card, now->node, lookup, &shape->problem, error)) {
+    *entry = (struct entry){.holders = 1, .key = key, .receipt = {selection->key_id, now->stamp}};
+    if (!card_draw(&entry->card, now->node, lookup, selection, error)) {
         release(entry);
         return NULL;
     }
@@ -161,38 +172,38 @@ static struct entry *hold_card(const struct consultation *now, const struct tune
     return entry;
 }
 
-/* Releases the entry. */
-static bool answer_from(struct consultation *now, struct entry *entry, bool *is_taken,
-                        struct error *error)
+/* Leaves the recital empty if the selected winner has just been replaced. */
+static bool recite(const struct consultation *now, const struct selection *selection,
+                   const struct rejections *rejections, struct recital *recital,
+                   struct error *error)
 {
     const struct subject *asked = &now->lookup->subject;
-    const struct card *card = &entry->card;
-    *is_taken = card_serves(card, asked);
-    if (*is_taken) {
-        bool is_exact = problem_equal(&card->tuned_for, &asked->problem);
-        *now->recital = (struct recital){is_exact ? MATCH_EXACT : MATCH_NEAREST,
-                                         card_print(card, asked, error)};
-    }
+    struct entry *entry = hold_card(now, selection, error);
+    if (!entry)
+        return false;
+    bool ok =
+        !entry->card.winner || (recital->text = card_print(&entry->card, asked, rejections, error));
+    if (recital->text)
+        recital->match =
+            problem_equal(&selection->tuned_for, &asked->problem) ? MATCH_EXACT : MATCH_NEAREST;
     release(entry);
-    return !*is_taken || now->recital->text;
-}
-
-static bool take_card(void *context, const struct tuned_shape *shape, bool *is_taken,
-                      struct error *error)
-{
-    struct entry *entry = hold_card(context, shape, error);
-    return entry && answer_from(context, entry, is_taken, error);
+    return ok;
 }
 
 bool memo_answer(struct memo *memo, const struct node *node, const struct lookup *lookup,
                  struct recital *recital, struct error *error)
 {
-    struct consultation now = {memo, node, lookup, memo_stamp(memo, node), recital};
+    struct rejections rejections;
     *recital = (struct recital){.match = MATCH_NONE};
-    /* A shape that has a card of its own needs no search. */
-    struct card_key key = key_at(lookup, &lookup->subject.problem);
-    struct entry *own = recall(&now, &key);
-    bool is_taken = false;
-    return (!own || answer_from(&now, own, &is_taken, error)) &&
-           (is_taken || lookup_walk(node, lookup, take_card, &now, error));
+    bool ok = rejections_at(node, &lookup->subject, &rejections, error);
+    for (int i = 0; ok && !recital->text && i < MAX_SELECTIONS; i++) {
+        struct consultation now = {memo, node, lookup, memo_stamp(memo, node)};
+        struct selection selection;
+        ok = winner_index_select(node, lookup, &rejections, &selection, error);
+        if (!ok || !selection.key_id)
+            break;
+        ok = recite(&now, &selection, &rejections, recital, error);
+    }
+    free(rejections.ids);
+    return ok;
 }

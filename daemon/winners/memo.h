@@ -7,17 +7,6 @@
 #include "daemon/metrics.h"
 #include "daemon/winners/card.h"
 
-/* All that a card depends on, beside its key. */
-struct stamp {
-    uint64_t revision, edition, libraries;
-};
-
-/* What a card was drawn from. */
-struct receipt {
-    int64_t key_id; /* of its winners in the store */
-    struct stamp stamp;
-};
-
 struct recital {
     enum match match;
     char *text; /* the reply of /best, which the caller frees; NULL with MATCH_NONE */
@@ -28,11 +17,5 @@ void memo_free(struct memo *memo);
 
 bool memo_answer(struct memo *memo, const struct node *node, const struct lookup *lookup,
                  struct recital *recital, struct error *error);
-
-/* It must be taken before the store is read. */
-struct stamp memo_stamp(struct memo *memo, const struct node *node);
-
-/* Whether its card would be drawn the same now. */
-bool receipt_holds(const struct receipt *receipt, const struct node *node, const struct stamp *now);
 
 #endif

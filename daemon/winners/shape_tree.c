@@ -132,3 +132,36 @@ struct neighbour *shape_tree_nearest(const struct shape_tree *tree, const struct
     sort_found(&hunt);
     return hunt.found;
 }
+
+size_t shape_tree_nearest_of(const struct shape_tree *tree, const struct problem *from,
+                             const uint32_t *indexes, size_t count)
+{
+    struct neighbour found[2] = {0};
+    struct hunt hunt = {.nodes = tree->nodes,
+                        .dims = from->op->dim_count,
+                        .most = 1,
+                        .bound = INFINITY,
+                        .found = found};
+    take_logs(from, hunt.origin);
+    for (size_t i = 0; i < count; i++)
+        consider(&hunt, indexes[i]);
+    return found[0].index;
+}
+
+size_t shape_tree_find(const struct shape_tree *tree, const struct problem *shape)
+{
+    size_t dims = shape->op->dim_count;
+    double logs[MAX_DIMS] = {0};
+    take_logs(shape, logs);
+    for (size_t at = 0, dim = 0; at < tree->count; dim = next_dim(dim, dims)) {
+        const struct shape_node *node = &tree->nodes[at];
+        size_t equal = 0;
+        while (equal < dims && node->logs[equal] == logs[equal])
+            equal++;
+        if (equal == dims)
+            return at;
+        if (!(at = node->halves[logs[dim] >= node->middle]))
+            break;
+    }
+    return tree->count;
+}

@@ -23,4 +23,11 @@ void shape_tree_free(struct shape_tree *tree);
 struct neighbour *shape_tree_nearest(const struct shape_tree *tree, const struct problem *from,
                                      size_t most, struct error *error);
 
+/* The first of these shapes in that same order. There must be at least one. */
+size_t shape_tree_nearest_of(const struct shape_tree *tree, const struct problem *from,
+                             const uint32_t *indexes, size_t count);
+
+/* The index of this very shape; the tree's count if it is not there. */
+size_t shape_tree_find(const struct shape_tree *tree, const struct problem *shape);
+
 #endif

@@ -4,20 +4,19 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "daemon/winners/atlas.h"
-#include "daemon/winners/rejections.h"
+#include "daemon/winners/winner_index.h"
 
 enum { HINTED_SHAPES = 4 };
 
 bool succession_hint(const struct node *node, const struct subject *subject, struct tuning *tuning,
                      struct error *error)
 {
-    struct tuned_shape *shapes = NULL;
+    struct problem *shapes = NULL;
     size_t count = 0;
     struct arena arena = {0};
-    bool ok = atlas_nearest(node, subject, HINTED_SHAPES, &shapes, &count, error);
+    bool ok = winner_index_nearest(node, subject, HINTED_SHAPES, &shapes, &count, error);
     for (size_t i = 0; ok && i < count; i++) {
-        struct subject neighbour = {shapes[i].problem, subject->device, subject->conditions};
+        struct subject neighbour = {shapes[i], subject->device, subject->conditions};
         struct winner *winner = NULL;
         ok = store_winners(node->store, &neighbour, &arena, &winner, error);
         for (; ok && winner; winner = winner->next) {

@@ -26,8 +26,7 @@ struct winner_offer {
 
 enum winner_change { WINNER_KEPT, WINNER_ADDED, WINNER_REPLACED };
 
-/* `here` is this node's id, which only an import needs. Once the transaction is over, the caller
- * calls winner_index_follow. */
+/* `here` is this node's id, which only an import needs. */
 bool winner_update(const struct node *node, const char *here, struct connection *writer,
                    const struct winner_offer *offer, enum winner_change *change,
                    struct error *error);

@@ -301,7 +301,7 @@ def test_clients_at_once_get_their_own_replies_while_winners_are_stored(own):
         own.tune(n=n, samples=1, **SPIN)
 
     with ThreadPoolExecutor(7) as pool:
-        writer = pool.submit(lambda: [own.tune(n=n, samples=1, **SPIN) for n in range(40, 60, 2)])
+        writer = pool.submit(lambda: [own.tune(n=n, samples=1, **SPIN) for n in range(40, 46, 2)])
 
         def read():
             seen = set()

@@ -6,16 +6,31 @@
 #include "daemon/store/query.h"
 #include "daemon/transfer/transfer.h"
 #include "daemon/winners/memo.h"
+#include "daemon/winners/winner_index.h"
 #include "tests/fuzz/fuzz.h"
+
+static char *export_all(const struct node *node)
+{
+    struct error error;
+    char *text = NULL;
+    size_t length = 0;
+    struct export_cursor *cursor = transfer_begin_export(node->store, &error);
+    FILE *out = text_stream_open(&text, &length);
+    require(cursor && out);
+    for (bool is_last = false; !is_last;)
+        require_success(transfer_write_export(cursor, out, &is_last, &error), &error);
+    transfer_end_export(cursor);
+    require(text_stream_close(out, &text));
+    return text;
+}
 
 static void require_round_trip(const struct node *node, const atomic_bool *stop)
 {
     struct import_counts counts;
     struct error error;
-    char *first = transfer_export(node, stop, &error), *second = NULL;
-    require_success(first && transfer_import(node, first, strlen(first), stop, &counts, &error) &&
-                        (second = transfer_export(node, stop, &error)),
-                    &error);
+    char *first = export_all(node);
+    require_success(transfer_import(node, first, strlen(first), stop, &counts, &error), &error);
+    char *second = export_all(node);
     require(counts.added == 0 && counts.replaced == 0 && strcmp(first, second) == 0);
     free(first);
     free(second);
@@ -64,7 +79,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require_round_trip(node, &stop);
         ask(node, get_best);
         ask(node, get_source);
-        require_success(store_transact(node->store, forget_winners, NULL, &error), &error);
+        require_success(store_transact(node->store, forget_winners, NULL, &error) &&
+                            winner_index_load(node, &error),
+                        &error);
     }
     free(text);
     return 0;

@@ -1,6 +1,7 @@
 """Invented winners, as the lines of an export, and the two routes that move them."""
 
 import json
+import random
 from collections.abc import Iterable
 from typing import Any
 
@@ -39,6 +40,22 @@ def cpu_key(daemon: Daemon) -> dict[str, object]:
         "device": daemon.get("/provenance")["devices"][0]["identity"],
         "max_threads": daemon.get("/devices")["devices"][0]["cores"],
     }
+
+
+def draw_shapes(count: int) -> list[dict[str, int]]:
+    """Of gemm, from 16 to 4096: all different, and even in the logarithm."""
+    draw = random.Random(1)
+    shapes: dict[tuple[int, ...], None] = {}
+    while len(shapes) < count:
+        shapes[tuple(round(16 * 256 ** draw.random()) for _ in "mnk")] = None
+    return [dict(zip("mnk", shape, strict=True)) for shape in shapes]
+
+
+def real_gemm_line(daemon: Daemon) -> Any:
+    """Tunes a kernel that takes any shape, on a daemon that has no winners."""
+    daemon.tune(op="gemm", n=200, device="cpu", kernels=["gemm_packed"], max_trials=6, budget_s=60)
+    (real,) = exported(daemon)
+    return real
 
 
 def as_file(lines: Iterable[Any]) -> bytes:

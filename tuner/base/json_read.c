@@ -11,7 +11,7 @@
 #include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 
-enum { MAX_DEPTH = 32, MAX_MEMBERS = 256, MAX_LINE_BYTES = 1 << 20 };
+enum { MAX_DEPTH = 32, MAX_MEMBERS = 256 };
 
 struct place {
     char text[64];

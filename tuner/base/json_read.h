@@ -15,6 +15,8 @@
  * a key given twice, text after the object and deep nesting. `what` names the text: "the body". */
 cJSON *json_parse_object(const char *text, size_t length, const char *what, struct error *error);
 
+enum { MAX_LINE_BYTES = 1 << 20 };
+
 typedef bool json_line_visitor(void *context, const cJSON *object, size_t line,
                                struct error *error);
 

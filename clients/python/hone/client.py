@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 POLL_S = 0.25
 
+PART_BYTES = 32 << 20  # of an import; well under the daemon's usual limit
+
 
 class Client:
     """Any thread may use it. `timeout_s` bounds a look-up, not a job, a transfer or source.
@@ -135,8 +137,16 @@ class Client:
         Path(path).write_bytes(self._transport.send("GET", "/export", None))
 
     def import_winners(self, path: File) -> Imported:
-        """Merges an exported file: all of it, or nothing."""
-        return typed(Imported, self._change("POST", "/import", Path(path).read_bytes()))
+        """Merges an exported file of any size. If it has a fault, nothing is merged."""
+        with Path(path).open("rb") as file:
+            parts = [b"".join(lines) for lines in iter(lambda: file.readlines(PART_BYTES), [])]
+        lines_before = 0
+        for part in parts if len(parts) > 1 else []:
+            # Blank lines stand in for the earlier parts, so a fault is named by its line.
+            self._change("POST", "/import?dry_run=true", b"\n" * lines_before + part)
+            lines_before += part.count(b"\n")
+        replies = [self._change("POST", "/import", part) for part in parts or [b""]]
+        return typed(Imported, {key: sum(each[key] for each in replies) for key in replies[0]})
 
     @functools.cached_property
     def _models(self) -> dict[str, str]:

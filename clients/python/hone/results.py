@@ -43,6 +43,7 @@ class Best(Measured):
     match: Literal["exact", "nearest"]
     tuned_for: Json | None
     stale: str | None
+    checked: str = field(repr=False)
     noisy: bool
     imported: bool
     measured_at: str

@@ -1,0 +1,338 @@
+#include "daemon/winners/shape_set.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/winners/shape_tree.h"
+
+/* If none of this many neighbours serves, all the shapes are scanned. */
+enum { NEIGHBOURS = 16 };
+
+/* The candidates of one kernel that are legal on the same shapes, as they agree in every knob that
+ * matters for that. A store has few of these, however many winners it has. */
+struct legality_class {
+    char kernel[NAME_SIZE];
+    bool library;
+    struct dim_terms terms;
+    uint32_t index;
+};
+
+/* One kernel's best at one shape. These are kept small and together, as a scan reads them all. */
+struct shape_entry {
+    uint64_t candidate;
+    uint32_t class_index;
+};
+
+struct shape {
+    uint32_t first_entry;
+    uint32_t entry_count, entry_room;
+};
+
+struct shape_key {
+    int64_t id;
+    int64_t dims[MAX_DIMS];
+};
+
+struct shape_set {
+    const struct catalog *catalog;
+    struct subject like;
+    struct facts facts;
+    struct shape_tree tree; /* `shapes` and `keys` are in its order */
+    struct shape *shapes;
+    struct shape_key *keys;
+    struct shape_entry *entries;
+    size_t entry_count;
+    struct legality_class **classes;
+    size_t class_count;
+    void *classes_by_terms; /* a tree of <search.h> */
+    struct arena arena;     /* of the classes */
+};
+
+struct shape_set *shape_set_create(const struct catalog *catalog, const struct subject *like,
+                                   struct error *error)
+{
+    struct shape_set *set = allocated(malloc(sizeof *set), error);
+    if (set)
+        *set = (struct shape_set){catalog, *like,
+                                  .facts = device_facts(like->device, &like->conditions)};
+    return set;
+}
+
+static void leave_to_arena(void *item)
+{
+    (void)item;
+}
+
+void shape_set_free(struct shape_set *set)
+{
+    if (!set)
+        return;
+    tdestroy(set->classes_by_terms, leave_to_arena);
+    shape_tree_free(&set->tree);
+    arena_free(&set->arena);
+    free(set->shapes);
+    free(set->keys);
+    free(set->entries);
+    free(set->classes);
+    free(set);
+}
+
+static int by_terms(const void *left, const void *right)
+{
+    const struct legality_class *a = left, *b = right;
+    int order = strcmp(a->kernel, b->kernel);
+    order = order ? order : a->library - b->library;
+    order = order ? order : !a->terms.kernel - !b->terms.kernel;
+    for (size_t i = 0; !order && i < a->terms.knob_count; i++) {
+        const struct value *x = &a->terms.knobs[i], *y = &b->terms.knobs[i];
+        order = x->number != y->number ? (x->number > y->number) - (x->number < y->number)
+                                       : strcmp(x->name, y->name);
+    }
+    return order;
+}
+
+static const struct legality_class *
+add_class(struct shape_set *set, const struct legality_class *wanted, struct error *error)
+{
+    size_t knob_count = wanted->terms.knob_count;
+    struct legality_class *class = arena_array(&set->arena, 1, sizeof *class, error);
+    struct value *knobs = class ? arena_array(&set->arena, knob_count, sizeof *knobs, error) : NULL;
+    struct legality_class **classes =
+        knobs ? array_grow(set->classes, set->class_count, sizeof(struct legality_class *), error)
+              : NULL;
+    if (!classes)
+        return NULL;
+    set->classes = classes;
+    for (size_t i = 0; i < knob_count; i++)
+        knobs[i] = wanted->terms.knobs[i];
+    *class = *wanted;
+    class->terms.knobs = knobs;
+    class->index = (uint32_t)set->class_count;
+    if (!allocated(tsearch(class, &set->classes_by_terms, by_terms), error))
+        return NULL;
+    return classes[set->class_count++] = class;
+}
+
+static bool make_entry(struct shape_set *set, const struct winner *winner,
+                       struct shape_entry *entry, struct error *error)
+{
+    struct candidate candidate = {catalog_kernel(set->catalog, winner->kernel, NULL, NULL),
+                                  winner->config};
+    struct legality_class wanted = {.library = winner->library};
+    struct arena scratch = {0};
+    const struct legality_class *class = NULL;
+    text_copy(wanted.kernel, sizeof wanted.kernel, winner->kernel);
+    if (candidate_dim_terms(&candidate, &set->like.problem, &set->facts, &scratch, &wanted.terms,
+                            error)) {
+        struct legality_class **found = tfind(&wanted, &set->classes_by_terms, by_terms);
+        class = found ? *found : add_class(set, &wanted, error);
+    }
+    arena_free(&scratch);
+    if (class)
+        *entry = (struct shape_entry){candidate_id(winner->kernel, &winner->config), class->index};
+    return class != NULL;
+}
+
+static struct shape *find_or_add_shape(struct shape_set *set, const struct problem *problem,
+                                       int64_t key_id, struct error *error)
+{
+    size_t count = set->tree.count, index = shape_tree_find(&set->tree, problem);
+    if (index < count)
+        return &set->shapes[index];
+    struct shape *shapes = array_grow(set->shapes, count, sizeof *shapes, error);
+    if (!shapes)
+        return NULL;
+    set->shapes = shapes;
+    struct shape_key *keys = array_grow(set->keys, count, sizeof *keys, error);
+    if (!keys)
+        return NULL;
+    set->keys = keys;
+    shapes[count] = (struct shape){0};
+    keys[count].id = key_id;
+    memcpy(keys[count].dims, problem->dims, sizeof problem->dims);
+    return shape_tree_add(&set->tree, problem, error) ? &shapes[count] : NULL;
+}
+
+/* A shape that outgrows its entries moves to the end, and leaves the old ones unused. */
+static bool make_room(struct shape_set *set, struct shape *shape, uint32_t count,
+                      struct error *error)
+{
+    if (count <= shape->entry_room)
+        return true;
+    size_t first = set->entry_count;
+    for (; set->entry_count < first + count; set->entry_count++) {
+        struct shape_entry *entries =
+            array_grow(set->entries, set->entry_count, sizeof *entries, error);
+        if (!entries)
+            return false;
+        set->entries = entries;
+    }
+    *shape = (struct shape){(uint32_t)first, .entry_room = count};
+    return true;
+}
+
+bool shape_set_put(struct shape_set *set, const struct problem *shape,
+                   const struct ranking *ranking, struct error *error)
+{
+    uint32_t count = 0;
+    for (const struct winner *winner = ranking->winners; winner; winner = winner->next)
+        count++;
+    struct shape *own = find_or_add_shape(set, shape, ranking->key_id, error);
+    if (!own || !make_room(set, own, count, error))
+        return false;
+    own->entry_count = 0;
+    for (const struct winner *winner = ranking->winners; winner; winner = winner->next) {
+        if (!make_entry(set, winner, &set->entries[own->first_entry + own->entry_count], error))
+            return false;
+        own->entry_count++;
+    }
+    return true;
+}
+
+static struct problem problem_at(const struct shape_set *set, size_t index)
+{
+    struct problem problem = set->like.problem;
+    memcpy(problem.dims, set->keys[index].dims, sizeof problem.dims);
+    return problem;
+}
+
+/* What a class is to one look-up. */
+enum class_fit { FIT_UNKNOWN, FIT_FILTERED_OUT, FIT_ILLEGAL, FIT_LEGAL };
+
+struct query {
+    const struct shape_set *set;
+    const struct lookup *lookup;
+    const struct rejections *rejections;
+    uint8_t *fits; /* an enum class_fit for each class */
+    const struct kernel *known_to_run;
+};
+
+static enum class_fit judge_class(struct query *query, const struct legality_class *class)
+{
+    const struct shape_set *set = query->set;
+    const struct kernel *kernel = class->terms.kernel;
+    if (!lookup_admits(query->lookup, class->kernel, class->library))
+        return FIT_FILTERED_OUT;
+    if (!dim_terms_hold(&class->terms, &query->lookup->subject.problem, &set->facts))
+        return FIT_ILLEGAL;
+    struct provenance provenance;
+    struct error ignored;
+    if (kernel != query->known_to_run &&
+        !device_provenance(set->like.device, kernel, &provenance, &ignored))
+        return FIT_ILLEGAL;
+    query->known_to_run = kernel;
+    return FIT_LEGAL;
+}
+
+/* The shape's first entry that may run on the shape asked; NULL if it has none. */
+static const struct shape_entry *first_legal(struct query *query, size_t index, bool *is_runner_up)
+{
+    const struct shape_set *set = query->set;
+    const struct shape *shape = &set->shapes[index];
+    *is_runner_up = false;
+    for (uint32_t i = 0; i < shape->entry_count; i++) {
+        const struct shape_entry *entry = &set->entries[shape->first_entry + i];
+        uint8_t *fit = &query->fits[entry->class_index];
+        if (*fit == FIT_UNKNOWN)
+            *fit = (uint8_t)judge_class(query, set->classes[entry->class_index]);
+        if (*fit == FIT_LEGAL && !rejections_have(query->rejections, entry->candidate))
+            return entry;
+        *is_runner_up |= *fit != FIT_FILTERED_OUT;
+    }
+    return NULL;
+}
+
+static void choose(const struct shape_set *set, size_t index, const struct shape_entry *entry,
+                   struct selection *selection)
+{
+    *selection = (struct selection){set->keys[index].id, problem_at(set, index), entry->candidate};
+}
+
+/* A shape's own winner is offered even if its kernel has gone or changed, as stale. */
+static void select_exact(const struct query *query, struct selection *selection)
+{
+    const struct shape_set *set = query->set;
+    size_t index = shape_tree_find(&set->tree, &query->lookup->subject.problem);
+    for (uint32_t i = 0; index < set->tree.count && i < set->shapes[index].entry_count; i++) {
+        const struct shape_entry *entry = &set->entries[set->shapes[index].first_entry + i];
+        const struct legality_class *class = set->classes[entry->class_index];
+        if (lookup_admits(query->lookup, class->kernel, class->library) &&
+            !rejections_have(query->rejections, entry->candidate)) {
+            choose(set, index, entry, selection);
+            return;
+        }
+    }
+}
+
+static bool select_neighbour(struct query *query, size_t most, struct selection *selection,
+                             struct error *error)
+{
+    const struct shape_set *set = query->set;
+    most = MIN(most, set->tree.count);
+    struct neighbour *found =
+        shape_tree_nearest(&set->tree, &query->lookup->subject.problem, most, error);
+    for (size_t i = 0; found && i < most && !selection->key_id; i++) {
+        bool is_runner_up = false;
+        const struct shape_entry *entry = first_legal(query, found[i].index, &is_runner_up);
+        if (entry && !is_runner_up)
+            choose(set, found[i].index, entry, selection);
+    }
+    free(found);
+    return found != NULL;
+}
+
+static bool select_from_all(struct query *query, struct selection *selection, struct error *error)
+{
+    const struct shape_set *set = query->set;
+    uint32_t *usable = allocated(reallocarray(NULL, set->tree.count, sizeof *usable), error);
+    size_t count = 0;
+    bool has_winners = false, is_runner_up = false;
+    for (uint32_t i = 0; usable && i < set->tree.count; i++) {
+        if (!first_legal(query, i, &is_runner_up) || (is_runner_up && has_winners))
+            continue;
+        if (!is_runner_up && !has_winners) {
+            has_winners = true;
+            count = 0;
+        }
+        usable[count++] = i;
+    }
+    if (count > 0) {
+        size_t index =
+            shape_tree_nearest_of(&set->tree, &query->lookup->subject.problem, usable, count);
+        choose(set, index, first_legal(query, index, &is_runner_up), selection);
+    }
+    free(usable);
+    return usable != NULL;
+}
+
+bool shape_set_select(const struct shape_set *set, const struct lookup *lookup,
+                      const struct rejections *rejections, struct selection *selection,
+                      struct error *error)
+{
+    struct query query = {set, lookup, .rejections = rejections};
+    *selection = (struct selection){0};
+    select_exact(&query, selection);
+    if (selection->key_id || lookup->exact || set->class_count == 0)
+        return true;
+    bool ok = (query.fits = allocated(calloc(set->class_count, 1), error)) &&
+              select_neighbour(&query, 1, selection, error) &&
+              (selection->key_id || select_neighbour(&query, NEIGHBOURS, selection, error)) &&
+              (selection->key_id || select_from_all(&query, selection, error));
+    free(query.fits);
+    return ok;
+}
+
+bool shape_set_nearest(const struct shape_set *set, const struct problem *from, size_t most,
+                       struct problem **shapes, size_t *count, struct error *error)
+{
+    most = MIN(most, set->tree.count);
+    if (most == 0)
+        return true;
+    struct neighbour *found = shape_tree_nearest(&set->tree, from, most, error);
+    *shapes = found ? allocated(reallocarray(NULL, most, sizeof **shapes), error) : NULL;
+    for (; *shapes && *count < most; ++*count)
+        (*shapes)[*count] = problem_at(set, found[*count].index);
+    free(found);
+    return *shapes != NULL;
+}

@@ -1,0 +1,242 @@
+#include "daemon/winners/winner_index.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "daemon/store/change_store.h"
+#include "daemon/winners/shape_set.h"
+
+/* The winners as one edition of the node sees them. */
+struct contents {
+    const struct node *node;
+    void *sets; /* a tree of <search.h>, of struct keyed_set */
+    struct winner_list list;
+    int64_t serial;    /* of the last change that it has */
+    uint64_t revision; /* of the store, before that was read */
+};
+
+struct keyed_set {
+    struct subject like;
+    struct shape_set *set;
+};
+
+struct winner_index {
+    pthread_rwlock_t lock;
+    struct contents contents;
+};
+
+struct winner_index *winner_index_create(struct error *error)
+{
+    struct winner_index *index = allocated(calloc(1, sizeof *index), error);
+    /* A steady flow of look-ups must not keep a change out. */
+    if (index)
+        index->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    return index;
+}
+
+static void free_keyed_set(void *item)
+{
+    shape_set_free(((struct keyed_set *)item)->set);
+    free(item);
+}
+
+static void free_contents(struct contents *contents)
+{
+    tdestroy(contents->sets, free_keyed_set);
+    winner_list_free(&contents->list);
+    node_release(contents->node);
+}
+
+void winner_index_free(struct winner_index *index)
+{
+    if (index)
+        free_contents(&index->contents);
+    free(index);
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Devices that are alike share their winners. */
+static int by_all_but_dims(const void *a, const void *b)
+{
+    const struct subject *x = &((const struct keyed_set *)a)->like,
+                         *y = &((const struct keyed_set *)b)->like;
+    int order = COMPARE((uintptr_t)x->problem.op, (uintptr_t)y->problem.op);
+    order = order ? order : COMPARE(x->problem.dtype, y->problem.dtype);
+    for (size_t i = 0; !order && i < x->problem.op->option_count; i++)
+        order = COMPARE(x->problem.options[i], y->problem.options[i]);
+    order = order ? order : COMPARE(x->conditions.cold, y->conditions.cold);
+    order = order ? order : COMPARE(x->conditions.max_threads, y->conditions.max_threads);
+    order = order ? order : COMPARE(x->conditions.transfers, y->conditions.transfers);
+    return order ? order : strcmp(x->device->identity, y->device->identity);
+}
+
+static struct shape_set *find_set(const struct contents *contents, const struct subject *subject)
+{
+    struct keyed_set **found =
+        tfind(&(struct keyed_set){.like = *subject}, &contents->sets, by_all_but_dims);
+    return found ? (*found)->set : NULL;
+}
+
+static struct shape_set *add_set(struct contents *contents, const struct subject *subject,
+                                 struct error *error)
+{
+    struct keyed_set *item = allocated(malloc(sizeof *item), error);
+    if (!item)
+        return NULL;
+    *item = (struct keyed_set){*subject, shape_set_create(contents->node->catalog, subject, error)};
+    if (item->set && allocated(tsearch(item, &contents->sets, by_all_but_dims), error))
+        return item->set;
+    free_keyed_set(item);
+    return NULL;
+}
+
+static bool put_ranking(void *context, const struct ranking *ranking, struct error *error)
+{
+    struct contents *contents = context;
+    struct subject subject;
+    if (!winner_key_subject(contents->node, &ranking->key, &subject))
+        return true;
+    struct shape_set *set = find_set(contents, &subject);
+    return (set || (set = add_set(contents, &subject, error))) &&
+           shape_set_put(set, &subject.problem, ranking, error) &&
+           winner_list_put(&contents->list, contents->node, &subject, ranking->winners, error);
+}
+
+static bool catch_up(struct contents *contents, struct error *error)
+{
+    struct store *store = contents->node->store;
+    uint64_t revision = store_revision(store);
+    struct change_page page = {.most = MAX_UNSORTED, .visit = put_ranking, .context = contents};
+    do {
+        page.after = contents->serial;
+        bool ok = store_changes_with_withdrawals(store, &page, error);
+        winner_list_sort(&contents->list);
+        if (!ok)
+            return false;
+        contents->serial = page.through;
+    } while (page.count == page.most);
+    contents->revision = revision;
+    return true;
+}
+
+bool winner_index_load(const struct node *node, struct error *error)
+{
+    struct winner_index *index = node->index;
+    struct contents fresh = {.node = node_hold(node)};
+    bool ok = catch_up(&fresh, error);
+    struct contents unused = fresh;
+    if (ok) {
+        pthread_rwlock_wrlock(&index->lock);
+        unused = index->contents;
+        index->contents = fresh;
+        pthread_rwlock_unlock(&index->lock);
+    }
+    free_contents(&unused);
+    return ok;
+}
+
+static bool is_behind(const struct contents *contents)
+{
+    return store_revision(contents->node->store) != contents->revision;
+}
+
+/* Returns the contents, locked, with all that was stored before the call; or NULL, unlocked. */
+static const struct contents *lock_contents(struct winner_index *index, struct error *error)
+{
+    pthread_rwlock_rdlock(&index->lock);
+    if (!is_behind(&index->contents))
+        return &index->contents;
+    pthread_rwlock_unlock(&index->lock);
+    pthread_rwlock_wrlock(&index->lock);
+    if (!is_behind(&index->contents) || catch_up(&index->contents, error))
+        return &index->contents;
+    pthread_rwlock_unlock(&index->lock);
+    return NULL;
+}
+
+void winner_index_follow(const struct node *node)
+{
+    if (lock_contents(node->index, &(struct error){0}))
+        pthread_rwlock_unlock(&node->index->lock);
+}
+
+/* Makes it the subject of the same names in another edition. False if that has none. */
+static bool translate(struct subject *subject, const struct node *from, const struct node *to)
+{
+    struct winner_key key;
+    if (from->edition == to->edition)
+        return true;
+    winner_key_of(subject, &key);
+    return winner_key_subject(to, &key, subject);
+}
+
+static bool translate_shape(struct problem *shape, const struct subject *like,
+                            const struct node *from, const struct node *to)
+{
+    struct subject subject = {*shape, like->device, like->conditions};
+    bool ok = translate(&subject, from, to);
+    *shape = subject.problem;
+    return ok;
+}
+
+bool winner_index_select(const struct node *node, const struct lookup *lookup,
+                         const struct rejections *rejections, struct selection *selection,
+                         struct error *error)
+{
+    const struct contents *contents = lock_contents(node->index, error);
+    if (!contents)
+        return false;
+    struct lookup translated = *lookup;
+    const struct shape_set *set = translate(&translated.subject, node, contents->node)
+                                      ? find_set(contents, &translated.subject)
+                                      : NULL;
+    *selection = (struct selection){0};
+    bool ok = !set || shape_set_select(set, &translated, rejections, selection, error);
+    if (selection->key_id &&
+        !translate_shape(&selection->tuned_for, &lookup->subject, contents->node, node))
+        selection->key_id = 0;
+    pthread_rwlock_unlock(&node->index->lock);
+    return ok;
+}
+
+bool winner_index_nearest(const struct node *node, const struct subject *subject, size_t most,
+                          struct problem **shapes, size_t *count, struct error *error)
+{
+    *shapes = NULL;
+    *count = 0;
+    const struct contents *contents = lock_contents(node->index, error);
+    if (!contents)
+        return false;
+    struct subject translated = *subject;
+    const struct shape_set *set =
+        translate(&translated, node, contents->node) ? find_set(contents, &translated) : NULL;
+    size_t found = 0;
+    bool ok = !set || shape_set_nearest(set, &translated.problem, most, shapes, &found, error);
+    for (size_t i = 0; *shapes && i < found; i++)
+        if (translate_shape(&(*shapes)[i], subject, contents->node, node))
+            (*shapes)[(*count)++] = (*shapes)[i];
+    pthread_rwlock_unlock(&node->index->lock);
+    return ok;
+}
+
+bool winner_index_count(const struct node *node, struct winner_counts *counts, struct error *error)
+{
+    const struct contents *contents = lock_contents(node->index, error);
+    if (!contents)
+        return false;
+    *counts = winner_list_count(&contents->list);
+    pthread_rwlock_unlock(&node->index->lock);
+    return true;
+}
+
+bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error)
+{
+    const struct contents *contents = lock_contents(node->index, error);
+    if (!contents)
+        return false;
+    bool ok = winner_list_page(&contents->list, page, error);
+    pthread_rwlock_unlock(&node->index->lock);
+    return ok;
+}

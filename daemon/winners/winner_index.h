@@ -1,0 +1,40 @@
+/* The stored winners in memory, so that no look-up, count or page has to read them all. It follows
+ * the store's list of changes by itself, before it answers. Any thread may use it.
+ *
+ * It is built for the newest edition of the node, and answers the holders of older ones by names.
+ */
+#ifndef HONE_WINNER_INDEX_H
+#define HONE_WINNER_INDEX_H
+
+#include "daemon/winners/rejections.h"
+#include "daemon/winners/winner_list.h"
+
+struct winner_index *winner_index_create(struct error *error);
+void winner_index_free(struct winner_index *index);
+
+/* Reads all the winners anew for this edition, which it holds from then on. Meanwhile it answers
+ * from what it had. It must be called before any other use. */
+bool winner_index_load(const struct node *node, struct error *error);
+
+/* Whoever stores many winners calls this between transactions, so that no look-up has to catch up
+ * with them all. If it fails, the next use tries again. */
+void winner_index_follow(const struct node *node);
+
+/* Chooses the answer of /best and of /best/source, among the winners that pass the lookup's filters
+ * and are not rejected. The shape's own best comes first. Next comes the nearest shape whose best
+ * is legal for the shape asked, and last the nearest shape that has a legal runner-up. */
+bool winner_index_select(const struct node *node, const struct lookup *lookup,
+                         const struct rejections *rejections, struct selection *selection,
+                         struct error *error);
+
+/* The subject's problem at the `most` nearest shapes that have had winners, by the distance
+ * between the logarithms of their dims: its own shape first if that is one, then the nearest, and
+ * of two as near, the larger. The caller frees them. */
+bool winner_index_nearest(const struct node *node, const struct subject *subject, size_t most,
+                          struct problem **shapes, size_t *count, struct error *error);
+
+/* These two pass over the winners of a device or an op that is not here. */
+bool winner_index_count(const struct node *node, struct winner_counts *counts, struct error *error);
+bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error);
+
+#endif

@@ -1,0 +1,268 @@
+#include "daemon/winners/winner_list.h"
+
+#include <ctype.h>
+#include <search.h>
+#include <stdlib.h>
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* The winners that become stale together, as they were measured with the same. */
+struct winner_group {
+    const struct device *device;
+    const struct kernel *kernel; /* NULL if it is gone */
+    struct provenance provenance;
+    size_t index; /* in the order of adding */
+    size_t count, illegal_count;
+    struct winner_group *next;
+};
+
+struct listed_winner {
+    struct winner_group *group;
+    bool is_illegal; /* and so stale, whatever becomes of its group */
+    struct subject subject;
+    char line[]; /* what the filter searches, in lower case */
+};
+
+/* By op, dtype and size. */
+static int by_subject(const struct subject *x, const struct subject *y)
+{
+    int order = strcmp(x->problem.op->name, y->problem.op->name);
+    order = order ? order : COMPARE(x->problem.dtype, y->problem.dtype);
+    order = order ? order : COMPARE(x->device, y->device);
+    for (size_t i = 0; !order && i < x->problem.op->dim_count; i++)
+        order = COMPARE(x->problem.dims[i], y->problem.dims[i]);
+    for (size_t i = 0; !order && i < x->problem.op->option_count; i++)
+        order = COMPARE(x->problem.options[i], y->problem.options[i]);
+    order = order ? order : COMPARE(x->conditions.cold, y->conditions.cold);
+    order = order ? order : COMPARE(x->conditions.max_threads, y->conditions.max_threads);
+    return order ? order : COMPARE(x->conditions.transfers, y->conditions.transfers);
+}
+
+static int by_item(const void *a, const void *b)
+{
+    return by_subject(&(*(struct listed_winner *const *)a)->subject,
+                      &(*(struct listed_winner *const *)b)->subject);
+}
+
+/* How many of the first `count` items come before the subject. */
+static size_t position_of(const struct winner_list *list, size_t count,
+                          const struct subject *subject)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+        if (by_subject(&list->items[middle]->subject, subject) < 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+static int by_provenance(const void *a, const void *b)
+{
+    const struct winner_group *x = a, *y = b;
+    int order = COMPARE(x->device, y->device);
+    order = order ? order : COMPARE((uintptr_t)x->kernel, (uintptr_t)y->kernel);
+    order = order ? order : strcmp(x->provenance.source, y->provenance.source);
+    order = order ? order : strcmp(x->provenance.compiler, y->provenance.compiler);
+    order = order ? order : strcmp(x->provenance.libraries, y->provenance.libraries);
+    order = order ? order : strcmp(x->provenance.driver, y->provenance.driver);
+    return order ? order : COMPARE(x->provenance.checks, y->provenance.checks);
+}
+
+static struct winner_group *group_for(struct winner_list *list, const struct winner_group *wanted,
+                                      struct error *error)
+{
+    struct winner_group **found = tfind(wanted, &list->groups_by_provenance, by_provenance);
+    struct winner_group *group = found ? *found : allocated(malloc(sizeof *group), error);
+    if (found || !group)
+        return group;
+    *group = *wanted;
+    if (!allocated(tsearch(group, &list->groups_by_provenance, by_provenance), error)) {
+        free(group);
+        return NULL;
+    }
+    group->index = list->groups ? list->groups->index + 1 : 0;
+    group->next = list->groups;
+    return list->groups = group;
+}
+
+static void lower_case(char *text)
+{
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
+}
+
+static struct listed_winner *create_item(struct winner_list *list, const struct node *node,
+                                         const struct subject *subject, const struct winner *winner,
+                                         struct error *error)
+{
+    struct candidate candidate = {winner_kernel(node, subject, winner), winner->config};
+    struct facts facts = device_facts(subject->device, &subject->conditions);
+    struct winner_group *group = group_for(
+        list,
+        &(struct winner_group){subject->device, candidate.kernel, .provenance = winner->provenance},
+        error);
+    char line[1024];
+    text_format(line, sizeof line, " %s %s %s %s %s%s ", problem_label(&subject->problem).text,
+                subject->device->name, subject->conditions.cold ? "cold" : "hot", winner->kernel,
+                config_label(&winner->config).text, winner->library ? " library" : "");
+    lower_case(line);
+    size_t size = strlen(line) + 1;
+    struct listed_winner *item = group ? allocated(malloc(sizeof *item + size), error) : NULL;
+    if (!item)
+        return NULL;
+    item->group = group;
+    item->is_illegal =
+        !candidate.kernel || !candidate_is_legal(&candidate, &subject->problem, &facts);
+    item->subject = *subject;
+    memcpy(item->line, line, size);
+    group->count++;
+    group->illegal_count += item->is_illegal;
+    return item;
+}
+
+static void free_item(struct listed_winner *item)
+{
+    item->group->count--;
+    item->group->illegal_count -= item->is_illegal;
+    free(item);
+}
+
+static void move_items(struct winner_list *list, size_t to, size_t from, size_t count)
+{
+    memmove(list->items + to, list->items + from, count * sizeof(struct listed_winner *));
+}
+
+bool winner_list_put(struct winner_list *list, const struct node *node,
+                     const struct subject *subject, const struct winner *winner,
+                     struct error *error)
+{
+    struct listed_winner **items =
+        array_grow(list->items, list->count, sizeof(struct listed_winner *), error);
+    if (!items)
+        return false;
+    list->items = items;
+    struct listed_winner *item = winner ? create_item(list, node, subject, winner, error) : NULL;
+    if (winner && !item)
+        return false;
+    size_t at = position_of(list, list->sorted, subject);
+    if (at == list->sorted || by_subject(&items[at]->subject, subject) != 0) {
+        if (item)
+            items[list->count++] = item;
+        return true;
+    }
+    free_item(items[at]);
+    items[at] = item;
+    if (!item) {
+        move_items(list, at, at + 1, --list->count - at);
+        list->sorted--;
+    }
+    return true;
+}
+
+/* Merges the new items in from the back, so that each old one moves only once. */
+void winner_list_sort(struct winner_list *list)
+{
+    struct listed_winner *added[MAX_UNSORTED];
+    size_t count = list->count - list->sorted;
+    for (size_t i = 0; i < count; i++)
+        added[i] = list->items[list->sorted + i];
+    qsort(added, count, sizeof(struct listed_winner *), by_item);
+    for (size_t unmoved = list->sorted; count > 0; count--) {
+        size_t at = position_of(list, unmoved, &added[count - 1]->subject);
+        move_items(list, at + count, at, unmoved - at);
+        list->items[at + count - 1] = added[count - 1];
+        unmoved = at;
+    }
+    list->sorted = list->count;
+}
+
+void winner_list_free(struct winner_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    tdestroy(list->groups_by_provenance, free);
+}
+
+static bool is_group_stale(const struct winner_group *group)
+{
+    struct provenance now;
+    struct error ignored;
+    return !group->kernel || !device_provenance(group->device, group->kernel, &now, &ignored) ||
+           provenance_change(&group->provenance, &now);
+}
+
+/* `stale_groups` may be NULL. Otherwise it is filled in, by the groups' indexes. */
+static struct winner_counts count_winners(const struct winner_list *list, bool *stale_groups)
+{
+    struct winner_counts counts = {.all = list->count};
+    for (const struct winner_group *group = list->groups; group; group = group->next) {
+        bool is_stale = group->count > 0 && is_group_stale(group);
+        counts.stale += is_stale ? group->count : group->illegal_count;
+        if (stale_groups)
+            stale_groups[group->index] = is_stale;
+    }
+    return counts;
+}
+
+struct winner_counts winner_list_count(const struct winner_list *list)
+{
+    return count_winners(list, NULL);
+}
+
+/* Each word may gain two spaces and a NUL, and an empty one ends them. */
+enum { SPLIT_FILTER_BYTES = 4 * MAX_FILTER_BYTES };
+
+/* A word with a value, such as n=64, must stand whole in a line: it is not part of n=640. */
+static void split_words(const char *words, char *split)
+{
+    for (size_t length = 0; *(words += strspn(words, " \t,")); words += length) {
+        length = strcspn(words, " \t,");
+        const char *edge = memchr(words, '=', length - 1) ? " " : "";
+        text_format(split, length + 3, "%s%.*s%s", edge, (int)length, words, edge);
+        lower_case(split);
+        split += strlen(split) + 1;
+    }
+    *split = '\0';
+}
+
+static bool has_words(const char *line, const char *split)
+{
+    while (*split && strstr(line, split))
+        split += strlen(split) + 1;
+    return !*split;
+}
+
+bool winner_list_page(const struct winner_list *list, struct winner_page *page, struct error *error)
+{
+    char words[SPLIT_FILTER_BYTES];
+    split_words(page->words, words);
+    bool *stale_groups = allocated(calloc(list->groups ? list->groups->index + 1 : 1, 1), error);
+    if (!stale_groups)
+        return false;
+    size_t known_total = list->count;
+    if (page->filter != STALE_OR_FRESH) {
+        size_t stale = count_winners(list, stale_groups).stale;
+        known_total = page->filter == STALE_ONLY ? stale : list->count - stale;
+    }
+    /* With no words the total is known, so the pass ends with the page. If all match, it also
+     * begins with the page. */
+    size_t first = !*words && known_total == list->count ? page->offset : 0, matches = first;
+    page->count = 0;
+    for (size_t i = first;
+         i < list->count && (*words || (page->count < page->limit && matches < known_total)); i++) {
+        const struct listed_winner *item = list->items[i];
+        bool is_stale = item->is_illegal || stale_groups[item->group->index];
+        if ((page->filter != STALE_OR_FRESH && is_stale != (page->filter == STALE_ONLY)) ||
+            !has_words(item->line, words))
+            continue;
+        if (matches++ >= page->offset && page->count < page->limit)
+            winner_key_of(&item->subject, &page->keys[page->count++]);
+    }
+    page->total = *words ? matches : known_total;
+    free(stale_groups);
+    return true;
+}

@@ -1,0 +1,44 @@
+/* The winner of every subject that this node can serve, in the order of /winners, and counted so
+ * that neither a page nor the totals need a pass over them all. It borrows a node, and does no
+ * locking. A zeroed one is empty. */
+#ifndef HONE_WINNER_LIST_H
+#define HONE_WINNER_LIST_H
+
+#include "daemon/winners/lookup.h"
+
+struct winner_list {
+    struct listed_winner **items;
+    size_t count;
+    size_t sorted;               /* the items after these await winner_list_sort */
+    struct winner_group *groups; /* a chain */
+    void *groups_by_provenance;  /* a tree of <search.h> */
+};
+
+enum { MAX_UNSORTED = 256, MAX_FILTER_BYTES = 256 };
+
+/* Adds or replaces the subject's winner, or with NULL removes it. Between two sorts there may be at
+ * most MAX_UNSORTED calls, each for another subject. */
+bool winner_list_put(struct winner_list *list, const struct node *node,
+                     const struct subject *subject, const struct winner *winner,
+                     struct error *error);
+void winner_list_sort(struct winner_list *list);
+void winner_list_free(struct winner_list *list);
+
+struct winner_counts {
+    size_t all, stale;
+};
+
+struct winner_counts winner_list_count(const struct winner_list *list);
+
+struct winner_page {
+    const char *words; /* that must all be in the problem, the device or the winner; may be "" */
+    enum staleness_filter { STALE_OR_FRESH, STALE_ONLY, FRESH_ONLY } filter;
+    size_t offset, limit;
+    struct winner_key *keys; /* the caller gives room for `limit` */
+    size_t count, total;
+};
+
+bool winner_list_page(const struct winner_list *list, struct winner_page *page,
+                      struct error *error);
+
+#endif
