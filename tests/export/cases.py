@@ -54,6 +54,12 @@ def check_gemm(gemm, m, n, k, padding=0, beta=0, trans_b=False):
     gemm(c_long(m), c_long(n), c_long(k), real(2), *operands, real(beta), out, c_long(ldc))
     assert out.items() == wanted
 
+    a, b, c = ([math.nan] * len(a), [math.nan] * len(b), numbers(m * ldc))
+    out, operands = Buffer("f", c), (Buffer("f", a), c_long(lda), Buffer("f", b), c_long(ldb))
+    gemm(c_long(m), c_long(n), c_long(k), real(0), *operands, real(beta), out, c_long(ldc))
+    scaled = [beta * each if i % ldc < n else each for i, each in enumerate(c)]
+    assert out.items() == scaled, "with alpha = 0, A and B must not be read"
+
 
 def stream_case(op, code, scalar, m, n):
     n *= m
@@ -89,3 +95,8 @@ def check_other_op(function, op, dtype):
         arguments, out, wanted = case(op, *TYPES[dtype], *shape)
         function(*arguments)
         assert out.items() == wanted, shape
+    if op in ("gemv", "gevm"):
+        (code, scalar), n = TYPES[dtype], c_long(64)
+        nan, out = Buffer(code, [math.nan] * 64 * 64), Buffer(code, [5] * 64)
+        function(n, n, scalar(0), nan, n, nan, scalar(2), out)
+        assert out.items() == [10] * 64, "with alpha = 0, A and x must not be read"

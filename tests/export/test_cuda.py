@@ -76,3 +76,18 @@ def test_every_other_op_is_right_for_every_shape(node, win, tmp_path, op, dtype)
     win(node, f"{op}_cuda", op=op, dtype=dtype, n=64)
     exported = Exported(node, tmp_path, op=op, dtype=dtype, n=64)
     check_other_op(Emulated(exported, 2 if op in MATRIX_OPS else 1), op, dtype)
+
+
+@pytest.mark.parametrize(
+    "kernel", ["gemv_cuda", "gevm_cuda", "gemm_cuda_naive", "gemm_cuda_vector", "gemm_cuda_warp"]
+)
+def test_a_product_with_alpha_0_reads_no_operand(node, win, tmp_path, kernel):
+    op, n = kernel.split("_")[0], c_long(8)
+    win(node, kernel, op=op, dtype="f32", n=8)
+    function = Emulated(Exported(node, tmp_path, op=op, n=8, kernel=kernel), 2 + (op == "gemm"))
+    out = Buffer("f", range(64 if op == "gemm" else 8))
+    if op == "gemm":
+        function(n, n, n, c_float(0), None, n, None, n, c_float(2), out, n)
+    else:
+        function(n, n, c_float(0), None, n, None, c_float(2), out)
+    assert out.items() == [2 * i for i in range(len(out.items()))]
