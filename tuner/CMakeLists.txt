@@ -8,13 +8,15 @@ add_library(hone_space STATIC ${space_sources})
 target_link_libraries(hone_space PUBLIC hone_base PRIVATE PkgConfig::xxhash)
 
 add_subdirectory(search)
+add_subdirectory(export/support)
 
 file(GLOB tuner_sources CONFIGURE_DEPENDS build/*.c catalog/*.c confine/*.c device/*.c export/*.c
                                           measure/*.c tuning/*.c)
 add_library(hone_tuner STATIC ${tuner_sources} cuda/device.c cuda/fitness.c cuda/report.c
                               cuda/units.c worker/worker.c)
-target_link_libraries(hone_tuner PUBLIC hone_search PRIVATE PkgConfig::hwloc PkgConfig::seccomp
-                                                    PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(hone_tuner PUBLIC hone_search
+  PRIVATE hone_export_support PkgConfig::hwloc PkgConfig::seccomp PkgConfig::xxhash
+          Threads::Threads ${CMAKE_DL_LIBS})
 
 # NVIDIA's libraries are loaded at run time, so none of this needs a toolkit.
 add_library(hone_nvidia STATIC cuda/driver.c cuda/monitor.c cuda/report.c cuda/symbols.c)

@@ -185,8 +185,9 @@ const struct command source_command = {
     .most = 1,
     .choices = "/ops",
     .summary = "print the winner as one file of source code",
-    .description = "The file needs nothing of hone's, and is correct for every shape. Its first "
-                   "comment gives the command that builds it. Vendor libraries are left out.",
+    .description = "The file needs nothing of hone's, and takes any shape. Its first "
+                   "comment gives the command that builds it, and says what was checked. Vendor "
+                   "libraries are left out.",
     .groups = {&problem_flags, &condition_flags, &choice_flags, &source_flags, &output_flags,
                &daemon_flags},
     .takes_dims = true,

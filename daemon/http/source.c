@@ -4,8 +4,9 @@
 #include "daemon/http/route.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
+#include "daemon/winners/rejections.h"
 #include "daemon/winners/winner_index.h"
-#include "tuner/export/export.h"
+#include "tuner/export/check.h"
 
 static const char *const source_keys[] = {"kernel", "libraries", "exact", "name", "shapes", NULL};
 static const char *const shapes_names[] = {"all", NULL};
@@ -130,8 +131,17 @@ static bool awaits_upstream(const struct http_request *request, const struct loo
     return !is_here && reply_after_upstream(request, reply);
 }
 
+static bool list_rejections(const void *self, const struct candidate *candidate,
+                            struct arena *arena, const struct problem **shapes, size_t *count,
+                            struct error *error)
+{
+    const struct gathering *gathering = self;
+    return rejections_of(gathering->node, &gathering->lookup.subject, candidate, arena, shapes,
+                         count, error);
+}
+
 static char *write_source(const struct gathering *gathering, const char *symbol,
-                          struct error *error)
+                          const atomic_bool *stop, struct error *error)
 {
     const struct subject *subject = &gathering->lookup.subject;
     char usual[sizeof "hone_" + NAME_SIZE];
@@ -142,8 +152,9 @@ static char *write_source(const struct gathering *gathering, const char *symbol,
                                  .catalog = gathering->node->catalog,
                                  .device = subject->device->identity,
                                  .facts = device_facts(subject->device, &subject->conditions),
-                                 .conditions = subject->conditions};
-    return export_source(&order, error);
+                                 .conditions = subject->conditions,
+                                 .rejections = {gathering, list_rejections}};
+    return export_checked_source(&order, subject->device, stop, error);
 }
 
 bool get_source(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -162,7 +173,7 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
     if (ok && !awaits_upstream(request, &gathering.lookup, shapes != NULL, reply))
         ok = (shapes ? gather_all(&gathering, error)
                      : gather_one(&gathering, request->service->misses, error)) &&
-             (reply->text = write_source(&gathering, symbol, error)) != NULL;
+             (reply->text = write_source(&gathering, symbol, request->stop, error)) != NULL;
     free(gathering.winners);
     arena_free(&gathering.arena);
     return ok;

@@ -22,7 +22,7 @@ def win():
     def tune(daemon, kernel, knobs=None, **problem):
         fields = {"kernels": [kernel], "knobs": knobs, "strategy": "default", "samples": 3}
         result = daemon.tune(**fields, calls_per_sample=1, **problem)
-        assert result["best"], daemon.trials(result["job"])
+        assert result["best"], [trial["message"] for trial in daemon.trials(result["job"])]
         return result["best"]
 
     return tune

@@ -32,7 +32,8 @@ static void use_candidate(const struct catalog *catalog, const struct candidate 
                             &error);
     struct export_winner winner = {*candidate, *problem,          *problem,
                                    1,          .measured_at = "", .compiler = ""};
-    struct export_order order = {"hone_op", &winner, 1, catalog, "this", facts, {.max_threads = 4}};
+    struct export_order order = {
+        "hone_op", &winner, 1, catalog, "this", facts, .conditions.max_threads = 4};
     require_text_or_refusal(export_source(&order, &error), &error);
 }
 

@@ -4,7 +4,7 @@
 #include "tuner/space/expr_tree.h"
 
 /* Each costs the user's compiler about a second. */
-enum { MAX_PARTS = 256, MAX_FALLBACKS = 2 };
+enum { MAX_PARTS = 256, MAX_FALLBACKS = 3 };
 
 static bool carries_dim(const struct problem *problem, const struct arg *arg, size_t dim)
 {
@@ -34,16 +34,22 @@ static bool find_dim_args(struct bundle *bundle, struct error *error)
     return true;
 }
 
-/* Returns its index. A part that is there already is not added again. */
+/* Returns its index. A part that is there already is not added again. `cores` is its count of
+ * threads if it has no knob for that. */
 static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
-                       const struct problem *problem)
+                       const struct problem *problem, int64_t cores)
 {
     bool has_own_shape = candidate->kernel && candidate->kernel->specialize;
+    int64_t threads = candidate_threads(candidate, cores);
     for (size_t i = 0; i < bundle->part_count; i++)
-        if (!has_own_shape && candidate_equal(&bundle->parts[i].candidate, candidate))
+        if (!has_own_shape && bundle->parts[i].threads == threads &&
+            candidate_equal(&bundle->parts[i].candidate, candidate))
             return i;
     struct part *part = &bundle->parts[bundle->part_count++];
-    *part = (struct part){.candidate = *candidate, .problem = *problem};
+    *part = (struct part){.candidate = *candidate,
+                          .problem = *problem,
+                          .threads = threads,
+                          .traits = traits_of(problem->op, candidate->kernel)};
     text_format(part->space, sizeof part->space, "%s_%zu", bundle->order->symbol,
                 bundle->part_count);
     return bundle->part_count - 1;
@@ -52,12 +58,12 @@ static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
 static size_t add_fallback(struct bundle *bundle, const struct candidate *candidate,
                            const struct problem *problem)
 {
-    size_t index = add_part(bundle, candidate, problem);
+    size_t index = add_part(bundle, candidate, problem, bundle->order->facts.of[FACT_CORES]);
     bundle->parts[index].is_fallback = true;
     return index;
 }
 
-static bool takes_every_shape(const struct kernel *kernel)
+bool bundle_takes_every_shape(const struct kernel *kernel)
 {
     struct formula_scope scope = {NULL, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
     for (size_t i = 0; i < kernel->constraint_count; i++)
@@ -79,32 +85,79 @@ static int merit(const struct bundle *bundle, const struct kernel *kernel)
         return is_named;
     if (kernel->launches.count == 0)
         return 0;
-    return 1 + kernel->compete + 2 * takes_every_shape(kernel) + 4 * is_named;
+    return 1 + kernel->compete + 2 * bundle_takes_every_shape(kernel) + 4 * is_named;
 }
 
-/* The general kernel in its default config for a problem. Sets `index` only if there is one. */
-static bool add_general(struct bundle *bundle, const struct problem *problem, size_t *index,
-                        struct error *error)
+/* The general kernel in its default config for a problem. Its kernel is NULL if there is none. */
+static bool find_general(const struct bundle *bundle, const struct problem *problem,
+                         const struct facts *facts, struct candidate *general, struct error *error)
 {
-    const struct export_order *order = bundle->order;
-    struct candidate general = {0};
+    const struct catalog *catalog = bundle->order->catalog;
     int most = 0;
-    for (size_t i = 0; i < order->catalog->kernel_count; i++) {
-        const struct kernel *kernel = order->catalog->kernels[i];
+    *general = (struct candidate){0};
+    for (size_t i = 0; i < catalog->kernel_count; i++) {
+        const struct kernel *kernel = catalog->kernels[i];
         if (merit(bundle, kernel) <= most)
             continue;
-        struct kernel_space *space =
-            kernel_space_create(kernel, problem, &order->facts, NULL, error);
+        struct kernel_space *space = kernel_space_create(kernel, problem, facts, NULL, error);
         if (!space && error->code == ERROR_SYSTEM)
             return false;
         if (!space)
             continue;
-        kernel_space_candidate(space, &space->untuned, &general);
+        kernel_space_candidate(space, &space->untuned, general);
         kernel_space_free(space);
         most = merit(bundle, kernel);
     }
+    return true;
+}
+
+/* Sets `index` only if there is a general kernel. */
+static bool add_general(struct bundle *bundle, const struct problem *problem, size_t *index,
+                        struct error *error)
+{
+    struct candidate general;
+    if (!find_general(bundle, problem, &bundle->order->facts, &general, error))
+        return false;
     if (general.kernel)
         *index = add_fallback(bundle, &general, problem);
+    return true;
+}
+
+/* A part that is there already and takes every shape is best, and then the general kernel as it
+ * would be on one core. Failing those, any part that has one thread, or can be given one. */
+static bool add_serial_part(struct bundle *bundle, struct error *error)
+{
+    const struct part *threaded = NULL, *single = NULL;
+    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
+         part++) {
+        if (part_needs_threads(part))
+            threaded = part;
+        else if (bundle_takes_every_shape(part->candidate.kernel))
+            bundle->serial = part;
+        else if (!single && !part->candidate.kernel->specialize)
+            single = part;
+    }
+    bundle->serial = threaded ? bundle->serial : NULL;
+    if (!threaded || bundle->serial)
+        return true;
+    struct facts facts = bundle->order->facts;
+    struct candidate serial;
+    facts.of[FACT_CORES] = 1;
+    if (!find_general(bundle, &threaded->problem, &facts, &serial, error))
+        return false;
+    if (!serial.kernel && single) {
+        bundle->serial = single;
+        return true;
+    }
+    if (!serial.kernel) {
+        serial = threaded->candidate;
+        struct value *threads = (struct value *)config_get(&serial.config, THREADS_KNOB);
+        if (threads)
+            threads->number = 1;
+    }
+    if (candidate_is_legal(&serial, &threaded->problem, &facts) &&
+        !traits_of(serial.kernel->op, serial.kernel).picks_team_size)
+        bundle->serial = &bundle->parts[add_part(bundle, &serial, &threaded->problem, 1)];
     return true;
 }
 
@@ -130,6 +183,28 @@ static bool add_stand_ins(struct bundle *bundle, struct error *error)
     return true;
 }
 
+/* Gives each part from `first` on the shapes that it must not take. */
+static bool list_rejections(struct bundle *bundle, size_t first, struct error *error)
+{
+    const struct rejection_source *source = &bundle->order->rejections;
+    for (struct part *part = bundle->parts + first; part < bundle->parts + bundle->part_count;
+         part++)
+        if (source->list && !source->list(source->self, &part->candidate, &bundle->arena,
+                                          &part->rejected, &part->rejected_count, error))
+            return false;
+    return true;
+}
+
+/* Whether a winner takes every shape on every CPU, so that no general kernel is needed. */
+static bool is_covered(const struct bundle *bundle)
+{
+    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count; part++)
+        if (part->winner && bundle->device == DEVICE_CPU && !part->rejected_count &&
+            !part->traits.names_instructions && bundle_takes_every_shape(part->candidate.kernel))
+            return true;
+    return false;
+}
+
 bool bundle_make(struct bundle *bundle, const struct export_order *order, struct error *error)
 {
     size_t count = order->winner_count;
@@ -142,7 +217,7 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
     bundle->part_near = arena_array(&bundle->arena, count, sizeof(size_t), error);
     if (!bundle->parts || !bundle->part_of || !bundle->part_near || !find_dim_args(bundle, error))
         return false;
-    bool is_for_gpu = bundle->device != DEVICE_CPU, is_covered = false;
+    bool is_for_gpu = bundle->device != DEVICE_CPU;
     for (size_t i = 0; i < count; i++) {
         const struct export_winner *winner = &order->winners[i];
         const struct kernel *kernel = winner->candidate.kernel;
@@ -151,15 +226,21 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
                         "%s is host code, and only a CUDA source with \"launches\" can be "
                         "exported: name another with kernel=NAME",
                         kernel->name);
-        bundle->part_of[i] = add_part(bundle, &winner->candidate, &winner->problem);
+        bundle->part_of[i] =
+            add_part(bundle, &winner->candidate, &winner->problem, order->facts.of[FACT_CORES]);
+        struct part *part = &bundle->parts[bundle->part_of[i]];
+        part->winner = part->winner ? part->winner : winner;
         if (bundle->part_count > MAX_PARTS)
             return fail(error, ERROR_LIMIT, "shapes",
                         "a file holds at most %d different winners: export one shape at a time",
                         MAX_PARTS);
-        is_covered |= !is_for_gpu && takes_every_shape(kernel);
     }
-    if (!add_stand_ins(bundle, error) ||
-        (!is_covered && !add_general(bundle, largest_problem(order), &(size_t){0}, error)))
+    size_t winning_parts = bundle->part_count;
+    if (!list_rejections(bundle, 0, error) || !add_stand_ins(bundle, error) ||
+        (!is_covered(bundle) &&
+         !add_general(bundle, largest_problem(order), &(size_t){0}, error)) ||
+        (!is_for_gpu && !order->has_no_serial_part && !add_serial_part(bundle, error)) ||
+        !list_rejections(bundle, winning_parts, error))
         return false;
     if (!is_for_gpu)
         add_fallback(bundle, &(struct candidate){0}, bundle->problem);
@@ -177,12 +258,11 @@ struct formula_scope bundle_scope(const struct bundle *bundle, const struct part
     return (struct formula_scope){slots, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
 }
 
-bool bundle_flag_is_macro(const char *flag)
+const struct kernel *bundle_new_kernel(const struct bundle *bundle, size_t index)
 {
-    if (strncmp(flag, "-D", 2) != 0)
-        return false;
-    size_t length = text_identifier_length(flag + 2);
-    const char *rest = flag + 2 + length;
-    return length > 0 && (!*rest || *rest == '=') && !strpbrk(rest, "\n\r\\") &&
-           !strstr(rest, "/*");
+    const struct kernel *kernel = bundle->parts[index].candidate.kernel;
+    for (size_t i = 0; i < index; i++)
+        if (bundle->parts[i].candidate.kernel == kernel)
+            return NULL;
+    return kernel;
 }

@@ -5,12 +5,24 @@
 
 #include "tuner/export/export.h"
 #include "tuner/export/formula.h"
+#include "tuner/export/traits.h"
+
+/* A family of CPUs, as -march names it, and the preprocessor's test for its instructions. */
+struct target {
+    const char *name, *condition;
+};
 
 struct part {
-    struct candidate candidate; /* its kernel is NULL for the reference */
-    struct problem problem;     /* a shape that it is legal on */
-    bool is_fallback;           /* it serves where no winner is legal */
-    char space[2 * NAME_SIZE];  /* the prefix of its names */
+    struct candidate candidate;         /* its kernel is NULL for the reference */
+    struct problem problem;             /* a shape that it is legal on */
+    const struct export_winner *winner; /* the first that it stands for; NULL if there is none */
+    const struct problem *rejected;     /* the shapes on which it is known to fail */
+    size_t rejected_count;
+    int64_t threads;
+    struct traits traits;
+    const struct target *target; /* the least CPU that it compiles for; NULL if any will do */
+    bool is_fallback;            /* it serves where no winner is legal */
+    char space[2 * NAME_SIZE];   /* the prefix of its names */
 };
 
 struct bundle {
@@ -22,6 +34,7 @@ struct bundle {
     size_t *part_of; /* for each winner, an index into `parts` */
     size_t *
         part_near; /* and the part for shapes near its own, which may differ if it is specialized */
+    const struct part *serial; /* for when a part cannot have its threads; may be NULL */
     size_t dim_args[MAX_DIMS]; /* for each dim, the argument that carries it */
     struct arena arena;
 };
@@ -33,7 +46,15 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
 struct formula_scope bundle_scope(const struct bundle *bundle, const struct part *part,
                                   struct value *slots);
 
-/* Whether a flag is a -D that can be written as a #define, and need not be on the command. */
-bool bundle_flag_is_macro(const char *flag);
+/* The kernel of a part; NULL if it has none, or an earlier part has the same. */
+const struct kernel *bundle_new_kernel(const struct bundle *bundle, size_t index);
+
+bool bundle_takes_every_shape(const struct kernel *kernel);
+
+/* Whether it was checked with several of OpenMP's threads, and so may count on having them. */
+static inline bool part_needs_threads(const struct part *part)
+{
+    return part->traits.uses_openmp && (part->threads > 1 || part->traits.picks_team_size);
+}
 
 #endif

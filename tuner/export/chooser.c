@@ -108,6 +108,15 @@ static void write_launches(FILE *out, const struct kernel *kernel, size_t number
     fputs("    return wanted && !fault;\n}\n", out);
 }
 
+static void write_rejections(FILE *out, const struct bundle *bundle, const struct part *part)
+{
+    for (size_t i = 0; i < part->rejected_count; i++) {
+        fputs("    if (", out);
+        write_every_dim(out, bundle->problem->op, "==", &part->rejected[i]);
+        fputs(") /* It failed a check there. */\n        return -1;\n", out);
+    }
+}
+
 /* Constraints that read no dim are known to hold, as the part is legal on its own problem. */
 static void write_need(FILE *out, const struct bundle *bundle, size_t index)
 {
@@ -121,6 +130,9 @@ static void write_need(FILE *out, const struct bundle *bundle, size_t index)
             "\n/* The bytes of work that part %zu needs; negative if it cannot take the shape. */\n"
             "static inline long hone0_need_%zu(const long *dim)\n{\n    int fault = 0;\n",
             index + 1, index + 1);
+    if (part->target)
+        fprintf(out, "    if (!HONE0_HAS_PART_%zu)\n        return -1;\n", index + 1);
+    write_rejections(out, bundle, part);
     if (kernel->launches.count)
         fprintf(out,
                 "    struct hone0_launch launches[%zu];\n"
@@ -200,7 +212,7 @@ void write_chooser(FILE *out, const struct bundle *bundle)
               out);
     for (size_t i = 0; i < bundle->part_count; i++) {
         const struct part *part = &bundle->parts[i];
-        if (part->candidate.kernel && (part->is_fallback || !has_several)) {
+        if (part->candidate.kernel && (part->is_fallback || (part->winner && !has_several))) {
             fputs("    if (", out);
             write_attempt(out, i);
         }

@@ -1,76 +1,13 @@
-/* The exported function for the CPU, with its scratch memory and its thread count. */
+/* The exported function for the CPU. It sets up what a part needs, with the help of the C in
+ * support/: the floating-point mode, scratch memory and OpenMP's settings. */
 #include <inttypes.h>
 
-#include "tuner/catalog/source.h"
 #include "tuner/export/sections.h"
+#include "tuner/export/support.h"
 
-/* The key's destructor is the C library's, so a thread may end after the file has been unloaded. */
-static const char scratch_support[] =
-    "\n#include <pthread.h>\n#include <stdlib.h>\n#include <sys/mman.h>\n"
-    "\nstatic pthread_key_t hone0_key;\n"
-    "static int hone0_has_key;\n"
-    "\nstatic void hone0_make_key(void)\n"
-    "{\n"
-    "    __atomic_store_n(&hone0_has_key, !pthread_key_create(&hone0_key, free), "
-    "__ATOMIC_RELEASE);\n"
-    "}\n"
-    "\n/* A block is a page that holds the size of the rest, and then the rest. */\n"
-    "enum { HONE0_PAGE = 4096, HONE0_HUGE_PAGE = 2 << 20 };\n"
-    "\n__attribute__((noinline)) static void *hone0_grow_scratch(long bytes)\n"
-    "{\n"
-    "    static pthread_once_t once = PTHREAD_ONCE_INIT;\n"
-    "    pthread_once(&once, hone0_make_key);\n"
-    "    unsigned long unit = bytes > HONE0_HUGE_PAGE / 8 ? HONE0_HUGE_PAGE : HONE0_PAGE;\n"
-    "    unsigned long size = ((unsigned long)bytes + HONE0_PAGE + unit - 1) / unit * unit;\n"
-    "    long *block = hone0_has_key ? aligned_alloc(unit, size) : 0;\n"
-    "    if (!block)\n"
-    "        return 0;\n"
-    "#ifdef MADV_HUGEPAGE\n"
-    "    if (unit == HONE0_HUGE_PAGE)\n"
-    "        madvise(block, size, MADV_HUGEPAGE);\n"
-    "#endif\n"
-    "    *block = (long)(size - HONE0_PAGE);\n"
-    "    void *old = pthread_getspecific(hone0_key);\n"
-    "    int failed = pthread_setspecific(hone0_key, block);\n"
-    "    free(failed ? block : old);\n"
-    "    return failed ? 0 : (char *)block + HONE0_PAGE;\n"
-    "}\n"
-    "\n/* The calling thread's own, until it ends. NULL if there is no memory. */\n"
-    "static inline void *hone0_scratch(long bytes)\n"
-    "{\n"
-    "    int has_key = __atomic_load_n(&hone0_has_key, __ATOMIC_ACQUIRE);\n"
-    "    long *block = has_key ? pthread_getspecific(hone0_key) : 0;\n"
-    "    return block && *block >= bytes ? (char *)block + HONE0_PAGE : "
-    "hone0_grow_scratch(bytes);\n"
-    "}\n";
-
-static const char team_support[] =
-    "\n#include <omp.h>\n"
-    "\n/* The caller's OpenMP settings. They belong to its thread, and are put back. */\n"
-    "struct hone0_team { int threads, dynamic, levels; };\n"
-    "\n/* A kernel may count on getting all its threads, also inside a parallel region. */\n"
-    "static inline struct hone0_team hone0_enter(int threads)\n"
-    "{\n"
-    "    struct hone0_team saved = {omp_get_max_threads(), 0, -1};\n"
-    "    if (saved.threads != threads)\n"
-    "        omp_set_num_threads(threads);\n"
-    "    if (threads > 1 && (saved.dynamic = omp_get_dynamic()))\n"
-    "        omp_set_dynamic(0);\n"
-    "    if (threads > 1 && omp_get_active_level() >= omp_get_max_active_levels()) {\n"
-    "        saved.levels = omp_get_max_active_levels();\n"
-    "        omp_set_max_active_levels(omp_get_active_level() + 1);\n"
-    "    }\n"
-    "    return saved;\n"
-    "}\n"
-    "\nstatic inline void hone0_leave(struct hone0_team saved, int threads)\n"
-    "{\n"
-    "    if (saved.threads != threads)\n"
-    "        omp_set_num_threads(saved.threads);\n"
-    "    if (saved.dynamic)\n"
-    "        omp_set_dynamic(1);\n"
-    "    if (saved.levels >= 0)\n"
-    "        omp_set_max_active_levels(saved.levels);\n"
-    "}\n";
+/* Reading the floating-point mode would show in a call that is shorter than the first of these, and
+ * an empty parallel region would in one that is shorter than the second. */
+static const double tiny_call_us = 0.015, brief_call_us = 100;
 
 static const char shortcut_support[] = "\n/* The empty statement keeps the compiler from joining "
                                        "tests, which would cost registers. */\n"
@@ -80,33 +17,40 @@ static const char shortcut_support[] = "\n/* The empty statement keeps the compi
                                        "    return __builtin_expect(dim == value, 1);\n"
                                        "}\n";
 
-/* A library that it links may use OpenMP too. */
-static bool uses_openmp(const struct part *part)
-{
-    const struct kernel *kernel = part->candidate.kernel;
-    const char *source = kernel ? kernel->source : part->problem.op->reference;
-    return source_mentions(source, "omp") || strstr(source, "omp_") || (kernel && *kernel->link);
-}
-
 static bool uses_scratch(const struct part *part)
 {
     return part->candidate.kernel && part->candidate.kernel->work_bytes;
 }
 
-static int64_t threads_of(const struct bundle *bundle, const struct part *part)
+/* A call that needs nothing set up. */
+static bool is_bare(const struct part *part)
 {
-    return candidate_threads(&part->candidate, bundle->order->facts.of[FACT_CORES]);
+    return !part->traits.uses_openmp && !part->traits.sets_mode && !uses_scratch(part);
+}
+
+static void write_forward(FILE *out, const struct bundle *bundle, const char *indent,
+                          const char *function)
+{
+    fprintf(out, "%s%s(", indent, function);
+    write_arguments(out, bundle);
+    fputs(");\n", out);
+}
+
+/* Hands the whole call to another function if the condition holds. */
+static void write_diversion(FILE *out, const struct bundle *bundle, const char *condition,
+                            const char *function)
+{
+    fprintf(out, "    if (__builtin_expect(%s, 0)) {\n", condition);
+    write_forward(out, bundle, "        ", function);
+    fputs("        return;\n    }\n", out);
 }
 
 /* As in the daemon's own call, a kernel's inputs need not be declared const. */
-static void write_call(FILE *out, const struct bundle *bundle, size_t index, const char *indent)
+static void write_bare_call(FILE *out, const struct bundle *bundle, size_t index,
+                            const char *indent)
 {
     const struct part *part = &bundle->parts[index];
     const struct op *op = bundle->problem->op;
-    int64_t threads = threads_of(bundle, part);
-    if (uses_openmp(part))
-        fprintf(out, "%sstruct hone0_team hone0_saved = hone0_enter(%" PRId64 ");\n", indent,
-                threads);
     fprintf(out, "%shone0_part_%zu(", indent, index + 1);
     for (size_t i = 0; i < op->arg_count; i++)
         fprintf(out, "%s%s%s", i ? ", " : "", op->args[i].role == ROLE_IN ? "(void *)" : "",
@@ -114,57 +58,95 @@ static void write_call(FILE *out, const struct bundle *bundle, size_t index, con
     if (part->candidate.kernel)
         fputs(uses_scratch(part) ? ", hone0_work" : ", (void *)0", out);
     fputs(");\n", out);
-    if (uses_openmp(part))
-        fprintf(out, "%shone0_leave(hone0_saved, %" PRId64 ");\n", indent, threads);
 }
 
-/* A call that needs nothing set up. */
-static bool is_bare(const struct part *part)
-{
-    return !uses_openmp(part) && !uses_scratch(part);
-}
-
-static void write_case(FILE *out, const struct bundle *bundle, size_t index)
+static void write_call(FILE *out, const struct bundle *bundle, size_t index, const char *indent)
 {
     const struct part *part = &bundle->parts[index];
-    fprintf(out, "    case %zu: {\n", index + 1);
-    if (uses_openmp(part) && threads_of(bundle, part) > 1)
-        fprintf(out, "        if (omp_get_thread_limit() < %" PRId64 ")\n            break;\n",
-                threads_of(bundle, part));
-    if (uses_scratch(part))
-        fputs("        void *hone0_work = hone0_scratch(hone0_bytes);\n"
-              "        if (!hone0_work)\n            break;\n",
-              out);
+    bool has_team = part_needs_threads(part) || part->traits.sets_openmp;
+    bool is_brief = (part->winner ? part->winner : bundle->order->winners)->time_us < brief_call_us;
+    if (has_team)
+        fprintf(out, "%sstruct hone0_team hone0_saved = hone0_enter_team(%" PRId64 ", %d);\n",
+                indent, part->threads, is_brief);
+    else if (part->traits.uses_openmp)
+        fprintf(out, "%sint hone0_saved = hone0_enter_one_thread();\n", indent);
+    write_bare_call(out, bundle, index, indent);
+    if (part->traits.sets_mode)
+        fprintf(out, "%shone0_set_mode(0);\n", indent);
+    if (has_team)
+        fprintf(out, "%shone0_leave_team(hone0_saved, %" PRId64 ", %d);\n", indent, part->threads,
+                part->traits.sets_mode);
+    else if (part->traits.uses_openmp)
+        fprintf(out, "%shone0_leave_one_thread(hone0_saved);\n", indent);
+}
+
+/* Calls a part and returns, unless it cannot have its threads or its scratch memory. */
+static void write_attempt(FILE *out, const struct bundle *bundle, size_t index)
+{
+    const struct part *part = &bundle->parts[index];
+    if (part_needs_threads(part) && part->traits.picks_team_size)
+        fputs(" && hone0_can_have(__INT_MAX__)", out);
+    else if (part_needs_threads(part))
+        fprintf(out, " && hone0_can_have(%" PRId64 ")", part->threads);
+    fputs(uses_scratch(part) ? " && (hone0_work = hone0_scratch(hone0_bytes))) {\n" : ") {\n", out);
     write_call(out, bundle, index, "        ");
     fputs("        return;\n    }\n", out);
 }
 
 /* Kept apart, so that a short call does not pay for its registers. */
-static void open_apart(FILE *out, const struct bundle *bundle, const char *name)
+static void write_head(FILE *out, const struct bundle *bundle, const char *name, const char *end)
 {
     fprintf(out, "\n__attribute__((noinline)) static void %s(", name);
     write_parameters(out, bundle);
-    fputs(")\n{\n", out);
+    fprintf(out, ")%s\n", end);
 }
 
-static void close_with_call(FILE *out, const struct bundle *bundle, const char *name)
+/* These put right what the caller has set, and then start the call again. */
+static void write_detours(FILE *out, const struct bundle *bundle, bool binds_to_team)
 {
-    fprintf(out, "    %s(", name);
-    write_arguments(out, bundle);
-    fputs(");\n}\n", out);
+    char alias[64 + 2 * NAME_SIZE];
+    text_format(alias, sizeof alias, "\n    __attribute__((alias(\"%s\")));",
+                bundle->order->symbol);
+    write_head(out, bundle, "hone0_start_again", alias);
+    write_head(out, bundle, "hone0_in_default_mode", "\n{\n    hone0_enter_default_mode();");
+    write_forward(out, bundle, "    ", "hone0_start_again");
+    fputs("    hone0_return_to_own_mode();\n}\n", out);
+    if (!binds_to_team)
+        return;
+    fputs("\n/* A part must not share its work, or wait at a barrier, with the caller's team. */",
+          out);
+    write_head(out, bundle, "hone0_in_own_team", "\n{\n#pragma omp parallel num_threads(1)");
+    write_forward(out, bundle, "    ", "hone0_start_again");
+    fputs("}\n", out);
 }
 
-static void write_dispatch(FILE *out, const struct bundle *bundle)
+static void write_dispatch(FILE *out, const struct bundle *bundle, bool binds_to_team)
 {
-    open_apart(out, bundle, "hone0_dispatch");
+    write_head(out, bundle, "hone0_dispatch", "\n{");
+    write_diversion(out, bundle, "hone0_get_mode() != 0", "hone0_in_default_mode");
+    if (binds_to_team)
+        write_diversion(out, bundle, "omp_get_num_threads() > 1", "hone0_in_own_team");
     write_dims(out, bundle);
-    fputs("    long hone0_bytes;\n    switch (hone0_choose(hone0_dim, &hone0_bytes)) {\n", out);
-    /* A bare part that has only one shape never gets here. With one caller, it is inlined. */
-    for (size_t i = 0; i + 1 < bundle->part_count; i++)
-        if (!is_bare(&bundle->parts[i]) || !bundle->parts[i].candidate.kernel->specialize)
-            write_case(out, bundle, i);
-    fputs("    }\n", out);
-    close_with_call(out, bundle, "hone0_reference");
+    fputs("    long hone0_bytes;\n    void *hone0_work __attribute__((unused));\n"
+          "    const int hone0_part __attribute__((unused)) = hone0_choose(hone0_dim, "
+          "&hone0_bytes);\n",
+          out);
+    for (size_t i = 0; i + 1 < bundle->part_count; i++) {
+        const struct part *part = &bundle->parts[i];
+        /* A bare winner that has only one shape never gets here. With one caller, it is inlined. */
+        if (part == bundle->serial ||
+            (is_bare(part) && part->winner && part->candidate.kernel->specialize))
+            continue;
+        fprintf(out, "    if (hone0_part == %zu", i + 1);
+        write_attempt(out, bundle, i);
+    }
+    if (bundle->serial) {
+        size_t index = (size_t)(bundle->serial - bundle->parts);
+        fprintf(out, "    if ((hone0_bytes = hone0_need_%zu(hone0_dim)) >= 0", index + 1);
+        write_attempt(out, bundle, index);
+    }
+    write_forward(out, bundle, "    ", "hone0_reference");
+    fputs("}\n", out);
 }
 
 /* A bare winner is called at once on its own shape, where a call may take nanoseconds. */
@@ -172,35 +154,46 @@ static void write_shortcuts(FILE *out, const struct bundle *bundle)
 {
     const struct op *op = bundle->problem->op;
     for (size_t i = 0; i < bundle->order->winner_count; i++) {
-        if (!is_bare(&bundle->parts[bundle->part_of[i]]))
+        const struct export_winner *winner = &bundle->order->winners[i];
+        const struct part *part = &bundle->parts[bundle->part_of[i]];
+        if (!is_bare(part))
             continue;
-        fputs("    if (1", out);
+        fputs("    if (", out);
+        if (part->target)
+            fprintf(out, "HONE0_HAS_PART_%zu && ", bundle->part_of[i] + 1);
         for (size_t j = 0; j < op->dim_count; j++)
-            fprintf(out, " && hone0_is(%s, %" PRId64 ")", op->args[bundle->dim_args[j]].name,
-                    bundle->order->winners[i].problem.dims[j]);
-        fputs(") {\n", out);
-        write_call(out, bundle, bundle->part_of[i], "        ");
+            fprintf(out, "hone0_is(%s, %" PRId64 ") && ", op->args[bundle->dim_args[j]].name,
+                    winner->problem.dims[j]);
+        fprintf(out, "hone0_is(%s(), 0)) {\n",
+                winner->time_us < tiny_call_us ? "hone0_results_would_differ"
+                                               : "(long)hone0_get_mode");
+        write_bare_call(out, bundle, bundle->part_of[i], "        ");
         fputs("        return;\n    }\n", out);
     }
 }
 
 void write_cpu_entry(FILE *out, const struct bundle *bundle)
 {
-    bool has_scratch = false, has_team = false;
-    for (size_t i = 0; i < bundle->part_count; i++) {
-        has_scratch |= uses_scratch(&bundle->parts[i]);
-        has_team |= uses_openmp(&bundle->parts[i]);
+    bool has_scratch = false, has_team = false, binds_to_team = false;
+    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
+         part++) {
+        has_scratch |= uses_scratch(part);
+        has_team |= part->traits.uses_openmp;
+        binds_to_team |= part->traits.binds_to_team;
     }
-    fprintf(out, "%s%s", has_scratch ? scratch_support : "", has_team ? team_support : "");
-    open_apart(out, bundle, "hone0_reference");
+    fprintf(out, "%s%s%s", mode_support, has_scratch ? scratch_support : "",
+            has_team ? team_support : "");
+    write_head(out, bundle, "hone0_reference", "\n{");
     write_call(out, bundle, bundle->part_count - 1, "    ");
     fputs("}\n", out);
-    write_dispatch(out, bundle);
+    write_detours(out, bundle, binds_to_team);
+    write_dispatch(out, bundle, binds_to_team);
     fputs(shortcut_support, out);
-    fprintf(out, "\n__attribute__((visibility(\"default\"), flatten)) void %s(",
+    fprintf(out, "\n__attribute__((visibility(\"default\"), noinline, flatten)) void %s(",
             bundle->order->symbol);
     write_parameters(out, bundle);
     fputs(")\n{\n", out);
     write_shortcuts(out, bundle);
-    close_with_call(out, bundle, "hone0_dispatch");
+    write_forward(out, bundle, "    ", "hone0_dispatch");
+    fputs("}\n", out);
 }

@@ -13,6 +13,13 @@ struct export_winner {
     const char *stale; /* what has changed since; NULL if nothing has */
 };
 
+/* Lists, in the arena, the shapes on which a candidate was found wrong or could not run. */
+struct rejection_source {
+    const void *self;
+    bool (*list)(const void *self, const struct candidate *candidate, struct arena *arena,
+                 const struct problem **shapes, size_t *count, struct error *error);
+};
+
 struct export_order {
     const char *symbol;
     const struct export_winner *winners; /* at least one; their problems differ only in shape */
@@ -21,12 +28,14 @@ struct export_order {
     const char *device; /* its model */
     struct facts facts;
     struct conditions conditions;
+    struct rejection_source rejections; /* Its function is NULL if none are known. */
+    bool has_no_serial_part; /* The reference then runs where a winner cannot have its threads. */
 };
 
 /* Fails, blaming `field`, unless a file can define a function of this name. */
 bool export_check_symbol(const char *symbol, const char *field, struct error *error);
 
-/* The caller frees the text. */
+/* The file as it is first written, which check.h has not yet built. The caller frees the text. */
 char *export_source(const struct export_order *order, struct error *error);
 
 #endif

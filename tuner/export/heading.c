@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "tuner/catalog/checks.h"
 #include "tuner/export/sections.h"
 
 /* Whether the two would open or close a comment, or start a trigraph. */
@@ -29,59 +30,77 @@ void write_in_comment(FILE *out, const char *text)
 }
 
 /* As one word of a shell's command. */
-static void write_word(FILE *out, const char *prefix, const char *word)
+static void write_word(FILE *out, const char *word)
 {
     bool is_plain = *word;
     for (const char *letter = word; *letter; letter++)
         is_plain &= isalnum((unsigned char)*letter) || strchr("-_=+,.:/@%", *letter);
-    fprintf(out, " %s%s", prefix, is_plain ? "" : "'");
+    fprintf(out, " %s", is_plain ? "" : "'");
     write_separated(out, word, "''", "'\\''");
     fputs(is_plain ? "" : "'", out);
 }
 
-/* The kernel of a part; NULL if it has none, or an earlier part has the same. */
-static const struct kernel *new_kernel(const struct bundle *bundle, size_t index)
-{
-    const struct kernel *kernel = bundle->parts[index].candidate.kernel;
-    for (size_t i = 0; i < index; i++)
-        if (bundle->parts[i].candidate.kernel == kernel)
-            return NULL;
-    return kernel;
-}
-
-static bool has_flag(const struct bundle *bundle, const char *brief, const char *in_full)
-{
-    for (size_t i = 0; i < bundle->part_count; i++) {
-        const struct kernel *kernel = new_kernel(bundle, i);
-        for (size_t j = 0; kernel && kernel->flags[j]; j++)
-            if (strncmp(kernel->flags[j], brief, strlen(brief)) == 0 ||
-                strncmp(kernel->flags[j], in_full, strlen(in_full)) == 0)
-                return true;
-    }
-    return false;
-}
-
-static void write_command(FILE *out, const struct bundle *bundle)
+static void write_command(FILE *out, const struct bundle *bundle, const struct command *command)
 {
     const char *symbol = bundle->order->symbol;
     bool is_for_gpu = bundle->device != DEVICE_CPU;
-    fputs(is_for_gpu ? "nvcc -O3 -shared -Xcompiler -fPIC"
-                     : "cc -O3 -march=native -fopenmp -shared -fPIC",
-          out);
-    if (is_for_gpu && !has_flag(bundle, "-std=", "--std="))
-        fputs(" -std=c++17", out);
-    if (is_for_gpu && !has_flag(bundle, "-arch=", "--gpu-architecture="))
-        fprintf(out, " -arch=sm_%" PRId64, bundle->order->facts.of[FACT_COMPUTE_CAPABILITY]);
+    fputs(is_for_gpu ? "nvcc" : "cc", out);
+    for (const char **word = command->before; *word; word++)
+        write_word(out, *word);
     fprintf(out, " -o lib%s.so %s.%s", symbol, symbol, is_for_gpu ? "cu" : "c");
-    for (size_t i = 0; i < bundle->part_count; i++) {
-        const struct kernel *kernel = new_kernel(bundle, i);
-        for (size_t j = 0; kernel && kernel->flags[j]; j++)
-            if (!bundle_flag_is_macro(kernel->flags[j]))
-                write_word(out, "", kernel->flags[j]);
-        for (size_t j = 0; kernel && kernel->link[j]; j++)
-            write_word(out, "-l", kernel->link[j]);
+    for (const char **word = command->after; *word; word++)
+        write_word(out, *word);
+    fputc('\n', out);
+}
+
+/* Breaks the text into lines of the comment. */
+static void write_paragraph(FILE *out, const char *text)
+{
+    enum { LINE_BYTES = 96 };
+    while (*text) {
+        char line[LINE_BYTES + 1];
+        const char *space = text_copy(line, sizeof line, text) ? NULL : strrchr(line, ' ');
+        size_t length = space ? (size_t)(space - line) : strlen(line);
+        line[length] = '\0';
+        fputs(" * ", out);
+        write_in_comment(out, line);
+        fputc('\n', out);
+        text += length + (space != NULL);
     }
-    fputs(is_for_gpu ? "\n" : " -lm\n", out);
+}
+
+static void write_checks(FILE *out, const struct bundle *bundle)
+{
+    fputs(" *\n", out);
+    write_paragraph(
+        out, bundle->device == DEVICE_CPU
+                 ? "This text was built with that command, and checked like a finalist on a tuned "
+                   "shape of each winner and on a few ragged shapes. Other shapes, compilers and "
+                   "CPUs were not tried."
+                 : "Each winner was checked when it was tuned. This text has not been built or "
+                   "run, and nor has a kernel that is here only for other shapes.");
+    fputs(" * How a winner is checked:\n", out);
+    write_paragraph(out, checks_describe(&bundle->order->winners->tuned_for).text);
+}
+
+/* What the op lets its kernels count on. A range that depends on the shape is given as a formula.
+ */
+static void write_promises(FILE *out, const struct op *op)
+{
+    for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++) {
+        if (arg->align)
+            fprintf(out, " * The caller must align %s to %zu bytes.\n", arg->name, arg->align);
+        if (!arg->has_range)
+            continue;
+        fprintf(out, " * The caller must keep %s in the range ", arg->name);
+        for (size_t i = 0; i < LENGTH(arg->range); i++) {
+            if (arg->range_exprs[i])
+                write_in_comment(out, expr_text(arg->range_exprs[i]));
+            else
+                fprintf(out, "%.15g", arg->range[i]);
+            fputs(i ? ".\n" : " to ", out);
+        }
+    }
 }
 
 static void write_candidate(FILE *out, const struct candidate *candidate)
@@ -111,14 +130,14 @@ static void write_winner(FILE *out, const struct export_winner *winner)
     fputc('\n', out);
 }
 
-void write_heading(FILE *out, const struct bundle *bundle)
+void write_heading(FILE *out, const struct bundle *bundle, const struct command *command)
 {
     const struct export_order *order = bundle->order;
     fprintf(out, "/* %s: ", order->symbol);
     write_in_comment(out, bundle->problem->op->name);
     fprintf(out, " in %s, as tuned by hone. Build it with:\n *\n *   ",
             type_info(bundle->problem->dtype)->name);
-    write_command(out, bundle);
+    write_command(out, bundle, command);
     fputs(" *\n * Measured on ", out);
     write_in_comment(out, order->device);
     fprintf(out, ", with %s caches", order->conditions.cold ? "cold" : "hot");
@@ -136,5 +155,20 @@ void write_heading(FILE *out, const struct bundle *bundle)
             write_candidate(out, &part->candidate);
         fputs(part->candidate.kernel ? "\n" : "the reference\n", out);
     }
+    if (bundle->serial) {
+        fputs(" * Where OpenMP cannot give them their threads: ", out);
+        write_candidate(out, &bundle->serial->candidate);
+        fputc('\n', out);
+    }
+    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
+         part++) {
+        if (!part->target)
+            continue;
+        fprintf(out, " * Left out of a build for less than -march=%s: ", part->target->name);
+        write_candidate(out, &part->candidate);
+        fputc('\n', out);
+    }
+    write_checks(out, bundle);
+    write_promises(out, bundle->problem->op);
     fputs(" */\n", out);
 }

@@ -3,10 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tuner/base/text.h"
 #include "tuner/export/outline.h"
+#include "tuner/export/words.h"
 
-/* OpenMP's reductions have these names too, and macros are expanded in its pragmas. */
-static const char *const reductions[] = {"min", "max", NULL};
+/* A header may use these attributes while the macros that rename are in force, and one that the
+ * compiler did not know would change a type's layout with a mere warning. */
+static const char *const layout_attributes[] = {"aligned", "may_alias",   "mode",
+                                                "packed",  "vector_size", NULL};
 
 struct copier {
     FILE *out;
@@ -34,30 +38,64 @@ static void drop_line_mark(struct copier *copier, struct token directive)
         replace(copier, directive, "");
 }
 
-static void write_c(FILE *out, const char *source, const struct outline *outline)
+/* A name is renamed by a macro, which also reaches the uses that are pasted together. If it is ever
+ * found where a macro would do harm or nothing, its uses are rewritten one by one instead. */
+struct renaming {
+    const struct outline *outline;
+    const char *space;
+    bool *is_rewritten; /* for each of the outline's names */
+    struct copier copier;
+};
+
+static void note_word(void *context, struct token word, enum word_role role)
 {
+    struct renaming *renaming = context;
+    const struct token *name = outline_find(renaming->outline, word);
+    if (name && (role != WORD_NAME || token_is_among(word, layout_attributes)))
+        renaming->is_rewritten[name - renaming->outline->names] = true;
+}
+
+static void rewrite_word(void *context, struct token word, enum word_role role)
+{
+    struct renaming *renaming = context;
+    const struct token *name = outline_find(renaming->outline, word);
+    if (role == WORD_KEYWORD || !name || !renaming->is_rewritten[name - renaming->outline->names])
+        return;
+    replace(&renaming->copier, (struct token){.text = word.text}, renaming->space);
+    fputc('_', renaming->copier.out);
+}
+
+static void write_rewritten(FILE *out, const char *text, struct renaming *renaming)
+{
+    renaming->copier = (struct copier){out, text};
+    words_visit(text, rewrite_word, renaming);
+    fputs(renaming->copier.done, out);
+}
+
+/* The source with its definitions made static. The caller frees the text. */
+static char *made_static(const char *source, const struct outline *outline, struct error *error)
+{
+    char *text = NULL;
+    size_t length = 0, next = 0;
+    FILE *out = allocated(text_stream_open(&text, &length), error);
+    if (!out)
+        return NULL;
     struct copier copier = {out, source};
     struct lexer lexer = {source, source + strlen(source), true};
-    size_t next = 0;
     for (struct token token; (token = token_next(&lexer)).kind;) {
         bool is_static = false;
         for (; next < outline->external_count && outline->externals[next].place.text <= token.text;
              next++) {
             const struct external *external = &outline->externals[next];
-            if (!is_static && (is_static = outline_defines(outline, external->name)))
+            if (!is_static && (is_static = outline_find(outline, external->name) != NULL))
                 replace(&copier, external->place, "static ");
         }
-        if (token.kind != TOKEN_DIRECTIVE)
-            continue;
-        struct lexer rest = token_directive(token);
-        struct token verb = token_next(&rest), name = token_next(&rest);
-        if (token_is(verb, "define") && outline_defines(outline, name)) {
-            replace(&copier, (struct token){.text = token.text}, "");
-            undefine(out, name); /* it is a macro in one branch, and a function in another */
-        }
-        drop_line_mark(&copier, token);
+        if (token.kind == TOKEN_DIRECTIVE)
+            drop_line_mark(&copier, token);
     }
     fprintf(out, "%s\n", copier.done);
+    text_stream_close(out, &text);
+    return allocated(text, error);
 }
 
 static void end_macros(FILE *out, const struct macros *macros)
@@ -71,27 +109,42 @@ static void end_macros(FILE *out, const struct macros *macros)
     }
 }
 
+static void write_c(FILE *out, const char *text, const char *ending, struct renaming *renaming)
+{
+    const struct outline *outline = renaming->outline;
+    words_visit(text, note_word, renaming);
+    for (size_t i = 0; i < outline->name_count; i++)
+        if (!renaming->is_rewritten[i])
+            fprintf(out, "#define %2$.*1$s %3$s_%2$.*1$s\n", (int)outline->names[i].length,
+                    outline->names[i].text, renaming->space);
+    /* What its own pragmas set ends with it too. */
+    fputs("#ifndef __clang__\n#pragma GCC push_options\n#endif\n"
+          "#pragma GCC diagnostic push\n#pragma pack(push)\n",
+          out);
+    write_rewritten(out, text, renaming);
+    fputs("#pragma pack(pop)\n#pragma GCC diagnostic pop\n"
+          "#ifndef __clang__\n#pragma GCC pop_options\n#endif\n",
+          out);
+    write_rewritten(out, ending, renaming);
+    end_macros(out, &outline->macros);
+    for (size_t i = 0; i < outline->name_count; i++)
+        if (!renaming->is_rewritten[i])
+            undefine(out, outline->names[i]);
+}
+
 bool isolate_c(FILE *out, const char *source, const char *space, const char *ending,
                struct error *error)
 {
     struct outline outline = {0};
-    bool ok = outline_read(&outline, source, error);
-    for (size_t i = 0; ok && i < outline.name_count; i++) {
-        struct token name = outline.names[i];
-        bool is_reduction = token_is_among(name, reductions);
-        fprintf(out, "#define %.*s%s %s_%.*s%s\n", (int)name.length, name.text,
-                is_reduction ? "(...)" : "", space, (int)name.length, name.text,
-                is_reduction ? "(__VA_ARGS__)" : "");
-    }
-    if (ok) {
-        /* Its own #pragma GCC optimize or target ends with it too. */
-        fputs("#ifndef __clang__\n#pragma GCC push_options\n#endif\n", out);
-        write_c(out, source, &outline);
-        fprintf(out, "#ifndef __clang__\n#pragma GCC pop_options\n#endif\n%s", ending);
-        end_macros(out, &outline.macros);
-    }
-    for (size_t i = 0; ok && i < outline.name_count; i++)
-        undefine(out, outline.names[i]);
+    struct renaming renaming = {.outline = &outline, .space = space};
+    char *text = NULL;
+    bool ok = outline_read(&outline, source, error) &&
+              (renaming.is_rewritten =
+                   arena_array(&outline.arena, outline.name_count, sizeof(bool), error)) &&
+              (text = made_static(source, &outline, error));
+    if (ok)
+        write_c(out, text, ending, &renaming);
+    free(text);
     outline_free(&outline);
     return ok;
 }

@@ -187,6 +187,17 @@ static bool read_token(struct reader *reader, struct token token)
     return token.kind == TOKEN_WORD ? read_word(reader, token) : read_mark(reader, mark);
 }
 
+/* `#pragma omp declare reduction(NAME : ...)` defines a name too. */
+static bool read_pragma(struct reader *reader, struct lexer rest)
+{
+    static const char *const opening[] = {"omp", "declare", "reduction", "(", NULL};
+    for (const char *const *word = opening; *word; word++)
+        if (!token_is(token_next(&rest), *word))
+            return true;
+    struct token name = token_next(&rest);
+    return name.kind != TOKEN_WORD || add_name(reader, name);
+}
+
 /* Each branch is read from where its #if was, as two of them may open the same function. */
 static bool read_directive(struct reader *reader, struct token directive)
 {
@@ -194,6 +205,8 @@ static bool read_directive(struct reader *reader, struct token directive)
     struct lexer rest = token_directive(directive);
     struct token verb = token_next(&rest);
     bool ends = token_is(verb, "endif");
+    if (token_is(verb, "pragma"))
+        return read_pragma(reader, rest);
     if (token_is(verb, "if") || token_is(verb, "ifdef") || token_is(verb, "ifndef")) {
         if (reader->if_depth == MAX_IF_DEPTH)
             return fail(reader->error, ERROR_LIMIT, NULL,
@@ -241,6 +254,9 @@ static bool read_text(struct reader *reader, struct lexer lexer, size_t depth)
             reader->place = token.text;
         if (macro) {
             ok = read_expansion(reader, macro, &lexer, depth);
+        } else if (!reader->now.skipped && token_is(token, "[") &&
+                   token_is(token_peek(lexer), "[")) {
+            reader->now.skipped = 1; /* an attribute */
         } else {
             ok = (token.kind == TOKEN_DIRECTIVE ? read_directive : read_token)(reader, token);
             reader->place = NULL;
@@ -286,8 +302,9 @@ void outline_free(struct outline *outline)
     arena_free(&outline->arena);
 }
 
-bool outline_defines(const struct outline *outline, struct token name)
+const struct token *outline_find(const struct outline *outline, struct token name)
 {
-    return outline->names &&
-           bsearch(&name, outline->names, outline->name_count, sizeof name, by_name) != NULL;
+    return outline->names
+               ? bsearch(&name, outline->names, outline->name_count, sizeof name, by_name)
+               : NULL;
 }

@@ -24,6 +24,7 @@ struct outline {
 bool outline_read(struct outline *outline, const char *source, struct error *error);
 void outline_free(struct outline *outline);
 
-bool outline_defines(const struct outline *outline, struct token name);
+/* Its place among `names`; NULL if the source does not define it. */
+const struct token *outline_find(const struct outline *outline, struct token name);
 
 #endif

@@ -3,10 +3,14 @@
 #ifndef HONE_SECTIONS_H
 #define HONE_SECTIONS_H
 
-#include "tuner/export/bundle.h"
+#include "tuner/export/command.h"
+
+/* The whole file, and one part as a file of its own. The caller frees the text. */
+char *bundle_source(struct bundle *bundle, struct error *error);
+char *bundle_part_alone(const struct bundle *bundle, size_t index, struct error *error);
 
 /* The first comment. */
-void write_heading(FILE *out, const struct bundle *bundle);
+void write_heading(FILE *out, const struct bundle *bundle, const struct command *command);
 
 /* Defines `int hone0_choose(const long *dim, long *bytes)`, which gives the number of the kernel's
  * part for a shape, and the size of its `work`; or 0 if none is legal. On a GPU it also defines

@@ -26,6 +26,11 @@ struct lexer {
 /* Passes over white space and comments. */
 struct token token_next(struct lexer *lexer);
 
+static inline struct token token_peek(struct lexer lexer)
+{
+    return token_next(&lexer);
+}
+
 /* What follows a directive's #. */
 struct lexer token_directive(struct token directive);
 

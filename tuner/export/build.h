@@ -1,0 +1,21 @@
+/* Runs the host's compiler, confined, on an exported file for the CPU. The caller must have the
+ * turn on the host's cores. A file that does not compile is an ERROR_INVALID. */
+#ifndef HONE_EXPORT_BUILD_H
+#define HONE_EXPORT_BUILD_H
+
+#include "tuner/device/device.h"
+#include "tuner/export/bundle.h"
+
+/* Adds to the key all that decides what is built from the text. It needs no turn. */
+bool export_build_key(const struct bundle *bundle, const char *text, const struct device *device,
+                      struct digest *key, struct error *error);
+
+/* Builds the text with its stated command, and gives the library's path in PATH_MAX bytes. */
+bool export_build(struct bundle *bundle, const char *text, const struct device *device,
+                  const struct deadline *deadline, char *library, struct error *error);
+
+/* Sets the `target` of each part that does not compile for every CPU of the architecture. */
+bool export_find_targets(struct bundle *bundle, const struct device *device,
+                         const struct deadline *deadline, struct error *error);
+
+#endif

@@ -1,0 +1,278 @@
+#include "tuner/export/check.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "tuner/catalog/checks.h"
+#include "tuner/export/build.h"
+#include "tuner/export/sections.h"
+#include "tuner/tuning/device_runner.h"
+#include "tuner/tuning/trial.h"
+
+/* In flops or bytes: one thread of a poor kernel takes about a tenth of a second over this. */
+static const double small_effort = 0x1p26;
+static const double least_timeout_s = 30, turn_s = 2, repeat_s = 0.05;
+
+/* A cache entry that starts with this holds a failure's message in place of a file. */
+enum { FAILURE_MARK = '!' };
+
+struct export_check {
+    const struct device *device;
+    struct deadline deadline;
+    struct device_runner *runner;
+    bool has_turn;
+    double turn_began_s;
+    char library[PATH_MAX];
+    enum trial_status status; /* of the failure, if it was the file's */
+    bool may_be_serial_part;  /* The file may do without the part that failed. */
+};
+
+static bool fail_as_stopped(struct error *error)
+{
+    return fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping: ask again later");
+}
+
+/* No job is timed during a turn. One that has grown long is given up, so that jobs go on. */
+static bool take_turn(struct export_check *check, struct error *error)
+{
+    struct gate *gate = check->device->host->gate;
+    if (check->has_turn && clock_monotonic_s() < check->turn_began_s + turn_s)
+        return true;
+    if (check->has_turn)
+        gate_leave(gate);
+    check->has_turn = gate_enter(gate, check->deadline.cancel);
+    check->turn_began_s = clock_monotonic_s();
+    return check->has_turn || fail_as_stopped(error);
+}
+
+/* The source of a kernel that loads the built file and calls it. The caller frees it. */
+static char *caller_source(const struct export_check *check, const struct bundle *bundle,
+                           bool on_one_thread, struct error *error)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = allocated(text_stream_open(&text, &length), error);
+    if (!out)
+        return NULL;
+    fputs("void *dlopen(const char *, int), *dlsym(void *, const char *);\nchar *dlerror(void);\n"
+          "int dprintf(int, const char *, ...);\nstatic void (*hone0_function)(",
+          out);
+    write_parameters(out, bundle);
+    fputs(");\n__attribute__((constructor)) static void hone0_load(void)\n{\n"
+          "    void *hone0_library = dlopen(\"",
+          out);
+    for (const char *letter = check->library; *letter; letter++)
+        fprintf(out, "\\%03o", (unsigned char)*letter);
+    fprintf(out,
+            "\", %d);\n"
+            "    if (!hone0_library || !(hone0_function = dlsym(hone0_library, \"%s\"))) {\n"
+            "        dprintf(2, \"%%s\\n\", dlerror());\n        __builtin_abort();\n    }\n}\n"
+            "void kernel(",
+            RTLD_NOW, bundle->order->symbol);
+    write_parameters(out, bundle);
+    fprintf(out, ", void *hone0_work)\n{\n%s    hone0_function(",
+            on_one_thread ? "#pragma omp teams num_teams(1) thread_limit(1)\n" : "");
+    write_arguments(out, bundle);
+    fputs(");\n}\n", out);
+    text_stream_close(out, &text);
+    return allocated(text, error);
+}
+
+static bool run_checks(struct export_check *check, const struct rig *rig,
+                       const struct candidate *candidate, struct error *error)
+{
+    const struct runner *runner = &rig->runner;
+    struct order order = {.candidate = *candidate};
+    struct verdict *verdict = &order.verdict;
+    struct sample call = {0};
+    bool ok = take_turn(check, error) &&
+              runner->build(runner->self, &rig->task, &order, 1, &check->deadline, error);
+    if (ok && verdict->status == TRIAL_OK)
+        ok = runner->check(runner->self, &rig->task, candidate, &check->deadline, &call, verdict,
+                           error);
+    if (ok && verdict->status == TRIAL_OK)
+        ok = trial_probe(rig, candidate, call.time_us, &check->deadline, verdict, error);
+    if (ok && verdict->status == TRIAL_OK)
+        ok =
+            trial_confirm(rig, candidate, call.time_us, repeat_s, &check->deadline, verdict, error);
+    if (!ok || verdict->status == TRIAL_OK)
+        return ok;
+    if (deadline_cancelled(&check->deadline))
+        return fail_as_stopped(error);
+    check->status = verdict->status;
+    return fail(error, ERROR_INVALID, "kernel",
+                "the exported file is not served, as it fails its check with %s on %s (%s): %s",
+                candidate->kernel->name, problem_label(&rig->task.problem).text,
+                trial_status_names[verdict->status], verdict->message);
+}
+
+/* Runs the file in the place of a candidate's own source, so that it meets the shapes that the
+ * candidate met as a finalist. */
+static bool check_as(struct export_check *check, const struct bundle *bundle,
+                     struct candidate candidate, const struct problem *problem, bool on_one_thread,
+                     struct error *error)
+{
+    static const char *flags[] = {"-ldl", NULL}, *no_libraries[] = {NULL};
+    const struct export_order *order = bundle->order;
+    struct rig rig = {
+        .runner = device_runner_interface(check->runner),
+        .clock = &monotonic_clock,
+        .task = {*problem, order->conditions, .seed = 1, .timeout_s = least_timeout_s},
+        .facts = order->facts,
+        .parallel_builds = 1};
+    for (size_t i = 0; i < order->winner_count; i++)
+        rig.task.timeout_s = fmax(rig.task.timeout_s, 8e-6 * order->winners[i].time_us *
+                                                          (double)order->conditions.max_threads);
+    char *source = caller_source(check, bundle, on_one_thread, error);
+    struct kernel caller = *candidate.kernel;
+    caller.source = source;
+    caller.flags = flags;
+    caller.link = no_libraries;
+    candidate.kernel = &caller;
+    bool ok = source && run_checks(check, &rig, &candidate, error);
+    free(source);
+    return ok;
+}
+
+/* A part is checked on the shape that it was tuned for, and on the one that was asked for unless
+ * that is far larger. */
+static bool check_winner(struct export_check *check, const struct bundle *bundle,
+                         const struct export_winner *winner, struct error *error)
+{
+    double most_effort = fmax(small_effort, 4 * problem_effort(&winner->tuned_for));
+    return check_as(check, bundle, winner->candidate, &winner->tuned_for, false, error) &&
+           (problem_equal(&winner->problem, &winner->tuned_for) ||
+            problem_effort(&winner->problem) > most_effort ||
+            check_as(check, bundle, winner->candidate, &winner->problem, false, error));
+}
+
+/* With no constraints, the checks also take the shapes that the file leaves to other parts. */
+static bool check_fallbacks(struct export_check *check, const struct bundle *bundle,
+                            struct error *error)
+{
+    const struct export_winner *winner = bundle->order->winners;
+    struct kernel unconstrained = *winner->candidate.kernel;
+    if (bundle_takes_every_shape(&unconstrained))
+        return true;
+    unconstrained.constraint_count = 0;
+    unconstrained.specialize = false;
+    unconstrained.work_bytes = NULL;
+    return check_as(check, bundle, (struct candidate){&unconstrained, winner->candidate.config},
+                    &winner->tuned_for, false, error);
+}
+
+/* With several winners, only a threaded one's own shape is sure to lead to the serial part. */
+static bool check_serial_part(struct export_check *check, const struct bundle *bundle,
+                              struct error *error)
+{
+    const struct part *serial = bundle->serial, *threaded = bundle->parts;
+    while (!part_needs_threads(threaded))
+        threaded++;
+    struct problem problem = threaded->winner ? threaded->winner->tuned_for : threaded->problem;
+    struct problem half = problem;
+    while (bundle->order->winner_count == 1 && !serial->candidate.kernel->specialize &&
+           problem_effort(&problem) > small_effort && problem_halve(&half) &&
+           candidate_is_legal(&serial->candidate, &half, &bundle->order->facts))
+        problem = half;
+    if (serial->candidate.kernel->specialize ||
+        !candidate_is_legal(&serial->candidate, &problem, &bundle->order->facts))
+        problem = serial->problem;
+    return check_as(check, bundle, serial->candidate, &problem, true, error);
+}
+
+static bool check_text(struct export_check *check, struct bundle *bundle, const char *text,
+                       struct error *error)
+{
+    check->status = TRIAL_OK;
+    check->may_be_serial_part = bundle->serial != NULL;
+    if (!export_build(bundle, text, check->device, &check->deadline, check->library, error) ||
+        !(check->runner || (check->runner = device_runner_create(check->device, error))))
+        return false;
+    check->may_be_serial_part = false;
+    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count; part++)
+        if (part->winner && !check_winner(check, bundle, part->winner, error))
+            return false;
+    if (!check_fallbacks(check, bundle, error))
+        return false;
+    check->may_be_serial_part = bundle->serial != NULL;
+    return !bundle->serial || check_serial_part(check, bundle, error);
+}
+
+static char *write_and_check(struct export_check *check, const struct export_order *order,
+                             struct error *error)
+{
+    struct bundle bundle;
+    char *text = NULL;
+    bool ok = bundle_make(&bundle, order, error) &&
+              export_find_targets(&bundle, check->device, &check->deadline, error) &&
+              (text = bundle_source(&bundle, error)) && check_text(check, &bundle, text, error);
+    arena_free(&bundle.arena);
+    if (ok)
+        return text;
+    free(text);
+    return NULL;
+}
+
+/* The serial part is a config that no tuning has vouched for. If it fails, the reference takes its
+ * place, so that a right winner is still exported. */
+static char *check_and_remember(struct export_check *check, const struct export_order *order,
+                                const struct digest *key, struct error *error)
+{
+    struct cache *cache = check->device->host->builder.cache;
+    struct cache_lease lease;
+    cache_lease(cache, &lease);
+    char *text = write_and_check(check, order, error);
+    if (!text && error->code == ERROR_INVALID && check->may_be_serial_part) {
+        struct export_order without = *order;
+        without.has_no_serial_part = true;
+        text = write_and_check(check, &without, error);
+    }
+    char failure[sizeof error->message + 1];
+    text_format(failure, sizeof failure, "%c%s", FAILURE_MARK, text ? "" : error->message);
+    if (text || check->status == TRIAL_WRONG || check->status == TRIAL_CRASH)
+        cache_write(cache, key, text ? text : failure, &(struct error){0});
+    cache_give_back(cache, &lease);
+    return text;
+}
+
+/* The key covers all that the text and its verdict depend on. */
+static bool make_key(const struct export_order *order, const struct device *device,
+                     struct digest *key, struct error *error)
+{
+    struct bundle bundle;
+    char version[32], *draft = NULL;
+    text_format(version, sizeof version, "export, checks %d", CHECKS_VERSION);
+    digest_add(key, version);
+    bool ok = bundle_make(&bundle, order, error) && (draft = bundle_source(&bundle, error)) &&
+              export_build_key(&bundle, draft, device, key, error);
+    if (ok)
+        digest_add(key, bundle.problem->op->digest.hex);
+    free(draft);
+    arena_free(&bundle.arena);
+    return ok;
+}
+
+char *export_checked_source(const struct export_order *order, const struct device *device,
+                            const atomic_bool *stop, struct error *error)
+{
+    if (!device->type->is_host)
+        return export_source(order, error);
+    const struct cache *cache = device->host->builder.cache;
+    struct export_check check = {.device = device, .deadline = {INFINITY, stop}};
+    struct digest key = {0};
+    if (!make_key(order, device, &key, error))
+        return NULL;
+    char *text = cache_read(cache, &key);
+    /* Another request may have checked the same file while this one waited. */
+    if (!text && take_turn(&check, error) && !(text = cache_read(cache, &key)))
+        text = check_and_remember(&check, order, &key, error);
+    device_runner_free(check.runner);
+    if (check.has_turn)
+        gate_leave(device->host->gate);
+    if (!text || *text != FAILURE_MARK)
+        return text;
+    error_set(error, ERROR_INVALID, "kernel", "%s", text + 1);
+    free(text);
+    return NULL;
+}

@@ -1,0 +1,11 @@
+# Each NAME.inc becomes the string NAME_support.
+file(GLOB support_files CONFIGURE_DEPENDS *.inc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${support_files})
+foreach(file IN LISTS support_files)
+  get_filename_component(name "${file}" NAME_WE)
+  file(READ "${file}" bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND support_texts "const char ${name}_support[] = \"${bytes}\";\n")
+endforeach()
+configure_file(support.c.in support.c @ONLY)
+add_library(hone_export_support STATIC "${CMAKE_CURRENT_BINARY_DIR}/support.c")
