@@ -53,13 +53,15 @@ export function winnerPage(query) {
   async function refresh() {
     const best = await get(`/best?${subject}&exact=true`);
     const path = `/best/source?${subject}&exact=true`;
-    const [past, source] = await Promise.all([
-      get(`/best/history?${subject}`),
-      getText(path).catch((error) => (error instanceof Refusal ? error : Promise.reject(error)))]);
+    const past = await get(`/best/history?${subject}`);
+    // The first request for a file takes seconds, so the rest of the page does not wait for it.
+    const waiting = card("source-to-come", "Source", null, quiet("The file is being built and checked."));
     if (node.isConnected) document.title = `${format.problemText(best.problem)} · hone`;
     fill(node, title(best), best.stale && el("p.notice.warn", `Since this was measured, ${best.stale}.`),
       summary(best), card("ties", "Ties", null, ties(best)), card("history", "History", null, history(past.history)),
-      sourceCard(best, path, source));
+      waiting);
+    const source = await getText(path).catch((error) => (error instanceof Refusal ? error : Promise.reject(error)));
+    waiting.replaceWith(sourceCard(best, path, source));
   }
 
   return { node, refresh };
