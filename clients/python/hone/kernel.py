@@ -35,18 +35,33 @@ def _build_command(source: str) -> list[str]:
     return [*shlex.split(os.environ.get("CC") or "cc"), *shlex.split(arguments)]
 
 
+def _open_library(path: str) -> ctypes.CDLL:
+    """A library that the winner links may flush subnormals as it loads, and so may one that $CC
+    builds with -ffast-math. The thread's floating-point environment is therefore put back."""
+    libm, environment = ctypes.CDLL("libm.so.6"), (ctypes.c_long * 32)()
+    libm.fegetenv(environment)
+    try:
+        return ctypes.CDLL(path)
+    finally:
+        libm.fesetenv(environment)
+
+
 @functools.cache
 def _load(source: str) -> Any:
-    """Libraries are never unloaded, as OpenMP's threads outlive a call."""
     command = _build_command(source)
     with tempfile.TemporaryDirectory(prefix="hone-") as folder:
         Path(folder, f"{SYMBOL}.c").write_text(source, encoding="utf-8")
         try:
             subprocess.run(command, cwd=folder, check=True, capture_output=True, errors="replace")
-            function = ctypes.CDLL(f"{folder}/lib{SYMBOL}.so")[f"{SYMBOL}_packed"]
+            function = _open_library(f"{folder}/lib{SYMBOL}.so")[f"{SYMBOL}_packed"]
         except subprocess.CalledProcessError as cause:
             raise CompileError(f"{shlex.join(command)} failed:\n{cause.stderr}") from None
         except OSError as cause:
+            if os.statvfs(folder).f_flag & os.ST_NOEXEC:
+                raise CompileError(
+                    f"cannot load the winner, as {Path(folder).parent} is mounted noexec: "
+                    "set TMPDIR to a folder that is not"
+                ) from None
             raise CompileError(
                 f"cannot build and load the winner with $CC or cc: {cause}"
             ) from None
@@ -66,6 +81,16 @@ def _with_packed_entry(source: str, signature: Signature) -> str:
 
 def _is_usable(array: Any) -> bool:
     return bool(array.flags.c_contiguous and array.flags.aligned)
+
+
+def _aligned(array: Any, align: int) -> Any:
+    """The array itself, or a copy at an address that is a multiple of `align`."""
+    if align == 1 or array.ctypes.data % align == 0:
+        return array
+    memory = numpy.empty(array.nbytes + align, numpy.uint8)
+    copy: Any = numpy.ndarray(array.shape, array.dtype, memory.data, -memory.ctypes.data % align)
+    copy[...] = array
+    return copy
 
 
 class Kernel:
@@ -94,10 +119,13 @@ class Kernel:
         layout = signature.layout({name: each.shape for name, each in arrays.items()}, given)
         self._complete(arrays, layout, given)
         values = [
-            arrays[arg.name] if arg.role else self._scalar(arg, layout, given)
+            _aligned(arrays[arg.name], arg.align) if arg.role else self._scalar(arg, layout, given)
             for arg in signature.args
         ]
         self._function(*[ctypes.c_void_p(value.ctypes.data) for value in values])
+        for arg, value in zip(signature.args, values, strict=True):
+            if arg.role in ("out", "inout") and value is not arrays[arg.name]:
+                arrays[arg.name][...] = value
         outputs = [arrays[arg.name] for arg in signature.outputs]
         outputs = [each if each.ndim else each[()] for each in outputs]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)

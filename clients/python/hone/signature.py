@@ -40,6 +40,7 @@ class Arg:
     c_type: str
     amount: str  # a buffer's count or a scalar's value, as an expression
     is_size: bool  # a scalar that follows from the problem, which the caller may not set
+    align: int  # the bytes to which the op promises that a buffer is aligned
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,15 @@ def _arg(arg: Json, dtype: str, variables: set[str]) -> Arg:
     amount = str(arg["count"] if arg.get("role") else arg["value"])
     is_size = not arg.get("role") and not variables.isdisjoint(re.findall(r"\w+", amount))
     c_type = C_TYPES.get(short, f"__{long.upper()}_TYPE__")
-    return Arg(arg["name"], arg.get("role"), numpy.dtype(long), c_type, amount, is_size)
+    return Arg(
+        arg["name"],
+        arg.get("role"),
+        numpy.dtype(long),
+        c_type,
+        amount,
+        is_size,
+        arg.get("align", 1),
+    )
 
 
 def _integer(value: object) -> int:
