@@ -109,8 +109,9 @@ static bool read_name(struct parcel *parcel, struct error *error)
            text_copy(parcel->name, sizeof parcel->name, name);
 }
 
-static bool is_other_json(const char *text)
+static bool is_other_json(char *text)
 {
+    json_blank_comments(text);
     cJSON *json = cJSON_Parse(text);
     bool is_other = json && !json_member(json, "op") && !json_member(json, "source");
     cJSON_Delete(json);
@@ -126,7 +127,7 @@ bool parcel_pack(struct parcel *parcel, const char *root, const char *manifest, 
                      : NULL;
     if (!text)
         return false;
-    parcel->body = json_parse_object(text, length, "the file", error);
+    parcel->body = json_parse_commented(text, length, "the file", error);
     parcel->is_other = !parcel->is_op && is_other_json(text);
     free(text);
     struct packing packing = {parcel, root, json_put_object(parcel->body, "files"), error};

@@ -13,7 +13,7 @@ static bool read_upload(const struct http_request *request, struct upload *uploa
     struct manifest manifest = {.error = error};
     if (!manifest_name(&manifest, request->name, "name", upload->name))
         return false;
-    cJSON *json = json_parse_object(request->body, request->body_length, "the body", error);
+    cJSON *json = json_parse_commented(request->body, request->body_length, "the body", error);
     const char *name = NULL;
     bool ok = json && json_string(json_member(json, "name"), "name", &name, error);
     if (ok && name && strcasecmp(name, upload->name) != 0)

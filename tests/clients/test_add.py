@@ -16,14 +16,14 @@ def folder(hone):
     for name in ("op.json", "reference.c", "twice.h"):
         shutil.copy(TWICE / name, folder)
     manifest = {"name": "mine", "op": "twice", "device": "cpu", "source": "./mine.c"}
-    (folder / "cpu" / "a.json").write_text("\ufeff" + json.dumps(manifest))
+    (folder / "cpu" / "a.json").write_text(f'\ufeff// My "kernel.\r\n{json.dumps(manifest)} // End')
     (folder / "cpu" / "mine.c").write_bytes(
         b'/* caf\xe9 */\r\n#include "stddef.h"\r\n # include "../twice.h"\r\n'
         b"void kernel(long n, const T *x, T *y, long *t, void *work) { twice(n, x, y, t); }"
     )
     (folder / "notes.txt").write_text("not for the daemon")
     (folder / "saved job.json").write_text('{"id": 7, "request": {"op": "twice"}}')
-    (folder / "sizes.json").write_text("[8, 16]")
+    (folder / "sizes.json").write_text("[8, 16] // Not a manifest.")
     return folder
 
 

@@ -9,7 +9,7 @@
 
 enum { EXPRESSIONS = 400, DEPTH = 3, TEXT_SIZE = 8192 };
 
-static const struct scope scope = {{"tile", "vector", "m", "n"}, 4};
+static const struct scope scope = {.names = {"tile", "vector", "m", "n"}, .count = 4};
 static const int64_t sizes[] = {-7, -1, 0, 1, 2, 3, 8, 100, INT64_C(1) << 40};
 
 /* X stands for a value, and L for a list. */

@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tuner/export/formula.h"
 
-static const struct scope scope = {{"m", "n", "zero", "low", "high", "dtype"}, 6};
+static const struct scope scope = {.names = {"m", "n", "zero", "low", "high", "dtype"}, .count = 6};
 static const struct value slots[] = {{.number = 1000},      {.number = -7},        {.number = 0},
                                      {.number = INT64_MIN}, {.number = INT64_MAX}, {.name = "f32"}};
 

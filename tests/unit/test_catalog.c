@@ -51,6 +51,21 @@ TEST(test_a_fault_in_a_manifest_names_the_file_and_the_field)
         {"`knobs`: {`tile`: [1]}, `runtime`: [`tiel`]", "runtime: unknown knob"},
         {"`knobs`: {`tile`: [1]}, `default`: {`tile`: 2}", "one of the knob's values"},
         {"`knobs`: {`tile`: [1]}, `constraints`: [1, `n % tiel`]", "constraints[1]: column 5"},
+        {"`let`: [1]", "an object"},
+        {"`let`: {`a`: `b`, `b`: 1}", "let: a: column 1"},
+        {"`let`: {`a`: `a + 1`}", "let: a: column 1"},
+        {"`let`: {`a`: 1.5}", "let: \"a\" must be a whole number or an expression"},
+        {"`let`: {`n`: 1}", "let: \"n\" is already a variable"},
+        {"`let`: {`a`: 1}, `knobs`: {`a`: [1]}", "let: \"a\" is already a variable"},
+        {"`let`: {`if`: 1}", "has a meaning"},
+        {"`let`: {`small`: `n < 9`}, `constraints`: [`smal`]", "did you mean \"small\""},
+        {"`let`: {`x`: `2 * b`}, `knobs`: {`a`: [1], `b`: [1]}, `default`: {`a`: `x`}",
+         "\"x\" reads \"b\", which has no value yet"},
+        {"`let`: {`x`: `tile + 1`}, `knobs`: {`tile`: `[x]`}", "\"x\" reads \"tile\""},
+        {"`let`: {`x`: `2 * idle`}, `knobs`: {`idle`: [1]}", "\"idle\" is not used"},
+        {"`let`: {`a`: `n+n+n+n`, `b`: `a+a+a+a`, `c`: `b+b+b+b`, `d`: `c+c+c+c`, `e`: `d+d+d+d`}",
+         "written out, an expression may have at most 2000"},
+        {"// a `quote {\n  `knobs`: /* no */ {}", "line 2, column 12"},
         {"`hints`: {}", "a list"},
         {"`hints`: [4]", "hints[0]: \"hint\" must be an object"},
         {"`hints`: [{`if`: `n > 1`}]", "hints[0]: \"config\" is missing"},
@@ -88,6 +103,8 @@ TEST(test_a_fault_in_an_op_names_the_file_and_the_field)
     static const char *const cases[][2] = {
         {"`args`: []", "\"dims\" is missing"},
         {"`dims`: {`w`: `h`, `h`: `w`}", "in a circle"},
+        {"`dims`: {`w`: `x`}, `let`: {`x`: `w + 1`}", "in a circle"},
+        {"`dims`: {}, `let`: {`x`: `awkward`}, `flops`: `x`", "\"x\" reads \"awkward\""},
         {"`dims`: {`samples`: null}", "dims: \"samples\" already has a meaning"},
         {"`dims`: {}, `options`: {`t`: 1}", "the element type"},
         {"`dims`: {}, `args`: [{`name`: `work`, `type`: `T`, `value`: 1}]", "\"work\" already"},
@@ -143,6 +160,24 @@ TEST(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked)
          "<a=2 b=6 of 18>"},
         {"`knobs`: {`v`: [`n`, `float4`]}, `default`: {`v`: `float4`}", "<v=float4 of 2>"},
         {"`knobs`: {`threads`: [0, 2, 2, 4, 8]}", "<threads=2 of 2>"},
+        {"`let`: {`x`: `1 + 1`, `y`: `x * x`}, `knobs`: {`a`: `range(9)`}, `default`: {`a`: `y`}",
+         "<a=4 of 9>"},
+        {"`let`: {`few`: [1, 2], `all`: `few + [4]`}, `knobs`: {`a`: `all`}, "
+         "`constraints`: [`a not in few`]",
+         "<a=4 of 1>"},
+        {"`let`: {`area`: `a * b`}, `knobs`: {`a`: [3, 1, 2], `b`: [1, 2]}, "
+         "`constraints`: [`1 < area < 3`, `area == area`]",
+         "<a=1 b=2 of 2>"},
+        {"`let`: {`best`: `'y' if n > 1 else 'x'`}, `knobs`: {`v`: [`x`, `y`]}, "
+         "`default`: {`v`: `best`}",
+         "<v=y of 2>"},
+        {"`let`: {`wide`: `dtype == 'f64'`}, `knobs`: {`a`: `[2] if wide else [4]`}, "
+         "`runtime`: [`a`]",
+         "<a=2 of 1>"},
+        {"`let`: {`x`: `1 // (n - 10)`}, `constraints`: [`n == 10 or x`]", " of 1>"},
+        {"`let`: {`x`: `n + 1`, `y`: 2}, `constraints`: [`x * y < min(x, 3)`]",
+         "it needs (n + 1) * 2 < min((n + 1), 3)"},
+        {"`knobs`: {`a`: // one `quote, and a {\r\n `[n // 2]`} //\n", "<a=5 of 1>"},
         {"`knobs`: {`threads`: `usual`}", "<threads=1 of 4>"},
         {"`knobs`: {`cores`: [9]}, `constraints`: [`cores == 9`]", "<cores=9 of 1>"},
         {"`constraints`: [`dtype == 'f32'`]", "mine cannot run twice f64 n=10: it needs dtype =="},
@@ -195,6 +230,23 @@ TEST(test_overrides_replace_values_and_may_leave_the_default_out)
                  "<not a=9 of 2>");
 }
 
+static struct digest digest_with(void **state, const char *fields)
+{
+    struct catalog *catalog = load_kernel(state, fields);
+    struct digest digest = catalog_kernel(catalog, "mine", NULL, NULL)->digest;
+    catalog_free(catalog);
+    return digest;
+}
+
+TEST(test_a_named_expression_makes_winners_stale_only_if_it_changes_how_a_config_runs)
+{
+    struct digest plain = digest_with(state, "`work_bytes`: `8 * n`");
+    struct digest same = digest_with(state, "`let`: {`x`: 8, `y`: 1}, `work_bytes`: `x * n`");
+    struct digest other = digest_with(state, "`let`: {`x`: 4, `y`: 1}, `work_bytes`: `x * n`");
+    assert_string_equal(plain.hex, same.hex);
+    assert_string_not_equal(plain.hex, other.hex);
+}
+
 TEST(test_threads_needs_no_build_unless_the_source_reads_it)
 {
     struct catalog *catalog = load_kernel(state, "`knobs`: {`threads`: [1], `tile`: [1]}");
@@ -233,6 +285,8 @@ int main(void)
         scratch_test(test_the_default_config_is_the_legal_one_nearest_to_what_is_asked),
         scratch_test(test_a_hint_changes_the_default_config_and_what_follows_from_it),
         scratch_test(test_overrides_replace_values_and_may_leave_the_default_out),
+        scratch_test(
+            test_a_named_expression_makes_winners_stale_only_if_it_changes_how_a_config_runs),
         scratch_test(test_threads_needs_no_build_unless_the_source_reads_it),
         scratch_test(test_headers_are_written_into_a_source_as_the_preprocessor_would),
     };

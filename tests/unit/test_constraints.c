@@ -19,7 +19,7 @@ static struct puzzle puzzle;
 /* Each knob has the first `count` of its values. `texts` ends with NULL. */
 static void pose(const char *const *texts, size_t count)
 {
-    static const struct scope scope = {{"p", "q", "r", "s"}, KNOBS};
+    static const struct scope scope = {.names = {"p", "q", "r", "s"}, .count = KNOBS};
     struct error error;
     arena_free(&puzzle.arena);
     puzzle.arena = (struct arena){0};

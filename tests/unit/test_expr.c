@@ -5,7 +5,7 @@
 
 #include "tests/unit/unit.h"
 
-static const struct scope scope = {{"n", "tile", "vector", "minimum"}, 4};
+static const struct scope scope = {.names = {"n", "tile", "vector", "minimum"}, .count = 4};
 static const struct value slots[] = {{100, ""}, {8, ""}, {0, "float4"}, {3, ""}};
 
 /* The values with spaces between them, or the error. */

@@ -74,8 +74,8 @@ static bool keys_are_distinct(const cJSON *json, struct error *error)
     return true;
 }
 
-static void explain_syntax(const char *text, const char *end, bool unclosed, const char *what,
-                           struct error *error)
+static void explain_syntax(const char *text, const char *end, bool unclosed, bool may_comment,
+                           const char *what, struct error *error)
 {
     if (text[strspn(text, " \t\r\n")] == '\0')
         error_set(error, ERROR_BAD_JSON, NULL, "%s is empty: it must be a JSON object, {...}",
@@ -86,11 +86,13 @@ static void explain_syntax(const char *text, const char *end, bool unclosed, con
     else
         error_set(error, ERROR_BAD_JSON, NULL,
                   "%s is not valid JSON at %s: it must be an object with names and strings in "
-                  "double quotes, no comments, and no comma after the last item",
-                  what, place_of(text, end).text);
+                  "double quotes, %s, and no comma after the last item",
+                  what, place_of(text, end).text,
+                  may_comment ? "comments only after //" : "no comments");
 }
 
-cJSON *json_parse_object(const char *text, size_t length, const char *what, struct error *error)
+static cJSON *parse_object(const char *text, size_t length, bool may_comment, const char *what,
+                           struct error *error)
 {
     bool unclosed = false;
     if (!scan(text, length, what, &unclosed, error))
@@ -101,7 +103,7 @@ cJSON *json_parse_object(const char *text, size_t length, const char *what, stru
     if (!json && errno == ENOMEM)
         return allocated(NULL, error);
     if (!json) {
-        explain_syntax(text, end, unclosed, what, error);
+        explain_syntax(text, end, unclosed, may_comment, what, error);
         return NULL;
     }
     end += strspn(end, " \t\r\n");
@@ -115,6 +117,35 @@ cJSON *json_parse_object(const char *text, size_t length, const char *what, stru
         return json;
     cJSON_Delete(json);
     return NULL;
+}
+
+cJSON *json_parse_object(const char *text, size_t length, const char *what, struct error *error)
+{
+    return parse_object(text, length, false, what, error);
+}
+
+void json_blank_comments(char *text)
+{
+    bool quoted = false;
+    for (char *at = text; *at; at++) {
+        if (quoted && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            quoted = !quoted;
+        else if (!quoted && strncmp(at, "//", 2) == 0)
+            memset(at, ' ', strcspn(at, "\r\n"));
+    }
+}
+
+cJSON *json_parse_commented(const char *text, size_t length, const char *what, struct error *error)
+{
+    char *copy = allocated(malloc(length + 1), error);
+    if (!copy)
+        return NULL;
+    json_blank_comments(memcpy(copy, text, length + 1));
+    cJSON *json = parse_object(copy, length, true, what, error);
+    free(copy);
+    return json;
 }
 
 static void explain_as_line(const char *text, struct error *error)

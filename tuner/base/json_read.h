@@ -25,6 +25,13 @@ typedef bool json_line_visitor(void *context, const cJSON *object, size_t line,
 bool json_each_line(const char *text, size_t length, json_line_visitor *visit, void *context,
                     struct error *error);
 
+/* As json_parse_object, for an op, a kernel's manifest or a suite, which may have comments
+ * from // to the end of a line. */
+cJSON *json_parse_commented(const char *text, size_t length, const char *what, struct error *error);
+
+/* Turns each such comment into spaces, so that lines and columns stay true. */
+void json_blank_comments(char *text);
+
 /* NULL if the member is absent or null. */
 const cJSON *json_member(const cJSON *object, const char *key);
 

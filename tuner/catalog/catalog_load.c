@@ -118,7 +118,7 @@ static bool add_text(const struct pass *pass, const char *path, const char *text
                                    .secrets = pass->sources->secrets,
                                    .readable = pass->sources->readable};
     struct manifest manifest = {path, &pass->catalog->arena, &fault->error, places, fault->origin};
-    cJSON *json = json_parse_object(text, length, "the file", &fault->error);
+    cJSON *json = json_parse_commented(text, length, "the file", &fault->error);
     bool added = json &&
                  (fault->origin != ORIGIN_UPLOAD ||
                   json_require(json, "files", "{\"my_sum.c\": \"its text\"}", &fault->error)) &&

@@ -9,7 +9,7 @@ static const char *const kernel_keys[] = {
     "name",      "description", "op",          "device",  "source",     "dtypes",
     "knobs",     "default",     "constraints", "runtime", "specialize", "work_bytes",
     "flags",     "link",        "library",     "compete", "macros",     "launches",
-    "constants", "files",       "hints",       "$schema", NULL};
+    "constants", "files",       "hints",       "let",     "$schema",    NULL};
 static const char *const hint_keys[] = {"if", "config", NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
@@ -58,8 +58,10 @@ static bool load_knob(const struct manifest *manifest, const cJSON *json, const 
     if (strcmp(knob->name, THREADS_KNOB) == 0 && cJSON_IsString(json) &&
         strcmp(json->valuestring, "usual") == 0)
         return (knob->formula = expr_parse(manifest->arena, usual_threads, scope, manifest->error));
-    knob->takes_names = cJSON_IsString(json) && strpbrk(json->valuestring, "'\"");
-    return manifest_expr(manifest, json, knob->name, scope, &knob->formula);
+    if (!manifest_expr(manifest, json, knob->name, scope, &knob->formula))
+        return false;
+    knob->takes_names = expr_may_give_name(knob->formula);
+    return true;
 }
 
 static struct knob *knob_named(const struct manifest *manifest, struct kernel *kernel,
@@ -93,6 +95,8 @@ static bool load_choice(const struct manifest *manifest, const cJSON *json,
     struct error ignored;
     bool literal = json && value_from_json(json, knob->name, &value, &ignored) &&
                    (knob->takes_names || !value_is_name(&value));
+    if (literal && scope_let(scope, value.name) && !lists(knob, &value))
+        literal = false;
     if (literal && knob->values && !lists(knob, &value))
         return fail_mismatch(manifest->error, json, knob->name, "one of the knob's values");
     if (!literal || !value_is_name(&value))
@@ -101,6 +105,20 @@ static bool load_choice(const struct manifest *manifest, const cJSON *json,
     text_format(quoted, sizeof quoted, "'%s'", value.name);
     *choice = expr_parse(manifest->arena, quoted, scope, manifest->error);
     return *choice != NULL;
+}
+
+/* A named expression may read any knob, though it can be used only where that knob has a value. */
+static bool load_let(const struct manifest *manifest, const cJSON *json, struct scope *scope)
+{
+    const cJSON *knobs = json_member(json, "knobs"), *knob = NULL;
+    size_t first_knob = scope->count;
+    if (!manifest_object(manifest, knobs, MAX_KNOBS))
+        return false;
+    cJSON_ArrayForEach (knob, knobs)
+        scope->names[scope->count++] = knob->string;
+    bool ok = manifest_let(manifest, json, scope);
+    scope->count = first_knob;
+    return ok;
 }
 
 /* Adds the knobs to the scope. */
@@ -112,8 +130,7 @@ static bool load_knobs(const struct manifest *manifest, const cJSON *json, struc
     int as_spelt = 0;
     if (!json_choice(json_member(json, "macros"), "macros", macro_styles, &as_spelt,
                      manifest->error) ||
-        !manifest_object(manifest, knobs, MAX_KNOBS) ||
-        !manifest_object(manifest, defaults, MAX_KNOBS))
+        !load_let(manifest, json, scope) || !manifest_object(manifest, defaults, MAX_KNOBS))
         return false;
     cJSON_ArrayForEach (item, knobs)
         if (!load_knob(manifest, item, scope, as_spelt, kernel))

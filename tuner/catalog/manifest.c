@@ -1,11 +1,13 @@
 #include "tuner/catalog/manifest.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "tuner/base/file.h"
+#include "tuner/base/json_write.h"
 #include "tuner/catalog/type.h"
 
-enum { MAX_CARRIED_FILES = 256 };
+enum { MAX_CARRIED_FILES = 256, MAX_LETS = 128 };
 
 static bool blame_field(const struct manifest *manifest, const char *field)
 {
@@ -138,6 +140,43 @@ bool manifest_scalar(const struct manifest *manifest, const cJSON *json, const c
     return !json || !expr_is_list(*expr) ||
            fail(manifest->error, ERROR_INVALID, field, "%s: \"%.200s\" is a list: give one value",
                 field, expr_text(*expr));
+}
+
+static bool load_let(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
+                     struct named_expr *let)
+{
+    if (!manifest_name(manifest, json->string, "a name", let->name))
+        return false;
+    for (size_t slot = 0; slot < scope->count; slot++)
+        if (strcmp(scope->names[slot], let->name) == 0)
+            return fail(manifest->error, ERROR_INVALID, NULL,
+                        "\"%s\" is already a variable in expressions: choose another name",
+                        let->name);
+    if (!cJSON_IsArray(json))
+        return manifest_expr(manifest, json, let->name, scope, &let->expr);
+    /* A JSON list of integers or names is also a list in the expressions' syntax. */
+    char *text = json_print(cJSON_Duplicate(json, true), manifest->error);
+    let->expr = text ? expr_parse(manifest->arena, text_trim(text), scope, manifest->error) : NULL;
+    free(text);
+    return let->expr || blame_field(manifest, let->name);
+}
+
+bool manifest_let(const struct manifest *manifest, const cJSON *object, struct scope *scope)
+{
+    const cJSON *json = json_member(object, "let"), *item = NULL;
+    if (!manifest_object(manifest, json, MAX_LETS))
+        return false;
+    struct named_expr *lets = arena_array(manifest->arena, (size_t)cJSON_GetArraySize(json),
+                                          sizeof *lets, manifest->error);
+    if (!lets)
+        return false;
+    scope->lets = lets;
+    cJSON_ArrayForEach (item, json) {
+        if (!load_let(manifest, item, scope, &lets[scope->let_count]))
+            return blame_field(manifest, "let");
+        scope->let_count++;
+    }
+    return true;
 }
 
 static bool has_at_most(const struct manifest *manifest, const cJSON *json, size_t limit)

@@ -46,6 +46,10 @@ bool manifest_expr(const struct manifest *manifest, const cJSON *json, const cha
 bool manifest_scalar(const struct manifest *manifest, const cJSON *json, const char *field,
                      const struct scope *scope, const struct expr **expr);
 
+/* Adds the entries of the member "let" to the scope, which must hold every variable that they may
+ * read. Each may use those before it. */
+bool manifest_let(const struct manifest *manifest, const cJSON *object, struct scope *scope);
+
 /* Checks that a member, if it is there, is an object or a list of at most `limit` items. */
 bool manifest_object(const struct manifest *manifest, const cJSON *json, size_t limit);
 bool manifest_list(const struct manifest *manifest, const cJSON *json, size_t limit);

@@ -10,7 +10,7 @@
 static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes", "dims",
                                       "options", "args",        "reference", "types",  "general",
                                       "check",   "tolerance",   "flops",     "bytes",  "files",
-                                      "$schema", NULL};
+                                      "let",     "$schema",     NULL};
 static const char *const arg_keys[] = {"name",  "type",  "value", "count", "role",
                                        "range", "align", "also",  NULL};
 static const char *const usual_types[] = {
@@ -107,10 +107,14 @@ static bool load_variables(const struct manifest *manifest, const cJSON *json, s
     cJSON_ArrayForEach (item, options)
         if (!load_option(manifest, item, op))
             return false;
-    struct scope scope = {0};
-    op_extend_scope(op, &scope);
+    return true;
+}
+
+static bool load_dim_defaults(const struct manifest *manifest, const cJSON *dims,
+                              const struct scope *scope, struct op *op)
+{
     for (struct dim *dim = op->dims; dim < op->dims + op->dim_count; dim++)
-        if (!manifest_scalar(manifest, json_member(dims, dim->name), dim->name, &scope,
+        if (!manifest_scalar(manifest, json_member(dims, dim->name), dim->name, scope,
                              &dim->fallback))
             return fail_at(manifest->error, "dims");
     return defaults_resolve(manifest, op);
@@ -293,10 +297,19 @@ static bool load_formulas(const struct manifest *manifest, const cJSON *json, st
 {
     struct scope scope = {0};
     op_extend_scope(op, &scope);
-    if (!manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops) ||
+    scope.names[scope.count++] = "awkward";
+    if (!manifest_let(manifest, json, &scope))
+        return false;
+    for (const struct named_expr *let = scope.lets; let < scope.lets + scope.let_count; let++) {
+        digest_add(&op->digest, let->name);
+        digest_add(&op->digest, expr_text(let->expr));
+    }
+    scope.count--; /* Only the args may read `awkward`. */
+    if (!load_dim_defaults(manifest, json_member(json, "dims"), &scope, op) ||
+        !manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops) ||
         !manifest_scalar(manifest, json_member(json, "bytes"), "bytes", &scope, &op->bytes))
         return false;
-    scope.names[scope.count++] = "awkward";
+    scope.count++;
     return load_args(manifest, json, &scope, op);
 }
 

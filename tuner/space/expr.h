@@ -8,21 +8,36 @@
 
 enum { MAX_VARIABLES = 64 };
 
+/* An entry of a manifest's "let". Its name stands for its expression, as if in brackets. */
+struct named_expr {
+    char name[NAME_SIZE];
+    const struct expr *expr;
+};
+
 /* The variables that an expression may use. A variable's position here is its slot: evaluation
  * takes an array with a value in each slot. A name hides the same name in an earlier slot. */
 struct scope {
     const char *names[MAX_VARIABLES];
     size_t count;
+    /* One of these that reads a slot at or past `count` cannot be used. The error gives that
+     * variable's name, so it must still be in `names`. */
+    const struct named_expr *lets;
+    size_t let_count;
 };
 
-struct expr;
+/* NULL if the scope has no such named expression. */
+const struct named_expr *scope_let(const struct scope *scope, const char *name);
 
 /* The expression lives in the arena. An error gives the column. */
 const struct expr *expr_parse(struct arena *arena, const char *text, const struct scope *scope,
                               struct error *error);
 
+/* The text, with every named expression written out, so that it reads only variables. */
 const char *expr_text(const struct expr *expr);
 bool expr_is_list(const struct expr *expr);
+
+/* Whether a name in quotes can be its value, or an item of it. One that is only compared cannot. */
+bool expr_may_give_name(const struct expr *expr);
 
 /* A bit for each slot that it reads. */
 uint64_t expr_slots(const struct expr *expr);

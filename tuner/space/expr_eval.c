@@ -311,6 +311,22 @@ bool expr_is_list(const struct expr *expr)
     return expr->root->is_list;
 }
 
+static bool may_give_name(const struct node *node)
+{
+    if (node->kind == NODE_IF)
+        return may_give_name(node->operands) || may_give_name(node->operands->next->next);
+    if (node->is_list || node->kind == NODE_AND || node->kind == NODE_OR)
+        for (const struct node *operand = node->operands; operand; operand = operand->next)
+            if (may_give_name(operand))
+                return true;
+    return value_is_name(&node->constant);
+}
+
+bool expr_may_give_name(const struct expr *expr)
+{
+    return may_give_name(expr->root);
+}
+
 uint64_t expr_slots(const struct expr *expr)
 {
     return expr->slots;

@@ -16,6 +16,9 @@ struct parser {
     struct error *error;
     uint64_t slots;
     int depth;
+    /* The text up to `copied`, with each named expression written out. */
+    char expanded[MAX_LENGTH + 1];
+    const char *copied;
 };
 
 struct function {
@@ -149,10 +152,52 @@ static struct node *parse_call(struct parser *parser, const struct function *fun
     return takes_lists ? call : all_single(parser, call);
 }
 
+/* Adds the text before `at`, and then `insertion`, to the expanded text. Its limit also bounds the
+ * time and the stack that an evaluation takes, however often names use other names. */
+static bool expand(struct parser *parser, const char *insertion, bool in_brackets)
+{
+    size_t used = strlen(parser->expanded);
+    return text_format(parser->expanded + used, sizeof parser->expanded - used,
+                       in_brackets ? "%.*s(%s)" : "%.*s%s", (int)(parser->at - parser->copied),
+                       parser->copied, insertion) ||
+           fail(parser->error, ERROR_INVALID, NULL,
+                "with the names from \"let\" written out, an expression may have at most %d "
+                "characters",
+                MAX_LENGTH);
+}
+
+static struct node *parse_let(struct parser *parser, const struct named_expr *let)
+{
+    const struct scope *scope = parser->scope;
+    for (size_t slot = scope->count; slot < MAX_VARIABLES; slot++) {
+        if (let->expr->slots >> slot & 1) {
+            error_set(parser->error, ERROR_INVALID, NULL,
+                      "\"%s\" reads \"%s\", which has no value yet at this place", let->name,
+                      scope->names[slot]);
+            return NULL;
+        }
+    }
+    const struct node *root = let->expr->root;
+    bool is_atom = !root->operands || root->kind >= NODE_CEIL_DIV; /* or a call, or a list */
+    bool is_whole = parser->at == parser->copied && strcmp(parser->at, let->name) == 0;
+    if (!expand(parser, let->expr->text, !is_atom && !is_whole))
+        return NULL;
+    parser->slots |= let->expr->slots;
+    parser->at += strlen(let->name);
+    parser->copied = parser->at;
+    struct node *node = make(parser, root->kind, NULL);
+    if (node)
+        *node = *root;
+    return node;
+}
+
 static struct node *parse_variable(struct parser *parser)
 {
     char word[NAME_SIZE + 1];
     text_format(word, sizeof word, "%.*s", (int)text_identifier_length(parser->at), parser->at);
+    const struct named_expr *let = scope_let(parser->scope, word);
+    if (let)
+        return parse_let(parser, let);
     for (size_t slot = parser->scope->count; slot-- > 0;) {
         if (strcmp(parser->scope->names[slot], word) != 0)
             continue;
@@ -166,6 +211,8 @@ static struct node *parse_variable(struct parser *parser)
     struct spelling spelling = {.word = word};
     for (size_t slot = parser->scope->count; slot-- > 0;)
         spelling_offer(&spelling, parser->scope->names[slot]);
+    for (size_t i = 0; i < parser->scope->let_count; i++)
+        spelling_offer(&spelling, parser->scope->lets[i].name);
     for (size_t i = 0; i < LENGTH(functions); i++)
         spelling_offer(&spelling, functions[i].name);
     spelling_error(parser->error, &spelling, NULL, "name");
@@ -360,7 +407,7 @@ static struct node *parse_whole(struct parser *parser)
         return refuse(parser, "there is no \"for\": list the values, or use range");
     }
     if (!root || !*parser->at)
-        return root;
+        return root && expand(parser, "", false) ? root : NULL;
     if (*parser->at == '=')
         return refuse(parser, "compare with \"==\"");
     if (*parser->at == ',')
@@ -373,7 +420,8 @@ static struct node *parse_whole(struct parser *parser)
 const struct expr *expr_parse(struct arena *arena, const char *text, const struct scope *scope,
                               struct error *error)
 {
-    struct parser parser = {.at = text, .scope = scope, .arena = arena, .error = error};
+    struct parser parser = {
+        .at = text, .copied = text, .scope = scope, .arena = arena, .error = error};
     const struct node *root = parse_whole(&parser);
     if (!root) {
         error_locate(error, "column %td of \"%.200s\"", parser.at - text + 1, text);
@@ -382,8 +430,16 @@ const struct expr *expr_parse(struct arena *arena, const char *text, const struc
     struct expr *expr = arena_array(arena, 1, sizeof *expr, error);
     if (!expr)
         return NULL;
-    *expr = (struct expr){arena_text(arena, text, error), root, parser.slots};
+    *expr = (struct expr){arena_text(arena, parser.expanded, error), root, parser.slots};
     return expr->text ? expr : NULL;
+}
+
+const struct named_expr *scope_let(const struct scope *scope, const char *name)
+{
+    for (size_t i = 0; i < scope->let_count; i++)
+        if (strcmp(scope->lets[i].name, name) == 0)
+            return &scope->lets[i];
+    return NULL;
 }
 
 bool expr_is_reserved(const char *name)

@@ -1,4 +1,5 @@
-/* The tree that expr_parse.c builds and expr_eval.c walks. */
+/* The tree that expr_parse.c builds and expr_eval.c walks. Expressions that use the same named
+ * expression share the operands under its root. */
 #ifndef HONE_EXPR_TREE_H
 #define HONE_EXPR_TREE_H
 

@@ -11,6 +11,7 @@ from hone.results import Json
 
 FILE_FIELDS = ("source", "reference", "check")
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"]+)"', re.MULTILINE)
+STRING_OR_COMMENT = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*"?)|//[^\r\n]*')
 
 
 def _read(path: Path) -> str:
@@ -22,7 +23,7 @@ def _read(path: Path) -> str:
 
 def _parse(path: Path) -> object:
     try:
-        return json.loads(_read(path))
+        return json.loads(STRING_OR_COMMENT.sub(lambda found: found[1] or "", _read(path)))
     except json.JSONDecodeError as cause:
         raise HoneError(f"{path} is not valid JSON: {cause}") from None
 
