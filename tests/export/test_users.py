@@ -8,6 +8,7 @@ from collections import namedtuple
 
 import pytest
 from harness.exported import Exported, run, symbols_of
+from harness.manifests import read_manifest
 
 Report = namedtuple("Report", "mark threads work")
 REFERENCE, BONUS = 0, 10
@@ -155,7 +156,7 @@ def test_near_a_specialized_winner_the_general_kernel_has_its_default_for_that_s
     start_daemon, win, kernels, tmp_path
 ):
     def change(name, **fields):
-        (kernels / name).write_text(json.dumps(json.loads((kernels / name).read_text()) | fields))
+        (kernels / name).write_text(json.dumps(read_manifest(kernels / name) | fields))
 
     change("op.json", general="stamp_cluttered")
     change("stamp_cluttered.json", default={"mark": "1 if n < 100 else 3", "threads": 1})

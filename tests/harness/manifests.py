@@ -5,17 +5,30 @@ import re
 from pathlib import Path
 from typing import Any
 
+EXPRESSION_FIELDS = {"knobs", "constraints", "default", "hints", "work_bytes", "launches"}
+
 
 def read_manifest(path: Path) -> Any:
     """The file's JSON, without its comments."""
     return json.loads(re.sub(r'("(?:\\.|[^"\\])*")|//.*', r"\1", path.read_text()))
 
 
-def written_out(expression: Any, manifest: dict[str, Any]) -> Any:
-    """The expression with each name from the manifest's `let` replaced by what it stands for."""
+def without_let(manifest: dict[str, Any]) -> dict[str, Any]:
+    """A kernel's manifest with the names from `let` written out, for Python to evaluate."""
     let = manifest.get("let", {})
 
     def replace(word: re.Match[str]) -> str:
-        return f"({written_out(let[word[0]], manifest)})" if word[0] in let else word[0]
+        return f"({write_out(let[word[0]])})" if word[0] in let else word[0]
 
-    return re.sub(r"'?\w+", replace, expression) if isinstance(expression, str) else expression
+    def write_out(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: write_out(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [write_out(item) for item in value]
+        return re.sub(r"'?\w+", replace, value) if isinstance(value, str) else value
+
+    return {
+        key: write_out(value) if key in EXPRESSION_FIELDS else value
+        for key, value in manifest.items()
+        if key != "let"
+    }

@@ -1,10 +1,10 @@
 """Uploads of ops and kernels, and a small op to make them from."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from harness.daemon import ROOT, Daemon, Reply
+from harness.manifests import read_manifest
 
 EXAMPLES = ROOT / "kernels" / "examples"
 LOOP = "for (long i = 0; i < n; i++) y[i] = -x[i];"
@@ -31,7 +31,7 @@ def negator(op: str, body: str = LOOP, head: str = "", **fields: object) -> dict
 def with_files(manifest: Path) -> dict[str, Any]:
     sources = [path for path in manifest.parent.iterdir() if path.suffix != ".json"]
     files = {path.name: path.read_text() for path in sources}
-    return dict(json.loads(manifest.read_text()), files=files)
+    return dict(read_manifest(manifest), files=files)
 
 
 def send(honed: Daemon, method: str, path: str, body: Any = None) -> Reply:

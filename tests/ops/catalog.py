@@ -1,14 +1,14 @@
 """The built-in ops, and random problems and configs for them."""
 
-import json
 import os
 import random
 
 from harness.daemon import ROOT
+from harness.manifests import read_manifest, without_let
 
 KERNELS = ROOT / "kernels"
 OP_NAMES = ["gemm", "gemv", "gevm", "reduce", "copy", "scale", "add", "triad", "transpose"]
-OPS = {name: json.loads((KERNELS / name / "op.json").read_text()) for name in OP_NAMES}
+OPS = {name: read_manifest(KERNELS / name / "op.json") for name in OP_NAMES}
 DTYPE_BYTES = {"f32": 4, "f64": 8, "c64": 8, "c128": 16, "i32": 4}
 
 # With HONE_SWEEP=SEED the tests draw other cases, and take every dtype where they would sample one.
@@ -46,7 +46,7 @@ def sample(rng, dtypes):
 
 
 def manifest(name):
-    return json.loads((KERNELS / name.split("_")[0] / f"{name}.json").read_text())
+    return without_let(read_manifest(KERNELS / name.split("_")[0] / f"{name}.json"))
 
 
 def evaluate(expression, variables):

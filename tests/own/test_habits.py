@@ -1,5 +1,6 @@
 """Sources written for a compiler, or for Kernel Tuner, are tuned and exported as they are."""
 
+import json
 import subprocess
 
 import pytest
@@ -48,6 +49,18 @@ def test_a_knob_is_the_count_of_an_unroll_pragma_and_overrules_a_fallback(honed,
     assert "#pragma GCC unroll (2 * 3)" in (tmp_path / "k.i").read_text()
     broken = negator("unrolled", body + "oops;", head, knobs={"unroll": [3]})
     assert "k.c:6:" in send(honed, "PUT", "/kernels/unrolled_1", broken).json["error"]["message"]
+
+
+def test_an_op_and_a_kernel_are_uploaded_with_comments_and_named_expressions(honed):
+    op = negation(let={"count": "n", "twice": "2 * count"}, flops="twice")
+    op["args"][1]["count"] = op["args"][2]["count"] = "count"
+    kernel = negator("named", head="// STEP", let={"half": "n // 2"}, knobs={"step": [4, 32]})
+    kernel |= {"default": {"step": "half"}, "constraints": ["step <= half"]}
+    for path, body in ("/ops/named", op), ("/kernels/named_1", kernel):
+        text = json.dumps(body, indent=1).replace("\n", ' // a "remark", {\r\n')
+        reply = put(honed, path, text.encode())
+    assert reply["constraints"] == ["step <= (n // 2)"]
+    assert honed.tune(op="named", n=64, **QUICK)["best"]["config"] == {"step": 32}
 
 
 def test_an_op_with_no_kernel_asks_for_one(honed):

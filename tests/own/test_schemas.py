@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness.daemon import ROOT
+from harness.manifests import read_manifest
 from harness.uploads import negation, negator, put, send
 from jsonschema import Draft7Validator
 
@@ -36,7 +37,7 @@ def test_every_manifest_that_we_ship_is_valid():
     paths = [path for path in (ROOT / "kernels").rglob("*.json") if path.parent.name != "suites"]
     assert len(paths) > 60
     for path in paths:
-        manifest = json.loads(path.read_text())
+        manifest = read_manifest(path)
         assert faults("op" if path.name == "op.json" else "kernel", manifest) == [], path
         assert "$schema" not in manifest or (path.parent / manifest["$schema"]).exists()
     assert faults("op", OP) == faults("kernel", KERNEL) == []

@@ -133,10 +133,11 @@ def test_winners_move_with_a_token_from_any_of_its_places(daemon, client, tmp_pa
 
 def test_a_folder_is_uploaded_with_the_headers_that_it_includes(client, tmp_path):
     manifest = {"name": "halve_plain", "op": "halve", "device": "cpu", "source": "plain.c"}
+    manifest["constraints"] = ["n // 2 >= 0"]
     files = {
         "my op/op.json": "\ufeff" + json.dumps(HALVE, indent=1).replace("\n", "\r\n"),
         "my op/reference.c": "void reference(long n, T *x)" + LOOP,
-        "my op/a kernel/plain.json": json.dumps(manifest),
+        "my op/a kernel/plain.json": f'// My "kernel.\r\n{json.dumps(manifest)} // End',
         "my op/a kernel/plain.c": '#include "../../body.h"\n',
         "my op/notes.json": "[]",
         "my op/.editor/settings.json": "// not JSON",
