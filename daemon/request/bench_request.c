@@ -91,19 +91,31 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
     return true;
 }
 
-static bool fits_memory(const struct reading *reading, const struct problem *problem,
+static bool has_specialized_kernel(const struct tuning_plan *plan)
+{
+    for (size_t i = 0; i < plan->kernel_count; i++)
+        if (plan->kernels[i]->specialize)
+            return true;
+    return false;
+}
+
+/* A kernel that is built for one shape is also checked at that shape with the op's awkward strides,
+ * which can make a narrow matrix several times larger. */
+static bool fits_memory(const struct reading *reading, const struct tuning_plan *plan,
                         const struct device *device, struct error *error)
 {
+    const struct problem *problem = &plan->rig.task.problem;
     const char *field = problem_grid_largest_field(&reading->grid, problem);
-    struct layout layout;
+    struct layout layout, padded;
     if (!problem_layout(problem, false, &layout, error)) {
         text_copy(error->field, sizeof error->field, field);
         return false;
     }
-    double needed = layout_held_bytes(&layout, device->type->is_host && !problem->op->check);
+    bool with_expected = device->type->is_host && !problem->op->check;
+    double needed = layout_held_bytes(&layout, with_expected);
+    if (has_specialized_kernel(plan) && problem_layout(problem, true, &padded, &(struct error){0}))
+        needed = fmax(needed, layout_held_bytes(&padded, with_expected));
     double memory = (double)device->memory_bytes;
-    if (needed <= memory / 2 && !device->type->is_host) /* its results are checked on the host */
-        return fits_memory(reading, problem, &reading->node->devices->items[0], error);
     return needed <= memory / 2 ||
            fail(error, ERROR_LIMIT, field,
                 "%s is too big for memory: it needs %s, and the limit is %s, half of what %s has. "
@@ -180,8 +192,8 @@ static bool assign(const struct reading *reading, const struct problem *problem,
         return false;
     /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */
     const struct device *host = &reading->node->devices->items[0];
-    return fits_memory(reading, problem, device, error) &&
-           (device == host || fits_memory(reading, problem, host, error));
+    return fits_memory(reading, &assignment->plan, device, error) &&
+           (device == host || fits_memory(reading, &assignment->plan, host, error));
 }
 
 /* Says what would serve the problem: a kernel that did not load, or one for another device. */

@@ -69,6 +69,7 @@ enum {
     SPARSE_TERMS = 192,
     SPARSE_ENDS = 32,
     SAMPLED_OUTPUTS = 256,
+    PIECE = 1 << 16, /* elements of a vector that Freivalds' test holds at once */
 };
 
 enum fill { REALS, WIDE, UNITS };
@@ -230,7 +231,7 @@ static inline residue as_residue(number value)
     return result;
 }
 
-/* y = x v, or with `transposed` its transpose times v. y starts at 0. */
+/* Adds x v to y, or with `transposed` its transpose times v. */
 __attribute__((noinline)) static void multiply(struct matrix x, int transposed, const residue *v,
                                                residue *y)
 {
@@ -241,33 +242,76 @@ __attribute__((noinline)) static void multiply(struct matrix x, int transposed, 
         residue sum = 0;
         for (long p = 0; !transposed && p < terms; p++)
             sum += as_residue(number_of(x.values[first * x.stride + p])) * v[p];
-        y[first] = sum;
+        y[first] += sum;
         for (long p = 0; transposed && p < terms; p++)
             for (long i = first; i < lesser(first + block, outputs); i++)
                 y[i] += as_residue(number_of(x.values[p * x.stride + i])) * v[p];
     }
 }
 
+/* A piece of each vector of Freivalds' test. Whole ones can be larger than the matrices. */
+struct pieces {
+    residue r[PIECE], br[PIECE], abr[PIECE], cr[PIECE];
+};
+
+/* Makes the piece of r that starts at `first`, and returns its length. Its elements are odd, so
+ * that no error is lost to the modulus. */
+static long fill_r(const struct product *x, long first, residue *r)
+{
+    long end = lesser(first + PIECE, x->n);
+    for (long j = first; j < end; j++)
+        r[j - first] =
+            (residue)((unsigned long)stream(x->seed, 0, 3, j) << 32 | mix((unsigned)j) | 1);
+    return end - first;
+}
+
+/* Sets `abr` to A (B r), for the rows from `top` on. */
+static void multiply_operands(const struct product *x, long top, long rows, struct pieces *v)
+{
+    memset(v->abr, 0, (unsigned long)rows * sizeof(residue));
+    for (long p = 0; p < x->k; p += PIECE) {
+        long terms = lesser(PIECE, x->k - p);
+        memset(v->br, 0, (unsigned long)terms * sizeof(residue));
+        for (long j = 0; j < x->n; j += PIECE) {
+            long columns = fill_r(x, j, v->r);
+            multiply(stored(x->b + b_offset(p, j, x->ldb), terms, columns, x->ldb, TRANS_B),
+                     TRANS_B, v->r, v->br);
+        }
+        multiply(stored(x->a + a_offset(top, p, x->lda), rows, terms, x->lda, TRANS_A), TRANS_A,
+                 v->br, v->abr);
+    }
+}
+
+/* Sets `cr` to (C - beta C0) r, for the rows from `top` on. */
+static void multiply_result(const struct product *x, long top, long rows, struct pieces *v)
+{
+    residue beta = as_residue(number_of(x->beta));
+    memset(v->cr, 0, (unsigned long)rows * sizeof(residue));
+    for (long left = 0; left < x->n; left += PIECE) {
+        long columns = fill_r(x, left, v->r);
+        multiply(stored(x->c + top * x->ldc + left, rows, columns, x->ldc, 0), 0, v->r, v->cr);
+        for (long i = 0; beta != 0 && i < rows; i++)
+            for (long j = 0; j < columns; j++)
+                v->cr[i] -= beta * as_residue(starting_value(x, top + i, left + j)) * v->r[j];
+    }
+}
+
 static int product_is_exact(const struct product *x, char *message)
 {
-    long m = x->m, n = x->n, k = x->k, wrong_rows = 0, first = 0;
-    residue *r = calloc((unsigned long)(n + k + 2 * m) + 1, sizeof *r);
-    if (!r)
+    long m = x->m, n = x->n, wrong_rows = 0, first = 0;
+    residue alpha = as_residue(number_of(x->alpha));
+    struct pieces *v = malloc(sizeof *v);
+    if (!v)
         abort();
-    residue *br = r + n, *abr = br + k, *cr = abr + m, beta = as_residue(number_of(x->beta));
-    for (long j = 0; j < n; j++) /* odd, so that no error is lost to the modulus */
-        r[j] = (residue)((unsigned long)stream(x->seed, 0, 3, j) << 32 | mix((unsigned)j) | 1);
-    multiply(stored(x->b, k, n, x->ldb, TRANS_B), TRANS_B, r, br);
-    multiply(stored(x->a, m, k, x->lda, TRANS_A), TRANS_A, br, abr);
-    multiply(stored(x->c, m, n, x->ldc, 0), 0, r, cr);
-    for (long i = m - 1; i >= 0; i--) {
-        residue wanted = as_residue(number_of(x->alpha)) * abr[i];
-        for (long j = 0; beta != 0 && j < n; j++)
-            wanted += beta * as_residue(starting_value(x, i, j)) * r[j];
-        first = cr[i] != wanted ? i : first;
-        wrong_rows += cr[i] != wanted;
+    for (long top = 0; top < m; top += PIECE) {
+        long rows = lesser(PIECE, m - top);
+        multiply_operands(x, top, rows, v);
+        multiply_result(x, top, rows, v);
+        for (long i = 0; i < rows; i++)
+            if (v->cr[i] != alpha * v->abr[i] && wrong_rows++ == 0)
+                first = top + i;
     }
-    free(r);
+    free(v);
     for (long j = 0; wrong_rows && j < n && element_is_right(x, first, j, message); j++)
         continue;
     unsigned long length = strlen(message);

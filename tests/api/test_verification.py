@@ -1,10 +1,12 @@
 """Wrong results never pass, honest ones always do, and a bad candidate costs one trial."""
 
 import time
+from pathlib import Path
 
 import pytest
-from harness.daemon import wait_until
-from harness.processes import descendants, is_running, modules_of, wrap_cc
+from harness.daemon import ROOT, wait_until
+from harness.processes import descendants, is_running, is_sanitized, modules_of, wrap_cc
+from harness.uploads import negation, negator, put
 
 HONEST = ["forwards", "backwards", "in_eight_lanes", "pairwise", "in_double"]
 FLAWED = ["one_off_by_one", "drops_one_term", "drops_last_term", "rounds_a", "rounds_b"]
@@ -43,6 +45,43 @@ def test_very_long_sums_are_still_checked_exactly(honed):
     flawed = ["one_off_by_one", "drops_last_term", "rounds_a"]
     expected = dict.fromkeys(HONEST, "ok") | dict.fromkeys(flawed, "wrong")
     assert statuses(honed, HONEST + flawed, m=2, n=1, k=3_000_000) == expected
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("m", "n", "k"), [(200_000, 2, 3), (2, 200_000, 3), (3, 2, 200_000)])
+def test_a_long_side_is_checked_in_pieces_and_none_is_missed(honed, m, n, k, transposed):
+    habits = ["forwards", "one_off_by_one", "drops_last_term", "swaps_two"]
+    found = statuses(honed, habits, m=m, n=n, k=k, trans_a=transposed, trans_b=transposed, seed=2)
+    assert [found[habit] for habit in habits] == ["ok", "wrong", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize("side", "mn")
+def test_the_check_of_a_product_takes_little_memory_beside_the_arguments(start_daemon, side):
+    own = start_daemon("--kernels", ROOT / "tests/kernels/gemm")
+
+    def peak_bytes(length):
+        assert statuses(own, ["forwards"], **dict.fromkeys("mnk", 1) | {side: length}) == {
+            "forwards": "ok"
+        }
+        status = Path(f"/proc/{own.worker_pid()}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) << 10
+
+    before, length = peak_bytes(8), 1 << 22
+    if is_sanitized(own.worker_pid()):
+        pytest.skip("a sanitizer has memory of its own")
+    argument_bytes = 2 * length * 4
+    assert argument_bytes / 2 < peak_bytes(length) - before < 1.6 * argument_bytes
+
+
+def test_the_memory_limit_counts_padded_buffers_if_a_check_will_have_them(own):
+    op = negation()
+    op["args"][1]["count"] = f"n + ({1 << 42} if awkward and n == 1000 else 0)"
+    put(own, "/ops/padded", op)
+    put(own, "/kernels/for_any_shape", negator("padded"))
+    request = {"op": "padded", "n": 1000, "samples": 1}
+    assert own.tune(**request)["counts"] == {"ok": 1}
+    put(own, "/kernels/for_one_shape", negator("padded", specialize=True))
+    assert "it needs 16 TiB" in own.expect(400, "POST", "/bench", request)["error"]["message"]
 
 
 def test_f64_is_held_to_its_own_precision(honed):
