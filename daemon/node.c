@@ -10,6 +10,7 @@
 #include "daemon/metrics.h"
 #include "daemon/shelf/shelf.h"
 #include "daemon/state.h"
+#include "daemon/store/device_store.h"
 #include "daemon/store/store.h"
 #include "daemon/token.h"
 #include "daemon/transfer/transfer.h"
@@ -84,6 +85,9 @@ static bool set_up_host(const struct node *node, struct error *error)
         !devices_find(node->devices, host, error))
         return false;
     allotment_keep_gpus(&node->settings->gpus, node->devices);
+    /* A full disk must not keep honed from starting. The next start tries again. */
+    if (!store_adopt_former_names(node->store, &node->devices->items[0], error))
+        log_line("warning: the winners of version 0.1 are not served yet: %s", error->message);
     builder->parallel = (size_t)node->devices->items[0].facts.of[FACT_CORES];
     return confine(host, node, error);
 }

@@ -124,11 +124,16 @@ struct look look_from(const struct checked *winner, const cJSON *measured, const
     return (struct look){timing_of(measured), NAN, now_us / then.low_us};
 }
 
+static bool is_named(const cJSON *device, const char *name)
+{
+    return strcmp(reply_text(device, "identity"), name) == 0 ||
+           (*name && strcmp(reply_text(device, "former_identity"), name) == 0);
+}
+
 static bool match(struct checked *winner, const cJSON *devices)
 {
     const cJSON *device = json_first(devices), *other = NULL;
-    while (device &&
-           strcmp(reply_text(device, "identity"), reply_text(winner->json, "device")) != 0)
+    while (device && !is_named(device, reply_text(winner->json, "device")))
         device = device->next;
     if (!device)
         return false;

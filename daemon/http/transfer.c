@@ -62,6 +62,8 @@ bool get_provenance(const struct http_request *request, struct http_reply *reply
         cJSON *object = json_put_object(list, NULL);
         json_put_string(object, "name", device->name);
         json_put_string(object, "identity", device->identity);
+        if (*device->former_identity)
+            json_put_string(object, "former_identity", device->former_identity);
         put_kernels(object, node->catalog, device);
     }
     return true;

@@ -110,8 +110,10 @@ bool transfer_merge(const struct node *node, const char *here, struct connection
     struct arena arena = {0};
     struct winner_offer offer = {0};
     enum winner_change change = WINNER_KEPT;
-    bool ok = line_read(line, node->catalog, here, &arena, &offer.ranking, error) &&
-              winner_update(node, here, writer, &offer, &change, error);
+    bool ok = line_read(line, node->catalog, here, &arena, &offer.ranking, error);
+    if (ok)
+        devices_update_identity(node->devices, offer.ranking.key.device);
+    ok = ok && winner_update(node, here, writer, &offer, &change, error);
     counts->added += change == WINNER_ADDED;
     counts->replaced += change == WINNER_REPLACED;
     counts->kept += change == WINNER_KEPT;

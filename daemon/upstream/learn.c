@@ -29,9 +29,12 @@ static bool repeats_a_model(const struct devices *devices, size_t index)
 static char *list_models(const struct devices *devices, struct error *error)
 {
     cJSON *list = cJSON_CreateArray();
-    for (size_t i = 0; i < devices->count; i++)
+    for (size_t i = 0; i < devices->count; i++) {
         if (!repeats_a_model(devices, i))
             json_put_string(list, NULL, devices->items[i].identity);
+        if (*devices->items[i].former_identity)
+            json_put_string(list, NULL, devices->items[i].former_identity);
+    }
     return json_print(list, error);
 }
 

@@ -84,4 +84,7 @@ def test_its_unfinished_job_gets_done(upgraded):
 def test_its_export_is_imported_whole(release, fresh):
     file = (release / "winners.jsonl").read_bytes()
     assert winners.send(fresh, file).json["added"] == len(file.splitlines())
+    cpu = fresh.get("/provenance")["devices"][0]
+    if "former_identity" in cpu:  # It is in the file if the release's CPU was like this one.
+        file = file.decode().replace(f'"{cpu["former_identity"]}"', f'"{cpu["identity"]}"')
     assert_exports(fresh, file)

@@ -35,6 +35,11 @@ static void tighten(struct cgroup_limits *limits, const char *folder)
                                             read_limit(folder, "cpu.cfs_period_us", 0));
 }
 
+unsigned cgroup_whole_cores(const struct cgroup_limits *limits, unsigned available)
+{
+    return (unsigned)fmax(1, fmin(available, floor(limits->cores)));
+}
+
 struct cgroup_limits cgroup_limits(const char *root)
 {
     struct cgroup_limits limits = {INFINITY, INFINITY};

@@ -10,4 +10,7 @@ struct cgroup_limits {
 /* `root` is put before /proc and /sys: "" but in a test. */
 struct cgroup_limits cgroup_limits(const char *root);
 
+/* How many of the `available` cores can be kept busy without being throttled: at least one. */
+unsigned cgroup_whole_cores(const struct cgroup_limits *limits, unsigned available);
+
 #endif

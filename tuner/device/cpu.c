@@ -1,6 +1,8 @@
 /* The CPU as a device: the cores that this process may use, one hardware thread of each. */
 #include <hwloc.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tuner/device/cgroup.h"
@@ -11,14 +13,47 @@ static const int64_t usual_cache_bytes[] = {32 << 10, 512 << 10, 8 << 20};
 static const hwloc_obj_type_t cache_types[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
                                                HWLOC_OBJ_L3CACHE};
 
-static bool load_topology(hwloc_topology_t *topology, struct error *error)
+/* hwloc would take a file for another machine's, and ignore the CPUs that hone may use. It may also
+ * be another machine's, as when a job inherits the variable. True if one was set aside. */
+static bool ignore_topology_file(void)
 {
+    const char *is_this_system = getenv("HWLOC_THISSYSTEM");
+    if (!getenv("HWLOC_XMLFILE") || (is_this_system && strcmp(is_this_system, "1") == 0))
+        return false;
+    return unsetenv("HWLOC_XMLFILE") == 0;
+}
+
+static int core_depth(hwloc_topology_t topology)
+{
+    return hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+}
+
+static unsigned count_cores(hwloc_topology_t topology)
+{
+    return hwloc_get_nbobjs_by_depth(topology, core_depth(topology));
+}
+
+/* Leaves in the topology only the cores that kernels will run on. More threads than the quota pays
+ * for look fast in a short sample, and are throttled in use. `former_cores` is how many version 0.1
+ * counted. */
+static bool load_topology(hwloc_topology_t *topology, const struct cgroup_limits *limits,
+                          unsigned *former_cores, struct error *error)
+{
+    bool had_file = ignore_topology_file();
     if (hwloc_topology_init(topology) != 0)
         return fail_errno(error, "cannot read the CPU's topology");
     hwloc_bitmap_t ours = hwloc_bitmap_alloc();
-    bool ok = ours && hwloc_topology_load(*topology) == 0 &&
-              hwloc_get_cpubind(*topology, ours, HWLOC_CPUBIND_THREAD) == 0 &&
-              hwloc_topology_restrict(*topology, ours, 0) == 0;
+    bool ok = ours && hwloc_topology_load(*topology) == 0;
+    unsigned all = ok ? count_cores(*topology) : 0;
+    ok = ok && hwloc_get_cpubind(*topology, ours, HWLOC_CPUBIND_THREAD) == 0 &&
+         hwloc_topology_restrict(*topology, ours, 0) == 0;
+    unsigned allowed = ok ? count_cores(*topology) : 0;
+    *former_cores = (unsigned)fmin(had_file ? all : allowed, ceil(limits->cores));
+    for (unsigned i = cgroup_whole_cores(limits, allowed); ok && i < allowed; i++)
+        ok = hwloc_bitmap_andnot(
+                 ours, ours, hwloc_get_obj_by_depth(*topology, core_depth(*topology), i)->cpuset) ==
+             0;
+    ok = ok && hwloc_topology_restrict(*topology, ours, 0) == 0;
     if (!ok) {
         error_set_errno(error, "cannot read the CPU's topology");
         hwloc_topology_destroy(*topology);
@@ -44,8 +79,48 @@ static void name_model(hwloc_topology_t topology, struct device *device)
         text_append(device->model, sizeof device->model, " (family %s, model %s)", family, number);
     else if (maker && part)
         text_append(device->model, sizeof device->model, " (implementer %s, part %s)", maker, part);
-    text_format(device->identity, sizeof device->identity, "%s, %lld cores", device->model,
-                (long long)device->facts.of[FACT_CORES]);
+}
+
+/* The largest size of such a cache that is under `under_bytes`, and how many have it; or 0. */
+static uint64_t next_cache_bytes(hwloc_topology_t topology, hwloc_obj_type_t type,
+                                 uint64_t under_bytes, unsigned *count)
+{
+    uint64_t largest = 0;
+    for (hwloc_obj_t cache = NULL; (cache = hwloc_get_next_obj_by_type(topology, type, cache));) {
+        uint64_t bytes = cache->attr->cache.size;
+        if (bytes < under_bytes && bytes >= largest) {
+            *count = bytes == largest ? *count + 1 : 1;
+            largest = bytes;
+        }
+    }
+    return largest;
+}
+
+/* "MODEL, 12 cores, L1 4x48K+8x32K, L2 2x4M+4x2M, L3 1x30M". The caches tell a model's performance
+ * cores from its efficiency cores, and cores that share a last cache from those that do not. */
+static void name_identity(hwloc_topology_t topology, unsigned former_cores, struct device *device)
+{
+    char *identity = device->identity;
+    size_t size = sizeof device->identity;
+    text_format(identity, size, "%s, %u cores", device->model, count_cores(topology));
+    text_copy(device->former_identity, sizeof device->former_identity, identity);
+    if (former_cores != count_cores(topology))
+        text_format(device->miscounted_identity, sizeof device->miscounted_identity, "%s, %u cores",
+                    device->model, former_cores);
+    for (size_t level = 0; level < LENGTH(cache_types); level++) {
+        char before[8];
+        text_format(before, sizeof before, ", L%zu ", level + 1);
+        unsigned count = 0;
+        for (uint64_t bytes = UINT64_MAX;
+             (bytes = next_cache_bytes(topology, cache_types[level], bytes, &count)) > 0;) {
+            bool is_mib = bytes % (1 << 20) == 0;
+            text_append(identity, size, "%s%ux%llu%s", before, count,
+                        (unsigned long long)bytes >> (is_mib ? 20 : 10), is_mib ? "M" : "K");
+            text_copy(before, sizeof before, "+");
+        }
+    }
+    if (strcmp(identity, device->former_identity) == 0) /* No cache is reported. */
+        device->former_identity[0] = '\0';
 }
 
 /* Returns the size of all the caches together. */
@@ -67,7 +142,7 @@ static const char *list_places(hwloc_topology_t topology, int64_t cores, struct 
 {
     size_t size = 16 * (size_t)cores + 16;
     char *places = arena_array(arena, size, 1, error);
-    int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+    int depth = core_depth(topology);
     for (unsigned i = 0; places && i < cores; i++)
         text_append(places, size, "%s{%d}", i ? "," : "OMP_PLACES=",
                     hwloc_bitmap_first(hwloc_get_obj_by_depth(topology, depth, i)->cpuset));
@@ -77,7 +152,7 @@ static const char *list_places(hwloc_topology_t topology, int64_t cores, struct 
 /* The cores from the first on whose nearest memory is the same. */
 static int count_local_cores(hwloc_topology_t topology, int64_t cores)
 {
-    int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+    int depth = core_depth(topology);
     hwloc_const_nodeset_t home = hwloc_get_obj_by_depth(topology, depth, 0)->nodeset;
     unsigned count = 1;
     while (count < cores &&
@@ -113,21 +188,19 @@ static bool describe_worker(hwloc_topology_t topology, struct device *device, st
 static bool cpu_find(const struct host *host, struct devices *devices, struct error *error)
 {
     hwloc_topology_t topology = NULL;
-    if (!load_topology(&topology, error))
+    struct cgroup_limits limits = cgroup_limits("");
+    unsigned former_cores = 0;
+    if (!load_topology(&topology, &limits, &former_cores, error))
         return false;
     struct device *device = &devices->items[devices->count++];
     *device = (struct device){.type = &cpu_device_type, .host = host, .name = "cpu"};
-    /* More threads than the quota pays for look fast in a short sample, and are throttled in use.
-     */
-    struct cgroup_limits limits = cgroup_limits("");
-    unsigned cores = hwloc_get_nbobjs_by_depth(
-        topology, hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE));
-    device->facts.of[FACT_CORES] = (int64_t)fmin(cores, ceil(limits.cores));
+    device->facts.of[FACT_CORES] = count_cores(topology);
     device->facts.of[FACT_SIMD_BYTES] = host->compiler.simd_bytes;
     device->facts.of[FACT_SIMD_REGISTERS] = host->compiler.simd_registers;
     device->memory_bytes = (size_t)fmin(
         (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), limits.memory_bytes);
     name_model(topology, device);
+    name_identity(topology, former_cores, device);
     bool ok = describe_worker(topology, device, &devices->arena, error);
     hwloc_topology_destroy(topology);
     return ok;

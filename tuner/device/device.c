@@ -126,6 +126,13 @@ const struct device *devices_named(const struct devices *devices, const char *na
     return NULL;
 }
 
+void devices_update_identity(const struct devices *devices, char identity[IDENTITY_SIZE])
+{
+    for (size_t i = 0; *identity && i < devices->count; i++)
+        if (strcmp(devices->items[i].former_identity, identity) == 0)
+            text_copy(identity, IDENTITY_SIZE, devices->items[i].identity);
+}
+
 const struct device *devices_default(const struct devices *devices)
 {
     return &devices->items[devices->count > 1];

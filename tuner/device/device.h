@@ -35,12 +35,20 @@ struct provenance {
     int checks;                /* the CHECKS_VERSION that the candidate passed */
 };
 
+enum { IDENTITY_SIZE = 160 };
+
 struct device {
     const struct device_type *type;
     const struct host *host;
     char name[NAME_SIZE];
     char model[128];
-    char identity[160]; /* the model and its size: devices that are alike in it share winners */
+    char identity[IDENTITY_SIZE]; /* the model, its size and its caches: like devices share winners
+                                   */
+    /* What version 0.1 called such a device, if that differs; else it is empty. Winners that come
+     * under this name are this device's. */
+    char former_identity[IDENTITY_SIZE];
+    /* What version 0.1 called it if it counted too many cores here; else it is empty. */
+    char miscounted_identity[IDENTITY_SIZE];
     struct facts facts;
     size_t memory_bytes;
     const char *const *flags; /* that the host's compiler gets after a kernel's; may be NULL */
@@ -110,6 +118,9 @@ void devices_withdraw(struct devices *devices, size_t index, const struct error 
 /* In any letter case; "cuda" is "cuda:0". The error says why an absent one is absent. */
 const struct device *devices_named(const struct devices *devices, const char *name,
                                    struct error *error);
+
+/* Replaces a former identity of one of the devices with its present one, and leaves any other. */
+void devices_update_identity(const struct devices *devices, char identity[IDENTITY_SIZE]);
 
 /* The first GPU, or else the CPU. */
 const struct device *devices_default(const struct devices *devices);
