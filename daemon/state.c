@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "daemon/draft.h"
 #include "daemon/log.h"
 #include "daemon/shelf/stock.h"
 #include "daemon/store/store.h"
@@ -78,12 +79,6 @@ int state_claim(const char *folder, char *real_path, struct error *error)
     return fd;
 }
 
-static bool make_draft(char *path, const char *parent, const char *pattern, struct error *error)
-{
-    return path_join(path, parent, pattern, error) &&
-           (mkdtemp(path) || fail_errno(error, "cannot make a folder in %s", parent));
-}
-
 static bool copy_uploads(const char *from, const char *to, struct error *error)
 {
     char source[PATH_MAX], copy[PATH_MAX];
@@ -116,16 +111,15 @@ static bool publish(const char *draft, const char *backup, struct error *error)
 
 bool state_back_up(const char *state, const char *backup, struct error *error)
 {
-    char path[PATH_MAX], draft[PATH_MAX];
+    char path[PATH_MAX];
+    struct draft draft;
     text_copy(path, sizeof path, backup);
     const char *parent = dirname(path);
-    if (!folder_make(parent, error) || !make_draft(draft, parent, ".hone-XXXXXX", error))
+    if (!folder_make(parent, error) || !draft_open(&draft, parent, error))
         return false;
-    if (!copy_state(state, draft, error) || !publish(draft, backup, error)) {
-        folder_remove(draft);
-        return false;
-    }
-    if (!path_sync(parent, error))
+    bool ok = copy_state(state, draft.path, error) && publish(draft.path, backup, error);
+    draft_close(&draft);
+    if (!ok || !path_sync(parent, error))
         return false;
     log_line("backed up %s in %s", state, backup);
     return true;
@@ -147,7 +141,11 @@ static bool move_entries(const char *from, const char *to, struct error *error)
 static bool swap_in(const char *state, const char *draft, struct error *error)
 {
     char aside[PATH_MAX];
-    if (!make_draft(aside, state, "replaced-XXXXXX", error) || !move_entries(state, aside, error))
+    if (!path_join(aside, state, "replaced-XXXXXX", error))
+        return false;
+    if (!mkdtemp(aside))
+        return fail_errno(error, "cannot make a folder in %s", state);
+    if (!move_entries(state, aside, error))
         return false;
     if (rmdir(aside) != 0)
         log_line("what was there is now in %s", aside);
@@ -168,12 +166,14 @@ static bool is_ours(const char *state, struct error *error)
 
 bool state_restore(const char *state, const char *backup, struct error *error)
 {
-    char real[PATH_MAX], draft[PATH_MAX];
+    char real[PATH_MAX];
+    struct draft draft;
     int fd = is_ours(state, error) ? state_claim(state, real, error) : -1;
-    bool has_draft = fd >= 0 && make_draft(draft, real, "restoring-XXXXXX", error);
-    bool ok = has_draft && copy_state(backup, draft, error) && swap_in(real, draft, error);
+    bool has_draft = fd >= 0 && draft_open(&draft, real, error);
+    bool ok =
+        has_draft && copy_state(backup, draft.path, error) && swap_in(real, draft.path, error);
     if (has_draft)
-        folder_remove(draft);
+        draft_close(&draft);
     if (fd >= 0)
         close(fd);
     if (ok)

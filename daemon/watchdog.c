@@ -39,17 +39,19 @@ static CURLcode ask(struct watchdog *watchdog)
 static void *watch(void *context)
 {
     struct watchdog *watchdog = context;
+    double stuck_s = watchdog->interval_ms * 1e-3 * CHECKS / 2; /* half of the manager's period */
     while (!watchdog->stopping) {
         CURLcode result = ask(watchdog);
         if (watchdog->stopping)
             break;
-        if (result == CURLE_OK) {
-            store_await_writer(watchdog->service->node->store);
-            scheduler_has(watchdog->service->scheduler, 0);
-            sd_notify(0, "WATCHDOG=1");
-        } else {
+        store_await_writer(watchdog->service->node->store);
+        const struct device *stuck = scheduler_stuck_device(watchdog->service->scheduler, stuck_s);
+        if (result != CURLE_OK)
             log_line("the watchdog is not fed, as /healthz failed: %s", curl_easy_strerror(result));
-        }
+        else if (stuck)
+            log_line("the watchdog is not fed, as the thread of %s is stuck", stuck->name);
+        else
+            sd_notify(0, "WATCHDOG=1");
         curl_multi_poll(watchdog->multi, NULL, 0, watchdog->interval_ms, NULL);
     }
     return NULL;

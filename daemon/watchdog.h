@@ -1,5 +1,6 @@
 /* Feeds a service manager's watchdog for as long as honed answers a real request, and neither the
- * database's writer nor the scheduler is stuck. With no WATCHDOG_USEC it does nothing. */
+ * database's writer, the scheduler nor a device's thread is stuck. With no WATCHDOG_USEC it does
+ * nothing. */
 #ifndef HONE_WATCHDOG_H
 #define HONE_WATCHDOG_H
 

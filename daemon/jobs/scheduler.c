@@ -21,6 +21,8 @@ struct station {
     struct ticket *queue;
     pthread_t thread;
     bool has_thread;
+    bool is_busy;
+    _Atomic double active_at_s; /* when the thread last read the clock */
 };
 
 struct scheduler {
@@ -96,12 +98,19 @@ static enum run_state take_turn(struct station *station, struct ticket *ticket, 
     return state == RUN_FAILED || store_hold_turn(store, job->id, -1, error) ? state : RUN_FAILED;
 }
 
+static void mark_busy(struct station *station)
+{
+    station->is_busy = true;
+    station->active_at_s = clock_monotonic_s();
+}
+
 /* Is entered and left with the lock held. */
 static void serve_ticket(struct station *station, struct ticket *ticket)
 {
     struct scheduler *scheduler = station->scheduler;
     struct error error;
     ticket_dequeue(&station->queue, ticket);
+    mark_busy(station);
     pthread_mutex_unlock(&scheduler->lock);
     enum run_state state = take_turn(station, ticket, &error);
     pthread_mutex_lock(&scheduler->lock);
@@ -130,11 +139,13 @@ static void await_ticket(struct station *station)
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_sec += idle_s;
     while (!scheduler->halted && !ticket_due(station->queue)) {
+        station->is_busy = false;
         if (!releases) {
             pthread_cond_wait(&scheduler->changed, &scheduler->lock);
         } else if (pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC,
                                           &until) != 0) {
             releases = false;
+            mark_busy(station);
             pthread_mutex_unlock(&scheduler->lock);
             device_runner_release(station->runner);
             log_line("%s: idle, so its context is given up", station->device->name);
@@ -147,6 +158,7 @@ static void *serve_station(void *context)
 {
     struct station *station = context;
     struct scheduler *scheduler = station->scheduler;
+    clock_note_readings(&station->active_at_s);
     pthread_mutex_lock(&scheduler->lock);
     while (!scheduler->halted) {
         struct ticket *ticket = ticket_due(station->queue);
@@ -271,6 +283,18 @@ bool scheduler_has(struct scheduler *scheduler, int64_t job_id)
     bool has = *link_to(scheduler, job_id) != NULL;
     pthread_mutex_unlock(&scheduler->lock);
     return has;
+}
+
+const struct device *scheduler_stuck_device(struct scheduler *scheduler, double for_s)
+{
+    const struct device *stuck = NULL;
+    pthread_mutex_lock(&scheduler->lock);
+    for (size_t i = 0; i < scheduler->station_count; i++)
+        if (scheduler->stations[i].is_busy &&
+            clock_monotonic_s() - scheduler->stations[i].active_at_s > for_s)
+            stuck = scheduler->stations[i].device;
+    pthread_mutex_unlock(&scheduler->lock);
+    return stuck;
 }
 
 int64_t scheduler_worker_restarts(const struct scheduler *scheduler, size_t device)

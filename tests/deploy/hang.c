@@ -20,6 +20,13 @@ int accept4(int fd, __SOCKADDR_ARG addr, socklen_t *addr_len, int flags)
     return (int)syscall(SYS_accept4, fd, addr.__sockaddr__, addr_len, flags);
 }
 
+/* Only a device's thread does this, when it starts a worker in place of one that has died. */
+int socketpair(int domain, int type, int protocol, int fds[2])
+{
+    hang("socketpair");
+    return (int)syscall(SYS_socketpair, domain, type, protocol, fds);
+}
+
 int fdatasync(int fildes)
 {
     hang("fdatasync");

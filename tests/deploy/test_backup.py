@@ -3,12 +3,14 @@
 import contextlib
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 
 import pytest
 from harness.command import TWICE
 from harness.daemon import HONED, Daemon, wait_until
+from harness.processes import descendants
 from harness.uploads import negation, negator, put, send
 
 QUICK = {"strategy": "default", "samples": 1}
@@ -142,6 +144,40 @@ def test_a_backup_overwrites_nothing_and_a_failed_one_leaves_nothing(taken, stat
     assert "No such file" in honed(tmp_path / "typo", "--backup", tmp_path / "new", status=1)
     assert "not both" in honed(state, "--backup", tmp_path / "new", "--restore", state, status=2)
     assert contents(tmp_path) == before
+
+
+@pytest.fixture
+def stalled_backup(state, tmp_path, hang_library):
+    """A process that is part of the way through a backup into the folder `backups`."""
+    (tmp_path / "fdatasync").touch()
+    env = os.environ | {"LD_PRELOAD": str(hang_library), "HANG_FOLDER": str(tmp_path)}
+    argv = [HONED, "--state", state, "--backup", tmp_path / "backups" / "stalled"]
+    with subprocess.Popen(argv, env=env, start_new_session=True) as process:
+        try:
+            wait_until(lambda: list(tmp_path.glob("backups/**/hone.db")))
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_backup_leaves_nothing(stalled_backup, tmp_path, number):
+    os.killpg(stalled_backup.pid, number)
+    assert stalled_backup.wait() == -number
+    wait_until(lambda: not os.listdir(tmp_path / "backups"), 20 if number == signal.SIGKILL else 0)
+
+
+def test_the_next_backup_removes_what_a_power_cut_left(stalled_backup, state, tmp_path):
+    backups = tmp_path / "backups"
+    (draft,) = backups.iterdir()
+    honed(state, "--backup", backups / "beside it")
+    assert draft.exists()
+    for pid in [*descendants(stalled_backup.pid), stalled_backup.pid]:
+        os.kill(pid, signal.SIGKILL)
+    stalled_backup.wait()
+    assert draft.exists()
+    honed(state, "--backup", backups / "next")
+    assert sorted(os.listdir(backups)) == ["beside it", "next"]
 
 
 def test_a_settings_file_cannot_restore_at_every_start(tmp_path):

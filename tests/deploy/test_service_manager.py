@@ -7,12 +7,12 @@ import socket
 import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from harness.certificate import make_certificate
-from harness.command import TWICE, sanitizer_flags
+from harness.command import TWICE
 from harness.daemon import HONED, wait_until
+from harness.processes import modules_of
 
 PERIOD_S = 0.6
 FED = {"WATCHDOG": "1"}
@@ -76,18 +76,38 @@ def test_the_watchdog_is_fed_over_tls_and_past_a_proxy_setting(manager, tmp_path
     assert honed.returncode == 0
 
 
-@pytest.mark.skipif(bool(sanitizer_flags()), reason="a sanitizer's runtime must be loaded first")
-@pytest.mark.parametrize("call", ["accept4", "fdatasync"])
-def test_the_watchdog_starves_while_the_server_or_the_disk_hangs(
-    manager, start_daemon, tmp_path, call
-):
-    library, source = tmp_path / "hang.so", Path(__file__).with_name("hang.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library], check=True)
-    env = manager.watching | {"LD_PRELOAD": str(library), "HANG_FOLDER": str(tmp_path)}
+@pytest.fixture
+def honed(manager, start_daemon, tmp_path, hang_library):
+    """It is watched, and a call hangs in it while `tmp_path` has a file of that name."""
+    env = manager.watching | {"LD_PRELOAD": str(hang_library), "HANG_FOLDER": str(tmp_path)}
     env["HONE_PASS_ENV"] = "HANG_FOLDER"
-    honed = start_daemon("--kernels", TWICE, "--readable", library, env=env)
+    daemon = start_daemon("--kernels", TWICE, "--readable", hang_library, env=env)
     wait_until(lambda: manager.next() == FED)
+    return daemon
 
+
+def test_the_watchdog_starves_while_a_devices_thread_is_stuck(manager, honed, tmp_path):
+    (tmp_path / "socketpair").touch()
+    try:
+        os.kill(honed.worker_pid(), signal.SIGKILL)
+        job = honed.submit(op="twice", n=8, kernels="spin", samples=1, max_trials=1)
+        wait_until(lambda: "the thread of cpu is stuck" in honed.log)
+        wait_until(lambda: manager.next(PERIOD_S) is None, 20)
+    finally:
+        (tmp_path / "socketpair").unlink()
+    assert honed.finished(job)["state"] == "done"
+    assert manager.next() == FED
+
+
+def test_the_watchdog_is_fed_while_a_candidate_hangs(manager, honed):
+    honed.submit(op="twice", n=8, kernels="spin", knobs={"us": 10**9}, timeout_s=999, budget_s=999)
+    wait_until(lambda: modules_of(honed.worker_pid()))
+    wait_until(lambda: manager.next(0.001) is None)
+    assert [manager.next() for _ in range(8)] == [FED] * 8
+
+
+@pytest.mark.parametrize("call", ["accept4", "fdatasync"])
+def test_the_watchdog_starves_while_the_server_or_the_disk_hangs(manager, honed, tmp_path, call):
     with ThreadPoolExecutor() as pool:
         (tmp_path / call).touch()
         try:

@@ -19,6 +19,13 @@ static inline double clock_now_s(const struct clock *clock)
 double clock_monotonic_s(void);
 extern const struct clock monotonic_clock;
 
+/* From now on, each reading of that clock by this thread is also stored in `*last_read_s`. Every
+ * long wait or loop reads the clock, so another thread can tell from it that this one is stuck. */
+void clock_note_readings(_Atomic double *last_read_s);
+
+/* What this thread gave to clock_note_readings, or NULL. */
+_Atomic double *clock_noted_readings(void);
+
 /* When work must end: at a time, which may be INFINITY, or once another thread sets a flag. */
 struct deadline {
     double at_s;

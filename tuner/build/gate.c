@@ -1,6 +1,9 @@
 #include "tuner/build/gate.h"
 
+#include <stdint.h>
 #include <time.h>
+
+#include "tuner/base/clock.h"
 
 /* How often to look for a cancellation. Each look takes a core from a timed kernel for a moment. */
 enum { LOOK_EVERY_NS = 200 * 1000 * 1000, NS_PER_S = 1000 * 1000 * 1000 };
@@ -25,10 +28,8 @@ static struct gate_waiter **link_to(struct gate *gate, const struct gate_waiter 
 
 static void wait_a_while(struct gate *gate)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += (until.tv_nsec + LOOK_EVERY_NS) / NS_PER_S;
-    until.tv_nsec = (until.tv_nsec + LOOK_EVERY_NS) % NS_PER_S;
+    int64_t until_ns = (int64_t)(clock_monotonic_s() * NS_PER_S) + LOOK_EVERY_NS;
+    struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
     pthread_cond_clockwait(&gate->changed, &gate->lock, CLOCK_MONOTONIC, &until);
 }
 

@@ -17,6 +17,7 @@ struct compilation {
     bool has_thread;
     int ended_fd; /* readable once the thread has done its work */
     atomic_bool stop;
+    _Atomic double *last_read_s; /* The thread shows its progress as that of the one that waits. */
 
     /* These are the thread's, until it is joined. */
     double entered_at_s; /* the gate; INFINITY until then */
@@ -42,6 +43,7 @@ static void *compile_in_turn(void *context)
 {
     struct compilation *compilation = context;
     struct gate *gate = compilation->host->gate;
+    clock_note_readings(compilation->last_read_s);
     if (gate_enter(gate, &compilation->stop)) {
         compilation->entered_at_s = clock_monotonic_s();
         compile(compilation, (struct deadline){INFINITY, &compilation->stop});
@@ -55,6 +57,7 @@ static bool start_thread(struct compilation *compilation, struct error *error)
 {
     if ((compilation->ended_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         return fail_errno(error, "cannot start a build");
+    compilation->last_read_s = clock_noted_readings();
     compilation->has_thread =
         pthread_create(&compilation->thread, NULL, compile_in_turn, compilation) == 0;
     return compilation->has_thread || fail(error, ERROR_SYSTEM, NULL, "cannot start a thread");
