@@ -37,19 +37,24 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
-pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.34)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 
 # What honed reads at run time: kernels, which it compiles on demand, the dashboard and the schemas.
-find_file(HONE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
-get_filename_component(chart_js "${HONE_CHART_JS}" REALPATH)
 set(data "${PROJECT_BINARY_DIR}/share/hone")
+find_file(HONE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js DOC "Chart.js 3, for the dashboard")
+if(HONE_CHART_JS)
+  get_filename_component(chart_js "${HONE_CHART_JS}" REALPATH)
+  set(copy_chart_js COMMAND "${CMAKE_COMMAND}" -E copy "${chart_js}" "${data}/web/chart.min.js")
+else()
+  message(STATUS "Chart.js 3 was not found, so the dashboard will have no charts: -DHONE_CHART_JS=FILE names it")
+endif()
 add_custom_target(hone_data ALL
   COMMAND "${CMAKE_COMMAND}" -E rm -rf "${data}"
   COMMAND "${CMAKE_COMMAND}" -E copy_directory kernels "${data}/kernels"
   COMMAND "${CMAKE_COMMAND}" -E copy_directory daemon/web "${data}/web"
-  COMMAND "${CMAKE_COMMAND}" -E copy "${chart_js}" "${data}/web/chart.min.js"
+  ${copy_chart_js}
   COMMAND "${CMAKE_COMMAND}" -E copy_directory schema "${data}/schema"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
 install(DIRECTORY "${data}" DESTINATION share PATTERN compile_flags.txt EXCLUDE PATTERN sql EXCLUDE)

@@ -54,6 +54,8 @@ const struct setting settings_table[] = {
      "the size of the build cache; the least recently used goes first"},
     {"max-stored-trials", AT(max_stored_trials), KIND_COUNT, "N", "1000000",
      "the most trials that are kept of ended jobs; the oldest go first"},
+    {"max-stored-jobs", AT(max_stored_jobs), KIND_COUNT, "N", "100000",
+     "the most ended jobs that are kept; the oldest go first, and their winners stay"},
     {"min-free-disk-bytes", AT(min_free_disk_bytes), KIND_BYTES, "SIZE", "256MiB",
      "with less free disk, new jobs are refused"},
     {"gpu-idle-s", AT(gpu_idle_s), KIND_COUNT, "N", NULL,

@@ -211,6 +211,8 @@ static const struct flag_group report_flags = {
         {"rows", FLAG_TEXT, "rows", "KIND",
          "of a csv: trials, or results for each kernel's best [trials]",
          .choices = "trials results"},
+        {"partial", FLAG_SWITCH, "partial",
+         .help = "write the trials that are left, if some have been removed"},
         {0},
     },
     .is_common = false,

@@ -17,7 +17,7 @@ const struct route routes[] = {
     {"GET", "/jobs/ID", get_job, KEYS("wait", NULL), ROUTE_WAITS},
     {"DELETE", "/jobs/ID", delete_job, KEYS(NULL), ROUTE_WAITS},
     {"GET", "/jobs/ID/trials", get_trials, KEYS("after", "limit", NULL), 0},
-    {"GET", "/jobs/ID/report", get_report, KEYS("format", "rows", NULL), ROUTE_SLOW},
+    {"GET", "/jobs/ID/report", get_report, KEYS("format", "rows", "partial", NULL), ROUTE_SLOW},
     {"GET", "/export", get_export, KEYS(NULL), ROUTE_SLOW},
     {"POST", "/import", post_import, KEYS("dry_run", NULL),
      ROUTE_TOKEN | ROUTE_LARGE_BODY | ROUTE_SLOW},

@@ -55,9 +55,12 @@ static void prune_a_batch(struct janitor *janitor)
     int64_t removed = 0;
     janitor->should_prune = false;
     pthread_mutex_unlock(&janitor->lock);
-    bool ok = store_prune_trials(node->store, node->settings->max_stored_trials, &removed, &error);
+    bool ok =
+        store_prune_trials(node->store, node->settings->max_stored_trials, &removed, &error) &&
+        (removed > 0 ||
+         store_prune_jobs(node->store, node->settings->max_stored_jobs, &removed, &error));
     if (!ok)
-        log_line("old trials were not removed: %s", error.message);
+        log_line("old trials or jobs were not removed: %s", error.message);
     if (removed > 0) /* lets other writers in */
         nanosleep(&(struct timespec){.tv_nsec = BETWEEN_BATCHES_NS}, NULL);
     pthread_mutex_lock(&janitor->lock);

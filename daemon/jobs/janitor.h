@@ -1,5 +1,6 @@
-/* A thread that tidies the store behind the jobs: it removes the oldest trials past the limit, and
- * keeps trying to store the ends that could not be stored. Any thread may call on it. */
+/* A thread that tidies the store behind the jobs: it removes the oldest trials and jobs past their
+ * limits, and keeps trying to store the ends that could not be stored. Any thread may call on it.
+ */
 #ifndef HONE_JANITOR_H
 #define HONE_JANITOR_H
 

@@ -1,5 +1,6 @@
 #include "daemon/report/report.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/jobs/results.h"
@@ -94,6 +95,7 @@ static bool survey_trial(void *context, const struct trial_row *trial, struct er
     cJSON_Delete(problem);
     cJSON_Delete(config);
     report->last_trial = trial->id;
+    report->trial_count++;
     return ok;
 }
 
@@ -109,6 +111,26 @@ static bool survey_trials(struct report *report, const atomic_bool *stop, struct
             return false;
     }
     return true;
+}
+
+/* A file with some of the trials would look like one with all of them. */
+static bool check_trials_are_kept(struct report *report, const cJSON *query, struct error *error)
+{
+    bool partial = false;
+    if (!json_boolean(json_member(query, "partial"), "partial", &partial, error) ||
+        (report->rows == ROWS_TRIALS &&
+         !store_count_removed_trials(report->node->store, report->job_id, &report->removed_trials,
+                                     error)))
+        return false;
+    return partial || report->removed_trials == 0 ||
+           fail(
+               error, ERROR_NOT_FOUND, "partial",
+               "%" PRId64 " of job %" PRId64 "'s %" PRId64
+               " trials have been removed, as only the newest are kept "
+               "(max-stored-trials): \"rows\": \"results\" has each kernel's best, and \"partial\" "
+               "gives the trials that are left",
+               report->removed_trials, report->job_id,
+               report->removed_trials + (int64_t)report->trial_count);
 }
 
 static bool survey_marks(struct report *report, struct error *error)
@@ -145,7 +167,8 @@ struct report *report_open(const struct node *node, int64_t job_id, const cJSON 
         !store_job(node->store, job_id, note_job, report, error) || !read_results(report, error) ||
         !add_column(report, "op", false, error) || !add_column(report, "dtype", false, error) ||
         !(report->rows == ROWS_TRIALS ? survey_trials(report, stop, error)
-                                      : survey_marks(report, error))) {
+                                      : survey_marks(report, error)) ||
+        !check_trials_are_kept(report, query, error)) {
         report_close(report);
         return NULL;
     }
@@ -209,7 +232,9 @@ static bool write_trials(struct piece *piece, bool *is_last, struct error *error
     bool ok = store_trials(report->node->store, report->job_id, after, PIECE_ROWS, write_trial,
                            piece, error);
     *is_last = report->trial_written == after || report->trial_written >= report->last_trial;
-    return ok;
+    return ok &&
+           (!*is_last || report->rows_written == report->trial_count ||
+            fail(error, ERROR_NOT_FOUND, NULL, "trials were removed while the report was written"));
 }
 
 static bool write_marks(struct piece *piece, bool *is_last, struct error *error)

@@ -28,6 +28,8 @@ struct report {
     struct column *columns; /* the problems' first */
     size_t column_count;
     int64_t last_trial; /* later ones, of a job that is still running, are left out */
+    size_t trial_count;
+    int64_t removed_trials;
 
     /* How far it has been written. */
     bool has_head;
@@ -57,8 +59,8 @@ struct report_format {
 
 extern const struct report_format csv_format, gbench_format, t4_format;
 
-/* `query` may have "format" and "rows". It reads every row, so it can take seconds; it gives up if
- * `stop` is set. The node must outlive the report. */
+/* `query` may have "format", "rows" and "partial". It reads every row, so it can take seconds; it
+ * gives up if `stop` is set. The node must outlive the report. */
 struct report *report_open(const struct node *node, int64_t job_id, const cJSON *query,
                            const atomic_bool *stop, struct error *error);
 

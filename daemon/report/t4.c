@@ -26,6 +26,8 @@ static bool write_head(struct report *report, FILE *out, struct error *error)
     json_put_string(metadata, "timestamp", report->created_at);
     json_put_integer(metadata, "job", report->job_id);
     json_put_integer(metadata, "seed", report->seed);
+    if (report->removed_trials > 0)
+        json_put_integer(metadata, "removed_trials", report->removed_trials);
     bool ok = cells_write_json(out, "{\"schema_version\":\"1.0.0\",\"metadata\":", metadata, error);
     fputs(",\"results\":[", out);
     return ok;

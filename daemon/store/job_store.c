@@ -73,14 +73,21 @@ static bool run_query(struct connection *writer, void *query, struct error *erro
     return query_run(writer, query, error);
 }
 
+static bool insert_job(struct connection *writer, void *context, struct error *error)
+{
+    struct job_row *job = context;
+    struct query query = {
+        "INSERT INTO jobs (request, seed, problems) VALUES (?, ?, ?)",
+        .parameters = {SQL_TEXT(job->request), SQL_INTEGER(job->seed), SQL_INTEGER(job->problems)}};
+    if (!query_run(writer, &query, error))
+        return false;
+    job->id = sqlite3_last_insert_rowid(writer->handle);
+    return true;
+}
+
 bool store_add_job(struct store *store, struct job_row *job, struct error *error)
 {
-    struct query query = {
-        "INSERT INTO jobs (request, seed, problems) VALUES (?, ?, ?) RETURNING id",
-        {SQL_TEXT(job->request), SQL_INTEGER(job->seed), SQL_INTEGER(job->problems)},
-        query_keep_integer,
-        &job->id};
-    return store_transact(store, run_query, &query, error);
+    return store_transact(store, insert_job, job, error);
 }
 
 bool store_start_job(struct store *store, int64_t id, struct error *error)
@@ -107,11 +114,15 @@ bool store_hold_turn(struct store *store, int64_t id, int change, struct error *
     return query_run(&store->writer, &query, error);
 }
 
-static bool count_row(void *count, sqlite3_stmt *row, struct error *error)
+/* Runs an UPDATE or a DELETE, and gives the number of rows that it changed. */
+static bool change_rows(struct store *store, const struct query *query, int64_t *rows,
+                        struct error *error)
 {
-    (void)row, (void)error;
-    ++*(int64_t *)count;
-    return true;
+    pthread_mutex_lock(&store->writer.lock);
+    bool ok = query_run(&store->writer, query, error);
+    *rows = ok ? sqlite3_changes(store->writer.handle) : 0;
+    pthread_mutex_unlock(&store->writer.lock);
+    return ok;
 }
 
 bool store_strike_jobs(struct store *store, int64_t most, const char *message, int64_t *failed,
@@ -120,12 +131,25 @@ bool store_strike_jobs(struct store *store, int64_t most, const char *message, i
     struct query strike = {.sql = "UPDATE jobs SET strikes = strikes + 1, turns_held = 0"
                                   " WHERE " UNFINISHED " AND turns_held > 0"};
     struct query give_up = {"UPDATE jobs SET state = 'failed', error = ?, finished_at = " SQL_NOW
-                            " WHERE " UNFINISHED " AND strikes >= ? RETURNING id",
-                            {SQL_TEXT(message), SQL_INTEGER(most)},
-                            count_row,
-                            failed};
-    *failed = 0;
-    return query_run(&store->writer, &strike, error) && query_run(&store->writer, &give_up, error);
+                            " WHERE " UNFINISHED " AND strikes >= ?",
+                            .parameters = {SQL_TEXT(message), SQL_INTEGER(most)}};
+    return query_run(&store->writer, &strike, error) && change_rows(store, &give_up, failed, error);
+}
+
+static bool explain_no_job(struct store *store, int64_t id, struct error *error)
+{
+    int64_t newest = 0;
+    struct query query = {"SELECT max(id) FROM jobs", .on_row = query_keep_integer,
+                          .context = &newest};
+    if (!query_run(&store->reader, &query, error))
+        return false;
+    if (id > 0 && id < newest)
+        return fail(error, ERROR_NOT_FOUND, "id",
+                    "job %lld has been removed, as only the newest are kept (max-stored-jobs): its "
+                    "winners are still served",
+                    (long long)id);
+    return fail(error, ERROR_NOT_FOUND, "id", "there is no job %lld: GET /jobs lists them",
+                (long long)id);
 }
 
 bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
@@ -134,8 +158,7 @@ bool store_job(struct store *store, int64_t id, job_visitor *visit, void *contex
     struct visit visitor = {.job = visit, .context = context};
     struct query query = {SELECT_JOBS "WHERE id = ?", {SQL_INTEGER(id)}, on_job, &visitor};
     return query_run(&store->reader, &query, error) &&
-           (visitor.rows > 0 || fail(error, ERROR_NOT_FOUND, "id",
-                                     "there is no job %lld: GET /jobs lists them", (long long)id));
+           (visitor.rows > 0 || explain_no_job(store, id, error));
 }
 
 bool store_jobs(struct store *store, const char *state, int64_t before, int64_t limit,
@@ -171,8 +194,8 @@ bool store_put_trial(struct store *store, const struct trial_row *trial, struct 
 {
     struct query query = {
         "INSERT INTO trials (job_id, position, problem, device, kernel, config, status, time_us,"
-        " message, spent_s, readings) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO "
-        "UPDATE"
+        " message, spent_s, readings) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (job_id, position, kernel, config) DO UPDATE"
         " SET status = excluded.status, time_us = excluded.time_us, message = excluded.message",
         .parameters = {SQL_INTEGER(trial->job_id), SQL_INTEGER(trial->position),
                        SQL_TEXT(trial->problem), SQL_TEXT(trial->device), SQL_TEXT(trial->kernel),
@@ -202,18 +225,46 @@ bool store_trials_at(struct store *store, int64_t job_id, int64_t position, tria
     return query_run(&store->reader, &query, error);
 }
 
+bool store_count_removed_trials(struct store *store, int64_t job_id, int64_t *count,
+                                struct error *error)
+{
+    struct query query = {
+        "SELECT trials - (SELECT count(*) FROM trials WHERE job_id = ?1) FROM jobs"
+        " WHERE id = ?1 AND NOT " UNFINISHED,
+        {SQL_INTEGER(job_id)},
+        query_keep_integer,
+        count};
+    *count = 0;
+    return query_run(&store->reader, &query, error);
+}
+
 bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, struct error *error)
 {
     struct query query = {"DELETE FROM trials WHERE id IN (SELECT id FROM trials"
                           " WHERE id <= (SELECT max(id) FROM trials) - ?"
                           " AND job_id NOT IN (SELECT id FROM jobs WHERE " UNFINISHED
-                          ") ORDER BY id LIMIT 1000)"
-                          " RETURNING id",
-                          {SQL_INTEGER(kept)},
-                          count_row,
-                          removed};
-    *removed = 0;
-    return query_run(&store->writer, &query, error);
+                          ") ORDER BY id LIMIT 1000)",
+                          .parameters = {SQL_INTEGER(kept)}};
+    return change_rows(store, &query, removed, error);
+}
+
+/* An old job that has only just ended stays until a newer one ends, so that its client can read it.
+ */
+#define OLD_JOBS                                                                                   \
+    "(SELECT id FROM jobs WHERE id <= (SELECT max(id) FROM jobs) - ? AND finished_at <="           \
+    " (SELECT finished_at FROM jobs WHERE finished_at IS NOT NULL ORDER BY id DESC LIMIT 1)"       \
+    " ORDER BY id LIMIT 20)"
+
+/* Their trials go first, in batches, as one job may have a million. */
+bool store_prune_jobs(struct store *store, int64_t kept, int64_t *removed, struct error *error)
+{
+    struct query trials = {"DELETE FROM trials WHERE id IN (SELECT id FROM trials"
+                           " WHERE job_id IN " OLD_JOBS " LIMIT 1000)",
+                           .parameters = {SQL_INTEGER(kept)}};
+    struct query jobs = {"DELETE FROM jobs WHERE id IN " OLD_JOBS,
+                         .parameters = {SQL_INTEGER(kept)}};
+    return change_rows(store, &trials, removed, error) &&
+           (*removed > 0 || change_rows(store, &jobs, removed, error));
 }
 
 struct conclusion {

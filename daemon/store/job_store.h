@@ -86,6 +86,12 @@ bool store_trials_at(struct store *store, int64_t job_id, int64_t position, tria
  * have not ended. There may be more to remove unless `removed` is 0. */
 bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, struct error *error);
 
+/* The same for the jobs that have ended, with their results and trials. Winners stay. */
+bool store_prune_jobs(struct store *store, int64_t kept, int64_t *removed, struct error *error);
+
+bool store_count_removed_trials(struct store *store, int64_t job_id, int64_t *count,
+                                struct error *error);
+
 /* Stores a result together with what `also` writes, or neither. `also` may be NULL. */
 bool store_put_result(struct store *store, const struct result_row *result, store_work *also,
                       void *context, struct error *error);

@@ -17,7 +17,8 @@ bool store_put_peak(struct store *store, const struct subject *subject, double t
     if (subject->conditions.cold || subject->conditions.transfers || core_share(subject) < 1)
         return true;
     struct problem_label label = problem_label(problem);
-    struct query query = {"INSERT INTO peaks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+    struct query query = {"INSERT INTO peaks VALUES (?, ?, ?, ?, ?, ?)"
+                          " ON CONFLICT (device, problem) DO UPDATE"
                           " SET time_us = min(time_us, excluded.time_us)",
                           .parameters = {SQL_TEXT(subject->device->identity), SQL_TEXT(label.text),
                                          SQL_TEXT(type_info(problem->dtype)->name),

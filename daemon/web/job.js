@@ -27,7 +27,7 @@ async function fetchTrials(id, trials) {
 const drawTitle = (job) => [
   el("div", el("h1", `Job ${job.id} `, stateBadge(job)), el("p.request", requestText(job))),
   el("div.actions", isActive(job) && cancelButton(job.id), Object.entries(REPORTS).map(([name, label]) =>
-    el("a.button", { href: address(`/jobs/${job.id}/report?format=${name}`), download: "" }, `↓ ${label}`))),
+    el("a.button", { href: address(`/jobs/${job.id}/report?format=${name}&partial=true`), download: "" }, `↓ ${label}`))),
 ];
 
 const drawSummary = (job, took, loaded) => [

@@ -1,6 +1,7 @@
 // Chart.js, in the page's colours.
-import { el } from "./dom.js";
+import { el, quiet } from "./dom.js";
 
+const NO_CHARTS = "This chart needs Chart.js, which hone was built without.";
 const SERIES_COLOURS = 10;
 const POINT_STYLES = ["circle", "rectRot", "triangle", "rect"];
 
@@ -45,6 +46,7 @@ const barNotes = {
 
 /** A node with `draw` and `close`. A series that the user has hidden stays hidden in a redraw. */
 export function plot(description) {
+  if (!window.Chart) return Object.assign(quiet(NO_CHARTS), { draw() {}, close() {} });
   const canvas = el("canvas", { role: "img", ariaLabel: description });
   const node = el("div.plot", canvas);
   const hidden = new Set();

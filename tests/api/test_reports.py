@@ -184,8 +184,9 @@ def test_t4_is_valid_under_the_formats_own_schema(node, sweep, flawed):
 def test_a_job_with_nothing_to_show_has_empty_reports(node):
     job = node.bench(**ONE | {"knobs": {"flaw": 1}})
     edit_store(node, "DELETE FROM trials WHERE job_id = ?", job["id"])
-    assert csv_rows(node, job) == csv_rows(node, job, rows="results") == []
-    assert report(node, job, "gbench")["benchmarks"] == report(node, job, "t4")["results"] == []
+    assert csv_rows(node, job, partial="true") == csv_rows(node, job, rows="results") == []
+    assert report(node, job, "gbench")["benchmarks"] == []
+    assert report(node, job, "t4", partial="true")["results"] == []
 
 
 def test_a_large_report_is_streamed_and_holds_up_no_other_request(node):

@@ -42,6 +42,17 @@ def node(tmp_path_factory):
         yield daemon
 
 
+def test_without_chart_js_only_the_charts_are_missing(page, node):
+    page.driver.execute_cdp_cmd("Network.enable", {})
+    page.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*/chart.min.js"]})
+    try:
+        page.open(node.url, "jobs/1")
+        page.shows("#throughput", "needs Chart.js")
+        page.find(".heat")
+    finally:
+        page.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+
+
 def test_an_empty_node_shows_its_devices_and_a_first_request_that_works(page, start_daemon):
     node = start_daemon()
     page.open(node.url)
