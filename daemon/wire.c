@@ -8,14 +8,6 @@ void wire_put_option(cJSON *object, const struct op_option *option, int64_t valu
         json_put_integer(object, option->name, value);
 }
 
-bool subject_equal(const struct subject *a, const struct subject *b)
-{
-    return problem_equal(&a->problem, &b->problem) && a->device == b->device &&
-           a->conditions.cold == b->conditions.cold &&
-           a->conditions.max_threads == b->conditions.max_threads &&
-           a->conditions.transfers == b->conditions.transfers;
-}
-
 cJSON *wire_problem(const struct problem *problem)
 {
     const struct op *op = problem->op;

@@ -14,8 +14,6 @@ struct subject {
     struct conditions conditions;
 };
 
-bool subject_equal(const struct subject *a, const struct subject *b);
-
 void wire_put_option(cJSON *object, const struct op_option *option, int64_t value);
 
 /* Options that are at their default are left out. */

@@ -11,7 +11,7 @@ const struct route routes[] = {
     {"GET", "/best", get_best, NULL, ROUTE_QUICK},
     {"GET", "/best/source", get_source, NULL, 0},
     {"GET", "/best/history", get_history, NULL, 0},
-    {"GET", "/winners", get_winners, KEYS("q", "stale", "offset", "limit", NULL), ROUTE_SLOW},
+    {"GET", "/winners", get_winners, KEYS("q", "stale", "offset", "limit", NULL), 0},
     {"GET", "/misses", get_misses, KEYS(NULL), 0},
     {"GET", "/jobs", get_jobs, KEYS("state", "before", "limit", NULL), 0},
     {"GET", "/jobs/ID", get_job, KEYS("wait", NULL), ROUTE_WAITS},

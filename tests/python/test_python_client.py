@@ -130,6 +130,17 @@ def test_winners_move_with_a_token_from_any_of_its_places(daemon, client, tmp_pa
     monkeypatch.setenv("HONE_TOKEN", daemon.token + "\n")
     assert hone.Client(daemon.url).import_winners(file) == kept
 
+    monkeypatch.setattr("hone.client.PART_BYTES", 1)
+    text = file.read_text()
+    file.write_text(text * 3)
+    assert client.import_winners(file) == hone.Imported(0, 0, 3 * kept.kept, 0)
+    unseen = json.loads(text.splitlines()[0]) | {"device": "another model"}
+    file.write_text(f"{json.dumps(unseen)}\n{text}{{oops}}\n")
+    with pytest.raises(hone.HoneError, match=f"nothing was imported: line {kept.kept + 2}: "):
+        client.import_winners(file)
+    client.export_winners(file)
+    assert file.read_text() == text
+
 
 def test_a_folder_is_uploaded_with_the_headers_that_it_includes(client, tmp_path):
     manifest = {"name": "halve_plain", "op": "halve", "device": "cpu", "source": "plain.c"}

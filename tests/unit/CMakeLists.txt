@@ -1,5 +1,5 @@
 add_compile_definitions(TEST_KERNELS="${PROJECT_SOURCE_DIR}/tests/kernels/twice")
-foreach(name catalog cgroup constraints expr fit flags json playoff space statistics steal stopping tuning)
+foreach(name catalog cgroup constraints expr fit flags json memory_cache playoff space statistics steal stopping tuning)
   hone_unit_test(test_${name} hone_tuner)
 endforeach()
 

@@ -1,17 +1,19 @@
 #include "tuner/device/dependencies.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
+#include "tuner/base/memory_cache.h"
 #include "tuner/build/headers.h"
 #include "tuner/confine/flags.h"
 #include "tuner/device/device.h"
 
-/* Each edit of a kernel leaves an entry behind. At this many, all are forgotten. */
-enum { MAX_ENTRIES = 4096 };
+/* Each edit of a kernel leaves an entry behind, so there is room for only so many. */
+enum { MAX_ENTRIES = 4096, USUAL_ENTRY_BYTES = 4096 };
 
 /* It holds either a source's headers, or libraries, which kernels that link alike share. */
 struct entry {
-    struct entry *next;
+    struct cache_item item;
     struct digest key;
     struct watch watch;
     struct digest headers;
@@ -19,83 +21,75 @@ struct entry {
 };
 
 struct dependency_cache {
-    pthread_mutex_t lock;
-    struct entry *entries;
-    size_t count;
-    _Atomic uint64_t revision;
+    struct memory_cache *entries;
+    _Atomic uint64_t failures;
 };
 
-struct dependency_cache *dependency_cache_create(struct error *error)
+static bool entry_matches(const struct cache_item *item, const void *key)
 {
-    struct dependency_cache *cache = allocated(calloc(1, sizeof *cache), error);
-    if (cache)
-        pthread_mutex_init(&cache->lock, NULL);
-    return cache;
+    return strcmp(((const struct entry *)item)->key.hex, ((const struct digest *)key)->hex) == 0;
 }
 
-static void entry_free(struct entry *entry)
+static bool entry_is_current(const struct cache_item *item, const void *key)
 {
+    (void)key;
+    return watch_holds(&((const struct entry *)item)->watch);
+}
+
+static void entry_free(struct cache_item *item)
+{
+    struct entry *entry = (struct entry *)item;
     watch_free(&entry->watch);
     free(entry->libraries);
     free(entry);
 }
 
-static void forget(struct dependency_cache *cache, struct entry **link)
+struct dependency_cache *dependency_cache_create(struct error *error)
 {
-    struct entry *entry = *link;
-    *link = entry->next;
-    cache->count--;
-    cache->revision++;
-    entry_free(entry);
-}
-
-static void forget_all(struct dependency_cache *cache)
-{
-    while (cache->entries)
-        forget(cache, &cache->entries);
+    static const struct cache_item_type type = {entry_matches, entry_is_current, entry_free};
+    struct dependency_cache *cache = allocated(calloc(1, sizeof *cache), error);
+    if (!cache || (cache->entries =
+                       memory_cache_create(&type, (size_t)MAX_ENTRIES * USUAL_ENTRY_BYTES, error)))
+        return cache;
+    free(cache);
+    return NULL;
 }
 
 void dependency_cache_free(struct dependency_cache *cache)
 {
     if (cache)
-        forget_all(cache);
+        memory_cache_free(cache->entries);
     free(cache);
 }
 
 uint64_t dependency_cache_revision(struct dependency_cache *cache)
 {
-    pthread_mutex_lock(&cache->lock);
-    for (struct entry **link = &cache->entries; *link;)
-        if (watch_holds(&(*link)->watch))
-            link = &(*link)->next;
-        else
-            forget(cache, link);
-    pthread_mutex_unlock(&cache->lock);
-    return cache->revision;
+    return memory_cache_sweep(cache->entries, NULL) + cache->failures;
 }
 
-static void give(const struct entry *entry, struct dependencies *dependencies)
+static uint64_t hash_of(const struct digest *key)
+{
+    return XXH3_64bits(key->hex, strlen(key->hex));
+}
+
+static void give_and_release(struct dependency_cache *cache, struct entry *entry,
+                             struct dependencies *dependencies)
 {
     if (entry->libraries)
         dependencies->libraries = *entry->libraries;
     else
         dependencies->headers = entry->headers;
+    memory_cache_release(cache->entries, &entry->item);
 }
 
 static bool recall(struct dependency_cache *cache, const struct digest *key,
                    struct dependencies *dependencies)
 {
-    pthread_mutex_lock(&cache->lock);
-    struct entry **link = &cache->entries;
-    while (*link && strcmp((*link)->key.hex, key->hex) != 0)
-        link = &(*link)->next;
-    bool holds = *link && watch_holds(&(*link)->watch);
-    if (holds)
-        give(*link, dependencies);
-    else if (*link)
-        forget(cache, link);
-    pthread_mutex_unlock(&cache->lock);
-    return holds;
+    struct entry *entry = (struct entry *)memory_cache_find(cache->entries, hash_of(key), key);
+    if (!entry)
+        return false;
+    give_and_release(cache, entry, dependencies);
+    return true;
 }
 
 /* Takes the entry over. It was filled in with no lock held, so that nobody waited for that. */
@@ -103,18 +97,12 @@ static bool keep(struct dependency_cache *cache, struct entry *entry, bool is_fi
                  struct dependencies *dependencies, struct error *error)
 {
     if (!is_filled_in || entry->watch.lacked_memory) {
-        entry_free(entry);
-        cache->revision++; /* What is concluded from this failure must not be kept. */
+        entry_free(&entry->item);
+        cache->failures++; /* What is concluded from this failure must not be kept. */
         return is_filled_in && fail_memory(error);
     }
-    give(entry, dependencies);
-    pthread_mutex_lock(&cache->lock);
-    if (cache->count == MAX_ENTRIES)
-        forget_all(cache);
-    entry->next = cache->entries;
-    cache->entries = entry;
-    cache->count++;
-    pthread_mutex_unlock(&cache->lock);
+    memory_cache_add(cache->entries, hash_of(&entry->key), &entry->item, USUAL_ENTRY_BYTES);
+    give_and_release(cache, entry, dependencies);
     return true;
 }
 
