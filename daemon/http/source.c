@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/http/route.h"
+#include "daemon/log.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
 #include "daemon/winners/rejections.h"
@@ -140,6 +141,18 @@ static bool list_rejections(const void *self, const struct candidate *candidate,
                          count, error);
 }
 
+static void add_rejection(const void *self, const struct export_winner *winner, bool has_crashed,
+                          const char *message)
+{
+    const struct gathering *gathering = self;
+    struct subject subject = gathering->lookup.subject;
+    struct error error;
+    subject.problem = winner->problem;
+    if (!rejections_note(gathering->node, &subject, &winner->candidate,
+                         has_crashed ? TRIAL_CRASH : TRIAL_WRONG, message, &error))
+        log_line("warning: cannot record that a winner failed: %s", error.message);
+}
+
 static char *write_source(const struct gathering *gathering, const char *symbol,
                           const atomic_bool *stop, struct error *error)
 {
@@ -153,7 +166,7 @@ static char *write_source(const struct gathering *gathering, const char *symbol,
                                  .device = subject->device->identity,
                                  .facts = device_facts(subject->device, &subject->conditions),
                                  .conditions = subject->conditions,
-                                 .rejections = {gathering, list_rejections}};
+                                 .rejections = {gathering, list_rejections, add_rejection}};
     return export_checked_source(&order, subject->device, stop, error);
 }
 

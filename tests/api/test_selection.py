@@ -4,6 +4,8 @@ import json
 import math
 import random
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from harness.uploads import negation, negator, put
 from harness.winners import as_file, cpu_key, entry, export, line, send
@@ -53,7 +55,7 @@ def test_a_candidate_that_was_wrong_on_a_shape_is_not_offered_for_it(start_daemo
     honed = start_daemon("--max-stored-trials", 1)
     add_flawed(honed)
     tune(honed, 256, 1)
-    assert offered(honed, 5000) == 1
+    assert honed.get("/best", op="negate", n=5000)["config"]["flaw"] == 1
     assert tune(honed, 5000, 1, cache="cold", store=False)["counts"] == {"wrong": 1}
     assert (offered(honed, 5000), offered(honed, 256)) == (None, 1)
 
@@ -64,6 +66,39 @@ def test_a_candidate_that_was_wrong_on_a_shape_is_not_offered_for_it(start_daemo
 
     add_flawed(honed, "n == 6000")
     assert offered(honed, 5000) == 1
+
+
+def test_a_winner_whose_exported_file_fails_on_a_shape_is_not_offered_for_it(start_daemon):
+    honed = start_daemon()
+    add_flawed(honed)
+    tune(honed, 256, 1)
+    tune(honed, 16, 0)
+    assert "n=5000 (wrong)" in honed.request("GET", "/best/source?op=negate&n=5000").text
+    assert offered(honed, 5000) == 0
+    assert honed.get("/best", op="negate", n=300)["config"]["flaw"] == 1
+
+
+def test_the_check_of_an_exported_file_holds_up_no_other_request(start_daemon, tmp_path):
+    """The kernel does not return while a file exists, and more clients wait for its source than
+    there are HTTP threads."""
+    switch = tmp_path / "readable" / "wait"
+    switch.parent.mkdir()
+    honed = start_daemon("--readable", switch.parent)
+    wait = f'for (FILE *f; (f = fopen("{switch}", "r"));) fclose(f);'
+    add_flawed(honed, f"i == 0 && ({{ {wait} 0; }})")
+    tune(honed, 256, 1)
+    switch.touch()
+    paths = "/best?op=negate&n=256", "/winners", "/metrics", "/jobs", "/export"
+    with ThreadPoolExecutor(20) as pool:
+        sources = [pool.submit(honed.get, "/best/source?op=negate&n=256") for _ in range(20)]
+        until = time.monotonic() + 1
+        while time.monotonic() < until:
+            for path in paths:
+                honed.get(path)
+        honed.submit(op="negate", n=8, max_trials=1, samples=1, store=False)
+        assert not any(source.done() for source in sources)
+        switch.unlink()
+        assert all("hone_negate" in source.result() for source in sources)
 
 
 def test_a_candidate_that_was_wrong_on_a_shape_cannot_win_it_by_import(start_daemon):

@@ -141,10 +141,17 @@ static bool check_winner(struct export_check *check, const struct bundle *bundle
                          const struct export_winner *winner, struct error *error)
 {
     double most_effort = fmax(small_effort, 4 * problem_effort(&winner->tuned_for));
-    return check_as(check, bundle, winner->candidate, &winner->tuned_for, false, error) &&
-           (problem_equal(&winner->problem, &winner->tuned_for) ||
-            problem_effort(&winner->problem) > most_effort ||
-            check_as(check, bundle, winner->candidate, &winner->problem, false, error));
+    if (!check_as(check, bundle, winner->candidate, &winner->tuned_for, false, error))
+        return false;
+    if (problem_equal(&winner->problem, &winner->tuned_for) ||
+        problem_effort(&winner->problem) > most_effort ||
+        check_as(check, bundle, winner->candidate, &winner->problem, false, error))
+        return true;
+    /* The same file has just passed on the tuned shape, so the fault is the candidate's. */
+    const struct rejection_source *rejections = &bundle->order->rejections;
+    if (rejections->add && (check->status == TRIAL_WRONG || check->status == TRIAL_CRASH))
+        rejections->add(rejections->self, winner, check->status == TRIAL_CRASH, error->message);
+    return false;
 }
 
 /* With no constraints, the checks also take the shapes that the file leaves to other parts. */

@@ -13,11 +13,14 @@ struct export_winner {
     const char *stale; /* what has changed since; NULL if nothing has */
 };
 
-/* Lists, in the arena, the shapes on which a candidate was found wrong or could not run. */
+/* `list` gives, in the arena, the shapes on which a candidate was found wrong or could not run.
+ * `add` is told when a file's check finds that a neighbour's winner fails on the shape asked. */
 struct rejection_source {
     const void *self;
     bool (*list)(const void *self, const struct candidate *candidate, struct arena *arena,
                  const struct problem **shapes, size_t *count, struct error *error);
+    void (*add)(const void *self, const struct export_winner *winner, bool has_crashed,
+                const char *message);
 };
 
 struct export_order {
@@ -28,7 +31,7 @@ struct export_order {
     const char *device; /* its model */
     struct facts facts;
     struct conditions conditions;
-    struct rejection_source rejections; /* Its function is NULL if none are known. */
+    struct rejection_source rejections; /* Its functions are NULL if none are known. */
     bool has_no_serial_part; /* The reference then runs where a winner cannot have its threads. */
 };
 
