@@ -10,33 +10,44 @@ __device__ __forceinline__ unsigned shared_address(const void *pointer)
     return (unsigned)__cvta_generic_to_shared(pointer);
 }
 
+/* Before sm_80 there is no cp.async, and a copy passes through registers. The barriers order such
+ * copies just as well, so the rest of the pipeline is the same. */
+#if __CUDA_ARCH__ >= 800
+constexpr bool HAS_ASYNC_COPY = true;
+#else
+constexpr bool HAS_ASYNC_COPY = false;
+#endif
+
 /* Unless `inside`, it writes zeros and reads nothing. L2 fetches the whole line, whose rest the
  * next tiles will want. */
 template <int BYTES> __device__ __forceinline__ void copy_async(T *to, const T *from, bool inside)
 {
-    if constexpr (BYTES == 16)
+    typedef run<T, BYTES / sizeof(T)> piece;
+    if constexpr (!HAS_ASYNC_COPY || BYTES < 4) /* cp.async has no smaller size */
+        *(piece *)to = inside ? *(const piece *)from : piece();
+    else if constexpr (BYTES == 16)
         asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
                      :
                      : "r"(shared_address(to)), "l"(from), "r"(inside ? 16 : 0)
                      : "memory");
-    else if constexpr (BYTES >= 4)
+    else
         asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;"
                      :
                      : "r"(shared_address(to)), "l"(from), "n"(BYTES), "r"(inside ? BYTES : 0)
                      : "memory");
-    else /* cp.async has no smaller size */
-        *to = inside ? *from : T();
 }
 
 __device__ __forceinline__ void commit_copies()
 {
-    asm volatile("cp.async.commit_group;" ::: "memory");
+    if constexpr (HAS_ASYNC_COPY)
+        asm volatile("cp.async.commit_group;" ::: "memory");
 }
 
 /* After it, the whole block sees all its groups of copies but the newest PENDING. */
 template <int PENDING> __device__ __forceinline__ void await_copies()
 {
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+    if constexpr (HAS_ASYNC_COPY)
+        asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
     __syncthreads();
 }
 

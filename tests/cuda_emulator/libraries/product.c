@@ -117,7 +117,7 @@ cublasStatus_t product_enqueue(struct product product, const void *alpha, const 
     cudaDataType scale_type = element_bytes(product.a.type) == 2 ? CUDA_R_32F : product.a.type;
     product.alpha = load(&(struct matrix){.data = alpha, .type = scale_type}, 0, 0);
     product.beta = load(&(struct matrix){.data = beta, .type = scale_type}, 0, 0);
-    bool started = context_enter(__func__, 0) == CUDA_SUCCESS &&
+    bool started = context_enter(__func__, (size_t)product.d.columns) == CUDA_SUCCESS &&
                    stream_enqueue(stream, multiply, &product, sizeof product) == CUDA_SUCCESS;
     return started ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
