@@ -33,6 +33,13 @@ static void put_device(cJSON *list, const struct device *device, int worker_pid,
     json_put_boolean(object, "confined", device->host->confined);
     if (!device->host->confined)
         json_put_string(object, "unconfined_reason", device->host->why_unconfined.message);
+    cJSON *tools = json_put_list(object, "tools");
+    for (size_t i = 0; i < LENGTH(device->tools) && device->tools[i].name; i++) {
+        cJSON *tool = json_put_object(tools, NULL);
+        json_put_string(tool, "name", device->tools[i].name);
+        json_put_string(tool, "version", device->tools[i].version);
+        json_put_string(tool, "path", device->tools[i].path);
+    }
     put_peaks(object, roofline);
 }
 

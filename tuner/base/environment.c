@@ -20,6 +20,8 @@ static const char listed[] =
     "PKG_CONFIG_* OMPI_CC OMPI_CXX OMPI_FC MPICH_CC MPICH_CXX MPICH_FC I_MPI_ROOT I_MPI_CC "
     /* NVIDIA's driver, compilers, libraries and profilers, and our emulator of them. */
     "CUDA_* CUBLAS* CUDNN_* CUTLASS_* NVIDIA_* NVCC_* NVRTC_* NV_* NVTX_* NSYS_* HONE_EMULATOR_* "
+    /* Python, which is asked where pip put NVIDIA's wheels. */
+    "PYTHONPATH PYTHONHOME PYTHONUSERBASE PYTHONNOUSERSITE PYENV_* "
     /* Threading runtimes and numerical libraries. */
     "OMP_* GOMP_* KMP_* TBB* OPENBLAS_* GOTO_* BLIS_* MKL* DNNL_* ONEDNN_* FLEXIBLAS* "
     "AOCL_* ARMPL_* NVPL_* LIBXSMM_* "

@@ -1,5 +1,6 @@
 #include "tuner/build/compiler.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -159,6 +160,22 @@ static bool has_library(const char *folder, size_t folder_length, const char *na
     return *paths[0] || *paths[1];
 }
 
+/* pip's wheels hold libcublas.so.13 with no libcublas.so, which is the name that -l looks for. */
+static bool has_numbered_library(const char *folder, const char *name, char *path)
+{
+    char prefix[NAME_MAX];
+    text_format(prefix, sizeof prefix, "lib%s.so.", name);
+    DIR *listing = opendir(folder);
+    const struct dirent *entry = NULL;
+    while (listing && (entry = readdir(listing)) &&
+           strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+        continue;
+    bool found = entry && text_format(path, PATH_MAX, "%s/%s", folder, entry->d_name);
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
 bool compiler_find_library(const struct compiler *compiler, const struct kernel *kernel,
                            const char *const *more_flags, const char *name,
                            char paths[LIBRARY_FORMS][PATH_MAX])
@@ -167,7 +184,9 @@ bool compiler_find_library(const struct compiler *compiler, const struct kernel 
     for (size_t i = 0; i < LENGTH(lists); i++)
         for (const char *const *flag = lists[i]; flag && *flag; flag++) {
             const char *folder = flags_operand(*flag, "-L");
-            if (folder && has_library(folder, strlen(folder), name, paths))
+            if (folder &&
+                (has_library(folder, strlen(folder), name, paths) ||
+                 (lists[i] == more_flags && has_numbered_library(folder, name, paths[0]))))
                 return true;
         }
     for (const char *folder = compiler->library_folders; *folder; folder += *folder == ':') {
@@ -211,8 +230,14 @@ static bool set_command(const struct compiler *compiler, const struct kernel *ke
     while (more_flags && *more_flags)
         *word++ = *more_flags++;
     for (; link && *link; link++) {
-        *word++ = "-l";
-        *word++ = *link;
+        char paths[LIBRARY_FORMS][PATH_MAX];
+        bool is_numbered = more_flags &&
+                           compiler_find_library(compiler, kernel, more_flags, *link, paths) &&
+                           strstr(basename(paths[0]), ".so.");
+        if (!is_numbered)
+            *word++ = "-l";
+        if (!(*word++ = is_numbered ? arena_text(&unit->arena, paths[0], error) : *link))
+            return false;
     }
     *word = "-lm";
     digest_add(&unit->key, compiler->target.hex);

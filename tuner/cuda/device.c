@@ -70,14 +70,35 @@ static bool describe_worker(struct device *device, size_t ordinal, struct device
     return device_set_worker(device, argv, environment, &devices->arena, error);
 }
 
-static bool list_folders(struct device *device, const struct toolkit *toolkit, struct arena *arena,
-                         struct error *error)
+/* The spare headers make up for two that pip's wheels include and may lack. */
+static bool describe_toolkit(struct device *device, const struct gpu *gpu, struct arena *arena,
+                             struct error *error)
 {
-    char beside_nvrtc[PATH_MAX];
-    device->folders[0] = toolkit->headers;
-    device->folders[1] = toolkit->libraries;
-    return path_beside(beside_nvrtc, toolkit->nvrtc, ".", error) &&
-           (device->folders[2] = arena_text(arena, beside_nvrtc, error));
+    const struct toolkit *toolkit = &gpu->toolkit;
+    char beside_nvrtc[PATH_MAX], spare[PATH_MAX];
+    size_t size = MAX_TOOLKIT_HOMES * sizeof toolkit->homes->headers;
+    char *headers = arena_array(arena, size, 1, error),
+         *libraries = arena_array(arena, size, 1, error);
+    if (!headers || !libraries || !path_beside(beside_nvrtc, toolkit->nvrtc, ".", error) ||
+        !path_beside(spare, device->host->cuda_program, "../../share/hone/kernels/common/wheels",
+                     error))
+        return false;
+    for (size_t i = 0; i < toolkit->home_count; i++) {
+        text_append(headers, size, "%s%s", i ? ":" : "", toolkit->homes[i].headers);
+        text_append(libraries, size, "%s%s", i ? ":" : "", toolkit->homes[i].libraries);
+    }
+    const struct tool tools[] = {
+        {"driver", gpu->driver, gpu->driver_path},
+        {"NVRTC", toolkit->nvrtc_version, toolkit->nvrtc},
+        {"CUDA headers", "", headers},
+        {"CUDA libraries", "", libraries},
+    };
+    memcpy(device->tools, tools, sizeof tools);
+    device->folders[0] = headers;
+    device->folders[1] = libraries;
+    return (device->folders[2] = arena_text(arena, beside_nvrtc, error)) &&
+           (device->folders[3] = arena_text(arena, spare, error)) &&
+           cuda_set_flags(device, spare, arena, error);
 }
 
 static bool add_gpu(const struct host *host, struct devices *devices, const struct gpu *found,
@@ -105,8 +126,7 @@ static bool add_gpu(const struct host *host, struct devices *devices, const stru
     device->facts.of[FACT_SHARED_BYTES] = gpu->limits.block_shared_bytes;
     device->facts.of[FACT_COMPUTE_CAPABILITY] = gpu_compute_capability(&gpu->limits);
     if (!describe_worker(device, ordinal, devices, error) ||
-        !cuda_set_flags(device, &devices->arena, error) ||
-        !list_folders(device, &gpu->toolkit, &devices->arena, error))
+        !describe_toolkit(device, gpu, &devices->arena, error))
         return false;
     devices->count++;
     return true;

@@ -1,6 +1,7 @@
 #include "tuner/cuda/driver.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "tuner/base/text.h"
 
@@ -27,10 +28,12 @@ bool driver_open(struct driver *driver, struct error *error)
 {
     *driver = (struct driver){0};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
+    struct link_map *loaded = NULL;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &loaded) != 0)
         return fail(error, ERROR_UNAVAILABLE, NULL,
                     "the NVIDIA driver is not installed, or not on the loader's path (%s)",
                     dlerror());
+    driver->path = loaded->l_name;
     const char *missing = symbols_resolve(library, required, LENGTH(required), driver);
     symbols_resolve(library, optional, LENGTH(optional), driver);
     if (driver->get_version && driver->get_version(&driver->version) == 0 &&

@@ -96,7 +96,8 @@ enum {
 struct driver {
     DRIVER_FUNCTIONS(SYMBOL_MEMBER)
     DRIVER_OPTIONAL_FUNCTIONS(SYMBOL_MEMBER)
-    int version; /* of CUDA: 12040 is 12.4 */
+    const char *path; /* as the loader has it */
+    int version;      /* of CUDA: 12040 is 12.4 */
 };
 
 /* Loads and starts it, for the life of the process, which must not fork afterwards. */

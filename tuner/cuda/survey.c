@@ -26,7 +26,8 @@ static bool read_limits(const struct driver *driver, int device, struct gpu_limi
     return true;
 }
 
-static bool examine(const struct driver *driver, int ordinal, struct gpu *gpu, struct error *error)
+static bool examine(const struct driver *driver, int ordinal, struct wheel_search *search,
+                    struct gpu *gpu, struct error *error)
 {
     static const char what[] = "cannot identify the GPU";
     int device = 0;
@@ -42,14 +43,16 @@ static bool examine(const struct driver *driver, int ordinal, struct gpu *gpu, s
     monitor_open(&monitor, uuid);
     text_format(gpu->driver, sizeof gpu->driver, "CUDA %d.%d", driver->version / 1000,
                 driver->version % 1000 / 10);
+    text_copy(gpu->driver_path, sizeof gpu->driver_path, driver->path);
     monitor_describe(&monitor, gpu->driver, sizeof gpu->driver);
     return toolkit_find(&gpu->toolkit, driver->version, gpu_compute_capability(&gpu->limits),
-                        error);
+                        search, error);
 }
 
 void survey_take(struct survey *survey)
 {
     struct driver driver;
+    struct wheel_search search = {0};
     int count = 0;
     if (!driver_open(&driver, &survey->why_none) ||
         !driver_ok(&driver, driver.device_count(&count), "cannot count the GPUs",
@@ -59,6 +62,6 @@ void survey_take(struct survey *survey)
               "the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
     for (int ordinal = 0; ordinal < count && ordinal < MAX_GPUS; ordinal++) {
         struct gpu *gpu = &survey->gpus[survey->count++];
-        gpu->usable = examine(&driver, ordinal, gpu, &gpu->why_not);
+        gpu->usable = examine(&driver, ordinal, &search, gpu, &gpu->why_not);
     }
 }

@@ -9,7 +9,7 @@
 #include "tuner/base/error.h"
 #include "tuner/cuda/driver.h"
 
-enum { MAX_GPUS = 31, TOOLKIT_PATH_SIZE = 1024 };
+enum { MAX_GPUS = 31, MAX_TOOLKIT_HOMES = 6, TOOLKIT_PATH_SIZE = 1024 };
 
 struct gpu_limits {
     int block_registers;
@@ -22,9 +22,18 @@ struct gpu_limits {
 struct toolkit {
     char nvrtc[TOOLKIT_PATH_SIZE];
     char nvrtc_version[128];
-    int nvrtc_release;                 /* 1209 is 12.9 */
-    char headers[TOOLKIT_PATH_SIZE];   /* empty if none were found */
-    char libraries[TOOLKIT_PATH_SIZE]; /* the folder that goes with the headers */
+    int nvrtc_release; /* 1209 is 12.9 */
+    /* A toolkit has one. The wheels of CUDA 12 have one for each library. */
+    struct toolkit_home {
+        char headers[TOOLKIT_PATH_SIZE], libraries[TOOLKIT_PATH_SIZE];
+    } homes[MAX_TOOLKIT_HOMES];
+    size_t home_count;
+};
+
+/* Where pip's wheels may be. A zeroed one has not looked yet. */
+struct wheel_search {
+    bool asked;
+    char folders[4 * PATH_MAX];
 };
 
 struct gpu {
@@ -32,6 +41,7 @@ struct gpu {
     struct error why_not;
     char model[128];
     char driver[160]; /* with the power limit */
+    char driver_path[TOOLKIT_PATH_SIZE];
     size_t memory_bytes;
     struct gpu_limits limits;
     struct toolkit toolkit;
@@ -52,6 +62,6 @@ static inline int gpu_compute_capability(const struct gpu_limits *limits)
 
 /* The newest NVRTC that compiles for the GPU and whose cubins this driver loads. */
 bool toolkit_find(struct toolkit *toolkit, int driver_version, int compute_capability,
-                  struct error *error);
+                  struct wheel_search *search, struct error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include "tuner/build/glue.h"
 #include "tuner/cuda/report.h"
 
-enum { MAX_OWN_WORDS = 12, NO_CACHE_FROM = 1209 };
+enum { MAX_OWN_WORDS = 12 + MAX_TOOLKIT_HOMES, FLAGS_FOR_A_HOME = 4, NO_CACHE_FROM = 1209 };
 
 #define SUPPORT(...) #__VA_ARGS__ "\n"
 static const char support_source[] =
@@ -63,9 +63,10 @@ static bool set_nvrtc_command(const struct device *device, const char *const *fl
     if (!has_option(flags, "-arch=", "--gpu-architecture=") &&
         !(*word++ = joined(&unit->arena, "--gpu-architecture=sm_", target, "", error)))
         return false;
-    if (*toolkit->headers &&
-        !(*word++ = joined(&unit->arena, "--include-path=", toolkit->headers, "", error)))
-        return false;
+    for (size_t i = 0; i < toolkit->home_count; i++)
+        if (!(*word++ =
+                  joined(&unit->arena, "--include-path=", toolkit->homes[i].headers, "", error)))
+            return false;
     memcpy(word, flags, count_of(flags) * sizeof *word);
     digest_add(&unit->key, REPORT_FORMAT);
     digest_add(&unit->key, toolkit->nvrtc_version);
@@ -76,20 +77,27 @@ static bool set_nvrtc_command(const struct device *device, const char *const *fl
 
 /* The stubs are there to link against the driver. A RUNPATH, unlike an RPATH, gives way to
  * LD_LIBRARY_PATH. */
-bool cuda_set_flags(struct device *device, struct arena *arena, struct error *error)
+bool cuda_set_flags(struct device *device, const char *spare_headers, struct arena *arena,
+                    struct error *error)
 {
     const struct toolkit *toolkit = &((const struct gpu *)device->details)->toolkit;
-    const char *const parts[][3] = {
-        {"-I", toolkit->headers, ""},
-        {"-L", toolkit->libraries, ""},
-        {"-L", toolkit->libraries, "/stubs"},
-        {"-Wl,--enable-new-dtags,-rpath,", toolkit->libraries, ""},
-    };
-    const char **flags = arena_array(arena, LENGTH(parts) + 1, sizeof *flags, error);
-    for (size_t i = 0; flags && *toolkit->headers && i < LENGTH(parts); i++)
-        if (!(flags[i] = joined(arena, parts[i][0], parts[i][1], parts[i][2], error)))
-            return false;
-    return (device->flags = flags) != NULL;
+    const char **flag =
+        arena_array(arena, FLAGS_FOR_A_HOME * toolkit->home_count + 2, sizeof *flag, error);
+    if (!(device->flags = flag))
+        return false;
+    for (const struct toolkit_home *home = toolkit->homes;
+         home < toolkit->homes + toolkit->home_count; home++) {
+        const char *const parts[FLAGS_FOR_A_HOME][3] = {
+            {"-I", home->headers, ""},
+            {"-L", home->libraries, ""},
+            {"-L", home->libraries, "/stubs"},
+            {"-Wl,--enable-new-dtags,-rpath,", home->libraries, ""},
+        };
+        for (size_t i = 0; i < LENGTH(parts); i++)
+            if (!(*flag++ = joined(arena, parts[i][0], parts[i][1], parts[i][2], error)))
+                return false;
+    }
+    return (*flag = joined(arena, "-idirafter", spare_headers, "", error)) != NULL;
 }
 
 bool cuda_unit(const struct device *device, const struct candidate *candidate,

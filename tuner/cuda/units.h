@@ -13,7 +13,9 @@ bool cuda_support_unit(const struct device *device, struct unit *unit, struct er
 void cuda_provenance(const struct device *device, const struct kernel *kernel,
                      struct provenance *provenance);
 
-/* Gives a device that has its details the toolkit's flags for the host's compiler. */
-bool cuda_set_flags(struct device *device, struct arena *arena, struct error *error);
+/* Gives a device that has its details the toolkit's flags for the host's compiler, which looks in
+ * `spare_headers` last of all. */
+bool cuda_set_flags(struct device *device, const char *spare_headers, struct arena *arena,
+                    struct error *error);
 
 #endif

@@ -199,6 +199,7 @@ static bool cpu_find(const struct host *host, struct devices *devices, struct er
     device->facts.of[FACT_SIMD_REGISTERS] = host->compiler.simd_registers;
     device->memory_bytes = (size_t)fmin(
         (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), limits.memory_bytes);
+    device->tools[0] = (struct tool){"compiler", host->compiler.version, host->compiler.program};
     name_model(topology, device);
     name_identity(topology, former_cores, device);
     bool ok = describe_worker(topology, device, &devices->arena, error);

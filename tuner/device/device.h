@@ -37,6 +37,12 @@ struct provenance {
 
 enum { IDENTITY_SIZE = 160 };
 
+/* A compiler, a driver or the like that was found for a device. */
+struct tool {
+    const char *name;           /* NULL for none */
+    const char *version, *path; /* each may be empty; folders are separated by colons */
+};
+
 struct device {
     const struct device_type *type;
     const struct host *host;
@@ -56,8 +62,9 @@ struct device {
     const char *const *worker_environment;
     size_t worker_file_bytes; /* 0 for the usual limit */
     size_t worker_own_bytes;  /* of memory, for the back end itself */
-    const char *folders[3];   /* what its compiler and its worker must read; each may be NULL */
-    const void *details;      /* its type's own */
+    const char *folders[4];   /* what its compiler and its worker must read; each may be NULL */
+    struct tool tools[4];
+    const void *details; /* its type's own */
 };
 
 struct devices {
