@@ -6,6 +6,13 @@ add_dependencies(hone honed) # for --local
 set_target_properties(hone PROPERTIES EXPORT_NAME cli)
 install(TARGETS hone EXPORT hone DESTINATION bin)
 
+# The test kernels of hone doctor go beside the daemon's data, and are installed with it.
+add_custom_target(hone_doctor_data ALL
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory kernels/doctor
+          "${PROJECT_BINARY_DIR}/share/hone/doctor"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
+add_dependencies(hone_doctor_data hone_data)
+
 # The program writes its own man page and completion script, from its table of commands.
 set(manual "${PROJECT_BINARY_DIR}/share/man/man1")
 set(completions "${PROJECT_BINARY_DIR}/share/bash-completion/completions")

@@ -82,7 +82,7 @@ const struct flag *command_flag(const struct command *command, size_t index);
 extern const struct command bench_command, best_command, source_command, history_command,
     jobs_command, cancel_command, report_command, misses_command, devices_command, ops_command,
     kernels_command, suites_command, add_command, remove_command, export_command, import_command,
-    check_command, help_command, completion_command;
+    check_command, doctor_command, help_command, completion_command;
 
 /* --json; --output; and how the daemon is reached. */
 extern const struct flag_group json_flags, output_flags, daemon_flags;

@@ -64,7 +64,7 @@ static bool await_start(struct local_daemon *daemon, struct error *error)
 
 static bool make_scratch(struct local_daemon *daemon, struct error *error)
 {
-    const char *parent = getenv("TMPDIR");
+    const char *parent = daemon->scratch_parent ? daemon->scratch_parent : getenv("TMPDIR");
     char path[PATH_MAX];
     parent = parent && *parent ? parent : "/tmp";
     return path_join(path, parent, "hone-XXXXXX", error) &&
@@ -84,12 +84,15 @@ bool local_start(struct local_daemon *daemon, const char *state, const cJSON *fo
         (!state && !make_scratch(daemon, error)))
         return false;
     state = state ? state : daemon->scratch;
-    const char *argv[6 + 2 * MAX_FOLDERS] = {program, "--listen", "127.0.0.1:0", "--state", state};
+    const char *argv[6 + 2 * MAX_FOLDERS + MAX_LOCAL_FLAGS] = {program, "--listen", "127.0.0.1:0",
+                                                               "--state", state};
     size_t count = 5;
     for (const cJSON *folder = json_first(folders); folder; folder = json_next(folders, folder)) {
         argv[count++] = "--kernels";
         argv[count++] = folder->valuestring;
     }
+    for (size_t i = 0; daemon->flags && daemon->flags[i] && i < MAX_LOCAL_FLAGS; i++)
+        argv[count++] = daemon->flags[i];
     /* A service manager's sockets and watchdog are meant for whoever runs this command. */
     static const char *const environment[] = {"LISTEN_", "NOTIFY_SOCKET", "WATCHDOG_", NULL};
     struct process_options options = {.argv = argv,

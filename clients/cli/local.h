@@ -8,8 +8,12 @@
 
 #include "tuner/base/process.h"
 
-/* A zeroed one is not running. */
+enum { MAX_LOCAL_FLAGS = 32 };
+
+/* A zeroed one is not running. The caller may set the first two before it starts. */
 struct local_daemon {
+    const char *scratch_parent; /* NULL for the system's temporary folder */
+    const char *const *flags;   /* more of honed's, at most MAX_LOCAL_FLAGS; ends with NULL */
     struct process process;
     char scratch[PATH_MAX]; /* its state folder, if that is temporary */
     char token_file[PATH_MAX];

@@ -29,23 +29,27 @@ static bool take_from_file(char *token, const char *path, struct error *error)
     return ok;
 }
 
-/* Where hosts share a home folder, this one's state folder is hone-HOST. */
-static bool find_own_file(char *path)
+bool token_own_folder(char *folder)
 {
     const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    char folder[PATH_MAX];
+    char usual[PATH_MAX];
     if (state_home && state_home[0] == '/')
-        text_format(folder, sizeof folder, "%s/hone", state_home);
+        text_format(usual, sizeof usual, "%s/hone", state_home);
     else if (home)
-        text_format(folder, sizeof folder, "%s/.local/state/hone", home);
+        text_format(usual, sizeof usual, "%s/.local/state/hone", home);
     else
         return false;
     struct utsname system;
     uname(&system);
-    text_format(path, PATH_MAX, "%s-%s/token", folder, system.nodename);
-    if (access(path, F_OK) != 0)
-        text_format(path, PATH_MAX, "%s/token", folder);
-    return access(path, R_OK) == 0;
+    text_format(folder, PATH_MAX, "%s-%s", usual, system.nodename);
+    return access(folder, F_OK) == 0 || text_copy(folder, PATH_MAX, usual);
+}
+
+static bool find_own_file(char *path)
+{
+    char folder[PATH_MAX];
+    return token_own_folder(folder) && text_format(path, PATH_MAX, "%s/token", folder) &&
+           access(path, R_OK) == 0;
 }
 
 bool token_find(struct token *token, const char *file, bool may_use_own, struct error *error)

@@ -15,4 +15,8 @@ struct token {
  * the state folder of a daemon that this user runs on this host. */
 bool token_find(struct token *token, const char *file, bool may_use_own, struct error *error);
 
+/* The user's default state folder, which need not exist. Where hosts share a home folder, this
+ * one's is hone-HOST. `folder` has PATH_MAX bytes. False if there is no home folder. */
+bool token_own_folder(char *folder);
+
 #endif
