@@ -21,7 +21,7 @@ cmake --install "$scratch/build" --prefix "$root" --strip >/dev/null
 
 # The C library must be the one that the driver there uses, and OpenMP's that of the gcc there.
 mkdir -p "$root/lib"
-libraries=$(ldd "$root/bin/honed" "$root"/libexec/hone/hone-{cuda,worker} |
+libraries=$(ldd "$root"/bin/hone{,d} "$root"/libexec/hone/hone-{cuda,worker} |
     awk '$2 == "=>" { print $3 }' | sort -u)
 grep -Ev '/lib(c|m|dl|rt|pthread|gomp|gcc_s)\.so' <<<"$libraries" | xargs -d '\n' cp -L -t "$root/lib"
 

@@ -1,34 +1,33 @@
 """What is run on a GPU, and the far smaller stand-in for it that the emulator can manage."""
 
-import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
-TOTAL_S = 450
+Problem = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Heat:
     """One row of the table."""
 
-    group: str  # that a target is set for
-    dtype: str
-    shape: tuple[int, int, int]  # m, n, k
+    group: str  # that a target is set for; empty if there is none
+    problem: Problem
     budget_s: float
 
 
 @dataclass(frozen=True)
 class Plan:
     emulated: bool
-    verified: list[dict]
-    sanitized: list[dict]
+    verified: list[Problem]
+    sanitized: list[Problem]
     heats: list[Heat]
-    started_s: float = field(default_factory=time.monotonic)
-
-    def left_s(self) -> float:
-        return TOTAL_S - (time.monotonic() - self.started_s)
 
 
-def other_problems() -> list[dict]:
+def gemm(dtype: str, m: int, n: int, k: int, **more: object) -> Problem:
+    return {"op": "gemm", "dtype": dtype, "m": m, "n": n, "k": k} | more
+
+
+def other_problems() -> list[Problem]:
     """The ops besides gemm, and its integer and complex dtypes."""
     real, matrix = ["f32", "f64", "i32"], {"m": 204, "n": 4100}
     vector_ops = ("reduce", "copy", "scale", "add", "triad", "fma")
@@ -39,31 +38,35 @@ def other_problems() -> list[dict]:
 
 
 def for_gpu() -> Plan:
-    ragged = {"m": 203, "n": 131, "k": 777}
-    layouts = [ragged, ragged | {"trans_a": True, "trans_b": True}, {"n": 1024}]
+    """Each list has what matters most first, as time may run out. A small shape is raced hot: timed
+    cold, much of its time would be the timer's floor."""
+    layouts = [(203, 131, 777, False), (203, 131, 777, True), (1024, 1024, 1024, False)]
     small = [(128, 128, 128), (256, 256, 256), (512, 512, 512), (64, 64, 16384)]
     skinny = [(8, 4096, 4096), (32, 4096, 4096), (4096, 16, 4096), (4096, 4096, 32)]
     return Plan(
         emulated=False,
         verified=[
-            layout | {"dtype": dtype}
-            for dtype in ("f32", "f64", "tf32", "f16", "bf16")
-            for layout in layouts
+            gemm(dtype, m, n, k, trans_a=transposed, trans_b=transposed)
+            for m, n, k, transposed in layouts
+            for dtype in ("f32", "bf16", "f64", "tf32", "f16")
         ]
         + other_problems(),
-        sanitized=[ragged | {"k": 77, "dtype": dtype} for dtype in ("f32", "tf32", "bf16")],
+        sanitized=[gemm(dtype, 203, 131, 77) for dtype in ("f32", "bf16", "tf32")],
         heats=[
-            Heat("large", "f32", (4096, 4096, 4096), 25),
-            Heat("bf16", "bf16", (4096, 4096, 4096), 25),
-            Heat("large", "f32", (1024, 1024, 1024), 15),
-            Heat("large", "f32", (2048, 2048, 2048), 20),
-            Heat("large", "f32", (8192, 8192, 8192), 40),
-            *(Heat("small", "f32", shape, 10) for shape in small + skinny),
-            Heat("bf16", "bf16", (8192, 8192, 8192), 30),
+            Heat("large", gemm("f32", 4096, 4096, 4096), 25),
+            Heat("bf16", gemm("bf16", 4096, 4096, 4096), 25),
+            Heat("large", gemm("f32", 1024, 1024, 1024), 15),
+            Heat("large", gemm("f32", 2048, 2048, 2048), 20),
+            Heat("large", gemm("f32", 8192, 8192, 8192), 40),
+            *(Heat("small", gemm("f32", *shape, cache="hot"), 8) for shape in small + skinny),
+            Heat("bf16", gemm("bf16", 8192, 8192, 8192), 30),
+            Heat("", {"op": "add", "dtype": "f32", "n": 2**26}, 8),
+            Heat("", {"op": "gemv", "dtype": "f32", "m": 8192, "n": 8192}, 8),
         ],
     )
 
 
 def for_emulator() -> Plan:
-    problems = [{"m": 13, "n": 11, "k": 9, "dtype": "f32"}]
-    return Plan(True, problems, problems, [Heat("small", "f32", (13, 11, 9), 30)])
+    problem = gemm("f32", 13, 11, 9)
+    heats = [Heat("large", problem, 30), Heat("small", problem | {"cache": "hot"}, 30)]
+    return Plan(True, [problem], [problem], heats)

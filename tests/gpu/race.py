@@ -1,45 +1,71 @@
-"""Our tuned kernels against cuBLAS. Both times of a row come from the same play-off."""
+"""Our tuned kernels against the faster of cuBLAS and tuned cuBLASLt. All the times of a row come
+from the same play-off."""
 
 import statistics
+from typing import Any
 
 from harness.daemon import Daemon
 from harness.targets import Targets
 
-from gpu.plan import Heat, Plan
+from gpu.plan import Heat
+from gpu.run_state import Run, label
 
 TARGETS = [
     ("large", "f32 from 1024 to 8192, the worst", min, 0.95),
     ("small", "small and skinny shapes, the geometric mean", statistics.geometric_mean, 1.1),
     ("bf16", "bf16, the worst", min, 0.7),
 ]
+COLUMNS = ["problem", "cache", "ours, µs", "cuBLAS", "cuBLASLt", "ratio", "trials", "our best"]
+CUBLASLT_BUDGET_S = 8
 
 
-def label(heat: Heat) -> str:
-    return f"{heat.dtype} {'x'.join(map(str, heat.shape))}"
+def add_line(run: Run, line: str) -> None:
+    print(f"  {line}")
+    run.keep("table.md", f"{line}\n")
 
 
-def run_heat(honed: Daemon, plan: Plan, heat: Heat) -> tuple[float | None, list[str]]:
-    """Our speed over cuBLAS's, and what went wrong."""
-    request = {"op": "gemm", "device": "cuda", "dtype": heat.dtype, "budget_s": heat.budget_s}
-    request |= dict(zip("mnk", heat.shape, strict=True))
-    result = honed.tune(**request, strategy="default" if plan.emulated else "auto")
-    trials = honed.trials(result["job"])
-    faults = [
-        f"{label(heat)}: {trial['kernel']} {trial['config']}: {trial['status']}: {trial['message']}"
-        for trial in trials
-        if trial["status"] in ("wrong", "crash", "timeout", "compile_error")
-    ]
-    timed = {each["kernel"]: each for each in result["kernels"]}
-    ours = next((each for each in result["kernels"] if not each["library"]), None)
-    if not ours or not {"gemm_cublas", "gemm_cublaslt"} <= timed.keys():
-        return None, [*faults, f"{label(heat)}: only these were timed: {list(timed)}"]
-    times_us = [each["time_us"] for each in (ours, timed["gemm_cublas"], timed["gemm_cublaslt"])]
-    ratio = times_us[1] / times_us[0]
-    print(
-        f"  {label(heat):22}{''.join(f'{time_us:12.1f}' for time_us in times_us)}{ratio:8.2f}"
-        f"{len(trials):8}  {ours['kernel']} {ours['config']}{' NOISY' * result['noisy']}"
-    )
-    return ratio, faults
+def add_row(run: Run, cells: list[str]) -> None:
+    add_line(run, f"| {' | '.join(cells)} |")
+
+
+def speed_ratio(kernels: list[dict[str, Any]]) -> float | None:
+    """Our best's speed over the fastest library's; None unless both were timed."""
+    ours = [each["time_us"] for each in kernels if not each["library"]]
+    theirs = [each["time_us"] for each in kernels if each["library"]]
+    return min(theirs) / min(ours) if ours and theirs else None
+
+
+def run_heat(run: Run, honed: Daemon, heat: Heat) -> float | None:
+    problem = heat.problem
+    rivals = [f"{problem['op']}_cublas", "gemm_cublaslt"]
+    is_gemm = problem["op"] == "gemm"
+    if is_gemm and not any(
+        k["unavailable"]
+        for k in honed.get("/kernels", op="gemm")["kernels"]
+        if k["name"] == rivals[1]
+    ):
+        # A search that shares its budget may not try every algorithm. The best of all is stored
+        # here, and so enters the play-off below.
+        every_algorithm = {"kernels": rivals[1], "strategy": "exhaustive", "samples": 10}
+        run.tune(honed, problem | every_algorithm, CUBLASLT_BUDGET_S)
+    brief = {"max_trials": 6, "samples": 6} if run.plan.emulated else {}
+    result, trials = run.tune(honed, problem | brief, heat.budget_s)
+    broken = ("wrong", "crash", "timeout", "compile_error")
+    run.fail_trials(problem, [trial for trial in trials if trial["status"] in broken])
+    kernels = result["kernels"]
+    times_us = {each["kernel"]: f"{each['time_us']:.1f}" for each in kernels}
+    ours = next((each for each in kernels if not each["library"]), None)
+    if not ours or not set(rivals[: 1 + is_gemm]) <= times_us.keys():
+        run.fail(f"{label(problem)}: only these were timed: {list(times_us)}")
+    ratio = speed_ratio(kernels)
+    if ours:
+        shape = "×".join(str(problem[dim]) for dim in "mnk" if dim in problem)
+        config = " ".join(f"{knob}={value}" for knob, value in ours["config"].items())
+        cells = [f"{problem['op']} {problem['dtype']} {shape}", result["cache"]]
+        cells += [times_us.get(name, "") for name in (ours["kernel"], *rivals)]
+        cells += [(f"{ratio:.2f}" if ratio else "") + ", noisy" * result["noisy"], str(len(trials))]
+        add_row(run, [*cells, f"{ours['kernel']} {config}"])
+    return ratio
 
 
 def judge(ratios: dict[str, list[float]]) -> bool:
@@ -51,19 +77,21 @@ def judge(ratios: dict[str, list[float]]) -> bool:
     return targets.exit_status == 0
 
 
-def race(honed: Daemon, plan: Plan) -> tuple[bool, list[str]]:
-    """Whether the targets are met, and what went wrong."""
-    if plan.emulated:
-        print("  These figures are the emulator's counts, not a GPU's times. No target is judged.")
-    print(f"  {'m x n x k':22}{'ours, us':>12}{'cuBLAS':>12}{'cuBLASLt':>12}{'ratio':>8}  trials")
+def race(run: Run) -> bool:
+    """Whether the targets are met."""
+    add_line(run, f"{run.device['model']}. The ratio is the faster library's time over ours.")
+    if run.plan.emulated:
+        add_line(run, "These are the emulator's counts, not a GPU's times. No target is judged.")
+    add_line(run, "")
+    add_row(run, COLUMNS)
+    add_row(run, ["---"] * len(COLUMNS))
     ratios: dict[str, list[float]] = {}
-    faults = []
-    for heat in plan.heats:
-        if plan.left_s() < 1.1 * heat.budget_s:
-            faults.append(f"{label(heat)}: there was no time left")
-            continue
-        ratio, heat_faults = run_heat(honed, plan, heat)
-        faults += heat_faults
-        if ratio:
-            ratios.setdefault(heat.group, []).append(ratio)
-    return plan.emulated or judge(ratios), faults
+    with run.serving(Daemon(run.scratch, *run.flags)) as honed:
+        for heat in run.plan.heats:
+            if run.left_s() < heat.budget_s:
+                run.fail(f"{label(heat.problem)}: there was no time left")
+                continue
+            with run.attempt(honed, label(heat.problem)):
+                if ratio := run_heat(run, honed, heat):
+                    ratios.setdefault(heat.group, []).append(ratio)
+    return run.plan.emulated or judge(ratios)

@@ -1,13 +1,26 @@
 #!/usr/bin/env bash
-# Usage: tests/gpu/run.sh [verify] [race] [sanitize]
-# Tests hone on the first GPU, in under 8 minutes: by default all three parts. It runs from a bundle
-# that pack.sh made, or with HONE_BUILD set from the source tree. It needs gcc, Python 3.10 and the
-# CUDA toolkit.
+# Usage: tests/gpu/run.sh [--out DIR] [verify] [race] [sanitize]
+# Tests hone on the first GPU, in under 10 minutes: hone doctor, and then by default all three
+# parts. The logs, the trials and the table go to DIR, which is hone-gpu-results unless it is named.
+# It runs from a bundle that pack.sh made, or with HONE_BUILD set from the source tree. It needs gcc,
+# Python 3.10, and the CUDA toolkit or pip's wheels of it.
 #
 # Exit status: 0 if all is well, 1 if something is wrong or could not be checked, 2 if only a target
 # of speed is missed.
 set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
-export HONE_BUILD=${HONE_BUILD:-$root} PYTHONPATH=$root/tests PYTHONDONTWRITEBYTECODE=1
-export PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
-exec python3 -u -m gpu.main "$@"
+out=hone-gpu-results
+parts=()
+while (($#)); do
+    case $1 in
+    --out) out=${2:?--out needs a folder} && shift ;;
+    --out=*) out=${1#*=} ;;
+    *) parts+=("$1") ;;
+    esac
+    shift
+done
+mkdir -p "$out"
+# The caller's PYTHONPATH stays, as it may lead to the wheels.
+export HONE_BUILD=${HONE_BUILD:-$root} PYTHONPATH=$root/tests${PYTHONPATH:+:$PYTHONPATH}
+export PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1
+python3 -u -m gpu.main "$out" "${parts[@]}" 2>&1 | tee "$out/run.log"

@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness.daemon import Daemon
 
-from gpu.plan import Plan
-from gpu.verify import cuda_kernels, run_defaults
+from gpu.run_state import LEAST_S, Run
+from gpu.verify import check_defaults
 
 CANARY = Path(__file__).parent / "canary"
 CANARY_FAULTS = {"memcheck": 1, "racecheck": 2}
@@ -17,55 +19,77 @@ FINDING = re.compile(r"^=+ (?:Invalid |.*Race reported|.*hazard detected).*(?:\n
 
 
 class Sanitized(Daemon):
-    """The tool's own exit status is not used: to it, a worker that the daemon ends has failed."""
+    """The tool talks to each process through files in the temporary folder, so the workers cannot
+    be confined, and it finds them through variables of its own. memcheck sees no fault inside an
+    allocation, so buffers have no guard zones. The tool's own exit status is not used: to it, a
+    worker that the daemon ends has failed."""
 
     def __init__(self, folder: Path, tool: str) -> None:
-        self.report = folder / "sanitizer.log"
+        self.report_path = folder / f"{tool}.log"
+        self.report = ""  # of all its starts so far, once it has stopped
         # The worker learns how many parameters a kernel has by asking for one too many.
         self.wrapper = ["compute-sanitizer", "--tool", tool, "--report-api-errors", "no"]
-        self.wrapper += ["--target-processes", "all", "--log-file", self.report]
-        super().__init__(folder, "--kernels", CANARY)
+        self.wrapper += ["--target-processes", "all", "--log-file", self.report_path]
+        if tool == "memcheck":
+            self.wrapper += ["--padding", "256"]  # or the next buffer may begin where one ends
+        env = {"HONE_CUDA_UNGUARDED": "1", "HONE_PASS_ENV": "*"}
+        super().__init__(folder, "--kernels", CANARY, "--confine", "off", env=env)
 
     def start(self) -> None:
-        self.command = [*self.wrapper, *self.command]
+        if self.command[0] != self.wrapper[0]:
+            self.command = [*self.wrapper, *self.command]
         super().start()
         status = Path(f"/proc/{self.worker_pid()}/status").read_text()
         self.honed_pid = int(re.search(r"^PPid:\s+(\d+)", status, re.M)[1])
 
     def stop(self) -> None:
-        os.kill(self.honed_pid, signal.SIGTERM)
         try:
+            if self.process.poll() is None:
+                os.kill(self.honed_pid, signal.SIGTERM)
             self.process.wait(10)
         finally:
             self.kill()
-
-    def findings(self) -> list[str]:
-        return FINDING.findall(self.report.read_text(errors="replace"))
-
-
-def run_tool(folder: Path, plan: Plan, tool: str) -> list[str]:
-    with Sanitized(folder, tool) as honed:
-        request = {"op": "gemm", "n": 16, "device": "cuda", "kernels": "canary", "budget_s": 20}
-        honed.bench(**request, knobs={"fault": CANARY_FAULTS[tool]})
-    if not honed.findings():
-        return [f"{tool} missed a planted fault:\n{honed.report.read_text()[-2000:]}"]
-    faults = []
-    with Sanitized(folder, tool) as honed:
-        for problem in plan.sanitized:
-            kernels = cuda_kernels(honed, problem["dtype"])
-            ours = [kernel["name"] for kernel in kernels if not kernel["library"]]
-            faults += run_defaults(honed, plan, problem, ours)
-    return faults + [f"{tool}: {finding}" for finding in honed.findings()[:5]]
+            if self.report_path.exists():
+                self.report += self.report_path.read_text(errors="replace")
+                self.report_path.unlink()
 
 
-def sanitize(folder: Path, plan: Plan) -> list[str]:
+@contextmanager
+def sanitized(run: Run, tool: str) -> Iterator[Sanitized]:
+    honed = Sanitized(run.scratch, tool)
+    try:
+        with run.serving(honed):
+            yield honed
+    finally:
+        run.keep("compute-sanitizer.log", f"{tool}:\n{honed.report}")
+
+
+def run_tool(run: Run, tool: str) -> None:
+    with sanitized(run, tool) as honed:
+        request = {"op": "gemm", "n": 16, "kernels": "canary"}
+        run.tune(honed, request | {"knobs": {"fault": CANARY_FAULTS[tool]}}, 20)
+    if not FINDING.search(honed.report):
+        run.fail(f"{tool} missed a planted fault:\n{honed.report[-2000:]}")
+        return
+    with sanitized(run, tool) as honed:
+        check_defaults(run, honed, run.plan.sanitized, libraries=False)
+    for finding in FINDING.findall(honed.report)[:5]:
+        run.fail(f"{tool}: {finding}")
+
+
+def sanitize(run: Run) -> bool:
     if not shutil.which("compute-sanitizer"):
-        return ["compute-sanitizer is not on the PATH or in the toolkit, so it was not run"]
-    faults = []
-    for tool in CANARY_FAULTS:
+        run.fail("compute-sanitizer is not on the PATH or in the toolkit, so it was not run")
+        return True
+    part_ends_at_s = run.ends_at_s
+    for later, tool in zip((1, 0), CANARY_FAULTS, strict=True):
         print(f" {tool}")
-        if plan.left_s() < 60:
-            faults.append(f"{tool}: there was no time left")
-        else:
-            faults += run_tool(folder, plan, tool)
-    return faults
+        run.ends_at_s = part_ends_at_s
+        run.ends_at_s -= later * run.left_s() / 2
+        try:
+            if run.left_s() < LEAST_S:
+                raise TimeoutError("there was no time left")
+            run_tool(run, tool)
+        except Exception as error:
+            run.fail(f"{tool}: {type(error).__name__}: {error}")
+    return True

@@ -2,42 +2,47 @@
 
 from harness.daemon import Daemon
 
-from gpu.plan import Plan
+from gpu.plan import Problem
+from gpu.run_state import LEAST_S, Run, label
 
 
-def cuda_kernels(honed: Daemon, dtype: str, op: str = "gemm") -> list[dict]:
+def kernels_for(honed: Daemon, problem: Problem, libraries: bool) -> list[str]:
     return [
-        kernel
-        for kernel in honed.get("/kernels", op=op)["kernels"]
-        if kernel["device"] == "cuda" and dtype in kernel["dtypes"] and kernel["name"] != "canary"
+        kernel["name"]
+        for kernel in honed.get("/kernels", op=problem["op"])["kernels"]
+        if (kernel["device"], kernel["origin"]) == ("cuda", "built_in")
+        and problem["dtype"] in kernel["dtypes"]
+        and not kernel["unavailable"]
+        and (libraries or not kernel["library"])
     ]
 
 
-def run_defaults(honed: Daemon, plan: Plan, problem: dict, names: list[str]) -> list[str]:
-    """Returns what went wrong."""
-    label = " ".join(f"{key}={value}" for key, value in problem.items())
-    if plan.left_s() < 10:
-        return [f"{label}: there was no time left"]
-    request = {"op": "gemm", "device": "cuda", "kernels": names, "strategy": "default"}
-    request |= {"samples": 1, "budget_s": min(40, plan.left_s() - 5)}
-    job = honed.bench(**request | problem)
-    if job["state"] != "done":
-        return [f"{label}: {job['error']}"]
-    trials = honed.trials(job["id"])
+def check_problem(run: Run, honed: Daemon, problem: Problem, libraries: bool) -> None:
+    names = kernels_for(honed, problem, libraries)
+    request = problem | {"kernels": names, "strategy": "default", "samples": 1, "cache": "hot"}
+    _, trials = run.tune(honed, request | {"calls_per_sample": 1}, min(40, run.left_s()))
+    wrong = [trial for trial in trials if trial["status"] != "ok"]
+    run.fail_trials(problem, wrong)
     untried = set(names) - {trial["kernel"] for trial in trials}
-    faults = [f"{label}: {name} was not tried" for name in sorted(untried)] + [
-        f"{label}: {trial['kernel']} {trial['config']}: {trial['status']}: {trial['message']}"
-        for trial in trials
-        if trial["status"] != "ok"
-    ]
-    print(f"  {label}: {len(names) - len(faults)} of {len(names)} kernels are right")
-    return faults
+    if run.device["compute_capability"] < 80:
+        untried.discard("gemm_cuda_tensor")  # its instructions came with sm_80
+    if untried:
+        run.fail(f"{label(problem)}: these were not tried: {', '.join(sorted(untried))}")
+    print(f"  {label(problem)}: {len(trials) - len(wrong)} of {len(names)} kernels are right")
 
 
-def verify(honed: Daemon, plan: Plan) -> list[str]:
-    faults = honed.get("/kernels")["not_loaded"]
-    for problem in plan.verified:
-        kernels = cuda_kernels(honed, problem["dtype"], problem.get("op", "gemm"))
-        names = [kernel["name"] for kernel in kernels]
-        faults += run_defaults(honed, plan, problem, names)
-    return faults
+def check_defaults(run: Run, honed: Daemon, problems: list[Problem], libraries: bool) -> None:
+    for done, problem in enumerate(problems):
+        if run.left_s() < LEAST_S:
+            run.fail(f"{run.part}: there was no time for {len(problems) - done} problems")
+            return
+        with run.attempt(honed, label(problem)):
+            check_problem(run, honed, problem, libraries)
+
+
+def verify(run: Run) -> bool:
+    with run.serving(Daemon(run.scratch, *run.flags)) as honed:
+        for message in honed.get("/kernels")["not_loaded"]:
+            run.fail(message)
+        check_defaults(run, honed, run.plan.verified, libraries=True)
+    return True
