@@ -40,12 +40,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
          T beta, T *y, T *work)
 {
     __shared__ vector parts[ROWS][LANES];
-    m = terms_to_read(m, alpha);
     const unsigned lane = threadIdx.x % LANES;
     const long strip = (long)blockIdx.x * STRIP, j = strip + lane * WIDTH;
-    parts[threadIdx.x / LANES][lane] = has_runs<WIDTH>(a, lda, n)
-                                           ? sum_columns<true>(m, n, a, lda, x, j)
-                                           : sum_columns<false>(m, n, a, lda, x, j);
+    vector sums = {};
+    if (terms_to_read(m, alpha) > 0)
+        sums = has_runs<WIDTH>(a, lda, n) ? sum_columns<true>(m, n, a, lda, x, j)
+                                          : sum_columns<false>(m, n, a, lda, x, j);
+    parts[threadIdx.x / LANES][lane] = sums;
     __syncthreads();
     for (unsigned column = threadIdx.x; column < STRIP && strip + column < n; column += BLOCK) {
         T sum = {};
