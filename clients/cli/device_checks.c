@@ -13,7 +13,7 @@
 #include "tuner/base/text.h"
 
 /* The values of the knob `fault` in the doctor's kernels. */
-enum { RIGHT, WRONG, ILLEGAL_ADDRESS };
+enum { RIGHT, WRONG, ILLEGAL_ADDRESS, READS_TOO_FAR };
 
 /* No job may take longer than its budget, so that a broken device does not hold up the report. */
 enum { BUDGET_S = 15, TIMEOUT_S = 2, SAMPLES = 20 };
@@ -85,6 +85,21 @@ static void read_crash(const struct job_view *view)
         findings_add(&view->findings, view->name, HEALTH_OK, NULL, "it is reported as a crash");
     else
         add_unexpected(view, view->name, "it was not reported as a crash", trial);
+}
+
+static void read_overrun(const struct job_view *view)
+{
+    const cJSON *trial = trial_with(view, READS_TOO_FAR);
+    if (has_status(trial, "crash"))
+        findings_add(&view->findings, view->name, HEALTH_OK, NULL,
+                     "a read of one element too many was found");
+    else if (has_status(trial, "ok") && is_gpu(view->checks->device))
+        findings_add(&view->findings, view->name, HEALTH_WARNING,
+                     "run your kernels under compute-sanitizer",
+                     "a read of one element too many went unseen, as it does if the driver cannot "
+                     "leave pages unmapped");
+    else
+        add_unexpected(view, view->name, "a read of one element too many was not found", trial);
 }
 
 /* NULL, after adding a finding, if the right kernel has no time. */
@@ -234,6 +249,7 @@ static const struct check_job {
     void (*read)(const struct job_view *view);
 } check_jobs[] = {
     {"kernels", ON_BOTH, "{\"n\": 1000, \"knobs\": {\"fault\": [0, 1]}}", read_verdicts},
+    {"stray read", ON_BOTH, "{\"n\": 1000, \"knobs\": {\"fault\": 3}}", read_overrun},
     {"illegal address", ON_BOTH, "{\"n\": 1000, \"knobs\": {\"fault\": 2}}", read_crash},
     {"recovery", ON_BOTH, "{\"n\": 1000}", read_recovery},
     {"timer", ON_CPU, "{\"n\": 1, \"calls_per_sample\": 1}", read_cpu_timer},

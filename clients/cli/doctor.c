@@ -268,10 +268,11 @@ const struct command doctor_command = {
     .name = "doctor",
     .arguments = "",
     .summary = "check that this machine can tune, and how far to trust it",
-    .description =
-        "Starts a private daemon, and runs test kernels on each device: a right one, a wrong one and one that crashes. It shows the compilers and libraries, the confinement, the state folder "
-        "and the timer, with a fix for each fault. Stored winners are not touched.\n"
-        "The exit status is 0 if every device that is there can tune, and 1 if not.",
+    .description = "Starts a private daemon, and runs test kernels on each device: a right one, a "
+                   "wrong one and one that crashes. It shows the compilers and libraries, the "
+                   "confinement, the state folder "
+                   "and the timer, with a fix for each fault. Stored winners are not touched.\n"
+                   "The exit status is 0 if every device that is there can tune, and 1 if not.",
     .groups = {&doctor_flags},
     .examples = "hone doctor\n"
                 "hone doctor --setting gpus=none --json > report.json",

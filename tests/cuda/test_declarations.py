@@ -23,6 +23,12 @@ def functions(header):
     return found
 
 
+def exported_by(library):
+    """Loading the library would hide the emulator's, which has the same name, from later tests."""
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    return {line.split()[-1].split("@")[0] for line in listing.splitlines()}
+
+
 def compile_c(source, *flags):
     command = ["cc", f"-I{ROOT}", f"-I{TOOLKIT}/include", *flags, "-xc", "-"]
     result = subprocess.run(command, input=source, text=True, capture_output=True)
@@ -33,8 +39,8 @@ def compile_c(source, *flags):
     ("header", "library"), [("driver.h", "stubs/libcuda.so"), ("nvrtc.h", "libnvrtc.so")]
 )
 def test_every_symbol_that_is_resolved_is_in_the_toolkits_library(header, library):
-    loaded = ctypes.CDLL(str(next(TOOLKIT.glob(f"lib*/{library}"))))
-    assert [symbol for _, symbol in functions(header) if not hasattr(loaded, symbol)] == []
+    exported = exported_by(next(TOOLKIT.glob(f"lib*/{library}")))
+    assert {symbol for _, symbol in functions(header)} - exported == set()
 
 
 @pytest.mark.parametrize(("name", "theirs"), [("driver", "cuda.h"), ("nvrtc", "nvrtc.h")])
@@ -56,6 +62,21 @@ def test_each_constant_has_the_toolkits_value():
     for name in names:
         theirs = f"CUDA_{name}" if name.startswith("ERROR_") else f"CU_{name}"
         source += f'_Static_assert((int)DRIVER_{name} == (int){theirs}, "{name}");\n'
+    compile_c(source, "-fsyntax-only")
+
+
+def test_the_structs_for_mapping_memory_have_the_toolkits_layouts():
+    kind = {"type": "type", "handle_types": "requestedHandleTypes", "flags": "allocFlags"}
+    kind |= {"windows_attributes": "win32HandleMetaData"}
+    location = {"location_type": "location.type", "device": "location.id"}
+    source = '#include <cuda.h>\n#include <stddef.h>\n#include "tuner/cuda/driver.h"\n'
+    for ours, theirs, members in (
+        ("struct cuda_memory_kind", "CUmemAllocationProp", kind | location),
+        ("struct cuda_memory_access", "CUmemAccessDesc", {"flags": "flags"} | location),
+    ):
+        claims = [f"offsetof({ours}, {a}) == offsetof({theirs}, {b})" for a, b in members.items()]
+        claims.append(f"sizeof({ours}) == sizeof({theirs})")
+        source += "".join(f'_Static_assert({claim}, "{claim}");\n' for claim in claims)
     compile_c(source, "-fsyntax-only")
 
 

@@ -40,3 +40,12 @@ def test_with_no_guard_zones_a_read_just_past_the_end_is_outside_its_allocation(
     run(daemon, "fir_faulty", 200, knobs={"fault": 0}, samples=1)  # leaves larger buffers behind
     result = run(daemon, "fir_faulty", knobs={"fault": [0, 11]}, samples=1)
     assert {t["config"]["fault"]: t["status"] for t in result["trials"]} == {0: "ok", 11: "crash"}
+
+
+@pytest.mark.parametrize(("fault", "place"), [(11, "end at a page"), (13, "start after a page")])
+def test_a_finalist_that_reads_outside_a_buffer_and_ignores_the_value_fails(node, fault, place):
+    result = run(node, "fir_faulty", knobs={"fault": fault}, samples=1)
+    (trial,) = result["trials"]
+    assert (result["best"], trial["status"]) == (None, "crash")
+    assert place in trial["message"]
+    assert result["calls"]["cuMemSetAccess"] > 0  # an ordinary allocation has neighbours on a card

@@ -58,6 +58,7 @@ bool context_open(struct context *context, int ordinal, struct error *error)
         !driver_ok(driver, driver->device_get(&device, ordinal), "the GPU is gone", error) ||
         !driver_ok(driver, examine(context, device), "cannot read the GPU's limits", error))
         return false;
+    context->device = device;
     struct process_list before = monitor_list_processes(&context->monitor);
     if (!take_primary(driver, device, error))
         return false;

@@ -13,7 +13,7 @@ struct context {
     cuda_stream stream;
     cuda_event start, stop;
     void *staging; /* STAGING_BYTES of pinned memory */
-    int l2_bytes, sms, sm_threads;
+    int device, l2_bytes, sms, sm_threads;
 };
 
 bool context_open(struct context *context, int ordinal, struct error *error);

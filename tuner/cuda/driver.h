@@ -11,6 +11,8 @@
 
 typedef unsigned cuda_result; /* 0 is success */
 typedef unsigned long long cuda_address;
+typedef unsigned long long
+    cuda_pages; /* physical memory, which has no address until it is mapped */
 typedef struct CUctx_st *cuda_context;
 typedef struct CUstream_st *cuda_stream;
 typedef struct CUevent_st *cuda_event;
@@ -19,6 +21,21 @@ typedef struct CUfunc_st *cuda_function;
 typedef struct CUgraph_st *cuda_graph;
 typedef struct CUgraphExec_st *cuda_runnable_graph;
 struct CUuuid_st;
+struct CUmemAllocationProp_st;
+struct CUmemAccessDesc_st;
+
+/* These have the layouts of the last two. */
+struct cuda_memory_kind {
+    unsigned type, handle_types, location_type;
+    int device;
+    void *windows_attributes;
+    unsigned char flags[8];
+};
+struct cuda_memory_access {
+    unsigned location_type;
+    int device;
+    unsigned flags;
+};
 
 /* DRIVER_X is cuda.h's CU_X, and DRIVER_ERROR_X its CUDA_ERROR_X. */
 enum {
@@ -27,6 +44,10 @@ enum {
     DRIVER_CTX_SCHED_BLOCKING_SYNC = 4,
     DRIVER_EVENT_RECORD_EXTERNAL = 1,
     DRIVER_STREAM_CAPTURE_MODE_RELAXED = 2,
+    DRIVER_MEM_ALLOCATION_TYPE_PINNED = 1,
+    DRIVER_MEM_LOCATION_TYPE_DEVICE = 1,
+    DRIVER_MEM_ALLOC_GRANULARITY_MINIMUM = 0,
+    DRIVER_MEM_ACCESS_FLAGS_PROT_READWRITE = 3,
     DRIVER_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
     DRIVER_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK = 12,
     DRIVER_DEVICE_ATTRIBUTE_CLOCK_RATE = 13,
@@ -61,6 +82,18 @@ enum {
     X(cuda_result, event_elapsed_ms, cuEventElapsedTime, (float *, cuda_event, cuda_event))        \
     X(cuda_result, allocate, cuMemAlloc_v2, (cuda_address *, size_t))                              \
     X(cuda_result, release, cuMemFree_v2, (cuda_address))                                          \
+    X(cuda_result, page_bytes, cuMemGetAllocationGranularity,                                      \
+      (size_t *, const struct CUmemAllocationProp_st *, unsigned))                                 \
+    X(cuda_result, addresses_reserve, cuMemAddressReserve,                                         \
+      (cuda_address *, size_t, size_t, cuda_address, unsigned long long))                          \
+    X(cuda_result, addresses_release, cuMemAddressFree, (cuda_address, size_t))                    \
+    X(cuda_result, pages_create, cuMemCreate,                                                      \
+      (cuda_pages *, size_t, const struct CUmemAllocationProp_st *, unsigned long long))           \
+    X(cuda_result, pages_release, cuMemRelease, (cuda_pages))                                      \
+    X(cuda_result, map, cuMemMap, (cuda_address, size_t, size_t, cuda_pages, unsigned long long))  \
+    X(cuda_result, unmap, cuMemUnmap, (cuda_address, size_t))                                      \
+    X(cuda_result, set_access, cuMemSetAccess,                                                     \
+      (cuda_address, size_t, const struct CUmemAccessDesc_st *, size_t))                           \
     X(cuda_result, allocate_pinned, cuMemAllocHost_v2, (void **, size_t))                          \
     X(cuda_result, release_pinned, cuMemFreeHost, (void *))                                        \
     X(cuda_result, upload, cuMemcpyHtoDAsync_v2, (cuda_address, const void *, size_t, cuda_stream))\

@@ -11,12 +11,18 @@ enum { LARGE_BYTES = 64 << 20 };
 struct block {
     cuda_address address;
     size_t bytes;
+    size_t fence_bytes; /* of addresses on either side that nothing is mapped to; 0 for none */
 };
 
 /* Makes the block at least this large, or with `exact` just this large. Its contents are
  * unspecified. */
 bool block_reserve(struct block *block, const struct context *context, size_t bytes, bool exact,
                    struct error *error);
+/* The same, with addresses on either side that fault. An ordinary allocation may lie against the
+ * next one, so a stray read need not fault there. If the driver cannot map memory in this way, as
+ * on some virtual GPUs, the block is an ordinary one. */
+bool block_reserve_fenced(struct block *block, const struct context *context, size_t bytes,
+                          struct error *error);
 void block_free(struct block *block, const struct context *context);
 
 /* Both follow the work on the stream, and return when the copy is done. They go through the

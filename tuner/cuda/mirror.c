@@ -1,5 +1,7 @@
 #include "tuner/cuda/mirror.h"
 
+#include <sys/param.h>
+
 enum { ALIGNMENT_BYTES = 256 }; /* of every allocation, and what cuBLASLt assumes */
 
 static size_t operand_count(const struct mirror *mirror)
@@ -30,10 +32,31 @@ static void pinned_free(struct image *image, const struct context *context)
     image->pinned_bytes = 0;
 }
 
+/* For a buffer that lies against an unmapped page on the host, and so has a short guard zone there.
+ */
+static bool place_at_fence(struct image *image, const struct context *context,
+                           const struct buffer *buffer, struct error *error)
+{
+    size_t bytes = buffer->guard_before + buffer->bytes + buffer->guard_after;
+    /* The block also has room for the other positions, so that it is kept for them. */
+    size_t room_bytes =
+        (buffer->bytes / ALIGNMENT_BYTES + 2) * ALIGNMENT_BYTES + 2 * (size_t)GUARD_BYTES;
+    if (!block_reserve_fenced(&image->block, context, room_bytes, error))
+        return false;
+    image->guard_before = buffer->guard_before;
+    image->guard_after = buffer->guard_after;
+    image->data = image->block.address + image->guard_before;
+    if (image->guard_after < GUARD_BYTES)
+        image->data += image->block.bytes - bytes;
+    return true;
+}
+
 /* The data is as far from an aligned address as the host's is. */
 static bool place(const struct mirror *mirror, struct image *image, const struct context *context,
                   const struct buffer *buffer, struct error *error)
 {
+    if (!mirror->unguarded && MIN(buffer->guard_before, buffer->guard_after) < GUARD_BYTES)
+        return place_at_fence(image, context, buffer, error);
     image->guard_before = image->guard_after = mirror->unguarded ? 0 : GUARD_BYTES;
     size_t offset = image->guard_before + (uintptr_t)buffer->data % ALIGNMENT_BYTES;
     if (!block_reserve(&image->block, context, offset + buffer->bytes + image->guard_after,

@@ -41,8 +41,6 @@ static bool describe(struct visit *visit, const struct candidate *candidate)
     workload->draw = check->draw;
     workload->stale_outputs = check->stale_outputs;
     workload->position = check->position;
-    if (!visit->station->device->type->is_host && check->position > POSITION_MISALIGNED)
-        workload->position = POSITION_ALIGNED;
     struct invocation *invocation = &visit->invocation;
     const struct kernel *kernel = candidate->kernel;
     for (size_t i = 0; i < kernel->knob_count; i++)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "tests/cuda_emulator/driver/stream.h"
+#include "tests/cuda_emulator/settings.h"
 
 enum {
     MAX_REGIONS = 1024,
@@ -12,7 +13,7 @@ enum {
     LEFTOVER = 0xa5,       /* what new memory holds */
 };
 
-enum kind { ALLOCATION, VARIABLE, PINNED };
+enum kind { ALLOCATION, MAPPING, VARIABLE, PINNED };
 
 static struct {
     struct region {
@@ -45,7 +46,7 @@ bool memory_holds(const void *address, size_t bytes)
 void memory_set_open(bool open)
 {
     for (struct region *region = memory.regions; region < memory.regions + memory.count; region++)
-        if (region->kind == ALLOCATION)
+        if (region->kind == ALLOCATION || region->kind == MAPPING)
             mprotect(region->range.start, region->range.bytes,
                      open ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
@@ -118,6 +119,90 @@ CUresult cuMemFreeHost(void *p)
 {
     REQUIRE(context_enter(__func__, 0));
     return release(p, PINNED);
+}
+
+/* A handle is the size of its pages, and memory is taken only when access to them is given. */
+static bool is_whole_pages(size_t bytes)
+{
+    return bytes > 0 && bytes % FENCE_BYTES == 0;
+}
+
+CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop,
+                                       CUmemAllocationGranularity_flags option)
+{
+    (void)option;
+    REQUIRE(device_enter(__func__, prop->location.id));
+    *granularity = FENCE_BYTES;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr,
+                             unsigned long long flags)
+{
+    (void)alignment;
+    REQUIRE(context_enter(__func__, size));
+    if (!is_whole_pages(size) || addr || flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    void *range = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *ptr = (uintptr_t)range;
+    return range == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
+{
+    REQUIRE(context_enter(__func__, size));
+    return munmap(pointer_of(ptr), size) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
+                     const CUmemAllocationProp *prop, unsigned long long flags)
+{
+    REQUIRE(context_enter(__func__, size));
+    if (setting("NO_MAPPING", 0))
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (!is_whole_pages(size) || flags || prop->type != CU_MEM_ALLOCATION_TYPE_PINNED ||
+        prop->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        return CUDA_ERROR_INVALID_VALUE;
+    *handle = size;
+    return size > device_memory_bytes() - memory.allocated_bytes ? CUDA_ERROR_OUT_OF_MEMORY
+                                                                 : CUDA_SUCCESS;
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+{
+    return context_enter(__func__, handle);
+}
+
+CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+                  unsigned long long flags)
+{
+    REQUIRE(context_enter(__func__, size));
+    return ptr && size == handle && !offset && !flags ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)
+{
+    REQUIRE(context_enter(__func__, size));
+    if (count != 1 || desc->location.type != CU_MEM_LOCATION_TYPE_DEVICE ||
+        desc->flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE || memory.count == MAX_REGIONS ||
+        mprotect(pointer_of(ptr), size, PROT_READ | PROT_WRITE) != 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    memset(pointer_of(ptr), LEFTOVER, size);
+    memory.regions[memory.count++] = (struct region){{pointer_of(ptr), size}, MAPPING};
+    memory.allocated_bytes += size;
+    memory_set_open(false);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
+{
+    REQUIRE(context_enter(__func__, size));
+    struct region *region = region_of(pointer_of(ptr), size);
+    if (!region || region->range.bytes != size || region->kind != MAPPING)
+        return CUDA_ERROR_INVALID_VALUE;
+    memory.allocated_bytes -= size;
+    *region = memory.regions[--memory.count];
+    return CUDA_SUCCESS;
 }
 
 struct transfer {

@@ -77,6 +77,8 @@ extern "C" __global__ void misbehave(long n, T *x, T *y, char *work, long fault)
         x[-1] = x[0];
     if (fault == 11)
         *work = *(volatile char *)(x + n + 3);
+    if (fault == 13)
+        *work = *(volatile char *)(x - 1);
     while (fault == 7 && *(volatile char *)work == *(volatile char *)work)
         continue;
 }
