@@ -26,7 +26,7 @@ def test_a_second_job_finds_the_context_buffers_and_modules_there(node):
     calls = run(node, "fir_plain")["calls"]
     assert node.worker_pid(1) == worker
     assert calls["cuGraphLaunch"] > 0
-    assert calls["cuModuleLoadData"] == calls["cuMemAlloc_v2"] == 0
+    assert calls["cuModuleLoadData"] == calls["cuMemAlloc_v2"] == calls["cuMemCreate"] == 0
 
 
 def test_all_tunes_on_the_cpu_and_on_each_gpu_in_its_own_worker(node):
@@ -111,7 +111,8 @@ def test_a_kernel_that_hangs_times_out_and_the_job_goes_on(node):
 def test_a_batch_too_long_for_one_graph_gives_the_time_of_one_call(node):
     fields = {"n": 8, "cache": "hot", "samples": 1}
     few, many = (run(node, "duplicate_driver", calls_per_sample=c, **fields) for c in (3, 1100))
-    assert many["calls"]["cuGraphLaunch"] == 3 * many["calls"]["cuGraphInstantiateWithFlags"]
+    graphs = " ".join(many["sequence"]).split("cuGraphInstantiateWithFlags")
+    assert max(graph.count("cuGraphLaunch") for graph in graphs) == 3
     assert many["best"]["time_us"] == pytest.approx(few["best"]["time_us"], rel=0.01)
 
 

@@ -160,6 +160,7 @@ def test_builds_for_a_gpu_go_on_while_it_is_being_timed(watched):
 
 def test_builds_for_a_gpu_take_turns_with_the_timing_of_the_cpu(watched):
     seen = watched.state / "seen_by_cpu"
+    watched.tune(**QUICK)  # the one link that identifies its library does not wait for a turn
     on_cpu = watched.submit(**QUICK | {"n": list(range(1, 2000)), "device": "cpu", "samples": 3})
     wait_until(seen.exists)
     calls_before = seen.stat().st_size

@@ -1,5 +1,6 @@
 """tests/gpu/pack.sh and run.sh, against the emulator."""
 
+import json
 import os
 import re
 import subprocess
@@ -39,10 +40,10 @@ def bundle(tmp_path_factory):
     return folder / "hone-gpu"
 
 
-def run(bundle, *parts, devices=1, **variables):
+def run(bundle, out, *parts, devices=1, **variables):
     env = os.environ | emulated(devices=devices) | variables
     env |= {"HONE_BUILD": "", "PATH": f"{bundle.parent}:/usr/bin:/bin"}
-    command = [bundle / "tests" / "gpu" / "run.sh", *parts]
+    command = [bundle / "tests" / "gpu" / "run.sh", "--out", out, *parts]
     result = subprocess.run(command, env=env, cwd="/", text=True, capture_output=True)
     return result.returncode, result.stdout + result.stderr
 
@@ -59,21 +60,33 @@ def test_the_bundle_takes_only_the_c_library_and_openmp_from_the_machine(bundle)
     assert "not found" not in listing
 
 
-def test_every_part_runs_from_the_bundle_and_says_that_it_is_emulated(bundle):
-    status, output = run(bundle)
+def test_every_part_runs_from_the_bundle_and_says_that_it_is_emulated(bundle, tmp_path):
+    status, output = run(bundle, tmp_path)
     assert status == 0, output
     verified, *sanitized = map(int, re.findall(r": (\d+) of \1 kernels are right", output))
     assert sanitized == [verified - 2] * 2  # by two tools, and without the two libraries
-    assert re.search(r"not a GPU's times.*\n.*\n +f32 13x11x9 .* gemm_cuda_", output)
+    assert (tmp_path / "run.log").read_text() == output
+    table = (tmp_path / "table.md").read_text()
+    assert "not a GPU's times" in table
+    row = r"\| gemm f32 13x11x9 \| (\w+)(?: \| [\d.]+){5} \| gemm_cuda_"
+    assert re.findall(row, table) == ["cold", "hot"]
+    trials = [json.loads(line) for line in (tmp_path / "trials.jsonl").read_text().splitlines()]
+    overrun = next(trial for trial in trials if trial["kernel"] == "canary")
+    assert "out of bounds: a read of 4 bytes" in overrun["message"]  # so there is no guard zone
 
 
-def test_a_sanitizer_that_sees_nothing_fails_the_run(bundle):
-    status, output = run(bundle, "sanitize", BLIND="1")
-    assert (status, output.count("missed a planted fault")) == (1, 2)
+def test_the_run_goes_on_past_a_worker_that_cannot_be_confined_and_a_blind_tool(bundle, tmp_path):
+    (tmp_path / "nvidiactl").touch()  # which a confined worker may not open
+    faults = {"BLIND": "1", "HONE_EMULATOR_DEVICE_FILE": str(tmp_path / "nvidiactl")}
+    status, output = run(bundle, tmp_path, "sanitize", "verify", **faults)
+    assert status == 1
+    assert "FAILED: cuda:0 confinement: failed: its worker starts only when it is not" in output
+    assert len(re.findall(r"FAILED: \w+ missed a planted fault", output)) == 2
+    assert re.search(r": (\d+) of \1 kernels are right\n3 failures", output)
 
 
-def test_no_gpu_fails_the_run(bundle):
-    status, output = run(bundle, devices=0)
+def test_no_gpu_fails_the_run(bundle, tmp_path):
+    status, output = run(bundle, tmp_path, devices=0)
     assert status == 1
     assert "finds no GPU" in output
 

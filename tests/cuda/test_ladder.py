@@ -108,3 +108,9 @@ def test_cublaslt_tries_each_algorithm_also_where_it_offers_fewer(start_daemon):
 def test_only_the_top_rung_and_the_rivals_compete_on_the_second_gpu(daemon, dtype):
     trials = passing_trials(daemon, device="cuda:1", dtype=dtype, **ALIGNED)
     assert {t["kernel"] for t in trials} == {TOP_RUNG[dtype], *RIVALS}
+
+
+def test_a_gemm_of_ours_competes_below_sm_80(start_daemon):
+    daemon = start_daemon(env=emulated(devices=1, capability=75))
+    trials = passing_trials(daemon, **ALIGNED)
+    assert {t["kernel"] for t in trials} == {"gemm_cuda_warp", *RIVALS}

@@ -64,6 +64,12 @@ def test_defaults_do_not_spill(daemon):
     assert [t for t in trials if t["readings"]["spill_bytes"] > 0] == []
 
 
+@pytest.mark.parametrize("daemon", [75], ids="sm_{}".format, indirect=True)
+def test_the_top_rung_compiles_without_cp_async(daemon):
+    trials = compiled(daemon, strategy="default", kernels=WARP, shapes=[LARGE, SMALL])
+    assert [t["readings"]["spill_bytes"] for t in trials] == [0, 0]
+
+
 @on(80, 100)
 def test_a_seeded_sample_of_configs_compiles(daemon):
     share = SHARES[daemon.capability]

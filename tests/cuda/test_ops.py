@@ -12,7 +12,7 @@ import random
 
 import pytest
 from harness.daemon import ROOT, Daemon
-from harness.emulator import emulated, needs_toolkit, only
+from harness.emulator import emulated, needs_toolkit, only, run
 
 pytestmark = needs_toolkit
 
@@ -80,6 +80,11 @@ def test_cublas_is_a_rival_in_each_of_its_dtypes(daemon, op):
     assert len(trials) == 2
 
 
+def test_geam_is_given_a_wide_matrix_and_then_what_is_left(node):
+    columns = run(node, "add_cublas", 1000, samples=1)["sized_calls"]
+    assert {size for name, size in columns if name == "product_enqueue"} >= {1000 // 32, 1}
+
+
 def test_a_gemm_tile_may_have_more_elements_than_a_block_has_threads(daemon):
     passing_trials(daemon, "gemm_cuda_tile", dtype="i32", n=70, knobs={"tile": 64})
 
@@ -95,7 +100,7 @@ def test_the_real_compiler_builds_each_default_without_spills(tmp_path):
             assert len(trials) == len(dtypes)
             for trial in trials:
                 assert "CUDA_ERROR_NO_BINARY_FOR_GPU" in trial["message"]
-                assert trial["readings"]["spill_bytes"] == 0
+                assert trial["readings"]["spill_bytes"] == 0, trial
 
 
 ACCURATE_SUM = """

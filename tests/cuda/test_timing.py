@@ -42,7 +42,9 @@ def test_the_cache_is_evicted_by_reading_twice_its_size_before_the_first_event(t
     (took_ns,) = {size for name, size in cold["sized_calls"] if name == "hone_read"}
     assert took_ns >= 20 * 2 * l2_bytes / 16  # the emulator counts 20 ns for each access
     assert hot["calls"]["hone_read"] == 0
-    for sample in samples_of(cold):
+    evicting = [sample for sample in samples_of(cold) if "hone_read" in sample]
+    assert len(evicting) >= fields["samples"]  # a finalist's check of a batch is the other graph
+    for sample in evicting:
         captured = sample.split("cuStreamBeginCapture_v2")[1].split("cuStreamEndCapture")[0]
         untimed, timed, _ = captured.split("cuEventRecordWithFlags")
         assert untimed.split()[-1] == "cuLaunchKernel"

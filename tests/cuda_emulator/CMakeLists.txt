@@ -58,5 +58,5 @@ file(STRINGS "${HONE_EMULATOR_TOOLKIT_INCLUDE}/cublas_api.h" major REGEX "define
 string(REGEX MATCH "[0-9]+" major "${major}")
 hone_stand_in(emulator_cublas libcublas.so.${major} libraries/cublas.c libraries/product.c)
 hone_stand_in(emulator_cublaslt libcublasLt.so.${major} libraries/cublaslt.c libraries/product.c)
-target_link_libraries(emulator_cublas PRIVATE emulator_driver)
-target_link_libraries(emulator_cublaslt PRIVATE emulator_driver)
+target_link_libraries(emulator_cublas PRIVATE emulator_driver ${CMAKE_DL_LIBS})
+target_link_libraries(emulator_cublaslt PRIVATE emulator_driver ${CMAKE_DL_LIBS})

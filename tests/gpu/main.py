@@ -19,7 +19,7 @@ from gpu.verify import verify
 
 TOTAL_S = 580
 DOCTOR_S = 90
-# Each part, which says whether its targets are met, and the seconds that those before it must leave.
+# Each part says whether its targets are met. The parts before it must leave it these seconds.
 PARTS = {"verify": (verify, 0), "race": (race, 280), "sanitize": (sanitize, 100)}
 KEPT = ["doctor.jsonl", "honed.log", "trials.jsonl", "table.md", "compute-sanitizer.log"]
 

@@ -1,9 +1,11 @@
 #include "tests/cuda_emulator/libraries/product.h"
 
+#include <dlfcn.h>
+
 #include "tests/cuda_emulator/driver/memory.h"
 #include "tests/cuda_emulator/driver/stream.h"
 
-enum { TERM_NS = 10 };
+enum { TERM_NS = 10, LARGE_TERMS = 1 << 24, BLAS_TERMS_PER_NS = 100 };
 
 static size_t element_bytes(cudaDataType type)
 {
@@ -71,6 +73,24 @@ static bool is_on_device(const struct matrix *x)
     return memory_holds(x->data, elements * element_bytes(x->type));
 }
 
+/* The plain loops would take minutes for a large f32 product, so OpenBLAS does it if it is there.
+ */
+static bool multiply_with_blas(const struct product *x, int m, int n, int k)
+{
+    if ((int64_t)m * n * k < LARGE_TERMS || x->a.type != CUDA_R_32F ||
+        x->compute != CUBLAS_COMPUTE_32F || x->c.data != x->d.data)
+        return false;
+    void (*sgemm)(const char *, const char *, int *, int *, int *, float *, const void *, int *,
+                  const void *, int *, float *, const void *, int *) = NULL;
+    void *blas = dlopen("libopenblas.so.0", RTLD_NOW);
+    if (!blas || !(*(void **)&sgemm = dlsym(blas, "sgemm_")))
+        return false;
+    sgemm(x->a.operation == CUBLAS_OP_N ? "N" : "T", x->b.operation == CUBLAS_OP_N ? "N" : "T", &m,
+          &n, &k, &(float){(float)x->alpha}, x->a.data, &(int){(int)x->a.stride}, x->b.data,
+          &(int){(int)x->b.stride}, &(float){(float)x->beta}, x->d.data, &(int){(int)x->d.stride});
+    return true;
+}
+
 static uint64_t multiply(void *task)
 {
     const struct product *x = task;
@@ -80,7 +100,8 @@ static uint64_t multiply(void *task)
         context_kill(CUDA_ERROR_ILLEGAL_ADDRESS, "out of bounds: a matrix given to cuBLAS");
         return 0;
     }
-    for (int64_t j = 0; j < n; j++) {
+    bool is_done = multiply_with_blas(x, (int)m, (int)n, (int)k);
+    for (int64_t j = 0; !is_done && j < n; j++) {
         for (int64_t i = 0; i < m; i++) {
             double _Complex sum = x->has_no_b ? load(&x->a, i, j) : 0;
             for (int64_t p = 0; p < k && x->alpha != 0; p++) /* as in any BLAS */
@@ -88,7 +109,8 @@ static uint64_t multiply(void *task)
             store(&x->d, i, j, x->alpha * sum + (x->beta == 0 ? 0 : x->beta * load(&x->c, i, j)));
         }
     }
-    return (uint64_t)(m * n * (k ? k : 1)) * TERM_NS;
+    uint64_t terms = (uint64_t)(m * n * (k ? k : 1));
+    return is_done ? terms / BLAS_TERMS_PER_NS : terms * TERM_NS;
 }
 
 static bool computes(cublasComputeType_t compute, cudaDataType type)
