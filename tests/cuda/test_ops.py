@@ -13,6 +13,7 @@ import random
 import pytest
 from harness.daemon import ROOT, Daemon
 from harness.emulator import emulated, needs_toolkit, only, run
+from harness.manifests import read_manifest
 
 pytestmark = needs_toolkit
 
@@ -121,7 +122,7 @@ def test_a_long_f32_sum_is_within_a_millionth(start_daemon, tmp_path):
     op = json.loads((built_in / "op.json").read_text())
     op = {key: op[key] for key in ["types", "dims", "args"]}
     op |= {"name": "total", "reference": "reference.c", "tolerance": 1e-6}
-    kernel = json.loads((built_in / "cuda" / "reduce_cuda.json").read_text())
+    kernel = read_manifest(built_in / "cuda" / "reduce_cuda.json")
     kernel |= {"name": "total_cuda", "op": "total", "dtypes": ["f32"]}
     kernel["source"] = str(built_in / "cuda" / kernel["source"])
     folder = tmp_path / "total"

@@ -16,15 +16,16 @@ enum { KIB = 1 << 10, MIB = 1 << 20, PROBLEMS_PER_KNOB = 400 };
 
 /* Cores, three caches, and the size and number of vector registers. */
 static const struct facts cpus[] = {
-    {{2, 32 * KIB, MIB, 32 * MIB, 64, 32}},        {{16, 48 * KIB, 2 * MIB, 64 * MIB, 64, 32}},
-    {{2, 32 * KIB, 512 * KIB, 32 * MIB, 32, 16}},  {{64, 32 * KIB, 512 * KIB, 32 * MIB, 32, 16}},
-    {{1, 32 * KIB, 256 * KIB, 4 * MIB, 16, 16}},   {{8, 64 * KIB, MIB, 32 * MIB, 16, 32}}};
+    {{2, 32 * KIB, MIB, 32 * MIB, 64, 32}},       {{16, 48 * KIB, 2 * MIB, 64 * MIB, 64, 32}},
+    {{2, 32 * KIB, 512 * KIB, 32 * MIB, 32, 16}}, {{64, 32 * KIB, 512 * KIB, 32 * MIB, 32, 16}},
+    {{1, 32 * KIB, 256 * KIB, 4 * MIB, 16, 16}},  {{8, 64 * KIB, MIB, 32 * MIB, 16, 32}}};
 
 /* SMs, a block's shared memory, and the compute capability. */
-static const struct facts gpus[] = {
-    {{[FACT_SMS] = 40, 64 * KIB, 75}},   {{[FACT_SMS] = 108, 163 * KIB, 80}},
-    {{[FACT_SMS] = 58, 99 * KIB, 89}},   {{[FACT_SMS] = 132, 227 * KIB, 90}},
-    {{[FACT_SMS] = 148, 227 * KIB, 100}}};
+static const struct facts gpus[] = {{{[FACT_SMS] = 40, 64 * KIB, 75}},
+                                    {{[FACT_SMS] = 108, 163 * KIB, 80}},
+                                    {{[FACT_SMS] = 58, 99 * KIB, 89}},
+                                    {{[FACT_SMS] = 132, 227 * KIB, 90}},
+                                    {{[FACT_SMS] = 148, 227 * KIB, 100}}};
 
 /* Powers of two, their neighbours and round numbers are where rules have their edges. */
 static int64_t draw_dim(struct rng *rng, size_t bits)
@@ -44,7 +45,7 @@ static struct problem draw_problem(const struct kernel *kernel, struct rng *rng)
     while (!(kernel->dtypes >> dtype & 1));
     struct problem problem = problem_of(op, (enum type)dtype);
     for (size_t i = 0; i < op->dim_count; i++)
-        problem.dims[i] = draw_dim(rng, op->dim_count == 1 ? 28 : 13);
+        problem.dims[i] = draw_dim(rng, op->dim_count == 1 ? 28 : rng_below(rng, 2) ? 14 : 7);
     for (size_t i = 0; i < op->option_count; i++)
         problem.options[i] = rng_below(rng, 4) == 0;
     return problem;
@@ -68,7 +69,8 @@ static void write_config(FILE *out, const struct kernel_space *space, const stru
                 at->grid[0], at->grid[1], at->block[0], at->shared_bytes);
 }
 
-/* One line: the default, each hint, and each knob's values, in brackets if illegal beside the default. */
+/* One line: the default, each hint, and each knob's values, in brackets if illegal beside the
+ * default. */
 static void write_decisions(FILE *out, struct kernel_space *space, const struct problem *problem,
                             const struct facts *facts)
 {
