@@ -6,15 +6,15 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/allotment.h"
-#include "daemon/default_state.h"
+#include "daemon/catalog/catalog_manager.h"
+#include "daemon/core/default_state.h"
+#include "daemon/core/device_selection.h"
+#include "daemon/core/log.h"
+#include "daemon/core/state.h"
 #include "daemon/http/server.h"
-#include "daemon/log.h"
-#include "daemon/shelf/shelf.h"
-#include "daemon/state.h"
 #include "daemon/upstream/upstream.h"
 #include "daemon/watchdog.h"
-#include "daemon/winners/memo.h"
+#include "daemon/winners/best_cache.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/log.h"
+#include "daemon/core/log.h"
 #include "daemon/store/store.h"
 
 /* In each of the manager's periods, so that one or two may fail on a busy machine. */

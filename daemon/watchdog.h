@@ -1,8 +1,7 @@
 /* Feeds a service manager's watchdog for as long as honed answers a real request, and neither the
  * database's writer, the scheduler nor a device's thread is stuck. With no WATCHDOG_USEC it does
  * nothing. */
-#ifndef HONE_WATCHDOG_H
-#define HONE_WATCHDOG_H
+#pragma once
 
 #include "daemon/http/route.h"
 
@@ -12,5 +11,3 @@ struct watchdog;
 struct watchdog *watchdog_start(const struct service *service, const char *url,
                                 struct error *error);
 void watchdog_stop(struct watchdog *watchdog); /* may be NULL */
-
-#endif

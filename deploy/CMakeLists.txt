@@ -1,5 +1,5 @@
 # honed(8) and the commented settings file are made from the table of settings.
-add_executable(hone-describe manual/describe.c "${PROJECT_SOURCE_DIR}/daemon/settings_table.c")
+add_executable(hone-describe manual/describe.c "${PROJECT_SOURCE_DIR}/daemon/core/settings_table.c")
 set_target_properties(hone-describe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 function(hone_describe name format destination)
   configure_file(manual/${name}.in ${name}.in @ONLY)

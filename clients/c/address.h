@@ -1,6 +1,5 @@
 /* Where the daemon is, and how libcurl reaches it. The hone command shares this. */
-#ifndef HONE_ADDRESS_H
-#define HONE_ADDRESS_H
+#pragma once
 
 #include <curl/curl.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ bool hone_address_read(struct hone_address *address, const char *text);
 
 /* Sets the options that every call has. `cacert` is a file; NULL takes HONE_CACERT, if set. */
 void hone_address_apply(const struct hone_address *address, const char *cacert, CURL *curl);
-
-#endif

@@ -1,6 +1,5 @@
 /* An answer never changes, so the cache and any number of threads share one, and count it. */
-#ifndef HONE_ANSWER_H
-#define HONE_ANSWER_H
+#pragma once
 
 #include <cjson/cJSON.h>
 
@@ -15,5 +14,3 @@ struct hone_best *hone_answer_share(struct hone_best *best);
 /* A member of an object that may be NULL; the second is "" unless the member is a string. */
 const cJSON *hone_member(const cJSON *object, const char *key);
 const char *hone_member_text(const cJSON *object, const char *key);
-
-#endif

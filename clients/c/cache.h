@@ -1,6 +1,5 @@
 /* The daemon's answers by their query, in a fixed number of places. The caller does the locking. */
-#ifndef HONE_CACHE_H
-#define HONE_CACHE_H
+#pragma once
 
 enum { HONE_CACHE_SETS = 512, HONE_CACHE_WAYS = 8, HONE_MESSAGE_SIZE = 1024 };
 
@@ -25,5 +24,3 @@ void hone_cache_put(struct hone_cache *cache, const char *query, struct hone_bes
                     const char *refusal, double expires_at_ms);
 
 void hone_cache_clear(struct hone_cache *cache);
-
-#endif

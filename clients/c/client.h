@@ -1,6 +1,5 @@
 /* The inside of a client. Its names begin with hone_ too, as a static library cannot hide them. */
-#ifndef HONE_CLIENT_H
-#define HONE_CLIENT_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <pthread.h>
@@ -30,5 +29,3 @@ void hone_client_fail(struct hone *client, const char *message);
 void hone_client_forget(struct hone *client);
 
 double hone_now_ms(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* One exchange with the daemon. Each has a connection of its own, so threads share nothing and a
  * forked child inherits no socket; the cache is what makes look-ups fast. */
-#ifndef HONE_REQUEST_H
-#define HONE_REQUEST_H
+#pragma once
 
 #include "clients/c/client.h"
 
@@ -32,5 +31,3 @@ enum hone_outcome hone_request_send(const struct hone *client, const struct hone
                                     struct hone_reply *reply);
 
 void hone_reply_free(struct hone_reply *reply);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which user owns a TCP socket on this machine, as Linux reports it. The daemon shares this. */
-#ifndef HONE_SOCKET_USER_H
-#define HONE_SOCKET_USER_H
+#pragma once
 
 #include <sys/socket.h>
 #include <sys/types.h>
@@ -14,5 +13,3 @@ uid_t hone_peer_user(int fd);
 /* The owner of the listener that a connection to this local address would reach, or HONE_NO_USER.
  */
 uid_t hone_listener_user(const struct sockaddr *address);
-
-#endif

@@ -1,8 +1,7 @@
 /* The care that a call takes when it carries the token or code. Any user of a machine can listen on
  * a free loopback port, and a web proxy reads all plain HTTP. The command and the daemon share
  * this. */
-#ifndef HONE_TRUST_H
-#define HONE_TRUST_H
+#pragma once
 
 #include "clients/c/address.h"
 #include "clients/c/socket_user.h"
@@ -18,5 +17,3 @@ void hone_trust_check_listener(CURL *curl, uid_t *stranger);
 /* Says that the listener was refused, and how to use it all the same. */
 void hone_trust_explain(const struct hone_address *address, uid_t stranger, char *message,
                         size_t size);
-
-#endif

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 
 #include "clients/cli/cli.h"
-#include "clients/cli/parcel.h"
 #include "clients/cli/reply.h"
 #include "clients/cli/terminal.h"
+#include "clients/cli/upload_body.h"
 #include "tuner/base/arena.h"
 #include "tuner/base/json_read.h"
 

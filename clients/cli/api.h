@@ -1,6 +1,5 @@
 /* Calls to the daemon. */
-#ifndef HONE_API_H
-#define HONE_API_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stdio.h>
@@ -54,5 +53,3 @@ bool api_send(struct api *api, const struct call *call, const cJSON *body, struc
 const char *api_refusal(const struct api *api);
 
 void reply_free(struct reply *reply);
-
-#endif

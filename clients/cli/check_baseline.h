@@ -1,6 +1,5 @@
 /* The winners of an exported file, as `hone check` needs them, and what it finds of each. */
-#ifndef HONE_CHECK_BASELINE_H
-#define HONE_CHECK_BASELINE_H
+#pragma once
 
 #include <cjson/cJSON.h>
 
@@ -56,5 +55,3 @@ void checked_settle(struct checked *winner, enum finding finding, const char *no
 
 /* The winner's problem, as the daemon gives one in a result. */
 cJSON *checked_problem(const struct checked *winner);
-
-#endif

@@ -1,6 +1,5 @@
 /* What `hone check` prints, once every winner has its finding. */
-#ifndef HONE_CHECK_REPORT_H
-#define HONE_CHECK_REPORT_H
+#pragma once
 
 #include "clients/cli/check_baseline.h"
 
@@ -8,5 +7,3 @@ enum finding report_worst(const struct baseline *baseline);
 
 void report_table(const struct baseline *baseline, double tolerance);
 bool report_json(const struct baseline *baseline, double tolerance, struct error *error);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A look is a short re-timing. Looks are spread over time, until they agree that the winner holds
  * or the patience is spent. */
-#ifndef HONE_CHECK_VERDICT_H
-#define HONE_CHECK_VERDICT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -47,5 +46,3 @@ const struct look *evidence_typical(const struct evidence *evidence);
 
 /* Its time over the baseline's. */
 double evidence_ratio(const struct evidence *evidence);
-
-#endif

@@ -1,6 +1,5 @@
 /* One run of `hone`: its command line, and its way to the daemon. */
-#ifndef HONE_CLI_H
-#define HONE_CLI_H
+#pragma once
 
 #include "clients/cli/api.h"
 #include "clients/cli/command.h"
@@ -50,5 +49,3 @@ enum status cli_show(struct cli *cli, const struct call *call, reply_printer *pr
 enum status cli_download(struct cli *cli, const struct call *call, struct error *error);
 
 void cli_free(struct cli *cli);
-
-#endif

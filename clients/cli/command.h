@@ -1,7 +1,6 @@
 /* A command of `hone`. Its description is the one source of the parser's rules, of --help, of the
  * man page and of completion. To add a command, define one and list it in commands.c. */
-#ifndef HONE_COMMAND_H
-#define HONE_COMMAND_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stddef.h>
@@ -89,5 +88,3 @@ extern const struct flag_group json_flags, output_flags, daemon_flags;
 
 /* The device and how it is used; and the limits of a search. */
 extern const struct flag_group condition_flags, search_flags;
-
-#endif

@@ -1,7 +1,6 @@
 /* hone doctor's checks of one device. Each is an ordinary job for the daemon, on the kernels in the
  * folder kernels/doctor, and a reading of its result. */
-#ifndef HONE_DEVICE_CHECKS_H
-#define HONE_DEVICE_CHECKS_H
+#pragma once
 
 #include "clients/cli/cli.h"
 
@@ -23,5 +22,3 @@ struct device_checks {
  * holds. A job that cannot be run becomes a finding. */
 void device_checks_submit(struct device_checks *checks);
 void device_checks_collect(struct device_checks *checks);
-
-#endif

@@ -1,10 +1,7 @@
 /* Why a job's trials failed. */
-#ifndef HONE_FAILURES_H
-#define HONE_FAILURES_H
+#pragma once
 
 #include "clients/cli/api.h"
 
 /* The first message of each kernel and status, for the first few. It prints what it can get. */
 void failures_print(struct api *api, const cJSON *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* What hone doctor has found: a list of JSON objects, which is both printed and given by --json. */
-#ifndef HONE_FINDINGS_H
-#define HONE_FINDINGS_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stdbool.h>
@@ -27,5 +26,3 @@ enum health findings_worst(const cJSON *list, const char *device);
 
 /* A table of them, and then a sentence for each device. */
 void findings_print(const cJSON *list);
-
-#endif

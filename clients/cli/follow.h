@@ -1,7 +1,6 @@
 /* Waiting for a job. The wait itself costs the machine nothing, which matters as it may be the
  * machine being timed; only a progress bar asks for news. */
-#ifndef HONE_FOLLOW_H
-#define HONE_FOLLOW_H
+#pragma once
 
 #include <stdint.h>
 
@@ -19,5 +18,3 @@ bool job_follow(struct cli *cli, struct reply *job, bool owned, struct error *er
 bool job_cancel(struct cli *cli, int64_t id, struct reply *job, struct error *error);
 
 bool job_has_ended(const cJSON *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* The table of commands, shown three ways: as --help, as the man page and as completions. */
-#ifndef HONE_HELP_H
-#define HONE_HELP_H
+#pragma once
 
 #include "clients/cli/command.h"
 
@@ -17,5 +16,3 @@ void help_print_manual(void);
 
 /* Prints what the last of the words may be, a line each, or else CHOOSE_FILE or CHOOSE_FOLDER. */
 void help_complete(char *const *words);
-
-#endif

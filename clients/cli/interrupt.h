@@ -1,7 +1,6 @@
 /* Ctrl-C and its kin. They are noted and not obeyed, so that a job can be cancelled and a private
  * daemon stopped. A blocking call fails with EINTR. */
-#ifndef HONE_INTERRUPT_H
-#define HONE_INTERRUPT_H
+#pragma once
 
 void interrupt_catch(void);
 
@@ -10,5 +9,3 @@ int interrupt_level(void);
 
 /* Dies of the signal, if one came: that is how a shell knows to stop its script as well. */
 void interrupt_obey(void);
-
-#endif

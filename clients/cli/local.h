@@ -1,7 +1,6 @@
 /* The private daemon of --local: the honed beside this program, on a free loopback port. It does
  * not outlive this process. */
-#ifndef HONE_LOCAL_H
-#define HONE_LOCAL_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <limits.h>
@@ -29,5 +28,3 @@ bool local_start(struct local_daemon *daemon, const char *state, const cJSON *fo
 void local_explain(const struct local_daemon *daemon, struct error *error);
 
 void local_stop(struct local_daemon *daemon);
-
-#endif

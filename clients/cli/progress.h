@@ -1,6 +1,5 @@
 /* A job's progress bar and its best so far: two lines on standard error, drawn over each other. */
-#ifndef HONE_PROGRESS_H
-#define HONE_PROGRESS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -27,5 +26,3 @@ void progress_tick(void *context);
 
 /* Wipes the lines. */
 void progress_end(struct progress *progress);
-
-#endif

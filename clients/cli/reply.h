@@ -1,7 +1,6 @@
 /* Reading the daemon's replies, and putting their parts into words. A member that is absent, null
  * or of another type reads as empty. */
-#ifndef HONE_REPLY_H
-#define HONE_REPLY_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stdbool.h>
@@ -44,5 +43,3 @@ struct label label_flag(const char *field);
 
 /* "1 trial", "2 trials". */
 struct label label_count(double count, const char *noun);
-
-#endif

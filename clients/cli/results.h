@@ -1,6 +1,5 @@
 /* What a job found, for a person to read. */
-#ifndef HONE_RESULTS_H
-#define HONE_RESULTS_H
+#pragma once
 
 #include "clients/cli/cli.h"
 
@@ -15,5 +14,3 @@ enum status results_judge(const cJSON *job, struct error *error);
 
 /* Submits the request and, unless it says not to wait, follows the job and prints it. */
 enum status results_tune(struct cli *cli, const cJSON *request, struct error *error);
-
-#endif

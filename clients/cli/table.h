@@ -6,8 +6,7 @@
  *
  * A column whose cells are all empty is left out. On a terminal the last one is wrapped, or set
  * under its row if there is little room beside it. */
-#ifndef HONE_TABLE_H
-#define HONE_TABLE_H
+#pragma once
 
 #include "clients/cli/terminal.h"
 
@@ -31,5 +30,3 @@ void table_cell(struct table *table, enum style style, const char *format, ...)
 
 /* Also frees the cells. A table with no rows prints nothing. */
 void table_print(struct table *table);
-
-#endif

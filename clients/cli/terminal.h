@@ -1,7 +1,6 @@
 /* Text for a person to read. Names and messages come from other people's files, so control
  * characters are never passed on. Colour is for terminals, and NO_COLOR turns it off. */
-#ifndef HONE_TERMINAL_H
-#define HONE_TERMINAL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,5 +23,3 @@ size_t terminal_width(const char *text);
 /* Says the text from the column `indent`, where the cursor is, and ends the line. Words that would
  * pass `columns` go on to further lines with the same indent; none do if that is 0. */
 void say_wrapped(FILE *file, enum style style, const char *text, size_t indent, size_t columns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The token that lets a client upload and import. */
-#ifndef HONE_TOKEN_H
-#define HONE_TOKEN_H
+#pragma once
 
 #include "tuner/base/error.h"
 
@@ -18,5 +17,3 @@ bool token_find(struct token *token, const char *file, bool may_use_own, struct 
 /* The user's default state folder, which need not exist. Where hosts share a home folder, this
  * one's is hone-HOST. `folder` has PATH_MAX bytes. False if there is no home folder. */
 bool token_own_folder(char *folder);
-
-#endif

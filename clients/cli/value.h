@@ -1,7 +1,6 @@
 /* The value of a flag, turned into the JSON of a request. Only its form is judged here: whether it
  * is a good value for the field is for the daemon to say. */
-#ifndef HONE_VALUE_H
-#define HONE_VALUE_H
+#pragma once
 
 #include "clients/cli/command.h"
 
@@ -12,5 +11,3 @@ bool value_is_booleans(const char *text);
  * that needs no value. */
 bool value_put(cJSON *object, const char *key, const struct flag *flag, const char *text,
                struct error *error);
-
-#endif

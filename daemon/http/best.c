@@ -1,8 +1,8 @@
 /* /best, its history, and /misses. */
 #include <stdlib.h>
 
+#include "daemon/core/metrics.h"
 #include "daemon/http/route.h"
-#include "daemon/metrics.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
 #include "daemon/upstream/upstream.h"

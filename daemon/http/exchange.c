@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "daemon/core/metrics.h"
 #include "daemon/http/head.h"
 #include "daemon/http/query_string.h"
 #include "daemon/http/response.h"
-#include "daemon/metrics.h"
 #include "daemon/upstream/upstream.h"
 
 /* A client that is still sending when it is refused may lose the reply with the connection. So the

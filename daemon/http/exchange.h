@@ -1,8 +1,7 @@
 /* One request and its reply, across the several calls that libmicrohttpd makes for it. */
-#ifndef HONE_EXCHANGE_H
-#define HONE_EXCHANGE_H
+#pragma once
 
-#include "daemon/http/crowd.h"
+#include "daemon/http/connection_table.h"
 #include "daemon/http/guard.h"
 #include "daemon/http/route.h"
 #include "daemon/http/waiters.h"
@@ -22,5 +21,3 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
                                   const char *data, size_t *size, void **state);
 void exchange_end(void *context, struct MHD_Connection *connection, void **state,
                   enum MHD_RequestTerminationCode code);
-
-#endif

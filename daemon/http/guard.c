@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
-#include "daemon/http/crowd.h"
-#include "daemon/token.h"
+#include "daemon/core/token.h"
+#include "daemon/http/connection_table.h"
 
 /* Of HOST[:PORT], less the port. */
 static size_t name_length(const char *authority)

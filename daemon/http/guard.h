@@ -1,7 +1,6 @@
 /* Who may ask for what. It looks only at a request's head and its connection, so it decides before
  * a body is read. docs/security.md has the rules. */
-#ifndef HONE_GUARD_H
-#define HONE_GUARD_H
+#pragma once
 
 #include <microhttpd.h>
 #include <sys/types.h>
@@ -22,5 +21,3 @@ bool guard_admits_site(const struct guard *guard, const char *host, const char *
 /* Asks for the token where the route or the client needs it. */
 bool guard_admits_client(const struct guard *guard, const struct route *route,
                          struct MHD_Connection *connection, struct error *error);
-
-#endif

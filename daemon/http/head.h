@@ -1,7 +1,6 @@
 /* The limit on a request's line and headers. libmicrohttpd keeps them in one pool for each
  * connection, with a second copy of the cookies, and writes the reply's headers in what is left. */
-#ifndef HONE_HEAD_H
-#define HONE_HEAD_H
+#pragma once
 
 #include <microhttpd.h>
 #include <stdbool.h>
@@ -13,5 +12,3 @@ enum { HEAD_POOL_BYTES = 32 << 10 };
  * if one just fits. This writes the refusal to the socket itself, unless that has TLS. If it
  * returns true, the caller closes the connection. */
 bool head_refuse_if_oversized(struct MHD_Connection *connection);
-
-#endif

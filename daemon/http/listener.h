@@ -1,6 +1,5 @@
 /* The socket that the server listens on. */
-#ifndef HONE_LISTENER_H
-#define HONE_LISTENER_H
+#pragma once
 
 #include "tuner/base/error.h"
 
@@ -13,5 +12,3 @@ struct listener {
 /* `address` is HOST:PORT, with an IPv6 host in brackets. */
 bool listener_open(struct listener *listener, const char *address, const char *scheme,
                    struct error *error);
-
-#endif

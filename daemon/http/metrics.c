@@ -1,6 +1,6 @@
 /* /metrics, in Prometheus' text format. Every label's value comes from one of hone's own tables, so
  * their number is bounded, and none needs escaping. */
-#include "daemon/metrics.h"
+#include "daemon/core/metrics.h"
 
 #include <stdlib.h>
 

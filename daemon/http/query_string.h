@@ -1,6 +1,5 @@
 /* A request's query, as an object of strings. */
-#ifndef HONE_QUERY_STRING_H
-#define HONE_QUERY_STRING_H
+#pragma once
 
 #include <microhttpd.h>
 
@@ -13,5 +12,3 @@ cJSON *query_string_read(struct MHD_Connection *connection, struct error *error)
  * that could is cut from the request's target before it is parsed, and is then to be refused. */
 bool query_string_drop_if_oversized(char *target);
 bool query_string_refuse(struct error *error);
-
-#endif

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "daemon/core/log.h"
 #include "daemon/http/stream.h"
-#include "daemon/log.h"
 
 static const struct {
     const char *name;

@@ -1,6 +1,5 @@
 /* Sending replies and errors. An error is always JSON. */
-#ifndef HONE_RESPONSE_H
-#define HONE_RESPONSE_H
+#pragma once
 
 #include <microhttpd.h>
 
@@ -17,5 +16,3 @@ unsigned error_status(const struct error *error);
 /* `allowed` is for the Allow header of a 405. */
 enum MHD_Result respond_with_error(struct MHD_Connection *connection, const struct error *error,
                                    const char *allowed);
-
-#endif

@@ -1,10 +1,9 @@
 /* Routes: what a handler is given and what it gives back. Handlers know nothing of the HTTP
  * library. To add one, write it in its resource's file and give it a row in route.c. */
-#ifndef HONE_ROUTE_H
-#define HONE_ROUTE_H
+#pragma once
 
 #include "daemon/jobs/scheduler.h"
-#include "daemon/winners/memo.h"
+#include "daemon/winners/best_cache.h"
 #include "daemon/winners/misses.h"
 
 struct service {
@@ -97,5 +96,3 @@ bool reply_with_job(const struct service *service, int64_t id, struct http_reply
 /* For a look-up with no exact winner. If this is true, the handler returns true with no body, and
  * is called once more when the upstream has been asked. */
 bool reply_after_upstream(const struct http_request *request, struct http_reply *reply);
-
-#endif

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/core/log.h"
 #include "daemon/http/exchange.h"
 #include "daemon/http/head.h"
 #include "daemon/http/listener.h"
-#include "daemon/log.h"
 #include "tuner/base/file.h"
 
 enum { THREADS = 4, IDLE_TIMEOUT_S = 60, MAX_PEM_BYTES = 1 << 20 };

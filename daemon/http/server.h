@@ -1,6 +1,5 @@
 /* The HTTP server: it takes requests in, finds their routes, and sends what the handlers give. */
-#ifndef HONE_SERVER_H
-#define HONE_SERVER_H
+#pragma once
 
 #include "daemon/http/route.h"
 
@@ -19,5 +18,3 @@ const char *server_url(const struct server *server);
 
 /* The scheduler's listener; its context is the server. */
 job_listener server_job_ended;
-
-#endif

@@ -1,8 +1,8 @@
 /* /best/source. */
 #include <stdlib.h>
 
+#include "daemon/core/log.h"
 #include "daemon/http/route.h"
-#include "daemon/log.h"
 #include "daemon/request/fields.h"
 #include "daemon/request/lookup_query.h"
 #include "daemon/winners/rejections.h"

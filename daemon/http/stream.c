@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/log.h"
+#include "daemon/core/log.h"
 
 enum { BLOCK_BYTES = 32 << 10 };
 

@@ -1,6 +1,5 @@
 /* A response whose body is written as the client reads it. */
-#ifndef HONE_STREAM_H
-#define HONE_STREAM_H
+#pragma once
 
 #include <microhttpd.h>
 
@@ -8,5 +7,3 @@
 
 /* Takes the stream over, also when memory runs out and it gives NULL. */
 struct MHD_Response *stream_response(struct http_stream stream);
-
-#endif

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
+#include "daemon/core/json_forms.h"
+#include "daemon/core/log.h"
 #include "daemon/http/route.h"
-#include "daemon/log.h"
-#include "daemon/wire.h"
 
 bool get_export(const struct http_request *request, struct http_reply *reply, struct error *error)
 {

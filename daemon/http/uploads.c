@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "daemon/catalog/catalog_manager.h"
 #include "daemon/http/catalog.h"
 #include "daemon/http/route.h"
-#include "daemon/shelf/shelf.h"
 
 /* The caller frees the text. */
 static bool read_upload(const struct http_request *request, struct upload *upload,

@@ -1,7 +1,6 @@
 /* The connections that are suspended until a job ends, or until their handler does. Any thread
  * may use these functions. */
-#ifndef HONE_WAITERS_H
-#define HONE_WAITERS_H
+#pragma once
 
 #include <microhttpd.h>
 #include <pthread.h>
@@ -53,5 +52,3 @@ void waiters_wake(struct waiters *waiters, int64_t job_id, const struct error *f
 /* Wakes them all, as the server cannot stop while one is suspended, and gives their replies a
  * moment to go out. */
 void waiters_close(struct waiters *waiters);
-
-#endif

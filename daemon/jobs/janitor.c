@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "daemon/log.h"
+#include "daemon/core/log.h"
 
 enum { RETRY_S = 1, BETWEEN_BATCHES_NS = 10 * 1000 * 1000 };
 

@@ -1,10 +1,9 @@
 /* A thread that tidies the store behind the jobs: it removes the oldest trials and jobs past their
  * limits, and keeps trying to store the ends that could not be stored. Any thread may call on it.
  */
-#ifndef HONE_JANITOR_H
-#define HONE_JANITOR_H
+#pragma once
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 #include "daemon/store/job_store.h"
 
 /* It is the caller's to allocate, so that ending a job needs no memory. */
@@ -22,5 +21,3 @@ void janitor_stop(struct janitor *janitor);
 
 /* Takes the end over, and frees it once it is stored. Fails if that was not at once. */
 bool janitor_end_job(struct janitor *janitor, struct job_end *end, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A job that has not ended, and its places in the devices' queues. Nothing here locks: the
  * scheduler does. */
-#ifndef HONE_JOB_H
-#define HONE_JOB_H
+#pragma once
 
 #include "daemon/jobs/janitor.h"
 #include "daemon/jobs/run.h"
@@ -37,5 +36,3 @@ void ticket_dequeue(struct ticket **queue, struct ticket *ticket);
 
 /* The ticket whose turn it is, or NULL. */
 struct ticket *ticket_due(struct ticket *queue);
-
-#endif

@@ -1,9 +1,8 @@
 /* A job's stored results, as clients see them. */
-#ifndef HONE_RESULTS_H
-#define HONE_RESULTS_H
+#pragma once
 
-#include "daemon/node.h"
-#include "daemon/wire.h"
+#include "daemon/core/json_forms.h"
+#include "daemon/core/node.h"
 
 /* Adds them to `list`, each with its "position". Each is set against the roofline as it is now, as
  * a winner is: the peaks may have been measured since. */
@@ -11,5 +10,3 @@ bool results_read(const struct node *node, int64_t job_id, cJSON *list, struct e
 
 /* What a parsed result or trial is about. False if its op or device is no longer as it was. */
 bool results_subject(const struct node *node, const cJSON *result, struct subject *subject);
-
-#endif

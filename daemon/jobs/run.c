@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "daemon/log.h"
-#include "daemon/metrics.h"
+#include "daemon/core/log.h"
+#include "daemon/core/metrics.h"
 #include "daemon/request/bench_request.h"
 #include "daemon/store/job_store.h"
 #include "daemon/store/peak_store.h"

@@ -1,11 +1,10 @@
 /* A job's work on one device: its problems there, one after another, with every trial and result
  * put in the store as it comes. It reads the job from the store, and so goes on from where an
  * earlier daemon left off. One thread uses it at a time. */
-#ifndef HONE_RUN_H
-#define HONE_RUN_H
+#pragma once
 
-#include "daemon/node.h"
-#include "tuner/tuning/runner.h"
+#include "daemon/core/node.h"
+#include "tuner/runner/runner.h"
 
 struct run;
 
@@ -22,5 +21,3 @@ enum run_state run_take_turn(struct run *run, struct error *error);
 bool run_abandon(struct run *run, struct error *error);
 
 void run_free(struct run *run);
-
-#endif

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "daemon/core/log.h"
 #include "daemon/jobs/job.h"
-#include "daemon/log.h"
 #include "daemon/winners/winner_index.h"
-#include "tuner/tuning/device_runner.h"
+#include "tuner/runner/device_runner.h"
 
 enum { MAX_STRIKES = 5 };
 static const char struck_out[] =

@@ -1,7 +1,6 @@
 /* The jobs that have not ended, with a queue and a thread for each device. The jobs on a device
  * take turns, so a long one does not hold up a short one. Any thread may call these functions. */
-#ifndef HONE_SCHEDULER_H
-#define HONE_SCHEDULER_H
+#pragma once
 
 #include "daemon/request/bench_request.h"
 
@@ -40,5 +39,3 @@ const struct device *scheduler_stuck_device(struct scheduler *scheduler, double 
 /* Of the device at this index; 0 while it has no worker. */
 int scheduler_worker_pid(const struct scheduler *scheduler, size_t device);
 int64_t scheduler_worker_restarts(const struct scheduler *scheduler, size_t device);
-
-#endif

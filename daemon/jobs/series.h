@@ -1,8 +1,7 @@
 /* A job's results, regrouped so that each kernel's times can be followed from size to size. */
-#ifndef HONE_SERIES_H
-#define HONE_SERIES_H
+#pragma once
 
-#include "daemon/wire.h"
+#include "daemon/core/json_forms.h"
 #include "tuner/catalog/catalog.h"
 #include "tuner/measure/fit.h"
 
@@ -30,5 +29,3 @@ void marks_free(struct marks *marks);
 
 /* How many marks the series has that begins at `first`. */
 size_t marks_series_length(const struct marks *marks, size_t first);
-
-#endif

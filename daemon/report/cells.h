@@ -1,6 +1,5 @@
 /* What the formats of a report share. */
-#ifndef HONE_CELLS_H
-#define HONE_CELLS_H
+#pragma once
 
 #include "daemon/report/report.h"
 
@@ -18,5 +17,3 @@ char *cells_label(const cJSON *object, struct error *error);
 
 /* Writes `before` and then the JSON, which it deletes. */
 bool cells_write_json(FILE *out, const char *before, cJSON *json, struct error *error);
-
-#endif

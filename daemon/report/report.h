@@ -1,10 +1,9 @@
 /* A job in another tool's format. It is written a piece at a time, so a million trials take no
  * more memory than a hundred. To add a format, write its file and give it a row in report.c. */
-#ifndef HONE_REPORT_H
-#define HONE_REPORT_H
+#pragma once
 
+#include "daemon/core/node.h"
 #include "daemon/jobs/series.h"
-#include "daemon/node.h"
 
 enum report_rows { ROWS_TRIALS, ROWS_RESULTS };
 
@@ -67,5 +66,3 @@ struct report *report_open(const struct node *node, int64_t job_id, const cJSON 
 /* These two take a report, and fit a struct http_stream. */
 bool report_write_piece(void *state, FILE *out, bool *is_last, struct error *error);
 void report_close(void *state);
-
-#endif

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "daemon/report/cells.h"
-#include "tuner/tuning/runner.h"
+#include "tuner/runner/runner.h"
 
 /* T4 has no word for a candidate that was not run, other than that it broke a constraint. */
 static const char *const invalidities[TRIAL_STATUS_COUNT] = {

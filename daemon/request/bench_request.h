@@ -1,9 +1,8 @@
 /* The body of POST /bench, read into a plan for each problem on each device. Reading the same text
  * on the same node gives the same plans in the same order, which is how a job is resumed. */
-#ifndef HONE_BENCH_REQUEST_H
-#define HONE_BENCH_REQUEST_H
+#pragma once
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 #include "tuner/tuning/tuning.h"
 
 struct assignment {
@@ -34,5 +33,3 @@ bool bench_request_check(const struct bench_request *request, const atomic_bool 
                          struct error *error);
 
 void bench_request_free(struct bench_request *request);
-
-#endif

@@ -1,10 +1,9 @@
 /* The fields that the body of POST /bench and the query of GET /best share. A query arrives here as
  * an object of strings. */
-#ifndef HONE_FIELDS_H
-#define HONE_FIELDS_H
+#pragma once
 
-#include "daemon/node.h"
-#include "daemon/wire.h"
+#include "daemon/core/json_forms.h"
+#include "daemon/core/node.h"
 
 /* Finds the op, and refuses any key that is not a shared field, one of the op's dims and options,
  * or in `own_keys`, which ends with NULL. */
@@ -29,5 +28,3 @@ const struct kernel *fields_kernel(const struct catalog *catalog, const struct o
 /* All the shared fields, with one value each. */
 bool fields_subject(const struct node *node, const cJSON *json, const char *const *own_keys,
                     struct subject *subject, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The query that GET /best and GET /best/source share. */
-#ifndef HONE_LOOKUP_QUERY_H
-#define HONE_LOOKUP_QUERY_H
+#pragma once
 
 #include "daemon/winners/lookup.h"
 
@@ -11,5 +10,3 @@ bool lookup_query_read(const struct node *node, const cJSON *query, const char *
 /* Always fails, with the request that would tune the subject. */
 bool lookup_query_explain_absence(const struct node *node, const struct lookup *lookup,
                                   struct error *error);
-
-#endif

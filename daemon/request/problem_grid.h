@@ -1,6 +1,5 @@
 /* The problems of a request: its dtypes, shapes and options, multiplied out. */
-#ifndef HONE_PROBLEM_GRID_H
-#define HONE_PROBLEM_GRID_H
+#pragma once
 
 #include "daemon/request/sequence.h"
 #include "tuner/catalog/problem.h"
@@ -27,5 +26,3 @@ bool problem_grid_at(const struct problem_grid *grid, size_t index, struct probl
 /* The field that the problem's largest dim was given in. */
 const char *problem_grid_largest_field(const struct problem_grid *grid,
                                        const struct problem *problem);
-
-#endif

@@ -1,8 +1,7 @@
 /* Which kernels a request tries, and the values that it gives their knobs. */
-#ifndef HONE_SELECTION_H
-#define HONE_SELECTION_H
+#pragma once
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 #include "tuner/catalog/kernel_space.h"
 
 struct selection {
@@ -24,5 +23,3 @@ bool selection_read(struct selection *selection, const struct catalog *catalog, 
  * is left out, unless it was named: its trial will then say why. */
 size_t selection_for(const struct selection *selection, const struct device *device,
                      enum type dtype, const struct kernel **kernels);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whole numbers given as one, as a list, or as a range: {"from": 8, "to": 2048, "times": 2}, or
  * with "step" in place of "times". Both ends belong to a range. */
-#ifndef HONE_SEQUENCE_H
-#define HONE_SEQUENCE_H
+#pragma once
 
 #include "tuner/base/arena.h"
 #include "tuner/base/json_read.h"
@@ -19,5 +18,3 @@ struct sequence_bounds {
 /* The values live in the arena. There is at least one. */
 bool sequence_read(const cJSON *json, const char *field, const struct sequence_bounds *bounds,
                    struct arena *arena, struct sequence *sequence, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* A request that names a suite, as the requests that it stands for. */
-#ifndef HONE_SUITE_REQUEST_H
-#define HONE_SUITE_REQUEST_H
+#pragma once
 
 #include "tuner/catalog/catalog.h"
 
@@ -9,5 +8,3 @@
  * picks that op's requests, and a dim or an option goes only to the ops that have it. */
 cJSON *suite_request_expand(const struct catalog *catalog, const struct suite *suite,
                             const cJSON *json, struct error *error);
-
-#endif

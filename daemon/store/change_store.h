@@ -1,7 +1,6 @@
 /* The order in which winners changed, and how far this node and its upstream have told each other.
  * Every write of a ranking gives its key a new serial, above all others. */
-#ifndef HONE_CHANGE_STORE_H
-#define HONE_CHANGE_STORE_H
+#pragma once
 
 #include "daemon/store/winner_store.h"
 
@@ -57,5 +56,3 @@ struct lesson {
 
 /* Merges and moves the bookmark, in one transaction. What it writes does not count as unsent. */
 bool store_learn(struct store *store, struct lesson *lesson, struct error *error);
-
-#endif

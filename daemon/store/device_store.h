@@ -1,6 +1,5 @@
 /* The names under which devices' winners and peaks are stored. */
-#ifndef HONE_DEVICE_STORE_H
-#define HONE_DEVICE_STORE_H
+#pragma once
 
 #include "daemon/store/store.h"
 #include "tuner/device/device.h"
@@ -9,5 +8,3 @@
  * both names, those under the old one stay there. Call it before any winner is read. */
 bool store_adopt_former_names(struct store *store, const struct device *device,
                               struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Jobs, their trials and their results in the store. A row that is shown to a visitor, with its
  * strings, lasts only for that call. A visitor returns false, with an error, to stop. */
-#ifndef HONE_JOB_STORE_H
-#define HONE_JOB_STORE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -98,5 +97,3 @@ bool store_put_result(struct store *store, const struct result_row *result, stor
 
 bool store_results(struct store *store, int64_t job_id, result_visitor *visit, void *context,
                    struct error *error);
-
-#endif

@@ -1,9 +1,8 @@
 /* The measurements that a device's roofline is drawn from. */
-#ifndef HONE_PEAK_STORE_H
-#define HONE_PEAK_STORE_H
+#pragma once
 
+#include "daemon/core/json_forms.h"
 #include "daemon/store/store.h"
-#include "daemon/wire.h"
 #include "tuner/measure/roofline.h"
 
 /* A peak is the best that was ever seen, so a slower time for the same problem changes nothing.
@@ -17,5 +16,3 @@ bool store_roofline(struct store *store, const struct device *device, struct roo
 /* The least time that the subject could take; NaN if that is not known. */
 bool store_roofline_time(struct store *store, const struct subject *subject, double *time_us,
                          struct error *error);
-
-#endif

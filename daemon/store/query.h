@@ -1,6 +1,5 @@
 /* Running SQL, for the store's own files. Values reach SQLite only as bound parameters. */
-#ifndef HONE_QUERY_H
-#define HONE_QUERY_H
+#pragma once
 
 #include <pthread.h>
 #include <sqlite3.h>
@@ -82,5 +81,3 @@ double row_real(sqlite3_stmt *row, int column);
 bool store_transact(struct store *store,
                     bool (*work)(struct connection *writer, void *context, struct error *error),
                     void *context, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The candidates that failed on a problem. Unlike trials, these rows are never pruned. A key's
  * conditions play no part: what is wrong with a hot cache is wrong with a cold one. */
-#ifndef HONE_REJECTION_STORE_H
-#define HONE_REJECTION_STORE_H
+#pragma once
 
 #include "daemon/store/winner_store.h"
 
@@ -33,5 +32,3 @@ typedef bool key_visitor(void *context, const struct winner_key *key, struct err
 bool store_rejected_keys(struct store *store, const struct winner_key *like,
                          const struct rejection *rejection, key_visitor *visit, void *context,
                          struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The database, hone.db. Any thread may use it. Reads have a connection of their own, so they never
  * wait for a write. job_store.h and winner_store.h have the operations. */
-#ifndef HONE_STORE_H
-#define HONE_STORE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -30,5 +29,3 @@ uint64_t store_revision(struct store *store);
 
 /* False only if neither the key's winners nor any peak has changed since that revision. */
 bool store_may_have_changed(struct store *store, int64_t key_id, uint64_t revision);
-
-#endif

@@ -1,9 +1,8 @@
 /* Winners in the store: for each subject, every kernel's best, in order. */
-#ifndef HONE_WINNER_STORE_H
-#define HONE_WINNER_STORE_H
+#pragma once
 
+#include "daemon/core/json_forms.h"
 #include "daemon/store/store.h"
-#include "daemon/wire.h"
 
 enum { ORIGIN_SIZE = 33, PRECEDENCE_SIZE = 96 };
 
@@ -90,5 +89,3 @@ bool store_write_ranking(struct connection *writer, const struct ranking *rankin
 struct sqlite3_stmt;
 bool store_visit_row(struct connection *connection, struct sqlite3_stmt *row,
                      ranking_visitor *visit, void *context, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* A line of an export: one key's ranking, as a JSON object. Each line stands alone, with its own
  * format number, so files can be joined, split, sorted and filtered. docs/moving-winners.md
  * describes it. Neither way needs the device, the op or the kernels to be here. */
-#ifndef HONE_LINE_H
-#define HONE_LINE_H
+#pragma once
 
 #include "daemon/store/winner_store.h"
 #include "tuner/catalog/catalog.h"
@@ -14,5 +13,3 @@ char *line_write(const struct ranking *ranking, const char *here, struct error *
 /* The winners live in the arena. */
 bool line_read(const cJSON *json, const struct catalog *catalog, const char *here,
                struct arena *arena, struct ranking *ranking, struct error *error);
-
-#endif

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
+#include "daemon/core/log.h"
 #include "daemon/store/query.h"
 #include "daemon/transfer/line.h"
 #include "daemon/winners/winner_index.h"

@@ -1,12 +1,11 @@
 /* All the winners as JSON Lines, out and in. */
-#ifndef HONE_TRANSFER_H
-#define HONE_TRANSFER_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 
 /* An export of the problems that have winners now, each as it is when its line is written. The same
  * winners always give the same text. */
@@ -42,5 +41,3 @@ struct connection;
 /* One line, inside the caller's transaction. `here` is this node's id. Adds to the counts. */
 bool transfer_merge(const struct node *node, const char *here, struct connection *writer,
                     const cJSON *line, struct import_counts *counts, struct error *error);
-
-#endif

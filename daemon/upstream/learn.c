@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/log.h"
+#include "daemon/core/log.h"
 #include "daemon/store/change_store.h"
 #include "daemon/transfer/transfer.h"
 #include "daemon/winners/winner_index.h"

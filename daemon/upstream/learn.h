@@ -1,8 +1,7 @@
 /* Reading the upstream's new winners into the store. */
-#ifndef HONE_LEARN_H
-#define HONE_LEARN_H
+#pragma once
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 #include "daemon/upstream/link.h"
 
 /* Merges all that has changed there since the last time, for the models of this node's devices.
@@ -10,5 +9,3 @@
  * and the next call goes on from there. */
 bool learn_changes(const struct node *node, struct link *link, atomic_ulong *learned,
                    struct error *error);
-
-#endif

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "clients/c/trust.h"
-#include "daemon/token.h"
+#include "daemon/core/token.h"
 #include "tuner/base/text.h"
 
 enum { CONNECT_WITHIN_S = 5, CALL_WITHIN_S = 20, LOOK_EVERY_MS = 50, MAX_REPLY_BYTES = 16 << 20 };

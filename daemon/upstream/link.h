@@ -1,9 +1,8 @@
 /* Calls to the upstream, over a connection that is kept. One thread at a time uses a link. */
-#ifndef HONE_LINK_H
-#define HONE_LINK_H
+#pragma once
 
 #include "clients/c/address.h"
-#include "daemon/settings.h"
+#include "daemon/core/settings.h"
 #include "tuner/base/clock.h"
 #include "tuner/base/json_read.h"
 
@@ -30,5 +29,3 @@ struct link_call {
 /* The caller deletes the reply. ERROR_INVALID means that the upstream refused this very request,
  * and may take another. */
 cJSON *link_call(struct link *link, const struct link_call *call, struct error *error);
-
-#endif

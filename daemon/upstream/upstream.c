@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "daemon/log.h"
+#include "daemon/core/log.h"
 #include "daemon/store/change_store.h"
 #include "daemon/upstream/learn.h"
 #include "daemon/upstream/send.h"

@@ -2,10 +2,9 @@
  * winners, at intervals and when a look-up misses; another sends this node's. Neither passes a
  * request on, and merging a winner twice changes nothing, so a loop of upstreams comes to rest.
  * Any thread may use these functions. */
-#ifndef HONE_UPSTREAM_H
-#define HONE_UPSTREAM_H
+#pragma once
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 
 struct upstream;
 
@@ -34,5 +33,3 @@ struct upstream_status {
 
 bool upstream_status(struct upstream *upstream, struct upstream_status *status,
                      struct error *error);
-
-#endif

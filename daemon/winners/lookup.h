@@ -1,8 +1,7 @@
 /* Finding the winner for a subject, and telling whether it still holds. */
-#ifndef HONE_LOOKUP_H
-#define HONE_LOOKUP_H
+#pragma once
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 #include "daemon/store/winner_store.h"
 
 struct lookup {
@@ -51,5 +50,3 @@ const struct kernel *winner_kernel(const struct node *node, const struct subject
  * changed since it was measured, or NULL if nothing has. */
 const char *winner_examine(const struct node *node, const struct subject *subject,
                            const struct winner *winner, struct candidate *candidate);
-
-#endif

@@ -1,10 +1,9 @@
 /* The subjects that were asked for and had no exact winner, with how often. It has a fixed size:
  * when it is full, a newcomer takes the place of one that is seldom asked for. Any thread may use
  * it. A subject is kept as the request that would tune it, which outlasts a change of kernels. */
-#ifndef HONE_MISSES_H
-#define HONE_MISSES_H
+#pragma once
 
-#include "daemon/wire.h"
+#include "daemon/core/json_forms.h"
 
 enum { MAX_MISSES = 1024 };
 
@@ -25,5 +24,3 @@ void misses_note(struct misses *misses, const struct subject *subject,
 /* Copies them to the arena, the commonest first. */
 struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *count,
                          struct error *error);
-
-#endif

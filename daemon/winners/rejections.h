@@ -2,11 +2,10 @@
  * look-up offers it there until its source changes. A later pass lifts a crash or a failed launch,
  * which the machine may have caused. It lifts a wrong result only if the compiler, a library or the
  * driver has changed, as a race passes most of the time. */
-#ifndef HONE_REJECTIONS_H
-#define HONE_REJECTIONS_H
+#pragma once
 
-#include "daemon/node.h"
-#include "daemon/wire.h"
+#include "daemon/core/json_forms.h"
+#include "daemon/core/node.h"
 
 /* The same for equal configs, whatever the order of their knobs. It is kept in the store. */
 uint64_t candidate_id(const char *kernel, const struct config *config);
@@ -36,5 +35,3 @@ bool rejections_have(const struct rejections *rejections, uint64_t id);
 bool rejections_of(const struct node *node, const struct subject *subject,
                    const struct candidate *candidate, struct arena *arena,
                    const struct problem **problems, size_t *count, struct error *error);
-
-#endif

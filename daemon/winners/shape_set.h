@@ -1,7 +1,6 @@
 /* The tuned shapes of one subject, with just enough of their winners to say which of them answers a
  * look-up. It borrows a catalog, and does no locking. */
-#ifndef HONE_SHAPE_SET_H
-#define HONE_SHAPE_SET_H
+#pragma once
 
 #include "daemon/winners/lookup.h"
 #include "daemon/winners/rejections.h"
@@ -23,5 +22,3 @@ bool shape_set_select(const struct shape_set *set, const struct lookup *lookup,
 /* As winner_index_nearest. */
 bool shape_set_nearest(const struct shape_set *set, const struct problem *from, size_t most,
                        struct problem **shapes, size_t *count, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A k-d tree of one op's shapes, by the logarithms of their dims. Each node halves its cell
  * wherever its own shape lies, so shapes that come in order do not make the tree deep. */
-#ifndef HONE_SHAPE_TREE_H
-#define HONE_SHAPE_TREE_H
+#pragma once
 
 #include "tuner/catalog/problem.h"
 
@@ -29,5 +28,3 @@ size_t shape_tree_nearest_of(const struct shape_tree *tree, const struct problem
 
 /* The index of this very shape; the tree's count if it is not there. */
 size_t shape_tree_find(const struct shape_tree *tree, const struct problem *shape);
-
-#endif

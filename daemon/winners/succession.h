@@ -1,7 +1,6 @@
 /* Between the stored winners and a tuning: they go in as hints and as incumbents, and the outcome's
  * standings come back as the new winners. */
-#ifndef HONE_SUCCESSION_H
-#define HONE_SUCCESSION_H
+#pragma once
 
 #include "daemon/winners/lookup.h"
 #include "daemon/winners/winner_update.h"
@@ -46,5 +45,3 @@ bool succession_settle(struct succession *succession, const struct outcome *outc
 bool succession_store(struct connection *writer, void *succession, struct error *error);
 
 void succession_free(struct succession *succession);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * It is built for the newest edition of the node, and answers the holders of older ones by names.
  */
-#ifndef HONE_WINNER_INDEX_H
-#define HONE_WINNER_INDEX_H
+#pragma once
 
 #include "daemon/winners/rejections.h"
 #include "daemon/winners/winner_list.h"
@@ -36,5 +35,3 @@ bool winner_index_nearest(const struct node *node, const struct subject *subject
 /* These two pass over the winners of a device or an op that is not here. */
 bool winner_index_count(const struct node *node, struct winner_counts *counts, struct error *error);
 bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error);
-
-#endif

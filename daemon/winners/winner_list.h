@@ -1,8 +1,7 @@
 /* The winner of every subject that this node can serve, in the order of /winners, and counted so
  * that neither a page nor the totals need a pass over them all. It borrows a node, and does no
  * locking. A zeroed one is empty. */
-#ifndef HONE_WINNER_LIST_H
-#define HONE_WINNER_LIST_H
+#pragma once
 
 #include "daemon/winners/lookup.h"
 
@@ -40,5 +39,3 @@ struct winner_page {
 
 bool winner_list_page(const struct winner_list *list, struct winner_page *page,
                       struct error *error);
-
-#endif

@@ -11,10 +11,9 @@
  *
  * A winner that arrived during a play-off has not been timed beside the job's. As in the play-off,
  * a clear difference between their times decides first, and precedence only then. */
-#ifndef HONE_WINNER_UPDATE_H
-#define HONE_WINNER_UPDATE_H
+#pragma once
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 #include "daemon/store/winner_store.h"
 
 struct winner_offer {
@@ -30,5 +29,3 @@ enum winner_change { WINNER_KEPT, WINNER_ADDED, WINNER_REPLACED };
 bool winner_update(const struct node *node, const char *here, struct connection *writer,
                    const struct winner_offer *offer, enum winner_change *change,
                    struct error *error);
-
-#endif

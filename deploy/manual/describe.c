@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/settings_table.h"
+#include "daemon/core/settings_table.h"
 
 static void print_roff_text(const char *text)
 {

@@ -58,7 +58,7 @@ def test_each_function_has_the_type_that_the_toolkit_gives_its_symbol(name, thei
 def test_each_constant_has_the_toolkits_value():
     names = re.findall(r"^ +DRIVER_(\w+) = ", (CUDA / "driver.h").read_text(), re.MULTILINE)
     assert names
-    source = '#include <cuda.h>\n#include "tuner/cuda/driver.h"\n'
+    source = '#include <cuda.h>\n#include "tuner/nvidia/driver.h"\n'
     for name in names:
         theirs = f"CUDA_{name}" if name.startswith("ERROR_") else f"CU_{name}"
         source += f'_Static_assert((int)DRIVER_{name} == (int){theirs}, "{name}");\n'
@@ -69,7 +69,7 @@ def test_the_structs_for_mapping_memory_have_the_toolkits_layouts():
     kind = {"type": "type", "handle_types": "requestedHandleTypes", "flags": "allocFlags"}
     kind |= {"windows_attributes": "win32HandleMetaData"}
     location = {"location_type": "location.type", "device": "location.id"}
-    source = '#include <cuda.h>\n#include <stddef.h>\n#include "tuner/cuda/driver.h"\n'
+    source = '#include <cuda.h>\n#include <stddef.h>\n#include "tuner/nvidia/driver.h"\n'
     for ours, theirs, members in (
         ("struct cuda_memory_kind", "CUmemAllocationProp", kind | location),
         ("struct cuda_memory_access", "CUmemAccessDesc", {"flags": "flags"} | location),

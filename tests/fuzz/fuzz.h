@@ -1,11 +1,10 @@
 /* What the libFuzzer targets share. Beside the sanitizers' checks, each target requires what the
  * code under test promises, and aborts where that does not hold. */
-#ifndef HONE_TESTS_FUZZ_H
-#define HONE_TESTS_FUZZ_H
+#pragma once
 
 #include <stdint.h>
 
-#include "daemon/node.h"
+#include "daemon/core/node.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -27,5 +26,3 @@ char *fuzz_text(const uint8_t *data, size_t size);
 /* A real node with the built-in kernels and the tests' op `twice`, opened at the first call. Its
  * state is the folder `state` in the current one. */
 struct node *fuzz_node(void);
-
-#endif

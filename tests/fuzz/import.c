@@ -5,7 +5,7 @@
 #include "daemon/http/route.h"
 #include "daemon/store/query.h"
 #include "daemon/transfer/transfer.h"
-#include "daemon/winners/memo.h"
+#include "daemon/winners/best_cache.h"
 #include "daemon/winners/winner_index.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tuner/build/glue.h"
 #include "tuner/catalog/kernel_space.h"
 #include "tuner/export/export.h"
+#include "tuner/toolchain/glue.h"
 
 static const struct facts facts = {
     {[FACT_CORES] = 4, [FACT_L2_BYTES] = 1 << 20, [FACT_SIMD_BYTES] = 32, [FACT_SMS] = 132}};

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/http/server.h"
-#include "daemon/winners/memo.h"
+#include "daemon/winners/best_cache.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char job[] = "{\"op\": \"twice\", \"n\": [64, 128, 256], \"device\": \"cpu\","

@@ -1,8 +1,8 @@
 /* The body of POST /bench is read and checked, on a node with a CPU and an invented GPU. */
 #include <stdlib.h>
 
+#include "daemon/core/json_forms.h"
 #include "daemon/request/bench_request.h"
-#include "daemon/wire.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct node *node_with_gpu(void)

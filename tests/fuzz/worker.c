@@ -8,11 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/core/json_forms.h"
 #include "daemon/request/bench_request.h"
-#include "daemon/wire.h"
 #include "tests/fuzz/fuzz.h"
-#include "tuner/tuning/device_runner.h"
-#include "tuner/worker/worker.h"
+#include "tuner/runner/device_runner.h"
+#include "tuner/runner/worker_process.h"
 
 __typeof__(worker_start) __wrap_worker_start;
 __typeof__(worker_is_alive) __wrap_worker_is_alive;

@@ -1,7 +1,6 @@
 /* A recorded space: a CSV file with a column for each knob, then `time_us`, which is empty where
  * the config failed. A config with no row is illegal. */
-#ifndef HONE_RECORDING_H
-#define HONE_RECORDING_H
+#pragma once
 
 #include "tuner/search/search.h"
 #include "tuner/space/point_set.h"
@@ -38,5 +37,3 @@ struct replay {
 /* Runs a search on the recording, which shows it a config's time once it has proposed it. */
 bool recording_replay(const struct recording *recording, const struct replay *replay,
                       struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Invented kernels, and the daemon's loop round a search in simulated time. Every proposal is
  * checked to be legal and new. */
-#ifndef HONE_TESTS_RIG_H
-#define HONE_TESTS_RIG_H
+#pragma once
 
 #include "tests/unit/unit.h"
 #include "tuner/search/strategy.h"
@@ -82,5 +81,3 @@ double rig_mean_best_us(struct plan plan);
 /* 4,096 configs. The best takes 100 us, at 3, 6, 2 and 7. */
 extern const struct toy bowl;
 double bowl_us(const struct value *config);
-
-#endif

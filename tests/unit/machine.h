@@ -1,6 +1,5 @@
 /* An invented machine: a clock that moves only when something is timed, and noise of four kinds. */
-#ifndef HONE_TESTS_MACHINE_H
-#define HONE_TESTS_MACHINE_H
+#pragma once
 
 #include <math.h>
 
@@ -36,5 +35,3 @@ static inline double machine_time_us(struct machine *machine, double true_us, in
         batch_us = (floor((start_us + batch_us) / tick_us) - floor(start_us / tick_us)) * tick_us;
     return fmax(batch_us / (double)calls, 1e-4);
 }
-
-#endif

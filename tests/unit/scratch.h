@@ -1,6 +1,5 @@
 /* A temporary folder for a test's files, as a cmocka fixture: its path is the test's state. */
-#ifndef HONE_TESTS_SCRATCH_H
-#define HONE_TESTS_SCRATCH_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -32,5 +31,3 @@ static inline void scratch_write(void **state, const char *name, const char *tex
 }
 
 #define scratch_test(name) cmocka_unit_test_setup_teardown(name, scratch_make, scratch_remove)
-
-#endif

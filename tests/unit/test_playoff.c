@@ -1,5 +1,5 @@
 #include "tuner/base/text.h"
-#include "tuner/measure/playoff.h"
+#include "tuner/playoff/rounds.h"
 
 #include "tests/unit/machine.h"
 #include "tests/unit/unit.h"

@@ -1,6 +1,5 @@
 /* cmocka with the headers that it needs first, and the assertions that it lacks. */
-#ifndef HONE_TESTS_UNIT_H
-#define HONE_TESTS_UNIT_H
+#pragma once
 
 #include <math.h>
 #include <setjmp.h>
@@ -33,5 +32,3 @@
 #define assert_near(actual, expected, tolerance)                                                   \
     assert_that(fabs((double)(actual) - (expected)) <= fabs((double)(expected)) * (tolerance),     \
                 "%g is not near %g", (double)(actual), (double)(expected))
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory that is freed all at once. A zeroed `struct arena` is empty and ready for use. */
-#ifndef HONE_ARENA_H
-#define HONE_ARENA_H
+#pragma once
 
 #include <stddef.h>
 
@@ -20,5 +19,3 @@ void arena_free(struct arena *arena);
 /* For an array on the heap that holds `count` items and grows by one at a time: returns it with
  * room for one more. NULL when memory runs out, and `items` is then unchanged. */
 void *array_grow(void *items, size_t count, size_t size, struct error *error);
-
-#endif

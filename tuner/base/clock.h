@@ -1,6 +1,5 @@
 /* Time. Code that decides by the time takes a `struct clock`, so that a test can invent one. */
-#ifndef HONE_CLOCK_H
-#define HONE_CLOCK_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -41,5 +40,3 @@ static inline bool deadline_passed(const struct deadline *deadline, double now_s
 {
     return now_s >= deadline->at_s || deadline_cancelled(deadline);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A hash of a sequence of texts (BLAKE2b, 128 bits), to name things by their content. */
-#ifndef HONE_DIGEST_H
-#define HONE_DIGEST_H
+#pragma once
 
 enum { DIGEST_SIZE = 33 };
 
@@ -13,5 +12,3 @@ void digest_add(struct digest *digest, const char *text);
 
 /* `texts` ends with NULL. */
 void digest_add_all(struct digest *digest, const char *const *texts);
-
-#endif

@@ -1,8 +1,7 @@
 /* The environment of a child process. Compilers and workers run strangers' code, which can print
  * what it finds there, so they get only the variables that toolchains and libraries are known to
  * read, and those that HONE_PASS_ENV names. docs/security.md describes the list. */
-#ifndef HONE_ENVIRONMENT_H
-#define HONE_ENVIRONMENT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@
  * be NULL, or ends with NULL: "NAME=value" sets a variable, and "PREFIX" removes all that begin so.
  * The caller frees the array, whose strings are borrowed. NULL if memory runs out. */
 const char **environment_for_child(const char *const *changes, bool inherit_all);
-
-#endif

@@ -1,7 +1,6 @@
 /* How a function says why it failed: it returns false or NULL and fills in a `struct error` that
  * the caller owns. The message is written for the user, and names the cause and the fix. */
-#ifndef HONE_ERROR_H
-#define HONE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -56,5 +55,3 @@ static inline void *allocated(void *memory, struct error *error)
         error_set_memory(error);
     return memory;
 }
-
-#endif

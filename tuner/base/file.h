@@ -1,6 +1,5 @@
 /* Files and folders. A path buffer has PATH_MAX bytes. */
-#ifndef HONE_FILE_H
-#define HONE_FILE_H
+#pragma once
 
 #include <limits.h>
 #include <stddef.h>
@@ -30,5 +29,3 @@ bool folder_make(const char *path, struct error *error);
 
 /* Removes the folder with all that is in it, as far as it can. */
 void folder_remove(const char *path);
-
-#endif

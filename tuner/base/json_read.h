@@ -1,7 +1,6 @@
 /* Reading JSON that a person wrote: cJSON, with the checks that it leaves out and the usual other
  * spellings of a value. `field` names the value in an error. */
-#ifndef HONE_JSON_READ_H
-#define HONE_JSON_READ_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stdint.h>
@@ -63,5 +62,3 @@ bool json_choice(const cJSON *json, const char *field, const char *const *choice
 /* The member `key`, or NULL with an error that shows `example` as its value. */
 const cJSON *json_require(const cJSON *object, const char *key, const char *example,
                           struct error *error);
-
-#endif

@@ -3,8 +3,7 @@
  * Each json_put adds a member to an object, or an item to a list if `key` is NULL. None reports
  * failure: if memory runs out, the document is marked, and json_print fails. So a document never
  * goes out with a member missing. The parent may be NULL. */
-#ifndef HONE_JSON_WRITE_H
-#define HONE_JSON_WRITE_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ void json_put_raw(cJSON *parent, const char *key, const char *json);
 /* Every number is printed so that it reads back the same. Deletes the document. The caller frees
  * the text. */
 char *json_print(cJSON *document, struct error *error);
-
-#endif

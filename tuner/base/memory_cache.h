@@ -1,7 +1,6 @@
 /* A cache in memory, of items that can become outdated. When it is full, it forgets some at random.
  * An item stays valid for whoever holds it, also once it is forgotten. Any thread may use it. */
-#ifndef HONE_MEMORY_CACHE_H
-#define HONE_MEMORY_CACHE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -39,5 +38,3 @@ void memory_cache_release(const struct memory_cache *cache, struct cache_item *i
 
 /* Forgets the outdated items. Returns how many it has ever forgotten, for any reason. */
 uint64_t memory_cache_sweep(struct memory_cache *cache, const void *query);
-
-#endif

@@ -1,7 +1,6 @@
 /* Child processes. Each leads a process group of its own, inherits only the files that it is given,
  * and is killed when the thread that started it ends. Its whole group dies with our process. */
-#ifndef HONE_PROCESS_H
-#define HONE_PROCESS_H
+#pragma once
 
 #include <stddef.h>
 #include <sys/types.h>
@@ -63,5 +62,3 @@ void process_describe_end(int status, char *text, size_t size);
 
 /* Runs a short command to its end and gives the start of its output. Fails unless it succeeds. */
 bool process_capture(const char *const *argv, char *output, size_t size, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded random numbers (SplitMix64): `struct rng rng = {seed}`. The same on every machine. */
-#ifndef HONE_RNG_H
-#define HONE_RNG_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ static inline size_t rng_below(struct rng *rng, size_t bound)
 {
     return (size_t)(((rng_next(rng) >> 32) * bound) >> 32);
 }
-
-#endif

@@ -5,8 +5,7 @@
  *     spelling_offer(&spelling, "gemm");
  *     return fail_spelling(error, &spelling, "op", "op");
  */
-#ifndef HONE_SPELLING_H
-#define HONE_SPELLING_H
+#pragma once
 
 #include <stddef.h>
 
@@ -29,5 +28,3 @@ void spelling_offer_all(struct spelling *spelling, const char *const *names);
 void spelling_error(struct error *error, const struct spelling *spelling, const char *field,
                     const char *noun);
 #define fail_spelling(...) (spelling_error(__VA_ARGS__), false)
-
-#endif

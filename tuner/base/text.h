@@ -1,7 +1,6 @@
 /* Strings in fixed buffers. Every function ends its output with a NUL and cuts what does not fit.
  */
-#ifndef HONE_TEXT_H
-#define HONE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -40,5 +39,3 @@ struct quantity {
 };
 struct quantity text_bytes(double bytes);
 struct quantity text_duration(double time_us);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the daemon and the command both read of a line of exported winners. */
-#ifndef HONE_WINNER_LINE_H
-#define HONE_WINNER_LINE_H
+#pragma once
 
 #include "tuner/base/json_read.h"
 
@@ -13,5 +12,3 @@ bool winner_line_format(const cJSON *line, struct error *error);
 /* "time_us", and the "ci_us" that must hold it. */
 bool winner_line_time(const cJSON *entry, double *median_us, double *low_us, double *high_us,
                       struct error *error);
-
-#endif

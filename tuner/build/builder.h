@@ -1,7 +1,6 @@
 /* Runs compilers side by side, confined, and puts what they make in the cache. It holds no state of
  * its own, so any thread may use it. */
-#ifndef HONE_BUILDER_H
-#define HONE_BUILDER_H
+#pragma once
 
 #include "tuner/base/arena.h"
 #include "tuner/base/clock.h"
@@ -50,5 +49,3 @@ struct build {
  * false only for a fault of the machine's, such as a full disk. */
 bool builder_run(const struct builder *builder, struct build *builds, size_t count,
                  const struct deadline *deadline, struct error *error);
-
-#endif

@@ -2,8 +2,7 @@
  * loaded from there, its file has a NUL, the list of the files that the compiler read (inputs.h),
  * and a checksum. A file's date is its last use, and the oldest go when the folder outgrows its
  * limit. Any thread may use it. */
-#ifndef HONE_CACHE_H
-#define HONE_CACHE_H
+#pragma once
 
 #include <limits.h>
 #include <pthread.h>
@@ -62,5 +61,3 @@ bool cache_write(struct cache *cache, const struct digest *key, const char *text
  */
 void cache_lease(struct cache *cache, struct cache_lease *lease);
 void cache_give_back(struct cache *cache, struct cache_lease *lease);
-
-#endif

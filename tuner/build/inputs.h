@@ -1,8 +1,7 @@
 /* The files that a compiler says it read, and whether they still hold what they did. A list of
  * inputs is a text with a line for each file: its stamp, the digest of its content, and its path.
  */
-#ifndef HONE_INPUTS_H
-#define HONE_INPUTS_H
+#pragma once
 
 #include <stdint.h>
 #include <stdio.h>
@@ -28,5 +27,3 @@ void inputs_write(FILE *list, char *rule, const struct confinement *confinement,
                   struct timespec started);
 
 bool inputs_are_unchanged(const char *list);
-
-#endif

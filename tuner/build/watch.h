@@ -1,7 +1,6 @@
 /* Files and folders that something was worked out from, with their stamps at the time. It holds for
  * as long as none of them changes, appears or goes. A zeroed one is empty. */
-#ifndef HONE_WATCH_H
-#define HONE_WATCH_H
+#pragma once
 
 #include "tuner/base/arena.h"
 
@@ -19,5 +18,3 @@ bool watch_add(struct watch *watch, const char *path);
 bool watch_holds(const struct watch *watch);
 
 void watch_free(struct watch *watch);
-
-#endif

@@ -1,7 +1,6 @@
 /* All the ops and kernels that are known. Built-in ones and users' are read in the same way. It
  * does not change once loaded, so any thread may read it. */
-#ifndef HONE_CATALOG_H
-#define HONE_CATALOG_H
+#pragma once
 
 #include "tuner/catalog/kernel.h"
 #include "tuner/catalog/suite.h"
@@ -70,5 +69,3 @@ const struct kernel *catalog_kernel(const struct catalog *catalog, const char *n
                                     const char *field, struct error *error);
 const struct suite *catalog_suite(const struct catalog *catalog, const char *name,
                                   struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a winner has been checked against, for those who are served it. docs/method.md describes
  * the checks. */
-#ifndef HONE_CATALOG_CHECKS_H
-#define HONE_CATALOG_CHECKS_H
+#pragma once
 
 #include "tuner/catalog/draw.h"
 
@@ -18,5 +17,3 @@ struct checks_sentence checks_describe(const struct problem *problem);
 
 /* Names the values that the inputs have in a draw: "x from -100 to 100". */
 struct checks_sentence checks_describe_draw(enum draw draw, const struct layout *layout);
-
-#endif

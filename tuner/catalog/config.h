@@ -1,7 +1,6 @@
 /* A config: a value for every knob of a kernel. It carries the knobs' names, so a stored one can be
  * read and shown whatever has become of its kernel. */
-#ifndef HONE_CONFIG_H
-#define HONE_CONFIG_H
+#pragma once
 
 #include <cjson/cJSON.h>
 
@@ -41,5 +40,3 @@ void value_put_json(cJSON *parent, const char *key, const struct value *value);
 bool config_from_json(const cJSON *object, struct config *config, struct error *error);
 bool config_from_text(const char *text, struct config *config, struct error *error);
 cJSON *config_to_json(const struct config *config);
-
-#endif

@@ -1,6 +1,5 @@
 /* The values that random inputs take, and where their buffers lie, in a check of a kernel. */
-#ifndef HONE_CATALOG_DRAW_H
-#define HONE_CATALOG_DRAW_H
+#pragma once
 
 #include "tuner/catalog/problem.h"
 
@@ -36,5 +35,3 @@ enum position {
     POSITION_PAGE_END,   /* It ends just before a page that cannot be read. */
     POSITION_PAGE_START, /* It starts just after such a page. */
 };
-
-#endif

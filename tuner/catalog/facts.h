@@ -1,6 +1,5 @@
 /* What a manifest can know of a device: its kind, and the facts that expressions see. */
-#ifndef HONE_FACTS_H
-#define HONE_FACTS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -26,5 +25,3 @@ struct facts {
 /* Both end with NULL. */
 extern const char *const device_kind_names[DEVICE_KIND_COUNT + 1];
 extern const char *const fact_names[FACT_COUNT + 1];
-
-#endif

@@ -1,7 +1,6 @@
 /* A kernel: one implementation of an op, read from a manifest and the source beside it.
  * docs/kernels.md describes the manifest. */
-#ifndef HONE_KERNEL_H
-#define HONE_KERNEL_H
+#pragma once
 
 #include "tuner/catalog/config.h"
 #include "tuner/catalog/facts.h"
@@ -113,5 +112,3 @@ static inline bool candidate_equal(const struct candidate *a, const struct candi
 
 /* The value of its `threads` knob; `otherwise` if it has none. */
 int64_t candidate_threads(const struct candidate *candidate, int64_t otherwise);
-
-#endif

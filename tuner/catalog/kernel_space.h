@@ -1,7 +1,6 @@
 /* The space of one kernel on one problem and device: its knobs' values worked out, and its
  * constraints as the rules. It is not safe to use from two threads at once. */
-#ifndef HONE_KERNEL_SPACE_H
-#define HONE_KERNEL_SPACE_H
+#pragma once
 
 #include "tuner/catalog/kernel.h"
 #include "tuner/space/constraints.h"
@@ -52,5 +51,3 @@ bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *p
 /* False unless the config is a legal point of this space. */
 bool kernel_space_find(const struct kernel_space *space, const struct config *config,
                        struct point *point);
-
-#endif

@@ -1,7 +1,6 @@
 /* How a kernel for a GPU is started: its manifest's `launches` and `constants`, and what they come
  * to for one config on one problem. */
-#ifndef HONE_LAUNCH_H
-#define HONE_LAUNCH_H
+#pragma once
 
 #include "tuner/catalog/op.h"
 
@@ -74,5 +73,3 @@ bool launch_is_within_limits(const struct launch *launch, int64_t shared_bytes, 
 /* Whether the rules can be applied, and give only launches within the limits. True if there are no
  * rules. */
 bool launch_rules_hold(const struct launch_rules *rules, const struct value *slots);
-
-#endif

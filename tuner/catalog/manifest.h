@@ -1,7 +1,6 @@
 /* The kinds of field that op.json and kernels' manifests have in common. What these functions
  * return lives in the arena, and their errors name the field. */
-#ifndef HONE_MANIFEST_H
-#define HONE_MANIFEST_H
+#pragma once
 
 #include "tuner/base/json_read.h"
 #include "tuner/catalog/source.h"
@@ -53,5 +52,3 @@ bool manifest_let(const struct manifest *manifest, const cJSON *object, struct s
 /* Checks that a member, if it is there, is an object or a list of at most `limit` items. */
 bool manifest_object(const struct manifest *manifest, const cJSON *json, size_t limit);
 bool manifest_list(const struct manifest *manifest, const cJSON *json, size_t limit);
-
-#endif

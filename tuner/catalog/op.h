@@ -1,7 +1,6 @@
 /* An op: what is computed. It is read from an op.json, and owns the signature, the way to check a
  * result, and the counts of flops and bytes. docs/kernels.md describes the file. */
-#ifndef HONE_OP_H
-#define HONE_OP_H
+#pragma once
 
 #include "tuner/base/digest.h"
 #include "tuner/catalog/manifest.h"
@@ -83,5 +82,3 @@ struct signature {
     char text[MAX_ARGS * (2 * NAME_SIZE + 12)];
 };
 struct signature op_signature(const struct op *op, const char *function, const char *more);
-
-#endif

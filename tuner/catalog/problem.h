@@ -1,6 +1,5 @@
 /* A problem: an op with a dtype, a shape and options. It borrows its op. */
-#ifndef HONE_PROBLEM_H
-#define HONE_PROBLEM_H
+#pragma once
 
 #include "tuner/catalog/op.h"
 
@@ -80,5 +79,3 @@ struct problem_label {
     char text[256];
 };
 struct problem_label problem_label(const struct problem *problem);
-
-#endif

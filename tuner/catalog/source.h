@@ -2,8 +2,7 @@
  * -iquote, written in. What is compiled and exported is therefore what was hashed, whatever happens
  * to the files afterwards. #line marks keep the compiler's messages pointing at the right file.
  * `#pragma unroll MACRO` is written in a form in which compilers expand the macro. */
-#ifndef HONE_SOURCE_H
-#define HONE_SOURCE_H
+#pragma once
 
 #include <cjson/cJSON.h>
 
@@ -42,5 +41,3 @@ bool source_mentions(const char *source, const char *word);
 
 /* Whether it has "#VERB WORD", if only in a comment or a branch that is not taken. */
 bool source_has_directive(const char *source, const char *verb, const char *word);
-
-#endif

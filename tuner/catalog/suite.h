@@ -1,7 +1,6 @@
 /* A suite: a named list of requests, read from a file in a folder called `suites`. The catalog
  * keeps the requests as text, since what a request is is the daemon's business. */
-#ifndef HONE_SUITE_H
-#define HONE_SUITE_H
+#pragma once
 
 #include "tuner/catalog/manifest.h"
 
@@ -14,5 +13,3 @@ struct suite {
 
 /* The suite lives in the manifest's arena. */
 const struct suite *suite_load(const struct manifest *manifest, const cJSON *json);
-
-#endif

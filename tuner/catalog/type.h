@@ -1,6 +1,5 @@
 /* The types of an op's arguments. Some of them are dtypes: what `T` can stand for. */
-#ifndef HONE_TYPE_H
-#define HONE_TYPE_H
+#pragma once
 
 #include <complex.h>
 #include <stddef.h>
@@ -58,5 +57,3 @@ bool type_holds(enum type type, double value);
  * drops the fraction too, and wraps. */
 double complex type_load(enum type type, const void *items, size_t index);
 void type_store(enum type type, void *items, size_t index, double complex value);
-
-#endif

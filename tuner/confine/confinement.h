@@ -2,8 +2,7 @@
  * for all else. It asks only for Landlock's first version, so it holds alike on every Linux
  * from 5.13. It does not change once it is open, so any thread may use it. docs/security.md has the
  * rules. */
-#ifndef HONE_CONFINEMENT_H
-#define HONE_CONFINEMENT_H
+#pragma once
 
 #include "tuner/base/process.h"
 #include "tuner/confine/filter.h"
@@ -34,5 +33,3 @@ struct process_guard confinement_guard(const struct confinement *confinement,
 /* If a confined process's message tells of a file that it could not open, adds how to allow that.
  */
 void confinement_explain(const struct confinement *confinement, char *message, size_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* The system calls that a confined process may make. Any other fails with ENOSYS, on which
  * libraries fall back to an older call. */
-#ifndef HONE_FILTER_H
-#define HONE_FILTER_H
+#pragma once
 
 #include <linux/filter.h>
 
@@ -21,5 +20,3 @@ bool filter_build(struct sock_fprog *filter, enum confined_role role, struct are
 /* For between fork and exec, as it writes the caller's pid into the program. Sets errno on failure.
  */
 bool filter_enter(const struct sock_fprog *filter);
-
-#endif

@@ -1,8 +1,7 @@
 /* The compiler flags and the libraries that a manifest may name. GCC has options that run programs,
  * load plug-ins and read more options from files, so only those that are known not to are allowed.
  */
-#ifndef HONE_FLAGS_H
-#define HONE_FLAGS_H
+#pragma once
 
 #include "tuner/base/arena.h"
 
@@ -19,5 +18,3 @@ bool flags_join(const char **flags, struct arena *arena, struct error *error);
 const char *flags_operand(const char *flag, const char *option);
 
 bool flags_is_for_linker(const char *flag);
-
-#endif

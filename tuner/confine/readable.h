@@ -1,7 +1,6 @@
 /* The files and folders that confined processes may read and run. Landlock can only grant a whole
  * tree, so a folder with a secret in it is replaced by the rest of what it holds at the time. */
-#ifndef HONE_READABLE_H
-#define HONE_READABLE_H
+#pragma once
 
 #include "tuner/base/arena.h"
 
@@ -35,5 +34,3 @@ bool readable_add_system(struct readable *readable, struct error *error);
 bool readable_has(const struct readable *readable, const char *path);
 
 void readable_free(struct readable *readable);
-
-#endif

@@ -1,6 +1,5 @@
 /* The tightest limits that this process's control groups, version 1 or 2, put on it. */
-#ifndef HONE_CGROUP_H
-#define HONE_CGROUP_H
+#pragma once
 
 struct cgroup_limits {
     double memory_bytes; /* INFINITY if there is no limit */
@@ -12,5 +11,3 @@ struct cgroup_limits cgroup_limits(const char *root);
 
 /* How many of the `available` cores can be kept busy without being throttled: at least one. */
 unsigned cgroup_whole_cores(const struct cgroup_limits *limits, unsigned available);
-
-#endif

@@ -4,9 +4,9 @@
 #include <xxhash.h>
 
 #include "tuner/base/memory_cache.h"
-#include "tuner/build/headers.h"
 #include "tuner/confine/flags.h"
 #include "tuner/device/device.h"
+#include "tuner/toolchain/headers.h"
 
 /* Each edit of a kernel leaves an entry behind, so there is room for only so many. */
 enum { MAX_ENTRIES = 4096, USUAL_ENTRY_BYTES = 4096 };

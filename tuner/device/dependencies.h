@@ -1,8 +1,7 @@
 /* What a kernel's builds depend on beside its text: the headers that are left to the compiler, and
  * its libraries. They are worked out when first needed, and again when one of their files changes,
  * so that asking costs only a stat of each. Any thread may ask. */
-#ifndef HONE_DEPENDENCIES_H
-#define HONE_DEPENDENCIES_H
+#pragma once
 
 #include "tuner/device/libraries.h"
 
@@ -20,5 +19,3 @@ uint64_t dependency_cache_revision(struct dependency_cache *cache);
 /* Those of a kernel, or with NULL those of the op's own code. */
 bool dependencies_find(struct dependencies *dependencies, const struct device *device,
                        const struct op *op, const struct kernel *kernel, struct error *error);
-
-#endif

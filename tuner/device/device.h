@@ -3,12 +3,11 @@
  *
  * To add a kind of device, write a struct device_type with a row in device.c, and the worker's
  * side, a struct backend. */
-#ifndef HONE_DEVICE_H
-#define HONE_DEVICE_H
+#pragma once
 
-#include "tuner/build/compiler.h"
-#include "tuner/build/gate.h"
-#include "tuner/device/readings.h"
+#include "tuner/build/cpu_lock.h"
+#include "tuner/measure/readings.h"
+#include "tuner/toolchain/compiler.h"
 
 enum { MAX_DEVICES = 32 };
 
@@ -152,5 +151,3 @@ bool device_provenance(const struct device *device, const struct kernel *kernel,
 
 /* What has changed from `then` to `now`, for the user; NULL if nothing has. */
 const char *provenance_change(const struct provenance *then, const struct provenance *now);
-
-#endif

@@ -1,10 +1,9 @@
 /* What a kernel's libraries really are. The linker and the loader are asked: an empty module is
  * linked as the kernel is, and a worker loads it and says what came with it. */
-#ifndef HONE_DEVICE_LIBRARIES_H
-#define HONE_DEVICE_LIBRARIES_H
+#pragma once
 
-#include "tuner/build/compiler.h"
 #include "tuner/build/watch.h"
+#include "tuner/toolchain/compiler.h"
 
 enum { MAX_LOADED_LIBRARIES = 128 };
 
@@ -34,5 +33,3 @@ bool libraries_probe(struct libraries *libraries, const struct device *device,
 /* Adds `more`. False if a process that has `all` could not load them: it has another file under one
  * of their names. */
 bool loaded_libraries_add(struct loaded_libraries *all, const struct loaded_libraries *more);
-
-#endif

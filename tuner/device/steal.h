@@ -1,12 +1,9 @@
 /* Time for which a hypervisor ran something else on this machine's cores. The scheduler's own
  * figures do not show it, and Linux counts it only in ticks, so it cannot judge a single sample. */
-#ifndef HONE_STEAL_H
-#define HONE_STEAL_H
+#pragma once
 
 #include <sched.h>
 
 /* Since boot, as the mean over `cpus`, from a file in the form of /proc/stat. 0 if it is unknown.
  */
 double steal_read_s(const char *path, const cpu_set_t *cpus);
-
-#endif

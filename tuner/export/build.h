@@ -1,7 +1,6 @@
 /* Runs the host's compiler, confined, on an exported file for the CPU. The caller must have the
  * turn on the host's cores. A file that does not compile is an ERROR_INVALID. */
-#ifndef HONE_EXPORT_BUILD_H
-#define HONE_EXPORT_BUILD_H
+#pragma once
 
 #include "tuner/device/device.h"
 #include "tuner/export/bundle.h"
@@ -17,5 +16,3 @@ bool export_build(struct bundle *bundle, const char *text, const struct device *
 /* Sets the `target` of each part that does not compile for every CPU of the architecture. */
 bool export_find_targets(struct bundle *bundle, const struct device *device,
                          const struct deadline *deadline, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What goes into an exported file: its parts, each a kernel with a config or the op's reference.
  * They are numbered from 1, in the order in which they are tried. */
-#ifndef HONE_BUNDLE_H
-#define HONE_BUNDLE_H
+#pragma once
 
 #include "tuner/export/export.h"
 #include "tuner/export/formula.h"
@@ -56,5 +55,3 @@ static inline bool part_needs_threads(const struct part *part)
 {
     return part->traits.uses_openmp && (part->threads > 1 || part->traits.picks_team_size);
 }
-
-#endif

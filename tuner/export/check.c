@@ -7,7 +7,7 @@
 #include "tuner/catalog/checks.h"
 #include "tuner/export/build.h"
 #include "tuner/export/sections.h"
-#include "tuner/tuning/device_runner.h"
+#include "tuner/runner/device_runner.h"
 #include "tuner/tuning/trial.h"
 
 /* In flops or bytes: one thread of a poor kernel takes about a tenth of a second over this. */

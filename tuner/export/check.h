@@ -1,6 +1,5 @@
 /* An exported file that has been built with its own command, and has passed a finalist's checks. */
-#ifndef HONE_EXPORT_CHECK_H
-#define HONE_EXPORT_CHECK_H
+#pragma once
 
 #include "tuner/device/device.h"
 #include "tuner/export/export.h"
@@ -10,5 +9,3 @@
  * written. The caller frees the text. Any thread may call this. */
 char *export_checked_source(const struct export_order *order, const struct device *device,
                             const atomic_bool *stop, struct error *error);
-
-#endif

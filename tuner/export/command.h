@@ -1,7 +1,6 @@
 /* The compiler's arguments for an exported file. Its heading states them, and its check uses them.
  */
-#ifndef HONE_COMMAND_H
-#define HONE_COMMAND_H
+#pragma once
 
 #include "tuner/export/bundle.h"
 
@@ -21,5 +20,3 @@ bool command_flag_is_macro(const char *flag);
  * arithmetic that another part's flags, or the user's, allow. With no kernel it is the reference.
  */
 void command_write_strict_math(FILE *out, const struct kernel *kernel);
-
-#endif

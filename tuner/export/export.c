@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "tuner/build/glue.h"
 #include "tuner/catalog/source.h"
 #include "tuner/export/isolate.h"
 #include "tuner/export/sections.h"
 #include "tuner/export/support.h"
+#include "tuner/toolchain/glue.h"
 
 void write_parameters(FILE *out, const struct bundle *bundle)
 {

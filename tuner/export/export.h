@@ -1,6 +1,5 @@
 /* Winners as one source file that needs nothing of hone's. docs/source.md describes the file. */
-#ifndef HONE_EXPORT_H
-#define HONE_EXPORT_H
+#pragma once
 
 #include "tuner/catalog/catalog.h"
 
@@ -40,5 +39,3 @@ bool export_check_symbol(const char *symbol, const char *field, struct error *er
 
 /* The file as it is first written, which check.h has not yet built. The caller frees the text. */
 char *export_source(const struct export_order *order, struct error *error);
-
-#endif

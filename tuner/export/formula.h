@@ -1,7 +1,6 @@
 /* Expressions as GNU C, which C++ compilers take too. The text computes what the evaluator does,
  * and sets the variable `int fault` where the evaluator fails. What is known is folded. */
-#ifndef HONE_FORMULA_H
-#define HONE_FORMULA_H
+#pragma once
 
 #include "tuner/space/expr.h"
 
@@ -20,5 +19,3 @@ void formula_write(FILE *out, const struct expr *expr, const struct formula_scop
 
 /* As expr_holds, once `fault` has been looked at. */
 void formula_write_truth(FILE *out, const struct expr *expr, const struct formula_scope *scope);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes a source so that others can follow it in the same file. Its names cannot clash with
  * theirs, none of them is exported, and its macros end with it. */
-#ifndef HONE_ISOLATE_H
-#define HONE_ISOLATE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -14,5 +13,3 @@ bool isolate_c(FILE *out, const char *source, const char *space, const char *end
 
 /* Its names are reached as SPACE::name. */
 bool isolate_cuda(FILE *out, const char *source, const char *space, struct error *error);
-
-#endif

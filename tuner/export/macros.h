@@ -1,7 +1,6 @@
 /* The macros that a source defines, and their expansion. Conditions are not evaluated, as they
  * depend on the user's compiler: the latest definition outside a rival branch counts. */
-#ifndef HONE_MACROS_H
-#define HONE_MACROS_H
+#pragma once
 
 #include "tuner/base/arena.h"
 #include "tuner/export/token.h"
@@ -27,5 +26,3 @@ struct macro *macros_find(const struct macros *macros, struct token word, struct
 /* Takes its arguments, if it has any, from `after`. The text lives in the arena. */
 const char *macro_expand(const struct macro *macro, struct lexer *after, struct arena *arena,
                          struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a C source declares at file scope. It is read without a compiler: every branch of an #if
  * counts, and only the source's own macros are expanded. */
-#ifndef HONE_OUTLINE_H
-#define HONE_OUTLINE_H
+#pragma once
 
 #include "tuner/export/macros.h"
 
@@ -26,5 +25,3 @@ void outline_free(struct outline *outline);
 
 /* Its place among `names`; NULL if the source does not define it. */
 const struct token *outline_find(const struct outline *outline, struct token name);
-
-#endif

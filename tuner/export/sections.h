@@ -1,7 +1,6 @@
 /* The sections of an exported file, in their order. The names that they give to functions of their
  * own start with hone0_, which no symbol may. */
-#ifndef HONE_SECTIONS_H
-#define HONE_SECTIONS_H
+#pragma once
 
 #include "tuner/export/command.h"
 
@@ -32,5 +31,3 @@ void write_dims(FILE *out, const struct bundle *bundle);
 
 /* Text of any origin, so that it stays on its line and inside a comment. */
 void write_in_comment(FILE *out, const char *text);
-
-#endif

@@ -1,7 +1,4 @@
 /* The C that exported files carry. Each text is that of a file in support/, compiled in. */
-#ifndef HONE_SUPPORT_H
-#define HONE_SUPPORT_H
+#pragma once
 
 extern const char mode_support[], no_openmp_support[], scratch_support[], team_support[];
-
-#endif

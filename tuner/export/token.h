@@ -1,6 +1,5 @@
 /* The tokens of C or C++ text, as far as finding declarations needs them. They point into it. */
-#ifndef HONE_TOKEN_H
-#define HONE_TOKEN_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -41,5 +40,3 @@ bool token_is_among(struct token token, const char *const *texts);
 
 /* As strcmp does. */
 int token_compare(struct token a, struct token b);
-
-#endif

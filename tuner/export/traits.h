@@ -1,7 +1,6 @@
 /* What a part's source does that its exported file must allow for. The text is only searched, so a
  * word in a comment counts too; that costs a little time in a call, and never a result. */
-#ifndef HONE_TRAITS_H
-#define HONE_TRAITS_H
+#pragma once
 
 #include "tuner/catalog/kernel.h"
 
@@ -17,5 +16,3 @@ struct traits {
 
 /* With no kernel, they are those of the op's reference. */
 struct traits traits_of(const struct op *op, const struct kernel *kernel);
-
-#endif

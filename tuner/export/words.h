@@ -1,7 +1,6 @@
 /* Tells the words of a C source that may be its own names from those that belong to the language of
  * attributes and pragmas, where `vector_size` or `dynamic` means the same whatever is declared. */
-#ifndef HONE_WORDS_H
-#define HONE_WORDS_H
+#pragma once
 
 #include "tuner/export/token.h"
 
@@ -15,5 +14,3 @@ typedef void word_visitor(void *context, struct token word, enum word_role role)
 
 /* Visits the words in order, with those in macros' bodies and in the strings of _Pragma. */
 void words_visit(const char *source, word_visitor *visit, void *context);
-
-#endif

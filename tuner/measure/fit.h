@@ -1,7 +1,6 @@
 /* How a time grows with a size. The exponent is fitted to the logarithms, so every size counts
  * alike. The curve is fitted to the times themselves, so the large sizes decide it. */
-#ifndef HONE_FIT_H
-#define HONE_FIT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,5 +18,3 @@ struct fit {
 
 /* False unless there are three different sizes. */
 bool fit_growth(const struct fit_point *points, size_t count, struct fit *fit);
-
-#endif

@@ -1,7 +1,6 @@
 /* The least time that a problem could take on a device, going by the fastest rates that have been
  * measured there: of arithmetic in its dtype, and of moving as much data as it does. */
-#ifndef HONE_ROOFLINE_H
-#define HONE_ROOFLINE_H
+#pragma once
 
 #include "tuner/catalog/problem.h"
 
@@ -32,5 +31,3 @@ double roofline_time_us(const struct roofline *roofline, const struct problem *p
 /* Whether a bandwidth was measured at this size or below. If none was, the data may fit a faster
  * cache than any that was measured. */
 bool roofline_reaches_down_to(const struct roofline *roofline, double bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* One timing, and how its calls are made. */
-#ifndef HONE_SAMPLE_H
-#define HONE_SAMPLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,5 +28,3 @@ struct sampling {
     int64_t calls_per_sample;
     double min_time_s; /* of all a candidate's timed calls together */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* Medians and their intervals. They assume nothing of how times are distributed, as those have
  * outliers and often two modes. A series has 1 to MAX_SAMPLES values, all positive. */
-#ifndef HONE_STATISTICS_H
-#define HONE_STATISTICS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,5 +30,3 @@ double estimate_spread(struct estimate estimate);
 /* Whether a ratio of times shows the first to be the faster: its interval lies below 1, and it is
  * not within TIE_MARGIN of 1. */
 bool ratio_is_faster(struct estimate ratio);
-
-#endif

@@ -1,7 +1,6 @@
 /* How a trial samples a candidate: the size of a batch, and when there are samples enough. A trial
  * only has to tell whether the candidate belongs in the play-off. */
-#ifndef HONE_STOPPING_H
-#define HONE_STOPPING_H
+#pragma once
 
 #include <stddef.h>
 
@@ -24,5 +23,3 @@ struct stopping_rule {
 
 bool stopping_rule_is_met(const struct stopping_rule *rule, const double *times_us, size_t count,
                           double timed_s);
-
-#endif

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tuner/search/lanes.h"
+#include "tuner/search/simd.h"
 
 static int compare_values(const void *a, const void *b, void *values)
 {

@@ -3,8 +3,7 @@
  * An axis of integers gives a value's position among the sorted values and, if the axis has both
  * kinds, whether it is a power of two. Any two names are equally far apart. An axis with one value
  * gives nothing. */
-#ifndef HONE_FEATURES_H
-#define HONE_FEATURES_H
+#pragma once
 
 #include "tuner/base/arena.h"
 #include "tuner/search/settings.h"
@@ -48,5 +47,3 @@ float features_oddness(const struct features *features, const float *inputs);
 /* The correlation of two points' inputs: exp(-distance), or Matérn 1/2. It is the roughest of that
  * family, as a kernel's time jumps from one config to the next. */
 float features_correlation(const struct features *features, const float *a, const float *b);
-
-#endif

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tuner/search/lanes.h"
+#include "tuner/search/simd.h"
 
 /* Reads on to a multiple of 8, where one of the two must hold zeros. */
 static float dot(const float *a, const float *b, size_t count)

@@ -3,8 +3,7 @@
  * Its Cholesky factor grows by a row for each point and does not depend on the targets. So the
  * targets may all change from one fit to the next, as ranks do, and a forecast that is kept is
  * brought up to date in time linear in the number of points. */
-#ifndef HONE_GAUSSIAN_H
-#define HONE_GAUSSIAN_H
+#pragma once
 
 #include "tuner/search/features.h"
 
@@ -47,5 +46,3 @@ void forecast_start(struct forecast *forecast, const struct gaussian *gaussian,
 
 /* The expected improvement on the highest target, with the deviation multiplied by `boldness`. */
 double forecast_gain(struct forecast *forecast, const struct gaussian *gaussian, double boldness);
-
-#endif

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "tuner/search/meter.h"
-#include "tuner/search/thrift.h"
+#include "tuner/search/acquisition.h"
+#include "tuner/search/bounded_space.h"
 
 enum { OPENING_DRAWS = 8, OPENING_TESTS = 5000 };
 

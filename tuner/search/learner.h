@@ -1,8 +1,7 @@
 /* The model of one kernel's space, and the choice of its next point. */
-#ifndef HONE_LEARNER_H
-#define HONE_LEARNER_H
+#pragma once
 
-#include "tuner/search/ledger.h"
+#include "tuner/search/cost_stats.h"
 
 struct learner;
 
@@ -15,5 +14,3 @@ void learner_free(struct learner *learner);
 enum search_step learner_propose(struct learner *learner, struct search *search,
                                  const struct ledger *ledger, double left_s,
                                  struct proposal *proposal, struct error *error);
-
-#endif

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "tuner/base/arena.h"
+#include "tuner/search/bounded_space.h"
+#include "tuner/search/budget_split.h"
 #include "tuner/search/learner.h"
-#include "tuner/search/meter.h"
-#include "tuner/search/share.h"
 
 const struct model_settings model_defaults = {
     .opening = 4,

@@ -1,6 +1,5 @@
 /* The strategies that learn from the times. docs/method.md explains them. */
-#ifndef HONE_MODEL_H
-#define HONE_MODEL_H
+#pragma once
 
 #include "tuner/search/strategy.h"
 
@@ -16,5 +15,3 @@ enum search_step model_or_sweep(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);
 
 void model_free(void *state);
-
-#endif

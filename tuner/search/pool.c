@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tuner/search/meter.h"
+#include "tuner/search/bounded_space.h"
 
 enum {
     RULE_TESTS = 6000,  /* for each refresh: under 1 ms */

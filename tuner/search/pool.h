@@ -1,10 +1,9 @@
 /* The untried legal points among which the model chooses, each with its forecast. The pool lasts
  * from one choice to the next. Each time it gains a few points: random ones, neighbours of the
  * fastest trials and neighbours of its own best. When it is full, it drops the least promising. */
-#ifndef HONE_POOL_H
-#define HONE_POOL_H
+#pragma once
 
-#include "tuner/search/record.h"
+#include "tuner/search/training_set.h"
 
 enum { POOL_SIZE = 1024 };
 
@@ -37,5 +36,3 @@ bool pool_refresh(struct pool *pool, const struct pool_source *source, struct er
 
 /* Empties it, and frees what it has allocated. */
 void pool_clear(struct pool *pool);
-
-#endif

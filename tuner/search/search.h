@@ -3,8 +3,7 @@
  *
  * The caller asks for proposals, several at a time if it wants to build them side by side, and
  * reports each one's outcome, in any order. No point is proposed twice. */
-#ifndef HONE_SEARCH_H
-#define HONE_SEARCH_H
+#pragma once
 
 #include "tuner/base/error.h"
 #include "tuner/space/space.h"
@@ -67,5 +66,3 @@ enum search_step search_propose(struct search *search, struct allowance left,
 /* Also takes points that were never proposed: the trials of a job that is being resumed. */
 bool search_report(struct search *search, size_t entry, const struct observation *observation,
                    struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The numbers that shape the model. `tests/bench/search --leave-one-out` compares choices. */
-#ifndef HONE_SEARCH_SETTINGS_H
-#define HONE_SEARCH_SETTINGS_H
+#pragma once
 
 struct model_settings {
     double opening; /* trials at random before the model is believed */
@@ -13,5 +12,3 @@ struct model_settings {
     /* The log of the factor by which a power of two is favoured before any trial. It fades. */
     double power_prior;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* Strategies, and the state of a search as they see it. To add one, write its file and give it a
  * row in strategy.c. */
-#ifndef HONE_STRATEGY_H
-#define HONE_STRATEGY_H
+#pragma once
 
 #include "tuner/search/search.h"
 #include "tuner/search/settings.h"
@@ -56,5 +55,3 @@ const struct strategy *strategy_find(const char *name, struct error *error);
  * return false, and mark the trail spent, when there is none. */
 bool trail_walk(struct trail *trail, struct point *point);
 bool trail_draw(struct trail *trail, struct rng *rng, struct point *point);
-
-#endif

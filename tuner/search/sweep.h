@@ -1,6 +1,5 @@
 /* The strategies that learn nothing from the times. The kernels take turns. */
-#ifndef HONE_SWEEP_H
-#define HONE_SWEEP_H
+#pragma once
 
 #include "tuner/search/strategy.h"
 
@@ -8,5 +7,3 @@ enum search_step sweep_in_order(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);
 enum search_step sweep_at_random(struct search *search, struct allowance left,
                                  struct proposal *proposal, struct error *error);
-
-#endif

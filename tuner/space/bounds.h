@@ -1,7 +1,6 @@
 /* What an expression can come to while some of its variables are not yet set. The answer errs on
  * one side only: an expression that is said not to hold does not, however they are set. */
-#ifndef HONE_BOUNDS_H
-#define HONE_BOUNDS_H
+#pragma once
 
 #include "tuner/space/expr.h"
 
@@ -19,5 +18,3 @@ struct bounds bounds_of_values(const struct value *values, size_t count);
 /* Variables whose bit is in `unset` lie within their `bounds`, and the others are in `slots`. */
 bool expr_may_hold(const struct expr *expr, const struct value *slots, uint64_t unset,
                    const struct bounds *bounds);
-
-#endif

@@ -1,7 +1,6 @@
 /* Expressions as the rules of a space. Each is tested whenever one of its knobs is set, and refuses
  * the value if no values of the later knobs could make it hold. */
-#ifndef HONE_CONSTRAINTS_H
-#define HONE_CONSTRAINTS_H
+#pragma once
 
 #include "tuner/space/bounds.h"
 #include "tuner/space/space.h"
@@ -21,5 +20,3 @@ struct constraints {
 
 /* Makes them the rules of a space whose axes are set. Neither may be moved afterwards. */
 void constraints_apply(struct constraints *constraints, struct space *space);
-
-#endif

@@ -1,7 +1,6 @@
 /* The expressions in ops and manifests: Python's, on 64-bit integers, names and lists of them.
  * They cannot loop or call out, and overflow is an error. */
-#ifndef HONE_EXPR_H
-#define HONE_EXPR_H
+#pragma once
 
 #include "tuner/base/arena.h"
 #include "tuner/space/value.h"
@@ -55,5 +54,3 @@ bool expr_values(const struct expr *expr, const struct value *slots, struct valu
 
 /* Words of the language, which cannot name a variable. */
 bool expr_is_reserved(const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* The tree that expr_parse.c builds and expr_eval.c walks. Expressions that use the same named
  * expression share the operands under its root. */
-#ifndef HONE_EXPR_TREE_H
-#define HONE_EXPR_TREE_H
+#pragma once
 
 #include "tuner/space/expr.h"
 
@@ -52,5 +51,3 @@ struct expr {
     const struct node *root;
     uint64_t slots;
 };
-
-#endif

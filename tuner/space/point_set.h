@@ -1,6 +1,5 @@
 /* A set of points. A zeroed `struct point_set` is empty and ready for use. */
-#ifndef HONE_POINT_SET_H
-#define HONE_POINT_SET_H
+#pragma once
 
 #include "tuner/base/error.h"
 #include "tuner/space/space.h"
@@ -14,5 +13,3 @@ struct point_set {
 bool point_set_has(const struct point_set *set, const struct point *point);
 bool point_set_add(struct point_set *set, const struct point *point, struct error *error);
 void point_set_free(struct point_set *set);
-
-#endif

@@ -1,8 +1,7 @@
 /* The configs of one kernel on one problem: a grid with an axis for each knob, less what the rules
  * forbid. It may hold 10^12 points, so it is sampled and walked but never listed. A space borrows
  * its axes' values and its rules. */
-#ifndef HONE_SPACE_H
-#define HONE_SPACE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -91,5 +90,3 @@ static inline bool point_equal(const struct point *a, const struct point *b)
 {
     return memcmp(a, b, sizeof *a) == 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The value of a knob or of a variable in an expression: an integer, or a name such as `float4`. */
-#ifndef HONE_VALUE_H
-#define HONE_VALUE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,5 +21,3 @@ static inline bool value_equal(const struct value *a, const struct value *b)
 {
     return a->number == b->number && strcmp(a->name, b->name) == 0;
 }
-
-#endif

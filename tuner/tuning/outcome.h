@@ -1,9 +1,8 @@
 /* What goes into the end of a tuning, and what comes out of it. */
-#ifndef HONE_OUTCOME_H
-#define HONE_OUTCOME_H
+#pragma once
 
 #include "tuner/measure/statistics.h"
-#include "tuner/tuning/runner.h"
+#include "tuner/runner/runner.h"
 
 /* Times that were not taken side by side must differ by this much to be told apart. */
 #define UNPAIRED_MARGIN 1.25
@@ -47,5 +46,3 @@ struct outcome {
     struct standing *standings;
     size_t standing_count;
 };
-
-#endif

@@ -1,10 +1,9 @@
 /* The steps that one candidate goes through. As with a runner, one returns false only for a fault
  * that is not the candidate's. */
-#ifndef HONE_TRIAL_H
-#define HONE_TRIAL_H
+#pragma once
 
 #include "tuner/measure/statistics.h"
-#include "tuner/tuning/runner.h"
+#include "tuner/runner/runner.h"
 
 /* What stays the same for all the candidates of a problem. */
 struct rig {
@@ -58,5 +57,3 @@ bool trial_probe(const struct rig *rig, const struct candidate *candidate, doubl
 bool trial_confirm(const struct rig *rig, const struct candidate *candidate, double call_us,
                    double spare_s, const struct deadline *deadline, struct verdict *verdict,
                    struct error *error);
-
-#endif

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tuner/tuning/finals.h"
-#include "tuner/tuning/gauge.h"
-#include "tuner/tuning/lanes.h"
+#include "tuner/playoff/playoff.h"
+#include "tuner/tuning/drift.h"
+#include "tuner/tuning/subspaces.h"
 
 /* Of the budget; the rest is kept for the play-off. */
 static const double search_share = 0.75;

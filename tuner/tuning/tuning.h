@@ -1,8 +1,7 @@
 /* The tuning of one problem on one device: a search, then a play-off. It is done in short steps,
  * so that several can take turns on a device, and only the time inside its own steps is charged to
  * its budget. It knows neither requests nor the store. */
-#ifndef HONE_TUNING_H
-#define HONE_TUNING_H
+#pragma once
 
 #include "tuner/catalog/kernel_space.h"
 #include "tuner/search/search.h"
@@ -65,5 +64,3 @@ enum tuning_step tuning_step(struct tuning *tuning, struct error *error);
  * and changes no winner; the device is then not used, so any thread may call this. */
 bool tuning_finish(struct tuning *tuning, const struct incumbent *incumbents, size_t count,
                    struct outcome *outcome, struct error *error);
-
-#endif

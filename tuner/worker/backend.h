@@ -1,7 +1,6 @@
 /* The worker's side of a kind of device: how a candidate is loaded, called and timed. Filling and
  * checking the arguments is not its business. To add one, give it a row in main.c. */
-#ifndef HONE_BACKEND_H
-#define HONE_BACKEND_H
+#pragma once
 
 #include "tuner/worker/workspace.h"
 
@@ -21,5 +20,3 @@ struct backend {
 };
 
 extern const struct backend cpu_backend, cuda_backend;
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory for one argument, with a guard zone on either side and unmapped pages beyond those. It is
  * kept from one problem to the next. A zeroed one is empty. */
-#ifndef HONE_BUFFER_H
-#define HONE_BUFFER_H
+#pragma once
 
 #include <stddef.h>
 
@@ -50,5 +49,3 @@ void buffer_free(struct buffer *buffer);
 
 /* Frees it if it is large. */
 void buffer_rest(struct buffer *buffer);
-
-#endif

@@ -1,7 +1,6 @@
 /* The op's side of checking a call: by the op's own check, or against its reference. An error with
  * the code ERROR_INVALID is a judgement, and any other is a fault of the machine. */
-#ifndef HONE_WORKER_CHECK_H
-#define HONE_WORKER_CHECK_H
+#pragma once
 
 #include "tuner/worker/workspace.h"
 
@@ -12,5 +11,3 @@ bool check_prepare(struct workspace *workspace, const struct workload *workload,
 
 /* Judges what the calls since then have left. `each_element` is as in reference_compare. */
 bool check_verify(struct workspace *workspace, bool each_element, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads single elements of a buffer of any type. */
-#ifndef HONE_WORKER_ELEMENTS_H
-#define HONE_WORKER_ELEMENTS_H
+#pragma once
 
 #include <math.h>
 
@@ -21,5 +20,3 @@ struct quantity element_text(enum type type, const void *items, size_t index);
 double elements_largest(const struct operand *operand, const void *items);
 
 bool elements_are_whole_numbers(const struct operand *operand, const void *items);
-
-#endif

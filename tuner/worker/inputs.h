@@ -1,7 +1,6 @@
 /* Fills the input buffers of an op that has no check of its own, and changes them slightly. The
  * same seed gives the same values, whatever the number of threads. */
-#ifndef HONE_WORKER_INPUTS_H
-#define HONE_WORKER_INPUTS_H
+#pragma once
 
 #include "tuner/catalog/draw.h"
 
@@ -13,5 +12,3 @@ void inputs_perturb(const struct operand *operand, void *items, double share, ui
 
 /* Gives about one element in `period`, and at least one, a very different value. */
 void inputs_replace_some(const struct operand *operand, void *items, size_t period, uint64_t seed);
-
-#endif

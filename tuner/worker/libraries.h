@@ -1,6 +1,5 @@
 /* What the numerical libraries that a module links say of themselves, and their thread counts. */
-#ifndef HONE_WORKER_LIBRARIES_H
-#define HONE_WORKER_LIBRARIES_H
+#pragma once
 
 #include "tuner/base/error.h"
 
@@ -18,5 +17,3 @@ void libraries_set_threads(void *module, int threads);
 
 /* Fails if one of them says that it runs fewer threads than `least`, or more than `most`. */
 bool libraries_check_threads(void *module, int least, int most, struct error *error);
-
-#endif

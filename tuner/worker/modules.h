@@ -1,9 +1,8 @@
 /* The candidates' shared objects that a worker has open: the most recently used, as a process runs
  * out of mappings near 13,000. A zeroed one is empty. */
-#ifndef HONE_MODULES_H
-#define HONE_MODULES_H
+#pragma once
 
-#include "tuner/build/module.h"
+#include "tuner/toolchain/module.h"
 #include "tuner/worker/protocol.h"
 
 enum { MAX_OPEN_MODULES = 64 };
@@ -22,5 +21,3 @@ struct modules {
 /* Valid until MAX_OPEN_MODULES others have been asked for. */
 const struct open_module *modules_get(struct modules *modules, const struct invocation *invocation,
                                       struct error *error);
-
-#endif

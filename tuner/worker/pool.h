@@ -1,7 +1,6 @@
 /* The worker's OpenMP threads. OMP_PLACES, set by the daemon, pins them: the runtime ends and
  * starts threads as teams change size, and only it can pin the new ones. */
-#ifndef HONE_POOL_H
-#define HONE_POOL_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -17,5 +16,3 @@ int pool_take_exceptions(void);
 
 /* Pins the calling thread to the first core, or lets it run on all of the pool's. */
 void pool_pin_caller(bool pinned);
-
-#endif

@@ -4,14 +4,13 @@
  *
  * The op's code and the candidate's never run in the same request, so whichever is running when a
  * worker dies is the one to blame. */
-#ifndef HONE_PROTOCOL_H
-#define HONE_PROTOCOL_H
+#pragma once
 
 #include <limits.h>
 
 #include "tuner/catalog/draw.h"
 #include "tuner/catalog/launch.h"
-#include "tuner/device/readings.h"
+#include "tuner/measure/readings.h"
 #include "tuner/measure/sample.h"
 #include "tuner/space/space.h"
 
@@ -107,5 +106,3 @@ struct worker_reply {
     struct readings readings;
     char message[1024];
 };
-
-#endif

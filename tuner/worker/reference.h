@@ -11,8 +11,7 @@
  * A right kernel needs few such runs or none. What they allow only grows, and is kept for the next
  * kernel. An error with the code ERROR_INVALID is a judgement, and any other a fault of the
  * machine. */
-#ifndef HONE_WORKER_REFERENCE_H
-#define HONE_WORKER_REFERENCE_H
+#pragma once
 
 #include "tuner/worker/workspace.h"
 
@@ -23,5 +22,3 @@ bool reference_run(struct workspace *workspace, struct error *error);
 /* Without `each_element`, or if the reference is too slow to be run many times, the largest value
  * of an output also counts as the size of all its elements. */
 bool reference_compare(struct workspace *workspace, bool each_element, struct error *error);
-
-#endif

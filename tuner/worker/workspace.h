@@ -1,9 +1,8 @@
 /* The arguments of a problem in the host's memory. It is the same for every back end. A zeroed one
  * is empty. */
-#ifndef HONE_WORKSPACE_H
-#define HONE_WORKSPACE_H
+#pragma once
 
-#include "tuner/build/module.h"
+#include "tuner/toolchain/module.h"
 #include "tuner/worker/buffer.h"
 #include "tuner/worker/protocol.h"
 
@@ -86,5 +85,3 @@ uint64_t workspace_hash_outputs(const struct workspace *workspace);
 
 /* Frees the large buffers. It must be filled again before it is used. */
 void workspace_rest(struct workspace *workspace);
-
-#endif

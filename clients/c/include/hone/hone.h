@@ -9,8 +9,7 @@
  * Every function takes NULL for a client or an answer, so those lines need no checks: without a
  * daemon they give the fallback. None prints, exits, handles a signal or outlasts the time-out.
  * Threads may share a client and its answers. */
-#ifndef HONE_HONE_H
-#define HONE_HONE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -82,6 +81,4 @@ const char *hone_version(void);
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
-#endif
-
 #endif

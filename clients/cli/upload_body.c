@@ -1,0 +1,138 @@
+#include "clients/cli/upload_body.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "tuner/base/file.h"
+#include "tuner/base/json_read.h"
+#include "tuner/base/json_write.h"
+
+enum { MAX_FILE_BYTES = 4 << 20, MAX_FILES = 256 };
+
+struct packing {
+    struct parcel *parcel;
+    const char *root;
+    cJSON *files;
+    struct error *error;
+};
+
+/* The name within the root of what `file` calls `name`. False if that is outside the root. */
+static bool resolve(char *resolved, const char *file, const char *name)
+{
+    char path[PATH_MAX], *rest = path;
+    struct error ignored;
+    *resolved = '\0';
+    if (*name == '/' || !path_beside(path, file, name, &ignored))
+        return false;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        char *slash = strrchr(resolved, '/');
+        if (strcmp(part, "..") == 0 && !*resolved)
+            return false;
+        if (strcmp(part, "..") == 0)
+            *(slash ? slash : resolved) = '\0';
+        else if (*part && strcmp(part, ".") != 0)
+            text_append(resolved, PATH_MAX, "%s%s", *resolved ? "/" : "", part);
+    }
+    return true;
+}
+
+static bool pack_file(const struct packing *packing, const char *name);
+
+/* A header that is not there may be the system's or the daemon's. */
+static bool pack_includes(const struct packing *packing, const char *name, const char *path,
+                          char *text)
+{
+    for (const char *line; (line = strsep(&text, "\r\n"));) {
+        char header[256], found[PATH_MAX], resolved[PATH_MAX];
+        struct error ignored;
+        struct stat status;
+        if (sscanf(line, " # include \"%255[^\"]", header) != 1 ||
+            !path_beside(found, path, header, &ignored) || stat(found, &status) != 0 ||
+            !S_ISREG(status.st_mode))
+            continue;
+        if (!resolve(resolved, name, header))
+            text_copy(packing->parcel->left_out, PATH_MAX, found);
+        else if (!pack_file(packing, resolved))
+            return false;
+    }
+    return true;
+}
+
+static bool pack_file(const struct packing *packing, const char *name)
+{
+    struct error *error = packing->error;
+    char path[PATH_MAX];
+    size_t length = 0;
+    if (json_member(packing->files, name))
+        return true;
+    if (cJSON_GetArraySize(packing->files) == MAX_FILES)
+        return fail(error, ERROR_LIMIT, NULL, "it includes more than %d files", MAX_FILES);
+    char *text = path_join(path, packing->root, name, error)
+                     ? file_read(path, MAX_FILE_BYTES, &length, error)
+                     : NULL;
+    bool ok = text && (strlen(text) == length || fail(error, ERROR_INVALID, NULL,
+                                                      "%s has NUL bytes: save it as UTF-8", path));
+    if (ok)
+        json_put_string(packing->files, name, *text ? text : "\n");
+    ok = ok && (json_member(packing->files, name) || fail_memory(error)) &&
+         pack_includes(packing, name, path, text);
+    free(text);
+    return ok;
+}
+
+/* The manifest's field is rewritten to the file's name within the root. */
+static bool pack_named(const struct packing *packing, const char *manifest, const char *field)
+{
+    cJSON *body = packing->parcel->body;
+    const char *name = NULL;
+    char resolved[PATH_MAX];
+    if (!json_string(json_member(body, field), field, &name, packing->error))
+        return false;
+    if (!name)
+        return true;
+    if (!resolve(resolved, manifest, name))
+        return fail(packing->error, ERROR_INVALID, field,
+                    "its %s, %.200s, is outside the folder: add one that holds both", field, name);
+    cJSON_DeleteItemFromObjectCaseSensitive(body, field);
+    json_put_string(body, field, resolved);
+    return pack_file(packing, resolved);
+}
+
+static bool read_name(struct parcel *parcel, struct error *error)
+{
+    const char *name = "";
+    const cJSON *json = json_require(parcel->body, "name", "\"my_sum\"", error);
+    return json && json_string(json, "name", &name, error) &&
+           (text_is_name(name) ||
+            fail_mismatch(error, json, "name", "a short name of letters, digits and _")) &&
+           text_copy(parcel->name, sizeof parcel->name, name);
+}
+
+static bool is_other_json(char *text)
+{
+    json_blank_comments(text);
+    cJSON *json = cJSON_Parse(text);
+    bool is_other = json && !json_member(json, "op") && !json_member(json, "source");
+    cJSON_Delete(json);
+    return is_other;
+}
+
+bool parcel_pack(struct parcel *parcel, const char *root, const char *manifest, struct error *error)
+{
+    *parcel = (struct parcel){.is_op = strcmp(basename(manifest), "op.json") == 0};
+    size_t length = 0;
+    char *text = path_join(parcel->path, root, manifest, error)
+                     ? file_read(parcel->path, MAX_FILE_BYTES, &length, error)
+                     : NULL;
+    if (!text)
+        return false;
+    parcel->body = json_parse_commented(text, length, "the file", error);
+    parcel->is_other = !parcel->is_op && is_other_json(text);
+    free(text);
+    struct packing packing = {parcel, root, json_put_object(parcel->body, "files"), error};
+    return (parcel->body && read_name(parcel, error) && pack_named(&packing, manifest, "source") &&
+            pack_named(&packing, manifest, "reference") &&
+            pack_named(&packing, manifest, "check")) ||
+           fail_at(error, "%s", parcel->path);
+}

@@ -1,0 +1,221 @@
+#include "daemon/catalog/catalog_manager.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "daemon/catalog/upload_check.h"
+#include "daemon/catalog/upload_store.h"
+#include "daemon/core/log.h"
+#include "daemon/core/state.h"
+#include "tuner/base/file.h"
+#include "tuner/base/spelling.h"
+
+enum { MAX_UPLOADS = 1024 };
+
+struct shelf {
+    pthread_mutex_t lock; /* from reading the folders until the edition is made */
+    char built_in[PATH_MAX];
+    char uploads[PATH_MAX];
+};
+
+struct shelf *shelf_open(const struct node *node, struct error *error)
+{
+    struct shelf *shelf = allocated(calloc(1, sizeof *shelf), error);
+    if (shelf && node_own_path(shelf->built_in, "share/hone/kernels", error) &&
+        path_join(shelf->uploads, node->state, STATE_UPLOADS, error)) {
+        pthread_mutex_init(&shelf->lock, NULL);
+        return shelf;
+    }
+    free(shelf);
+    return NULL;
+}
+
+void shelf_close(struct shelf *shelf)
+{
+    free(shelf);
+}
+
+/* A folder that is missing at the start is a mistake in the settings. Later, the rest go on. */
+static struct catalog *gather(const struct node *node, const struct stock *stock,
+                              struct error *error)
+{
+    struct catalog_sources sources = {.built_in = node->shelf->built_in,
+                                      .folders = node->settings->kernels.items,
+                                      .secrets = node->state,
+                                      .uploads = stock->items,
+                                      .upload_count = node->host->confined ? stock->count : 0,
+                                      .folders_may_be_gone = node->catalog != NULL};
+    if (node->host->confined)
+        sources.readable = &node->host->confinement.readable;
+    return catalog_gather(&sources, error);
+}
+
+struct catalog *shelf_load(const struct node *node, struct error *error)
+{
+    struct stock stock;
+    struct catalog *catalog =
+        stock_read(&stock, node->shelf->uploads, error) ? gather(node, &stock, error) : NULL;
+    if (catalog && stock.count > 0 && !node->host->confined)
+        log_line("not loaded: the uploads in %s, as their code would not be confined",
+                 node->shelf->uploads);
+    for (size_t i = 0; catalog && i < catalog->fault_count; i++)
+        log_line("not loaded: %s", catalog->faults[i].error.message);
+    stock_free(&stock);
+    return catalog;
+}
+
+bool shelf_reload(const struct node *node, struct error *error)
+{
+    pthread_mutex_lock(&node->shelf->lock);
+    struct catalog *catalog = shelf_load(node, error);
+    bool ok = catalog && node_replace_catalog(node, catalog, error);
+    pthread_mutex_unlock(&node->shelf->lock);
+    return ok;
+}
+
+/* Fails if the name is that of something which is not an upload. */
+static bool is_free(const struct catalog *catalog, enum entry_kind kind, const char *name,
+                    const char *advice, struct error *error)
+{
+    const struct op *op = kind == ENTRY_OP ? catalog_op(catalog, name, NULL) : NULL;
+    const struct kernel *kernel =
+        kind == ENTRY_OP ? NULL : catalog_kernel(catalog, name, NULL, NULL);
+    enum origin origin = op ? op->origin : kernel ? kernel->origin : ORIGIN_UPLOAD;
+    return origin == ORIGIN_UPLOAD ||
+           fail(error, ERROR_INVALID, "name", "the %s %s %s: %s", entry_kind_names[kind], name,
+                origin == ORIGIN_BUILT_IN ? "is built in" : "comes from a --kernels folder",
+                advice);
+}
+
+static bool has_loaded(const struct catalog *catalog, const struct upload *upload,
+                       struct error *error)
+{
+    const struct fault *fault = catalog_fault(catalog, upload->kind, upload->name);
+    if (!is_free(catalog, upload->kind, upload->name,
+                 "an upload cannot replace it, so choose another name", error))
+        return false;
+    if (!fault || fault->origin != ORIGIN_UPLOAD)
+        return true;
+    *error = fault->error;
+    return false;
+}
+
+/* The catalog as it would be with the upload. That comes last, so a clash of names is its fault. */
+static struct catalog *gather_with(const struct node *node, const struct upload *upload,
+                                   bool *replaces, struct error *error)
+{
+    struct stock stock;
+    bool ok = stock_read(&stock, node->shelf->uploads, error);
+    *replaces = stock_drop(&stock, upload->kind, upload->name);
+    ok = ok && (stock.count < MAX_UPLOADS ||
+                fail(error, ERROR_LIMIT, NULL,
+                     "there are %d uploads, which is the limit: delete some", MAX_UPLOADS));
+    struct catalog *catalog =
+        ok && stock_append(&stock, upload, error) ? gather(node, &stock, error) : NULL;
+    stock_free(&stock);
+    if (catalog && has_loaded(catalog, upload, error))
+        return catalog;
+    catalog_free(catalog);
+    return NULL;
+}
+
+/* A kernel for a kind of device that is not here cannot be built, and passes. */
+static bool inspect(const struct node *node, const struct catalog *catalog,
+                    const struct upload *upload, const atomic_bool *stop, struct error *error)
+{
+    if (upload->kind == ENTRY_OP)
+        return inspect_op(&node->devices->items[0], catalog_op(catalog, upload->name, NULL), stop,
+                          error);
+    const struct kernel *kernel = catalog_kernel(catalog, upload->name, NULL, NULL);
+    for (size_t i = 0; i < node->devices->count; i++)
+        if (node->devices->items[i].type->kind == kernel->device)
+            return inspect_kernel(&node->devices->items[i], kernel, stop, error);
+    return true;
+}
+
+/* The lock is not held while compilers run, so the catalog is gathered again afterwards. */
+bool shelf_put(const struct node *node, const struct upload *upload, const atomic_bool *stop,
+               bool *replaced, struct error *error)
+{
+    if (!node->host->confined)
+        return fail(error, ERROR_FORBIDDEN, NULL,
+                    "uploads are refused, as their code would not be confined (%s): put the files "
+                    "in a --kernels folder instead",
+                    node->host->why_unconfined.message);
+    struct catalog *catalog =
+        node_has_disk_space(node, error) ? gather_with(node, upload, replaced, error) : NULL;
+    bool ok = catalog && inspect(node, catalog, upload, stop, error);
+    catalog_free(catalog);
+    if (!ok)
+        return false;
+    pthread_mutex_lock(&node->shelf->lock);
+    catalog = gather_with(node, upload, replaced, error);
+    ok = catalog && stock_save(node->shelf->uploads, upload, error);
+    if (!ok)
+        catalog_free(catalog);
+    ok = ok && node_replace_catalog(node, catalog, error) && path_sync(node->shelf->uploads, error);
+    pthread_mutex_unlock(&node->shelf->lock);
+    if (ok)
+        log_line("the %s %s was uploaded", entry_kind_names[upload->kind], upload->name);
+    return ok;
+}
+
+static bool has_no_uploaded_kernels(const struct catalog *catalog, const char *name,
+                                    struct error *error)
+{
+    const struct op *op = catalog_op(catalog, name, NULL);
+    struct spelling kernels = {.word = name};
+    for (size_t i = 0; op && op->origin == ORIGIN_UPLOAD && i < catalog->kernel_count; i++)
+        if (catalog->kernels[i]->op == op && catalog->kernels[i]->origin == ORIGIN_UPLOAD)
+            spelling_offer(&kernels, catalog->kernels[i]->name);
+    return kernels.offered == 0 ||
+           fail(error, ERROR_INVALID, "name", "the op %s has kernels: delete these first: %s", name,
+                kernels.known);
+}
+
+static bool take_out(struct stock *stock, const struct catalog *catalog, enum entry_kind kind,
+                     const char *name, struct error *error)
+{
+    if (stock_drop(stock, kind, name))
+        return kind != ENTRY_OP || has_no_uploaded_kernels(catalog, name, error);
+    if (!is_free(catalog, kind, name, "only an upload can be deleted", error))
+        return false;
+    struct spelling spelling = {.word = name};
+    for (size_t i = 0; i < stock->count; i++)
+        if (stock->items[i].kind == kind)
+            spelling_offer(&spelling, stock->items[i].name);
+    if (spelling.offered == 0)
+        return fail(error, ERROR_NOT_FOUND, "name", "there is no uploaded %s \"%.64s\"",
+                    entry_kind_names[kind], name);
+    spelling_error(error, &spelling, "name", "upload");
+    error->code = ERROR_NOT_FOUND;
+    return false;
+}
+
+bool shelf_delete(const struct node *node, enum entry_kind kind, const char *name,
+                  struct error *error)
+{
+    pthread_mutex_lock(&node->shelf->lock);
+    const struct node *newest = node_hold_newest(node);
+    struct stock stock;
+    struct catalog *catalog = NULL;
+    bool ok = stock_read(&stock, node->shelf->uploads, error) &&
+              take_out(&stock, newest->catalog, kind, name, error) &&
+              (catalog = gather(node, &stock, error)) &&
+              stock_erase(node->shelf->uploads, kind, name, error);
+    if (!ok)
+        catalog_free(catalog);
+    ok = ok && node_replace_catalog(node, catalog, error) && path_sync(node->shelf->uploads, error);
+    stock_free(&stock);
+    node_release(newest);
+    pthread_mutex_unlock(&node->shelf->lock);
+    if (ok)
+        log_line("the %s %s was deleted", entry_kind_names[kind], name);
+    return ok;
+}
+
+char *shelf_text(const struct node *node, enum entry_kind kind, const char *name,
+                 struct error *error)
+{
+    return stock_text(node->shelf->uploads, kind, name, error);
+}

@@ -1,0 +1,53 @@
+/* The JSON forms of the tuner's types, as clients see them and as the store keeps them. These
+ * functions fail as those of json_write.h do. */
+#pragma once
+
+#include "tuner/base/json_write.h"
+#include "tuner/device/device.h"
+#include "tuner/tuning/outcome.h"
+
+/* A problem on a device, under conditions: what a winner is the answer to. */
+struct subject {
+    struct problem problem;
+    const struct device *device;
+    struct conditions conditions;
+};
+
+void wire_put_option(cJSON *object, const struct op_option *option, int64_t value);
+
+/* Options that are at their default are left out. */
+cJSON *wire_problem(const struct problem *problem);
+
+/* Adds "problem", "device" and the conditions to an object. */
+void wire_put_subject(cJSON *object, const struct subject *subject);
+
+/* The shortest body for POST /bench that tunes it. */
+cJSON *wire_request(const struct subject *subject, const struct devices *devices);
+
+/* Adds "time_us", "ci_us" and "samples". */
+void wire_put_time(cJSON *object, struct estimate time_us, size_t samples);
+
+cJSON *wire_provenance(const struct provenance *provenance);
+
+/* A candidate by its names, with its time. It does not need the kernel to exist. */
+struct score {
+    const char *kernel;
+    bool library;
+    const struct config *config;
+    struct estimate time_us;
+    size_t samples;
+};
+
+struct score score_of(const struct measured *measured);
+cJSON *wire_score(const struct score *score, const struct problem *problem);
+cJSON *wire_scores(const struct measured *const *list, size_t count, const struct problem *problem);
+
+/* Adds "gflops" and "gbytes_per_s". */
+void wire_put_rates(cJSON *object, const struct problem *problem, double time_us);
+
+/* Adds to a score the share of the roofline that it reaches. `roofline_us` may be NaN. */
+void wire_put_roofline(cJSON *score, double time_us, double roofline_us);
+
+/* One of a job's "results". `by` ends with NULL. */
+cJSON *wire_result(const struct subject *subject, const struct outcome *outcome,
+                   const char *const *by, double roofline_us);

@@ -1,0 +1,14 @@
+/* A problem that a kernel can run, for when it is to be built and nobody has named one. */
+#pragma once
+
+#include "tuner/catalog/kernel.h"
+
+struct specimen {
+    struct problem problem;
+    struct candidate candidate; /* the kernel's default config for it */
+};
+
+/* Tries usual sizes, and then those that the constraints mention, for a fraction of a second. Fails
+ * with the reason why the first of them is not legal. */
+bool specimen_find(const struct kernel *kernel, enum type dtype, const struct facts *facts,
+                   struct specimen *specimen, struct error *error);

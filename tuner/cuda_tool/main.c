@@ -1,0 +1,148 @@
+/* hone-cuda: what honed needs of the driver and of NVRTC, in a process that may hang or crash.
+ *
+ *     hone-cuda probe                      writes a struct survey to its channel
+ *     hone-cuda compile NVRTC [OPTION]...  builds the unit in the current folder */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tuner/base/file.h"
+#include "tuner/base/process.h"
+#include "tuner/base/text.h"
+#include "tuner/build/builder.h"
+#include "tuner/cuda_tool/nvrtc.h"
+#include "tuner/nvidia/cubin_report.h"
+#include "tuner/nvidia/gpu_inventory.h"
+
+enum { MAX_UNIT_BYTES = 16 << 20 };
+
+static bool probe(struct error *error)
+{
+    struct survey *survey = allocated(calloc(1, sizeof *survey), error);
+    if (!survey)
+        return false;
+    survey_take(survey);
+    bool sent = write(PROCESS_CHANNEL_FD, survey, sizeof *survey) == sizeof *survey ||
+                fail_errno(error, "cannot answer honed");
+    free(survey);
+    return sent;
+}
+
+static bool nvrtc_ok(const struct nvrtc *nvrtc, unsigned result, struct error *error)
+{
+    return result == 0 || fail(error, ERROR_SYSTEM, NULL, "%s", nvrtc->error_text(result));
+}
+
+/* The log or the cubin, followed by a NUL. The caller frees it. */
+static char *fetch(const struct nvrtc *nvrtc, nvrtc_program program,
+                   unsigned (*get_size)(nvrtc_program, size_t *),
+                   unsigned (*get)(nvrtc_program, char *), size_t *size, struct error *error)
+{
+    char *bytes = nvrtc_ok(nvrtc, get_size(program, size), error)
+                      ? allocated(calloc(*size + 1, 1), error)
+                      : NULL;
+    if (bytes && nvrtc_ok(nvrtc, get(program, bytes), error))
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+static bool write_module(const struct report *report, const char *cubin, size_t size,
+                         struct error *error)
+{
+    if (size == 0)
+        return fail(error, ERROR_INVALID, NULL,
+                    "NVRTC made no cubin: an architecture in \"flags\" must begin with sm_");
+    FILE *file = fopen(UNIT_OUTPUT, "wbe");
+    bool written =
+        file && fwrite(report, sizeof *report, 1, file) == 1 && fwrite(cubin, size, 1, file) == 1;
+    return (file && fclose(file) == 0 && written) || fail_errno(error, "cannot write the cubin");
+}
+
+/* Of what NVRTC printed, the absolute paths are the headers that it read. */
+static bool write_dependencies(char *printed, struct error *error)
+{
+    FILE *rule = fopen(UNIT_DEPENDENCIES, "we");
+    for (const char *line; rule && (line = strsep(&printed, "\n"));) {
+        if (*line != '/') {
+            if (*line && strncmp(line, "__nv_", strlen("__nv_")) != 0)
+                fprintf(stderr, "%s\n", line);
+            continue;
+        }
+        for (; *line; line++)
+            fprintf(rule, "%s%c", *line == ' ' ? "\\" : *line == '$' ? "$" : "", *line);
+        fputc('\n', rule);
+    }
+    return (rule && fclose(rule) == 0) || fail_errno(error, "cannot write the list of headers");
+}
+
+/* NVRTC has no -MD. With -H its front end names each header that it reads, not in the log but on
+ * the stream stderr. `options` has room for one more. */
+static bool compile_and_list_headers(const struct nvrtc *nvrtc, nvrtc_program program,
+                                     char **options, int count, unsigned *result,
+                                     struct error *error)
+{
+    char *printed = NULL;
+    size_t length = 0;
+    FILE *own = stderr, *capture = allocated(text_stream_open(&printed, &length), error);
+    if (!capture)
+        return false;
+    options[count] = "-Xcudafe=-H";
+    stderr = capture;
+    *result = nvrtc->compile(program, count + 1, (const char *const *)options);
+    stderr = own;
+    bool ok = text_stream_close(capture, &printed) ? write_dependencies(printed, error)
+                                                   : fail_memory(error);
+    free(printed);
+    return ok;
+}
+
+static bool build(const struct nvrtc *nvrtc, nvrtc_program program, char **options, int count,
+                  struct error *error)
+{
+    unsigned result = 0;
+    if (!compile_and_list_headers(nvrtc, program, options, count, &result, error))
+        return false;
+    size_t size = 0;
+    char *log = fetch(nvrtc, program, nvrtc->log_size, nvrtc->log, &size, error), *cubin = NULL;
+    if (!log)
+        return false;
+    fputs(log, stderr);
+    struct report report;
+    bool ok = nvrtc_ok(nvrtc, result, error) && report_parse(&report, log, error) &&
+              (cubin = fetch(nvrtc, program, nvrtc->cubin_size, nvrtc->cubin, &size, error)) &&
+              write_module(&report, cubin, size, error);
+    free(cubin);
+    free(log);
+    return ok;
+}
+
+static bool compile(const char *library, char **options, int count, struct error *error)
+{
+    struct nvrtc nvrtc;
+    nvrtc_program program = NULL;
+    char *source = file_read(UNIT_INPUT, MAX_UNIT_BYTES, NULL, error);
+    bool ok = source && nvrtc_open(&nvrtc, library, error) &&
+              nvrtc_ok(&nvrtc, nvrtc.create(&program, source, "unit.cu", 0, NULL, NULL), error) &&
+              build(&nvrtc, program, options, count, error);
+    if (program)
+        nvrtc.destroy(&program);
+    free(source);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    struct error error;
+    bool ok = false;
+    if (argc == 2 && strcmp(argv[1], "probe") == 0)
+        ok = probe(&error);
+    else if (argc >= 3 && strcmp(argv[1], "compile") == 0)
+        ok = compile(argv[2], argv + 3, argc - 3, &error);
+    else
+        error_set(&error, ERROR_INVALID, NULL,
+                  "hone-cuda is started by honed, and is not for use on its own");
+    if (!ok)
+        fprintf(stderr, "%s\n", error.message);
+    _exit(!ok); /* NVIDIA's libraries take a while to unload */
+}

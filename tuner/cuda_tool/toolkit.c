@@ -1,0 +1,173 @@
+/* Finding NVRTC, and the headers and libraries that go with it: in a toolkit, or in pip's nvidia-*
+ * wheels, which are all that many nodes have. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tuner/base/file.h"
+#include "tuner/base/process.h"
+#include "tuner/base/text.h"
+#include "tuner/cuda_tool/nvrtc.h"
+#include "tuner/nvidia/gpu_inventory.h"
+
+enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12 };
+
+static const char *const library_folders[] = {"lib64", "lib"};
+
+/* The folders under site-packages/nvidia, for each release from the oldest. NVRTC is in the first.
+ */
+static const char *const wheel_homes[][MAX_TOOLKIT_HOMES] = {
+    {"cuda_nvrtc", "cuda_runtime", "cublas", "cuda_nvcc", "cuda_cccl"},
+    {"cu13"},
+};
+
+static const char *toolkit_home(void)
+{
+    const char *home = getenv("CUDA_HOME");
+    if (!home || !*home)
+        home = getenv("CUDA_PATH");
+    return home && *home ? home : "/usr/local/cuda";
+}
+
+static bool has_file(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return text_format(path, sizeof path, "%s/%s", folder, name) && access(path, R_OK) == 0;
+}
+
+/* The folders that python3 imports from, a line each. It is asked once, and only if no toolkit has
+ * what is needed. The folder that it runs in is not one of them, and nothing is imported. */
+static const char *python_folders(struct wheel_search *search)
+{
+    const char *argv[] = {"python3", "-c", "import sys; print(*filter(None, sys.path), sep='\\n')",
+                          NULL};
+    struct error ignored;
+    if (!search->asked && !process_capture(argv, search->folders, sizeof search->folders, &ignored))
+        search->folders[0] = '\0';
+    search->asked = true;
+    return search->folders;
+}
+
+/* The first site-packages with a wheel's folder of this name. */
+static bool find_wheel(struct wheel_search *search, const char *name, char home[PATH_MAX])
+{
+    for (const char *line = python_folders(search); *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+        if (*line == '/' && text_format(home, PATH_MAX, "%.*s/nvidia/%s", length, line, name) &&
+            has_file(home, "."))
+            return true;
+        line += length;
+    }
+    return false;
+}
+
+static bool open_nvrtc_in(struct nvrtc *nvrtc, const char *home, const char *file)
+{
+    char path[PATH_MAX];
+    struct error ignored;
+    for (size_t i = 0; i < LENGTH(library_folders); i++)
+        if (text_format(path, sizeof path, "%s/%s/%s", home, library_folders[i], file) &&
+            nvrtc_open(nvrtc, path, &ignored))
+            return true;
+    return false;
+}
+
+/* The loader's path comes first, as it does for the driver and for cuBLAS. */
+static bool open_nvrtc(struct nvrtc *nvrtc, int major, struct wheel_search *search)
+{
+    char file[32], wheel[PATH_MAX];
+    struct error ignored;
+    text_format(file, sizeof file, "libnvrtc.so.%d", major);
+    return nvrtc_open(nvrtc, file, &ignored) || open_nvrtc_in(nvrtc, toolkit_home(), file) ||
+           (find_wheel(search, wheel_homes[major - OLDEST_MAJOR][0], wheel) &&
+            open_nvrtc_in(nvrtc, wheel, file));
+}
+
+static bool has_header(const struct toolkit *toolkit, const char *name)
+{
+    for (size_t i = 0; i < toolkit->home_count; i++)
+        if (has_file(toolkit->homes[i].headers, name))
+            return true;
+    return false;
+}
+
+static void add_home(struct toolkit *toolkit, const char *folder)
+{
+    char home[PATH_MAX];
+    struct toolkit_home *added = &toolkit->homes[toolkit->home_count];
+    if (toolkit->home_count == MAX_TOOLKIT_HOMES || !realpath(folder, home) ||
+        strlen(home) + 16 > TOOLKIT_PATH_SIZE)
+        return;
+    text_format(added->headers, sizeof added->headers, "%s/include", home);
+    text_format(added->libraries, sizeof added->libraries, "%s/%s", home,
+                library_folders[has_file(home, library_folders[0]) ? 0 : 1]);
+    const struct toolkit_home *same = toolkit->homes;
+    while (strcmp(same->headers, added->headers) != 0)
+        same++;
+    toolkit->home_count += same == added;
+}
+
+/* A toolkit comes first, unless NVRTC is itself among wheels. Wheels make up for what a toolkit
+ * lacks. Without any headers, sources that include none still compile. */
+static void find_homes(struct toolkit *toolkit, const char *above_nvrtc, int major,
+                       struct wheel_search *search)
+{
+    const char *const homes[] = {above_nvrtc, toolkit_home(), "/usr"}; /* Debian's is /usr */
+    const char *const *names = wheel_homes[major - OLDEST_MAJOR];
+    char wheel[PATH_MAX];
+    for (size_t i = 0; i < MAX_TOOLKIT_HOMES && names[i]; i++)
+        if (text_format(wheel, sizeof wheel, "%s/../%s", above_nvrtc, names[i]))
+            add_home(toolkit, wheel);
+    for (size_t i = 0; i < LENGTH(homes) && !has_header(toolkit, "cuda_fp16.h"); i++)
+        if (has_file(homes[i], "include/cuda_fp16.h"))
+            add_home(toolkit, homes[i]);
+    if (has_header(toolkit, "cublas_v2.h"))
+        return;
+    for (size_t i = 0; i < MAX_TOOLKIT_HOMES && names[i]; i++)
+        if (find_wheel(search, names[i], wheel))
+            add_home(toolkit, wheel);
+}
+
+static bool describe(struct toolkit *toolkit, const struct nvrtc *nvrtc, int major,
+                     struct wheel_search *search, struct error *error)
+{
+    struct stat status;
+    char parent[PATH_MAX];
+    if (stat(nvrtc->path, &status) != 0)
+        return fail_errno(error, "cannot examine %s", nvrtc->path);
+    if (!text_copy(toolkit->nvrtc, sizeof toolkit->nvrtc, nvrtc->path))
+        return fail(error, ERROR_LIMIT, NULL, "the path of NVRTC is too long");
+    toolkit->nvrtc_release = 100 * nvrtc->major + nvrtc->minor;
+    /* The size tells apart the updates of a release, which NVRTC does not number. */
+    text_format(toolkit->nvrtc_version, sizeof toolkit->nvrtc_version, "NVRTC %d.%d (%lld bytes)",
+                nvrtc->major, nvrtc->minor, (long long)status.st_size);
+    if (!path_beside(parent, nvrtc->path, "..", error))
+        return false;
+    find_homes(toolkit, parent, major, search);
+    return true;
+}
+
+bool toolkit_find(struct toolkit *toolkit, int driver_version, int compute_capability,
+                  struct wheel_search *search, struct error *error)
+{
+    int newest = MIN(driver_version / 1000, NEWEST_MAJOR);
+    error_set(error, ERROR_UNAVAILABLE, NULL,
+              "there is no NVRTC that this driver can use (libnvrtc.so.12%s) on the loader's path, "
+              "in %s or in python3's packages: install the CUDA toolkit and set CUDA_HOME, or pip "
+              "install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 nvidia-cublas-cu12",
+              newest > OLDEST_MAJOR ? " or .13" : "; CUDA 13 needs driver 580", toolkit_home());
+    for (int major = newest; major >= OLDEST_MAJOR; major--) {
+        struct nvrtc nvrtc;
+        if (!open_nvrtc(&nvrtc, major, search))
+            continue;
+        if (nvrtc_has_target(&nvrtc, compute_capability))
+            return describe(toolkit, &nvrtc, major, search, error);
+        error_set(error, ERROR_UNAVAILABLE, NULL,
+                  "NVRTC %d.%d does not compile for sm_%d: install a CUDA toolkit that does, and "
+                  "set CUDA_HOME",
+                  nvrtc.major, nvrtc.minor, compute_capability);
+    }
+    return false;
+}

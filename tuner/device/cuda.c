@@ -1,0 +1,169 @@
+/* NVIDIA's GPUs as devices. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tuner/base/file.h"
+#include "tuner/base/process.h"
+#include "tuner/device/cuda_units.h"
+#include "tuner/device/launch_check.h"
+
+_Static_assert((int)MAX_GPUS < (int)MAX_DEVICES, "the CPU and every GPU must fit");
+
+enum {
+    PROBE_TIMEOUT_S = 60, /* a driver that is not kept loaded takes seconds for each GPU */
+    /* The limit on the size of files also binds the driver's shared memory. */
+    DRIVER_FILE_BYTES = 1 << 30,
+};
+
+/* On the host, for the driver and the code of cuBLAS. */
+static const size_t driver_memory_bytes = (size_t)4 << 30;
+
+static bool await_survey(struct process *probe, int answer_fd, struct survey *survey,
+                         struct error *error)
+{
+    char output[512], end[64];
+    struct pollfd exited = {.fd = probe->exit_fd, .events = POLLIN};
+    bool ended = TEMP_FAILURE_RETRY(poll(&exited, 1, PROBE_TIMEOUT_S * 1000)) > 0;
+    process_output_tail(probe, output, sizeof output);
+    process_describe_end(process_end(probe), end, sizeof end);
+    if (pread(answer_fd, survey, sizeof *survey, 0) == sizeof *survey)
+        return true;
+    return fail(error, ERROR_UNAVAILABLE, NULL, "the search for GPUs %s; check nvidia-smi%s%s",
+                ended ? end : "did not end in time", *output ? ": " : "", text_trim(output));
+}
+
+static bool run_probe(const struct host *host, struct survey *survey, struct error *error)
+{
+    int answer_fd = memfd_create("survey", MFD_CLOEXEC);
+    if (answer_fd < 0)
+        return fail_errno(error, "cannot search for GPUs");
+    struct process_options options = {.argv = (const char *[]){host->cuda_program, "probe", NULL},
+                                      .channel_fd = answer_fd,
+                                      .file_bytes = DRIVER_FILE_BYTES};
+    struct process probe;
+    bool ok =
+        process_start(&probe, &options, error) && await_survey(&probe, answer_fd, survey, error);
+    close(answer_fd);
+    return ok;
+}
+
+/* Its threads only fill and check buffers, and must not spin while the CPU is being timed. The last
+ * variables would have cuBLAS, or every launch, do something other than what is asked. */
+static bool describe_worker(struct device *device, size_t ordinal, struct devices *devices,
+                            struct error *error)
+{
+    char number[24], threads[48];
+    text_format(number, sizeof number, "%zu", ordinal);
+    text_format(threads, sizeof threads, "OMP_NUM_THREADS=%lld",
+                (long long)devices->items[0].facts.of[FACT_CORES]);
+    const char *unguarded = getenv("HONE_CUDA_UNGUARDED");
+    const char *argv[] = {device->host->worker_program, "cuda", number,
+                          unguarded && *unguarded ? "unguarded" : NULL, NULL};
+    const char *environment[] = {
+        threads,           "OMP_WAIT_POLICY=passive", "OMP_", "GOMP_", "NVIDIA_TF32_OVERRIDE",
+        "CUBLAS_EMULATE_", "CUDA_LAUNCH_BLOCKING",    NULL};
+    device->worker_file_bytes = DRIVER_FILE_BYTES;
+    device->worker_own_bytes = driver_memory_bytes;
+    return device_set_worker(device, argv, environment, &devices->arena, error);
+}
+
+/* The spare headers make up for two that pip's wheels include and may lack. */
+static bool describe_toolkit(struct device *device, const struct gpu *gpu, struct arena *arena,
+                             struct error *error)
+{
+    const struct toolkit *toolkit = &gpu->toolkit;
+    char beside_nvrtc[PATH_MAX], spare[PATH_MAX];
+    size_t size = MAX_TOOLKIT_HOMES * sizeof toolkit->homes->headers;
+    char *headers = arena_array(arena, size, 1, error),
+         *libraries = arena_array(arena, size, 1, error);
+    if (!headers || !libraries || !path_beside(beside_nvrtc, toolkit->nvrtc, ".", error) ||
+        !path_beside(spare, device->host->cuda_program, "../../share/hone/kernels/common/wheels",
+                     error))
+        return false;
+    for (size_t i = 0; i < toolkit->home_count; i++) {
+        text_append(headers, size, "%s%s", i ? ":" : "", toolkit->homes[i].headers);
+        text_append(libraries, size, "%s%s", i ? ":" : "", toolkit->homes[i].libraries);
+    }
+    const struct tool tools[] = {
+        {"driver", gpu->driver, gpu->driver_path},
+        {"NVRTC", toolkit->nvrtc_version, toolkit->nvrtc},
+        {"CUDA headers", "", headers},
+        {"CUDA libraries", "", libraries},
+    };
+    memcpy(device->tools, tools, sizeof tools);
+    device->folders[0] = headers;
+    device->folders[1] = libraries;
+    return (device->folders[2] = arena_text(arena, beside_nvrtc, error)) &&
+           (device->folders[3] = arena_text(arena, spare, error)) &&
+           cuda_set_flags(device, spare, arena, error);
+}
+
+static bool add_gpu(const struct host *host, struct devices *devices, const struct gpu *found,
+                    size_t ordinal, struct error *error)
+{
+    char name[NAME_SIZE];
+    text_format(name, sizeof name, "cuda:%zu", ordinal);
+    if (!found->usable) {
+        devices_note_absence(devices, name, &found->why_not);
+        return true;
+    }
+    struct gpu *gpu = arena_array(&devices->arena, 1, sizeof *gpu, error);
+    if (!gpu)
+        return false;
+    *gpu = *found;
+    struct device *device = &devices->items[devices->count];
+    *device = (struct device){.type = &cuda_device_type, .host = host, .details = gpu};
+    text_copy(device->name, sizeof device->name, name);
+    text_copy(device->model, sizeof device->model, gpu->model);
+    text_format(device->identity, sizeof device->identity, "%s, %d SMs", gpu->model,
+                gpu->limits.sms);
+    device->memory_bytes = gpu->memory_bytes;
+    device->facts.of[FACT_CORES] = device->facts.of[FACT_SMS] = gpu->limits.sms;
+    device->facts.of[FACT_L2_BYTES] = gpu->limits.l2_bytes;
+    device->facts.of[FACT_SHARED_BYTES] = gpu->limits.block_shared_bytes;
+    device->facts.of[FACT_COMPUTE_CAPABILITY] = gpu_compute_capability(&gpu->limits);
+    if (!describe_worker(device, ordinal, devices, error) ||
+        !describe_toolkit(device, gpu, &devices->arena, error))
+        return false;
+    devices->count++;
+    return true;
+}
+
+static bool cuda_find(const struct host *host, struct devices *devices, struct error *error)
+{
+    struct survey *survey = allocated(calloc(1, sizeof *survey), error);
+    bool ok = survey && run_probe(host, survey, error);
+    if (ok && survey->count == 0) {
+        *error = survey->why_none;
+        ok = false;
+    }
+    for (size_t i = 0; ok && i < survey->count; i++)
+        ok = add_gpu(host, devices, &survey->gpus[i], i, error);
+    free(survey);
+    return ok;
+}
+
+static enum fitness cuda_vet(const struct device *device, const struct candidate *candidate,
+                             const struct problem *problem, const char *module,
+                             struct launches *launches, struct readings *readings,
+                             struct error *why)
+{
+    const struct gpu *gpu = device->details;
+    struct report report;
+    if (candidate->kernel->launches.count == 0)
+        return FITNESS_FIT;
+    if (!report_read(&report, module, why) ||
+        !candidate_launches(candidate, problem, &device->facts, launches, why))
+        return FITNESS_CANNOT_LAUNCH;
+    return fitness_judge(&gpu->limits, &report, launches, readings, why);
+}
+
+const struct device_type cuda_device_type = {.kind = DEVICE_CUDA,
+                                             .find = cuda_find,
+                                             .unit = cuda_unit,
+                                             .support_unit = cuda_support_unit,
+                                             .provenance = cuda_provenance,
+                                             .vet = cuda_vet};

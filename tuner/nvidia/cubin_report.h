@@ -1,0 +1,35 @@
+/* What the compiler said of each kernel in a cubin. A module in the build cache is this struct and
+ * then the cubin, so a config can be judged without a GPU, and without compiling it again. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdint.h>
+
+#include "tuner/base/error.h"
+
+/* Part of a module's key: change it with the struct. */
+#define REPORT_FORMAT "hone cubin 1"
+
+enum { MAX_ENTRIES = 32 };
+
+struct entry {
+    char symbol[232]; /* mangled, unless it is extern "C" */
+    int64_t registers;
+    int64_t shared_bytes; /* static */
+    int64_t spill_bytes;  /* of stores */
+};
+
+struct report {
+    alignas(64) char format[16];
+    uint64_t count;
+    struct entry entries[MAX_ENTRIES];
+};
+
+/* From what `ptxas -v` prints. The log is cut into lines in place. */
+bool report_parse(struct report *report, char *log, struct error *error);
+
+bool report_read(struct report *report, const char *module_path, struct error *error);
+
+/* By its name in the source. */
+const struct entry *report_entry(const struct report *report, const char *name,
+                                 struct error *error);

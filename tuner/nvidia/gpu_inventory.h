@@ -1,0 +1,64 @@
+/* The GPUs of this machine, and the toolkit for each. `hone-cuda probe` finds them and writes this
+ * struct to its channel, so that the daemon never loads the driver: it forks, and a driver that
+ * hangs or crashes must not take it along. */
+#pragma once
+
+#include <limits.h>
+
+#include "tuner/base/error.h"
+#include "tuner/nvidia/driver.h"
+
+enum { MAX_GPUS = 31, MAX_TOOLKIT_HOMES = 6, TOOLKIT_PATH_SIZE = 1024 };
+
+struct gpu_limits {
+    int block_registers;
+    int block_shared_bytes; /* with the opt-in */
+    int sm_threads;
+    int sms, l2_bytes;
+    int major, minor; /* of the compute capability */
+};
+
+struct toolkit {
+    char nvrtc[TOOLKIT_PATH_SIZE];
+    char nvrtc_version[128];
+    int nvrtc_release; /* 1209 is 12.9 */
+    /* A toolkit has one. The wheels of CUDA 12 have one for each library. */
+    struct toolkit_home {
+        char headers[TOOLKIT_PATH_SIZE], libraries[TOOLKIT_PATH_SIZE];
+    } homes[MAX_TOOLKIT_HOMES];
+    size_t home_count;
+};
+
+/* Where pip's wheels may be. A zeroed one has not looked yet. */
+struct wheel_search {
+    bool asked;
+    char folders[4 * PATH_MAX];
+};
+
+struct gpu {
+    bool usable;
+    struct error why_not;
+    char model[128];
+    char driver[160]; /* with the power limit */
+    char driver_path[TOOLKIT_PATH_SIZE];
+    size_t memory_bytes;
+    struct gpu_limits limits;
+    struct toolkit toolkit;
+};
+
+struct survey {
+    size_t count;
+    struct error why_none;
+    struct gpu gpus[MAX_GPUS]; /* by CUDA's ordinal */
+};
+
+void survey_take(struct survey *survey);
+
+static inline int gpu_compute_capability(const struct gpu_limits *limits)
+{
+    return 10 * limits->major + limits->minor;
+}
+
+/* The newest NVRTC that compiles for the GPU and whose cubins this driver loads. */
+bool toolkit_find(struct toolkit *toolkit, int driver_version, int compute_capability,
+                  struct wheel_search *search, struct error *error);

@@ -1,0 +1,321 @@
+/* The checks that a candidate must pass beyond its trial, before it can win. trial.h declares them.
+ */
+#include <math.h>
+
+#include "tuner/catalog/checks.h"
+#include "tuner/playoff/check_shapes.h"
+#include "tuner/tuning/trial.h"
+
+enum {
+    MAX_SCALAR_MIXES = 16,
+    /* One that has failed may have met another kernel's stray write, but it may also have a race.
+     * So it must then pass this many times in a fresh worker. */
+    PASSES_AFTER_A_FAILURE = 3,
+    REUSE_TRIES = 6,
+};
+
+/* In flops or bytes. The large ragged shape has several blocks of a tiled kernel, and the small one
+ * a few thousand elements. For a slow kernel they shrink, until a call takes about the given time.
+ */
+static const double large_effort = 0x1p26, large_call_us = 3000, least_large_effort = 0x1p20;
+static const double small_effort = 0x1p16, small_call_us = 300, least_small_effort = 0x1p11;
+/* How much slower for each flop a kernel can get on another shape. */
+static const double worst_slowdown = 8;
+/* A built-in kernel whose call is longer than this gets only the checks that depend on its shape.
+ */
+static const double costly_call_us = 1000;
+/* A call this long is sampled alone, as it is checked, and it has not been spared its work. */
+static const double long_call_us = 5e4;
+/* The tests of the built-in kernels look for races, so each job spends only this long on them. */
+static const double built_in_repeat_s = 0.01;
+/* A right kernel is no slower than this on new values, compared with those that it has just seen.
+ */
+static const double new_values_slowdown = 3, new_values_overhead_us = 3;
+
+struct checks {
+    const struct rig *rig;
+    const struct candidate *candidate;
+    double call_us;
+    const struct deadline *deadline;
+    struct verdict *verdict;
+    struct error *error;
+    bool faulted;       /* `error` is set, by a fault of the machine's */
+    struct task task;   /* of the last check */
+    struct sample call; /* of the last check */
+};
+
+static bool goes_on(const struct checks *checks)
+{
+    return !checks->faulted && checks->verdict->status == TRIAL_OK;
+}
+
+/* True if it passed. If the op's own code has no result for these inputs, it neither passed nor
+ * failed. */
+static bool run_check(struct checks *checks, const struct problem *shape, struct check check,
+                      uint64_t seed_offset)
+{
+    const struct rig *rig = checks->rig;
+    struct task *task = &checks->task;
+    if (!goes_on(checks))
+        return false;
+    *task = rig->task;
+    task->problem = *shape;
+    task->aside = !problem_equal(shape, &rig->task.problem);
+    task->seed += seed_offset;
+    task->check = check;
+    task->check.is_final = true;
+    /* So that a hang on an odd shape is a failure, and not the end of the play-off's time. */
+    task->timeout_s = fmin(task->timeout_s, 2 + worst_slowdown * checks->call_us * 1e-6);
+    if (rig->runner.check(rig->runner.self, task, checks->candidate, checks->deadline,
+                          &checks->call, checks->verdict, checks->error))
+        return goes_on(checks);
+    checks->faulted = checks->error->code != ERROR_INVALID && checks->error->code != ERROR_LIMIT;
+    verdict_pass(checks->verdict);
+    return false;
+}
+
+static void append_scalars(const struct layout *layout, char *text, size_t size)
+{
+    for (const struct operand *each = layout->operands; each < layout->operands + layout->count;
+         each++)
+        if (each->role == ROLE_SCALAR)
+            text_append(text, size, "%s %s=%g", each == layout->operands ? "" : ",", each->name,
+                        each->value);
+}
+
+/* Adds to a failure's message what the last check did that a trial does not. */
+static void explain(const struct checks *checks)
+{
+    static const char *const positions[] = {
+        [POSITION_ALIGNED] = "",
+        [POSITION_MISALIGNED] = ", with unaligned pointers (an op can promise more with \"align\")",
+        [POSITION_PAGE_END] = ", with buffers that end at a page that cannot be read",
+        [POSITION_PAGE_START] = ", with buffers that start after a page that cannot be read"};
+    const struct task *task = &checks->task;
+    const struct check *check = &task->check;
+    char *text = checks->verdict->message;
+    size_t size = sizeof checks->verdict->message;
+    struct layout layout;
+    struct error ignored;
+    if (!problem_layout(&task->problem, check->awkward, &layout, &ignored))
+        return;
+    problem_mix_scalars(&task->problem, check->scalar_mix, &layout);
+    text_append(text, size, " (on %s%s", problem_label(&task->problem).text,
+                positions[check->position]);
+    if (check->awkward) {
+        text_append(text, size, ", and the op's awkward arguments:");
+        append_scalars(&layout, text, size);
+    }
+    if (check->stale_outputs)
+        text_append(text, size, ", with old numbers in the outputs");
+    if (check->kind == CHECK_BATCH || check->kind == CHECK_REPEATS)
+        text_append(text, size, ", after several calls in a row%s",
+                    check->kind == CHECK_REPEATS ? ": its threads may race" : "");
+    if (check->draw == DRAW_ONE_CHANGED || task->seed != checks->rig->task.seed)
+        text_append(text, size, ", with new values at the same addresses");
+    if (check->draw > DRAW_ONE_CHANGED)
+        text_append(
+            text, size,
+            ", with %s: if it is not meant for such values, give the op's inputs a \"range\"",
+            checks_describe_draw(check->draw, &layout).text);
+    text_append(text, size, ")");
+}
+
+/* False if the op cannot handle this shape. A library is not held to the ends of pages: it cannot
+ * be mended, and a rival that dropped out would flatter the other kernels. */
+static bool check_edges(struct checks *checks, const struct problem *shape,
+                        enum check_kind awkward_kind)
+{
+    bool is_library =
+        checks->candidate->kernel->library && checks->candidate->kernel->origin == ORIGIN_BUILT_IN;
+    struct check check = {awkward_kind, .awkward = true, .position = POSITION_MISALIGNED};
+    bool passed = run_check(checks, shape, check, 0);
+    check = (struct check){CHECK_FIRST_ROUND,
+                           .position = is_library ? POSITION_ALIGNED : POSITION_PAGE_END};
+    passed |= run_check(checks, shape, check, 0);
+    check.position = POSITION_PAGE_START;
+    return passed && (is_library || run_check(checks, shape, check, 0) || goes_on(checks));
+}
+
+static void check_scalars(struct checks *checks, const struct problem *shape)
+{
+    struct layout awkward;
+    struct error ignored;
+    struct check check = {CHECK_FIRST_ROUND, .awkward = true, .scalar_mix = 1};
+    for (; check.scalar_mix < MAX_SCALAR_MIXES && problem_layout(shape, true, &awkward, &ignored) &&
+           problem_mix_scalars(shape, check.scalar_mix, &awkward);
+         check.scalar_mix++)
+        run_check(checks, shape, check, 0);
+}
+
+/* All of these have the same addresses, so a kernel fails that takes those to mean the same values.
+ */
+static void check_values(struct checks *checks, const struct problem *shape)
+{
+    enum draw end = shape->op->check ? DRAW_TIMED + 1 : DRAW_COUNT;
+    for (enum draw draw = DRAW_TIMED; draw < end; draw++)
+        run_check(checks, shape, (struct check){CHECK_FIRST_ROUND, .draw = draw}, 0);
+    run_check(checks, shape, (struct check){.kind = CHECK_FIRST_ROUND}, 1);
+    run_check(checks, shape, (struct check){CHECK_FIRST_ROUND, .stale_outputs = true}, 2);
+}
+
+static double effort_for(const struct checks *checks, double call_us, double least, double most)
+{
+    double affordable = problem_effort(&checks->rig->task.problem) * call_us / checks->call_us;
+    return fmax(least, fmin(most, affordable));
+}
+
+static struct problem small_shape(const struct checks *checks)
+{
+    const struct rig *rig = checks->rig;
+    double effort = effort_for(checks, small_call_us, least_small_effort, small_effort);
+    return checks->candidate->kernel->specialize
+               ? rig->task.problem
+               : shape_ragged(checks->candidate, &rig->task.problem, &rig->facts, effort);
+}
+
+static bool is_costly_built_in(const struct checks *checks)
+{
+    return checks->candidate->kernel->origin == ORIGIN_BUILT_IN && checks->call_us > costly_call_us;
+}
+
+/* Returns the smallest shape that both the candidate and the op can handle, and that is large
+ * enough to hold many values. */
+static struct problem check_other_shapes(struct checks *checks)
+{
+    const struct rig *rig = checks->rig;
+    const struct problem *tuned = &rig->task.problem;
+    const struct candidate *candidate = checks->candidate;
+    double effort = effort_for(checks, large_call_us, least_large_effort, large_effort);
+    struct problem large = shape_ragged(candidate, tuned, &rig->facts, effort);
+    struct problem least = shape_least(candidate, tuned, &rig->facts), small = small_shape(checks);
+    struct problem halved =
+        shape_halved(tuned, effort_for(checks, small_call_us, least_small_effort, small_effort));
+    if (!problem_equal(&large, &small) && !problem_equal(&large, tuned))
+        check_edges(checks, &large, CHECK_ALL_ROUNDS);
+    if (!problem_equal(&least, &small) && !problem_equal(&least, tuned))
+        check_edges(checks, &least, CHECK_ALL_ROUNDS);
+    if (check_edges(checks, &small, CHECK_ALL_ROUNDS))
+        return small;
+    if (candidate_is_legal(candidate, &halved, &rig->facts) &&
+        check_edges(checks, &halved, CHECK_ALL_ROUNDS))
+        return halved;
+    check_edges(checks, tuned, CHECK_ALL_ROUNDS);
+    return *tuned;
+}
+
+static void check_all(struct checks *checks)
+{
+    const struct problem *tuned = &checks->rig->task.problem;
+    struct problem shape = *tuned;
+    bool is_costly = is_costly_built_in(checks);
+    run_check(checks, tuned, (struct check){.kind = CHECK_OTHER_ROUNDS}, 0);
+    if (checks->candidate->kernel->specialize)
+        check_edges(checks, tuned, is_costly ? CHECK_FIRST_ROUND : CHECK_ALL_ROUNDS);
+    else
+        shape = check_other_shapes(checks);
+    if (!is_costly || !problem_equal(&shape, tuned)) {
+        check_scalars(checks, &shape);
+        check_values(checks, &shape);
+    }
+    if (!is_costly && checks->call_us < long_call_us)
+        run_check(checks, tuned, (struct check){CHECK_BATCH, .call_us = checks->call_us}, 0);
+}
+
+static bool conclude(const struct checks *checks)
+{
+    const struct failure_log *failures = checks->task.failures;
+    enum trial_status status = checks->verdict->status;
+    if (checks->faulted || status == TRIAL_OK || status == TRIAL_SKIPPED)
+        return !checks->faulted;
+    explain(checks);
+    return !checks->task.aside || !failures ||
+           failures->note(failures->self, &checks->task.problem, checks->candidate, checks->verdict,
+                          checks->error);
+}
+
+/* A failure may depend on the checks before it, as when a kernel keeps values from an earlier call.
+ * So it is all of them that are tried again in a fresh worker, and not the one that failed. */
+bool trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
+                 const struct deadline *deadline, struct verdict *verdict, struct error *error)
+{
+    struct checks checks = {rig, candidate, call_us, deadline, verdict, .error = error};
+    verdict_pass(verdict);
+    check_all(&checks);
+    if (!checks.faulted && (verdict->status == TRIAL_WRONG || verdict->status == TRIAL_CRASH)) {
+        verdict_pass(verdict);
+        for (int pass = 0; pass < PASSES_AFTER_A_FAILURE && goes_on(&checks); pass++)
+            check_all(&checks);
+    }
+    return conclude(&checks);
+}
+
+/* A kernel that keeps its results, and gives them again for the same inputs, is right but is not
+ * timed at its work. It shows by being far faster when the values repeat. Both calls of a pair come
+ * after the buffers have been filled anew, so they find the caches alike. */
+static void check_for_kept_results(struct checks *checks)
+{
+    const struct problem *tuned = &checks->rig->task.problem;
+    struct check first = {CHECK_FIRST_ROUND, .is_optional = true}, second = first;
+    double new_us = INFINITY, again_us = INFINITY;
+    second.stale_outputs = true;
+    for (uint64_t try = 1; try <= REUSE_TRIES; try++) {
+        if (!run_check(checks, tuned, first, try))
+            return;
+        new_us = fmin(new_us, checks->call.time_us);
+        if (new_us < new_values_slowdown * checks->call_us + new_values_overhead_us ||
+            !run_check(checks, tuned, second, try))
+            return;
+        again_us = fmin(again_us, checks->call.time_us);
+        if (new_us < new_values_slowdown * again_us + new_values_overhead_us)
+            return;
+    }
+    checks->task.check.stale_outputs = false;
+    verdict_set(checks->verdict, TRIAL_WRONG,
+                "a call takes %s on values that it has just seen, and %s on others: it must not "
+                "keep results",
+                text_duration(again_us).text, text_duration(new_us).text);
+}
+
+static double now_s(const struct checks *checks)
+{
+    return clock_now_s(checks->rig->clock);
+}
+
+bool trial_confirm(const struct rig *rig, const struct candidate *candidate, double call_us,
+                   double spare_s, const struct deadline *deadline, struct verdict *verdict,
+                   struct error *error)
+{
+    /* Whole numbers show one term that a long sum drops, and high ones an accumulator that
+     * overflows. */
+    static const enum draw draws[] = {DRAW_WHOLE, DRAW_HIGH, DRAW_WIDE};
+    const struct problem *tuned = &rig->task.problem;
+    struct checks checks = {rig,     candidate,      call_us,          deadline,
+                            verdict, .error = error, .task = rig->task};
+    checks.task.check.kind = CHECK_ALL_ROUNDS;
+    if (!rig->runner.check(rig->runner.self, &checks.task, candidate, deadline, &checks.call,
+                           verdict, error))
+        return false;
+    if (verdict->status != TRIAL_OK)
+        return true;
+
+    bool is_built_in = candidate->kernel->origin == ORIGIN_BUILT_IN;
+    double until_s = now_s(&checks) + (is_built_in ? fmin(spare_s, built_in_repeat_s) : spare_s);
+    if (!is_built_in && call_us < long_call_us)
+        check_for_kept_results(&checks);
+    for (size_t i = 0;
+         !tuned->op->check && i < LENGTH(draws) && now_s(&checks) + call_us * 1e-6 < until_s; i++)
+        run_check(&checks, tuned,
+                  (struct check){CHECK_FIRST_ROUND, .draw = draws[i], .is_optional = true}, 0);
+    /* Threads meet more often on a small shape, but some kernels start them only for a large one.
+     */
+    struct problem small = small_shape(&checks);
+    struct check repeats = {CHECK_REPEATS, .is_optional = true,
+                            .repeat_s = (until_s - now_s(&checks)) / 2};
+    if (!problem_equal(&small, tuned) && repeats.repeat_s > 0)
+        run_check(&checks, &small, repeats, 0);
+    repeats.repeat_s = until_s - now_s(&checks);
+    if (repeats.repeat_s > 4 * call_us * 1e-6)
+        run_check(&checks, tuned, repeats, 0);
+    return conclude(&checks);
+}

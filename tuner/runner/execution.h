@@ -1,0 +1,24 @@
+/* One check or sample of a candidate, in a station's worker. It fails as runner.h says. */
+#pragma once
+
+#include "tuner/runner/runner.h"
+#include "tuner/runner/worker_state.h"
+
+/* The caller gives the fields up to `error`, and leaves the rest zero. */
+struct visit {
+    struct station *station;
+    const struct task *task;
+    const struct deadline *deadline;
+    const struct batch *batch; /* NULL for a check */
+    struct sample *sample;
+    struct verdict *verdict;
+    struct error *error;
+    struct workload workload;
+    struct invocation invocation;
+    bool lacks_module;
+    bool faulted;       /* `error` is set */
+    double waited_s;    /* for the last reply */
+    enum answer answer; /* the last */
+};
+
+bool visit_pay(struct visit *visit, const struct candidate *candidate);

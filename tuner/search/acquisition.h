@@ -1,0 +1,16 @@
+/* The choice of one point from a rated pool. Where time is short, it weighs a point's expected gain
+ * against its cost, which is far lower if its build exists. */
+#pragma once
+
+#include "tuner/search/cost_stats.h"
+#include "tuner/search/pool.h"
+
+struct purchase {
+    const struct search *search;
+    size_t entry;
+    const struct ledger *ledger;
+    double left_s;
+};
+
+/* The pool is not empty. */
+const struct prospect *thrift_choose(const struct pool *pool, const struct purchase *purchase);

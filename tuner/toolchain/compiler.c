@@ -1,0 +1,276 @@
+#include "tuner/toolchain/compiler.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tuner/base/process.h"
+#include "tuner/build/inputs.h"
+#include "tuner/confine/flags.h"
+#include "tuner/toolchain/glue.h"
+
+enum { MAX_MACRO_BYTES = 1 << 16 };
+
+/* The GNU dialect, as plain -std=c17 turns off fused multiply-add. */
+static const char *const common_flags[] = {"-std=gnu17",
+                                           "-O3",
+                                           "-march=native",
+                                           "-fopenmp",
+                                           "-shared",
+                                           "-fPIC",
+                                           "-fvisibility=hidden",
+                                           "-pipe",
+                                           "-fmax-errors=10",
+                                           "-Wl,-z,defs,--as-needed",
+                                           "-MD",
+                                           "-MF",
+                                           UNIT_DEPENDENCIES,
+                                           ("-Wa,--MD," UNIT_ASSEMBLER_DEPENDENCIES),
+                                           "-o",
+                                           UNIT_OUTPUT,
+                                           "-xc",
+                                           UNIT_INPUT,
+                                           "-xnone"};
+
+/* The first whose macro is defined. */
+static const struct {
+    const char *macro;
+    int64_t bytes, registers;
+} simd_sets[] = {
+    {"#define __AVX512F__ ", 64, 32},
+    {"#define __AVX__ ", 32, 16},
+    {"#define __aarch64__ ", 16, 32},
+    {"", 16, 16},
+};
+
+/* With -v the compiler lists them, also those of CPATH, each on a line that begins with a space. */
+static void read_header_folders(struct compiler *compiler, const char *output)
+{
+    const char *line = strstr(output, "<...> search starts here:");
+    while (line && (line = strstr(line, "\n ")) && line < strstr(output, "\nEnd of search list.")) {
+        char folder[PATH_MAX];
+        line += strlen("\n ");
+        text_format(folder, sizeof folder, "%.*s", (int)strcspn(line, "\n"), line);
+        if (!flags_operand(folder, "/usr/include") && !strstr(folder, "/lib/gcc/"))
+            text_append(compiler->header_folders, sizeof compiler->header_folders, "%s:", folder);
+    }
+}
+
+static bool probe_target(struct compiler *compiler, struct error *error)
+{
+    char macros[MAX_MACRO_BYTES];
+    const char *argv[] = {
+        compiler->program, "-march=native", "-dM", "-E", "-v", "-xc", "/dev/null", NULL};
+    if (!process_capture(argv, macros, sizeof macros, error))
+        return false;
+    if (strstr(macros, "#define __clang__ "))
+        return fail(error, ERROR_UNAVAILABLE, NULL,
+                    "%s is clang, whose OpenMP runtime the worker does not have: set cc to gcc",
+                    compiler->program);
+    size_t set = 0;
+    while (!strstr(macros, simd_sets[set].macro))
+        set++;
+    compiler->simd_bytes = simd_sets[set].bytes;
+    compiler->simd_registers = simd_sets[set].registers;
+    digest_add(&compiler->target, compiler->version);
+    read_header_folders(compiler, macros);
+    digest_add(&compiler->target, compiler->header_folders);
+    /* The rest of what -v prints may have the names of temporary files. */
+    for (char *rest = macros, *line; (line = strsep(&rest, "\n"));)
+        if (source_directive(line, "define"))
+            digest_add(&compiler->target, line);
+    return true;
+}
+
+/* Its own folder is PREFIX/lib/gcc/TARGET/VERSION/. */
+static void find_prefix(struct compiler *compiler, const char *search_dirs)
+{
+    static const char heading[] = "install: ";
+    const char *own = strstr(search_dirs, heading);
+    if (own) {
+        own += strlen(heading);
+        text_format(compiler->prefix, sizeof compiler->prefix, "%.*s/../../../..",
+                    (int)strcspn(own, "\n"), own);
+    }
+}
+
+static bool probe_library_folders(struct compiler *compiler, struct error *error)
+{
+    static const char heading[] = "libraries: =";
+    char output[4 * PATH_MAX];
+    const char *argv[] = {compiler->program, "-print-search-dirs", NULL};
+    if (!process_capture(argv, output, sizeof output, error))
+        return false;
+    find_prefix(compiler, output);
+    const char *folders = strstr(output, heading);
+    folders = folders ? folders + strlen(heading) : "";
+    /* The linker itself also looks in the last of these. */
+    text_format(compiler->library_folders, sizeof compiler->library_folders, "%.*s:/usr/local/lib",
+                (int)strcspn(folders, "\n"), folders);
+    return true;
+}
+
+/* Compilers run in folders of their own, where a relative path would not lead to it. And a search
+ * of PATH under confinement would pass over one that may not be read, and run the next. */
+static void locate(char *path, const char *program)
+{
+    const char *folders = strchr(program, '/') ? NULL : getenv("PATH");
+    for (; folders && *folders; folders += *folders == ':') {
+        size_t length = strcspn(folders, ":");
+        text_format(path, PATH_MAX, "%.*s/%s", (int)length, folders, program);
+        if (*folders == '/' && access(path, X_OK) == 0)
+            return;
+        folders += length;
+    }
+    if (!strchr(program, '/') || !realpath(program, path))
+        text_copy(path, PATH_MAX, program);
+}
+
+bool compiler_probe(struct compiler *compiler, const char *program, struct error *error)
+{
+    *compiler = (struct compiler){0};
+    locate(compiler->program, program);
+    char output[4096];
+    const char *argv[] = {compiler->program, "--version", NULL};
+    if (!process_capture(argv, output, sizeof output, error))
+        return false;
+    /* "cc (Debian 12.2.0-14) 12.2.0": the first word is only the name that it was called by. */
+    output[strcspn(output, "\n")] = '\0';
+    text_format(compiler->version, sizeof compiler->version, "gcc%s",
+                output + strcspn(output, " "));
+    if (!probe_target(compiler, error) || !probe_library_folders(compiler, error))
+        return false;
+    digest_add(&compiler->target, compiler->library_folders);
+    return true;
+}
+
+static bool has_library(const char *folder, size_t folder_length, const char *name,
+                        char paths[LIBRARY_FORMS][PATH_MAX])
+{
+    static const char *const endings[LIBRARY_FORMS] = {".so", ".a"};
+    bool is_file_name = name[0] == ':'; /* as in -l:libfoo.so.1 */
+    for (size_t form = 0; form < LIBRARY_FORMS; form++) {
+        text_format(paths[form], PATH_MAX, "%.*s/%s%s%s", (int)folder_length, folder,
+                    is_file_name ? "" : "lib", name + is_file_name,
+                    is_file_name ? "" : endings[form]);
+        if ((is_file_name && form > 0) || access(paths[form], F_OK) != 0)
+            paths[form][0] = '\0';
+    }
+    return *paths[0] || *paths[1];
+}
+
+/* pip's wheels hold libcublas.so.13 with no libcublas.so, which is the name that -l looks for. */
+static bool has_numbered_library(const char *folder, const char *name, char *path)
+{
+    char prefix[NAME_MAX];
+    text_format(prefix, sizeof prefix, "lib%s.so.", name);
+    DIR *listing = opendir(folder);
+    const struct dirent *entry = NULL;
+    while (listing && (entry = readdir(listing)) &&
+           strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+        continue;
+    bool found = entry && text_format(path, PATH_MAX, "%s/%s", folder, entry->d_name);
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+bool compiler_find_library(const struct compiler *compiler, const struct kernel *kernel,
+                           const char *const *more_flags, const char *name,
+                           char paths[LIBRARY_FORMS][PATH_MAX])
+{
+    const char *const *const lists[] = {kernel->flags, more_flags};
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        for (const char *const *flag = lists[i]; flag && *flag; flag++) {
+            const char *folder = flags_operand(*flag, "-L");
+            if (folder &&
+                (has_library(folder, strlen(folder), name, paths) ||
+                 (lists[i] == more_flags && has_numbered_library(folder, name, paths[0]))))
+                return true;
+        }
+    for (const char *folder = compiler->library_folders; *folder; folder += *folder == ':') {
+        size_t length = strcspn(folder, ":");
+        if (has_library(folder, length, name, paths))
+            return true;
+        folder += length;
+    }
+    return false;
+}
+
+static size_t count_of(const char *const *texts)
+{
+    size_t count = 0;
+    while (texts && texts[count])
+        count++;
+    return count;
+}
+
+/* `kernel` is NULL for an op's own code. A unit that is only linked keeps every library, though it
+ * uses none. */
+static bool set_command(const struct compiler *compiler, const struct kernel *kernel,
+                        const char *const *more_flags, bool is_only_linked, struct unit *unit,
+                        struct error *error)
+{
+    const char *const *flags = kernel ? kernel->flags : NULL;
+    const char *const *link = kernel ? kernel->link : NULL;
+    size_t count =
+        LENGTH(common_flags) + count_of(flags) + count_of(more_flags) + 2 * count_of(link);
+    const char **word = unit->argv = arena_array(&unit->arena, count + 4, sizeof *word, error);
+    if (!word)
+        return false;
+    *word++ = compiler->program;
+    word = mempcpy(word, common_flags, sizeof common_flags);
+    if (is_only_linked)
+        *word++ = "-Wl,--no-as-needed";
+    for (; flags && *flags; flags++)
+        if (!is_only_linked ||
+            (flags_is_for_linker(*flags) && strcmp(*flags, "-Wl,--as-needed") != 0))
+            *word++ = *flags;
+    while (more_flags && *more_flags)
+        *word++ = *more_flags++;
+    for (; link && *link; link++) {
+        char paths[LIBRARY_FORMS][PATH_MAX];
+        bool is_numbered = more_flags &&
+                           compiler_find_library(compiler, kernel, more_flags, *link, paths) &&
+                           strstr(basename(paths[0]), ".so.");
+        if (!is_numbered)
+            *word++ = "-l";
+        if (!(*word++ = is_numbered ? arena_text(&unit->arena, paths[0], error) : *link))
+            return false;
+    }
+    *word = "-lm";
+    digest_add(&unit->key, compiler->target.hex);
+    digest_add_all(&unit->key, unit->argv + 1);
+    digest_add(&unit->key, unit->text);
+    return true;
+}
+
+bool compiler_kernel_unit(const struct compiler *compiler, const struct candidate *candidate,
+                          const struct problem *problem, const char *const *more_flags,
+                          struct unit *unit, struct error *error)
+{
+    *unit = (struct unit){.text = glue_kernel(candidate, problem, error)};
+    return unit->text && set_command(compiler, candidate->kernel, more_flags, false, unit, error);
+}
+
+bool compiler_empty_unit(const struct compiler *compiler, const struct kernel *kernel,
+                         const char *const *more_flags, struct unit *unit, struct error *error)
+{
+    *unit = (struct unit){.text = allocated(strdup("typedef int nothing;\n"), error)};
+    const char *name = NULL;
+    for (size_t i = 0; (name = kernel_library(kernel, i)); i++) {
+        char paths[LIBRARY_FORMS][PATH_MAX], stamp[32];
+        compiler_find_library(compiler, kernel, more_flags, name, paths);
+        text_format(stamp, sizeof stamp, "%" PRIx64, input_stamp(paths[0]));
+        digest_add(&unit->key, stamp); /* Another file may have another soname. */
+    }
+    return unit->text && set_command(compiler, kernel, more_flags, true, unit, error);
+}
+
+bool compiler_op_unit(const struct compiler *compiler, const struct problem *problem,
+                      struct unit *unit, struct error *error)
+{
+    *unit = (struct unit){.text = glue_op(problem, error)};
+    return unit->text && set_command(compiler, NULL, NULL, false, unit, error);
+}

@@ -1,0 +1,19 @@
+/* Whether a source's functions take the op's arguments. The compiler decides it, in text that hone
+ * adds after the source, and these put its complaints into the user's terms. */
+#pragma once
+
+#include "tuner/build/builder.h"
+#include "tuner/catalog/kernel.h"
+
+/* The file name that a compiler gives for the added text. */
+#define CALL_FILE "<the call from hone>"
+
+/* If a failed build's first error is in the added text, puts the signature that is wanted before
+ * its message. `kernel` is NULL for the op's own code. */
+void signature_explain(const struct op *op, const struct kernel *kernel, char *message);
+
+/* Makes the unit of a CUDA source fail to build unless each entry takes its launch's arguments. One
+ * that the source does not even mention is left to the device's `vet`, which can suggest another.
+ */
+bool signature_demand(struct unit *unit, const struct problem *problem,
+                      const struct launches *launches, struct error *error);

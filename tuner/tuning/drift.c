@@ -1,0 +1,62 @@
+#include "tuner/tuning/drift.h"
+
+#include <math.h>
+
+#include "tuner/measure/stopping.h"
+
+enum { MOST_SAMPLES = 3 };
+
+/* A call this long evens the drift out by itself, and is too dear to repeat. */
+static const double longest_call_us = 2e5;
+static const double reading_s = 0.02; /* no further sample is begun after this */
+static const double reading_lasts_s = 0.02;
+/* A candidate this far behind is out whatever the machine did. */
+static const double hopeless_margin = 2.5;
+/* A smaller change is the reading's own noise. */
+static const double dead_zone = 0.04;
+/* The standard is changed seldom, as each new one's score brings its luck into all later ones. */
+static const double better_standard = 0.7;
+
+/* If the standard fails here, the play-off will find that out too. */
+static void take_reading(struct gauge *gauge, const struct rig *rig,
+                         const struct deadline *deadline)
+{
+    struct batch batch =
+        batch_for(&(struct sampling){0}, gauge->standard_us, rig->task.conditions.cold);
+    double times_us[MOST_SAMPLES], started_s = clock_now_s(rig->clock);
+    size_t count = 0;
+    while (count < MOST_SAMPLES && clock_now_s(rig->clock) - started_s < reading_s &&
+           !deadline_passed(deadline, clock_now_s(rig->clock) + 2 * batch_duration_s(&batch))) {
+        struct sample sample;
+        struct verdict verdict;
+        struct error ignored;
+        if (!trial_sample(rig, &gauge->standard, &batch, deadline, &sample, &verdict, &ignored) ||
+            verdict.status != TRIAL_OK) {
+            gauge->standard_us = INFINITY;
+            return;
+        }
+        times_us[count++] = sample.time_us;
+    }
+    if (count == 0)
+        return;
+    double slowdown = estimate_median(times_us, count).median / gauge->standard_us;
+    gauge->slowdown = fabs(slowdown - 1) < dead_zone ? 1 : slowdown;
+    gauge->read_at_s = clock_now_s(rig->clock);
+}
+
+double gauge_score_us(struct gauge *gauge, const struct rig *rig, const struct candidate *candidate,
+                      double time_us, const struct deadline *deadline)
+{
+    if (!gauge->standard.kernel)
+        *gauge = (struct gauge){.standard_us = INFINITY, .slowdown = 1, .best_us = INFINITY};
+    if (gauge->standard_us < longest_call_us && time_us < hopeless_margin * gauge->best_us &&
+        clock_now_s(rig->clock) - gauge->read_at_s > reading_lasts_s)
+        take_reading(gauge, rig, deadline);
+    double score_us = time_us / gauge->slowdown;
+    gauge->best_us = fmin(gauge->best_us, score_us);
+    if (score_us < better_standard * gauge->standard_us) {
+        gauge->standard = *candidate;
+        gauge->standard_us = score_us;
+    }
+    return score_us;
+}

@@ -1,0 +1,212 @@
+/* The CPU back end. Its arguments are the size of all the caches together, and how many of the
+ * first threads share a NUMA node. */
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "tuner/base/clock.h"
+#include "tuner/worker/backend.h"
+#include "tuner/worker/cpu/placement.h"
+#include "tuner/worker/cpu/run_delay.h"
+#include "tuner/worker/cpu/spot_check.h"
+#include "tuner/worker/libraries.h"
+#include "tuner/worker/modules.h"
+#include "tuner/worker/pool.h"
+
+enum {
+    LINE_BYTES = 64,
+    POISONED_WORK_BYTES = 1 << 18, /* of the scratch memory, before each repeated call */
+    EARLY_CALLS = 4, /* A batch of single calls may end early, so its spot check is among these. */
+};
+
+/* A little longer than idle threads spin, as the daemon's side of the device sets them to. */
+static const double spin_down_s = 3e-3;
+
+/* What a batch may spend on restoring, beyond as long again as its calls take. */
+static const double restoring_s = 2e-3;
+
+/* A sample is disturbed if a thread was kept waiting for this share of it, beyond a wake-up. */
+static const double disturbed_share = 0.03;
+static const double wake_up_s = 50e-6;
+
+struct cpu {
+    struct modules modules;
+    size_t cache_bytes;
+    int local_threads;
+    struct buffer eviction;
+    bool last_had_own_threads;
+    struct rng rng; /* It is seeded by the clock, so that no kernel can foresee a spot check. */
+};
+
+static void *cpu_open(char *const *arguments, struct error *error)
+{
+    struct cpu *cpu = allocated(calloc(1, sizeof *cpu), error);
+    if (cpu && arguments[0] && arguments[1]) {
+        cpu->cache_bytes = strtoull(arguments[0], NULL, 10);
+        cpu->local_threads = (int)strtol(arguments[1], NULL, 10);
+    }
+    if (cpu)
+        cpu->rng.state = (uint64_t)(clock_monotonic_s() * 1e9);
+    pool_reset(pool_size());
+    return cpu;
+}
+
+static bool prepare_eviction(struct cpu *cpu, struct error *error)
+{
+    if (cpu->eviction.data)
+        return true;
+    /* Twice the caches, as they do not evict strictly by age. */
+    if (!buffer_resize(&cpu->eviction, 2 * cpu->cache_bytes, error))
+        return false;
+    memset(cpu->eviction.data, 1, cpu->eviction.bytes); /* untouched pages all share one frame */
+    return true;
+}
+
+/* It reads and does not write, so that the timed call has no dirty lines to write back. */
+static void evict_caches(const struct cpu *cpu, int threads)
+{
+    const volatile unsigned char *bytes = cpu->eviction.data;
+    size_t count = cpu->eviction.bytes;
+#pragma omp parallel for schedule(static) num_threads(threads)
+    for (size_t i = 0; i < count; i += LINE_BYTES)
+        (void)bytes[i];
+}
+
+/* A library that does not use OpenMP has threads of its own. They spin for a while after a call, as
+ * ours do, and would take the cores from the next. */
+static void let_other_pools_sleep(struct cpu *cpu, bool has_own_threads)
+{
+    if (has_own_threads || cpu->last_had_own_threads) {
+        double until_s = clock_monotonic_s() + spin_down_s;
+        while (clock_monotonic_s() < until_s)
+            continue; /* to sleep would let the core slow down */
+    }
+    cpu->last_had_own_threads = has_own_threads;
+}
+
+static double time_calls_s(const struct kernel_module *module, struct workspace *workspace,
+                           int64_t calls)
+{
+    void (*call)(void **, void *) = module->call;
+    void *work = workspace->work.data;
+    if (calls == 0)
+        return 0;
+    double start_s = clock_monotonic_s();
+    for (int64_t i = 0; i < calls; i++)
+        call(workspace->values, work);
+    return clock_monotonic_s() - start_s;
+}
+
+/* What reading the clock adds to a timing. */
+static double clock_cost_s(void)
+{
+    double least_s = INFINITY;
+    for (int i = 0; i < 16; i++) {
+        double start_s = clock_monotonic_s();
+        least_s = fmin(least_s, clock_monotonic_s() - start_s);
+    }
+    return least_s;
+}
+
+/* For calls that each need the caches evicted or an inout buffer restored, which is not timed. It
+ * makes fewer calls than asked if the restoring would take far longer than they do. */
+static double time_singly_s(struct cpu *cpu, const struct kernel_module *module,
+                            struct workspace *workspace, const struct batch *batch, int threads,
+                            struct spot_check *spots)
+{
+    double overhead_s = clock_cost_s(), total_s = 0, start_s = clock_monotonic_s();
+    int64_t made = 0,
+            checked = (int64_t)rng_below(&cpu->rng, (size_t)MIN(batch->calls, EARLY_CALLS));
+    do {
+        workspace_restore(workspace);
+        if (spots && made == checked)
+            spot_check_before(spots, workspace, &cpu->rng);
+        if (batch->cold)
+            evict_caches(cpu, threads);
+        total_s += time_calls_s(module, workspace, 1) - overhead_s;
+        if (spots && made == checked)
+            spot_check_after(spots);
+    } while (++made < batch->calls &&
+             (batch->cold || clock_monotonic_s() - start_s < 2 * total_s + restoring_s));
+    return fmax(total_s, 0) / (double)made;
+}
+
+/* The time of one call. Unless `spots` is NULL, one call of the batch gets a spot check. */
+static double time_batch_s(struct cpu *cpu, const struct kernel_module *module,
+                           struct workspace *workspace, const struct batch *batch, int threads,
+                           struct spot_check *spots)
+{
+    if (batch->calls == 0)
+        return 0;
+    if (batch->cold || workspace_works_in_place(workspace))
+        return time_singly_s(cpu, module, workspace, batch, threads, spots);
+    if (!spots)
+        return time_calls_s(module, workspace, batch->calls) / (double)batch->calls;
+    int64_t earlier = (int64_t)(rng_next(&cpu->rng) % (uint64_t)batch->calls);
+    double total_s = time_calls_s(module, workspace, earlier);
+    spot_check_before(spots, workspace, &cpu->rng);
+    total_s += time_calls_s(module, workspace, 1);
+    spot_check_after(spots);
+    total_s += time_calls_s(module, workspace, batch->calls - earlier - 1);
+    return total_s / (double)batch->calls;
+}
+
+/* Leaves the first outputs that differ from those last verified, for the check to judge. They and
+ * the scratch memory are blanked each time, or a thread that read too early would find the right
+ * values of the call before. */
+static void repeat_call(const struct kernel_module *module, struct workspace *workspace,
+                        double until_s)
+{
+    workspace->returned_hash = workspace_hash_outputs(workspace);
+    while (workspace->returned_hash == workspace->verified_hash && clock_monotonic_s() < until_s) {
+        workspace_reset(workspace);
+        memset(workspace->work.data, POISON_BYTE, MIN(workspace->work.bytes, POISONED_WORK_BYTES));
+        module->call(workspace->values, workspace->work.data);
+        workspace->returned_hash = workspace_hash_outputs(workspace);
+    }
+}
+
+static enum answer cpu_run(void *state, const struct invocation *invocation,
+                           struct workspace *workspace, const struct batch *batch, bool checked,
+                           struct worker_reply *reply, struct error *error)
+{
+    struct cpu *cpu = state;
+    if (batch->cold && !prepare_eviction(cpu, error))
+        return ANSWER_FAULT;
+    pool_pin_caller(true);
+    if (!placement_apply(workspace, invocation->threads, cpu->local_threads, error))
+        return ANSWER_FAULT;
+    /* Threads that a library starts inherit the caller's pinning, and would all share one core. */
+    if (invocation->library)
+        pool_pin_caller(false);
+    const struct open_module *open = modules_get(&cpu->modules, invocation, error);
+    if (!open)
+        return ANSWER_CANNOT_LAUNCH;
+    const struct kernel_module *module = open->entry;
+    module->configure(invocation->knobs);
+    pool_reset(invocation->threads);
+    if (invocation->least_library_threads)
+        libraries_set_threads(open->handle, invocation->threads);
+    let_other_pools_sleep(cpu, invocation->library && !open->uses_openmp);
+
+    struct run_delay before;
+    run_delay_read(&before);
+    double start_s = clock_monotonic_s();
+    struct spot_check spots = {0};
+    time_batch_s(cpu, module, workspace, &(struct batch){.calls = batch->warm_up_calls},
+                 invocation->threads, NULL);
+    double call_s = time_batch_s(cpu, module, workspace, batch, invocation->threads,
+                                 !checked && invocation->spot_checks ? &spots : NULL);
+    if (invocation->repeat_s > 0 && workspace_can_reset(workspace))
+        repeat_call(module, workspace, start_s + invocation->repeat_s);
+    double window_s = clock_monotonic_s() - start_s;
+    reply->time_us = call_s * 1e6;
+    reply->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;
+    if (invocation->least_library_threads &&
+        !libraries_check_threads(open->handle, invocation->least_library_threads,
+                                 invocation->threads, error))
+        return ANSWER_REFUSED;
+    return spot_check_passed(&spots, error) ? ANSWER_DONE : ANSWER_WRONG;
+}
+
+const struct backend cpu_backend = {"cpu", cpu_open, cpu_run, NULL};

@@ -1,0 +1,202 @@
+#include "tuner/worker/cuda/call.h"
+
+enum { WARP_THREADS = 32 };
+
+static const struct operand *operand_of(const struct call *call, size_t index)
+{
+    return &call->mirror->workspace->workload.layout.operands[index];
+}
+
+static bool set_constant(const struct call *call, const struct cubin *cubin, const char *symbol,
+                         const void *bytes, size_t size, struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    cuda_address address = 0;
+    size_t room = 0;
+    if (!driver_ok(driver, driver->module_global(&address, &room, cubin->module, symbol), symbol,
+                   error))
+        return fail_at(error, "the source has no such __constant__ variable");
+    if (size > room)
+        return fail(error, ERROR_INVALID, NULL,
+                    "the __constant__ variable %s has %zu bytes, and its argument has %zu", symbol,
+                    room, size);
+    return size == 0 ||
+           driver_ok(driver, driver->upload(address, bytes, size, call->context->stream),
+                     "cannot set a __constant__ variable", error);
+}
+
+static bool set_constants(const struct call *call, const struct cubin *cubin, struct error *error)
+{
+    const struct launches *launches = &call->invocation->launches;
+    for (size_t i = 0; i < launches->constant_count; i++) {
+        const struct constant *constant = &launches->constants[i];
+        const struct operand *operand = operand_of(call, constant->arg);
+        const struct argument *argument = &call->mirror->workspace->arguments[constant->arg];
+        bool is_scalar = operand->role == ROLE_SCALAR;
+        if (!set_constant(call, cubin, constant->symbol,
+                          is_scalar ? (const void *)&argument->value : argument->buffer.data,
+                          is_scalar ? type_info(operand->type)->bytes : argument->buffer.bytes,
+                          error))
+            return false;
+    }
+    return !launches->reads_knobs ||
+           set_constant(call, cubin, KNOBS_SYMBOL, call->invocation->knobs,
+                        sizeof call->invocation->knobs, error);
+}
+
+/* The driver reads as many bytes as the parameter has, so an integer may go to a narrower one that
+ * holds it. Anything else of another size would be read as nonsense. */
+static bool fits(const struct call *call, const struct launch *launch, size_t index, size_t size)
+{
+    size_t from = launch->args[index].from;
+    bool is_number = from == FROM_NUMBER;
+    if (!is_number && (from == FROM_WORK || operand_of(call, from)->role != ROLE_SCALAR))
+        return size == sizeof(cuda_address);
+    const struct type_info *type = type_info(is_number ? TYPE_I64 : operand_of(call, from)->type);
+    if (!type->is_integer || size >= type->bytes)
+        return size == type->bytes;
+    double value = is_number ? (double)launch->args[index].number : operand_of(call, from)->value;
+    double limit = (double)(UINT64_C(1) << 8 * size);
+    return -limit / 2 <= value && value < limit;
+}
+
+static bool check_signature(const struct call *call, const struct launch *launch,
+                            cuda_function function, struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    size_t offset = 0, size = 0;
+    for (size_t i = 0;
+         driver->parameter_info && driver->parameter_info(function, i, &offset, &size) == 0; i++) {
+        if (i == launch->arg_count)
+            return fail(error, ERROR_INVALID, NULL,
+                        "%s has more parameters than the %zu of its launch: add to \"args\"",
+                        launch->entry, launch->arg_count);
+        if (!fits(call, launch, i, size))
+            return fail(error, ERROR_INVALID, NULL,
+                        "parameter %zu of %s has %zu bytes, which does not fit its argument: check "
+                        "its type, and the order of \"args\"",
+                        i + 1, launch->entry, size);
+    }
+    return true;
+}
+
+static bool bind_launch(struct call *call, const struct cubin *cubin, size_t index,
+                        struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    const struct launch *launch = &call->invocation->launches.items[index];
+    const struct entry *entry = report_entry(cubin->report, launch->entry, error);
+    cuda_function *function = &call->functions[index];
+    for (size_t i = 0; i < launch->arg_count; i++) {
+        size_t from = launch->args[i].from;
+        call->parameters[index][i] = from == FROM_NUMBER ? (void *)&launch->args[i].number
+                                     : from == FROM_WORK ? (void *)&call->mirror->work.data
+                                                         : call->values[from];
+    }
+    return entry &&
+           driver_ok(driver, driver->module_function(function, cubin->module, entry->symbol),
+                     launch->entry, error) &&
+           check_signature(call, launch, *function, error);
+}
+
+/* More than 48 KiB needs this. Two launches of one function must both fit under its limit. */
+static bool allow_shared_memory(const struct call *call, size_t index, struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    const struct launches *launches = &call->invocation->launches;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < launches->count; i++)
+        if (call->functions[i] == call->functions[index] && launches->items[i].shared_bytes > bytes)
+            bytes = launches->items[i].shared_bytes;
+    return bytes == 0 ||
+           driver_ok(driver,
+                     driver->function_set(call->functions[index],
+                                          DRIVER_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                          (int)bytes),
+                     "it cannot have its shared memory", error);
+}
+
+static bool bind_cubin(struct call *call, struct cubins *cubins, struct error *error)
+{
+    const struct cubin *cubin = cubins_get(cubins, call->context, call->invocation->module, error);
+    size_t count = call->invocation->launches.count;
+    bool ok = cubin != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = bind_launch(call, cubin, i, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = allow_shared_memory(call, i, error);
+    return ok && set_constants(call, cubin, error);
+}
+
+bool call_bind(struct call *call, const struct context *context, const struct mirror *mirror,
+               const struct invocation *invocation, struct cubins *cubins, struct modules *modules,
+               struct error *error)
+{
+    *call = (struct call){.context = context, .mirror = mirror, .invocation = invocation};
+    for (size_t i = 0; i < mirror->workspace->workload.layout.count; i++)
+        call->values[i] = operand_of(call, i)->role == ROLE_SCALAR
+                              ? mirror->workspace->values[i]
+                              : (void *)&mirror->images[i].data;
+    if (invocation->launches.count > 0)
+        return bind_cubin(call, cubins, error);
+    call->values[MAX_ARGS + HOST_VALUE_STREAM] = context->stream;
+    call->values[MAX_ARGS + HOST_VALUE_REFUSAL] = call->refusal;
+    const struct open_module *module = modules_get(modules, invocation, error);
+    if (!module)
+        return false;
+    call->host = module->entry;
+    call->host->configure(invocation->knobs);
+    return true;
+}
+
+static bool enqueue_launches(struct call *call, struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    const struct launches *launches = &call->invocation->launches;
+    for (size_t i = 0; i < launches->count; i++) {
+        const struct launch *launch = &launches->items[i];
+        const int64_t *grid = launch->grid, *block = launch->block;
+        cuda_result result = driver->launch(
+            call->functions[i], (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2],
+            (unsigned)block[0], (unsigned)block[1], (unsigned)block[2],
+            (unsigned)launch->shared_bytes, call->context->stream, call->parameters[i], NULL);
+        if (!driver_ok(driver, result, launch->entry, error))
+            return fail_at(error, "cannot launch");
+    }
+    return true;
+}
+
+static bool enqueue_host(struct call *call, struct error *error)
+{
+    void *work = NULL;
+    memcpy(&work, &call->mirror->work.data, sizeof work);
+    call->refusal[0] = '\0';
+    call->host->call(call->values, work);
+    return !call->refusal[0] ||
+           fail(error, ERROR_INVALID, NULL, "%.*s", REFUSAL_BYTES, call->refusal);
+}
+
+bool call_enqueue(struct call *call, struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    bool transfers = call->invocation->transfers;
+    return (!transfers || driver_ok(driver, mirror_send_inputs(call->mirror, call->context),
+                                    "cannot copy to the GPU", error)) &&
+           (call->host ? enqueue_host : enqueue_launches)(call, error) &&
+           (!transfers || driver_ok(driver, mirror_fetch_outputs(call->mirror, call->context),
+                                    "cannot copy from the GPU", error));
+}
+
+void call_read_occupancy(const struct call *call, struct readings *readings)
+{
+    const struct launches *launches = &call->invocation->launches;
+    const struct launch *launch = &launches->items[launches->main];
+    int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]), blocks = 0;
+    if (call->host ||
+        call->context->driver.resident_blocks(&blocks, call->functions[launches->main], threads,
+                                              (size_t)launch->shared_bytes) != 0)
+        return;
+    int warps = blocks * ((threads + WARP_THREADS - 1) / WARP_THREADS);
+    readings_set(readings, READING_OCCUPANCY,
+                 (double)(warps * WARP_THREADS) / call->context->sm_threads);
+}
