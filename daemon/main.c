@@ -46,7 +46,7 @@ static void reload(const struct node *node)
 {
     struct error error;
     sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%.0f", clock_monotonic_s() * 1e6);
-    if (shelf_reload(node, &error))
+    if (catalog_manager_reload(node, &error))
         log_line("read the kernel folders again");
     else
         log_line("the kernels stay as they were: %s", error.message);
@@ -76,7 +76,8 @@ static bool serve(const struct settings *settings, struct error *error)
     struct node *node = node_open(settings, error);
     service.node = node;
     bool ok = node && (server = server_create(&service, error)) &&
-              (service.misses = misses_create(error)) && (service.memo = memo_create(error)) &&
+              (service.misses = misses_create(error)) &&
+              (service.best_cache = best_cache_create(error)) &&
               (service.scheduler = scheduler_create(node, server_job_ended, server, error)) &&
               (!settings->upstream || (service.upstream = upstream_start(node, error))) &&
               server_start(server, error) &&
@@ -89,7 +90,7 @@ static bool serve(const struct settings *settings, struct error *error)
     server_free(server);
     upstream_free(service.upstream);
     scheduler_free(service.scheduler);
-    memo_free(service.memo);
+    best_cache_free(service.best_cache);
     misses_free(service.misses);
     node_close(node);
     return ok;
@@ -110,7 +111,7 @@ static bool run(const struct settings *settings, struct error *error)
         return state_restore(settings->state, settings->restore, error);
     if (sodium_init() < 0 || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return fail(error, ERROR_SYSTEM, NULL, "libsodium or libcurl cannot start");
-    bool ok = allotment_keep_cpus(&settings->cpus, error) && serve(settings, error);
+    bool ok = device_selection_keep_cpus(&settings->cpus, error) && serve(settings, error);
     curl_global_cleanup();
     return ok;
 }

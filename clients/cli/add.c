@@ -15,18 +15,18 @@
 #include "tuner/base/json_read.h"
 
 struct parcels {
-    struct parcel *items;
+    struct upload_body *items;
     size_t count;
 };
 
 static bool pack(struct parcels *parcels, const char *root, const char *manifest,
                  struct error *error)
 {
-    struct parcel *grown = array_grow(parcels->items, parcels->count, sizeof *grown, error);
+    struct upload_body *grown = array_grow(parcels->items, parcels->count, sizeof *grown, error);
     if (!grown)
         return false;
     parcels->items = grown;
-    return parcel_pack(&grown[parcels->count++], root, manifest, error);
+    return upload_body_pack(&grown[parcels->count++], root, manifest, error);
 }
 
 /* A folder may hold other JSON too. */
@@ -110,23 +110,24 @@ static void print_added(const cJSON *item)
     fflush(stdout);
 }
 
-static bool upload(struct cli *cli, const struct parcel *parcel, struct error *error)
+static bool upload(struct cli *cli, const struct upload_body *upload_body, struct error *error)
 {
     char path[2 * NAME_SIZE];
     struct reply reply;
-    text_format(path, sizeof path, "/%s/%s", parcel->is_op ? "ops" : "kernels", parcel->name);
+    text_format(path, sizeof path, "/%s/%s", upload_body->is_op ? "ops" : "kernels",
+                upload_body->name);
     struct call call = {.method = "PUT", .path = path, .needs_token = true, .patience_s = INFINITY};
-    if (api_send(cli->api, &call, parcel->body, &reply, error)) {
+    if (api_send(cli->api, &call, upload_body->body, &reply, error)) {
         cli_print(cli, &reply, print_added);
         reply_free(&reply);
         return true;
     }
     if (!api_refusal(cli->api))
         return false;
-    if (*parcel->left_out)
+    if (*upload_body->left_out)
         text_append(error->message, sizeof error->message,
-                    "\n%s was not sent, as it is outside the folder.", parcel->left_out);
-    return fail_at(error, "%s", parcel->path);
+                    "\n%s was not sent, as it is outside the folder.", upload_body->left_out);
+    return fail_at(error, "%s", upload_body->path);
 }
 
 /* Every file is read before any is sent, and the ops go before their kernels. */

@@ -11,7 +11,7 @@
 enum { MAX_FILE_BYTES = 4 << 20, MAX_FILES = 256 };
 
 struct packing {
-    struct parcel *parcel;
+    struct upload_body *upload_body;
     const char *root;
     cJSON *files;
     struct error *error;
@@ -52,7 +52,7 @@ static bool pack_includes(const struct packing *packing, const char *name, const
             !S_ISREG(status.st_mode))
             continue;
         if (!resolve(resolved, name, header))
-            text_copy(packing->parcel->left_out, PATH_MAX, found);
+            text_copy(packing->upload_body->left_out, PATH_MAX, found);
         else if (!pack_file(packing, resolved))
             return false;
     }
@@ -84,7 +84,7 @@ static bool pack_file(const struct packing *packing, const char *name)
 /* The manifest's field is rewritten to the file's name within the root. */
 static bool pack_named(const struct packing *packing, const char *manifest, const char *field)
 {
-    cJSON *body = packing->parcel->body;
+    cJSON *body = packing->upload_body->body;
     const char *name = NULL;
     char resolved[PATH_MAX];
     if (!json_string(json_member(body, field), field, &name, packing->error))
@@ -99,14 +99,14 @@ static bool pack_named(const struct packing *packing, const char *manifest, cons
     return pack_file(packing, resolved);
 }
 
-static bool read_name(struct parcel *parcel, struct error *error)
+static bool read_name(struct upload_body *upload_body, struct error *error)
 {
     const char *name = "";
-    const cJSON *json = json_require(parcel->body, "name", "\"my_sum\"", error);
+    const cJSON *json = json_require(upload_body->body, "name", "\"my_sum\"", error);
     return json && json_string(json, "name", &name, error) &&
            (text_is_name(name) ||
             fail_mismatch(error, json, "name", "a short name of letters, digits and _")) &&
-           text_copy(parcel->name, sizeof parcel->name, name);
+           text_copy(upload_body->name, sizeof upload_body->name, name);
 }
 
 static bool is_other_json(char *text)
@@ -118,21 +118,24 @@ static bool is_other_json(char *text)
     return is_other;
 }
 
-bool parcel_pack(struct parcel *parcel, const char *root, const char *manifest, struct error *error)
+bool upload_body_pack(struct upload_body *upload_body, const char *root, const char *manifest,
+                      struct error *error)
 {
-    *parcel = (struct parcel){.is_op = strcmp(basename(manifest), "op.json") == 0};
+    *upload_body = (struct upload_body){.is_op = strcmp(basename(manifest), "op.json") == 0};
     size_t length = 0;
-    char *text = path_join(parcel->path, root, manifest, error)
-                     ? file_read(parcel->path, MAX_FILE_BYTES, &length, error)
+    char *text = path_join(upload_body->path, root, manifest, error)
+                     ? file_read(upload_body->path, MAX_FILE_BYTES, &length, error)
                      : NULL;
     if (!text)
         return false;
-    parcel->body = json_parse_commented(text, length, "the file", error);
-    parcel->is_other = !parcel->is_op && is_other_json(text);
+    upload_body->body = json_parse_commented(text, length, "the file", error);
+    upload_body->is_other = !upload_body->is_op && is_other_json(text);
     free(text);
-    struct packing packing = {parcel, root, json_put_object(parcel->body, "files"), error};
-    return (parcel->body && read_name(parcel, error) && pack_named(&packing, manifest, "source") &&
+    struct packing packing = {upload_body, root, json_put_object(upload_body->body, "files"),
+                              error};
+    return (upload_body->body && read_name(upload_body, error) &&
+            pack_named(&packing, manifest, "source") &&
             pack_named(&packing, manifest, "reference") &&
             pack_named(&packing, manifest, "check")) ||
-           fail_at(error, "%s", parcel->path);
+           fail_at(error, "%s", upload_body->path);
 }

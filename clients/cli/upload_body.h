@@ -7,7 +7,7 @@
 #include "tuner/base/error.h"
 #include "tuner/base/text.h"
 
-struct parcel {
+struct upload_body {
     char path[PATH_MAX];     /* of the manifest */
     char left_out[PATH_MAX]; /* a header that it includes from outside the root; or empty */
     char name[NAME_SIZE];
@@ -18,5 +18,5 @@ struct parcel {
 
 /* `manifest` is a path within the folder `root`. Files keep their names within it, and none from
  * outside it is taken. */
-bool parcel_pack(struct parcel *parcel, const char *root, const char *manifest,
-                 struct error *error);
+bool upload_body_pack(struct upload_body *upload_body, const char *root, const char *manifest,
+                      struct error *error);

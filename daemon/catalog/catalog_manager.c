@@ -12,64 +12,67 @@
 
 enum { MAX_UPLOADS = 1024 };
 
-struct shelf {
+struct catalog_manager {
     pthread_mutex_t lock; /* from reading the folders until the edition is made */
     char built_in[PATH_MAX];
     char uploads[PATH_MAX];
 };
 
-struct shelf *shelf_open(const struct node *node, struct error *error)
+struct catalog_manager *catalog_manager_open(const struct node *node, struct error *error)
 {
-    struct shelf *shelf = allocated(calloc(1, sizeof *shelf), error);
-    if (shelf && node_own_path(shelf->built_in, "share/hone/kernels", error) &&
-        path_join(shelf->uploads, node->state, STATE_UPLOADS, error)) {
-        pthread_mutex_init(&shelf->lock, NULL);
-        return shelf;
+    struct catalog_manager *catalog_manager = allocated(calloc(1, sizeof *catalog_manager), error);
+    if (catalog_manager && node_own_path(catalog_manager->built_in, "share/hone/kernels", error) &&
+        path_join(catalog_manager->uploads, node->state, STATE_UPLOADS, error)) {
+        pthread_mutex_init(&catalog_manager->lock, NULL);
+        return catalog_manager;
     }
-    free(shelf);
+    free(catalog_manager);
     return NULL;
 }
 
-void shelf_close(struct shelf *shelf)
+void catalog_manager_close(struct catalog_manager *catalog_manager)
 {
-    free(shelf);
+    free(catalog_manager);
 }
 
 /* A folder that is missing at the start is a mistake in the settings. Later, the rest go on. */
-static struct catalog *gather(const struct node *node, const struct stock *stock,
+static struct catalog *gather(const struct node *node, const struct upload_store *upload_store,
                               struct error *error)
 {
-    struct catalog_sources sources = {.built_in = node->shelf->built_in,
+    struct catalog_sources sources = {.built_in = node->catalog_manager->built_in,
                                       .folders = node->settings->kernels.items,
                                       .secrets = node->state,
-                                      .uploads = stock->items,
-                                      .upload_count = node->host->confined ? stock->count : 0,
+                                      .uploads = upload_store->items,
+                                      .upload_count =
+                                          node->host->confined ? upload_store->count : 0,
                                       .folders_may_be_gone = node->catalog != NULL};
     if (node->host->confined)
         sources.readable = &node->host->confinement.readable;
     return catalog_gather(&sources, error);
 }
 
-struct catalog *shelf_load(const struct node *node, struct error *error)
+struct catalog *catalog_manager_load(const struct node *node, struct error *error)
 {
-    struct stock stock;
+    struct upload_store upload_store;
     struct catalog *catalog =
-        stock_read(&stock, node->shelf->uploads, error) ? gather(node, &stock, error) : NULL;
-    if (catalog && stock.count > 0 && !node->host->confined)
+        upload_store_read(&upload_store, node->catalog_manager->uploads, error)
+            ? gather(node, &upload_store, error)
+            : NULL;
+    if (catalog && upload_store.count > 0 && !node->host->confined)
         log_line("not loaded: the uploads in %s, as their code would not be confined",
-                 node->shelf->uploads);
+                 node->catalog_manager->uploads);
     for (size_t i = 0; catalog && i < catalog->fault_count; i++)
         log_line("not loaded: %s", catalog->faults[i].error.message);
-    stock_free(&stock);
+    upload_store_free(&upload_store);
     return catalog;
 }
 
-bool shelf_reload(const struct node *node, struct error *error)
+bool catalog_manager_reload(const struct node *node, struct error *error)
 {
-    pthread_mutex_lock(&node->shelf->lock);
-    struct catalog *catalog = shelf_load(node, error);
+    pthread_mutex_lock(&node->catalog_manager->lock);
+    struct catalog *catalog = catalog_manager_load(node, error);
     bool ok = catalog && node_replace_catalog(node, catalog, error);
-    pthread_mutex_unlock(&node->shelf->lock);
+    pthread_mutex_unlock(&node->catalog_manager->lock);
     return ok;
 }
 
@@ -104,15 +107,16 @@ static bool has_loaded(const struct catalog *catalog, const struct upload *uploa
 static struct catalog *gather_with(const struct node *node, const struct upload *upload,
                                    bool *replaces, struct error *error)
 {
-    struct stock stock;
-    bool ok = stock_read(&stock, node->shelf->uploads, error);
-    *replaces = stock_drop(&stock, upload->kind, upload->name);
-    ok = ok && (stock.count < MAX_UPLOADS ||
+    struct upload_store upload_store;
+    bool ok = upload_store_read(&upload_store, node->catalog_manager->uploads, error);
+    *replaces = upload_store_drop(&upload_store, upload->kind, upload->name);
+    ok = ok && (upload_store.count < MAX_UPLOADS ||
                 fail(error, ERROR_LIMIT, NULL,
                      "there are %d uploads, which is the limit: delete some", MAX_UPLOADS));
-    struct catalog *catalog =
-        ok && stock_append(&stock, upload, error) ? gather(node, &stock, error) : NULL;
-    stock_free(&stock);
+    struct catalog *catalog = ok && upload_store_append(&upload_store, upload, error)
+                                  ? gather(node, &upload_store, error)
+                                  : NULL;
+    upload_store_free(&upload_store);
     if (catalog && has_loaded(catalog, upload, error))
         return catalog;
     catalog_free(catalog);
@@ -134,8 +138,8 @@ static bool inspect(const struct node *node, const struct catalog *catalog,
 }
 
 /* The lock is not held while compilers run, so the catalog is gathered again afterwards. */
-bool shelf_put(const struct node *node, const struct upload *upload, const atomic_bool *stop,
-               bool *replaced, struct error *error)
+bool catalog_manager_put(const struct node *node, const struct upload *upload,
+                         const atomic_bool *stop, bool *replaced, struct error *error)
 {
     if (!node->host->confined)
         return fail(error, ERROR_FORBIDDEN, NULL,
@@ -148,13 +152,14 @@ bool shelf_put(const struct node *node, const struct upload *upload, const atomi
     catalog_free(catalog);
     if (!ok)
         return false;
-    pthread_mutex_lock(&node->shelf->lock);
+    pthread_mutex_lock(&node->catalog_manager->lock);
     catalog = gather_with(node, upload, replaced, error);
-    ok = catalog && stock_save(node->shelf->uploads, upload, error);
+    ok = catalog && upload_store_save(node->catalog_manager->uploads, upload, error);
     if (!ok)
         catalog_free(catalog);
-    ok = ok && node_replace_catalog(node, catalog, error) && path_sync(node->shelf->uploads, error);
-    pthread_mutex_unlock(&node->shelf->lock);
+    ok = ok && node_replace_catalog(node, catalog, error) &&
+         path_sync(node->catalog_manager->uploads, error);
+    pthread_mutex_unlock(&node->catalog_manager->lock);
     if (ok)
         log_line("the %s %s was uploaded", entry_kind_names[upload->kind], upload->name);
     return ok;
@@ -173,17 +178,17 @@ static bool has_no_uploaded_kernels(const struct catalog *catalog, const char *n
                 kernels.known);
 }
 
-static bool take_out(struct stock *stock, const struct catalog *catalog, enum entry_kind kind,
-                     const char *name, struct error *error)
+static bool take_out(struct upload_store *upload_store, const struct catalog *catalog,
+                     enum entry_kind kind, const char *name, struct error *error)
 {
-    if (stock_drop(stock, kind, name))
+    if (upload_store_drop(upload_store, kind, name))
         return kind != ENTRY_OP || has_no_uploaded_kernels(catalog, name, error);
     if (!is_free(catalog, kind, name, "only an upload can be deleted", error))
         return false;
     struct spelling spelling = {.word = name};
-    for (size_t i = 0; i < stock->count; i++)
-        if (stock->items[i].kind == kind)
-            spelling_offer(&spelling, stock->items[i].name);
+    for (size_t i = 0; i < upload_store->count; i++)
+        if (upload_store->items[i].kind == kind)
+            spelling_offer(&spelling, upload_store->items[i].name);
     if (spelling.offered == 0)
         return fail(error, ERROR_NOT_FOUND, "name", "there is no uploaded %s \"%.64s\"",
                     entry_kind_names[kind], name);
@@ -192,30 +197,31 @@ static bool take_out(struct stock *stock, const struct catalog *catalog, enum en
     return false;
 }
 
-bool shelf_delete(const struct node *node, enum entry_kind kind, const char *name,
-                  struct error *error)
+bool catalog_manager_delete(const struct node *node, enum entry_kind kind, const char *name,
+                            struct error *error)
 {
-    pthread_mutex_lock(&node->shelf->lock);
+    pthread_mutex_lock(&node->catalog_manager->lock);
     const struct node *newest = node_hold_newest(node);
-    struct stock stock;
+    struct upload_store upload_store;
     struct catalog *catalog = NULL;
-    bool ok = stock_read(&stock, node->shelf->uploads, error) &&
-              take_out(&stock, newest->catalog, kind, name, error) &&
-              (catalog = gather(node, &stock, error)) &&
-              stock_erase(node->shelf->uploads, kind, name, error);
+    bool ok = upload_store_read(&upload_store, node->catalog_manager->uploads, error) &&
+              take_out(&upload_store, newest->catalog, kind, name, error) &&
+              (catalog = gather(node, &upload_store, error)) &&
+              upload_store_erase(node->catalog_manager->uploads, kind, name, error);
     if (!ok)
         catalog_free(catalog);
-    ok = ok && node_replace_catalog(node, catalog, error) && path_sync(node->shelf->uploads, error);
-    stock_free(&stock);
+    ok = ok && node_replace_catalog(node, catalog, error) &&
+         path_sync(node->catalog_manager->uploads, error);
+    upload_store_free(&upload_store);
     node_release(newest);
-    pthread_mutex_unlock(&node->shelf->lock);
+    pthread_mutex_unlock(&node->catalog_manager->lock);
     if (ok)
         log_line("the %s %s was deleted", entry_kind_names[kind], name);
     return ok;
 }
 
-char *shelf_text(const struct node *node, enum entry_kind kind, const char *name,
-                 struct error *error)
+char *catalog_manager_text(const struct node *node, enum entry_kind kind, const char *name,
+                           struct error *error)
 {
-    return stock_text(node->shelf->uploads, kind, name, error);
+    return upload_store_text(node->catalog_manager->uploads, kind, name, error);
 }

@@ -23,7 +23,8 @@ static bool path_of(char *path, const char *folder, enum entry_kind kind, const 
                               : fail(error, ERROR_INVALID, "name", "\"%.64s\" is not a name", name);
 }
 
-char *stock_text(const char *folder, enum entry_kind kind, const char *name, struct error *error)
+char *upload_store_text(const char *folder, enum entry_kind kind, const char *name,
+                        struct error *error)
 {
     char path[PATH_MAX];
     struct stat status;
@@ -35,18 +36,21 @@ char *stock_text(const char *folder, enum entry_kind kind, const char *name, str
     return NULL;
 }
 
-bool stock_append(struct stock *stock, const struct upload *upload, struct error *error)
+bool upload_store_append(struct upload_store *upload_store, const struct upload *upload,
+                         struct error *error)
 {
-    struct upload *items = array_grow(stock->items, stock->count, sizeof *items, error);
+    struct upload *items =
+        array_grow(upload_store->items, upload_store->count, sizeof *items, error);
     if (!items)
         return false;
-    stock->items = items;
-    items[stock->count] = *upload;
-    items[stock->count].text = allocated(strdup(upload->text), error);
-    return items[stock->count++].text != NULL;
+    upload_store->items = items;
+    items[upload_store->count] = *upload;
+    items[upload_store->count].text = allocated(strdup(upload->text), error);
+    return items[upload_store->count++].text != NULL;
 }
 
-static bool add_file(struct stock *stock, const char *folder, const char *file, struct error *error)
+static bool add_file(struct upload_store *upload_store, const char *folder, const char *file,
+                     struct error *error)
 {
     struct upload upload = {0};
     size_t length = text_identifier_length(file);
@@ -58,50 +62,50 @@ static bool add_file(struct stock *stock, const char *folder, const char *file, 
     if (upload.kind == ENTRY_SUITE)
         return true;
     text_format(upload.name, sizeof upload.name, "%.*s", (int)length, file);
-    upload.text = stock_text(folder, upload.kind, upload.name, error);
+    upload.text = upload_store_text(folder, upload.kind, upload.name, error);
     if (!upload.text && !error->is_shortage)
         log_line("not loaded: %s", error->message);
-    bool ok = upload.text ? stock_append(stock, &upload, error) : !error->is_shortage;
+    bool ok = upload.text ? upload_store_append(upload_store, &upload, error) : !error->is_shortage;
     free(upload.text);
     return ok;
 }
 
-bool stock_read(struct stock *stock, const char *folder, struct error *error)
+bool upload_store_read(struct upload_store *upload_store, const char *folder, struct error *error)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
     bool ok = count >= 0 || errno == ENOENT || fail_errno(error, "cannot read %s", folder);
-    *stock = (struct stock){0};
+    *upload_store = (struct upload_store){0};
     for (int i = 0; i < count; i++) {
-        ok = ok && add_file(stock, folder, entries[i]->d_name, error);
+        ok = ok && add_file(upload_store, folder, entries[i]->d_name, error);
         free(entries[i]);
     }
     free(entries);
     return ok;
 }
 
-void stock_free(struct stock *stock)
+void upload_store_free(struct upload_store *upload_store)
 {
-    for (size_t i = 0; i < stock->count; i++)
-        free(stock->items[i].text);
-    free(stock->items);
-    *stock = (struct stock){0};
+    for (size_t i = 0; i < upload_store->count; i++)
+        free(upload_store->items[i].text);
+    free(upload_store->items);
+    *upload_store = (struct upload_store){0};
 }
 
-bool stock_drop(struct stock *stock, enum entry_kind kind, const char *name)
+bool upload_store_drop(struct upload_store *upload_store, enum entry_kind kind, const char *name)
 {
-    for (size_t i = 0; i < stock->count; i++) {
-        struct upload *item = &stock->items[i];
+    for (size_t i = 0; i < upload_store->count; i++) {
+        struct upload *item = &upload_store->items[i];
         if (item->kind == kind && strcasecmp(item->name, name) == 0) {
             free(item->text);
-            memmove(item, item + 1, (--stock->count - i) * sizeof *item);
+            memmove(item, item + 1, (--upload_store->count - i) * sizeof *item);
             return true;
         }
     }
     return false;
 }
 
-bool stock_save(const char *folder, const struct upload *upload, struct error *error)
+bool upload_store_save(const char *folder, const struct upload *upload, struct error *error)
 {
     char path[PATH_MAX], draft[PATH_MAX], parent[PATH_MAX];
     if (!path_of(path, folder, upload->kind, upload->name, error) ||
@@ -115,7 +119,8 @@ bool stock_save(const char *folder, const struct upload *upload, struct error *e
     return false;
 }
 
-bool stock_erase(const char *folder, enum entry_kind kind, const char *name, struct error *error)
+bool upload_store_erase(const char *folder, enum entry_kind kind, const char *name,
+                        struct error *error)
 {
     char path[PATH_MAX];
     return path_of(path, folder, kind, name, error) &&

@@ -5,23 +5,27 @@
 #include "tuner/catalog/catalog.h"
 
 /* A zeroed one is empty. */
-struct stock {
+struct upload_store {
     struct upload *items;
     size_t count;
 };
 
 /* The caller frees the stock, also on failure. A file that cannot be read is logged and left out.
  */
-bool stock_read(struct stock *stock, const char *folder, struct error *error);
-void stock_free(struct stock *stock);
+bool upload_store_read(struct upload_store *upload_store, const char *folder, struct error *error);
+void upload_store_free(struct upload_store *upload_store);
 
 /* These two change the stock in memory. Names are the same in any letter case. */
-bool stock_drop(struct stock *stock, enum entry_kind kind, const char *name); /* false if absent */
-bool stock_append(struct stock *stock, const struct upload *upload, struct error *error);
+bool upload_store_drop(struct upload_store *upload_store, enum entry_kind kind,
+                       const char *name); /* false if absent */
+bool upload_store_append(struct upload_store *upload_store, const struct upload *upload,
+                         struct error *error);
 
 /* These change the folder, or fail and leave it as it was. The caller then syncs it. */
-bool stock_save(const char *folder, const struct upload *upload, struct error *error);
-bool stock_erase(const char *folder, enum entry_kind kind, const char *name, struct error *error);
+bool upload_store_save(const char *folder, const struct upload *upload, struct error *error);
+bool upload_store_erase(const char *folder, enum entry_kind kind, const char *name,
+                        struct error *error);
 
 /* The caller frees it. */
-char *stock_text(const char *folder, enum entry_kind kind, const char *name, struct error *error);
+char *upload_store_text(const char *folder, enum entry_kind kind, const char *name,
+                        struct error *error);

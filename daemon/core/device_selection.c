@@ -7,7 +7,7 @@
 #include "daemon/core/log.h"
 
 /* Linux leaves out the CPUs that a process cannot have, and complains only if none is left. */
-bool allotment_keep_cpus(const struct number_set *cpus, struct error *error)
+bool device_selection_keep_cpus(const struct number_set *cpus, struct error *error)
 {
     cpu_set_t given;
     CPU_ZERO(&given);
@@ -27,7 +27,7 @@ bool allotment_keep_cpus(const struct number_set *cpus, struct error *error)
     return true;
 }
 
-void allotment_keep_gpus(const struct number_set *gpus, struct devices *devices)
+void device_selection_keep_gpus(const struct number_set *gpus, struct devices *devices)
 {
     struct error why;
     cpu_set_t missing = gpus->members;

@@ -6,8 +6,8 @@
 
 /* Comes before any thread or child is started, as they inherit it. Fails unless it gets them all.
  */
-bool allotment_keep_cpus(const struct number_set *cpus, struct error *error);
+bool device_selection_keep_cpus(const struct number_set *cpus, struct error *error);
 
 /* Withdraws the others before they get a worker. Those that stay keep their names. One that is
  * listed and missing is only logged: a card that has failed must not keep /best from answering. */
-void allotment_keep_gpus(const struct number_set *gpus, struct devices *devices);
+void device_selection_keep_gpus(const struct number_set *gpus, struct devices *devices);

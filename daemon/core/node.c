@@ -19,11 +19,11 @@
 #include "tuner/device/dependencies.h"
 
 /* What the editions share. */
-struct premises {
+struct node_shared {
     char state[PATH_MAX];
     char token[TOKEN_SIZE];
     int lock_fd;
-    struct gate gate;
+    struct cpu_lock cpu_lock;
     struct cache cache;
     struct host host;
     struct devices devices;
@@ -66,12 +66,12 @@ static bool confine(struct host *host, const struct node *node, struct error *er
 
 static bool set_up_host(const struct node *node, struct error *error)
 {
-    struct host *host = &node->premises->host;
+    struct host *host = &node->node_shared->host;
     struct builder *builder = &host->builder;
-    gate_init(host->gate = &node->premises->gate);
+    cpu_lock_init(host->cpu_lock = &node->node_shared->cpu_lock);
     builder->timeout_s = (double)node->settings->compile_timeout_s;
     builder->memory_bytes = (size_t)node->settings->compile_memory_bytes;
-    builder->cache = &node->premises->cache;
+    builder->cache = &node->node_shared->cache;
     builder->confinement = &host->confinement;
     host->kernel_memory_bytes = (size_t)node->settings->kernel_memory_bytes;
     if (!process_is_supported(error))
@@ -84,7 +84,7 @@ static bool set_up_host(const struct node *node, struct error *error)
         !(host->dependencies = dependency_cache_create(error)) ||
         !devices_find(node->devices, host, error))
         return false;
-    allotment_keep_gpus(&node->settings->gpus, node->devices);
+    device_selection_keep_gpus(&node->settings->gpus, node->devices);
     /* A full disk must not keep honed from starting. The next start tries again. */
     if (!store_adopt_former_names(node->store, &node->devices->items[0], error))
         log_line("warning: the winners of version 0.1 are not served yet: %s", error->message);
@@ -94,27 +94,27 @@ static bool set_up_host(const struct node *node, struct error *error)
 
 struct node *node_open(const struct settings *settings, struct error *error)
 {
-    struct premises *premises = allocated(calloc(1, sizeof *premises), error);
-    if (!premises)
+    struct node_shared *node_shared = allocated(calloc(1, sizeof *node_shared), error);
+    if (!node_shared)
         return NULL;
-    pthread_mutex_init(&premises->lock, NULL);
-    struct node *node = premises->newest = &premises->first;
+    pthread_mutex_init(&node_shared->lock, NULL);
+    struct node *node = node_shared->newest = &node_shared->first;
     /* One hold is the caller's, and the other is for being the newest. */
     *node = (struct node){.settings = settings,
-                          .state = premises->state,
-                          .token = premises->token,
-                          .host = &premises->host,
-                          .devices = &premises->devices,
-                          .premises = premises,
+                          .state = node_shared->state,
+                          .token = node_shared->token,
+                          .host = &node_shared->host,
+                          .devices = &node_shared->devices,
+                          .node_shared = node_shared,
                           .holders = 2};
     char database[PATH_MAX];
-    if ((premises->lock_fd = state_claim(settings->state, premises->state, error)) >= 0 &&
+    if ((node_shared->lock_fd = state_claim(settings->state, node_shared->state, error)) >= 0 &&
         path_join(database, node->state, STATE_DATABASE, error) &&
         (node->store = store_open(database, error)) &&
-        token_load(node->state, premises->token, error) &&
+        token_load(node->state, node_shared->token, error) &&
         (node->index = winner_index_create(error)) && (node->metrics = metrics_create(error)) &&
-        (node->shelf = shelf_open(node, error)) && set_up_host(node, error) &&
-        (node->catalog = shelf_load(node, error)) && winner_index_load(node, error)) {
+        (node->catalog_manager = catalog_manager_open(node, error)) && set_up_host(node, error) &&
+        (node->catalog = catalog_manager_load(node, error)) && winner_index_load(node, error)) {
         transfer_resume_imports(node);
         return node;
     }
@@ -126,39 +126,39 @@ void node_close(struct node *node)
 {
     if (!node)
         return;
-    struct premises *premises = node->premises;
+    struct node_shared *node_shared = node->node_shared;
     winner_index_free(node->index);
-    node_release(premises->newest);
+    node_release(node_shared->newest);
     store_close(node->store);
     metrics_free(node->metrics);
-    shelf_close(node->shelf);
+    catalog_manager_close(node->catalog_manager);
     devices_free(node->devices);
-    dependency_cache_free(premises->host.dependencies);
-    confinement_free(&premises->host.confinement);
+    dependency_cache_free(node_shared->host.dependencies);
+    confinement_free(&node_shared->host.confinement);
     catalog_free(node->catalog);
-    if (premises->lock_fd > 0)
-        close(premises->lock_fd);
-    free(premises);
+    if (node_shared->lock_fd > 0)
+        close(node_shared->lock_fd);
+    free(node_shared);
 }
 
 /* NULL stands for the newest. */
-static const struct node *hold(struct premises *premises, const struct node *node)
+static const struct node *hold(struct node_shared *node_shared, const struct node *node)
 {
-    pthread_mutex_lock(&premises->lock);
-    struct node *held = node ? (struct node *)node : premises->newest;
+    pthread_mutex_lock(&node_shared->lock);
+    struct node *held = node ? (struct node *)node : node_shared->newest;
     held->holders++;
-    pthread_mutex_unlock(&premises->lock);
+    pthread_mutex_unlock(&node_shared->lock);
     return held;
 }
 
 const struct node *node_hold_newest(const struct node *node)
 {
-    return hold(node->premises, NULL);
+    return hold(node->node_shared, NULL);
 }
 
 const struct node *node_hold(const struct node *node)
 {
-    return hold(node->premises, node);
+    return hold(node->node_shared, node);
 }
 
 void node_release(const struct node *node)
@@ -166,11 +166,11 @@ void node_release(const struct node *node)
     if (!node)
         return;
     struct node *held = (struct node *)node;
-    struct premises *premises = node->premises;
-    pthread_mutex_lock(&premises->lock);
+    struct node_shared *node_shared = node->node_shared;
+    pthread_mutex_lock(&node_shared->lock);
     bool was_last = --held->holders == 0;
-    pthread_mutex_unlock(&premises->lock);
-    if (was_last && held != &premises->first) {
+    pthread_mutex_unlock(&node_shared->lock);
+    if (was_last && held != &node_shared->first) {
         catalog_free(held->catalog);
         free(held);
     }
@@ -178,33 +178,33 @@ void node_release(const struct node *node)
 
 bool node_replace_catalog(const struct node *node, struct catalog *catalog, struct error *error)
 {
-    struct premises *premises = node->premises;
+    struct node_shared *node_shared = node->node_shared;
     struct node *next = allocated(malloc(sizeof *next), error);
     if (!next) {
         catalog_free(catalog);
         return false;
     }
-    pthread_mutex_lock(&premises->lock);
-    const struct node *former = premises->newest;
+    pthread_mutex_lock(&node_shared->lock);
+    const struct node *former = node_shared->newest;
     *next = *former;
     next->catalog = catalog;
     next->edition++;
     next->holders = 1;
-    pthread_mutex_unlock(&premises->lock);
+    pthread_mutex_unlock(&node_shared->lock);
     if (!winner_index_load(next, error)) {
         node_release(next);
         return false;
     }
-    pthread_mutex_lock(&premises->lock);
-    premises->newest = next;
-    pthread_mutex_unlock(&premises->lock);
+    pthread_mutex_lock(&node_shared->lock);
+    node_shared->newest = next;
+    pthread_mutex_unlock(&node_shared->lock);
     node_release(former);
     return true;
 }
 
 bool node_can_run_kernels(const struct node *node, struct error *error)
 {
-    const char *folder = node->premises->cache.folder;
+    const char *folder = node->node_shared->cache.folder;
     struct statvfs mount;
     return statvfs(folder, &mount) != 0 || !(mount.f_flag & ST_NOEXEC) ||
            fail(error, ERROR_UNAVAILABLE, NULL,
@@ -216,7 +216,7 @@ bool node_can_run_kernels(const struct node *node, struct error *error)
 bool node_has_disk_space(const struct node *node, struct error *error)
 {
     struct statvfs disk;
-    if (fstatvfs(node->premises->lock_fd, &disk) != 0)
+    if (fstatvfs(node->node_shared->lock_fd, &disk) != 0)
         return fail_errno(error, "cannot examine the disk that holds %s", node->state);
     double free_bytes = (double)disk.f_bavail * (double)disk.f_frsize;
     double least_bytes = (double)node->settings->min_free_disk_bytes;

@@ -16,10 +16,10 @@ struct node {
     struct store *store;
     struct winner_index *index;
     struct metrics *metrics;
-    struct shelf *shelf;
+    struct catalog_manager *catalog_manager;
     struct catalog *catalog;
     uint64_t edition;
-    struct premises *premises;
+    struct node_shared *node_shared;
     size_t holders;
 };
 

@@ -82,12 +82,13 @@ int state_claim(const char *folder, char *real_path, struct error *error)
 static bool copy_uploads(const char *from, const char *to, struct error *error)
 {
     char source[PATH_MAX], copy[PATH_MAX];
-    struct stock stock = {0};
+    struct upload_store upload_store = {0};
     bool ok = path_join(source, from, STATE_UPLOADS, error) &&
-              path_join(copy, to, STATE_UPLOADS, error) && stock_read(&stock, source, error);
-    for (size_t i = 0; ok && i < stock.count; i++)
-        ok = stock_save(copy, &stock.items[i], error);
-    stock_free(&stock);
+              path_join(copy, to, STATE_UPLOADS, error) &&
+              upload_store_read(&upload_store, source, error);
+    for (size_t i = 0; ok && i < upload_store.count; i++)
+        ok = upload_store_save(copy, &upload_store.items[i], error);
+    upload_store_free(&upload_store);
     return ok;
 }
 

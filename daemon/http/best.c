@@ -22,20 +22,20 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     const struct service *service = request->service;
     const struct node *node = service->node;
     struct lookup lookup;
-    struct recital recital;
+    struct best_result best_result;
     if (!lookup_query_read(node, request->query, best_keys, &lookup, error) ||
-        !memo_answer(service->memo, node, &lookup, &recital, error))
+        !best_cache_answer(service->best_cache, node, &lookup, &best_result, error))
         return false;
-    bool is_exact = recital.match == MATCH_EXACT;
+    bool is_exact = best_result.match == MATCH_EXACT;
     if (!is_exact && reply_after_upstream(request, reply)) {
-        free(recital.text);
+        free(best_result.text);
         return true;
     }
-    metrics_note_lookup(node->metrics, recital.match);
+    metrics_note_lookup(node->metrics, best_result.match);
     if (!is_exact)
         misses_note(service->misses, &lookup.subject, node->devices);
-    reply->printed_json = recital.text;
-    return recital.text || lookup_query_explain_absence(node, &lookup, error);
+    reply->printed_json = best_result.text;
+    return best_result.text || lookup_query_explain_absence(node, &lookup, error);
 }
 
 bool get_history(const struct http_request *request, struct http_reply *reply, struct error *error)

@@ -21,7 +21,7 @@ static struct guest *guest_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static void leave(struct crowd *crowd, struct guest *guest)
+static void leave(struct connection_table *connection_table, struct guest *guest)
 {
     if (!guest->link)
         return;
@@ -29,75 +29,77 @@ static void leave(struct crowd *crowd, struct guest *guest)
     if (guest->next)
         guest->next->link = guest->link;
     guest->link = NULL;
-    crowd->count--;
-    crowd->body_bytes -= guest->body_bytes;
+    connection_table->count--;
+    connection_table->body_bytes -= guest->body_bytes;
 }
 
 /* The connection's own thread sees the end of its socket, and closes it. */
-static bool drop_slowest(struct crowd *crowd, size_t least_body_bytes)
+static bool drop_slowest(struct connection_table *connection_table, size_t least_body_bytes)
 {
     struct guest *slowest = NULL;
-    for (struct guest *guest = crowd->guests; guest; guest = guest->next)
+    for (struct guest *guest = connection_table->guests; guest; guest = guest->next)
         if (!guest->spared && guest->body_bytes >= least_body_bytes &&
             (!slowest || guest->since_s < slowest->since_s))
             slowest = guest;
     if (slowest) {
         shutdown(slowest->fd, SHUT_RDWR);
-        leave(crowd, slowest);
+        leave(connection_table, slowest);
     }
     return slowest != NULL;
 }
 
-static struct guest *admit(struct crowd *crowd, int fd)
+static struct guest *admit(struct connection_table *connection_table, int fd)
 {
     struct guest *guest = malloc(sizeof *guest);
     if (!guest)
         return NULL;
-    if (crowd->count >= crowd->most)
-        drop_slowest(crowd, 0);
+    if (connection_table->count >= connection_table->most)
+        drop_slowest(connection_table, 0);
     *guest = (struct guest){.fd = fd,
                             .user = HONE_NO_USER,
                             .since_s = clock_monotonic_s(),
-                            .next = crowd->guests,
-                            .link = &crowd->guests};
+                            .next = connection_table->guests,
+                            .link = &connection_table->guests};
     if (guest->next)
         guest->next->link = &guest->next;
-    crowd->guests = guest;
-    crowd->count++;
+    connection_table->guests = guest;
+    connection_table->count++;
     return guest;
 }
 
-void crowd_on_connection(void *context, struct MHD_Connection *connection, void **state,
-                         enum MHD_ConnectionNotificationCode code)
+void connection_table_on_connection(void *context, struct MHD_Connection *connection, void **state,
+                                    enum MHD_ConnectionNotificationCode code)
 {
-    struct crowd *crowd = context;
+    struct connection_table *connection_table = context;
     struct guest *guest = *state;
-    pthread_mutex_lock(&crowd->lock);
+    pthread_mutex_lock(&connection_table->lock);
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         *state = admit(
-            crowd,
+            connection_table,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     } else if (guest) {
-        leave(crowd, guest);
+        leave(connection_table, guest);
         free(guest);
     }
-    pthread_mutex_unlock(&crowd->lock);
+    pthread_mutex_unlock(&connection_table->lock);
 }
 
-void crowd_weigh(struct crowd *crowd, struct MHD_Connection *connection, size_t body_bytes)
+void connection_table_weigh(struct connection_table *connection_table,
+                            struct MHD_Connection *connection, size_t body_bytes)
 {
     struct guest *guest = guest_of(connection);
-    pthread_mutex_lock(&crowd->lock);
+    pthread_mutex_lock(&connection_table->lock);
     if (guest && guest->link) {
-        crowd->body_bytes += body_bytes - guest->body_bytes;
+        connection_table->body_bytes += body_bytes - guest->body_bytes;
         guest->body_bytes = body_bytes;
     }
-    while (crowd->body_bytes > crowd->most_body_bytes && drop_slowest(crowd, 1))
+    while (connection_table->body_bytes > connection_table->most_body_bytes &&
+           drop_slowest(connection_table, 1))
         continue;
-    pthread_mutex_unlock(&crowd->lock);
+    pthread_mutex_unlock(&connection_table->lock);
 }
 
-uid_t crowd_peer_user(struct MHD_Connection *connection)
+uid_t connection_table_peer_user(struct MHD_Connection *connection)
 {
     struct guest *guest = guest_of(connection);
     if (!guest) /* memory ran out when it connected */
@@ -108,7 +110,7 @@ uid_t crowd_peer_user(struct MHD_Connection *connection)
     return guest->user;
 }
 
-void crowd_spare(struct MHD_Connection *connection, bool spared)
+void connection_table_spare(struct MHD_Connection *connection, bool spared)
 {
     struct guest *guest = guest_of(connection);
     if (!guest)

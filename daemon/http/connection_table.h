@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct crowd {
+struct connection_table {
     pthread_mutex_t lock;
     struct guest *guests;
     size_t count, most;
@@ -16,16 +16,17 @@ struct crowd {
 };
 
 /* libmicrohttpd's callback. Its context is the crowd. */
-void crowd_on_connection(void *context, struct MHD_Connection *connection, void **state,
-                         enum MHD_ConnectionNotificationCode code);
+void connection_table_on_connection(void *context, struct MHD_Connection *connection, void **state,
+                                    enum MHD_ConnectionNotificationCode code);
 
 /* Sets how much of a body the connection holds. */
-void crowd_weigh(struct crowd *crowd, struct MHD_Connection *connection, size_t body_bytes);
+void connection_table_weigh(struct connection_table *connection_table,
+                            struct MHD_Connection *connection, size_t body_bytes);
 
 /* The local user at the other end, or HONE_NO_USER. Linux is asked once for each connection. Only
  * the connection's own thread may call this. */
-uid_t crowd_peer_user(struct MHD_Connection *connection);
+uid_t connection_table_peer_user(struct MHD_Connection *connection);
 
 /* One that is spared is not dropped: honed is working for it, or it has shown the token. To stop
  * sparing it also counts as finishing a request. */
-void crowd_spare(struct MHD_Connection *connection, bool spared);
+void connection_table_spare(struct MHD_Connection *connection, bool spared);

@@ -13,7 +13,7 @@
 enum { MAX_DRAINED_BYTES = 256 << 20 };
 
 struct exchange {
-    struct desk *desk;
+    struct http_context *http_context;
     struct service service;
     struct route_match match;
     char *body;
@@ -48,7 +48,8 @@ static bool has_room_for(struct exchange *exchange, size_t length)
 static void weigh(const struct exchange *exchange, size_t body_bytes)
 {
     if (!(exchange->match.route->traits & ROUTE_TOKEN))
-        crowd_weigh(&exchange->desk->crowd, exchange->waiter.connection, body_bytes);
+        connection_table_weigh(&exchange->http_context->connection_table,
+                               exchange->waiter.connection, body_bytes);
 }
 
 static void drop_body(struct exchange *exchange)
@@ -96,7 +97,7 @@ static void call_handler(struct exchange *exchange)
                                    .body_length = exchange->length,
                                    .may_wait = exchange->waiter.has_place,
                                    .has_asked_upstream = exchange->reply.awaited_round != 0,
-                                   .stop = &exchange->desk->waiters.closed};
+                                   .stop = &exchange->http_context->waiters.closed};
     exchange->reply.status = MHD_HTTP_OK;
     exchange->waiter.failed =
         !exchange->match.route->handle(&request, &exchange->reply, &exchange->waiter.error);
@@ -146,9 +147,9 @@ static void read_ended_job(void *context)
 static bool start_handler(struct exchange *exchange)
 {
     const struct route *route = exchange->match.route;
-    struct waiters *waiters = &exchange->desk->waiters;
+    struct waiters *waiters = &exchange->http_context->waiters;
     struct waiter *waiter = &exchange->waiter;
-    crowd_spare(waiter->connection, true);
+    connection_table_spare(waiter->connection, true);
     exchange->query = query_string_read(waiter->connection, &waiter->error);
     waiter->failed =
         !exchange->query ||
@@ -172,7 +173,7 @@ static bool start_handler(struct exchange *exchange)
 
 static bool await_job(struct exchange *exchange)
 {
-    struct waiters *waiters = &exchange->desk->waiters;
+    struct waiters *waiters = &exchange->http_context->waiters;
     struct waiter *waiter = &exchange->waiter;
     waiter->job_id = exchange->reply.awaited_job;
     if (waiter->job_id)
@@ -186,7 +187,8 @@ static bool start_reading_job(struct exchange *exchange)
     struct waiter *waiter = &exchange->waiter;
     if (!waiter->job_id)
         return false;
-    if (waiters_run_aside(&exchange->desk->waiters, waiter, false, read_ended_job, exchange))
+    if (waiters_run_aside(&exchange->http_context->waiters, waiter, false, read_ended_job,
+                          exchange))
         return true;
     /* The job's client is owed its result even while honed is stopping. */
     read_ended_job(exchange);
@@ -217,7 +219,7 @@ static enum MHD_Result send_reply(struct exchange *exchange)
 {
     double began_s = clock_monotonic_s();
     struct waiter *waiter = &exchange->waiter;
-    crowd_spare(waiter->connection, false);
+    connection_table_spare(waiter->connection, false);
     unsigned status = waiter->failed ? error_status(&waiter->error) : exchange->reply.status;
     enum MHD_Result result = waiter->failed ? respond_with_error(waiter->connection, &waiter->error,
                                                                  exchange->match.allowed)
@@ -230,7 +232,7 @@ static enum MHD_Result send_reply(struct exchange *exchange)
 static enum MHD_Result read_head(struct exchange *exchange, const char *method, const char *path,
                                  bool has_lost_query)
 {
-    const struct guard *guard = &exchange->desk->guard;
+    const struct guard *guard = &exchange->http_context->guard;
     struct error *error = &exchange->waiter.error;
     const char *host = header(exchange, MHD_HTTP_HEADER_HOST);
     const char *declared = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
@@ -244,7 +246,7 @@ static enum MHD_Result read_head(struct exchange *exchange, const char *method, 
         (header(exchange, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
         return send_reply(exchange);
     if (!exchange->waiter.failed && exchange->match.route->traits & ROUTE_TOKEN)
-        crowd_spare(exchange->waiter.connection, true);
+        connection_table_spare(exchange->waiter.connection, true);
     return MHD_YES;
 }
 
@@ -260,15 +262,15 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
                                   const char *data, size_t *size, void **state)
 {
     (void)version;
-    struct desk *desk = context;
+    struct http_context *http_context = context;
     struct exchange *exchange = *state;
     bool has_lost_query = *state == &dropped_query;
     if (!exchange || has_lost_query) {
         if (!(exchange = *state = calloc(1, sizeof *exchange)))
             return MHD_NO;
-        exchange->desk = desk;
-        exchange->service = *desk->service;
-        exchange->service.node = node_hold_newest(desk->service->node);
+        exchange->http_context = http_context;
+        exchange->service = *http_context->service;
+        exchange->service.node = node_hold_newest(http_context->service->node);
         exchange->waiter.connection = connection;
         if (head_refuse_if_oversized(connection))
             return MHD_NO;
@@ -290,12 +292,12 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
     struct exchange *exchange = *state;
     if (!exchange || *state == &dropped_query)
         return;
-    waiters_forget(&exchange->desk->waiters, &exchange->waiter);
+    waiters_forget(&exchange->http_context->waiters, &exchange->waiter);
     reply_discard(&exchange->reply);
     node_release(exchange->service.node);
     cJSON_Delete(exchange->query);
     drop_body(exchange);
-    crowd_spare(connection, false);
+    connection_table_spare(connection, false);
     free(exchange);
     *state = NULL;
 }

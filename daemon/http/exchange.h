@@ -7,10 +7,10 @@
 #include "daemon/http/waiters.h"
 
 /* What the exchanges of one server share. */
-struct desk {
+struct http_context {
     const struct service *service;
     struct guard guard;
-    struct crowd crowd;
+    struct connection_table connection_table;
     struct waiters waiters;
 };
 

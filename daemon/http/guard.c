@@ -89,7 +89,7 @@ static const char *why_token_is_needed(const struct guard *guard, const struct r
         return "the request came through a proxy, so ";
     if (settings->all_local_users)
         return NULL;
-    uid_t user = crowd_peer_user(connection);
+    uid_t user = connection_table_peer_user(connection);
     return user == guard->owner || user == 0
                ? NULL
                : "this honed is another user's, and was started without --all-local-users on, so ";

@@ -10,7 +10,7 @@ struct service {
     const struct node *node; /* for a handler, the newest edition; held until the reply is sent */
     struct scheduler *scheduler;
     struct misses *misses;
-    struct memo *memo;
+    struct best_cache *best_cache;
     struct upstream *upstream; /* NULL if there is none */
 };
 

@@ -88,7 +88,7 @@ static bool put_entry(const struct http_request *request, enum entry_kind kind,
     struct upload upload = {.kind = kind};
     bool replaced = false;
     bool ok = read_upload(request, &upload, error) &&
-              shelf_put(node, &upload, request->stop, &replaced, error);
+              catalog_manager_put(node, &upload, request->stop, &replaced, error);
     free(upload.text);
     if (!ok)
         return false;
@@ -112,7 +112,7 @@ static bool get_entry(const struct http_request *request, enum entry_kind kind,
         return false;
     if (!uploaded_as)
         return true;
-    char *text = shelf_text(node, kind, uploaded_as, error);
+    char *text = catalog_manager_text(node, kind, uploaded_as, error);
     cJSON *manifest = text ? json_parse_object(text, strlen(text), "the upload", error) : NULL;
     free(text);
     if (manifest)
@@ -123,7 +123,7 @@ static bool get_entry(const struct http_request *request, enum entry_kind kind,
 static bool delete_entry(const struct http_request *request, enum entry_kind kind,
                          struct http_reply *reply, struct error *error)
 {
-    if (!shelf_delete(request->service->node, kind, request->name, error))
+    if (!catalog_manager_delete(request->service->node, kind, request->name, error))
         return false;
     reply->json = cJSON_CreateObject();
     json_put_string(reply->json, "deleted", request->name);

@@ -55,18 +55,18 @@ void waiters_leave_place(struct waiters *waiters, struct waiter *waiter)
 }
 
 /* The thread has resumed the connection, and so is about to end. */
-static void join_errand(struct waiters *waiters, struct waiter *waiter)
+static void join_background_call(struct waiters *waiters, struct waiter *waiter)
 {
-    if (!waiter->errand.work)
+    if (!waiter->background_call.work)
         return;
-    pthread_join(waiter->errand.thread, NULL);
-    waiter->errand.work = NULL;
+    pthread_join(waiter->background_call.thread, NULL);
+    waiter->background_call.work = NULL;
     waiters->unsent--;
 }
 
 void waiters_forget(struct waiters *waiters, struct waiter *waiter)
 {
-    join_errand(waiters, waiter);
+    join_background_call(waiters, waiter);
     waiters_leave_place(waiters, waiter);
 }
 
@@ -95,47 +95,49 @@ bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct sche
     return waits;
 }
 
-static void *run_errand(void *context)
+static void *run_background_call(void *context)
 {
     struct waiter *waiter = context;
-    struct waiters *waiters = waiter->errand.waiters;
-    waiter->errand.work(waiter->errand.context);
+    struct waiters *waiters = waiter->background_call.waiters;
+    waiter->background_call.work(waiter->background_call.context);
     pthread_mutex_lock(&waiters->lock);
     waiters->errands--;
-    waiters->slow_calls -= waiter->errand.is_slow;
+    waiters->slow_calls -= waiter->background_call.is_slow;
     MHD_resume_connection(waiter->connection);
     pthread_mutex_unlock(&waiters->lock);
     return NULL;
 }
 
-static bool start_errand(struct waiters *waiters, struct waiter *waiter, struct error *error)
+static bool start_background_call(struct waiters *waiters, struct waiter *waiter,
+                                  struct error *error)
 {
     if (waiters->closed)
         return fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping");
-    if (waiter->errand.is_slow && waiters->slow_calls == MAX_SLOW_CALLS)
+    if (waiter->background_call.is_slow && waiters->slow_calls == MAX_SLOW_CALLS)
         return fail(error, ERROR_BUSY, NULL,
                     "the limit of %d slow requests at once, such as uploads, is reached: try again",
                     MAX_SLOW_CALLS);
-    return pthread_create(&waiter->errand.thread, NULL, run_errand, waiter) == 0 ||
+    return pthread_create(&waiter->background_call.thread, NULL, run_background_call, waiter) ==
+               0 ||
            fail(error, ERROR_SYSTEM, NULL, "cannot start a thread: out of memory");
 }
 
 bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, bool is_slow,
                        void (*work)(void *context), void *context)
 {
-    join_errand(waiters, waiter);
-    waiter->errand =
-        (struct errand){.work = work, .context = context, .waiters = waiters, .is_slow = is_slow};
+    join_background_call(waiters, waiter);
+    waiter->background_call = (struct background_call){
+        .work = work, .context = context, .waiters = waiters, .is_slow = is_slow};
     /* The errand needs the lock to resume the connection, so that comes after the suspension. */
     pthread_mutex_lock(&waiters->lock);
-    bool started = start_errand(waiters, waiter, &waiter->error);
+    bool started = start_background_call(waiters, waiter, &waiter->error);
     if (started) {
         MHD_suspend_connection(waiter->connection);
         waiters->errands++;
         waiters->slow_calls += is_slow;
         waiters->unsent++;
     } else {
-        waiter->errand.work = NULL;
+        waiter->background_call.work = NULL;
         waiter->failed = true;
     }
     pthread_mutex_unlock(&waiters->lock);

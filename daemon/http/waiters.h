@@ -14,13 +14,13 @@ struct waiter {
     bool failed; /* once resumed: the job cannot be given, for the reason in `error` */
     struct error error;
     struct waiter *next;
-    struct errand {
+    struct background_call {
         void (*work)(void *context); /* NULL if there is none */
         void *context;
         struct waiters *waiters;
         pthread_t thread;
         bool is_slow;
-    } errand;
+    } background_call;
 };
 
 struct waiters {

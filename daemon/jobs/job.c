@@ -8,7 +8,7 @@ enum { MAX_RUNNING = 8 };
 struct job *job_create(const struct node *node, struct error *error)
 {
     struct job *job = allocated(
-        calloc(1, sizeof(struct job) + node->devices->count * sizeof(struct ticket)), error);
+        calloc(1, sizeof(struct job) + node->devices->count * sizeof(struct queue_entry)), error);
     if (job && (job->record = allocated(calloc(1, sizeof *job->record), error))) {
         job->node = node_hold(node);
         job->end = JOB_DONE;
@@ -39,28 +39,29 @@ void job_stop(struct job *job, enum job_state end, const struct error *error)
     atomic_store(&job->stop, true);
 }
 
-void ticket_enqueue(struct ticket **queue, struct ticket *ticket)
+void queue_entry_enqueue(struct queue_entry **queue, struct queue_entry *queue_entry)
 {
     while (*queue)
         queue = &(*queue)->next;
-    *queue = ticket;
-    ticket->next = NULL;
-    ticket->queued = true;
+    *queue = queue_entry;
+    queue_entry->next = NULL;
+    queue_entry->queued = true;
 }
 
-void ticket_dequeue(struct ticket **queue, struct ticket *ticket)
+void queue_entry_dequeue(struct queue_entry **queue, struct queue_entry *queue_entry)
 {
-    while (*queue != ticket)
+    while (*queue != queue_entry)
         queue = &(*queue)->next;
-    *queue = ticket->next;
-    ticket->queued = false;
+    *queue = queue_entry->next;
+    queue_entry->queued = false;
 }
 
-struct ticket *ticket_due(struct ticket *queue)
+struct queue_entry *queue_entry_due(struct queue_entry *queue)
 {
     size_t running = 0;
-    for (const struct ticket *ticket = queue; ticket; ticket = ticket->next)
-        running += ticket->run != NULL;
+    for (const struct queue_entry *queue_entry = queue; queue_entry;
+         queue_entry = queue_entry->next)
+        running += queue_entry->run != NULL;
     while (queue && !queue->run && running >= MAX_RUNNING)
         queue = queue->next;
     return queue;

@@ -6,11 +6,11 @@
 #include "daemon/jobs/run.h"
 
 /* A job's place in one device's queue. */
-struct ticket {
+struct queue_entry {
     struct job *job;
     struct run *run; /* NULL until its first turn */
     bool queued;     /* false while it has the device, and once it has ended */
-    struct ticket *next;
+    struct queue_entry *next;
 };
 
 struct job {
@@ -21,7 +21,7 @@ struct job {
     struct job_end *record; /* takes the error, if it fails */
     size_t open_tickets;
     struct job *next;
-    struct ticket tickets[]; /* for each device */
+    struct queue_entry tickets[]; /* for each device */
 };
 
 /* It holds the node's edition until it is freed. */
@@ -31,8 +31,8 @@ void job_free(struct job *job);
 /* The first reason to stop a job is the one that it ends with. `error` may be NULL. */
 void job_stop(struct job *job, enum job_state end, const struct error *error);
 
-void ticket_enqueue(struct ticket **queue, struct ticket *ticket);
-void ticket_dequeue(struct ticket **queue, struct ticket *ticket);
+void queue_entry_enqueue(struct queue_entry **queue, struct queue_entry *queue_entry);
+void queue_entry_dequeue(struct queue_entry **queue, struct queue_entry *queue_entry);
 
 /* The ticket whose turn it is, or NULL. */
-struct ticket *ticket_due(struct ticket *queue);
+struct queue_entry *queue_entry_due(struct queue_entry *queue);

@@ -287,12 +287,12 @@ static enum run_state work_for_a_turn(struct run *run, struct error *error)
 
 enum run_state run_take_turn(struct run *run, struct error *error)
 {
-    struct gate *gate = run->device->type->is_host ? run->device->host->gate : NULL;
-    if (gate && !gate_enter(gate, run->stop))
+    struct cpu_lock *cpu_lock = run->device->type->is_host ? run->device->host->cpu_lock : NULL;
+    if (cpu_lock && !cpu_lock_enter(cpu_lock, run->stop))
         return RUN_GOES_ON;
     enum run_state state = work_for_a_turn(run, error);
-    if (gate)
-        gate_leave(gate);
+    if (cpu_lock)
+        cpu_lock_leave(cpu_lock);
     return state;
 }
 

@@ -10,15 +10,15 @@
 #include "daemon/winners/winner_index.h"
 #include "tuner/runner/device_runner.h"
 
-enum { MAX_STRIKES = 5 };
+enum { MAX_CRASH_COUNT = 5 };
 static const char struck_out[] =
     "honed died five times while it worked on this job, so it was not resumed";
 
-struct station {
+struct device_queue {
     struct scheduler *scheduler;
     const struct device *device;
     struct device_runner *runner;
-    struct ticket *queue;
+    struct queue_entry *queue;
     pthread_t thread;
     bool has_thread;
     bool is_busy;
@@ -35,8 +35,8 @@ struct scheduler {
     struct job *jobs;
     size_t job_count; /* with those that are being stored */
     atomic_bool halted;
-    struct station stations[MAX_DEVICES];
-    size_t station_count;
+    struct device_queue stations[MAX_DEVICES];
+    size_t device_queue_count;
 };
 
 static struct job **link_to(struct scheduler *scheduler, int64_t job_id)
@@ -68,14 +68,15 @@ static void end_job(struct scheduler *scheduler, struct job *job)
 }
 
 /* The caller has the ticket to itself, and does not hold the lock. The job may be freed. */
-static void close_ticket(struct scheduler *scheduler, struct ticket *ticket, bool cancelled)
+static void close_queue_entry(struct scheduler *scheduler, struct queue_entry *queue_entry,
+                              bool cancelled)
 {
-    struct job *job = ticket->job;
+    struct job *job = queue_entry->job;
     struct error error;
-    if (cancelled && ticket->run && !run_abandon(ticket->run, &error))
+    if (cancelled && queue_entry->run && !run_abandon(queue_entry->run, &error))
         log_line("job %" PRId64 ": what it had found was not stored: %s", job->id, error.message);
-    run_free(ticket->run);
-    ticket->run = NULL;
+    run_free(queue_entry->run);
+    queue_entry->run = NULL;
     pthread_mutex_lock(&scheduler->lock);
     bool was_last = --job->open_tickets == 0;
     pthread_mutex_unlock(&scheduler->lock);
@@ -83,89 +84,91 @@ static void close_ticket(struct scheduler *scheduler, struct ticket *ticket, boo
         end_job(scheduler, job);
 }
 
-static enum run_state take_turn(struct station *station, struct ticket *ticket, struct error *error)
+static enum run_state take_turn(struct device_queue *device_queue, struct queue_entry *queue_entry,
+                                struct error *error)
 {
-    struct job *job = ticket->job;
+    struct job *job = queue_entry->job;
     if (atomic_load(&job->stop))
         return RUN_GOES_ON;
     struct store *store = job->node->store;
     if (!store_hold_turn(store, job->id, 1, error))
         return RUN_FAILED;
-    if (!ticket->run)
-        ticket->run = run_begin(job->node, job->id, station->device,
-                                device_runner_interface(station->runner), &job->stop, error);
-    enum run_state state = ticket->run ? run_take_turn(ticket->run, error) : RUN_FAILED;
+    if (!queue_entry->run)
+        queue_entry->run =
+            run_begin(job->node, job->id, device_queue->device,
+                      device_runner_interface(device_queue->runner), &job->stop, error);
+    enum run_state state = queue_entry->run ? run_take_turn(queue_entry->run, error) : RUN_FAILED;
     return state == RUN_FAILED || store_hold_turn(store, job->id, -1, error) ? state : RUN_FAILED;
 }
 
-static void mark_busy(struct station *station)
+static void mark_busy(struct device_queue *device_queue)
 {
-    station->is_busy = true;
-    station->active_at_s = clock_monotonic_s();
+    device_queue->is_busy = true;
+    device_queue->active_at_s = clock_monotonic_s();
 }
 
 /* Is entered and left with the lock held. */
-static void serve_ticket(struct station *station, struct ticket *ticket)
+static void serve_queue_entry(struct device_queue *device_queue, struct queue_entry *queue_entry)
 {
-    struct scheduler *scheduler = station->scheduler;
+    struct scheduler *scheduler = device_queue->scheduler;
     struct error error;
-    ticket_dequeue(&station->queue, ticket);
-    mark_busy(station);
+    queue_entry_dequeue(&device_queue->queue, queue_entry);
+    mark_busy(device_queue);
     pthread_mutex_unlock(&scheduler->lock);
-    enum run_state state = take_turn(station, ticket, &error);
+    enum run_state state = take_turn(device_queue, queue_entry, &error);
     pthread_mutex_lock(&scheduler->lock);
     if (state == RUN_FAILED)
-        job_stop(ticket->job, JOB_FAILED, &error);
-    if (state == RUN_GOES_ON && ticket->job->end == JOB_DONE) {
-        ticket_enqueue(&station->queue, ticket);
+        job_stop(queue_entry->job, JOB_FAILED, &error);
+    if (state == RUN_GOES_ON && queue_entry->job->end == JOB_DONE) {
+        queue_entry_enqueue(&device_queue->queue, queue_entry);
         return;
     }
-    bool is_last = !station->queue && !scheduler->halted;
+    bool is_last = !device_queue->queue && !scheduler->halted;
     pthread_mutex_unlock(&scheduler->lock);
     /* Before the job is seen to end, so that its client finds a worker there. */
     if (is_last)
-        device_runner_rest(station->runner);
-    close_ticket(scheduler, ticket, state == RUN_GOES_ON);
+        device_runner_rest(device_queue->runner);
+    close_queue_entry(scheduler, queue_entry, state == RUN_GOES_ON);
     pthread_mutex_lock(&scheduler->lock);
 }
 
 /* Is entered and left with the lock held. */
-static void await_ticket(struct station *station)
+static void await_queue_entry(struct device_queue *device_queue)
 {
-    struct scheduler *scheduler = station->scheduler;
+    struct scheduler *scheduler = device_queue->scheduler;
     int64_t idle_s = scheduler->node->settings->gpu_idle_s;
-    bool releases = idle_s > 0 && !station->device->type->is_host;
+    bool releases = idle_s > 0 && !device_queue->device->type->is_host;
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_sec += idle_s;
-    while (!scheduler->halted && !ticket_due(station->queue)) {
-        station->is_busy = false;
+    while (!scheduler->halted && !queue_entry_due(device_queue->queue)) {
+        device_queue->is_busy = false;
         if (!releases) {
             pthread_cond_wait(&scheduler->changed, &scheduler->lock);
         } else if (pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC,
                                           &until) != 0) {
             releases = false;
-            mark_busy(station);
+            mark_busy(device_queue);
             pthread_mutex_unlock(&scheduler->lock);
-            device_runner_release(station->runner);
-            log_line("%s: idle, so its context is given up", station->device->name);
+            device_runner_release(device_queue->runner);
+            log_line("%s: idle, so its context is given up", device_queue->device->name);
             pthread_mutex_lock(&scheduler->lock);
         }
     }
 }
 
-static void *serve_station(void *context)
+static void *serve_device_queue(void *context)
 {
-    struct station *station = context;
-    struct scheduler *scheduler = station->scheduler;
-    clock_note_readings(&station->active_at_s);
+    struct device_queue *device_queue = context;
+    struct scheduler *scheduler = device_queue->scheduler;
+    clock_note_readings(&device_queue->active_at_s);
     pthread_mutex_lock(&scheduler->lock);
     while (!scheduler->halted) {
-        struct ticket *ticket = ticket_due(station->queue);
-        if (ticket)
-            serve_ticket(station, ticket);
+        struct queue_entry *queue_entry = queue_entry_due(device_queue->queue);
+        if (queue_entry)
+            serve_queue_entry(device_queue, queue_entry);
         else
-            await_ticket(station);
+            await_queue_entry(device_queue);
     }
     pthread_mutex_unlock(&scheduler->lock);
     return NULL;
@@ -188,7 +191,7 @@ static void queue_job(struct scheduler *scheduler, struct job *job,
             continue;
         job->tickets[device].job = job;
         job->open_tickets++;
-        ticket_enqueue(&scheduler->stations[device].queue, &job->tickets[device]);
+        queue_entry_enqueue(&scheduler->stations[device].queue, &job->tickets[device]);
     }
     pthread_cond_broadcast(&scheduler->changed);
     pthread_mutex_unlock(&scheduler->lock);
@@ -253,7 +256,7 @@ static bool resume_jobs(struct scheduler *scheduler, struct error *error)
 {
     struct store *store = scheduler->node->store;
     int64_t failed = 0;
-    if (!store_strike_jobs(store, MAX_STRIKES, struck_out, &failed, error))
+    if (!store_strike_jobs(store, MAX_CRASH_COUNT, struck_out, &failed, error))
         log_line("strikes were not counted: %s", error->message);
     else if (failed > 0)
         log_line("%" PRId64 " job%s failed: %s", failed, failed == 1 ? "" : "s", struck_out);
@@ -263,18 +266,18 @@ static bool resume_jobs(struct scheduler *scheduler, struct error *error)
 void scheduler_cancel(struct scheduler *scheduler, int64_t job_id)
 {
     /* A ticket that is waiting for its turn is closed here: another job's play-off may be long. */
-    struct ticket *waiting[MAX_DEVICES];
+    struct queue_entry *waiting[MAX_DEVICES];
     size_t count = 0;
     pthread_mutex_lock(&scheduler->lock);
     struct job *job = *link_to(scheduler, job_id);
-    for (size_t i = 0; job && job->open_tickets > 0 && i < scheduler->station_count; i++) {
+    for (size_t i = 0; job && job->open_tickets > 0 && i < scheduler->device_queue_count; i++) {
         job_stop(job, JOB_CANCELLED, NULL);
         if (job->tickets[i].queued)
-            ticket_dequeue(&scheduler->stations[i].queue, waiting[count++] = &job->tickets[i]);
+            queue_entry_dequeue(&scheduler->stations[i].queue, waiting[count++] = &job->tickets[i]);
     }
     pthread_mutex_unlock(&scheduler->lock);
     for (size_t i = 0; i < count; i++)
-        close_ticket(scheduler, waiting[i], true);
+        close_queue_entry(scheduler, waiting[i], true);
 }
 
 bool scheduler_has(struct scheduler *scheduler, int64_t job_id)
@@ -289,7 +292,7 @@ const struct device *scheduler_stuck_device(struct scheduler *scheduler, double 
 {
     const struct device *stuck = NULL;
     pthread_mutex_lock(&scheduler->lock);
-    for (size_t i = 0; i < scheduler->station_count; i++)
+    for (size_t i = 0; i < scheduler->device_queue_count; i++)
         if (scheduler->stations[i].is_busy &&
             clock_monotonic_s() - scheduler->stations[i].active_at_s > for_s)
             stuck = scheduler->stations[i].device;
@@ -309,20 +312,20 @@ int scheduler_worker_pid(const struct scheduler *scheduler, size_t device)
 
 static bool open_stations(struct scheduler *scheduler, struct devices *devices, struct error *error)
 {
-    while (scheduler->station_count < devices->count) {
-        const struct device *device = &devices->items[scheduler->station_count];
+    while (scheduler->device_queue_count < devices->count) {
+        const struct device *device = &devices->items[scheduler->device_queue_count];
         struct device_runner *runner = device_runner_create(device, error);
         if (!runner && device->type->is_host)
             return fail_at(error, "%s", device->name);
         if (!runner) {
             text_append(error->message, sizeof error->message, "; restart honed to try again");
-            devices_withdraw(devices, scheduler->station_count, error);
+            devices_withdraw(devices, scheduler->device_queue_count, error);
             if (!winner_index_load(scheduler->node, error)) /* It points to the devices. */
                 return false;
             continue;
         }
-        scheduler->stations[scheduler->station_count++] =
-            (struct station){.scheduler = scheduler, .device = device, .runner = runner};
+        scheduler->stations[scheduler->device_queue_count++] =
+            (struct device_queue){.scheduler = scheduler, .device = device, .runner = runner};
         log_line("%s: %s; worker %d", device->name, device->identity, device_runner_pid(runner));
     }
     for (size_t i = 0; i < devices->absent_count; i++)
@@ -343,10 +346,11 @@ struct scheduler *scheduler_create(struct node *node, job_listener *listener, vo
                                     .changed = PTHREAD_COND_INITIALIZER};
     bool ok = open_stations(scheduler, node->devices, error) &&
               (scheduler->janitor = janitor_start(node, error)) && resume_jobs(scheduler, error);
-    for (size_t i = 0; ok && i < scheduler->station_count; i++) {
-        struct station *station = &scheduler->stations[i];
-        station->has_thread = pthread_create(&station->thread, NULL, serve_station, station) == 0;
-        ok = station->has_thread || fail(error, ERROR_SYSTEM, NULL, "cannot start a thread");
+    for (size_t i = 0; ok && i < scheduler->device_queue_count; i++) {
+        struct device_queue *device_queue = &scheduler->stations[i];
+        device_queue->has_thread =
+            pthread_create(&device_queue->thread, NULL, serve_device_queue, device_queue) == 0;
+        ok = device_queue->has_thread || fail(error, ERROR_SYSTEM, NULL, "cannot start a thread");
     }
     if (ok)
         return scheduler;
@@ -365,7 +369,7 @@ void scheduler_halt(struct scheduler *scheduler)
         atomic_store(&job->stop, true);
     pthread_cond_broadcast(&scheduler->changed);
     pthread_mutex_unlock(&scheduler->lock);
-    for (size_t i = 0; i < scheduler->station_count; i++)
+    for (size_t i = 0; i < scheduler->device_queue_count; i++)
         if (scheduler->stations[i].has_thread)
             pthread_join(scheduler->stations[i].thread, NULL);
 }
@@ -381,7 +385,7 @@ void scheduler_free(struct scheduler *scheduler)
         return;
     for (struct job *job; (job = scheduler->jobs); job_free(job))
         scheduler->jobs = job->next;
-    for (size_t i = 0; i < scheduler->station_count; i++)
+    for (size_t i = 0; i < scheduler->device_queue_count; i++)
         device_runner_free(scheduler->stations[i].runner);
     janitor_stop(scheduler->janitor);
     free(scheduler);

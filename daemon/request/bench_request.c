@@ -178,7 +178,7 @@ static bool assign(const struct reading *reading, const struct problem *problem,
         return false;
     request->assignments = grown;
     struct assignment *assignment = &grown[request->count++];
-    struct rig *rig = &assignment->plan.rig;
+    struct trial_context *rig = &assignment->plan.rig;
     *assignment = (struct assignment){device, reading->plan,
                                       selection->named || selection->overrides.count > 0 ||
                                           reading->plan.strategy->untuned_only};

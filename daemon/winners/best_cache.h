@@ -6,13 +6,14 @@
 #include "daemon/core/metrics.h"
 #include "daemon/winners/best_reply.h"
 
-struct recital {
+struct best_result {
     enum match match;
     char *text; /* the reply of /best, which the caller frees; NULL with MATCH_NONE */
 };
 
-struct memo *memo_create(struct error *error);
-void memo_free(struct memo *memo);
+struct best_cache *best_cache_create(struct error *error);
+void best_cache_free(struct best_cache *best_cache);
 
-bool memo_answer(struct memo *memo, const struct node *node, const struct lookup *lookup,
-                 struct recital *recital, struct error *error);
+bool best_cache_answer(struct best_cache *best_cache, const struct node *node,
+                       const struct lookup *lookup, struct best_result *best_result,
+                       struct error *error);

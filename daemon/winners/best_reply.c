@@ -9,10 +9,10 @@
 /* What the arena and malloc add to each piece. */
 enum { PIECE_OVERHEAD = 32 };
 
-struct card_tie {
+struct best_reply_tie {
     const char *text;
     uint64_t candidate;
-    struct dim_terms terms;
+    struct shape_constraints terms;
 };
 
 cJSON *wire_winner(const struct winner *winner, const struct problem *problem)
@@ -33,37 +33,39 @@ cJSON *wire_winner(const struct winner *winner, const struct problem *problem)
 }
 
 /* Prints and deletes an object, and keeps what stands between its braces. */
-static const char *keep_members(struct card *card, cJSON *object, struct error *error)
+static const char *keep_members(struct best_reply *best_reply, cJSON *object, struct error *error)
 {
     char *text = json_print(object, error);
     if (!text)
         return NULL;
     size_t length = strlen(text);
     text[length - 1] = '\0';
-    const char *members = arena_text(&card->arena, text + 1, error);
-    card->bytes += length + PIECE_OVERHEAD;
+    const char *members = arena_text(&best_reply->arena, text + 1, error);
+    best_reply->bytes += length + PIECE_OVERHEAD;
     free(text);
     return members;
 }
 
-static bool keep_terms(struct card *card, const struct subject *tuned,
-                       const struct candidate *candidate, struct dim_terms *terms,
+static bool keep_terms(struct best_reply *best_reply, const struct subject *tuned,
+                       const struct candidate *candidate, struct shape_constraints *terms,
                        struct error *error)
 {
     struct facts facts = device_facts(tuned->device, &tuned->conditions);
-    bool ok = candidate_dim_terms(candidate, &tuned->problem, &facts, &card->arena, terms, error);
-    card->bytes += terms->knob_count * sizeof *terms->knobs + PIECE_OVERHEAD;
+    bool ok =
+        candidate_dim_terms(candidate, &tuned->problem, &facts, &best_reply->arena, terms, error);
+    best_reply->bytes += terms->knob_count * sizeof *terms->knobs + PIECE_OVERHEAD;
     return ok;
 }
 
 /* Those that pass the lookup's filters. */
-static bool keep_ties(struct card *card, const struct node *node, const struct lookup *lookup,
-                      const struct winner *winner, struct error *error)
+static bool keep_ties(struct best_reply *best_reply, const struct node *node,
+                      const struct lookup *lookup, const struct winner *winner, struct error *error)
 {
     cJSON *list = allocated(cJSON_Parse(winner->ties), error);
     size_t count = (size_t)cJSON_GetArraySize(list);
-    bool ok = list && (card->ties = arena_array(&card->arena, count, sizeof *card->ties, error));
-    card->bytes += count * sizeof *card->ties + PIECE_OVERHEAD;
+    bool ok = list && (best_reply->ties =
+                           arena_array(&best_reply->arena, count, sizeof *best_reply->ties, error));
+    best_reply->bytes += count * sizeof *best_reply->ties + PIECE_OVERHEAD;
     for (cJSON *item = ok ? list->child : NULL, *next; ok && item; item = next) {
         next = item->next;
         const char *name = cJSON_GetStringValue(json_member(item, "kernel"));
@@ -73,10 +75,10 @@ static bool keep_ties(struct card *card, const struct node *node, const struct l
         if (!candidate.kernel || !lookup_admits(lookup, name, candidate.kernel->library) ||
             !config_from_json(json_member(item, "config"), &candidate.config, &ignored))
             continue;
-        struct card_tie *tie = &card->ties[card->tie_count++];
+        struct best_reply_tie *tie = &best_reply->ties[best_reply->tie_count++];
         tie->candidate = candidate_id(name, &candidate.config);
-        ok = keep_terms(card, &lookup->subject, &candidate, &tie->terms, error) &&
-             (tie->text = keep_members(card, cJSON_DetachItemViaPointer(list, item), error));
+        ok = keep_terms(best_reply, &lookup->subject, &candidate, &tie->terms, error) &&
+             (tie->text = keep_members(best_reply, cJSON_DetachItemViaPointer(list, item), error));
     }
     cJSON_Delete(list);
     return ok;
@@ -110,8 +112,9 @@ static struct checks_sentence describe_checks(const struct subject *tuned,
     return checks_describe(&tuned->problem);
 }
 
-static bool keep_winner(struct card *card, const struct node *node, const struct subject *tuned,
-                        const struct winner *winner, struct error *error)
+static bool keep_winner(struct best_reply *best_reply, const struct node *node,
+                        const struct subject *tuned, const struct winner *winner,
+                        struct error *error)
 {
     struct candidate candidate;
     double roofline_us = 0;
@@ -121,21 +124,24 @@ static bool keep_winner(struct card *card, const struct node *node, const struct
     wire_put_roofline(object, winner->time_us.median, roofline_us);
     json_put_string(object, "stale", winner_examine(node, tuned, winner, &candidate));
     json_put_string(object, "checked", describe_checks(tuned, winner, candidate.kernel).text);
-    return (card->winner = keep_members(card, object, error)) &&
-           (card->exact_match = keep_members(card, wire_match(tuned, "exact"), error)) &&
-           (card->problem = keep_members(card, wire_problem(&tuned->problem), error));
+    return (best_reply->winner = keep_members(best_reply, object, error)) &&
+           (best_reply->exact_match =
+                keep_members(best_reply, wire_match(tuned, "exact"), error)) &&
+           (best_reply->problem = keep_members(best_reply, wire_problem(&tuned->problem), error));
 }
 
-bool card_draw(struct card *card, const struct node *node, const struct lookup *lookup,
-               const struct selection *selection, struct error *error)
+bool best_reply_draw(struct best_reply *best_reply, const struct node *node,
+                     const struct lookup *lookup, const struct selection *selection,
+                     struct error *error)
 {
-    *card = (struct card){.tuned_for = selection->tuned_for};
-    struct subject tuned = {card->tuned_for, lookup->subject.device, lookup->subject.conditions};
+    *best_reply = (struct best_reply){.tuned_for = selection->tuned_for};
+    struct subject tuned = {best_reply->tuned_for, lookup->subject.device,
+                            lookup->subject.conditions};
     struct arena arena = {0};
     const struct winner *winner = NULL;
     bool ok = lookup_read(node, lookup, selection, &arena, &winner, error) &&
-              (!winner || (keep_winner(card, node, &tuned, winner, error) &&
-                           keep_ties(card, node, lookup, winner, error)));
+              (!winner || (keep_winner(best_reply, node, &tuned, winner, error) &&
+                           keep_ties(best_reply, node, lookup, winner, error)));
     arena_free(&arena);
     return ok;
 }
@@ -146,36 +152,37 @@ static char *write_object(char *end, const char *members)
 }
 
 /* Those that are legal for the shape asked, and not rejected for it. */
-static char *write_ties(char *end, const struct card *card, const struct subject *asked,
+static char *write_ties(char *end, const struct best_reply *best_reply, const struct subject *asked,
                         const struct rejections *rejections)
 {
     struct facts facts = device_facts(asked->device, &asked->conditions);
     const char *first = end = stpcpy(end, ",\"ties\":[");
-    for (const struct card_tie *tie = card->ties; tie < card->ties + card->tie_count; tie++)
+    for (const struct best_reply_tie *tie = best_reply->ties;
+         tie < best_reply->ties + best_reply->tie_count; tie++)
         if (dim_terms_hold(&tie->terms, &asked->problem, &facts) &&
             !rejections_have(rejections, tie->candidate))
             end = write_object(end == first ? end : stpcpy(end, ","), tie->text);
     return stpcpy(end, "]");
 }
 
-char *card_print(const struct card *card, const struct subject *asked,
-                 const struct rejections *rejections, struct error *error)
+char *best_reply_print(const struct best_reply *best_reply, const struct subject *asked,
+                       const struct rejections *rejections, struct error *error)
 {
     char *nearest = NULL;
-    if (!problem_equal(&card->tuned_for, &asked->problem) &&
+    if (!problem_equal(&best_reply->tuned_for, &asked->problem) &&
         !(nearest = json_print(wire_match(asked, "nearest"), error)))
         return NULL;
     /* The pieces' overheads are more than all that is written between them. */
-    char *text = allocated(malloc(card->bytes + (nearest ? strlen(nearest) : 0)), error);
+    char *text = allocated(malloc(best_reply->bytes + (nearest ? strlen(nearest) : 0)), error);
     if (text) {
-        char *end = stpcpy(stpcpy(stpcpy(text, "{"), card->winner), ",");
+        char *end = stpcpy(stpcpy(stpcpy(text, "{"), best_reply->winner), ",");
         if (nearest) {
             end = mempcpy(end, nearest + 1, strlen(nearest) - 2);
-            end = write_object(stpcpy(end, ",\"tuned_for\":"), card->problem);
+            end = write_object(stpcpy(end, ",\"tuned_for\":"), best_reply->problem);
         } else {
-            end = stpcpy(end, card->exact_match);
+            end = stpcpy(end, best_reply->exact_match);
         }
-        stpcpy(write_ties(end, card, asked, rejections), "}");
+        stpcpy(write_ties(end, best_reply, asked, rejections), "}");
     }
     free(nearest);
     return text;

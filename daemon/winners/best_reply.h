@@ -5,23 +5,24 @@
 #include "daemon/winners/lookup.h"
 #include "daemon/winners/rejections.h"
 
-struct card {
+struct best_reply {
     struct arena arena;
     size_t bytes; /* about what the arena holds */
     struct problem tuned_for;
     /* Members of the reply, and the problem. `winner` is NULL if it had just been replaced. */
     const char *winner, *exact_match, *problem;
-    struct card_tie *ties;
+    struct best_reply_tie *ties;
     size_t tie_count;
 };
 
 /* The caller frees the card's arena, also on failure. */
-bool card_draw(struct card *card, const struct node *node, const struct lookup *lookup,
-               const struct selection *selection, struct error *error);
+bool best_reply_draw(struct best_reply *best_reply, const struct node *node,
+                     const struct lookup *lookup, const struct selection *selection,
+                     struct error *error);
 
 /* Takes a subject that differs from the lookup's in dims alone, and needs its edition held. The
  * caller frees the text. */
-char *card_print(const struct card *card, const struct subject *asked,
-                 const struct rejections *rejections, struct error *error);
+char *best_reply_print(const struct best_reply *best_reply, const struct subject *asked,
+                       const struct rejections *rejections, struct error *error);
 
 cJSON *wire_winner(const struct winner *winner, const struct problem *problem);

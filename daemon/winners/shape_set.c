@@ -14,7 +14,7 @@ enum { NEIGHBOURS = 16 };
 struct legality_class {
     char kernel[NAME_SIZE];
     bool library;
-    struct dim_terms terms;
+    struct shape_constraints terms;
     uint32_t index;
 };
 

@@ -40,18 +40,18 @@ static void ask(const struct node *node, handler *handle)
 {
     struct error error;
     struct service service = {
-        .node = node, .misses = misses_create(&error), .memo = memo_create(&error)};
+        .node = node, .misses = misses_create(&error), .best_cache = best_cache_create(&error)};
     cJSON *query = cJSON_Parse(
         "{\"op\": \"twice\", \"n\": \"64\", \"device\": \"cpu\", \"max_threads\": \"1\"}");
     struct http_reply reply = {0};
-    require(service.misses && service.memo && query);
+    require(service.misses && service.best_cache && query);
     if (!handle(&(struct http_request){.service = &service, .query = query}, &reply, &error))
         require_refusal(&error);
     cJSON_Delete(query);
     cJSON_Delete(reply.json);
     free(reply.text);
     free(reply.printed_json);
-    memo_free(service.memo);
+    best_cache_free(service.best_cache);
     misses_free(service.misses);
 }
 

@@ -48,7 +48,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     service.node = node;
     require_success(
         (server = server_create(&service, &error)) && (service.misses = misses_create(&error)) &&
-            (service.memo = memo_create(&error)) &&
+            (service.best_cache = best_cache_create(&error)) &&
             (service.scheduler = scheduler_create(node, server_job_ended, server, &error)) &&
             server_start(server, &error),
         &error);

@@ -17,7 +17,7 @@ static const struct {
     size_t offset;
 } known_settings[] = {
     {SETTING(opening)},    {SETTING(position_length)}, {SETTING(power_length)}, {SETTING(noise)},
-    {SETTING(tied_share)}, {SETTING(boldness)},        {SETTING(power_prior)},
+    {SETTING(tied_share)}, {SETTING(exploration)},     {SETTING(power_prior)},
 };
 
 struct tally {

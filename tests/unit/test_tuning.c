@@ -47,7 +47,7 @@ static bool is_built(void *self, const struct task *task, const struct candidate
     return ((struct lab *)self)->build_s == 0;
 }
 
-static bool build(void *self, const struct task *task, struct order *orders, size_t count,
+static bool build(void *self, const struct task *task, struct build_request *orders, size_t count,
                   const struct deadline *deadline, struct error *error)
 {
     (void)task, (void)deadline, (void)error;

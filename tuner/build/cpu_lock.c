@@ -8,50 +8,52 @@
 /* How often to look for a cancellation. Each look takes a core from a timed kernel for a moment. */
 enum { LOOK_EVERY_NS = 200 * 1000 * 1000, NS_PER_S = 1000 * 1000 * 1000 };
 
-struct gate_waiter {
-    struct gate_waiter *next;
+struct cpu_lock_waiter {
+    struct cpu_lock_waiter *next;
 };
 
-void gate_init(struct gate *gate)
+void cpu_lock_init(struct cpu_lock *cpu_lock)
 {
-    *gate = (struct gate){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *cpu_lock =
+        (struct cpu_lock){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
 
 /* With NULL, the end of the queue. */
-static struct gate_waiter **link_to(struct gate *gate, const struct gate_waiter *waiter)
+static struct cpu_lock_waiter **link_to(struct cpu_lock *cpu_lock,
+                                        const struct cpu_lock_waiter *waiter)
 {
-    struct gate_waiter **link = &gate->queue;
+    struct cpu_lock_waiter **link = &cpu_lock->queue;
     while (*link && *link != waiter)
         link = &(*link)->next;
     return link;
 }
 
-static void wait_a_while(struct gate *gate)
+static void wait_a_while(struct cpu_lock *cpu_lock)
 {
     int64_t until_ns = (int64_t)(clock_monotonic_s() * NS_PER_S) + LOOK_EVERY_NS;
     struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
-    pthread_cond_clockwait(&gate->changed, &gate->lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_clockwait(&cpu_lock->changed, &cpu_lock->lock, CLOCK_MONOTONIC, &until);
 }
 
-bool gate_enter(struct gate *gate, const atomic_bool *cancel)
+bool cpu_lock_enter(struct cpu_lock *cpu_lock, const atomic_bool *cancel)
 {
-    struct gate_waiter self = {0};
-    pthread_mutex_lock(&gate->lock);
-    *link_to(gate, NULL) = &self;
-    while ((gate->taken || gate->queue != &self) && !atomic_load(cancel))
-        wait_a_while(gate);
-    bool entered = !gate->taken && gate->queue == &self;
-    gate->taken |= entered;
-    *link_to(gate, &self) = self.next;
-    pthread_cond_broadcast(&gate->changed);
-    pthread_mutex_unlock(&gate->lock);
+    struct cpu_lock_waiter self = {0};
+    pthread_mutex_lock(&cpu_lock->lock);
+    *link_to(cpu_lock, NULL) = &self;
+    while ((cpu_lock->taken || cpu_lock->queue != &self) && !atomic_load(cancel))
+        wait_a_while(cpu_lock);
+    bool entered = !cpu_lock->taken && cpu_lock->queue == &self;
+    cpu_lock->taken |= entered;
+    *link_to(cpu_lock, &self) = self.next;
+    pthread_cond_broadcast(&cpu_lock->changed);
+    pthread_mutex_unlock(&cpu_lock->lock);
     return entered;
 }
 
-void gate_leave(struct gate *gate)
+void cpu_lock_leave(struct cpu_lock *cpu_lock)
 {
-    pthread_mutex_lock(&gate->lock);
-    gate->taken = false;
-    pthread_cond_broadcast(&gate->changed);
-    pthread_mutex_unlock(&gate->lock);
+    pthread_mutex_lock(&cpu_lock->lock);
+    cpu_lock->taken = false;
+    pthread_cond_broadcast(&cpu_lock->changed);
+    pthread_mutex_unlock(&cpu_lock->lock);
 }

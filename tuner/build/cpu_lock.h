@@ -7,15 +7,15 @@
 
 #include "tuner/base/clock.h"
 
-struct gate {
+struct cpu_lock {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool taken;
-    struct gate_waiter *queue;
+    struct cpu_lock_waiter *queue;
 };
 
-void gate_init(struct gate *gate);
+void cpu_lock_init(struct cpu_lock *cpu_lock);
 
 /* False, and not inside, if `cancel` is set while it waits. */
-bool gate_enter(struct gate *gate, const atomic_bool *cancel);
-void gate_leave(struct gate *gate);
+bool cpu_lock_enter(struct cpu_lock *cpu_lock, const atomic_bool *cancel);
+void cpu_lock_leave(struct cpu_lock *cpu_lock);

@@ -47,21 +47,21 @@ static void give_drawn(struct problem *problem, const struct sizes *sizes, struc
 }
 
 static bool configure(const struct kernel *kernel, const struct facts *facts,
-                      struct specimen *specimen, struct error *error)
+                      struct example_problem *example_problem, struct error *error)
 {
     struct kernel_space *space =
-        problem_complete(&specimen->problem, error)
-            ? kernel_space_create(kernel, &specimen->problem, facts, NULL, error)
+        problem_complete(&example_problem->problem, error)
+            ? kernel_space_create(kernel, &example_problem->problem, facts, NULL, error)
             : NULL;
     if (!space)
         return false;
-    kernel_space_candidate(space, &space->untuned, &specimen->candidate);
+    kernel_space_candidate(space, &space->untuned, &example_problem->candidate);
     kernel_space_free(space);
     return true;
 }
 
-bool specimen_find(const struct kernel *kernel, enum type dtype, const struct facts *facts,
-                   struct specimen *specimen, struct error *error)
+bool example_problem_find(const struct kernel *kernel, enum type dtype, const struct facts *facts,
+                          struct example_problem *example_problem, struct error *error)
 {
     struct sizes sizes = {.count = LENGTH(usual_sizes)};
     memcpy(sizes.items, usual_sizes, sizeof usual_sizes);
@@ -71,12 +71,12 @@ bool specimen_find(const struct kernel *kernel, enum type dtype, const struct fa
     struct error later;
     double end_at_s = clock_monotonic_s() + searching_s;
     for (size_t draw = 0; draw < MAX_DRAWS; draw++) {
-        specimen->problem = problem_of(kernel->op, dtype);
+        example_problem->problem = problem_of(kernel->op, dtype);
         if (draw < sizes.count)
-            give_usual(&specimen->problem, sizes.items[draw]);
+            give_usual(&example_problem->problem, sizes.items[draw]);
         else
-            give_drawn(&specimen->problem, &sizes, &rng);
-        if (configure(kernel, facts, specimen, draw == 0 ? error : &later))
+            give_drawn(&example_problem->problem, &sizes, &rng);
+        if (configure(kernel, facts, example_problem, draw == 0 ? error : &later))
             return true;
         if (draw >= LENGTH(usual_sizes) && clock_monotonic_s() > end_at_s)
             break;

@@ -3,12 +3,12 @@
 
 #include "tuner/catalog/kernel.h"
 
-struct specimen {
+struct example_problem {
     struct problem problem;
     struct candidate candidate; /* the kernel's default config for it */
 };
 
 /* Tries usual sizes, and then those that the constraints mention, for a fraction of a second. Fails
  * with the reason why the first of them is not legal. */
-bool specimen_find(const struct kernel *kernel, enum type dtype, const struct facts *facts,
-                   struct specimen *specimen, struct error *error);
+bool example_problem_find(const struct kernel *kernel, enum type dtype, const struct facts *facts,
+                          struct example_problem *example_problem, struct error *error);

@@ -98,12 +98,12 @@ bool candidate_is_legal(const struct candidate *candidate, const struct problem 
 }
 
 bool candidate_dim_terms(const struct candidate *candidate, const struct problem *problem,
-                         const struct facts *facts, struct arena *arena, struct dim_terms *terms,
-                         struct error *error)
+                         const struct facts *facts, struct arena *arena,
+                         struct shape_constraints *terms, struct error *error)
 {
     const struct kernel *kernel = candidate->kernel;
     struct value slots[MAX_VARIABLES], knobs[MAX_KNOBS];
-    *terms = (struct dim_terms){0};
+    *terms = (struct shape_constraints){0};
     if (!kernel || !is_legal_but_for_dims(candidate, problem, facts, slots))
         return true;
     terms->kernel = kernel;
@@ -120,7 +120,7 @@ bool candidate_dim_terms(const struct candidate *candidate, const struct problem
     return terms->knobs && memcpy(terms->knobs, knobs, terms->knob_count * sizeof *knobs);
 }
 
-bool dim_terms_hold(const struct dim_terms *terms, const struct problem *problem,
+bool dim_terms_hold(const struct shape_constraints *terms, const struct problem *problem,
                     const struct facts *facts)
 {
     const struct kernel *kernel = terms->kernel;

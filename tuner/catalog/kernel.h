@@ -83,7 +83,7 @@ bool candidate_is_legal(const struct candidate *candidate, const struct problem 
                         const struct facts *facts);
 
 /* What is left to check of a candidate on problems that differ from one another only in dims. */
-struct dim_terms {
+struct shape_constraints {
     const struct kernel *kernel; /* NULL if it is legal on none of them */
     uint64_t slots;      /* a bit for each that is read by a launch, or a constraint on the dims */
     struct value *knobs; /* the values of those that are knobs */
@@ -91,11 +91,11 @@ struct dim_terms {
 };
 
 bool candidate_dim_terms(const struct candidate *candidate, const struct problem *problem,
-                         const struct facts *facts, struct arena *arena, struct dim_terms *terms,
-                         struct error *error);
+                         const struct facts *facts, struct arena *arena,
+                         struct shape_constraints *terms, struct error *error);
 
 /* The same as candidate_is_legal, given the same facts. */
-bool dim_terms_hold(const struct dim_terms *terms, const struct problem *problem,
+bool dim_terms_hold(const struct shape_constraints *terms, const struct problem *problem,
                     const struct facts *facts);
 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,

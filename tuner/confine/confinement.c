@@ -104,7 +104,7 @@ static bool drop_capabilities(void)
     return syscall(SYS_capset, &header, kept) == 0;
 }
 
-static bool enter_layers(const struct cell *cell, unsigned layers)
+static bool enter_layers(const struct sandbox_profile *cell, unsigned layers)
 {
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
            (!(layers & LANDLOCK) || restrict_files(cell->confinement, cell->role)) &&
@@ -114,7 +114,7 @@ static bool enter_layers(const struct cell *cell, unsigned layers)
 
 static bool enter(const void *context)
 {
-    const struct cell *cell = context;
+    const struct sandbox_profile *cell = context;
     return enter_layers(cell, cell->confinement->layers);
 }
 
@@ -163,8 +163,8 @@ bool confinement_open(struct confinement *confinement, const char *modules, stru
     confinement->modules = modules;
     bool ok = find_gpu_files(confinement, error);
     for (enum confined_role role = 0; ok && role < CONFINED_ROLE_COUNT; role++) {
-        struct cell *cell = &confinement->cells[role];
-        *cell = (struct cell){.confinement = confinement, .role = role};
+        struct sandbox_profile *cell = &confinement->cells[role];
+        *cell = (struct sandbox_profile){.confinement = confinement, .role = role};
         ok = filter_build(&cell->filter, role, &confinement->readable.arena, error);
     }
     return ok && try_layers(confinement, error);

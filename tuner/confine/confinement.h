@@ -14,7 +14,7 @@ struct confinement {
     const char *modules;      /* borrowed: the folder that workers load from */
     struct path_link *gpu_files;
     unsigned layers; /* a bit for each mechanism that works here */
-    struct cell {
+    struct sandbox_profile {
         const struct confinement *confinement;
         enum confined_role role;
         struct sock_fprog filter;

@@ -49,19 +49,19 @@ static bool examine(const struct driver *driver, int ordinal, struct wheel_searc
                         search, error);
 }
 
-void survey_take(struct survey *survey)
+void gpu_inventory_take(struct gpu_inventory *gpu_inventory)
 {
     struct driver driver;
     struct wheel_search search = {0};
     int count = 0;
-    if (!driver_open(&driver, &survey->why_none) ||
+    if (!driver_open(&driver, &gpu_inventory->why_none) ||
         !driver_ok(&driver, driver.device_count(&count), "cannot count the GPUs",
-                   &survey->why_none))
+                   &gpu_inventory->why_none))
         return;
-    error_set(&survey->why_none, ERROR_UNAVAILABLE, NULL,
+    error_set(&gpu_inventory->why_none, ERROR_UNAVAILABLE, NULL,
               "the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
     for (int ordinal = 0; ordinal < count && ordinal < MAX_GPUS; ordinal++) {
-        struct gpu *gpu = &survey->gpus[survey->count++];
+        struct gpu *gpu = &gpu_inventory->gpus[gpu_inventory->count++];
         gpu->usable = examine(&driver, ordinal, &search, gpu, &gpu->why_not);
     }
 }

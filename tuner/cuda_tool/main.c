@@ -18,13 +18,14 @@ enum { MAX_UNIT_BYTES = 16 << 20 };
 
 static bool probe(struct error *error)
 {
-    struct survey *survey = allocated(calloc(1, sizeof *survey), error);
-    if (!survey)
+    struct gpu_inventory *gpu_inventory = allocated(calloc(1, sizeof *gpu_inventory), error);
+    if (!gpu_inventory)
         return false;
-    survey_take(survey);
-    bool sent = write(PROCESS_CHANNEL_FD, survey, sizeof *survey) == sizeof *survey ||
-                fail_errno(error, "cannot answer honed");
-    free(survey);
+    gpu_inventory_take(gpu_inventory);
+    bool sent =
+        write(PROCESS_CHANNEL_FD, gpu_inventory, sizeof *gpu_inventory) == sizeof *gpu_inventory ||
+        fail_errno(error, "cannot answer honed");
+    free(gpu_inventory);
     return sent;
 }
 
@@ -47,7 +48,7 @@ static char *fetch(const struct nvrtc *nvrtc, nvrtc_program program,
     return NULL;
 }
 
-static bool write_module(const struct report *report, const char *cubin, size_t size,
+static bool write_module(const struct cubin_report *report, const char *cubin, size_t size,
                          struct error *error)
 {
     if (size == 0)
@@ -108,7 +109,7 @@ static bool build(const struct nvrtc *nvrtc, nvrtc_program program, char **optio
     if (!log)
         return false;
     fputs(log, stderr);
-    struct report report;
+    struct cubin_report report;
     bool ok = nvrtc_ok(nvrtc, result, error) && report_parse(&report, log, error) &&
               (cubin = fetch(nvrtc, program, nvrtc->cubin_size, nvrtc->cubin, &size, error)) &&
               write_module(&report, cubin, size, error);

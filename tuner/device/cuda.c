@@ -21,21 +21,22 @@ enum {
 /* On the host, for the driver and the code of cuBLAS. */
 static const size_t driver_memory_bytes = (size_t)4 << 30;
 
-static bool await_survey(struct process *probe, int answer_fd, struct survey *survey,
-                         struct error *error)
+static bool await_gpu_inventory(struct process *probe, int answer_fd,
+                                struct gpu_inventory *gpu_inventory, struct error *error)
 {
     char output[512], end[64];
     struct pollfd exited = {.fd = probe->exit_fd, .events = POLLIN};
     bool ended = TEMP_FAILURE_RETRY(poll(&exited, 1, PROBE_TIMEOUT_S * 1000)) > 0;
     process_output_tail(probe, output, sizeof output);
     process_describe_end(process_end(probe), end, sizeof end);
-    if (pread(answer_fd, survey, sizeof *survey, 0) == sizeof *survey)
+    if (pread(answer_fd, gpu_inventory, sizeof *gpu_inventory, 0) == sizeof *gpu_inventory)
         return true;
     return fail(error, ERROR_UNAVAILABLE, NULL, "the search for GPUs %s; check nvidia-smi%s%s",
                 ended ? end : "did not end in time", *output ? ": " : "", text_trim(output));
 }
 
-static bool run_probe(const struct host *host, struct survey *survey, struct error *error)
+static bool run_probe(const struct host *host, struct gpu_inventory *gpu_inventory,
+                      struct error *error)
 {
     int answer_fd = memfd_create("survey", MFD_CLOEXEC);
     if (answer_fd < 0)
@@ -44,8 +45,8 @@ static bool run_probe(const struct host *host, struct survey *survey, struct err
                                       .channel_fd = answer_fd,
                                       .file_bytes = DRIVER_FILE_BYTES};
     struct process probe;
-    bool ok =
-        process_start(&probe, &options, error) && await_survey(&probe, answer_fd, survey, error);
+    bool ok = process_start(&probe, &options, error) &&
+              await_gpu_inventory(&probe, answer_fd, gpu_inventory, error);
     close(answer_fd);
     return ok;
 }
@@ -134,30 +135,30 @@ static bool add_gpu(const struct host *host, struct devices *devices, const stru
 
 static bool cuda_find(const struct host *host, struct devices *devices, struct error *error)
 {
-    struct survey *survey = allocated(calloc(1, sizeof *survey), error);
-    bool ok = survey && run_probe(host, survey, error);
-    if (ok && survey->count == 0) {
-        *error = survey->why_none;
+    struct gpu_inventory *gpu_inventory = allocated(calloc(1, sizeof *gpu_inventory), error);
+    bool ok = gpu_inventory && run_probe(host, gpu_inventory, error);
+    if (ok && gpu_inventory->count == 0) {
+        *error = gpu_inventory->why_none;
         ok = false;
     }
-    for (size_t i = 0; ok && i < survey->count; i++)
-        ok = add_gpu(host, devices, &survey->gpus[i], i, error);
-    free(survey);
+    for (size_t i = 0; ok && i < gpu_inventory->count; i++)
+        ok = add_gpu(host, devices, &gpu_inventory->gpus[i], i, error);
+    free(gpu_inventory);
     return ok;
 }
 
-static enum fitness cuda_vet(const struct device *device, const struct candidate *candidate,
-                             const struct problem *problem, const char *module,
-                             struct launches *launches, struct readings *readings,
-                             struct error *why)
+static enum launch_check cuda_vet(const struct device *device, const struct candidate *candidate,
+                                  const struct problem *problem, const char *module,
+                                  struct launches *launches, struct readings *readings,
+                                  struct error *why)
 {
     const struct gpu *gpu = device->details;
-    struct report report;
+    struct cubin_report report;
     if (candidate->kernel->launches.count == 0)
-        return FITNESS_FIT;
+        return LAUNCH_FIT;
     if (!report_read(&report, module, why) ||
         !candidate_launches(candidate, problem, &device->facts, launches, why))
-        return FITNESS_CANNOT_LAUNCH;
+        return LAUNCH_CANNOT_LAUNCH;
     return fitness_judge(&gpu->limits, &report, launches, readings, why);
 }
 

@@ -18,7 +18,7 @@ struct host {
     struct compiler compiler; /* of ops' checks on every device, and of kernels on the CPU */
     struct builder builder;
     struct dependency_cache *dependencies;
-    struct gate *gate;
+    struct cpu_lock *cpu_lock;
     size_t kernel_memory_bytes; /* what a worker may take up beside the problems' buffers */
     bool confined;
     struct error why_unconfined;
@@ -77,7 +77,7 @@ struct devices {
     struct arena arena;
 };
 
-enum fitness { FITNESS_FIT, FITNESS_CANNOT_LAUNCH, FITNESS_HOPELESS };
+enum launch_check { LAUNCH_FIT, LAUNCH_CANNOT_LAUNCH, LAUNCH_HOPELESS };
 
 struct device_type {
     enum device_kind kind;
@@ -95,9 +95,10 @@ struct device_type {
                        struct provenance *provenance);
     /* May be NULL. Works out the launches of a built candidate, or says why it is not to be run.
      */
-    enum fitness (*vet)(const struct device *device, const struct candidate *candidate,
-                        const struct problem *problem, const char *module,
-                        struct launches *launches, struct readings *readings, struct error *why);
+    enum launch_check (*vet)(const struct device *device, const struct candidate *candidate,
+                             const struct problem *problem, const char *module,
+                             struct launches *launches, struct readings *readings,
+                             struct error *why);
 };
 
 extern const struct device_type cpu_device_type, cuda_device_type;

@@ -42,15 +42,16 @@ static void read_resources(const struct entry *entry, const struct launch *launc
     readings_set(readings, READING_SPILL_BYTES, (double)entry->spill_bytes);
 }
 
-enum fitness fitness_judge(const struct gpu_limits *limits, const struct report *report,
-                           struct launches *launches, struct readings *readings, struct error *why)
+enum launch_check fitness_judge(const struct gpu_limits *limits, const struct cubin_report *report,
+                                struct launches *launches, struct readings *readings,
+                                struct error *why)
 {
     int64_t most_registers = -1;
     for (size_t i = 0; i < launches->count; i++) {
         const struct launch *launch = &launches->items[i];
         const struct entry *entry = report_entry(report, launch->entry, why);
         if (!entry)
-            return FITNESS_CANNOT_LAUNCH;
+            return LAUNCH_CANNOT_LAUNCH;
         bool fits = launch_fits(limits, entry, launch, why);
         bool hopeless = entry->spill_bytes > HOPELESS_SPILL_BYTES;
         if (!fits || hopeless || entry->registers > most_registers) {
@@ -60,15 +61,15 @@ enum fitness fitness_judge(const struct gpu_limits *limits, const struct report 
         }
         if (!fits) {
             error_locate(why, "%s was not launched", launch->entry);
-            return FITNESS_CANNOT_LAUNCH;
+            return LAUNCH_CANNOT_LAUNCH;
         }
         if (hopeless) {
             error_set(why, ERROR_LIMIT, NULL,
                       "%s was not launched: each thread spills %" PRId64 " bytes of registers, and "
                       "over %d is too slow to be worth timing",
                       launch->entry, entry->spill_bytes, HOPELESS_SPILL_BYTES);
-            return FITNESS_HOPELESS;
+            return LAUNCH_HOPELESS;
         }
     }
-    return FITNESS_FIT;
+    return LAUNCH_FIT;
 }

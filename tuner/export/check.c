@@ -36,12 +36,12 @@ static bool fail_as_stopped(struct error *error)
 /* No job is timed during a turn. One that has grown long is given up, so that jobs go on. */
 static bool take_turn(struct export_check *check, struct error *error)
 {
-    struct gate *gate = check->device->host->gate;
+    struct cpu_lock *cpu_lock = check->device->host->cpu_lock;
     if (check->has_turn && clock_monotonic_s() < check->turn_began_s + turn_s)
         return true;
     if (check->has_turn)
-        gate_leave(gate);
-    check->has_turn = gate_enter(gate, check->deadline.cancel);
+        cpu_lock_leave(cpu_lock);
+    check->has_turn = cpu_lock_enter(cpu_lock, check->deadline.cancel);
     check->turn_began_s = clock_monotonic_s();
     return check->has_turn || fail_as_stopped(error);
 }
@@ -79,11 +79,11 @@ static char *caller_source(const struct export_check *check, const struct bundle
     return allocated(text, error);
 }
 
-static bool run_checks(struct export_check *check, const struct rig *rig,
+static bool run_checks(struct export_check *check, const struct trial_context *rig,
                        const struct candidate *candidate, struct error *error)
 {
     const struct runner *runner = &rig->runner;
-    struct order order = {.candidate = *candidate};
+    struct build_request order = {.candidate = *candidate};
     struct verdict *verdict = &order.verdict;
     struct sample call = {0};
     bool ok = take_turn(check, error) &&
@@ -92,10 +92,11 @@ static bool run_checks(struct export_check *check, const struct rig *rig,
         ok = runner->check(runner->self, &rig->task, candidate, &check->deadline, &call, verdict,
                            error);
     if (ok && verdict->status == TRIAL_OK)
-        ok = trial_probe(rig, candidate, call.time_us, &check->deadline, verdict, error);
+        ok = finalist_check_edge_cases(rig, candidate, call.time_us, &check->deadline, verdict,
+                                       error);
     if (ok && verdict->status == TRIAL_OK)
-        ok =
-            trial_confirm(rig, candidate, call.time_us, repeat_s, &check->deadline, verdict, error);
+        ok = finalist_confirm(rig, candidate, call.time_us, repeat_s, &check->deadline, verdict,
+                              error);
     if (!ok || verdict->status == TRIAL_OK)
         return ok;
     if (deadline_cancelled(&check->deadline))
@@ -115,7 +116,7 @@ static bool check_as(struct export_check *check, const struct bundle *bundle,
 {
     static const char *flags[] = {"-ldl", NULL}, *no_libraries[] = {NULL};
     const struct export_order *order = bundle->order;
-    struct rig rig = {
+    struct trial_context rig = {
         .runner = device_runner_interface(check->runner),
         .clock = &monotonic_clock,
         .task = {*problem, order->conditions, .seed = 1, .timeout_s = least_timeout_s},
@@ -276,7 +277,7 @@ char *export_checked_source(const struct export_order *order, const struct devic
         text = check_and_remember(&check, order, &key, error);
     device_runner_free(check.runner);
     if (check.has_turn)
-        gate_leave(device->host->gate);
+        cpu_lock_leave(device->host->cpu_lock);
     if (!text || *text != FAILURE_MARK)
         return text;
     error_set(error, ERROR_INVALID, "kernel", "%s", text + 1);

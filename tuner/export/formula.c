@@ -85,24 +85,24 @@ struct writer {
     unsigned temporaries;
 };
 
-static void write_value(struct writer *writer, const struct node *node);
+static void write_value(struct writer *writer, const struct expr_node *node);
 
-static bool is_dim(const struct formula_scope *scope, const struct node *node)
+static bool is_dim(const struct formula_scope *scope, const struct expr_node *node)
 {
     return node->kind == NODE_VARIABLE && node->slot - scope->first_dim < scope->dim_count;
 }
 
-static bool reads_dims(const struct formula_scope *scope, const struct node *node)
+static bool reads_dims(const struct formula_scope *scope, const struct expr_node *node)
 {
-    for (const struct node *operand = node->operands; operand; operand = operand->next)
+    for (const struct expr_node *operand = node->operands; operand; operand = operand->next)
         if (reads_dims(scope, operand))
             return true;
     return is_dim(scope, node);
 }
 
-static bool may_be_name(const struct formula_scope *scope, const struct node *node)
+static bool may_be_name(const struct formula_scope *scope, const struct expr_node *node)
 {
-    const struct node *first = node->operands;
+    const struct expr_node *first = node->operands;
     switch (node->kind) {
     case NODE_CONSTANT:
         return value_is_name(&node->constant);
@@ -118,7 +118,7 @@ static bool may_be_name(const struct formula_scope *scope, const struct node *no
     }
 }
 
-static void write_known(struct writer *writer, const struct node *node)
+static void write_known(struct writer *writer, const struct expr_node *node)
 {
     struct expr expr = {.text = "", .root = node};
     struct value value = {0};
@@ -138,7 +138,7 @@ static void write_known(struct writer *writer, const struct node *node)
     }
 }
 
-static void write_number(struct writer *writer, const struct node *node)
+static void write_number(struct writer *writer, const struct expr_node *node)
 {
     bool is_checked = may_be_name(writer->scope, node);
     fputs(is_checked ? "hone0_number(&fault, " : "", writer->out);
@@ -147,18 +147,18 @@ static void write_number(struct writer *writer, const struct node *node)
 }
 
 /* Writes `, start, stop, step)`. */
-static void write_bounds(struct writer *writer, const struct node *range)
+static void write_bounds(struct writer *writer, const struct expr_node *range)
 {
-    const struct node *second = range->operands->next;
+    const struct expr_node *second = range->operands->next;
     fputs(second ? "" : ", 0", writer->out);
-    for (const struct node *bound = range->operands; bound; bound = bound->next) {
+    for (const struct expr_node *bound = range->operands; bound; bound = bound->next) {
         fputs(", ", writer->out);
         write_number(writer, bound);
     }
     fputs(second && second->next ? ")" : ", 1)", writer->out);
 }
 
-static void write_truth(struct writer *writer, const struct node *node)
+static void write_truth(struct writer *writer, const struct expr_node *node)
 {
     fputc('(', writer->out);
     write_value(writer, node);
@@ -167,7 +167,8 @@ static void write_truth(struct writer *writer, const struct node *node)
 
 /* Goes through a list's items, until one equals the temporary or, with `keeps`, keeping the extreme
  * of them all in it. */
-static void write_items(struct writer *writer, const struct node *node, unsigned held, bool keeps)
+static void write_items(struct writer *writer, const struct expr_node *node, unsigned held,
+                        bool keeps)
 {
     FILE *out = writer->out;
     if (!node->is_list) {
@@ -187,7 +188,7 @@ static void write_items(struct writer *writer, const struct node *node, unsigned
         fputc(')', out);
     } else {
         fputc('(', out);
-        for (const struct node *item = node->operands; item; item = item->next) {
+        for (const struct expr_node *item = node->operands; item; item = item->next) {
             write_items(writer, item, held, keeps);
             fputs(keeps ? ", " : " || ", out);
         }
@@ -195,19 +196,19 @@ static void write_items(struct writer *writer, const struct node *node, unsigned
     }
 }
 
-static void write_extreme(struct writer *writer, const struct node *node)
+static void write_extreme(struct writer *writer, const struct expr_node *node)
 {
     unsigned held = writer->temporaries++;
     fprintf(writer->out, "({ struct hone0_extreme t%u = {%d, 0, 0}; ", held,
             node->kind == NODE_MAX);
-    for (const struct node *operand = node->operands; operand; operand = operand->next) {
+    for (const struct expr_node *operand = node->operands; operand; operand = operand->next) {
         write_items(writer, operand, held, true);
         fputs("; ", writer->out);
     }
     fprintf(writer->out, "t%u.is_set ? t%u.value : hone0_fail(&fault); })", held, held);
 }
 
-static unsigned open_temporary(struct writer *writer, const struct node *node)
+static unsigned open_temporary(struct writer *writer, const struct expr_node *node)
 {
     unsigned held = writer->temporaries++;
     fprintf(writer->out, "({ long t%u = ", held);
@@ -217,9 +218,9 @@ static unsigned open_temporary(struct writer *writer, const struct node *node)
 }
 
 /* The rest of a chain, after `left`, whose value the temporary holds. */
-static void write_links(struct writer *writer, const struct node *left, unsigned held)
+static void write_links(struct writer *writer, const struct expr_node *left, unsigned held)
 {
-    const struct node *right = left->next;
+    const struct expr_node *right = left->next;
     if (right->is_list) {
         fputs(right->relation == RELATION_IN ? "" : "!", writer->out);
         if (right->kind == NODE_RANGE) {
@@ -244,8 +245,8 @@ static void write_links(struct writer *writer, const struct node *left, unsigned
     fputs("; })", writer->out);
 }
 
-static void write_choice(struct writer *writer, const struct node *condition,
-                         const struct node *if_true, const struct node *if_false)
+static void write_choice(struct writer *writer, const struct expr_node *condition,
+                         const struct expr_node *if_true, const struct expr_node *if_false)
 {
     fputc('(', writer->out);
     write_truth(writer, condition);
@@ -256,11 +257,11 @@ static void write_choice(struct writer *writer, const struct node *condition,
     fputc(')', writer->out);
 }
 
-static void write_value(struct writer *writer, const struct node *node)
+static void write_value(struct writer *writer, const struct expr_node *node)
 {
-    static const struct node zero = {.kind = NODE_CONSTANT};
+    static const struct expr_node zero = {.kind = NODE_CONSTANT};
     FILE *out = writer->out;
-    const struct node *first = node->operands;
+    const struct expr_node *first = node->operands;
     if (!reads_dims(writer->scope, node)) {
         write_known(writer, node);
     } else if (!first) {

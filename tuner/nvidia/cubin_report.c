@@ -25,7 +25,7 @@ static void read_number_before(const char *line, const char *unit, int64_t *numb
     *number = strtoll(at, NULL, 10);
 }
 
-static struct entry *add_entry(struct report *report, const char *symbol, struct error *error)
+static struct entry *add_entry(struct cubin_report *report, const char *symbol, struct error *error)
 {
     struct entry *entry = &report->entries[report->count];
     if (report->count == MAX_ENTRIES || !text_format(entry->symbol, sizeof entry->symbol, "%.*s",
@@ -39,7 +39,7 @@ static struct entry *add_entry(struct report *report, const char *symbol, struct
     return entry;
 }
 
-bool report_parse(struct report *report, char *log, struct error *error)
+bool report_parse(struct cubin_report *report, char *log, struct error *error)
 {
     memset(report, 0, sizeof *report);
     text_copy(report->format, sizeof report->format, REPORT_FORMAT);
@@ -65,7 +65,7 @@ bool report_parse(struct report *report, char *log, struct error *error)
     return true;
 }
 
-bool report_read(struct report *report, const char *module_path, struct error *error)
+bool report_read(struct cubin_report *report, const char *module_path, struct error *error)
 {
     FILE *file = fopen(module_path, "rbe");
     if (!file)
@@ -90,7 +90,8 @@ static void demangle(const char *symbol, char name[NAME_SIZE])
                 is_plain ? start : symbol);
 }
 
-const struct entry *report_entry(const struct report *report, const char *name, struct error *error)
+const struct entry *report_entry(const struct cubin_report *report, const char *name,
+                                 struct error *error)
 {
     char names[MAX_ENTRIES][NAME_SIZE];
     struct spelling spelling = {.word = name};

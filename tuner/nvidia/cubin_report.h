@@ -19,17 +19,17 @@ struct entry {
     int64_t spill_bytes;  /* of stores */
 };
 
-struct report {
+struct cubin_report {
     alignas(64) char format[16];
     uint64_t count;
     struct entry entries[MAX_ENTRIES];
 };
 
 /* From what `ptxas -v` prints. The log is cut into lines in place. */
-bool report_parse(struct report *report, char *log, struct error *error);
+bool report_parse(struct cubin_report *report, char *log, struct error *error);
 
-bool report_read(struct report *report, const char *module_path, struct error *error);
+bool report_read(struct cubin_report *report, const char *module_path, struct error *error);
 
 /* By its name in the source. */
-const struct entry *report_entry(const struct report *report, const char *name,
+const struct entry *report_entry(const struct cubin_report *report, const char *name,
                                  struct error *error);

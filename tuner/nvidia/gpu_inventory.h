@@ -46,13 +46,13 @@ struct gpu {
     struct toolkit toolkit;
 };
 
-struct survey {
+struct gpu_inventory {
     size_t count;
     struct error why_none;
     struct gpu gpus[MAX_GPUS]; /* by CUDA's ordinal */
 };
 
-void survey_take(struct survey *survey);
+void gpu_inventory_take(struct gpu_inventory *gpu_inventory);
 
 static inline int gpu_compute_capability(const struct gpu_limits *limits)
 {

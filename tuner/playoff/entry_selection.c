@@ -25,21 +25,21 @@ static double time_left_s(const struct finals *finals)
            clock_now_s(finals->rig->clock);
 }
 
-struct batch admission_batch(const struct finals *finals, double call_us)
+struct batch entry_selection_batch(const struct finals *finals, double call_us)
 {
     return batch_for(&finals->rig->sampling, call_us, finals->rig->task.conditions.cold);
 }
 
 static double sample_cost_s(const struct finals *finals, double call_us)
 {
-    struct batch batch = admission_batch(finals, call_us);
+    struct batch batch = entry_selection_batch(finals, call_us);
     return batch_duration_s(&batch);
 }
 
 static bool is_laggard(const struct finals *finals, double call_us)
 {
     return finals->entrant_count > 0 &&
-           call_us > 1.5 * FAR_BEHIND * logbook_leader_us(finals->logbook);
+           call_us > 1.5 * FAR_BEHIND * tuning_state_leader_us(finals->tuning_state);
 }
 
 /* A laggard needs only a few rounds, but must not take them from the others. */
@@ -62,27 +62,28 @@ static bool condemns(const struct finals *finals, size_t index, enum trial_statu
     return status == TRIAL_WRONG || status == TRIAL_CRASH || status == TRIAL_LAUNCH_ERROR;
 }
 
-bool admission_has_passed(struct finals *finals, struct finalist *finalist,
-                          const struct verdict *verdict)
+bool entry_selection_has_passed(struct finals *finals, struct finalist *finalist,
+                                const struct verdict *verdict)
 {
     if (verdict->status == TRIAL_OK || verdict->status == TRIAL_SKIPPED)
         return verdict->status == TRIAL_OK;
     const struct candidate *candidate = &finalist->measured.candidate;
     struct proposal proposal;
-    struct attempt *attempt = logbook_locate(finals->logbook, candidate, &proposal)
-                                  ? logbook_attempt(finals->logbook, &proposal)
+    struct attempt *attempt = tuning_state_locate(finals->tuning_state, candidate, &proposal)
+                                  ? tuning_state_attempt(finals->tuning_state, &proposal)
                                   : NULL;
     finalist->failed = true;
     finals->failed_count++;
     const struct task *task = &finals->rig->task;
     if (attempt)
-        finals->faulted |= !logbook_overturn(finals->logbook, attempt, verdict, finals->error);
+        finals->faulted |=
+            !tuning_state_overturn(finals->tuning_state, attempt, verdict, finals->error);
     else if (task->failures)
         finals->faulted |= !task->failures->note(task->failures->self, &task->problem, candidate,
                                                  verdict, finals->error);
     for (size_t i = 0; i < finals->field.incumbent_count; i++)
         if (candidate_equal(&finals->field.incumbents[i].candidate, candidate))
-            finals->field.dethroned[i] |= condemns(finals, i, verdict->status);
+            finals->field.evicted[i] |= condemns(finals, i, verdict->status);
     return false;
 }
 
@@ -105,8 +106,8 @@ static bool check_untried(struct finals *finals, struct finalist *finalist, stru
 /* Its build may have left the cache since its trial, or it may have had no trial in this job. */
 static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
 {
-    const struct rig *rig = finals->rig;
-    struct order order = {.candidate = finalist->measured.candidate};
+    const struct trial_context *rig = finals->rig;
+    struct build_request order = {.candidate = finalist->measured.candidate};
     struct verdict *verdict = &order.verdict;
     const struct failure_log *failures = rig->task.failures;
     if (deadline_cancelled(&finals->deadline))
@@ -116,8 +117,8 @@ static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
     if (ok && verdict->status == TRIAL_OK && !verified)
         ok = check_untried(finals, finalist, verdict);
     if (ok && verdict->status == TRIAL_OK)
-        ok = trial_probe(rig, &order.candidate, finalist->trial_us, &finals->deadline, verdict,
-                         finals->error);
+        ok = finalist_check_edge_cases(rig, &order.candidate, finalist->trial_us, &finals->deadline,
+                                       verdict, finals->error);
     if (ok && verdict->status == TRIAL_OK && failures)
         ok = failures->review(failures->self, &order.candidate, verdict, finals->error);
     if (!ok) {
@@ -126,7 +127,7 @@ static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
     }
     finals->out_of_time = order.verdict.status == TRIAL_SKIPPED &&
                           deadline_passed(&finals->deadline, clock_now_s(rig->clock));
-    return admission_has_passed(finals, finalist, &order.verdict);
+    return entry_selection_has_passed(finals, finalist, &order.verdict);
 }
 
 static void enter(struct finals *finals, struct finalist *finalist, size_t group)
@@ -151,13 +152,13 @@ static struct finalist *admit(struct finals *finals, const struct candidate *can
     if (finals->faulted || finals->out_of_time || finals->failed_count >= MAX_FAILED)
         return NULL;
     const struct kernel_space *space =
-        proposal ? finals->logbook->lanes[proposal->entry].space : NULL;
+        proposal ? finals->tuning_state->subspaces[proposal->entry].space : NULL;
     finalist = &finals->field.finalists[finals->field.count++];
     *finalist = (struct finalist){.measured = {*candidate, timing.time_us, 0, NAN},
                                   .trial_us = timing.time_us.median,
                                   .check_s = timing.check_s,
                                   .eligible = proposal != NULL,
-                                  .lane = proposal ? proposal->entry : ANY_LANE,
+                                  .subspace = proposal ? proposal->entry : ANY_SUBSPACE,
                                   .is_default = space && space->is_default &&
                                                 point_equal(&space->untuned, &proposal->point)};
     double started_s = clock_now_s(finals->rig->clock);
@@ -171,7 +172,7 @@ static struct finalist *admit(struct finals *finals, const struct candidate *can
 /* A kernel that hangs on odd shapes must not take the time of those that do not. */
 static bool is_given_up(const struct finals *finals, size_t entry)
 {
-    const struct kernel *kernel = finals->logbook->lanes[entry].space->kernel;
+    const struct kernel *kernel = finals->tuning_state->subspaces[entry].space->kernel;
     bool has_failed = false;
     for (size_t i = 0; i < finals->field.count; i++)
         has_failed |= finals->field.finalists[i].failed &&
@@ -189,7 +190,7 @@ static struct finalist *admit_attempt(struct finals *finals, const struct attemp
         is_given_up(finals, attempt->proposal.entry))
         return NULL;
     struct candidate candidate;
-    logbook_candidate(finals->logbook, &attempt->proposal, &candidate);
+    tuning_state_candidate(finals->tuning_state, &attempt->proposal, &candidate);
     struct finalist *finalist =
         admit(finals, &candidate, &attempt->proposal, attempt->timing, true);
     if (finalist && !finalist->entrant && affordable)
@@ -198,7 +199,7 @@ static struct finalist *admit_attempt(struct finals *finals, const struct attemp
 }
 
 /* In passes, each of which gives a lane one try: that of its best that has not failed. */
-static void admit_best_of_each_lane(struct finals *finals, size_t *last_pass, size_t wanted)
+static void admit_best_of_each_subspace(struct finals *finals, size_t *last_pass, size_t wanted)
 {
     for (size_t failures = SIZE_MAX; wanted > 0 && failures != finals->failed_count;) {
         failures = finals->failed_count;
@@ -226,10 +227,10 @@ static void admit_best_of_each_lane(struct finals *finals, size_t *last_pass, si
 static bool is_in_doubt(const struct finals *finals, size_t index)
 {
     const struct incumbent *incumbent = &finals->field.incumbents[index];
-    for (size_t i = 0; i < finals->logbook->lane_count; i++) {
-        const struct lane *lane = &finals->logbook->lanes[i];
-        bool at_stake = index == 0 || lane->space->kernel == incumbent->candidate.kernel;
-        double ratio = incumbent->time_us / lane->best_us;
+    for (size_t i = 0; i < finals->tuning_state->subspace_count; i++) {
+        const struct subspace *subspace = &finals->tuning_state->subspaces[i];
+        bool at_stake = index == 0 || subspace->space->kernel == incumbent->candidate.kernel;
+        double ratio = incumbent->time_us / subspace->best_us;
         if (incumbent->stale && (at_stake || ratio < distant_margin))
             return true;
         if (ratio > 1 / distant_margin && ratio < (at_stake ? slowest_spell : distant_margin))
@@ -241,22 +242,23 @@ static bool is_in_doubt(const struct finals *finals, size_t index)
 /* A stored winner that the request leaves out still defends its place, if that is in doubt. */
 static void admit_incumbent(struct finals *finals, size_t index)
 {
-    const struct logbook *logbook = finals->logbook;
+    const struct tuning_state *tuning_state = finals->tuning_state;
     const struct incumbent *incumbent = &finals->field.incumbents[index];
     struct proposal proposal;
     if (!incumbent->candidate.kernel)
         return;
     if (!candidate_is_legal(&incumbent->candidate, &finals->rig->task.problem,
                             &finals->rig->facts)) {
-        finals->field.dethroned[index] = true;
+        finals->field.evicted[index] = true;
         return;
     }
-    bool allowed = logbook_locate(logbook, &incumbent->candidate, &proposal) &&
-                   (!logbook->plan->strategy->untuned_only ||
-                    point_equal(&proposal.point, &logbook->lanes[proposal.entry].space->untuned));
-    const struct attempt *attempt = allowed ? logbook_attempt(logbook, &proposal) : NULL;
+    bool allowed =
+        tuning_state_locate(tuning_state, &incumbent->candidate, &proposal) &&
+        (!tuning_state->plan->strategy->untuned_only ||
+         point_equal(&proposal.point, &tuning_state->subspaces[proposal.entry].space->untuned));
+    const struct attempt *attempt = allowed ? tuning_state_attempt(tuning_state, &proposal) : NULL;
     if (attempt && condemns(finals, index, attempt->status))
-        finals->field.dethroned[index] = true;
+        finals->field.evicted[index] = true;
     if (attempt && attempt->status != TRIAL_OK && attempt->status != TRIAL_SKIPPED)
         return;
     bool verified = attempt && attempt->status == TRIAL_OK;
@@ -269,15 +271,15 @@ static void admit_incumbent(struct finals *finals, size_t index)
     if (!finalist || (!finalist->entrant && !can_afford(finals, finalist->trial_us, 0, 1)))
         return;
     if (!finalist->entrant)
-        enter(finals, finalist, allowed ? proposal.entry : logbook->lane_count + index);
+        enter(finals, finalist, allowed ? proposal.entry : tuning_state->subspace_count + index);
     finalist->entrant->stays = finalist->defends = true;
 }
 
 static void admit_default(struct finals *finals, size_t entry)
 {
-    const struct kernel_space *space = finals->logbook->lanes[entry].space;
+    const struct kernel_space *space = finals->tuning_state->subspaces[entry].space;
     const struct attempt *attempt =
-        logbook_attempt(finals->logbook, &(struct proposal){entry, space->untuned});
+        tuning_state_attempt(finals->tuning_state, &(struct proposal){entry, space->untuned});
     if (attempt && space->is_default)
         admit_attempt(finals, attempt, 3, false);
 }
@@ -292,7 +294,7 @@ static void admit_thread_counts(struct finals *finals, size_t entry)
         if (attempt->proposal.entry != entry)
             continue;
         struct candidate candidate;
-        logbook_candidate(finals->logbook, &attempt->proposal, &candidate);
+        tuning_state_candidate(finals->tuning_state, &attempt->proposal, &candidate);
         seen[count] = candidate_threads(&candidate, 0);
         size_t first = 0;
         while (seen[first] != seen[count])
@@ -322,41 +324,41 @@ static int by_score(const void *a, const void *b)
 
 static bool allocate(struct finals *finals)
 {
-    struct logbook *logbook = finals->logbook;
-    struct arena *arena = &logbook->arena;
+    struct tuning_state *tuning_state = finals->tuning_state;
+    struct arena *arena = &tuning_state->arena;
     struct field *field = &finals->field;
     struct error *error = finals->error;
-    size_t room = logbook->lane_count * (2 + MAX_THREAD_COUNTS) + field->incumbent_count +
+    size_t room = tuning_state->subspace_count * (2 + MAX_THREAD_COUNTS) + field->incumbent_count +
                   MAX_LEADERS + MAX_FAILED;
     if (!(field->finalists = arena_array(arena, room, sizeof *field->finalists, error)) ||
-        !(field->dethroned = arena_array(arena, field->incumbent_count, sizeof(bool), error)) ||
+        !(field->evicted = arena_array(arena, field->incumbent_count, sizeof(bool), error)) ||
         !(finals->entrants = arena_array(arena, room, sizeof *finals->entrants, error)) ||
         !(finals->entered = arena_array(arena, room, sizeof(struct finalist *), error)) ||
         !(finals->ranked =
-              arena_array(arena, logbook->attempt_count, sizeof(struct attempt *), error)))
+              arena_array(arena, tuning_state->attempt_count, sizeof(struct attempt *), error)))
         return false;
-    for (size_t i = 0; i < logbook->attempt_count; i++)
-        if (logbook->attempts[i].status == TRIAL_OK)
-            finals->ranked[finals->ranked_count++] = &logbook->attempts[i];
+    for (size_t i = 0; i < tuning_state->attempt_count; i++)
+        if (tuning_state->attempts[i].status == TRIAL_OK)
+            finals->ranked[finals->ranked_count++] = &tuning_state->attempts[i];
     qsort(finals->ranked, finals->ranked_count, sizeof(struct attempt *), by_score);
     return true;
 }
 
-bool admission_run(struct finals *finals)
+bool entry_selection_run(struct finals *finals)
 {
-    struct logbook *logbook = finals->logbook;
-    size_t *last_pass =
-        arena_array(&logbook->arena, logbook->lane_count, sizeof(size_t), finals->error);
+    struct tuning_state *tuning_state = finals->tuning_state;
+    size_t *last_pass = arena_array(&tuning_state->arena, tuning_state->subspace_count,
+                                    sizeof(size_t), finals->error);
     if (!last_pass || !allocate(finals))
         return false;
-    admit_best_of_each_lane(finals, last_pass, 1);
+    admit_best_of_each_subspace(finals, last_pass, 1);
     for (size_t i = 0; i < finals->field.incumbent_count; i++)
         admit_incumbent(finals, i);
-    admit_best_of_each_lane(finals, last_pass, logbook->lane_count);
-    for (size_t i = 0; i < logbook->lane_count; i++)
+    admit_best_of_each_subspace(finals, last_pass, tuning_state->subspace_count);
+    for (size_t i = 0; i < tuning_state->subspace_count; i++)
         admit_default(finals, i);
     admit_leaders(finals, FIRST_LEADERS);
-    for (size_t i = 0; i < logbook->lane_count; i++)
+    for (size_t i = 0; i < tuning_state->subspace_count; i++)
         admit_thread_counts(finals, i);
     admit_leaders(finals, MAX_LEADERS);
     return !finals->faulted;

@@ -7,8 +7,8 @@
 /* The end of one tuning. finals.c sets it up, and plays the entrants that admission leaves in it.
  */
 struct finals {
-    struct logbook *logbook;
-    const struct rig *rig;
+    struct tuning_state *tuning_state;
+    const struct trial_context *rig;
     struct field field;
     struct attempt **ranked; /* the attempts that passed, fastest first */
     size_t ranked_count;
@@ -16,7 +16,7 @@ struct finals {
     struct finalist **entered; /* the finalist of each entrant */
     size_t entrant_count;
     size_t failed_count;
-    size_t passes;     /* of admit_best_of_each_lane */
+    size_t passes;     /* of admit_best_of_each_subspace */
     double round_s;    /* of the entrants so far */
     double laggards_s; /* for the few rounds of those that are far behind, who are not in round_s */
     double recheck_s;  /* kept for after the play-off */
@@ -29,10 +29,10 @@ struct finals {
 };
 
 /* Admits candidates in order of need, as far as the time goes. */
-bool admission_run(struct finals *finals);
+bool entry_selection_run(struct finals *finals);
 
 /* Takes note of a verdict on a finalist. One that was only cut short says nothing against it. */
-bool admission_has_passed(struct finals *finals, struct finalist *finalist,
-                          const struct verdict *verdict);
+bool entry_selection_has_passed(struct finals *finals, struct finalist *finalist,
+                                const struct verdict *verdict);
 
-struct batch admission_batch(const struct finals *finals, double call_us);
+struct batch entry_selection_batch(const struct finals *finals, double call_us);

@@ -33,7 +33,7 @@ static const double built_in_repeat_s = 0.01;
 static const double new_values_slowdown = 3, new_values_overhead_us = 3;
 
 struct checks {
-    const struct rig *rig;
+    const struct trial_context *rig;
     const struct candidate *candidate;
     double call_us;
     const struct deadline *deadline;
@@ -54,7 +54,7 @@ static bool goes_on(const struct checks *checks)
 static bool run_check(struct checks *checks, const struct problem *shape, struct check check,
                       uint64_t seed_offset)
 {
-    const struct rig *rig = checks->rig;
+    const struct trial_context *rig = checks->rig;
     struct task *task = &checks->task;
     if (!goes_on(checks))
         return false;
@@ -167,7 +167,7 @@ static double effort_for(const struct checks *checks, double call_us, double lea
 
 static struct problem small_shape(const struct checks *checks)
 {
-    const struct rig *rig = checks->rig;
+    const struct trial_context *rig = checks->rig;
     double effort = effort_for(checks, small_call_us, least_small_effort, small_effort);
     return checks->candidate->kernel->specialize
                ? rig->task.problem
@@ -183,7 +183,7 @@ static bool is_costly_built_in(const struct checks *checks)
  * enough to hold many values. */
 static struct problem check_other_shapes(struct checks *checks)
 {
-    const struct rig *rig = checks->rig;
+    const struct trial_context *rig = checks->rig;
     const struct problem *tuned = &rig->task.problem;
     const struct candidate *candidate = checks->candidate;
     double effort = effort_for(checks, large_call_us, least_large_effort, large_effort);
@@ -236,8 +236,9 @@ static bool conclude(const struct checks *checks)
 
 /* A failure may depend on the checks before it, as when a kernel keeps values from an earlier call.
  * So it is all of them that are tried again in a fresh worker, and not the one that failed. */
-bool trial_probe(const struct rig *rig, const struct candidate *candidate, double call_us,
-                 const struct deadline *deadline, struct verdict *verdict, struct error *error)
+bool finalist_check_edge_cases(const struct trial_context *rig, const struct candidate *candidate,
+                               double call_us, const struct deadline *deadline,
+                               struct verdict *verdict, struct error *error)
 {
     struct checks checks = {rig, candidate, call_us, deadline, verdict, .error = error};
     verdict_pass(verdict);
@@ -282,9 +283,9 @@ static double now_s(const struct checks *checks)
     return clock_now_s(checks->rig->clock);
 }
 
-bool trial_confirm(const struct rig *rig, const struct candidate *candidate, double call_us,
-                   double spare_s, const struct deadline *deadline, struct verdict *verdict,
-                   struct error *error)
+bool finalist_confirm(const struct trial_context *rig, const struct candidate *candidate,
+                      double call_us, double spare_s, const struct deadline *deadline,
+                      struct verdict *verdict, struct error *error)
 {
     /* Whole numbers show one term that a long sum drops, and high ones an accumulator that
      * overflows. */

@@ -19,12 +19,12 @@ static enum take take(void *context, size_t index, struct sample *sample, int64_
 {
     struct finals *finals = context;
     struct finalist *finalist = finals->entered[index];
-    struct batch batch = admission_batch(finals, finalist->trial_us);
+    struct batch batch = entry_selection_batch(finals, finalist->trial_us);
     struct verdict verdict;
     *calls = batch.calls;
     finals->faulted |= !trial_sample(finals->rig, &finalist->measured.candidate, &batch,
                                      &finals->deadline, sample, &verdict, finals->error);
-    if (!finals->faulted && admission_has_passed(finals, finalist, &verdict))
+    if (!finals->faulted && entry_selection_has_passed(finals, finalist, &verdict))
         return TAKE_SAMPLED;
     return finalist->failed && !finals->faulted ? TAKE_FAILED : TAKE_STOPPED;
 }
@@ -43,11 +43,11 @@ static bool play(struct finals *finals)
                               .clock = finals->rig->clock,
                               .rng = &rng,
                               .aim_at_s = finals->aim_at_s - finals->recheck_s,
-                              .end_at_s = logbook_deadline(finals->logbook, 1).at_s,
+                              .end_at_s = tuning_state_deadline(finals->tuning_state, 1).at_s,
                               .take = take,
                               .context = finals};
     double began_s = clock_now_s(playoff.clock), stolen_before_s = stolen_s(&finals->rig->runner);
-    if (!playoff_run(&playoff, &finals->logbook->arena, finals->error))
+    if (!playoff_run(&playoff, &finals->tuning_state->arena, finals->error))
         return false;
     finals->field.stolen_share = (stolen_s(&finals->rig->runner) - stolen_before_s) /
                                  fmax(clock_now_s(playoff.clock) - began_s, least_steal_window_s);
@@ -64,7 +64,8 @@ static bool play(struct finals *finals)
 static double confirming_s(const struct finals *finals, bool is_winner)
 {
     double left_s = finals->deadline.at_s - clock_now_s(finals->rig->clock);
-    double most_s = fmin(longest_confirming_s, confirming_share * finals->logbook->plan->budget_s);
+    double most_s =
+        fmin(longest_confirming_s, confirming_share * finals->tuning_state->plan->budget_s);
     return fmin(is_winner ? most_s : most_s / 4, left_s / 2);
 }
 
@@ -72,7 +73,7 @@ static double confirming_s(const struct finals *finals, bool is_winner)
  * has. */
 static bool recheck_finds_failure(struct finals *finals, const struct outcome *outcome)
 {
-    const struct rig *rig = finals->rig;
+    const struct trial_context *rig = finals->rig;
     size_t reported = outcome->kernel_count;
     for (size_t i = 0; i < reported + outcome->standing_count && !finals->faulted; i++) {
         const struct measured *measured =
@@ -85,37 +86,38 @@ static bool recheck_finds_failure(struct finals *finals, const struct outcome *o
             continue;
         finalist->rechecked = true;
         struct verdict verdict;
-        finals->faulted = !trial_confirm(rig, &finalist->measured.candidate, finalist->trial_us,
-                                         confirming_s(finals, i == 0), &finals->deadline, &verdict,
-                                         finals->error);
-        if (!finals->faulted && !admission_has_passed(finals, finalist, &verdict) &&
+        finals->faulted = !finalist_confirm(rig, &finalist->measured.candidate, finalist->trial_us,
+                                            confirming_s(finals, i == 0), &finals->deadline,
+                                            &verdict, finals->error);
+        if (!finals->faulted && !entry_selection_has_passed(finals, finalist, &verdict) &&
             finalist->failed)
             return true;
     }
     return false;
 }
 
-bool finals_hold(struct logbook *logbook, const struct incumbent *incumbents, size_t count,
-                 struct outcome *outcome, struct error *error)
+bool finals_hold(struct tuning_state *tuning_state, const struct incumbent *incumbents,
+                 size_t count, struct outcome *outcome, struct error *error)
 {
-    const struct tuning_plan *plan = logbook->plan;
-    struct finals finals = {.logbook = logbook,
+    const struct tuning_plan *plan = tuning_state->plan;
+    struct finals finals = {.tuning_state = tuning_state,
                             .rig = &plan->rig,
                             .field = {.incumbents = incumbents, .incumbent_count = count},
-                            .deadline = logbook_deadline(logbook, limit_share),
+                            .deadline = tuning_state_deadline(tuning_state, limit_share),
                             .error = error};
     double aim_s = isfinite(plan->budget_s)
                        ? fmax(usual_playoff_s, plan->budget_s / 4)
-                       : fmax(usual_playoff_s, 20e-6 * logbook_leader_us(logbook));
-    finals.aim_at_s = fmin(logbook_deadline(logbook, aim_share).at_s, logbook->turn_at_s + aim_s);
-    finals.deadline.at_s = fmax(finals.deadline.at_s, logbook->turn_at_s + least_finals_s);
+                       : fmax(usual_playoff_s, 20e-6 * tuning_state_leader_us(tuning_state));
+    finals.aim_at_s =
+        fmin(tuning_state_deadline(tuning_state, aim_share).at_s, tuning_state->turn_at_s + aim_s);
+    finals.deadline.at_s = fmax(finals.deadline.at_s, tuning_state->turn_at_s + least_finals_s);
     finals.field.is_fixed_by_hand = plan->rig.sampling.calls_per_sample > 0;
-    if (!admission_run(&finals))
+    if (!entry_selection_run(&finals))
         return false;
     if (!deadline_cancelled(&finals.deadline) && !play(&finals))
         return false;
     do {
-        if (!field_rank(&finals.field, &logbook->arena, outcome, error))
+        if (!field_rank(&finals.field, &tuning_state->arena, outcome, error))
             return false;
     } while (recheck_finds_failure(&finals, outcome));
     outcome->changes_winners = !deadline_cancelled(&finals.deadline);

@@ -4,5 +4,5 @@
 #include "tuner/tuning/tuning_state.h"
 
 /* The outcome lives in the logbook's arena. */
-bool finals_hold(struct logbook *logbook, const struct incumbent *incumbents, size_t count,
-                 struct outcome *outcome, struct error *error);
+bool finals_hold(struct tuning_state *tuning_state, const struct incumbent *incumbents,
+                 size_t count, struct outcome *outcome, struct error *error);

@@ -100,7 +100,7 @@ static int by_time(const void *a, const void *b)
 static const struct incumbent *incumbent_of(const struct field *field, const struct kernel *kernel)
 {
     for (size_t i = 0; i < field->incumbent_count; i++)
-        if (field->incumbents[i].candidate.kernel == kernel && !field->dethroned[i])
+        if (field->incumbents[i].candidate.kernel == kernel && !field->evicted[i])
             return &field->incumbents[i];
     return NULL;
 }
@@ -111,26 +111,26 @@ static struct contender defender(const struct field *field, const struct incumbe
     return (struct contender){finalist && !finalist->failed ? finalist : NULL, incumbent};
 }
 
-static bool competes(const struct finalist *finalist, const struct kernel *kernel, size_t lane)
+static bool competes(const struct finalist *finalist, const struct kernel *kernel, size_t subspace)
 {
     return finalist->measured.candidate.kernel == kernel && finalist->eligible &&
-           !finalist->failed && (lane == ANY_LANE || finalist->lane == lane);
+           !finalist->failed && (subspace == ANY_SUBSPACE || finalist->subspace == subspace);
 }
 
 /* The kernel's best in a lane, among those that the request allows; NULL if none passed. */
 static const struct finalist *pick(const struct ranking *ranking, const struct kernel *kernel,
-                                   size_t lane)
+                                   size_t subspace)
 {
     const struct field *field = ranking->field;
     const struct incumbent *incumbent = incumbent_of(field, kernel);
     const struct finalist *holder = incumbent ? defender(field, incumbent).finalist : NULL;
     struct contender *list = ranking->scratch;
-    size_t count = 0, seeded = holder && competes(holder, kernel, lane);
+    size_t count = 0, seeded = holder && competes(holder, kernel, subspace);
     if (seeded)
         list[count++] = (struct contender){holder, NULL};
     for (const struct finalist *each = field->finalists; each < field->finalists + field->count;
          each++)
-        if (competes(each, kernel, lane) && each != holder)
+        if (competes(each, kernel, subspace) && each != holder)
             list[count++] = (struct contender){each, NULL};
     if (count == 0)
         return NULL;
@@ -151,7 +151,7 @@ static void list_kernels(const struct ranking *ranking, struct outcome *outcome)
     const struct field *field = ranking->field;
     for (const struct finalist *each = field->finalists; each < field->finalists + field->count;
          each++)
-        if (pick(ranking, each->measured.candidate.kernel, each->lane) == each)
+        if (pick(ranking, each->measured.candidate.kernel, each->subspace) == each)
             outcome->kernels[outcome->kernel_count++] = &each->measured;
     qsort(outcome->kernels, outcome->kernel_count, sizeof(const struct measured *),
           by_measured_time);
@@ -205,10 +205,10 @@ static size_t line_up(const struct ranking *ranking, const struct outcome *outco
     const struct field *field = ranking->field;
     size_t count = 0;
     for (size_t i = 0; i < field->incumbent_count; i++) {
-        if (field->dethroned[i])
+        if (field->evicted[i])
             continue;
         struct contender holder = defender(field, &field->incumbents[i]);
-        struct contender challenger = {pick(ranking, kernel_of(holder), ANY_LANE), NULL};
+        struct contender challenger = {pick(ranking, kernel_of(holder), ANY_SUBSPACE), NULL};
         list[count++] = challenger.finalist && challenger.finalist != holder.finalist &&
                                 beats(ranking, challenger, holder)
                             ? challenger
@@ -216,7 +216,7 @@ static size_t line_up(const struct ranking *ranking, const struct outcome *outco
     }
     for (size_t i = 0; i < outcome->kernel_count; i++) {
         const struct kernel *kernel = outcome->kernels[i]->candidate.kernel;
-        const struct finalist *newcomer = pick(ranking, kernel, ANY_LANE);
+        const struct finalist *newcomer = pick(ranking, kernel, ANY_SUBSPACE);
         size_t first = 0;
         while (outcome->kernels[first]->candidate.kernel != kernel)
             first++;
@@ -280,7 +280,8 @@ static const struct measured *choose_best(const struct ranking *ranking,
 {
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        picks[found] = (struct contender){pick(ranking, kernel_of(standings[i]), ANY_LANE), NULL};
+        picks[found] =
+            (struct contender){pick(ranking, kernel_of(standings[i]), ANY_SUBSPACE), NULL};
         found += picks[found].finalist != NULL;
     }
     if (found == 0)
@@ -314,7 +315,7 @@ bool field_rank(const struct field *field, struct arena *arena, struct outcome *
             return false;
     }
     outcome->standing_count = count;
-    outcome->overturned_winner = field->incumbent_count > 0 && field->dethroned[0];
+    outcome->overturned_winner = field->incumbent_count > 0 && field->evicted[0];
     outcome->best = choose_best(&ranking, list, count, list + 2 * room);
     return true;
 }

@@ -5,7 +5,7 @@
 #include "tuner/playoff/rounds.h"
 #include "tuner/tuning/outcome.h"
 
-#define ANY_LANE SIZE_MAX
+#define ANY_SUBSPACE SIZE_MAX
 
 struct finalist {
     struct measured
@@ -14,8 +14,8 @@ struct finalist {
     double check_s;
     bool
         eligible; /* the request allows it; else it is a stored winner, there to defend its place */
-    size_t lane;  /* if it is eligible */
-    bool defends; /* it is a stored winner */
+    size_t subspace; /* if it is eligible */
+    bool defends;    /* it is a stored winner */
     bool is_default;
     bool failed;
     bool rechecked;
@@ -29,7 +29,7 @@ struct field {
     size_t incumbent_count;
     bool is_fixed_by_hand; /* its batches, so that its times may include the clock's own cost */
     double stolen_share;   /* of the cores' time in the play-off, by a hypervisor */
-    bool *dethroned;       /* for each incumbent: it has failed, or is no longer legal */
+    bool *evicted;         /* for each incumbent: it has failed, or is no longer legal */
 };
 
 /* NULL if the candidate is not there. */

@@ -3,26 +3,26 @@
 /* Code that has run this long when the budget ends is named as the cause. */
 static const double telling_wait_s = 0.25;
 
-static void blame_op(struct visit *visit, const struct failure *failure)
+static void blame_op(struct execution *execution, const struct failure *failure)
 {
     enum exchange exchange = failure->exchange;
     const struct worker_reply *reply = failure->reply;
-    const struct op *op = visit->task->problem.op;
+    const struct op *op = execution->task->problem.op;
     const char *code = op->check ? "check" : "reference";
-    struct problem_label label = problem_label(&visit->task->problem);
-    visit->faulted = true;
+    struct problem_label label = problem_label(&execution->task->problem);
+    execution->faulted = true;
     if (exchange == EXCHANGE_REPLIED) {
-        error_set(visit->error, reply->answer == ANSWER_UNSUITED ? ERROR_INVALID : ERROR_SYSTEM,
+        error_set(execution->error, reply->answer == ANSWER_UNSUITED ? ERROR_INVALID : ERROR_SYSTEM,
                   NULL, "cannot prepare %s: %s", label.text, reply->message);
     } else if (exchange == EXCHANGE_TIMED_OUT) {
-        visit->verdict->status = TRIAL_TIMEOUT;
+        execution->verdict->status = TRIAL_TIMEOUT;
         error_set(
-            visit->error, ERROR_INVALID, "op",
+            execution->error, ERROR_INVALID, "op",
             "the op %s is at fault: on %s, its %s did not return within %.3g s: if it is only "
             "slow, raise timeout_s",
             op->name, label.text, code, failure->timeout_s);
     } else {
-        error_set(visit->error, ERROR_INVALID, "op", "the op %s is at fault: on %s, its %s %s",
+        error_set(execution->error, ERROR_INVALID, "op", "the op %s is at fault: on %s, its %s %s",
                   op->name, label.text, code, reply->message);
     }
 }
@@ -32,45 +32,45 @@ static bool runs_op_code(const struct op *op, enum verb verb)
     return verb == VERB_PREPARE || (verb == VERB_VERIFY && op->origin != ORIGIN_BUILT_IN);
 }
 
-static void note_cut(struct visit *visit, enum verb verb, double waited_s)
+static void note_cut(struct execution *execution, enum verb verb, double waited_s)
 {
-    const struct op *op = visit->task->problem.op;
-    verdict_cut(visit->verdict, visit->deadline);
+    const struct op *op = execution->task->problem.op;
+    verdict_cut(execution->verdict, execution->deadline);
     if (runs_op_code(op, verb) && (verb == VERB_PREPARE || op->check) &&
         op->origin != ORIGIN_BUILT_IN && waited_s > telling_wait_s &&
-        !deadline_cancelled(visit->deadline))
-        verdict_set(visit->verdict, TRIAL_SKIPPED,
+        !deadline_cancelled(execution->deadline))
+        verdict_set(execution->verdict, TRIAL_SKIPPED,
                     "the op %s is at fault: its %s did not return in the %.3g s that were left: if "
                     "it is only slow, raise budget_s",
                     op->name, op->check ? "check" : "reference", waited_s);
 }
 
-static void blame_candidate(struct visit *visit, enum exchange exchange,
+static void blame_candidate(struct execution *execution, enum exchange exchange,
                             const struct worker_reply *reply)
 {
     if (exchange == EXCHANGE_TIMED_OUT)
-        verdict_set(visit->verdict, TRIAL_TIMEOUT, "a call did not return within %g s",
-                    visit->task->timeout_s);
+        verdict_set(execution->verdict, TRIAL_TIMEOUT, "a call did not return within %g s",
+                    execution->task->timeout_s);
     else if (exchange == EXCHANGE_DIED)
-        verdict_set(visit->verdict, TRIAL_CRASH, "the worker %s", reply->message);
+        verdict_set(execution->verdict, TRIAL_CRASH, "the worker %s", reply->message);
     else if (reply->answer == ANSWER_LOST)
-        verdict_set(visit->verdict, TRIAL_CRASH, "the context was lost: %s", reply->message);
+        verdict_set(execution->verdict, TRIAL_CRASH, "the context was lost: %s", reply->message);
     else
-        verdict_set(visit->verdict,
+        verdict_set(execution->verdict,
                     reply->answer == ANSWER_WRONG ? TRIAL_WRONG : TRIAL_LAUNCH_ERROR, "%s",
                     reply->message);
-    confinement_explain(&visit->station->device->host->confinement, visit->verdict->message,
-                        sizeof visit->verdict->message);
+    confinement_explain(&execution->worker_state->device->host->confinement,
+                        execution->verdict->message, sizeof execution->verdict->message);
 }
 
-void blame_assign(struct visit *visit, const struct failure *failure)
+void blame_assign(struct execution *execution, const struct failure *failure)
 {
     if (failure->exchange == EXCHANGE_CUT)
-        note_cut(visit, failure->verb, failure->waited_s);
+        note_cut(execution, failure->verb, failure->waited_s);
     else if (failure->exchange == EXCHANGE_REPLIED
                  ? failure->verb == VERB_PREPARE || failure->reply->answer == ANSWER_FAULT
-                 : runs_op_code(visit->task->problem.op, failure->verb))
-        blame_op(visit, failure);
+                 : runs_op_code(execution->task->problem.op, failure->verb))
+        blame_op(execution, failure);
     else
-        blame_candidate(visit, failure->exchange, failure->reply);
+        blame_candidate(execution, failure->exchange, failure->reply);
 }

@@ -12,4 +12,4 @@ struct failure {
     double waited_s, timeout_s;
 };
 
-void blame_assign(struct visit *visit, const struct failure *failure);
+void blame_assign(struct execution *execution, const struct failure *failure);

@@ -42,12 +42,12 @@ static void compile(struct compilation *compilation, struct deadline deadline)
 static void *compile_in_turn(void *context)
 {
     struct compilation *compilation = context;
-    struct gate *gate = compilation->host->gate;
+    struct cpu_lock *cpu_lock = compilation->host->cpu_lock;
     clock_note_readings(compilation->last_read_s);
-    if (gate_enter(gate, &compilation->stop)) {
+    if (cpu_lock_enter(cpu_lock, &compilation->stop)) {
         compilation->entered_at_s = clock_monotonic_s();
         compile(compilation, (struct deadline){INFINITY, &compilation->stop});
-        gate_leave(gate);
+        cpu_lock_leave(cpu_lock);
     }
     eventfd_write(compilation->ended_fd, 1);
     return NULL;
@@ -72,7 +72,8 @@ static void stop_thread(struct compilation *compilation)
 }
 
 struct compilation *compilation_start(const struct device *device, const struct problem *problem,
-                                      const struct order *orders, size_t count, struct error *error)
+                                      const struct build_request *orders, size_t count,
+                                      struct error *error)
 {
     struct compilation *compilation =
         allocated(calloc(1, sizeof *compilation + (count + 2) * sizeof(struct build)), error);
@@ -114,7 +115,7 @@ static double await_thread(struct compilation *compilation, const struct deadlin
     return fmax(0, fmin(clock_monotonic_s(), compilation->entered_at_s) - started_s);
 }
 
-bool compilation_finish(struct compilation *compilation, struct order *orders,
+bool compilation_finish(struct compilation *compilation, struct build_request *orders,
                         const struct deadline *deadline, struct build_times *times,
                         struct error *error)
 {
@@ -165,7 +166,7 @@ void compilation_drop(struct compilation *compilation)
 }
 
 bool compilation_run(const struct device *device, const struct problem *problem,
-                     struct order *orders, size_t count, const struct deadline *deadline,
+                     struct build_request *orders, size_t count, const struct deadline *deadline,
                      struct error *error)
 {
     struct compilation *compilation = compilation_start(device, problem, orders, count, error);

@@ -5,8 +5,8 @@
 #include "tuner/runner/worker_state.h"
 
 /* The caller gives the fields up to `error`, and leaves the rest zero. */
-struct visit {
-    struct station *station;
+struct execution {
+    struct worker_state *worker_state;
     const struct task *task;
     const struct deadline *deadline;
     const struct batch *batch; /* NULL for a check */
@@ -21,4 +21,4 @@ struct visit {
     enum answer answer; /* the last */
 };
 
-bool visit_pay(struct visit *visit, const struct candidate *candidate);
+bool runner_execute(struct execution *execution, const struct candidate *candidate);

@@ -88,7 +88,7 @@ struct task {
     const struct failure_log *failures; /* may be NULL */
 };
 
-struct order {
+struct build_request {
     struct candidate candidate;
     struct verdict verdict;
 };
@@ -107,7 +107,7 @@ struct runner {
     bool (*can_run)(void *self, const struct kernel *kernel, struct error *why);
     bool (*is_built)(void *self, const struct task *task, const struct candidate *candidate);
     /* Builds side by side. A candidate must be built for a task before it is run on it. */
-    bool (*build)(void *self, const struct task *task, struct order *orders, size_t count,
+    bool (*build)(void *self, const struct task *task, struct build_request *orders, size_t count,
                   const struct deadline *deadline, struct error *error);
     /* Verifies it as the task's `check` says, and gives the time of the last call that this took.
      */
@@ -126,9 +126,9 @@ struct runner {
     /* `build` in two halves, for a device that can be timed meanwhile; else NULL. What is started
      * must be either finished or dropped. */
     struct compilation *(*start_build)(void *self, const struct task *task,
-                                       const struct order *orders, size_t count,
+                                       const struct build_request *orders, size_t count,
                                        struct error *error);
-    bool (*finish_build)(struct compilation *compilation, struct order *orders,
+    bool (*finish_build)(struct compilation *compilation, struct build_request *orders,
                          const struct deadline *deadline, struct build_times *times,
                          struct error *error);
     void (*drop_build)(struct compilation *compilation);

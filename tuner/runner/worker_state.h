@@ -20,7 +20,7 @@ struct recent_keys {
 void recent_keys_add(struct recent_keys *recent, uint64_t key);
 bool recent_keys_have(const struct recent_keys *recent, uint64_t key);
 
-struct station {
+struct worker_state {
     const struct device *device;
     struct worker worker;
     bool used; /* the worker has run some candidate's code */
@@ -47,18 +47,20 @@ struct station {
     } preparing[WORKSPACE_COUNT];
 };
 
-/* Starts the first worker. `station` is all zeros, and worker_stop ends it. */
-bool station_open(struct station *station, const struct device *device, struct error *error);
+/* Starts the first worker. `worker_state` is all zeros, and worker_stop ends it. */
+bool worker_state_open(struct worker_state *worker_state, const struct device *device,
+                       struct error *error);
 
-bool station_ensure_worker(struct station *station, const atomic_bool *cancel, struct error *error);
+bool worker_state_ensure_worker(struct worker_state *worker_state, const atomic_bool *cancel,
+                                struct error *error);
 
 /* Ends a worker in which the kernel would get another library than its own: one of the same name
  * from another folder, or one that has since been replaced on the disk. */
-bool station_expect_libraries(struct station *station, const struct kernel *kernel,
-                              struct error *error);
+bool worker_state_expect_libraries(struct worker_state *worker_state, const struct kernel *kernel,
+                                   struct error *error);
 
 /* Lets a workspace's buffers grow to `bytes`. */
-void station_make_room(struct station *station, size_t workspace, size_t bytes);
+void worker_state_make_room(struct worker_state *worker_state, size_t workspace, size_t bytes);
 
 /* Gives large buffers back, and has a worker ready. */
-void station_rest(struct station *station);
+void worker_state_rest(struct worker_state *worker_state);

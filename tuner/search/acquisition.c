@@ -13,94 +13,101 @@ static const double worthless = 1e-6;
 
 /* The best prospects with a build that is in use, and without. */
 struct shortlist {
-    const struct prospect *in_use;
-    const struct prospect *unused[CACHE_QUESTIONS];
+    const struct scored_point *in_use;
+    const struct scored_point *unused[CACHE_QUESTIONS];
     size_t unused_count;
 };
 
-static const struct prospect *better(const struct prospect *a, const struct prospect *b)
+static const struct scored_point *better(const struct scored_point *a, const struct scored_point *b)
 {
     return !a || (b && b->gain > a->gain) ? b : a;
 }
 
-static bool build_in_use(const struct purchase *purchase, const struct point *point)
+static bool build_in_use(const struct acquisition_context *acquisition_context,
+                         const struct point *point)
 {
-    const struct trail *trail = &purchase->search->trails[purchase->entry];
-    struct point build = space_build_of(trail->space, point);
-    if (point_set_has(&purchase->ledger->builds, &build))
+    const struct subspace_history *subspace_history =
+        &acquisition_context->search->trails[acquisition_context->entry];
+    struct point build = space_build_of(subspace_history->space, point);
+    if (point_set_has(&acquisition_context->cost_stats->builds, &build))
         return true;
-    for (size_t i = 0; i < trail->open_count; i++) {
+    for (size_t i = 0; i < subspace_history->open_count; i++) {
         size_t axis = 0;
-        while (axis < trail->space->axis_count &&
-               (trail->open[i].at[axis] == point->at[axis] || trail->space->axes[axis].runtime))
+        while (axis < subspace_history->space->axis_count &&
+               (subspace_history->open[i].at[axis] == point->at[axis] ||
+                subspace_history->space->axes[axis].runtime))
             axis++;
-        if (axis == trail->space->axis_count)
+        if (axis == subspace_history->space->axis_count)
             return true;
     }
     return false;
 }
 
-static void consider(struct shortlist *list, const struct prospect *prospect,
-                     const struct purchase *purchase)
+static void consider(struct shortlist *list, const struct scored_point *scored_point,
+                     const struct acquisition_context *acquisition_context)
 {
     size_t place = list->unused_count;
-    while (place > 0 && prospect->gain > list->unused[place - 1]->gain)
+    while (place > 0 && scored_point->gain > list->unused[place - 1]->gain)
         place--;
-    if (place == CACHE_QUESTIONS && better(list->in_use, prospect) != prospect)
+    if (place == CACHE_QUESTIONS && better(list->in_use, scored_point) != scored_point)
         return;
-    if (build_in_use(purchase, &prospect->point)) {
-        list->in_use = better(list->in_use, prospect);
+    if (build_in_use(acquisition_context, &scored_point->point)) {
+        list->in_use = better(list->in_use, scored_point);
     } else if (place < CACHE_QUESTIONS) {
         list->unused_count += list->unused_count < CACHE_QUESTIONS;
         for (size_t i = list->unused_count - 1; i > place; i--)
             list->unused[i] = list->unused[i - 1];
-        list->unused[place] = prospect;
+        list->unused[place] = scored_point;
     }
 }
 
-static bool is_cached(const struct purchase *purchase, const struct point *point)
+static bool is_cached(const struct acquisition_context *acquisition_context,
+                      const struct point *point)
 {
-    const struct search_options *options = &purchase->search->options;
-    return options->is_built(options->context, &(struct proposal){purchase->entry, *point});
+    const struct search_options *options = &acquisition_context->search->options;
+    return options->is_built(options->context,
+                             &(struct proposal){acquisition_context->entry, *point});
 }
 
-static const struct prospect *best_cached(const struct shortlist *list,
-                                          const struct purchase *purchase)
+static const struct scored_point *best_cached(const struct shortlist *list,
+                                              const struct acquisition_context *acquisition_context)
 {
     for (size_t i = 0; i < list->unused_count; i++)
-        if (is_cached(purchase, &list->unused[i]->point))
+        if (is_cached(acquisition_context, &list->unused[i]->point))
             return list->unused[i];
     return NULL;
 }
 
-static const struct prospect *best_buy(const struct pool *pool, const struct purchase *purchase)
+static const struct scored_point *best_buy(const struct pool *pool,
+                                           const struct acquisition_context *acquisition_context)
 {
-    const struct ledger *ledger = purchase->ledger;
+    const struct cost_stats *cost_stats = acquisition_context->cost_stats;
     struct shortlist list = {0};
     for (size_t i = 0; i < pool->count; i++)
-        consider(&list, &pool->prospects[i], purchase);
-    const struct prospect *cached = best_cached(&list, purchase);
-    const struct prospect *cheap = better(list.in_use, cached);
-    const struct prospect *dear = list.unused[0];
+        consider(&list, &pool->prospects[i], acquisition_context);
+    const struct scored_point *cached = best_cached(&list, acquisition_context);
+    const struct scored_point *cheap = better(list.in_use, cached);
+    const struct scored_point *dear = list.unused[0];
     if (!cheap || !dear || dear == cached)
         return better(cheap, dear);
 
-    double cheap_s = ledger_trial_s(ledger);
-    double dear_s = cheap_s + ledger_build_s(ledger);
-    if (dear_s > purchase->left_s)
+    double cheap_s = cost_stats_trial_s(cost_stats);
+    double dear_s = cheap_s + cost_stats_build_s(cost_stats);
+    if (dear_s > acquisition_context->left_s)
         return cheap;
-    bool owed = ledger->new_builds_s < owed_share * ledger_spent_s(ledger);
+    bool owed = cost_stats->new_builds_s < owed_share * cost_stats_spent_s(cost_stats);
     if (owed && dear->gain > worthless * cheap->gain)
         cheap = cached;
     return !cheap || dear->gain * cheap_s > cheap->gain * dear_s ? dear : cheap;
 }
 
-const struct prospect *thrift_choose(const struct pool *pool, const struct purchase *purchase)
+const struct scored_point *acquisition_choose(const struct pool *pool,
+                                              const struct acquisition_context *acquisition_context)
 {
-    if (isfinite(purchase->left_s) && purchase->search->options.is_built &&
-        ledger_build_s(purchase->ledger) > 0)
-        return best_buy(pool, purchase);
-    const struct prospect *best = NULL;
+    if (isfinite(acquisition_context->left_s) && acquisition_context->search->options.is_built &&
+        cost_stats_build_s(acquisition_context->cost_stats) > 0)
+        return best_buy(pool, acquisition_context);
+    const struct scored_point *best = NULL;
     for (size_t i = 0; i < pool->count; i++)
         best = better(best, &pool->prospects[i]);
     return best;

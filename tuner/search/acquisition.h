@@ -5,12 +5,13 @@
 #include "tuner/search/cost_stats.h"
 #include "tuner/search/pool.h"
 
-struct purchase {
+struct acquisition_context {
     const struct search *search;
     size_t entry;
-    const struct ledger *ledger;
+    const struct cost_stats *cost_stats;
     double left_s;
 };
 
 /* The pool is not empty. */
-const struct prospect *thrift_choose(const struct pool *pool, const struct purchase *purchase);
+const struct scored_point *
+acquisition_choose(const struct pool *pool, const struct acquisition_context *acquisition_context);

@@ -7,37 +7,38 @@ enum { COUNTING_TESTS = 6000, SAMPLING_TESTS = 4000 };
 
 static bool allows(void *rules, const struct point *point, size_t axis)
 {
-    struct meter *meter = rules;
-    const struct space *space = meter->space;
-    if (--meter->tests_left % TESTS_PER_LOOK == 0 && time_limit_passed(&space->limit))
-        meter->tests_left = 0;
-    return meter->tests_left > 0 && (!space->allows || space->allows(space->rules, point, axis));
+    struct bounded_space *bounded_space = rules;
+    const struct space *space = bounded_space->space;
+    if (--bounded_space->tests_left % TESTS_PER_LOOK == 0 && time_limit_passed(&space->limit))
+        bounded_space->tests_left = 0;
+    return bounded_space->tests_left > 0 &&
+           (!space->allows || space->allows(space->rules, point, axis));
 }
 
-void meter_start(struct meter *meter, const struct space *space, long tests)
+void bounded_space_start(struct bounded_space *bounded_space, const struct space *space, long tests)
 {
-    *meter = (struct meter){*space, space, tests};
-    meter->view.allows = allows;
-    meter->view.rules = meter;
+    *bounded_space = (struct bounded_space){*space, space, tests};
+    bounded_space->view.allows = allows;
+    bounded_space->view.rules = bounded_space;
 }
 
-double meter_space_size(const struct space *space, struct rng *rng)
+double bounded_space_space_size(const struct space *space, struct rng *rng)
 {
     if (!space->allows)
         return space_grid_size(space);
-    struct meter meter;
-    meter_start(&meter, space, COUNTING_TESTS);
-    double counted = (double)space_count(&meter.view, COUNTING_TESTS);
-    if (meter.tests_left > 0)
+    struct bounded_space bounded_space;
+    bounded_space_start(&bounded_space, space, COUNTING_TESTS);
+    double counted = (double)space_count(&bounded_space.view, COUNTING_TESTS);
+    if (bounded_space.tests_left > 0)
         return counted;
     double draws = 0;
     double legal = 0;
-    meter_start(&meter, space, SAMPLING_TESTS);
-    while (meter.tests_left > MAX_KNOBS) {
+    bounded_space_start(&bounded_space, space, SAMPLING_TESTS);
+    while (bounded_space.tests_left > MAX_KNOBS) {
         struct point point = {0};
         for (size_t axis = 0; axis < space->axis_count; axis++)
             point.at[axis] = (uint16_t)rng_below(rng, space->axes[axis].count);
-        legal += space_allows(&meter.view, &point);
+        legal += space_allows(&bounded_space.view, &point);
         draws++;
     }
     return fmax(counted, space_grid_size(space) * (legal + 1) / (draws + 1));

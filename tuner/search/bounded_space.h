@@ -6,13 +6,14 @@
 #include "tuner/space/space.h"
 
 /* It points into itself, and must not be copied. */
-struct meter {
+struct bounded_space {
     struct space view;
     const struct space *space;
     long tests_left;
 };
 
-void meter_start(struct meter *meter, const struct space *space, long tests);
+void bounded_space_start(struct bounded_space *bounded_space, const struct space *space,
+                         long tests);
 
 /* The number of legal points: exact if they are quick to count, and else an estimate. */
-double meter_space_size(const struct space *space, struct rng *rng);
+double bounded_space_space_size(const struct space *space, struct rng *rng);

@@ -17,58 +17,63 @@ static const double headroom = 2;
 /* With an allowance of INFINITY, the points that a sweep may still take on. */
 static const double longest_sweep = 1e5;
 
-static double leading_us(const struct stake *stakes, size_t count)
+static double leading_us(const struct subspace_budget *stakes, size_t count)
 {
     double best_us = INFINITY;
     for (size_t i = 0; i < count; i++)
-        best_us = fmin(best_us, stakes[i].trail->best_us);
+        best_us = fmin(best_us, stakes[i].subspace_history->best_us);
     return best_us;
 }
 
 /* 1 for the leader, and less the harder it is for a kernel to catch up. */
-static double promise_of(const struct stake *stake, double leader_us)
+static double promise_of(const struct subspace_budget *subspace_budget, double leader_us)
 {
-    double trials = (double)stake->ledger.trials;
-    if (stake->size <= HANDFUL || stake->trail->best_us <= leader_us)
+    double trials = (double)subspace_budget->cost_stats.trials;
+    if (subspace_budget->size <= HANDFUL || subspace_budget->subspace_history->best_us <= leader_us)
         return 1;
-    double gaps = log(stake->trail->best_us / leader_us) * sqrt(trials + 1) / headroom;
+    double gaps =
+        log(subspace_budget->subspace_history->best_us / leader_us) * sqrt(trials + 1) / headroom;
     return fmax(exp(-0.5 * gaps * gaps), trials < FAIR_HEARING ? unheard_promise : least_promise);
 }
 
-static bool has_settled(const struct stake *stake, double leader_us)
+static bool has_settled(const struct subspace_budget *subspace_budget, double leader_us)
 {
-    const struct space *space = stake->trail->space;
+    const struct space *space = subspace_budget->subspace_history->space;
     double knobs = 0;
     for (size_t axis = 0; axis < space->axis_count; axis++)
         knobs += space->axes[axis].count > 1;
-    double patience = fmax(PATIENCE_PER_KNOB * knobs, (double)stake->ledger.trials / 2);
-    patience = LEAST_PATIENCE + promise_of(stake, leader_us) * patience;
-    return isfinite(leader_us) && (double)stake->ledger.stale_trials >= patience;
+    double patience =
+        fmax(PATIENCE_PER_KNOB * knobs, (double)subspace_budget->cost_stats.trials / 2);
+    patience = LEAST_PATIENCE + promise_of(subspace_budget, leader_us) * patience;
+    return isfinite(leader_us) && (double)subspace_budget->cost_stats.stale_trials >= patience;
 }
 
 /* The mean cost of a trial with its build, over all kernels; 0 if none is known. */
-static double usual_cost_s(const struct stake *stakes, size_t count)
+static double usual_cost_s(const struct subspace_budget *stakes, size_t count)
 {
     double spent_s = 0;
     double trials = 0;
     for (size_t i = 0; i < count; i++) {
-        spent_s += ledger_spent_s(&stakes[i].ledger);
-        trials += (double)stakes[i].ledger.timed_trials;
+        spent_s += cost_stats_spent_s(&stakes[i].cost_stats);
+        trials += (double)stakes[i].cost_stats.timed_trials;
     }
     return trials > 0 ? spent_s / trials : 0;
 }
 
 /* In trials of the usual cost. A skipped trial takes no time, yet counts for a little. */
-static double used_by(const struct stake *stake, double usual_s)
+static double used_by(const struct subspace_budget *subspace_budget, double usual_s)
 {
-    const struct trail *trail = stake->trail;
-    double turns = (double)trail->proposed.count;
+    const struct subspace_history *subspace_history = subspace_budget->subspace_history;
+    double turns = (double)subspace_history->proposed.count;
     if (usual_s <= 0)
         return turns;
-    return fmax(ledger_spent_s(&stake->ledger) / usual_s + (double)trail->open_count, turns / 4);
+    return fmax(cost_stats_spent_s(&subspace_budget->cost_stats) / usual_s +
+                    (double)subspace_history->open_count,
+                turns / 4);
 }
 
-size_t share_next(const struct stake *stakes, size_t count, struct allowance left, bool may_settle)
+size_t share_next(const struct subspace_budget *stakes, size_t count, struct allowance left,
+                  bool may_settle)
 {
     double leader_us = leading_us(stakes, count);
     double usual_s = usual_cost_s(stakes, count);
@@ -77,10 +82,12 @@ size_t share_next(const struct stake *stakes, size_t count, struct allowance lef
     size_t chosen = count;
     double least = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        const struct stake *stake = &stakes[i];
-        if (stake->trail->spent || (may_settle && has_settled(stake, leader_us)))
+        const struct subspace_budget *subspace_budget = &stakes[i];
+        if (subspace_budget->subspace_history->spent ||
+            (may_settle && has_settled(subspace_budget, leader_us)))
             continue;
-        double used = (used_by(stake, usual_s) + 1) / promise_of(stake, leader_us);
+        double used =
+            (used_by(subspace_budget, usual_s) + 1) / promise_of(subspace_budget, leader_us);
         if (chosen == count || used < least) {
             chosen = i;
             least = used;
@@ -98,18 +105,19 @@ static double build_count_of(const struct space *space)
     return builds;
 }
 
-bool share_covers_all(const struct stake *stakes, size_t count, double left_s)
+bool share_covers_all(const struct subspace_budget *stakes, size_t count, double left_s)
 {
     double all_points = 0;
     double needed_s = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct trail *trail = stakes[i].trail;
-        const struct ledger *ledger = &stakes[i].ledger;
-        if (trail->spent)
+        const struct subspace_history *subspace_history = stakes[i].subspace_history;
+        const struct cost_stats *cost_stats = &stakes[i].cost_stats;
+        if (subspace_history->spent)
             continue;
-        double points = fmax(stakes[i].size - (double)trail->proposed.count, 0);
-        double builds = build_count_of(trail->space) - (double)ledger->builds.count;
-        needed_s += points * ledger_trial_s(ledger) + fmin(points, builds) * ledger_build_s(ledger);
+        double points = fmax(stakes[i].size - (double)subspace_history->proposed.count, 0);
+        double builds = build_count_of(subspace_history->space) - (double)cost_stats->builds.count;
+        needed_s += points * cost_stats_trial_s(cost_stats) +
+                    fmin(points, builds) * cost_stats_build_s(cost_stats);
         all_points += points;
     }
     return isfinite(left_s) && needed_s > 0 ? needed_s <= left_s : all_points <= longest_sweep;

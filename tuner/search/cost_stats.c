@@ -5,52 +5,55 @@
 /* A smaller gain is not one that a play-off could confirm. */
 static const double real_gain = 0.01;
 
-static void note_gain(struct ledger *ledger, double time_us)
+static void note_gain(struct cost_stats *cost_stats, double time_us)
 {
-    ledger->stale_trials++;
+    cost_stats->stale_trials++;
     if (isfinite(time_us) &&
-        (ledger->mark_us == 0 || time_us < ledger->mark_us * (1 - real_gain))) {
-        ledger->mark_us = time_us;
-        ledger->stale_trials = 0;
+        (cost_stats->mark_us == 0 || time_us < cost_stats->mark_us * (1 - real_gain))) {
+        cost_stats->mark_us = time_us;
+        cost_stats->stale_trials = 0;
     }
 }
 
-bool ledger_update(struct ledger *ledger, const struct trail *trail, struct error *error)
+bool cost_stats_update(struct cost_stats *cost_stats,
+                       const struct subspace_history *subspace_history, struct error *error)
 {
-    for (; ledger->trials < trail->observation_count; ledger->trials++) {
-        const struct observation *seen = &trail->observations[ledger->trials];
-        struct point build = space_build_of(trail->space, &seen->point);
-        size_t known_builds = ledger->builds.count;
-        if (!point_set_add(&ledger->builds, &build, error))
+    for (; cost_stats->trials < subspace_history->observation_count; cost_stats->trials++) {
+        const struct observation *seen = &subspace_history->observations[cost_stats->trials];
+        struct point build = space_build_of(subspace_history->space, &seen->point);
+        size_t known_builds = cost_stats->builds.count;
+        if (!point_set_add(&cost_stats->builds, &build, error))
             return false;
-        ledger->new_builds_s += seen->build_s;
-        if (ledger->builds.count > known_builds)
-            ledger->new_builds_s += seen->trial_s;
-        ledger->trial_total_s += seen->trial_s;
-        ledger->timed_trials += seen->trial_s > 0;
-        ledger->build_total_s += seen->build_s;
-        ledger->timed_builds += seen->build_s > 0;
-        note_gain(ledger, seen->time_us);
+        cost_stats->new_builds_s += seen->build_s;
+        if (cost_stats->builds.count > known_builds)
+            cost_stats->new_builds_s += seen->trial_s;
+        cost_stats->trial_total_s += seen->trial_s;
+        cost_stats->timed_trials += seen->trial_s > 0;
+        cost_stats->build_total_s += seen->build_s;
+        cost_stats->timed_builds += seen->build_s > 0;
+        note_gain(cost_stats, seen->time_us);
     }
     return true;
 }
 
-void ledger_free(struct ledger *ledger)
+void cost_stats_free(struct cost_stats *cost_stats)
 {
-    point_set_free(&ledger->builds);
+    point_set_free(&cost_stats->builds);
 }
 
-double ledger_trial_s(const struct ledger *ledger)
+double cost_stats_trial_s(const struct cost_stats *cost_stats)
 {
-    return ledger->timed_trials ? ledger->trial_total_s / (double)ledger->timed_trials : 0;
+    return cost_stats->timed_trials ? cost_stats->trial_total_s / (double)cost_stats->timed_trials
+                                    : 0;
 }
 
-double ledger_build_s(const struct ledger *ledger)
+double cost_stats_build_s(const struct cost_stats *cost_stats)
 {
-    return ledger->timed_builds ? ledger->build_total_s / (double)ledger->timed_builds : 0;
+    return cost_stats->timed_builds ? cost_stats->build_total_s / (double)cost_stats->timed_builds
+                                    : 0;
 }
 
-double ledger_spent_s(const struct ledger *ledger)
+double cost_stats_spent_s(const struct cost_stats *cost_stats)
 {
-    return ledger->trial_total_s + ledger->build_total_s;
+    return cost_stats->trial_total_s + cost_stats->build_total_s;
 }

@@ -4,7 +4,7 @@
 #include "tuner/search/strategy.h"
 
 /* Starts zeroed. */
-struct ledger {
+struct cost_stats {
     size_t trials;
     struct point_set builds; /* of the reported trials */
     double trial_total_s;
@@ -17,11 +17,12 @@ struct ledger {
 };
 
 /* Takes in the trail's new observations. */
-bool ledger_update(struct ledger *ledger, const struct trail *trail, struct error *error);
-void ledger_free(struct ledger *ledger);
+bool cost_stats_update(struct cost_stats *cost_stats,
+                       const struct subspace_history *subspace_history, struct error *error);
+void cost_stats_free(struct cost_stats *cost_stats);
 
 /* The mean cost of a trial and of a build, or 0 until one is known. */
-double ledger_trial_s(const struct ledger *ledger);
-double ledger_build_s(const struct ledger *ledger);
+double cost_stats_trial_s(const struct cost_stats *cost_stats);
+double cost_stats_build_s(const struct cost_stats *cost_stats);
 
-double ledger_spent_s(const struct ledger *ledger);
+double cost_stats_spent_s(const struct cost_stats *cost_stats);

@@ -91,11 +91,11 @@ void gaussian_fit(struct gaussian *gaussian, const float *targets)
     gaussian->scale = sqrt((1.0 + dot(residuals, residuals, count)) / (1.0 + (double)known));
 }
 
-double forecast_gain(struct forecast *forecast, const struct gaussian *gaussian, double boldness)
+double forecast_gain(struct forecast *forecast, const struct gaussian *gaussian, double exploration)
 {
     catch_up(forecast, gaussian);
     double mean = gaussian->mean + dot(forecast->weights, gaussian->residuals, gaussian->count);
-    double deviation = boldness * gaussian->scale * sqrtf(forecast->variance) + 1e-6;
+    double deviation = exploration * gaussian->scale * sqrtf(forecast->variance) + 1e-6;
     double z = (mean - gaussian->highest) / deviation;
     /* Far below the best the two terms cancel, so take the tail's leading term. It keeps the order
      * of hopeless points, and never reaches 0. */

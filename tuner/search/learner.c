@@ -52,16 +52,17 @@ static size_t repeats_of(const struct learner *learner, const struct point *poin
 }
 
 /* Of a few random points, the one that varies the knobs most. False if none is found quickly. */
-static bool draw_opening(const struct learner *learner, const struct trail *trail, struct rng *rng,
+static bool draw_opening(const struct learner *learner,
+                         const struct subspace_history *subspace_history, struct rng *rng,
                          struct point *point)
 {
-    struct meter meter;
-    meter_start(&meter, trail->space, OPENING_TESTS);
+    struct bounded_space bounded_space;
+    bounded_space_start(&bounded_space, subspace_history->space, OPENING_TESTS);
     size_t fewest = SIZE_MAX;
     struct point drawn;
-    for (int i = 0; i < OPENING_DRAWS && space_sample(&meter.view, rng, &drawn); i++) {
+    for (int i = 0; i < OPENING_DRAWS && space_sample(&bounded_space.view, rng, &drawn); i++) {
         size_t repeats = repeats_of(learner, &drawn);
-        if (repeats < fewest && !point_set_has(&trail->proposed, &drawn)) {
+        if (repeats < fewest && !point_set_has(&subspace_history->proposed, &drawn)) {
             fewest = repeats;
             *point = drawn;
         }
@@ -70,22 +71,25 @@ static bool draw_opening(const struct learner *learner, const struct trail *trai
 }
 
 enum search_step learner_propose(struct learner *learner, struct search *search,
-                                 const struct ledger *ledger, double left_s,
+                                 const struct cost_stats *cost_stats, double left_s,
                                  struct proposal *proposal, struct error *error)
 {
-    struct trail *trail = &search->trails[proposal->entry];
-    bool afresh = record_update(&learner->record, trail, learner->settings->tied_share);
-    bool opening = (double)trail->observation_count < learner->settings->opening;
-    if (opening && draw_opening(learner, trail, &search->rng, &proposal->point)) {
+    struct subspace_history *subspace_history = &search->trails[proposal->entry];
+    bool afresh = record_update(&learner->record, subspace_history, learner->settings->tied_share);
+    bool opening = (double)subspace_history->observation_count < learner->settings->opening;
+    if (opening && draw_opening(learner, subspace_history, &search->rng, &proposal->point)) {
         pool_clear(&learner->pool);
         return SEARCH_PROPOSED;
     }
-    struct pool_source source = {trail, &learner->record, learner->settings, &search->rng, afresh};
+    struct pool_source source = {subspace_history, &learner->record, learner->settings,
+                                 &search->rng, afresh};
     if (!pool_refresh(&learner->pool, &source, error))
         return SEARCH_FAILED;
     if (learner->pool.count == 0)
-        return trail_draw(trail, &search->rng, &proposal->point) ? SEARCH_PROPOSED : SEARCH_DONE;
-    struct purchase purchase = {search, proposal->entry, ledger, left_s};
-    proposal->point = thrift_choose(&learner->pool, &purchase)->point;
+        return subspace_history_draw(subspace_history, &search->rng, &proposal->point)
+                   ? SEARCH_PROPOSED
+                   : SEARCH_DONE;
+    struct acquisition_context acquisition_context = {search, proposal->entry, cost_stats, left_s};
+    proposal->point = acquisition_choose(&learner->pool, &acquisition_context)->point;
     return SEARCH_PROPOSED;
 }

@@ -12,5 +12,5 @@ void learner_free(struct learner *learner);
 
 /* Sets the point of `proposal`, whose entry is the learner's. SEARCH_DONE: the space is spent. */
 enum search_step learner_propose(struct learner *learner, struct search *search,
-                                 const struct ledger *ledger, double left_s,
+                                 const struct cost_stats *cost_stats, double left_s,
                                  struct proposal *proposal, struct error *error);

@@ -14,14 +14,14 @@ const struct model_settings model_defaults = {
     .power_length = 10,
     .noise = 0.03,
     .tied_share = 0.5,
-    .boldness = 1.5,
+    .exploration = 1.5,
     .power_prior = 0.5,
 };
 
 struct model {
     struct arena arena;
     size_t count;
-    struct stake *stakes;
+    struct subspace_budget *stakes;
     struct learner **learners; /* each made on its kernel's first turn */
 };
 
@@ -29,7 +29,7 @@ void model_free(void *state)
 {
     struct model *model = state;
     for (size_t i = 0; i < model->count; i++) {
-        ledger_free(&model->stakes[i].ledger);
+        cost_stats_free(&model->stakes[i].cost_stats);
         learner_free(model->learners[i]);
     }
     arena_free(&model->arena);
@@ -41,8 +41,8 @@ static struct model *model_create(const struct search *search, struct error *err
     struct model *model = calloc(1, sizeof *model);
     if (!allocated(model, error))
         return NULL;
-    size_t count = search->trail_count;
-    model->stakes = arena_array(&model->arena, count, sizeof(struct stake), error);
+    size_t count = search->subspace_history_count;
+    model->stakes = arena_array(&model->arena, count, sizeof(struct subspace_budget), error);
     model->learners = arena_array(&model->arena, count, sizeof(struct learner *), error);
     if (!model->stakes || !model->learners) {
         arena_free(&model->arena);
@@ -51,7 +51,7 @@ static struct model *model_create(const struct search *search, struct error *err
     }
     model->count = count;
     for (size_t i = 0; i < count; i++)
-        model->stakes[i].trail = &search->trails[i];
+        model->stakes[i].subspace_history = &search->trails[i];
     return model;
 }
 
@@ -62,7 +62,7 @@ static struct model *model_of(struct search *search, struct error *error)
         search->state = model_create(search, error);
     struct model *model = search->state;
     for (size_t i = 0; model && i < model->count; i++)
-        if (!ledger_update(&model->stakes[i].ledger, &search->trails[i], error))
+        if (!cost_stats_update(&model->stakes[i].cost_stats, &search->trails[i], error))
             return NULL;
     return model;
 }
@@ -71,12 +71,12 @@ static struct model *model_of(struct search *search, struct error *error)
 static bool next_hint(const struct search *search, struct proposal *proposal)
 {
     size_t earliest = SIZE_MAX;
-    for (size_t entry = 0; entry < search->trail_count; entry++) {
-        const struct trail *trail = &search->trails[entry];
-        for (size_t i = 0; i < trail->hint_count && i < earliest; i++) {
-            if (point_set_has(&trail->proposed, &trail->hints[i]))
+    for (size_t entry = 0; entry < search->subspace_history_count; entry++) {
+        const struct subspace_history *subspace_history = &search->trails[entry];
+        for (size_t i = 0; i < subspace_history->hint_count && i < earliest; i++) {
+            if (point_set_has(&subspace_history->proposed, &subspace_history->hints[i]))
                 continue;
-            *proposal = (struct proposal){entry, trail->hints[i]};
+            *proposal = (struct proposal){entry, subspace_history->hints[i]};
             earliest = i;
         }
     }
@@ -86,15 +86,17 @@ static bool next_hint(const struct search *search, struct proposal *proposal)
 static enum search_step take_turn(struct model *model, struct search *search, double left_s,
                                   struct proposal *proposal, struct error *error)
 {
-    struct stake *stake = &model->stakes[proposal->entry];
+    struct subspace_budget *subspace_budget = &model->stakes[proposal->entry];
     struct learner **learner = &model->learners[proposal->entry];
     if (!*learner) {
-        stake->size = meter_space_size(stake->trail->space, &search->rng);
-        *learner = learner_create(stake->trail->space, search->options.strategy->settings, error);
+        subspace_budget->size =
+            bounded_space_space_size(subspace_budget->subspace_history->space, &search->rng);
+        *learner = learner_create(subspace_budget->subspace_history->space,
+                                  search->options.strategy->settings, error);
     }
     if (!*learner)
         return SEARCH_FAILED;
-    return learner_propose(*learner, search, &stake->ledger, left_s, proposal, error);
+    return learner_propose(*learner, search, &subspace_budget->cost_stats, left_s, proposal, error);
 }
 
 /* A report that is still to come may unsettle a kernel, but cannot add a point. */
@@ -102,7 +104,7 @@ static enum search_step wait_or_end(const struct search *search)
 {
     bool open = false;
     bool points_left = false;
-    for (size_t i = 0; i < search->trail_count; i++) {
+    for (size_t i = 0; i < search->subspace_history_count; i++) {
         open |= search->trails[i].open_count > 0;
         points_left |= !search->trails[i].spent;
     }

@@ -12,7 +12,7 @@ enum {
     /* New forecasts times their cost, which is the rows of the process and some more: 0.2 ms. */
     ROW_BUDGET = 5000,
     ROW_OVERHEAD = 32,
-    TRIES_PER_PROSPECT = 3,
+    TRIES_PER_SCORED_POINT = 3,
     LEADERS = 8,
     KEPT_AFRESH = 32,
     PRIOR_HALVED_AT = 10, /* trials */
@@ -26,14 +26,14 @@ static const double climbing_share = 0.3; /* neighbours of the best prospect */
 struct stocking {
     struct pool *pool;
     const struct pool_source *source;
-    struct meter meter;
+    struct bounded_space bounded_space;
     size_t best; /* the prospect with the highest gain */
 };
 
 static int compare_prospects(const void *a, const void *b)
 {
-    const struct prospect *left = a;
-    const struct prospect *right = b;
+    const struct scored_point *left = a;
+    const struct scored_point *right = b;
     if (left->gain != right->gain)
         return left->gain > right->gain ? -1 : 1;
     return (left->forecast > right->forecast) - (left->forecast < right->forecast);
@@ -53,12 +53,12 @@ static bool keep_best(struct pool *pool, size_t count, struct error *error)
 }
 
 /* By swapping, so that each forecast's memory keeps one owner. */
-static void drop_proposed(struct pool *pool, const struct trail *trail)
+static void drop_proposed(struct pool *pool, const struct subspace_history *subspace_history)
 {
     for (size_t i = pool->count; i-- > 0;) {
-        if (!point_set_has(&trail->proposed, &pool->prospects[i].point))
+        if (!point_set_has(&subspace_history->proposed, &pool->prospects[i].point))
             continue;
-        struct prospect dropped = pool->prospects[i];
+        struct scored_point dropped = pool->prospects[i];
         pool->prospects[i] = pool->prospects[--pool->count];
         pool->prospects[pool->count] = dropped;
     }
@@ -68,12 +68,12 @@ static void rate(struct stocking *stocking, size_t index, bool start)
 {
     const struct gaussian *gaussian = &stocking->source->record->gaussian;
     const struct model_settings *settings = stocking->source->settings;
-    struct prospect *prospects = stocking->pool->prospects;
+    struct scored_point *prospects = stocking->pool->prospects;
     struct forecast *forecast = prospects[index].forecast;
     if (start)
         forecast_start(forecast, gaussian, &prospects[index].point);
     double prior = settings->power_prior / (1 + (double)gaussian->count / PRIOR_HALVED_AT);
-    prospects[index].gain = forecast_gain(forecast, gaussian, settings->boldness) *
+    prospects[index].gain = forecast_gain(forecast, gaussian, settings->exploration) *
                             exp(-prior * features_oddness(gaussian->features, forecast->inputs));
     if (prospects[index].gain > prospects[stocking->best].gain)
         stocking->best = index;
@@ -83,13 +83,13 @@ static bool offer(struct stocking *stocking, const struct point *point, struct e
 {
     struct pool *pool = stocking->pool;
     if (point_set_has(&pool->members, point) ||
-        point_set_has(&stocking->source->trail->proposed, point) ||
-        !space_allows(&stocking->meter.view, point))
+        point_set_has(&stocking->source->subspace_history->proposed, point) ||
+        !space_allows(&stocking->bounded_space.view, point))
         return true;
-    struct prospect *prospect = &pool->prospects[pool->count];
-    prospect->point = *point;
-    if (!prospect->forecast)
-        prospect->forecast = &pool->forecasts[pool->count];
+    struct scored_point *scored_point = &pool->prospects[pool->count];
+    scored_point->point = *point;
+    if (!scored_point->forecast)
+        scored_point->forecast = &pool->forecasts[pool->count];
     rate(stocking, pool->count++, true);
     return point_set_add(&pool->members, point, error);
 }
@@ -116,7 +116,7 @@ static struct point invent(struct stocking *stocking)
     struct point point;
     double choice = rng_real(rng);
     if (choice < random_share || stocking->pool->count + record->reported == 0) {
-        (void)space_sample(&stocking->meter.view, rng, &point);
+        (void)space_sample(&stocking->bounded_space.view, rng, &point);
         return point;
     }
     if (stocking->pool->count > 0 && (choice > 1 - climbing_share || record->reported == 0)) {
@@ -135,10 +135,11 @@ static struct point invent(struct stocking *stocking)
 /* For a space whose legal points are too rare to be drawn, or to have legal neighbours. */
 static bool add_by_walking(struct stocking *stocking, size_t full, struct error *error)
 {
-    struct meter walks;
+    struct bounded_space walks;
     struct point point;
-    meter_start(&walks, stocking->source->trail->space, WALK_TESTS);
-    meter_start(&stocking->meter, stocking->source->trail->space, RULE_TESTS);
+    bounded_space_start(&walks, stocking->source->subspace_history->space, WALK_TESTS);
+    bounded_space_start(&stocking->bounded_space, stocking->source->subspace_history->space,
+                        RULE_TESTS);
     while (stocking->pool->count < full &&
            space_sample_by_walk(&walks.view, stocking->source->rng, &point))
         if (!offer(stocking, &point, error))
@@ -150,7 +151,7 @@ bool pool_refresh(struct pool *pool, const struct pool_source *source, struct er
 {
     const struct gaussian *gaussian = &source->record->gaussian;
     size_t wanted = ROW_BUDGET / (gaussian->count + ROW_OVERHEAD);
-    drop_proposed(pool, source->trail);
+    drop_proposed(pool, source->subspace_history);
     if (source->afresh && !keep_best(pool, KEPT_AFRESH, error))
         return false;
     if (pool->count + wanted > POOL_SIZE && !keep_best(pool, POOL_SIZE / 2, error))
@@ -161,13 +162,13 @@ bool pool_refresh(struct pool *pool, const struct pool_source *source, struct er
         rate(&stocking, i, source->afresh);
     if (gaussian->features->axis_count == 0)
         return true;
-    meter_start(&stocking.meter, source->trail->space, RULE_TESTS);
+    bounded_space_start(&stocking.bounded_space, source->subspace_history->space, RULE_TESTS);
     size_t full = pool->count + wanted, few = pool->count + FEW_PROSPECTS;
-    for (size_t tries = TRIES_PER_PROSPECT * wanted; tries > 0 && pool->count < full; tries--) {
+    for (size_t tries = TRIES_PER_SCORED_POINT * wanted; tries > 0 && pool->count < full; tries--) {
         struct point point = invent(&stocking);
         if (!offer(&stocking, &point, error))
             return false;
-        if (stocking.meter.tests_left <= 0)
+        if (stocking.bounded_space.tests_left <= 0)
             return pool->count >= few || add_by_walking(&stocking, full, error);
     }
     return true;

@@ -7,7 +7,7 @@
 
 enum { POOL_SIZE = 1024 };
 
-struct prospect {
+struct scored_point {
     struct point point;
     double gain; /* the expected improvement; above 0 */
     struct forecast *forecast;
@@ -15,7 +15,7 @@ struct prospect {
 
 /* Starts zeroed. */
 struct pool {
-    struct prospect prospects[POOL_SIZE];
+    struct scored_point prospects[POOL_SIZE];
     size_t count;
     struct point_set members;
     struct forecast forecasts[POOL_SIZE];
@@ -23,7 +23,7 @@ struct pool {
 
 /* What a pool is stocked from. */
 struct pool_source {
-    const struct trail *trail;
+    const struct subspace_history *subspace_history;
     const struct record *record;
     const struct model_settings *settings;
     struct rng *rng;

@@ -13,20 +13,21 @@ struct search *search_create(const struct search_options *options,
                              const struct search_entry *entries, size_t entry_count,
                              struct error *error)
 {
-    struct search *search = calloc(1, sizeof *search + entry_count * sizeof(struct trail));
+    struct search *search =
+        calloc(1, sizeof *search + entry_count * sizeof(struct subspace_history));
     if (!allocated(search, error))
         return NULL;
     search->options = *options;
     search->rng = (struct rng){options->seed};
-    search->trails = (struct trail *)(search + 1);
-    search->trail_count = entry_count;
+    search->trails = (struct subspace_history *)(search + 1);
+    search->subspace_history_count = entry_count;
     for (size_t i = 0; i < entry_count; i++) {
-        struct trail *trail = &search->trails[i];
-        trail->space = entries[i].space;
-        trail->best_us = INFINITY;
-        trail->has_untuned = entries[i].untuned != NULL;
-        if (trail->has_untuned)
-            trail->untuned = *entries[i].untuned;
+        struct subspace_history *subspace_history = &search->trails[i];
+        subspace_history->space = entries[i].space;
+        subspace_history->best_us = INFINITY;
+        subspace_history->has_untuned = entries[i].untuned != NULL;
+        if (subspace_history->has_untuned)
+            subspace_history->untuned = *entries[i].untuned;
     }
     return search;
 }
@@ -37,7 +38,7 @@ void search_free(struct search *search)
         return;
     if (search->state)
         search->options.strategy->free_state(search->state);
-    for (size_t i = 0; i < search->trail_count; i++) {
+    for (size_t i = 0; i < search->subspace_history_count; i++) {
         free(search->trails[i].hints);
         free(search->trails[i].open);
         free(search->trails[i].observations);
@@ -59,17 +60,18 @@ static bool append(struct point **points, size_t *count, const struct point *poi
 
 bool search_hint(struct search *search, const struct proposal *hint, struct error *error)
 {
-    struct trail *trail = &search->trails[hint->entry];
-    return append(&trail->hints, &trail->hint_count, &hint->point, error);
+    struct subspace_history *subspace_history = &search->trails[hint->entry];
+    return append(&subspace_history->hints, &subspace_history->hint_count, &hint->point, error);
 }
 
 static enum search_step choose(struct search *search, struct allowance left,
                                struct proposal *proposal, struct error *error)
 {
-    for (size_t i = 0; i < search->trail_count; i++) {
-        const struct trail *trail = &search->trails[i];
-        if (trail->has_untuned && !point_set_has(&trail->proposed, &trail->untuned)) {
-            *proposal = (struct proposal){i, trail->untuned};
+    for (size_t i = 0; i < search->subspace_history_count; i++) {
+        const struct subspace_history *subspace_history = &search->trails[i];
+        if (subspace_history->has_untuned &&
+            !point_set_has(&subspace_history->proposed, &subspace_history->untuned)) {
+            *proposal = (struct proposal){i, subspace_history->untuned};
             return SEARCH_PROPOSED;
         }
     }
@@ -83,48 +85,54 @@ enum search_step search_propose(struct search *search, struct allowance left,
     enum search_step step = choose(search, left, proposal, error);
     if (step != SEARCH_PROPOSED)
         return step;
-    struct trail *trail = &search->trails[proposal->entry];
-    bool noted = point_set_add(&trail->proposed, &proposal->point, error) &&
-                 append(&trail->open, &trail->open_count, &proposal->point, error);
+    struct subspace_history *subspace_history = &search->trails[proposal->entry];
+    bool noted =
+        point_set_add(&subspace_history->proposed, &proposal->point, error) &&
+        append(&subspace_history->open, &subspace_history->open_count, &proposal->point, error);
     return noted ? SEARCH_PROPOSED : SEARCH_FAILED;
 }
 
 bool search_report(struct search *search, size_t entry, const struct observation *observation,
                    struct error *error)
 {
-    struct trail *trail = &search->trails[entry];
-    struct observation *grown =
-        array_grow(trail->observations, trail->observation_count, sizeof *grown, error);
+    struct subspace_history *subspace_history = &search->trails[entry];
+    struct observation *grown = array_grow(
+        subspace_history->observations, subspace_history->observation_count, sizeof *grown, error);
     if (!grown)
         return false;
-    trail->observations = grown;
-    trail->observations[trail->observation_count++] = *observation;
-    trail->best_us = fmin(trail->best_us, observation->time_us);
-    for (size_t i = 0; i < trail->open_count; i++)
-        if (point_equal(&trail->open[i], &observation->point))
-            trail->open[i] = trail->open[--trail->open_count];
-    return point_set_add(&trail->proposed, &observation->point, error);
+    subspace_history->observations = grown;
+    subspace_history->observations[subspace_history->observation_count++] = *observation;
+    subspace_history->best_us = fmin(subspace_history->best_us, observation->time_us);
+    for (size_t i = 0; i < subspace_history->open_count; i++)
+        if (point_equal(&subspace_history->open[i], &observation->point))
+            subspace_history->open[i] = subspace_history->open[--subspace_history->open_count];
+    return point_set_add(&subspace_history->proposed, &observation->point, error);
 }
 
-bool trail_walk(struct trail *trail, struct point *point)
+bool subspace_history_walk(struct subspace_history *subspace_history, struct point *point)
 {
     /* The cursor stays on the point returned, as the caller may not propose it. */
-    if (!trail->walking)
-        trail->spent = space_first(trail->space, &trail->cursor) != WALK_FOUND;
-    trail->walking = true;
-    while (!trail->spent && point_set_has(&trail->proposed, &trail->cursor))
-        trail->spent = space_next(trail->space, &trail->cursor) != WALK_FOUND;
-    *point = trail->cursor;
-    return !trail->spent;
+    if (!subspace_history->walking)
+        subspace_history->spent =
+            space_first(subspace_history->space, &subspace_history->cursor) != WALK_FOUND;
+    subspace_history->walking = true;
+    while (!subspace_history->spent &&
+           point_set_has(&subspace_history->proposed, &subspace_history->cursor))
+        subspace_history->spent =
+            space_next(subspace_history->space, &subspace_history->cursor) != WALK_FOUND;
+    *point = subspace_history->cursor;
+    return !subspace_history->spent;
 }
 
-bool trail_draw(struct trail *trail, struct rng *rng, struct point *point)
+bool subspace_history_draw(struct subspace_history *subspace_history, struct rng *rng,
+                           struct point *point)
 {
-    for (int i = 0; i < MAX_REPEATED_DRAWS && !trail->walking; i++) {
-        if (time_limit_passed(&trail->space->limit) || !space_sample(trail->space, rng, point))
+    for (int i = 0; i < MAX_REPEATED_DRAWS && !subspace_history->walking; i++) {
+        if (time_limit_passed(&subspace_history->space->limit) ||
+            !space_sample(subspace_history->space, rng, point))
             break;
-        if (!point_set_has(&trail->proposed, point))
+        if (!point_set_has(&subspace_history->proposed, point))
             return true;
     }
-    return trail_walk(trail, point);
+    return subspace_history_walk(subspace_history, point);
 }

@@ -6,9 +6,9 @@ struct model_settings {
     /* Length scales, for inputs that run from 0 to 1. Long ones let a few trials set a trend. */
     double position_length;
     double power_length;
-    double noise;      /* its variance, as a share of the signal's */
-    double tied_share; /* the slowest trials, which count as equally bad */
-    double boldness;   /* multiplies the predicted deviation */
+    double noise;       /* its variance, as a share of the signal's */
+    double tied_share;  /* the slowest trials, which count as equally bad */
+    double exploration; /* multiplies the predicted deviation */
     /* The log of the factor by which a power of two is favoured before any trial. It fades. */
     double power_prior;
 };

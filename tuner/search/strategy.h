@@ -7,7 +7,7 @@
 #include "tuner/space/point_set.h"
 
 /* What is known of one kernel's space. */
-struct trail {
+struct subspace_history {
     const struct space *space;
     bool has_untuned;
     struct point untuned;
@@ -19,7 +19,7 @@ struct trail {
     struct observation *observations;
     size_t observation_count;
     double best_us; /* INFINITY until a candidate passes */
-    bool walking;   /* trail_walk has begun, and `cursor` is where it stands */
+    bool walking;   /* subspace_history_walk has begun, and `cursor` is where it stands */
     struct point cursor;
     bool spent; /* no point is left that has not been proposed */
 };
@@ -27,8 +27,8 @@ struct trail {
 struct search {
     struct search_options options;
     struct rng rng;
-    struct trail *trails;
-    size_t trail_count;
+    struct subspace_history *trails;
+    size_t subspace_history_count;
     void *state; /* the strategy's own */
 };
 
@@ -53,5 +53,6 @@ const struct strategy *strategy_find(const char *name, struct error *error);
 
 /* The next point in the space's order, and a random one, among those not yet proposed. They
  * return false, and mark the trail spent, when there is none. */
-bool trail_walk(struct trail *trail, struct point *point);
-bool trail_draw(struct trail *trail, struct rng *rng, struct point *point);
+bool subspace_history_walk(struct subspace_history *subspace_history, struct point *point);
+bool subspace_history_draw(struct subspace_history *subspace_history, struct rng *rng,
+                           struct point *point);

@@ -55,10 +55,12 @@ static struct record_row *find_open(struct record *record, const struct point *p
     return NULL;
 }
 
-static void read_observations(struct record *record, const struct trail *trail)
+static void read_observations(struct record *record,
+                              const struct subspace_history *subspace_history)
 {
-    for (; record->observations_read < trail->observation_count; record->observations_read++) {
-        const struct observation *seen = &trail->observations[record->observations_read];
+    for (; record->observations_read < subspace_history->observation_count;
+         record->observations_read++) {
+        const struct observation *seen = &subspace_history->observations[record->observations_read];
         struct record_row *row = find_open(record, &seen->point);
         if (!row && record->count == GAUSSIAN_ROWS)
             thin_out(record);
@@ -68,17 +70,18 @@ static void read_observations(struct record *record, const struct trail *trail)
     }
 }
 
-static void read_open(struct record *record, const struct trail *trail)
+static void read_open(struct record *record, const struct subspace_history *subspace_history)
 {
-    size_t first = trail->open_count > MAX_OPEN ? trail->open_count - MAX_OPEN : 0;
+    size_t first =
+        subspace_history->open_count > MAX_OPEN ? subspace_history->open_count - MAX_OPEN : 0;
     size_t missing = 0;
-    for (size_t i = first; i < trail->open_count; i++)
-        missing += !find_open(record, &trail->open[i]);
+    for (size_t i = first; i < subspace_history->open_count; i++)
+        missing += !find_open(record, &subspace_history->open[i]);
     if (record->count + missing > GAUSSIAN_ROWS)
         thin_out(record);
-    for (size_t i = first; i < trail->open_count; i++)
-        if (!find_open(record, &trail->open[i]))
-            record->rows[record->count++] = (struct record_row){trail->open[i], NAN};
+    for (size_t i = first; i < subspace_history->open_count; i++)
+        if (!find_open(record, &subspace_history->open[i]))
+            record->rows[record->count++] = (struct record_row){subspace_history->open[i], NAN};
 }
 
 /* Tukey's lambda approximation, good to 1%. */
@@ -103,11 +106,12 @@ static void rank_targets(const struct record *record, double tied_share, float *
     }
 }
 
-bool record_update(struct record *record, const struct trail *trail, double tied_share)
+bool record_update(struct record *record, const struct subspace_history *subspace_history,
+                   double tied_share)
 {
     struct gaussian *gaussian = &record->gaussian;
-    read_observations(record, trail);
-    read_open(record, trail);
+    read_observations(record, subspace_history);
+    read_open(record, subspace_history);
     bool afresh = gaussian->count == 0 || record->count > gaussian->count + MAX_NEW_ROWS;
     while (gaussian->count < record->count)
         gaussian_add(gaussian, &record->rows[gaussian->count].point);

@@ -22,4 +22,5 @@ struct record {
 
 /* Takes in what is new on the trail, and fits the process. Returns true if the process was built
  * afresh, so that no forecast holds. */
-bool record_update(struct record *record, const struct trail *trail, double tied_share);
+bool record_update(struct record *record, const struct subspace_history *subspace_history,
+                   double tied_share);

@@ -17,7 +17,7 @@ struct variables {
 
 static const struct bounds anything = {INT64_MIN, INT64_MAX, 1, NULL};
 
-static struct bounds evaluate(const struct variables *variables, const struct node *node);
+static struct bounds evaluate(const struct variables *variables, const struct expr_node *node);
 
 static bool is_anything(struct bounds a)
 {
@@ -181,11 +181,11 @@ static struct bounds arithmetic(enum node_kind kind, struct bounds a, struct bou
 }
 
 /* The least or the greatest of a node's operands, which may be lists. */
-static struct bounds extreme(const struct variables *variables, const struct node *node,
+static struct bounds extreme(const struct variables *variables, const struct expr_node *node,
                              bool is_least)
 {
     struct bounds result = anything;
-    for (const struct node *operand = node->operands; operand; operand = operand->next) {
+    for (const struct expr_node *operand = node->operands; operand; operand = operand->next) {
         struct bounds each = anything;
         if (operand->kind == NODE_LIST)
             each = extreme(variables, operand, is_least);
@@ -214,10 +214,10 @@ static struct bounds equality(struct bounds a, struct bounds b)
 }
 
 static struct bounds membership(const struct variables *variables, struct bounds item,
-                                const struct node *list)
+                                const struct expr_node *list)
 {
     if (list->kind == NODE_RANGE) {
-        const struct node *first = list->operands, *second = first->next;
+        const struct expr_node *first = list->operands, *second = first->next;
         struct bounds start = second ? evaluate(variables, first) : between(0, 0, 0, 0);
         struct bounds stop = evaluate(variables, second ? second : first);
         struct bounds step =
@@ -229,7 +229,7 @@ static struct bounds membership(const struct variables *variables, struct bounds
     if (list->kind != NODE_LIST)
         return truth(true, true);
     bool may_be_in = false, may_be_out = true;
-    for (const struct node *member = list->operands; member; member = member->next) {
+    for (const struct expr_node *member = list->operands; member; member = member->next) {
         struct bounds is_it =
             member->is_list ? truth(true, true) : equality(item, evaluate(variables, member));
         may_be_in |= may_be_true(is_it);
@@ -261,11 +261,11 @@ static struct bounds comparison(struct bounds a, enum relation relation, struct 
     }
 }
 
-static struct bounds chain(const struct variables *variables, const struct node *node)
+static struct bounds chain(const struct variables *variables, const struct expr_node *node)
 {
     struct bounds left = evaluate(variables, node->operands);
     bool may_fail = false;
-    for (const struct node *link = node->operands->next; link; link = link->next) {
+    for (const struct expr_node *link = node->operands->next; link; link = link->next) {
         struct bounds right = link->is_list ? anything : evaluate(variables, link);
         struct bounds holds = link->is_list ? membership(variables, left, link)
                                             : comparison(left, link->relation, right);
@@ -280,7 +280,7 @@ static struct bounds chain(const struct variables *variables, const struct node 
 }
 
 /* As in Python, `a and b` and `a or b` come to one of their operands. */
-static struct bounds logic(const struct variables *variables, const struct node *node)
+static struct bounds logic(const struct variables *variables, const struct expr_node *node)
 {
     struct bounds left = evaluate(variables, node->operands);
     bool is_or = node->kind == NODE_OR;
@@ -292,16 +292,16 @@ static struct bounds logic(const struct variables *variables, const struct node 
     return either(is_or ? left : truth(false, true), right);
 }
 
-static struct bounds choice(const struct variables *variables, const struct node *node)
+static struct bounds choice(const struct variables *variables, const struct expr_node *node)
 {
-    const struct node *if_true = node->operands, *if_false = if_true->next->next;
+    const struct expr_node *if_true = node->operands, *if_false = if_true->next->next;
     struct bounds condition = evaluate(variables, if_true->next);
     if (may_be_true(condition) && may_be_false(condition))
         return either(evaluate(variables, if_true), evaluate(variables, if_false));
     return evaluate(variables, may_be_true(condition) ? if_true : if_false);
 }
 
-static struct bounds evaluate(const struct variables *variables, const struct node *node)
+static struct bounds evaluate(const struct variables *variables, const struct expr_node *node)
 {
     switch (node->kind) {
     case NODE_CONSTANT:

@@ -25,7 +25,7 @@ struct visitor {
     size_t capacity;
 };
 
-static struct scalar evaluate(struct evaluation *evaluation, const struct node *node);
+static struct scalar evaluate(struct evaluation *evaluation, const struct expr_node *node);
 
 static int64_t fault(struct evaluation *evaluation, const char *reason)
 {
@@ -55,7 +55,7 @@ static int64_t number_of(struct evaluation *evaluation, struct scalar scalar)
     return scalar.name ? fault(evaluation, "it uses a name as a number") : scalar.number;
 }
 
-static int64_t integer(struct evaluation *evaluation, const struct node *node)
+static int64_t integer(struct evaluation *evaluation, const struct expr_node *node)
 {
     return number_of(evaluation, evaluate(evaluation, node));
 }
@@ -93,7 +93,7 @@ static int64_t divide(struct evaluation *evaluation, enum node_kind kind, int64_
     return a / b - rounded_up + (kind == NODE_CEIL_DIV && remainder != 0);
 }
 
-static int64_t arithmetic(struct evaluation *evaluation, const struct node *node)
+static int64_t arithmetic(struct evaluation *evaluation, const struct expr_node *node)
 {
     int64_t a = integer(evaluation, node->operands);
     int64_t b = integer(evaluation, node->operands->next);
@@ -112,9 +112,10 @@ static int64_t arithmetic(struct evaluation *evaluation, const struct node *node
     }
 }
 
-static const struct node *chosen_side(struct evaluation *evaluation, const struct node *node)
+static const struct expr_node *chosen_side(struct evaluation *evaluation,
+                                           const struct expr_node *node)
 {
-    const struct node *condition = node->operands->next;
+    const struct expr_node *condition = node->operands->next;
     return is_true(evaluate(evaluation, condition)) ? node->operands : condition->next;
 }
 
@@ -122,9 +123,9 @@ struct range {
     int64_t start, stop, step;
 };
 
-static struct range range_of(struct evaluation *evaluation, const struct node *node)
+static struct range range_of(struct evaluation *evaluation, const struct expr_node *node)
 {
-    const struct node *first = node->operands, *second = first->next;
+    const struct expr_node *first = node->operands, *second = first->next;
     struct range range = {0, integer(evaluation, second ? second : first), 1};
     if (second)
         range.start = integer(evaluation, first);
@@ -142,14 +143,15 @@ static bool range_spans(const struct range *range, int64_t number)
 }
 
 /* False if the visitor stopped it. A single value counts as a list of one. */
-static bool each(struct evaluation *evaluation, const struct node *node, struct visitor *visitor)
+static bool each(struct evaluation *evaluation, const struct expr_node *node,
+                 struct visitor *visitor)
 {
     if (!node->is_list)
         return visitor->visit(evaluation, visitor, evaluate(evaluation, node));
     if (node->kind == NODE_IF)
         return each(evaluation, chosen_side(evaluation, node), visitor);
     if (node->kind != NODE_RANGE) {
-        for (const struct node *item = node->operands; item; item = item->next)
+        for (const struct expr_node *item = node->operands; item; item = item->next)
             if (!each(evaluation, item, visitor))
                 return false;
         return true;
@@ -172,7 +174,8 @@ static bool differs(struct evaluation *evaluation, struct visitor *visitor, stru
     return !are_equal(item, visitor->held);
 }
 
-static bool contains(struct evaluation *evaluation, const struct node *list, struct scalar item)
+static bool contains(struct evaluation *evaluation, const struct expr_node *list,
+                     struct scalar item)
 {
     if (list->kind != NODE_RANGE)
         return !each(evaluation, list, &(struct visitor){.visit = differs, .held = item});
@@ -195,10 +198,10 @@ static bool keep_most(struct evaluation *evaluation, struct visitor *visitor, st
     return true;
 }
 
-static int64_t extreme(struct evaluation *evaluation, const struct node *node)
+static int64_t extreme(struct evaluation *evaluation, const struct expr_node *node)
 {
     struct visitor visitor = {.visit = node->kind == NODE_MIN ? keep_least : keep_most};
-    for (const struct node *operand = node->operands; operand; operand = operand->next)
+    for (const struct expr_node *operand = node->operands; operand; operand = operand->next)
         each(evaluation, operand, &visitor);
     return visitor.count ? visitor.held.number : fault(evaluation, "min or max got an empty list");
 }
@@ -214,10 +217,10 @@ static bool relates(struct evaluation *evaluation, struct scalar a, enum relatio
     return (left < right) == (relation == RELATION_AT_MOST || relation == RELATION_LESS);
 }
 
-static bool chain_holds(struct evaluation *evaluation, const struct node *chain)
+static bool chain_holds(struct evaluation *evaluation, const struct expr_node *chain)
 {
     struct scalar left = evaluate(evaluation, chain->operands);
-    for (const struct node *link = chain->operands->next; link; link = link->next) {
+    for (const struct expr_node *link = chain->operands->next; link; link = link->next) {
         if (link->is_list)
             return contains(evaluation, link, left) == (link->relation == RELATION_IN);
         struct scalar right = evaluate(evaluation, link);
@@ -228,7 +231,7 @@ static bool chain_holds(struct evaluation *evaluation, const struct node *chain)
     return true;
 }
 
-static struct scalar evaluate(struct evaluation *evaluation, const struct node *node)
+static struct scalar evaluate(struct evaluation *evaluation, const struct expr_node *node)
 {
     switch (node->kind) {
     case NODE_CONSTANT:
@@ -311,12 +314,12 @@ bool expr_is_list(const struct expr *expr)
     return expr->root->is_list;
 }
 
-static bool may_give_name(const struct node *node)
+static bool may_give_name(const struct expr_node *node)
 {
     if (node->kind == NODE_IF)
         return may_give_name(node->operands) || may_give_name(node->operands->next->next);
     if (node->is_list || node->kind == NODE_AND || node->kind == NODE_OR)
-        for (const struct node *operand = node->operands; operand; operand = operand->next)
+        for (const struct expr_node *operand = node->operands; operand; operand = operand->next)
             if (may_give_name(operand))
                 return true;
     return value_is_name(&node->constant);

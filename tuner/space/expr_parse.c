@@ -34,10 +34,10 @@ static const struct function functions[] = {
     {"range", NODE_RANGE, 1, 3},
 };
 
-static struct node *parse_conditional(struct parser *parser);
-static struct node *parse_signed(struct parser *parser);
+static struct expr_node *parse_conditional(struct parser *parser);
+static struct expr_node *parse_signed(struct parser *parser);
 
-static struct node *refuse(struct parser *parser, const char *reason)
+static struct expr_node *refuse(struct parser *parser, const char *reason)
 {
     error_set(parser->error, ERROR_INVALID, NULL, "%s", reason);
     return NULL;
@@ -61,30 +61,31 @@ static bool accept(struct parser *parser, const char *token)
     return true;
 }
 
-static struct node *make(struct parser *parser, enum node_kind kind, struct node *operands)
+static struct expr_node *make(struct parser *parser, enum node_kind kind,
+                              struct expr_node *operands)
 {
-    struct node *node = arena_array(parser->arena, 1, sizeof *node, parser->error);
+    struct expr_node *node = arena_array(parser->arena, 1, sizeof *node, parser->error);
     if (node)
-        *node = (struct node){.kind = kind, .operands = operands};
+        *node = (struct expr_node){.kind = kind, .operands = operands};
     return node;
 }
 
-static struct node *make_integer(struct parser *parser, int64_t number)
+static struct expr_node *make_integer(struct parser *parser, int64_t number)
 {
-    struct node *node = make(parser, NODE_CONSTANT, NULL);
+    struct expr_node *node = make(parser, NODE_CONSTANT, NULL);
     if (node)
         node->constant.number = number;
     return node;
 }
 
-static struct node *single(struct parser *parser, struct node *node)
+static struct expr_node *single(struct parser *parser, struct expr_node *node)
 {
     return node && node->is_list ? refuse(parser, "a list cannot stand here: give a single value")
                                  : node;
 }
 
-static struct node *make_binary(struct parser *parser, enum node_kind kind, struct node *left,
-                                struct node *right)
+static struct expr_node *make_binary(struct parser *parser, enum node_kind kind,
+                                     struct expr_node *left, struct expr_node *right)
 {
     if (!left || !right)
         return NULL;
@@ -92,14 +93,14 @@ static struct node *make_binary(struct parser *parser, enum node_kind kind, stru
     if (!joins_lists && (!single(parser, left) || !single(parser, right)))
         return NULL;
     left->next = right;
-    struct node *node = make(parser, kind, left);
+    struct expr_node *node = make(parser, kind, left);
     if (node)
         node->is_list = joins_lists;
     return node;
 }
 
 /* Links items at `tail`, up to the closing bracket. Returns their number, or -1. */
-static int parse_items(struct parser *parser, struct node **tail, const char *closer)
+static int parse_items(struct parser *parser, struct expr_node **tail, const char *closer)
 {
     int count = 0;
     for (bool more = true; !accept(parser, closer); count++) {
@@ -116,29 +117,30 @@ static int parse_items(struct parser *parser, struct node **tail, const char *cl
     return count;
 }
 
-static struct node *all_single(struct parser *parser, struct node *node)
+static struct expr_node *all_single(struct parser *parser, struct expr_node *node)
 {
-    for (struct node *item = node->operands; item; item = item->next)
+    for (struct expr_node *item = node->operands; item; item = item->next)
         if (!single(parser, item))
             return NULL;
     return node;
 }
 
 /* `first` is an item that was read already, or NULL. */
-static struct node *parse_list(struct parser *parser, struct node *first, const char *closer)
+static struct expr_node *parse_list(struct parser *parser, struct expr_node *first,
+                                    const char *closer)
 {
-    struct node *list = make(parser, NODE_LIST, first);
+    struct expr_node *list = make(parser, NODE_LIST, first);
     if (!list || parse_items(parser, first ? &first->next : &list->operands, closer) < 0)
         return NULL;
     list->is_list = true;
     return all_single(parser, list);
 }
 
-static struct node *parse_call(struct parser *parser, const struct function *function)
+static struct expr_node *parse_call(struct parser *parser, const struct function *function)
 {
     if (!accept(parser, "("))
         return refuse(parser, "expected \"(\" after the name of a function");
-    struct node *call = make(parser, function->kind, NULL);
+    struct expr_node *call = make(parser, function->kind, NULL);
     int count = call ? parse_items(parser, &call->operands, ")") : -1;
     if (count < 0)
         return NULL;
@@ -166,7 +168,7 @@ static bool expand(struct parser *parser, const char *insertion, bool in_bracket
                 MAX_LENGTH);
 }
 
-static struct node *parse_let(struct parser *parser, const struct named_expr *let)
+static struct expr_node *parse_let(struct parser *parser, const struct named_expr *let)
 {
     const struct scope *scope = parser->scope;
     for (size_t slot = scope->count; slot < MAX_VARIABLES; slot++) {
@@ -177,7 +179,7 @@ static struct node *parse_let(struct parser *parser, const struct named_expr *le
             return NULL;
         }
     }
-    const struct node *root = let->expr->root;
+    const struct expr_node *root = let->expr->root;
     bool is_atom = !root->operands || root->kind >= NODE_CEIL_DIV; /* or a call, or a list */
     bool is_whole = parser->at == parser->copied && strcmp(parser->at, let->name) == 0;
     if (!expand(parser, let->expr->text, !is_atom && !is_whole))
@@ -185,13 +187,13 @@ static struct node *parse_let(struct parser *parser, const struct named_expr *le
     parser->slots |= let->expr->slots;
     parser->at += strlen(let->name);
     parser->copied = parser->at;
-    struct node *node = make(parser, root->kind, NULL);
+    struct expr_node *node = make(parser, root->kind, NULL);
     if (node)
         *node = *root;
     return node;
 }
 
-static struct node *parse_variable(struct parser *parser)
+static struct expr_node *parse_variable(struct parser *parser)
 {
     char word[NAME_SIZE + 1];
     text_format(word, sizeof word, "%.*s", (int)text_identifier_length(parser->at), parser->at);
@@ -201,7 +203,7 @@ static struct node *parse_variable(struct parser *parser)
     for (size_t slot = parser->scope->count; slot-- > 0;) {
         if (strcmp(parser->scope->names[slot], word) != 0)
             continue;
-        struct node *node = make(parser, NODE_VARIABLE, NULL);
+        struct expr_node *node = make(parser, NODE_VARIABLE, NULL);
         if (node)
             node->slot = slot;
         parser->slots |= UINT64_C(1) << slot;
@@ -219,7 +221,7 @@ static struct node *parse_variable(struct parser *parser)
     return NULL;
 }
 
-static struct node *parse_number(struct parser *parser)
+static struct expr_node *parse_number(struct parser *parser)
 {
     char *end = NULL;
     errno = 0;
@@ -232,24 +234,24 @@ static struct node *parse_number(struct parser *parser)
     return make_integer(parser, number);
 }
 
-static struct node *parse_quoted_name(struct parser *parser)
+static struct expr_node *parse_quoted_name(struct parser *parser)
 {
     size_t length = text_identifier_length(parser->at + 1);
     if (length == 0 || length >= NAME_SIZE || parser->at[1 + length] != parser->at[0])
         return refuse(parser, "quotes must hold one name, such as 'float4'");
-    struct node *node = make(parser, NODE_CONSTANT, NULL);
+    struct expr_node *node = make(parser, NODE_CONSTANT, NULL);
     if (node)
         memcpy(node->constant.name, parser->at + 1, length);
     parser->at += length + 2;
     return node;
 }
 
-static struct node *parse_atom(struct parser *parser)
+static struct expr_node *parse_atom(struct parser *parser)
 {
     if (accept(parser, "["))
         return parse_list(parser, NULL, "]");
     if (accept(parser, "(")) {
-        struct node *inner = parse_conditional(parser);
+        struct expr_node *inner = parse_conditional(parser);
         if (inner && accept(parser, ","))
             return parse_list(parser, inner, ")");
         return !inner || accept(parser, ")") ? inner : refuse(parser, "expected \")\"");
@@ -269,33 +271,33 @@ static struct node *parse_atom(struct parser *parser)
                                               : refuse(parser, "expected a value");
 }
 
-static struct node *nested(struct parser *parser, struct node *(*parse)(struct parser *))
+static struct expr_node *nested(struct parser *parser, struct expr_node *(*parse)(struct parser *))
 {
     if (parser->depth == MAX_DEPTH)
         return refuse(parser, "the expression is nested too deeply");
     parser->depth++;
-    struct node *node = parse(parser);
+    struct expr_node *node = parse(parser);
     parser->depth--;
     return node;
 }
 
-static struct node *parse_signed(struct parser *parser)
+static struct expr_node *parse_signed(struct parser *parser)
 {
     bool minus = accept(parser, "-");
     if (minus || accept(parser, "+")) {
-        struct node *zero = make_integer(parser, 0);
+        struct expr_node *zero = make_integer(parser, 0);
         return make_binary(parser, minus ? NODE_SUBTRACT : NODE_ADD, zero,
                            zero ? nested(parser, parse_signed) : NULL);
     }
-    struct node *base = nested(parser, parse_atom);
+    struct expr_node *base = nested(parser, parse_atom);
     if (!base || !accept(parser, "**"))
         return base;
     return make_binary(parser, NODE_POWER, base, nested(parser, parse_signed));
 }
 
-static struct node *parse_product(struct parser *parser)
+static struct expr_node *parse_product(struct parser *parser)
 {
-    struct node *left = parse_signed(parser);
+    struct expr_node *left = parse_signed(parser);
     while (left) {
         enum node_kind kind = NODE_MULTIPLY;
         if (accept(parser, "//"))
@@ -311,9 +313,9 @@ static struct node *parse_product(struct parser *parser)
     return left;
 }
 
-static struct node *parse_sum(struct parser *parser)
+static struct expr_node *parse_sum(struct parser *parser)
 {
-    struct node *left = parse_product(parser);
+    struct expr_node *left = parse_product(parser);
     for (bool plus; left && ((plus = accept(parser, "+")) || accept(parser, "-"));)
         left = make_binary(parser, plus ? NODE_ADD : NODE_SUBTRACT, left, parse_product(parser));
     return left;
@@ -333,9 +335,9 @@ static bool accept_relation(struct parser *parser, enum relation *relation)
     return false;
 }
 
-static struct node *parse_comparison(struct parser *parser)
+static struct expr_node *parse_comparison(struct parser *parser)
 {
-    struct node *first = parse_sum(parser), *last = first;
+    struct expr_node *first = parse_sum(parser), *last = first;
     for (enum relation relation; last && accept_relation(parser, &relation); last = last->next) {
         if (!single(parser, last) || !(last->next = parse_sum(parser)))
             return NULL;
@@ -348,58 +350,58 @@ static struct node *parse_comparison(struct parser *parser)
     return last == first ? first : make(parser, NODE_CHAIN, first);
 }
 
-static struct node *parse_negation(struct parser *parser)
+static struct expr_node *parse_negation(struct parser *parser)
 {
     if (!accept(parser, "not"))
         return parse_comparison(parser);
-    struct node *operand = single(parser, nested(parser, parse_negation));
+    struct expr_node *operand = single(parser, nested(parser, parse_negation));
     return operand ? make(parser, NODE_NOT, operand) : NULL;
 }
 
-static struct node *parse_conjunction(struct parser *parser)
+static struct expr_node *parse_conjunction(struct parser *parser)
 {
-    struct node *left = parse_negation(parser);
+    struct expr_node *left = parse_negation(parser);
     while (left && accept(parser, "and"))
         left = make_binary(parser, NODE_AND, left, parse_negation(parser));
     return left;
 }
 
-static struct node *parse_disjunction(struct parser *parser)
+static struct expr_node *parse_disjunction(struct parser *parser)
 {
-    struct node *left = parse_conjunction(parser);
+    struct expr_node *left = parse_conjunction(parser);
     while (left && accept(parser, "or"))
         left = make_binary(parser, NODE_OR, left, parse_conjunction(parser));
     return left;
 }
 
-static struct node *parse_conditional(struct parser *parser)
+static struct expr_node *parse_conditional(struct parser *parser)
 {
-    struct node *if_true = parse_disjunction(parser);
+    struct expr_node *if_true = parse_disjunction(parser);
     if (!if_true || !accept(parser, "if"))
         return if_true;
-    struct node *condition = single(parser, parse_disjunction(parser));
+    struct expr_node *condition = single(parser, parse_disjunction(parser));
     if (!condition)
         return NULL;
     if (!accept(parser, "else"))
         return refuse(parser, "expected \"else\"");
-    struct node *if_false = nested(parser, parse_conditional);
+    struct expr_node *if_false = nested(parser, parse_conditional);
     if (!if_false)
         return NULL;
     if (if_true->is_list != if_false->is_list)
         return refuse(parser, "either both sides of \"if\" are lists, or neither is");
     if_true->next = condition;
     condition->next = if_false;
-    struct node *node = make(parser, NODE_IF, if_true);
+    struct expr_node *node = make(parser, NODE_IF, if_true);
     if (node)
         node->is_list = if_true->is_list;
     return node;
 }
 
-static struct node *parse_whole(struct parser *parser)
+static struct expr_node *parse_whole(struct parser *parser)
 {
     if (strnlen(parser->at, MAX_LENGTH + 1) > MAX_LENGTH)
         return refuse(parser, "an expression may have at most 2000 characters");
-    struct node *root = parse_conditional(parser);
+    struct expr_node *root = parse_conditional(parser);
     skip_space(parser);
     const char *loop = root ? NULL : strstr(parser->at, " for ");
     if (loop) {
@@ -422,7 +424,7 @@ const struct expr *expr_parse(struct arena *arena, const char *text, const struc
 {
     struct parser parser = {
         .at = text, .copied = text, .scope = scope, .arena = arena, .error = error};
-    const struct node *root = parse_whole(&parser);
+    const struct expr_node *root = parse_whole(&parser);
     if (!root) {
         error_locate(error, "column %td of \"%.200s\"", parser.at - text + 1, text);
         return NULL;

@@ -36,18 +36,18 @@ enum relation {
     RELATION_NOT_IN,
 };
 
-struct node {
+struct expr_node {
     enum node_kind kind;
     enum relation relation;
     bool is_list;
     size_t slot;
     struct value constant;
-    struct node *operands;
-    struct node *next; /* the following operand of the same parent */
+    struct expr_node *operands;
+    struct expr_node *next; /* the following operand of the same parent */
 };
 
 struct expr {
     const char *text;
-    const struct node *root;
+    const struct expr_node *root;
     uint64_t slots;
 };

@@ -18,11 +18,11 @@ static const double dead_zone = 0.04;
 static const double better_standard = 0.7;
 
 /* If the standard fails here, the play-off will find that out too. */
-static void take_reading(struct gauge *gauge, const struct rig *rig,
+static void take_reading(struct drift *drift, const struct trial_context *rig,
                          const struct deadline *deadline)
 {
     struct batch batch =
-        batch_for(&(struct sampling){0}, gauge->standard_us, rig->task.conditions.cold);
+        batch_for(&(struct sampling){0}, drift->standard_us, rig->task.conditions.cold);
     double times_us[MOST_SAMPLES], started_s = clock_now_s(rig->clock);
     size_t count = 0;
     while (count < MOST_SAMPLES && clock_now_s(rig->clock) - started_s < reading_s &&
@@ -30,33 +30,34 @@ static void take_reading(struct gauge *gauge, const struct rig *rig,
         struct sample sample;
         struct verdict verdict;
         struct error ignored;
-        if (!trial_sample(rig, &gauge->standard, &batch, deadline, &sample, &verdict, &ignored) ||
+        if (!trial_sample(rig, &drift->standard, &batch, deadline, &sample, &verdict, &ignored) ||
             verdict.status != TRIAL_OK) {
-            gauge->standard_us = INFINITY;
+            drift->standard_us = INFINITY;
             return;
         }
         times_us[count++] = sample.time_us;
     }
     if (count == 0)
         return;
-    double slowdown = estimate_median(times_us, count).median / gauge->standard_us;
-    gauge->slowdown = fabs(slowdown - 1) < dead_zone ? 1 : slowdown;
-    gauge->read_at_s = clock_now_s(rig->clock);
+    double slowdown = estimate_median(times_us, count).median / drift->standard_us;
+    drift->slowdown = fabs(slowdown - 1) < dead_zone ? 1 : slowdown;
+    drift->read_at_s = clock_now_s(rig->clock);
 }
 
-double gauge_score_us(struct gauge *gauge, const struct rig *rig, const struct candidate *candidate,
-                      double time_us, const struct deadline *deadline)
+double drift_score_us(struct drift *drift, const struct trial_context *rig,
+                      const struct candidate *candidate, double time_us,
+                      const struct deadline *deadline)
 {
-    if (!gauge->standard.kernel)
-        *gauge = (struct gauge){.standard_us = INFINITY, .slowdown = 1, .best_us = INFINITY};
-    if (gauge->standard_us < longest_call_us && time_us < hopeless_margin * gauge->best_us &&
-        clock_now_s(rig->clock) - gauge->read_at_s > reading_lasts_s)
-        take_reading(gauge, rig, deadline);
-    double score_us = time_us / gauge->slowdown;
-    gauge->best_us = fmin(gauge->best_us, score_us);
-    if (score_us < better_standard * gauge->standard_us) {
-        gauge->standard = *candidate;
-        gauge->standard_us = score_us;
+    if (!drift->standard.kernel)
+        *drift = (struct drift){.standard_us = INFINITY, .slowdown = 1, .best_us = INFINITY};
+    if (drift->standard_us < longest_call_us && time_us < hopeless_margin * drift->best_us &&
+        clock_now_s(rig->clock) - drift->read_at_s > reading_lasts_s)
+        take_reading(drift, rig, deadline);
+    double score_us = time_us / drift->slowdown;
+    drift->best_us = fmin(drift->best_us, score_us);
+    if (score_us < better_standard * drift->standard_us) {
+        drift->standard = *candidate;
+        drift->standard_us = score_us;
     }
     return score_us;
 }

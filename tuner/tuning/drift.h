@@ -5,7 +5,7 @@
 
 #include "tuner/tuning/trial.h"
 
-struct gauge {
+struct drift {
     struct candidate standard;
     double standard_us; /* its score */
     double slowdown;    /* at the last reading */
@@ -14,5 +14,6 @@ struct gauge {
 };
 
 /* What `time_us`, which the candidate has just taken, would have been when the search began. */
-double gauge_score_us(struct gauge *gauge, const struct rig *rig, const struct candidate *candidate,
-                      double time_us, const struct deadline *deadline);
+double drift_score_us(struct drift *drift, const struct trial_context *rig,
+                      const struct candidate *candidate, double time_us,
+                      const struct deadline *deadline);

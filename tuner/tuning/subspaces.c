@@ -4,7 +4,7 @@
 
 #include "tuner/search/strategy.h"
 
-static bool check_size(struct lane_spaces *spaces, const struct tuning_plan *plan,
+static bool check_size(struct subspace_spaces *spaces, const struct tuning_plan *plan,
                        const struct kernel_space *space, struct error *error)
 {
     if (!plan->strategy->lists_space || plan->max_trials <= (double)plan->max_listed_configs)
@@ -22,20 +22,20 @@ static bool check_size(struct lane_spaces *spaces, const struct tuning_plan *pla
 }
 
 /* Takes the space over. With NULL, the error says why there is none. */
-static enum lanes_result keep(struct lane_spaces *spaces, const struct tuning_plan *plan,
-                              struct kernel_space *space, struct error *error)
+static enum subspaces_result keep(struct subspace_spaces *spaces, const struct tuning_plan *plan,
+                                  struct kernel_space *space, struct error *error)
 {
     if (!space)
-        return error->code == ERROR_SYSTEM ? LANES_FAILED : LANES_NONE;
+        return error->code == ERROR_SYSTEM ? SUBSPACES_FAILED : SUBSPACES_NONE;
     struct kernel_space **items =
         array_grow(spaces->items, spaces->count, sizeof(struct kernel_space *), error);
     if (!items) {
         kernel_space_free(space);
-        return LANES_FAILED;
+        return SUBSPACES_FAILED;
     }
     spaces->items = items;
     items[spaces->count++] = space;
-    return check_size(spaces, plan, space, error) ? LANES_ADDED : LANES_FAILED;
+    return check_size(spaces, plan, space, error) ? SUBSPACES_ADDED : SUBSPACES_FAILED;
 }
 
 static bool is_by(const struct tuning_plan *plan, const struct knob *knob)
@@ -68,8 +68,9 @@ static struct kernel_space *part_of(const struct kernel_space *whole,
                                       whole->space.limit, error);
 }
 
-enum lanes_result lane_spaces_add(struct lane_spaces *spaces, const struct tuning_plan *plan,
-                                  const struct kernel *kernel, struct error *error)
+enum subspaces_result subspace_spaces_add(struct subspace_spaces *spaces,
+                                          const struct tuning_plan *plan,
+                                          const struct kernel *kernel, struct error *error)
 {
     struct kernel_space *whole = kernel_space_create_within(
         kernel, &plan->rig.task.problem, &plan->rig.facts, &plan->overrides, spaces->limit, error);
@@ -85,18 +86,18 @@ enum lanes_result lane_spaces_add(struct lane_spaces *spaces, const struct tunin
              kernel->name, combinations, MAX_BY_COMBINATIONS);
     /* The whole has a legal config, so some part has; one that has none is left out. */
     for (size_t index = 0; ok && index < (size_t)combinations; index++)
-        ok = keep(spaces, plan, part_of(whole, plan, index, error), error) != LANES_FAILED;
+        ok = keep(spaces, plan, part_of(whole, plan, index, error), error) != SUBSPACES_FAILED;
     kernel_space_free(whole);
-    return ok ? LANES_ADDED : LANES_FAILED;
+    return ok ? SUBSPACES_ADDED : SUBSPACES_FAILED;
 }
 
-void lane_spaces_limit(struct lane_spaces *spaces, struct time_limit limit)
+void subspace_spaces_limit(struct subspace_spaces *spaces, struct time_limit limit)
 {
     for (size_t i = 0; i < spaces->count; i++)
         spaces->items[i]->space.limit = limit;
 }
 
-void lane_spaces_free(struct lane_spaces *spaces)
+void subspace_spaces_free(struct subspace_spaces *spaces)
 {
     for (size_t i = 0; i < spaces->count; i++)
         kernel_space_free(spaces->items[i]);
@@ -114,7 +115,7 @@ static bool is_overridden(const struct kernel *kernel, const struct overrides *o
 bool tuning_plan_check(const struct tuning_plan *plan, const struct deadline *deadline,
                        struct error *error)
 {
-    struct lane_spaces spaces = {.limit = {plan->rig.clock, *deadline}};
+    struct subspace_spaces spaces = {.limit = {plan->rig.clock, *deadline}};
     size_t uncounted = 0; /* spaces that say nothing of whether the overrides can be met */
     bool ok = true;
     for (int overridden = 0; overridden <= 1; overridden++) {
@@ -123,13 +124,13 @@ bool tuning_plan_check(const struct tuning_plan *plan, const struct deadline *de
             if (is_overridden(plan->kernels[i], &plan->overrides) != overridden)
                 continue;
             uncounted = before;
-            ok = lane_spaces_add(&spaces, plan, plan->kernels[i], error) != LANES_FAILED;
+            ok = subspace_spaces_add(&spaces, plan, plan->kernels[i], error) != SUBSPACES_FAILED;
         }
     }
     if (ok && spaces.count == uncounted && !time_limit_passed(&spaces.limit)) {
         error->code = ERROR_NOT_FOUND;
         ok = false;
     }
-    lane_spaces_free(&spaces);
+    subspace_spaces_free(&spaces);
     return ok;
 }

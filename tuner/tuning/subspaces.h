@@ -8,22 +8,23 @@
 enum { MAX_BY_COMBINATIONS = 256 };
 
 /* A zeroed one is empty. Its `limit` must be set before a kernel is added. */
-struct lane_spaces {
+struct subspace_spaces {
     struct kernel_space **items;
     size_t count;
     struct time_limit limit; /* for the work of adding a kernel */
     size_t configs;          /* in all, if the plan's strategy lists them */
 };
 
-enum lanes_result {
-    LANES_ADDED,
-    LANES_NONE, /* the kernel has no legal config, and the error says why */
-    LANES_FAILED,
+enum subspaces_result {
+    SUBSPACES_ADDED,
+    SUBSPACES_NONE, /* the kernel has no legal config, and the error says why */
+    SUBSPACES_FAILED,
 };
 
-enum lanes_result lane_spaces_add(struct lane_spaces *spaces, const struct tuning_plan *plan,
-                                  const struct kernel *kernel, struct error *error);
+enum subspaces_result subspace_spaces_add(struct subspace_spaces *spaces,
+                                          const struct tuning_plan *plan,
+                                          const struct kernel *kernel, struct error *error);
 
 /* Sets the time limit of every space that has been added. */
-void lane_spaces_limit(struct lane_spaces *spaces, struct time_limit limit);
-void lane_spaces_free(struct lane_spaces *spaces);
+void subspace_spaces_limit(struct subspace_spaces *spaces, struct time_limit limit);
+void subspace_spaces_free(struct subspace_spaces *spaces);

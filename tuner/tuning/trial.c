@@ -21,13 +21,13 @@ struct timing timing_assumed(double time_us)
     return (struct timing){{time_us, time_us, time_us}, CALLS_IN_A_TRIAL * time_us * 1e-6};
 }
 
-static double time_left_s(const struct rig *rig, const struct deadline *deadline)
+static double time_left_s(const struct trial_context *rig, const struct deadline *deadline)
 {
     return deadline->at_s - clock_now_s(rig->clock);
 }
 
-void trial_scout(const struct rig *rig, const struct candidate *candidate,
-                 const struct deadline *deadline, struct verdict *verdict)
+void trial_predict_time(const struct trial_context *rig, const struct candidate *candidate,
+                        const struct deadline *deadline, struct verdict *verdict)
 {
     double effort = problem_effort(&rig->task.problem);
     struct problem ladder[MAX_SCOUTS] = {rig->task.problem};
@@ -67,7 +67,7 @@ void trial_scout(const struct rig *rig, const struct candidate *candidate,
     verdict_pass(verdict);
 }
 
-bool trial_sample(const struct rig *rig, const struct candidate *candidate,
+bool trial_sample(const struct trial_context *rig, const struct candidate *candidate,
                   const struct batch *batch, const struct deadline *deadline, struct sample *sample,
                   struct verdict *verdict, struct error *error)
 {
@@ -89,9 +89,9 @@ bool trial_sample(const struct rig *rig, const struct candidate *candidate,
     return true;
 }
 
-bool trial_run(const struct rig *rig, const struct candidate *candidate, struct trial_terms terms,
-               const struct deadline *deadline, struct timing *timing, struct verdict *verdict,
-               struct error *error)
+bool trial_run(const struct trial_context *rig, const struct candidate *candidate,
+               struct trial_terms terms, const struct deadline *deadline, struct timing *timing,
+               struct verdict *verdict, struct error *error)
 {
     double started_s = clock_now_s(rig->clock);
     struct sample sample;

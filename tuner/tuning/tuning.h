@@ -19,7 +19,7 @@ struct trial {
 
 /* All that it points to must outlive the tuning. */
 struct tuning_plan {
-    struct rig rig;
+    struct trial_context rig;
     const struct kernel *const *kernels;
     size_t kernel_count;
     struct overrides overrides;

@@ -11,46 +11,47 @@ static const double calls_in_ample_budget = 16;
  * many seconds if that is less. One that takes under `marked_gain` of the time starts that anew. */
 static const double patience_share = 0.05, most_patience_s = 3, marked_gain = 0.7;
 
-void logbook_begin_turn(struct logbook *logbook)
+void tuning_state_begin_turn(struct tuning_state *tuning_state)
 {
-    logbook->turn_at_s = clock_now_s(logbook->plan->rig.clock);
+    tuning_state->turn_at_s = clock_now_s(tuning_state->plan->rig.clock);
 }
 
-void logbook_excuse(struct logbook *logbook, double time_s)
+void tuning_state_excuse(struct tuning_state *tuning_state, double time_s)
 {
-    logbook->turn_at_s += time_s;
+    tuning_state->turn_at_s += time_s;
 }
 
-double logbook_spent_s(const struct logbook *logbook)
+double tuning_state_spent_s(const struct tuning_state *tuning_state)
 {
-    return logbook->spent_s + clock_now_s(logbook->plan->rig.clock) - logbook->turn_at_s;
+    return tuning_state->spent_s + clock_now_s(tuning_state->plan->rig.clock) -
+           tuning_state->turn_at_s;
 }
 
-void logbook_end_turn(struct logbook *logbook)
+void tuning_state_end_turn(struct tuning_state *tuning_state)
 {
-    logbook->spent_s = logbook_spent_s(logbook);
+    tuning_state->spent_s = tuning_state_spent_s(tuning_state);
 }
 
-struct deadline logbook_deadline(const struct logbook *logbook, double share)
+struct deadline tuning_state_deadline(const struct tuning_state *tuning_state, double share)
 {
-    return (struct deadline){logbook->turn_at_s + share * logbook->plan->budget_s -
-                                 logbook->spent_s,
-                             logbook->plan->cancel};
+    return (struct deadline){tuning_state->turn_at_s + share * tuning_state->plan->budget_s -
+                                 tuning_state->spent_s,
+                             tuning_state->plan->cancel};
 }
 
-double logbook_leader_us(const struct logbook *logbook)
+double tuning_state_leader_us(const struct tuning_state *tuning_state)
 {
     double leader_us = INFINITY;
-    for (size_t i = 0; i < logbook->lane_count; i++)
-        leader_us = fmin(leader_us, logbook->lanes[i].best_us);
+    for (size_t i = 0; i < tuning_state->subspace_count; i++)
+        leader_us = fmin(leader_us, tuning_state->subspaces[i].best_us);
     return leader_us;
 }
 
-bool logbook_locate(const struct logbook *logbook, const struct candidate *candidate,
-                    struct proposal *proposal)
+bool tuning_state_locate(const struct tuning_state *tuning_state, const struct candidate *candidate,
+                         struct proposal *proposal)
 {
-    for (proposal->entry = 0; proposal->entry < logbook->lane_count; proposal->entry++) {
-        const struct kernel_space *space = logbook->lanes[proposal->entry].space;
+    for (proposal->entry = 0; proposal->entry < tuning_state->subspace_count; proposal->entry++) {
+        const struct kernel_space *space = tuning_state->subspaces[proposal->entry].space;
         if (space->kernel == candidate->kernel &&
             kernel_space_find(space, &candidate->config, &proposal->point))
             return true;
@@ -58,18 +59,20 @@ bool logbook_locate(const struct logbook *logbook, const struct candidate *candi
     return false;
 }
 
-void logbook_candidate(const struct logbook *logbook, const struct proposal *proposal,
-                       struct candidate *candidate)
+void tuning_state_candidate(const struct tuning_state *tuning_state,
+                            const struct proposal *proposal, struct candidate *candidate)
 {
-    kernel_space_candidate(logbook->lanes[proposal->entry].space, &proposal->point, candidate);
+    kernel_space_candidate(tuning_state->subspaces[proposal->entry].space, &proposal->point,
+                           candidate);
 }
 
-struct attempt *logbook_attempt(const struct logbook *logbook, const struct proposal *proposal)
+struct attempt *tuning_state_attempt(const struct tuning_state *tuning_state,
+                                     const struct proposal *proposal)
 {
-    for (size_t i = 0; i < logbook->attempt_count; i++)
-        if (logbook->attempts[i].proposal.entry == proposal->entry &&
-            point_equal(&logbook->attempts[i].proposal.point, &proposal->point))
-            return &logbook->attempts[i];
+    for (size_t i = 0; i < tuning_state->attempt_count; i++)
+        if (tuning_state->attempts[i].proposal.entry == proposal->entry &&
+            point_equal(&tuning_state->attempts[i].proposal.point, &proposal->point))
+            return &tuning_state->attempts[i];
     return NULL;
 }
 
@@ -84,86 +87,89 @@ static bool differ_only_in_numbers(const char *a, const char *b)
     }
 }
 
-bool logbook_count(struct logbook *logbook, enum trial_status status, const char *message,
-                   struct error *error)
+bool tuning_state_count(struct tuning_state *tuning_state, enum trial_status status,
+                        const char *message, struct error *error)
 {
-    logbook->counts[status]++;
-    struct cause *cause = logbook->causes[status], *end = cause + MAX_CAUSES;
+    tuning_state->counts[status]++;
+    struct cause *cause = tuning_state->causes[status], *end = cause + MAX_CAUSES;
     while (cause < end && cause->count && !differ_only_in_numbers(cause->first_message, message))
         cause++;
     if (cause == end)
         return true;
-    if (!cause->count && !(cause->first_message = arena_text(&logbook->arena, message, error)))
+    if (!cause->count && !(cause->first_message = arena_text(&tuning_state->arena, message, error)))
         return false;
     cause->count++;
     return true;
 }
 
-bool logbook_add(struct logbook *logbook, const struct attempt *attempt, struct error *error)
+bool tuning_state_add(struct tuning_state *tuning_state, const struct attempt *attempt,
+                      struct error *error)
 {
     struct attempt *grown =
-        array_grow(logbook->attempts, logbook->attempt_count, sizeof *grown, error);
+        array_grow(tuning_state->attempts, tuning_state->attempt_count, sizeof *grown, error);
     if (!grown)
         return false;
-    logbook->attempts = grown;
-    grown[logbook->attempt_count++] = *attempt;
-    struct lane *lane = &logbook->lanes[attempt->proposal.entry];
-    if (attempt->status == TRIAL_OK && attempt->timing.time_us.median < lane->best_us) {
-        lane->best_us = attempt->timing.time_us.median;
-        lane->check_s = attempt->timing.check_s;
+    tuning_state->attempts = grown;
+    grown[tuning_state->attempt_count++] = *attempt;
+    struct subspace *subspace = &tuning_state->subspaces[attempt->proposal.entry];
+    if (attempt->status == TRIAL_OK && attempt->timing.time_us.median < subspace->best_us) {
+        subspace->best_us = attempt->timing.time_us.median;
+        subspace->check_s = attempt->timing.check_s;
     }
     return true;
 }
 
-static void note_slow_call(struct logbook *logbook, const struct kernel *kernel, double call_s)
+static void note_slow_call(struct tuning_state *tuning_state, const struct kernel *kernel,
+                           double call_s)
 {
-    struct slow_call *slow = &logbook->slow;
-    if (calls_in_ample_budget * call_s <= logbook->plan->budget_s ||
+    struct slow_call *slow = &tuning_state->slow;
+    if (calls_in_ample_budget * call_s <= tuning_state->plan->budget_s ||
         (slow->kernel && call_s >= slow->call_s))
         return;
     if (!slow->kernel || call_s < marked_gain * slow->call_s)
-        slow->improved_at_s = logbook_spent_s(logbook);
+        slow->improved_at_s = tuning_state_spent_s(tuning_state);
     slow->kernel = kernel;
     slow->call_s = call_s;
 }
 
-bool logbook_budget_is_too_short(const struct logbook *logbook)
+bool tuning_state_budget_is_too_short(const struct tuning_state *tuning_state)
 {
-    const struct tuning_plan *plan = logbook->plan;
-    if (!logbook->slow.kernel || isfinite(logbook_leader_us(logbook)) ||
+    const struct tuning_plan *plan = tuning_state->plan;
+    if (!tuning_state->slow.kernel || isfinite(tuning_state_leader_us(tuning_state)) ||
         plan->strategy->lists_space)
         return false;
-    for (size_t i = 0; i < logbook->lane_count; i++)
-        if (!logbook_attempt(logbook, &(struct proposal){i, logbook->lanes[i].space->untuned}))
+    for (size_t i = 0; i < tuning_state->subspace_count; i++)
+        if (!tuning_state_attempt(tuning_state,
+                                  &(struct proposal){i, tuning_state->subspaces[i].space->untuned}))
             return false;
-    return logbook_spent_s(logbook) - logbook->slow.improved_at_s >
+    return tuning_state_spent_s(tuning_state) - tuning_state->slow.improved_at_s >
            fmin(patience_share * plan->budget_s, most_patience_s);
 }
 
-bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
-                    const struct verdict *verdict, double time_us, const struct readings *readings,
-                    struct error *error)
+bool tuning_state_record(struct tuning_state *tuning_state, const struct candidate *candidate,
+                         const struct verdict *verdict, double time_us,
+                         const struct readings *readings, struct error *error)
 {
     struct trial trial = {candidate,
                           verdict->status,
                           verdict->status == TRIAL_OK ? time_us : (double)NAN,
                           verdict->message,
-                          logbook_spent_s(logbook),
+                          tuning_state_spent_s(tuning_state),
                           readings};
     if (verdict->status == TRIAL_SKIPPED)
-        note_slow_call(logbook, candidate->kernel, verdict->slow_call_s);
-    return logbook_count(logbook, verdict->status, verdict->message, error) &&
-           logbook->plan->record(logbook->plan->context, &trial, error);
+        note_slow_call(tuning_state, candidate->kernel, verdict->slow_call_s);
+    return tuning_state_count(tuning_state, verdict->status, verdict->message, error) &&
+           tuning_state->plan->record(tuning_state->plan->context, &trial, error);
 }
 
-bool logbook_overturn(struct logbook *logbook, struct attempt *attempt,
-                      const struct verdict *verdict, struct error *error)
+bool tuning_state_overturn(struct tuning_state *tuning_state, struct attempt *attempt,
+                           const struct verdict *verdict, struct error *error)
 {
     struct candidate candidate;
-    logbook_candidate(logbook, &attempt->proposal, &candidate);
-    logbook->counts[attempt->status]--;
+    tuning_state_candidate(tuning_state, &attempt->proposal, &candidate);
+    tuning_state->counts[attempt->status]--;
     attempt->status = verdict->status;
-    return logbook_record(logbook, &candidate, verdict, NAN, NULL, error);
+    return tuning_state_record(tuning_state, &candidate, verdict, NAN, NULL, error);
 }
 
 /* Rounds up to two significant digits. */
@@ -173,49 +179,49 @@ static double rounded_up(double number)
     return ceil(number / unit) * unit;
 }
 
-static void append_advice(const struct logbook *logbook, char *text, size_t size)
+static void append_advice(const struct tuning_state *tuning_state, char *text, size_t size)
 {
-    double call_s = logbook->slow.call_s;
+    double call_s = tuning_state->slow.call_s;
     text_append(text, size,
                 "a call would take about %s with %s, the fastest that was tried, and the budget of "
                 "%g s cannot hold the calls that checking and timing need: set budget_s to %g",
-                text_duration(call_s * 1e6).text, logbook->slow.kernel->name,
-                logbook->plan->budget_s, rounded_up(calls_in_ample_budget * call_s));
-    if (2 * call_s > logbook->plan->rig.task.timeout_s)
+                text_duration(call_s * 1e6).text, tuning_state->slow.kernel->name,
+                tuning_state->plan->budget_s, rounded_up(calls_in_ample_budget * call_s));
+    if (2 * call_s > tuning_state->plan->rig.task.timeout_s)
         text_append(text, size, " and timeout_s to %g", rounded_up(4 * call_s));
 }
 
-const char *logbook_explain_no_winner(struct logbook *logbook, struct error *error)
+const char *tuning_state_explain_no_winner(struct tuning_state *tuning_state, struct error *error)
 {
     size_t total = 0;
     enum trial_status commonest = TRIAL_WRONG;
     for (enum trial_status status = TRIAL_WRONG; status < TRIAL_STATUS_COUNT; status++) {
-        total += logbook->counts[status];
-        if (logbook->counts[status] > logbook->counts[commonest])
+        total += tuning_state->counts[status];
+        if (tuning_state->counts[status] > tuning_state->counts[commonest])
             commonest = status;
     }
-    if (logbook->counts[TRIAL_OK] > 0)
+    if (tuning_state->counts[TRIAL_OK] > 0)
         return "no time was left to check a winner on other shapes: raise budget_s";
     if (total == 0)
         return "no candidate was tried before the job ended";
-    const struct cause *causes = logbook->causes[commonest], *cause = causes;
+    const struct cause *causes = tuning_state->causes[commonest], *cause = causes;
     for (size_t i = 1; i < MAX_CAUSES; i++)
         if (causes[i].count > cause->count)
             cause = &causes[i];
     char failures[1200] = "", text[1600];
-    if (commonest != TRIAL_SKIPPED || !logbook->slow.kernel)
+    if (commonest != TRIAL_SKIPPED || !tuning_state->slow.kernel)
         text_format(failures, sizeof failures, "; %zu of %zu ended as %s, %zu of them with: %s",
-                    logbook->counts[commonest], total, trial_status_names[commonest], cause->count,
-                    cause->first_message);
+                    tuning_state->counts[commonest], total, trial_status_names[commonest],
+                    cause->count, cause->first_message);
     text_format(text, sizeof text, "no candidate passed%s%s", failures,
-                logbook->slow.kernel ? "; " : "");
-    if (logbook->slow.kernel)
-        append_advice(logbook, text, sizeof text);
-    return arena_text(&logbook->arena, text, error);
+                tuning_state->slow.kernel ? "; " : "");
+    if (tuning_state->slow.kernel)
+        append_advice(tuning_state, text, sizeof text);
+    return arena_text(&tuning_state->arena, text, error);
 }
 
-void logbook_free(struct logbook *logbook)
+void tuning_state_free(struct tuning_state *tuning_state)
 {
-    free(logbook->attempts);
-    arena_free(&logbook->arena);
+    free(tuning_state->attempts);
+    arena_free(&tuning_state->arena);
 }

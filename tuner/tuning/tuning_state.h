@@ -12,7 +12,7 @@ struct attempt {
 };
 
 /* One of the spaces that lanes.h describes. */
-struct lane {
+struct subspace {
     const struct kernel_space *space;
     double best_us; /* INFINITY until one of its candidates passes */
     double check_s; /* how long verifying that one took */
@@ -33,10 +33,10 @@ struct slow_call {
     double improved_at_s; /* how much of the budget was spent when it last fell by much */
 };
 
-struct logbook {
+struct tuning_state {
     const struct tuning_plan *plan;
-    struct lane *lanes;
-    size_t lane_count;
+    struct subspace *subspaces;
+    size_t subspace_count;
     struct attempt *attempts;
     size_t attempt_count;
     size_t counts[TRIAL_STATUS_COUNT];
@@ -48,45 +48,47 @@ struct logbook {
     struct arena arena;
 };
 
-void logbook_begin_turn(struct logbook *logbook);
-void logbook_end_turn(struct logbook *logbook);
+void tuning_state_begin_turn(struct tuning_state *tuning_state);
+void tuning_state_end_turn(struct tuning_state *tuning_state);
 /* Takes time that is not charged to the budget out of this turn. */
-void logbook_excuse(struct logbook *logbook, double time_s);
-double logbook_spent_s(const struct logbook *logbook);
+void tuning_state_excuse(struct tuning_state *tuning_state, double time_s);
+double tuning_state_spent_s(const struct tuning_state *tuning_state);
 
 /* The moment at which this share of the budget will have been spent. */
-struct deadline logbook_deadline(const struct logbook *logbook, double share);
+struct deadline tuning_state_deadline(const struct tuning_state *tuning_state, double share);
 
 /* The best time of all; INFINITY until a candidate passes. */
-double logbook_leader_us(const struct logbook *logbook);
+double tuning_state_leader_us(const struct tuning_state *tuning_state);
 
 /* False unless the candidate is a legal point in one of the lanes. */
-bool logbook_locate(const struct logbook *logbook, const struct candidate *candidate,
-                    struct proposal *proposal);
-void logbook_candidate(const struct logbook *logbook, const struct proposal *proposal,
-                       struct candidate *candidate);
+bool tuning_state_locate(const struct tuning_state *tuning_state, const struct candidate *candidate,
+                         struct proposal *proposal);
+void tuning_state_candidate(const struct tuning_state *tuning_state,
+                            const struct proposal *proposal, struct candidate *candidate);
 
 /* NULL if the point has not been tried. */
-struct attempt *logbook_attempt(const struct logbook *logbook, const struct proposal *proposal);
+struct attempt *tuning_state_attempt(const struct tuning_state *tuning_state,
+                                     const struct proposal *proposal);
 
-bool logbook_add(struct logbook *logbook, const struct attempt *attempt, struct error *error);
-bool logbook_count(struct logbook *logbook, enum trial_status status, const char *message,
-                   struct error *error);
+bool tuning_state_add(struct tuning_state *tuning_state, const struct attempt *attempt,
+                      struct error *error);
+bool tuning_state_count(struct tuning_state *tuning_state, enum trial_status status,
+                        const char *message, struct error *error);
 
 /* Counts a verdict, and tells the plan's recorder of it. `readings` may be NULL. */
-bool logbook_record(struct logbook *logbook, const struct candidate *candidate,
-                    const struct verdict *verdict, double time_us, const struct readings *readings,
-                    struct error *error);
+bool tuning_state_record(struct tuning_state *tuning_state, const struct candidate *candidate,
+                         const struct verdict *verdict, double time_us,
+                         const struct readings *readings, struct error *error);
 
 /* A candidate that had passed has failed a later check. */
-bool logbook_overturn(struct logbook *logbook, struct attempt *attempt,
-                      const struct verdict *verdict, struct error *error);
+bool tuning_state_overturn(struct tuning_state *tuning_state, struct attempt *attempt,
+                           const struct verdict *verdict, struct error *error);
 
 /* Whether the search should give up, as every kernel has been tried, the calls are too long for the
  * budget, and other configs have for a while been no faster. */
-bool logbook_budget_is_too_short(const struct logbook *logbook);
+bool tuning_state_budget_is_too_short(const struct tuning_state *tuning_state);
 
 /* The commonest cause of failure, or the budget that would do. The text is in the arena. */
-const char *logbook_explain_no_winner(struct logbook *logbook, struct error *error);
+const char *tuning_state_explain_no_winner(struct tuning_state *tuning_state, struct error *error);
 
-void logbook_free(struct logbook *logbook);
+void tuning_state_free(struct tuning_state *tuning_state);

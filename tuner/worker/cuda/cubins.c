@@ -19,7 +19,7 @@ static bool read_image(struct cubin *cubin, FILE *file, const char *path, struct
     struct stat status;
     if (fstat(fileno(file), &status) != 0 || fseek(file, sizeof *cubin->report, SEEK_SET) != 0)
         return fail_errno(error, "cannot read %s", path);
-    size_t bytes = (size_t)status.st_size, alignment = alignof(struct report);
+    size_t bytes = (size_t)status.st_size, alignment = alignof(struct cubin_report);
     if (bytes <= sizeof *cubin->report)
         return fail(error, ERROR_SYSTEM, NULL, "%s is damaged: delete it", path);
     size_t room = (bytes / alignment + 1) * alignment;

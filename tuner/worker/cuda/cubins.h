@@ -10,7 +10,8 @@ enum { MAX_CUBINS = 64 };
 
 struct cubin {
     char path[PATH_MAX];
-    struct report *report; /* and after it the image, which a lazy driver may read at any time */
+    struct cubin_report
+        *report; /* and after it the image, which a lazy driver may read at any time */
     cuda_module module;
     uint64_t last_use;
 };
