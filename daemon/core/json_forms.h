@@ -4,7 +4,7 @@
 
 #include "tuner/base/json_write.h"
 #include "tuner/device/device.h"
-#include "tuner/tuning/outcome.h"
+#include "tuner/playoff/outcome.h"
 
 /* A problem on a device, under conditions: what a winner is the answer to. */
 struct subject {

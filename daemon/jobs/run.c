@@ -180,22 +180,23 @@ static bool bound_by_roofline(const struct run *run, struct task *task, struct e
 static bool open_problem(struct run *run, struct error *error)
 {
     struct tuning_plan plan = run->request.assignments[run->position].plan;
-    plan.rig.runner = run->runner;
+    plan.context.runner = run->runner;
     plan.shared_build_s = &run->last_build_s;
     plan.cancel = run->stop;
     plan.record = record_trial;
-    plan.context = run;
+    plan.record_context = run;
     run->failures = (struct failure_log){run, note_failure, review_pass};
-    plan.rig.task.failures = &run->failures;
+    plan.context.task.failures = &run->failures;
     cache_lease(run->node->host->builder.cache, &run->builds);
-    run->subject = (struct subject){plan.rig.task.problem, run->device, plan.rig.task.conditions};
+    run->subject =
+        (struct subject){plan.context.task.problem, run->device, plan.context.task.conditions};
     run->leader_us = INFINITY;
     run->logged_statuses = 0;
     log_line("job %" PRId64 ": tuning %s on %s (%zu of %zu)", run->job_id,
              problem_label(&run->subject.problem).text, run->device->name, run->position + 1,
              run->request.count);
     return (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
-           bound_by_roofline(run, &plan.rig.task, error) &&
+           bound_by_roofline(run, &plan.context.task, error) &&
            succession_begin(&run->succession, run->node, &run->subject, &plan, error) &&
            (run->tuning = tuning_create(&plan, error)) &&
            store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,

@@ -62,16 +62,16 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
 {
     const cJSON *json = reading->json;
     struct tuning_plan *plan = &reading->plan;
-    struct sampling *sampling = &plan->rig.sampling;
+    struct sampling *sampling = &plan->context.sampling;
     const char *strategy = json_member(json, "configs") ? "default" : strategies[0]->name;
     int64_t max_trials = 0;
     if (!json_string(json_member(json, "strategy"), "strategy", &strategy, error) ||
         !(plan->strategy = strategy_find(strategy, error)))
         return false;
     plan->budget_s = plan->strategy->budgeted ? usual_budget_s : (double)INFINITY;
-    plan->rig.task.timeout_s = usual_timeout_s;
+    plan->context.task.timeout_s = usual_timeout_s;
     if (!read_seconds(json, "budget_s", 0.001, &plan->budget_s, error) ||
-        !read_seconds(json, "timeout_s", 0.001, &plan->rig.task.timeout_s, error) ||
+        !read_seconds(json, "timeout_s", 0.001, &plan->context.task.timeout_s, error) ||
         !read_seconds(json, "min_time_s", 0, &sampling->min_time_s, error) ||
         !read_count(json, "max_trials", INT32_MAX, &max_trials, error) ||
         !read_count(json, "samples", MAX_SAMPLES, &sampling->samples, error) ||
@@ -85,9 +85,9 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
     plan->max_listed_configs = (size_t)reading->node->settings->max_exhaustive_configs;
     plan->overrides = reading->selection.overrides;
     plan->by = reading->selection.by;
-    plan->rig.clock = &monotonic_clock;
-    plan->rig.parallel_builds = reading->node->host->builder.parallel;
-    plan->rig.task.seed = (uint64_t)request->seed;
+    plan->context.clock = &monotonic_clock;
+    plan->context.parallel_builds = reading->node->host->builder.parallel;
+    plan->context.task.seed = (uint64_t)request->seed;
     return true;
 }
 
@@ -104,7 +104,7 @@ static bool has_specialized_kernel(const struct tuning_plan *plan)
 static bool fits_memory(const struct reading *reading, const struct tuning_plan *plan,
                         const struct device *device, struct error *error)
 {
-    const struct problem *problem = &plan->rig.task.problem;
+    const struct problem *problem = &plan->context.task.problem;
     const char *field = problem_grid_largest_field(&reading->grid, problem);
     struct layout layout, padded;
     if (!problem_layout(problem, false, &layout, error)) {
@@ -136,7 +136,7 @@ static bool is_repeat(const struct bench_request *request, const struct problem 
 {
     for (size_t i = 0; request->suite && i < request->count; i++)
         if (request->assignments[i].device == device &&
-            problem_equal(&request->assignments[i].plan.rig.task.problem, problem))
+            problem_equal(&request->assignments[i].plan.context.task.problem, problem))
             return true;
     return false;
 }
@@ -148,7 +148,8 @@ static bool narrow_to_shape(struct tuning_plan *plan, struct arena *arena, struc
         arena_array(arena, plan->kernel_count, sizeof(const struct kernel *), error);
     size_t count = 0;
     for (size_t i = 0; meant && i < plan->kernel_count; i++)
-        if (kernel_is_meant_for(plan->kernels[i], &plan->rig.task.problem, &plan->rig.facts))
+        if (kernel_is_meant_for(plan->kernels[i], &plan->context.task.problem,
+                                &plan->context.facts))
             meant[count++] = plan->kernels[i];
     if (count > 0) {
         plan->kernels = meant;
@@ -178,16 +179,16 @@ static bool assign(const struct reading *reading, const struct problem *problem,
         return false;
     request->assignments = grown;
     struct assignment *assignment = &grown[request->count++];
-    struct trial_context *rig = &assignment->plan.rig;
+    struct trial_context *context = &assignment->plan.context;
     *assignment = (struct assignment){device, reading->plan,
                                       selection->named || selection->overrides.count > 0 ||
-                                          reading->plan.strategy->untuned_only};
+                                          reading->plan.strategy->defaults_only};
     assignment->plan.kernels = roster->kernels;
     assignment->plan.kernel_count = roster->count;
-    rig->task.problem = *problem;
-    if (!fields_conditions(reading->json, device, &rig->task.conditions, error))
+    context->task.problem = *problem;
+    if (!fields_conditions(reading->json, device, &context->task.conditions, error))
         return false;
-    rig->facts = device_facts(device, &rig->task.conditions);
+    context->facts = device_facts(device, &context->task.conditions);
     if (!selection->named && !narrow_to_shape(&assignment->plan, &request->arena, error))
         return false;
     /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */

@@ -18,8 +18,8 @@ static bool read_shard(const cJSON *json, int64_t *index, int64_t *count, struct
 static size_t first_with_same_problem(const struct assignment *assignments, size_t position)
 {
     size_t first = 0;
-    while (first < position && !problem_equal(&assignments[first].plan.rig.task.problem,
-                                              &assignments[position].plan.rig.task.problem))
+    while (first < position && !problem_equal(&assignments[first].plan.context.task.problem,
+                                              &assignments[position].plan.context.task.problem))
         first++;
     return first;
 }

@@ -23,14 +23,14 @@ static const struct node *node_with_gpu(void)
 /* A 404 from /best gives such a request, so it must ask for just that subject. */
 static void require_round_trip(const struct node *node, const struct assignment *assignment)
 {
-    const struct task *task = &assignment->plan.rig.task;
+    const struct task *task = &assignment->plan.context.task;
     struct subject subject = {task->problem, assignment->device, task->conditions};
     struct bench_request again;
     struct error error;
     char *text = json_print(wire_request(&subject, node->devices), &error);
     require(text);
     if (bench_request_read(&again, node, text, strlen(text), 1, &error)) {
-        const struct task *read = &again.assignments[0].plan.rig.task;
+        const struct task *read = &again.assignments[0].plan.context.task;
         require(again.count == 1 && again.assignments[0].device == assignment->device);
         require(problem_equal(&read->problem, &task->problem));
         require(read->conditions.cold == task->conditions.cold &&

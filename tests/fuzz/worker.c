@@ -120,7 +120,8 @@ static void tune(const struct tuning_plan *plan, const struct device *device)
         const struct estimate *time_us = outcome.best ? &outcome.best->time_us : NULL;
         require(!time_us || (0 < time_us->low && time_us->low <= time_us->median &&
                              time_us->median <= time_us->high && isfinite(time_us->high)));
-        struct subject subject = {plan->rig.task.problem, device, plan->rig.task.conditions};
+        struct subject subject = {plan->context.task.problem, device,
+                                  plan->context.task.conditions};
         char *text = json_print(wire_result(&subject, &outcome, plan->by, NAN), &error);
         require(text);
         require_json(text);
@@ -145,8 +146,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct device_runner *runner = device_runner_create(device, &error);
     require_success(runner, &error);
     struct tuning_plan plan = request.assignments[0].plan;
-    plan.rig.runner = device_runner_interface(runner);
-    plan.rig.clock = &(struct clock){script_now_s, NULL};
+    plan.context.runner = device_runner_interface(runner);
+    plan.context.clock = &(struct clock){script_now_s, NULL};
     plan.record = record;
     tune(&plan, device);
     device_runner_free(runner);

@@ -114,17 +114,17 @@ static void set_up(struct lab *lab, const char *strategy, const int *us, size_t 
     lab->clock = (struct clock){machine_now_s, &lab->machine};
     lab->lowest_trial_us = INFINITY;
     lab->plan = (struct tuning_plan){
-        .rig = {.runner = {.self = lab,
-                           .can_run = can_run,
-                           .is_built = is_built,
-                           .build = build,
-                           .check = check,
-                           .sample = sample,
-                           .stolen_s = stolen_s},
-                .clock = &lab->clock,
-                .task = {.problem = {lab->spin->op, TYPE_F32, .dims = {64}}, .timeout_s = 30},
-                .facts = {{[FACT_CORES] = 2}},
-                .parallel_builds = 2},
+        .context = {.runner = {.self = lab,
+                               .can_run = can_run,
+                               .is_built = is_built,
+                               .build = build,
+                               .check = check,
+                               .sample = sample,
+                               .stolen_s = stolen_s},
+                    .clock = &lab->clock,
+                    .task = {.problem = {lab->spin->op, TYPE_F32, .dims = {64}}, .timeout_s = 30},
+                    .facts = {{[FACT_CORES] = 2}},
+                    .parallel_builds = 2},
         .kernels = &lab->spin,
         .kernel_count = 1,
         .overrides = {lab->overrides, 2},
@@ -134,7 +134,7 @@ static void set_up(struct lab *lab, const char *strategy, const int *us, size_t 
         .max_listed_configs = 100000,
         .cancel = &lab->cancel,
         .record = record,
-        .context = lab};
+        .record_context = lab};
 }
 
 static void search(struct lab *lab, double between_steps_s)
@@ -215,8 +215,8 @@ TEST(test_calls_that_do_not_fit_end_the_search_with_a_budget_that_would_do)
     for (int run = 0; run < 2; run++) {
         struct lab lab = {0};
         set_up(&lab, "auto", (const int[]){8000000, 9000000, 0}, 64);
-        lab.plan.rig.runner.check = check_in_proportion;
-        lab.plan.rig.task.problem.dims[0] = 1 << 30;
+        lab.plan.context.runner.check = check_in_proportion;
+        lab.plan.context.task.problem.dims[0] = 1 << 30;
         lab.plan.budget_s = budget_s;
         search(&lab, 0);
         finish(&lab, NULL);
@@ -259,7 +259,7 @@ TEST(test_the_true_best_wins_on_a_drifting_machine)
         struct lab lab = {.machine = {{seed}, .jitter = 0.03, .drift = 0.6}, .build_s = 0.13};
         set_up(&lab, "random",
                (const int[]){212, 200, 220, 230, 240, 260, 280, 300, 330, 360, 400, 800, 0}, 1);
-        lab.plan.rig.task.seed = seed;
+        lab.plan.context.task.seed = seed;
         search(&lab, 0);
         finish(&lab, NULL);
         assert_int_equal(knob(&lab.outcome.best->candidate, "us"), 200);
@@ -286,7 +286,7 @@ TEST(test_an_incumbent_keeps_its_place_among_equals)
 static bool displaces(struct lab lab, int us, struct incumbent traits, const char *noise)
 {
     set_up(&lab, "exhaustive", (const int[]){us, 0}, 3);
-    lab.plan.rig.sampling = lab.sampling;
+    lab.plan.context.sampling = lab.sampling;
     struct incumbent incumbent = incumbent_of(&lab, 200, 0);
     incumbent.stale = traits.stale;
     incumbent.noisy = traits.noisy;
@@ -367,7 +367,7 @@ TEST(test_batches_fixed_by_hand_do_not_change_a_winners_figures)
     for (int calls = 0; calls <= 1; calls++) {
         struct lab lab = {0};
         set_up(&lab, "exhaustive", (const int[]){200, 0}, 1);
-        lab.plan.rig.sampling.calls_per_sample = calls;
+        lab.plan.context.sampling.calls_per_sample = calls;
         struct incumbent incumbent = incumbent_of(&lab, 200, 0);
         search(&lab, 0);
         finish(&lab, &incumbent);
@@ -380,7 +380,7 @@ TEST(test_the_first_trial_leaves_time_for_the_play_off)
 {
     struct lab lab = {0};
     set_up(&lab, "exhaustive", (const int[]){200, 0}, 1);
-    lab.plan.rig.sampling.samples = 5000;
+    lab.plan.context.sampling.samples = 5000;
     lab.plan.budget_s = 1;
     search(&lab, 0);
     finish(&lab, NULL);

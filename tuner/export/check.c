@@ -79,23 +79,23 @@ static char *caller_source(const struct export_check *check, const struct bundle
     return allocated(text, error);
 }
 
-static bool run_checks(struct export_check *check, const struct trial_context *rig,
+static bool run_checks(struct export_check *check, const struct trial_context *context,
                        const struct candidate *candidate, struct error *error)
 {
-    const struct runner *runner = &rig->runner;
+    const struct runner *runner = &context->runner;
     struct build_request order = {.candidate = *candidate};
     struct verdict *verdict = &order.verdict;
     struct sample call = {0};
     bool ok = take_turn(check, error) &&
-              runner->build(runner->self, &rig->task, &order, 1, &check->deadline, error);
+              runner->build(runner->self, &context->task, &order, 1, &check->deadline, error);
     if (ok && verdict->status == TRIAL_OK)
-        ok = runner->check(runner->self, &rig->task, candidate, &check->deadline, &call, verdict,
-                           error);
+        ok = runner->check(runner->self, &context->task, candidate, &check->deadline, &call,
+                           verdict, error);
     if (ok && verdict->status == TRIAL_OK)
-        ok = finalist_check_edge_cases(rig, candidate, call.time_us, &check->deadline, verdict,
+        ok = finalist_check_edge_cases(context, candidate, call.time_us, &check->deadline, verdict,
                                        error);
     if (ok && verdict->status == TRIAL_OK)
-        ok = finalist_confirm(rig, candidate, call.time_us, repeat_s, &check->deadline, verdict,
+        ok = finalist_confirm(context, candidate, call.time_us, repeat_s, &check->deadline, verdict,
                               error);
     if (!ok || verdict->status == TRIAL_OK)
         return ok;
@@ -104,7 +104,7 @@ static bool run_checks(struct export_check *check, const struct trial_context *r
     check->status = verdict->status;
     return fail(error, ERROR_INVALID, "kernel",
                 "the exported file is not served, as it fails its check with %s on %s (%s): %s",
-                candidate->kernel->name, problem_label(&rig->task.problem).text,
+                candidate->kernel->name, problem_label(&context->task.problem).text,
                 trial_status_names[verdict->status], verdict->message);
 }
 
@@ -116,22 +116,23 @@ static bool check_as(struct export_check *check, const struct bundle *bundle,
 {
     static const char *flags[] = {"-ldl", NULL}, *no_libraries[] = {NULL};
     const struct export_order *order = bundle->order;
-    struct trial_context rig = {
+    struct trial_context context = {
         .runner = device_runner_interface(check->runner),
         .clock = &monotonic_clock,
         .task = {*problem, order->conditions, .seed = 1, .timeout_s = least_timeout_s},
         .facts = order->facts,
         .parallel_builds = 1};
     for (size_t i = 0; i < order->winner_count; i++)
-        rig.task.timeout_s = fmax(rig.task.timeout_s, 8e-6 * order->winners[i].time_us *
-                                                          (double)order->conditions.max_threads);
+        context.task.timeout_s =
+            fmax(context.task.timeout_s,
+                 8e-6 * order->winners[i].time_us * (double)order->conditions.max_threads);
     char *source = caller_source(check, bundle, on_one_thread, error);
     struct kernel caller = *candidate.kernel;
     caller.source = source;
     caller.flags = flags;
     caller.link = no_libraries;
     candidate.kernel = &caller;
-    bool ok = source && run_checks(check, &rig, &candidate, error);
+    bool ok = source && run_checks(check, &context, &candidate, error);
     free(source);
     return ok;
 }

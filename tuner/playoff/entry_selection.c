@@ -22,12 +22,12 @@ static const double distant_margin = 2, slowest_spell = 10;
 static double time_left_s(const struct finals *finals)
 {
     return finals->aim_at_s - finals->recheck_s - finals->laggards_s -
-           clock_now_s(finals->rig->clock);
+           clock_now_s(finals->context->clock);
 }
 
 struct batch entry_selection_batch(const struct finals *finals, double call_us)
 {
-    return batch_for(&finals->rig->sampling, call_us, finals->rig->task.conditions.cold);
+    return batch_for(&finals->context->sampling, call_us, finals->context->task.conditions.cold);
 }
 
 static double sample_cost_s(const struct finals *finals, double call_us)
@@ -56,7 +56,7 @@ static bool condemns(const struct finals *finals, size_t index, enum trial_statu
 {
     const struct incumbent *incumbent = &finals->field.incumbents[index];
     if (status == TRIAL_TIMEOUT)
-        return finals->rig->task.timeout_s >= 1 + 10e-6 * incumbent->time_us;
+        return finals->context->task.timeout_s >= 1 + 10e-6 * incumbent->time_us;
     if (status == TRIAL_COMPILE_ERROR)
         return incumbent->stale;
     return status == TRIAL_WRONG || status == TRIAL_CRASH || status == TRIAL_LAUNCH_ERROR;
@@ -74,7 +74,7 @@ bool entry_selection_has_passed(struct finals *finals, struct finalist *finalist
                                   : NULL;
     finalist->failed = true;
     finals->failed_count++;
-    const struct task *task = &finals->rig->task;
+    const struct task *task = &finals->context->task;
     if (attempt)
         finals->faulted |=
             !tuning_state_overturn(finals->tuning_state, attempt, verdict, finals->error);
@@ -92,7 +92,7 @@ static bool check_untried(struct finals *finals, struct finalist *finalist, stru
 {
     struct timing timing;
     struct trial_terms one_sample = {INFINITY, 0};
-    if (!trial_run(finals->rig, &finalist->measured.candidate, one_sample, &finals->deadline,
+    if (!trial_run(finals->context, &finalist->measured.candidate, one_sample, &finals->deadline,
                    &timing, verdict, finals->error))
         return false;
     if (verdict->status == TRIAL_OK) {
@@ -106,19 +106,19 @@ static bool check_untried(struct finals *finals, struct finalist *finalist, stru
 /* Its build may have left the cache since its trial, or it may have had no trial in this job. */
 static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
 {
-    const struct trial_context *rig = finals->rig;
+    const struct trial_context *context = finals->context;
     struct build_request order = {.candidate = finalist->measured.candidate};
     struct verdict *verdict = &order.verdict;
-    const struct failure_log *failures = rig->task.failures;
+    const struct failure_log *failures = context->task.failures;
     if (deadline_cancelled(&finals->deadline))
         return verified;
-    bool ok = rig->runner.build(rig->runner.self, &rig->task, &order, 1, &finals->deadline,
-                                finals->error);
+    bool ok = context->runner.build(context->runner.self, &context->task, &order, 1,
+                                    &finals->deadline, finals->error);
     if (ok && verdict->status == TRIAL_OK && !verified)
         ok = check_untried(finals, finalist, verdict);
     if (ok && verdict->status == TRIAL_OK)
-        ok = finalist_check_edge_cases(rig, &order.candidate, finalist->trial_us, &finals->deadline,
-                                       verdict, finals->error);
+        ok = finalist_check_edge_cases(context, &order.candidate, finalist->trial_us,
+                                       &finals->deadline, verdict, finals->error);
     if (ok && verdict->status == TRIAL_OK && failures)
         ok = failures->review(failures->self, &order.candidate, verdict, finals->error);
     if (!ok) {
@@ -126,7 +126,7 @@ static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
         return false;
     }
     finals->out_of_time = order.verdict.status == TRIAL_SKIPPED &&
-                          deadline_passed(&finals->deadline, clock_now_s(rig->clock));
+                          deadline_passed(&finals->deadline, clock_now_s(context->clock));
     return entry_selection_has_passed(finals, finalist, &order.verdict);
 }
 
@@ -161,10 +161,10 @@ static struct finalist *admit(struct finals *finals, const struct candidate *can
                                   .subspace = proposal ? proposal->entry : ANY_SUBSPACE,
                                   .is_default = space && space->is_default &&
                                                 point_equal(&space->untuned, &proposal->point)};
-    double started_s = clock_now_s(finals->rig->clock);
+    double started_s = clock_now_s(finals->context->clock);
     if (vet(finals, finalist, verified))
         return finalist;
-    finals->wasted_s += clock_now_s(finals->rig->clock) - started_s;
+    finals->wasted_s += clock_now_s(finals->context->clock) - started_s;
     finals->field.count -= !finalist->failed; /* there was no time to check it */
     return NULL;
 }
@@ -247,14 +247,14 @@ static void admit_incumbent(struct finals *finals, size_t index)
     struct proposal proposal;
     if (!incumbent->candidate.kernel)
         return;
-    if (!candidate_is_legal(&incumbent->candidate, &finals->rig->task.problem,
-                            &finals->rig->facts)) {
+    if (!candidate_is_legal(&incumbent->candidate, &finals->context->task.problem,
+                            &finals->context->facts)) {
         finals->field.evicted[index] = true;
         return;
     }
     bool allowed =
         tuning_state_locate(tuning_state, &incumbent->candidate, &proposal) &&
-        (!tuning_state->plan->strategy->untuned_only ||
+        (!tuning_state->plan->strategy->defaults_only ||
          point_equal(&proposal.point, &tuning_state->subspaces[proposal.entry].space->untuned));
     const struct attempt *attempt = allowed ? tuning_state_attempt(tuning_state, &proposal) : NULL;
     if (attempt && condemns(finals, index, attempt->status))

@@ -8,7 +8,7 @@
  */
 struct finals {
     struct tuning_state *tuning_state;
-    const struct trial_context *rig;
+    const struct trial_context *context;
     struct field field;
     struct attempt **ranked; /* the attempts that passed, fastest first */
     size_t ranked_count;

@@ -33,7 +33,7 @@ static const double built_in_repeat_s = 0.01;
 static const double new_values_slowdown = 3, new_values_overhead_us = 3;
 
 struct checks {
-    const struct trial_context *rig;
+    const struct trial_context *context;
     const struct candidate *candidate;
     double call_us;
     const struct deadline *deadline;
@@ -54,20 +54,20 @@ static bool goes_on(const struct checks *checks)
 static bool run_check(struct checks *checks, const struct problem *shape, struct check check,
                       uint64_t seed_offset)
 {
-    const struct trial_context *rig = checks->rig;
+    const struct trial_context *context = checks->context;
     struct task *task = &checks->task;
     if (!goes_on(checks))
         return false;
-    *task = rig->task;
+    *task = context->task;
     task->problem = *shape;
-    task->aside = !problem_equal(shape, &rig->task.problem);
+    task->aside = !problem_equal(shape, &context->task.problem);
     task->seed += seed_offset;
     task->check = check;
     task->check.is_final = true;
     /* So that a hang on an odd shape is a failure, and not the end of the play-off's time. */
     task->timeout_s = fmin(task->timeout_s, 2 + worst_slowdown * checks->call_us * 1e-6);
-    if (rig->runner.check(rig->runner.self, task, checks->candidate, checks->deadline,
-                          &checks->call, checks->verdict, checks->error))
+    if (context->runner.check(context->runner.self, task, checks->candidate, checks->deadline,
+                              &checks->call, checks->verdict, checks->error))
         return goes_on(checks);
     checks->faulted = checks->error->code != ERROR_INVALID && checks->error->code != ERROR_LIMIT;
     verdict_pass(checks->verdict);
@@ -111,7 +111,7 @@ static void explain(const struct checks *checks)
     if (check->kind == CHECK_BATCH || check->kind == CHECK_REPEATS)
         text_append(text, size, ", after several calls in a row%s",
                     check->kind == CHECK_REPEATS ? ": its threads may race" : "");
-    if (check->draw == DRAW_ONE_CHANGED || task->seed != checks->rig->task.seed)
+    if (check->draw == DRAW_ONE_CHANGED || task->seed != checks->context->task.seed)
         text_append(text, size, ", with new values at the same addresses");
     if (check->draw > DRAW_ONE_CHANGED)
         text_append(
@@ -161,17 +161,17 @@ static void check_values(struct checks *checks, const struct problem *shape)
 
 static double effort_for(const struct checks *checks, double call_us, double least, double most)
 {
-    double affordable = problem_effort(&checks->rig->task.problem) * call_us / checks->call_us;
+    double affordable = problem_effort(&checks->context->task.problem) * call_us / checks->call_us;
     return fmax(least, fmin(most, affordable));
 }
 
 static struct problem small_shape(const struct checks *checks)
 {
-    const struct trial_context *rig = checks->rig;
+    const struct trial_context *context = checks->context;
     double effort = effort_for(checks, small_call_us, least_small_effort, small_effort);
     return checks->candidate->kernel->specialize
-               ? rig->task.problem
-               : shape_ragged(checks->candidate, &rig->task.problem, &rig->facts, effort);
+               ? context->task.problem
+               : shape_ragged(checks->candidate, &context->task.problem, &context->facts, effort);
 }
 
 static bool is_costly_built_in(const struct checks *checks)
@@ -183,12 +183,13 @@ static bool is_costly_built_in(const struct checks *checks)
  * enough to hold many values. */
 static struct problem check_other_shapes(struct checks *checks)
 {
-    const struct trial_context *rig = checks->rig;
-    const struct problem *tuned = &rig->task.problem;
+    const struct trial_context *context = checks->context;
+    const struct problem *tuned = &context->task.problem;
     const struct candidate *candidate = checks->candidate;
     double effort = effort_for(checks, large_call_us, least_large_effort, large_effort);
-    struct problem large = shape_ragged(candidate, tuned, &rig->facts, effort);
-    struct problem least = shape_least(candidate, tuned, &rig->facts), small = small_shape(checks);
+    struct problem large = shape_ragged(candidate, tuned, &context->facts, effort);
+    struct problem least = shape_least(candidate, tuned, &context->facts),
+                   small = small_shape(checks);
     struct problem halved =
         shape_halved(tuned, effort_for(checks, small_call_us, least_small_effort, small_effort));
     if (!problem_equal(&large, &small) && !problem_equal(&large, tuned))
@@ -197,7 +198,7 @@ static struct problem check_other_shapes(struct checks *checks)
         check_edges(checks, &least, CHECK_ALL_ROUNDS);
     if (check_edges(checks, &small, CHECK_ALL_ROUNDS))
         return small;
-    if (candidate_is_legal(candidate, &halved, &rig->facts) &&
+    if (candidate_is_legal(candidate, &halved, &context->facts) &&
         check_edges(checks, &halved, CHECK_ALL_ROUNDS))
         return halved;
     check_edges(checks, tuned, CHECK_ALL_ROUNDS);
@@ -206,7 +207,7 @@ static struct problem check_other_shapes(struct checks *checks)
 
 static void check_all(struct checks *checks)
 {
-    const struct problem *tuned = &checks->rig->task.problem;
+    const struct problem *tuned = &checks->context->task.problem;
     struct problem shape = *tuned;
     bool is_costly = is_costly_built_in(checks);
     run_check(checks, tuned, (struct check){.kind = CHECK_OTHER_ROUNDS}, 0);
@@ -236,11 +237,12 @@ static bool conclude(const struct checks *checks)
 
 /* A failure may depend on the checks before it, as when a kernel keeps values from an earlier call.
  * So it is all of them that are tried again in a fresh worker, and not the one that failed. */
-bool finalist_check_edge_cases(const struct trial_context *rig, const struct candidate *candidate,
-                               double call_us, const struct deadline *deadline,
-                               struct verdict *verdict, struct error *error)
+bool finalist_check_edge_cases(const struct trial_context *context,
+                               const struct candidate *candidate, double call_us,
+                               const struct deadline *deadline, struct verdict *verdict,
+                               struct error *error)
 {
-    struct checks checks = {rig, candidate, call_us, deadline, verdict, .error = error};
+    struct checks checks = {context, candidate, call_us, deadline, verdict, .error = error};
     verdict_pass(verdict);
     check_all(&checks);
     if (!checks.faulted && (verdict->status == TRIAL_WRONG || verdict->status == TRIAL_CRASH)) {
@@ -256,7 +258,7 @@ bool finalist_check_edge_cases(const struct trial_context *rig, const struct can
  * after the buffers have been filled anew, so they find the caches alike. */
 static void check_for_kept_results(struct checks *checks)
 {
-    const struct problem *tuned = &checks->rig->task.problem;
+    const struct problem *tuned = &checks->context->task.problem;
     struct check first = {CHECK_FIRST_ROUND, .is_optional = true}, second = first;
     double new_us = INFINITY, again_us = INFINITY;
     second.stale_outputs = true;
@@ -280,22 +282,22 @@ static void check_for_kept_results(struct checks *checks)
 
 static double now_s(const struct checks *checks)
 {
-    return clock_now_s(checks->rig->clock);
+    return clock_now_s(checks->context->clock);
 }
 
-bool finalist_confirm(const struct trial_context *rig, const struct candidate *candidate,
+bool finalist_confirm(const struct trial_context *context, const struct candidate *candidate,
                       double call_us, double spare_s, const struct deadline *deadline,
                       struct verdict *verdict, struct error *error)
 {
     /* Whole numbers show one term that a long sum drops, and high ones an accumulator that
      * overflows. */
     static const enum draw draws[] = {DRAW_WHOLE, DRAW_HIGH, DRAW_WIDE};
-    const struct problem *tuned = &rig->task.problem;
-    struct checks checks = {rig,     candidate,      call_us,          deadline,
-                            verdict, .error = error, .task = rig->task};
+    const struct problem *tuned = &context->task.problem;
+    struct checks checks = {
+        context, candidate, call_us, deadline, verdict, .error = error, .task = context->task};
     checks.task.check.kind = CHECK_ALL_ROUNDS;
-    if (!rig->runner.check(rig->runner.self, &checks.task, candidate, deadline, &checks.call,
-                           verdict, error))
+    if (!context->runner.check(context->runner.self, &checks.task, candidate, deadline,
+                               &checks.call, verdict, error))
         return false;
     if (verdict->status != TRIAL_OK)
         return true;

@@ -22,7 +22,7 @@ static enum take take(void *context, size_t index, struct sample *sample, int64_
     struct batch batch = entry_selection_batch(finals, finalist->trial_us);
     struct verdict verdict;
     *calls = batch.calls;
-    finals->faulted |= !trial_sample(finals->rig, &finalist->measured.candidate, &batch,
+    finals->faulted |= !trial_sample(finals->context, &finalist->measured.candidate, &batch,
                                      &finals->deadline, sample, &verdict, finals->error);
     if (!finals->faulted && entry_selection_has_passed(finals, finalist, &verdict))
         return TAKE_SAMPLED;
@@ -36,20 +36,21 @@ static double stolen_s(const struct runner *runner)
 
 static bool play(struct finals *finals)
 {
-    struct rng rng = {finals->rig->task.seed};
+    struct rng rng = {finals->context->task.seed};
     struct playoff playoff = {.entrants = finals->entrants,
                               .count = finals->entrant_count,
-                              .sampling = finals->rig->sampling,
-                              .clock = finals->rig->clock,
+                              .sampling = finals->context->sampling,
+                              .clock = finals->context->clock,
                               .rng = &rng,
                               .aim_at_s = finals->aim_at_s - finals->recheck_s,
                               .end_at_s = tuning_state_deadline(finals->tuning_state, 1).at_s,
                               .take = take,
                               .context = finals};
-    double began_s = clock_now_s(playoff.clock), stolen_before_s = stolen_s(&finals->rig->runner);
+    double began_s = clock_now_s(playoff.clock),
+           stolen_before_s = stolen_s(&finals->context->runner);
     if (!playoff_run(&playoff, &finals->tuning_state->arena, finals->error))
         return false;
-    finals->field.stolen_share = (stolen_s(&finals->rig->runner) - stolen_before_s) /
+    finals->field.stolen_share = (stolen_s(&finals->context->runner) - stolen_before_s) /
                                  fmax(clock_now_s(playoff.clock) - began_s, least_steal_window_s);
     for (size_t i = 0; i < finals->entrant_count; i++) {
         struct measured *measured = &finals->entered[i]->measured;
@@ -63,7 +64,7 @@ static bool play(struct finals *finals)
 /* The time for a last look at one kernel's best. The winner gets more than the others. */
 static double confirming_s(const struct finals *finals, bool is_winner)
 {
-    double left_s = finals->deadline.at_s - clock_now_s(finals->rig->clock);
+    double left_s = finals->deadline.at_s - clock_now_s(finals->context->clock);
     double most_s =
         fmin(longest_confirming_s, confirming_share * finals->tuning_state->plan->budget_s);
     return fmin(is_winner ? most_s : most_s / 4, left_s / 2);
@@ -73,7 +74,7 @@ static double confirming_s(const struct finals *finals, bool is_winner)
  * has. */
 static bool recheck_finds_failure(struct finals *finals, const struct outcome *outcome)
 {
-    const struct trial_context *rig = finals->rig;
+    const struct trial_context *context = finals->context;
     size_t reported = outcome->kernel_count;
     for (size_t i = 0; i < reported + outcome->standing_count && !finals->faulted; i++) {
         const struct measured *measured =
@@ -82,13 +83,13 @@ static bool recheck_finds_failure(struct finals *finals, const struct outcome *o
             continue;
         struct finalist *finalist = field_find(&finals->field, &measured->candidate);
         if (finalist->rechecked || finalist->measured.samples == 0 ||
-            deadline_passed(&finals->deadline, clock_now_s(rig->clock) + finalist->check_s))
+            deadline_passed(&finals->deadline, clock_now_s(context->clock) + finalist->check_s))
             continue;
         finalist->rechecked = true;
         struct verdict verdict;
-        finals->faulted = !finalist_confirm(rig, &finalist->measured.candidate, finalist->trial_us,
-                                            confirming_s(finals, i == 0), &finals->deadline,
-                                            &verdict, finals->error);
+        finals->faulted = !finalist_confirm(context, &finalist->measured.candidate,
+                                            finalist->trial_us, confirming_s(finals, i == 0),
+                                            &finals->deadline, &verdict, finals->error);
         if (!finals->faulted && !entry_selection_has_passed(finals, finalist, &verdict) &&
             finalist->failed)
             return true;
@@ -101,7 +102,7 @@ bool finals_hold(struct tuning_state *tuning_state, const struct incumbent *incu
 {
     const struct tuning_plan *plan = tuning_state->plan;
     struct finals finals = {.tuning_state = tuning_state,
-                            .rig = &plan->rig,
+                            .context = &plan->context,
                             .field = {.incumbents = incumbents, .incumbent_count = count},
                             .deadline = tuning_state_deadline(tuning_state, limit_share),
                             .error = error};
@@ -111,7 +112,7 @@ bool finals_hold(struct tuning_state *tuning_state, const struct incumbent *incu
     finals.aim_at_s =
         fmin(tuning_state_deadline(tuning_state, aim_share).at_s, tuning_state->turn_at_s + aim_s);
     finals.deadline.at_s = fmax(finals.deadline.at_s, tuning_state->turn_at_s + least_finals_s);
-    finals.field.is_fixed_by_hand = plan->rig.sampling.calls_per_sample > 0;
+    finals.field.is_fixed_by_hand = plan->context.sampling.calls_per_sample > 0;
     if (!entry_selection_run(&finals))
         return false;
     if (!deadline_cancelled(&finals.deadline) && !play(&finals))

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tuner/base/arena.h"
+#include "tuner/playoff/outcome.h"
 #include "tuner/playoff/rounds.h"
-#include "tuner/tuning/outcome.h"
 
 #define ANY_SUBSPACE SIZE_MAX
 

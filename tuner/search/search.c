@@ -76,7 +76,7 @@ static enum search_step choose(struct search *search, struct allowance left,
         }
     }
     const struct strategy *strategy = search->options.strategy;
-    return strategy->untuned_only ? SEARCH_DONE : strategy->propose(search, left, proposal, error);
+    return strategy->defaults_only ? SEARCH_DONE : strategy->propose(search, left, proposal, error);
 }
 
 enum search_step search_propose(struct search *search, struct allowance left,

@@ -20,7 +20,7 @@ static const struct strategy exhaustive_strategy = {
     .name = "exhaustive", .lists_space = true, .propose = sweep_in_order};
 static const struct strategy random_strategy = {
     .name = "random", .budgeted = true, .propose = sweep_at_random};
-static const struct strategy default_strategy = {.name = "default", .untuned_only = true};
+static const struct strategy default_strategy = {.name = "default", .defaults_only = true};
 
 const struct strategy *const strategies[] = {&auto_strategy,    &exhaustive_strategy,
                                              &random_strategy,  &model_strategy,

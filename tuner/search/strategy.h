@@ -34,9 +34,9 @@ struct search {
 
 struct strategy {
     const char *name;
-    bool budgeted;     /* the default time budget applies */
-    bool lists_space;  /* it tries every config, so a space may be too large for it */
-    bool untuned_only; /* only default configs may win */
+    bool budgeted;      /* the default time budget applies */
+    bool lists_space;   /* it tries every config, so a space may be too large for it */
+    bool defaults_only; /* only default configs may win */
     /* Called once every default config has been proposed. It must choose a legal point that is not
      * in the trail's `proposed`. */
     enum search_step (*propose)(struct search *search, struct allowance left,

@@ -14,6 +14,6 @@ struct drift {
 };
 
 /* What `time_us`, which the candidate has just taken, would have been when the search began. */
-double drift_score_us(struct drift *drift, const struct trial_context *rig,
+double drift_score_us(struct drift *drift, const struct trial_context *context,
                       const struct candidate *candidate, double time_us,
                       const struct deadline *deadline);

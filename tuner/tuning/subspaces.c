@@ -63,7 +63,7 @@ static struct kernel_space *part_of(const struct kernel_space *whole,
             index /= axis->count;
         }
     }
-    return kernel_space_create_within(kernel, &plan->rig.task.problem, &plan->rig.facts,
+    return kernel_space_create_within(kernel, &plan->context.task.problem, &plan->context.facts,
                                       &(struct overrides){items, kernel->knob_count},
                                       whole->space.limit, error);
 }
@@ -72,8 +72,9 @@ enum subspaces_result subspace_spaces_add(struct subspace_spaces *spaces,
                                           const struct tuning_plan *plan,
                                           const struct kernel *kernel, struct error *error)
 {
-    struct kernel_space *whole = kernel_space_create_within(
-        kernel, &plan->rig.task.problem, &plan->rig.facts, &plan->overrides, spaces->limit, error);
+    struct kernel_space *whole =
+        kernel_space_create_within(kernel, &plan->context.task.problem, &plan->context.facts,
+                                   &plan->overrides, spaces->limit, error);
     double combinations = 1;
     for (size_t i = 0; whole && i < kernel->knob_count; i++)
         combinations *= is_by(plan, &kernel->knobs[i]) ? (double)whole->space.axes[i].count : 1;
@@ -115,7 +116,7 @@ static bool is_overridden(const struct kernel *kernel, const struct overrides *o
 bool tuning_plan_check(const struct tuning_plan *plan, const struct deadline *deadline,
                        struct error *error)
 {
-    struct subspace_spaces spaces = {.limit = {plan->rig.clock, *deadline}};
+    struct subspace_spaces spaces = {.limit = {plan->context.clock, *deadline}};
     size_t uncounted = 0; /* spaces that say nothing of whether the overrides can be met */
     bool ok = true;
     for (int overridden = 0; overridden <= 1; overridden++) {

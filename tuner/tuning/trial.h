@@ -25,7 +25,7 @@ struct timing timing_assumed(double time_us);
 
 /* Predicts a call's time from smaller shapes, and gives the verdict `skipped` if a trial would not
  * end by the deadline. Stopping a call that runs too long would cost the warm worker. */
-void trial_predict_time(const struct trial_context *rig, const struct candidate *candidate,
+void trial_predict_time(const struct trial_context *context, const struct candidate *candidate,
                         const struct deadline *deadline, struct verdict *verdict);
 
 struct trial_terms {
@@ -34,12 +34,12 @@ struct trial_terms {
 };
 
 /* Verifies a built candidate, then samples it until the stopping rule is met. */
-bool trial_run(const struct trial_context *rig, const struct candidate *candidate,
+bool trial_run(const struct trial_context *context, const struct candidate *candidate,
                struct trial_terms terms, const struct deadline *deadline, struct timing *timing,
                struct verdict *verdict, struct error *error);
 
 /* One sample, taken again if it was disturbed and there is time. */
-bool trial_sample(const struct trial_context *rig, const struct candidate *candidate,
+bool trial_sample(const struct trial_context *context, const struct candidate *candidate,
                   const struct batch *batch, const struct deadline *deadline, struct sample *sample,
                   struct verdict *verdict, struct error *error);
 
@@ -49,12 +49,13 @@ bool trial_sample(const struct trial_context *rig, const struct candidate *candi
  * The first verifies it on what a trial does not cover, as far as its constraints allow: other
  * shapes, scalars, addresses and values. If the deadline cuts it short, the verdict is `skipped`.
  */
-bool finalist_check_edge_cases(const struct trial_context *rig, const struct candidate *candidate,
-                               double call_us, const struct deadline *deadline,
-                               struct verdict *verdict, struct error *error);
+bool finalist_check_edge_cases(const struct trial_context *context,
+                               const struct candidate *candidate, double call_us,
+                               const struct deadline *deadline, struct verdict *verdict,
+                               struct error *error);
 
 /* The second is for one that is about to be reported. It verifies it again, and spends up to about
  * `spare_s` more on looking for races and for faults that show only at the tuned shape. */
-bool finalist_confirm(const struct trial_context *rig, const struct candidate *candidate,
+bool finalist_confirm(const struct trial_context *context, const struct candidate *candidate,
                       double call_us, double spare_s, const struct deadline *deadline,
                       struct verdict *verdict, struct error *error);

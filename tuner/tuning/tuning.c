@@ -45,8 +45,8 @@ struct tuning {
  * legal config may take half of the time that is left, so that other kernels have their turn. */
 static bool add_kernel(struct tuning *tuning, const struct kernel *kernel, struct error *error)
 {
-    const struct runner *runner = &tuning->plan.rig.runner;
-    const struct clock *clock = tuning->plan.rig.clock;
+    const struct runner *runner = &tuning->plan.context.runner;
+    const struct clock *clock = tuning->plan.context.clock;
     struct deadline deadline = tuning_state_deadline(&tuning->tuning_state, 1);
     double now_s = clock_now_s(clock);
     deadline.at_s = now_s + fmax(least_solving_s, (deadline.at_s - now_s) / 2);
@@ -63,20 +63,20 @@ static bool add_kernel(struct tuning *tuning, const struct kernel *kernel, struc
                                &verdict, NAN, NULL, error);
 }
 
-static bool is_built(void *context, const struct proposal *proposal)
+static bool is_built(void *self, const struct proposal *proposal)
 {
-    const struct tuning *tuning = context;
-    const struct trial_context *rig = &tuning->plan.rig;
+    const struct tuning *tuning = self;
+    const struct trial_context *context = &tuning->plan.context;
     struct candidate candidate;
     tuning_state_candidate(&tuning->tuning_state, proposal, &candidate);
-    return rig->runner.is_built(rig->runner.self, &rig->task, &candidate);
+    return context->runner.is_built(context->runner.self, &context->task, &candidate);
 }
 
 static bool open_build_batch(struct tuning *tuning, struct build_batch *build_batch,
                              struct error *error)
 {
     struct arena *arena = &tuning->tuning_state.arena;
-    size_t room = 2 * tuning->plan.rig.parallel_builds;
+    size_t room = 2 * tuning->plan.context.parallel_builds;
     return (build_batch->proposals =
                 arena_array(arena, room, sizeof *build_batch->proposals, error)) &&
            (build_batch->orders = arena_array(arena, room, sizeof *build_batch->orders, error)) &&
@@ -104,8 +104,8 @@ static bool open_search(struct tuning *tuning, struct error *error)
         entries[i] = (struct search_entry){&space->space, &space->untuned};
     }
     tuning_state->subspace_count = subspaces;
-    struct search_options options = {tuning->plan.strategy, tuning->plan.rig.task.seed, is_built,
-                                     tuning};
+    struct search_options options = {tuning->plan.strategy, tuning->plan.context.task.seed,
+                                     is_built, tuning};
     tuning->search = search_create(&options, entries, tuning_state->subspace_count, error);
     return tuning->search != NULL;
 }
@@ -132,7 +132,7 @@ void tuning_free(struct tuning *tuning)
     if (!tuning)
         return;
     if (tuning->coming.compilation)
-        tuning->plan.rig.runner.drop_build(tuning->coming.compilation);
+        tuning->plan.context.runner.drop_build(tuning->coming.compilation);
     search_free(tuning->search);
     tuning_state_free(&tuning->tuning_state);
     subspace_spaces_free(&tuning->spaces);
@@ -189,7 +189,7 @@ static struct deadline search_deadline(const struct tuning *tuning)
 
 static double search_left_s(const struct tuning *tuning)
 {
-    return search_deadline(tuning).at_s - clock_now_s(tuning->plan.rig.clock);
+    return search_deadline(tuning).at_s - clock_now_s(tuning->plan.context.clock);
 }
 
 /* About what the lane's next trial will take; nothing, until one has passed. */
@@ -227,7 +227,7 @@ static double expected_build_s(const struct tuning *tuning, const struct build_b
 /* Gathers enough for every core to compile one. The lot is empty if the search has no more. */
 static bool gather(struct tuning *tuning, struct build_batch *build_batch, struct error *error)
 {
-    size_t cores = tuning->plan.rig.parallel_builds, unbuilt = 0;
+    size_t cores = tuning->plan.context.parallel_builds, unbuilt = 0;
     struct allowance left = allowance_left(tuning);
     build_batch->size = build_batch->next = 0;
     while (build_batch->size < 2 * cores && unbuilt < cores && left.trials >= 1 &&
@@ -254,13 +254,14 @@ static bool gather(struct tuning *tuning, struct build_batch *build_batch, struc
 /* Gathers the coming lot, and starts on it if that can be done without waiting. */
 static bool order_coming(struct tuning *tuning, struct error *error)
 {
-    const struct trial_context *rig = &tuning->plan.rig;
+    const struct trial_context *context = &tuning->plan.context;
     struct build_batch *build_batch = &tuning->coming;
     if (!gather(tuning, build_batch, error))
         return false;
-    return build_batch->size == 0 || !rig->runner.start_build ||
-           (build_batch->compilation = rig->runner.start_build(
-                rig->runner.self, &rig->task, build_batch->orders, build_batch->size, error));
+    return build_batch->size == 0 || !context->runner.start_build ||
+           (build_batch->compilation =
+                context->runner.start_build(context->runner.self, &context->task,
+                                            build_batch->orders, build_batch->size, error));
 }
 
 /* As late as still hides the build, so that the search has seen as many trials as it can. */
@@ -269,7 +270,7 @@ static bool build_ahead(struct tuning *tuning, struct error *error)
     size_t untried = tuning->current.size - tuning->current.next;
     bool is_due =
         untried == 1 || (double)(untried - 1) * tuning->last_trial_s < tuning->last_build_s;
-    return !tuning->plan.rig.runner.start_build || tuning->coming.size > 0 || !is_due ||
+    return !tuning->plan.context.runner.start_build || tuning->coming.size > 0 || !is_due ||
            order_coming(tuning, error);
 }
 
@@ -289,19 +290,20 @@ static void excuse_overrun(struct tuning_state *tuning_state, double build_s)
 static bool finish_build(struct tuning *tuning, struct build_batch *build_batch,
                          struct error *error)
 {
-    const struct trial_context *rig = &tuning->plan.rig;
+    const struct trial_context *context = &tuning->plan.context;
     struct deadline deadline = search_deadline(tuning);
     struct compilation *compilation = build_batch->compilation;
     struct build_times times = {0};
-    double started_s = clock_now_s(rig->clock), unbuilt = 0;
+    double started_s = clock_now_s(context->clock), unbuilt = 0;
     build_batch->compilation = NULL;
     if (compilation
-            ? !rig->runner.finish_build(compilation, build_batch->orders, &deadline, &times, error)
-            : !rig->runner.build(rig->runner.self, &rig->task, build_batch->orders,
-                                 build_batch->size, &deadline, error))
+            ? !context->runner.finish_build(compilation, build_batch->orders, &deadline, &times,
+                                            error)
+            : !context->runner.build(context->runner.self, &context->task, build_batch->orders,
+                                     build_batch->size, &deadline, error))
         return false;
     tuning_state_excuse(&tuning->tuning_state, times.queued_s);
-    double waited_s = clock_now_s(rig->clock) - started_s - times.queued_s;
+    double waited_s = clock_now_s(context->clock) - started_s - times.queued_s;
     for (size_t i = 0; i < build_batch->size; i++)
         unbuilt += build_batch->build_s[i];
     if (unbuilt == 0)
@@ -339,33 +341,34 @@ static struct deadline trial_deadline(const struct tuning *tuning, size_t entry,
             if (tuning_state->subspaces[i].best_us == leader_us)
                 cost_s = trial_cost_s(tuning, i);
     if (cost_s > 0)
-        deadline.at_s = fmin(deadline.at_s, clock_now_s(tuning->plan.rig.clock) +
+        deadline.at_s = fmin(deadline.at_s, clock_now_s(tuning->plan.context.clock) +
                                                 fmax(share * tuning->plan.budget_s, 4 * cost_s));
     return deadline;
 }
 
 static void scout_if_risky(const struct tuning *tuning, size_t entry, struct build_request *order)
 {
-    const struct trial_context *rig = &tuning->plan.rig;
-    double cost_s = trial_cost_s(tuning, entry), cores = (double)rig->facts.of[FACT_CORES];
+    const struct trial_context *context = &tuning->plan.context;
+    double cost_s = trial_cost_s(tuning, entry), cores = (double)context->facts.of[FACT_CORES];
     double threads = (double)candidate_threads(&order->candidate, (int64_t)cores);
-    double allowed_s = trial_deadline(tuning, entry, trial_share).at_s - clock_now_s(rig->clock);
+    double allowed_s =
+        trial_deadline(tuning, entry, trial_share).at_s - clock_now_s(context->clock);
     double worst_s = cost_s * widest_spread * fmax(1, cores / threads / 2);
     struct deadline deadline = trial_deadline(tuning, entry, scouted_share);
-    if (cost_s == 0 || worst_s > fmin(allowed_s, rig->task.timeout_s))
-        trial_predict_time(rig, &order->candidate, &deadline, &order->verdict);
+    if (cost_s == 0 || worst_s > fmin(allowed_s, context->task.timeout_s))
+        trial_predict_time(context, &order->candidate, &deadline, &order->verdict);
 }
 
 static bool try_next(struct tuning *tuning, struct error *error)
 {
-    const struct trial_context *rig = &tuning->plan.rig;
+    const struct trial_context *context = &tuning->plan.context;
     struct build_batch *build_batch = &tuning->current;
     size_t index = build_batch->next++;
     struct build_request *order = &build_batch->orders[index];
     struct attempt attempt = {.proposal = build_batch->proposals[index]};
     struct readings readings = {0};
     size_t entry = attempt.proposal.entry;
-    double started_s = clock_now_s(rig->clock);
+    double started_s = clock_now_s(context->clock);
     struct deadline deadline = trial_deadline(tuning, entry, trial_share);
     if (order->verdict.status == TRIAL_OK &&
         started_s + trial_cost_s(tuning, entry) > deadline.at_s)
@@ -375,18 +378,18 @@ static bool try_next(struct tuning *tuning, struct error *error)
     struct trial_terms terms = {tuning_state_leader_us(&tuning->tuning_state),
                                 tuning_state_deadline(&tuning->tuning_state, search_share).at_s};
     bool is_run = order->verdict.status == TRIAL_OK;
-    if (is_run && !trial_run(rig, &order->candidate, terms, &deadline, &attempt.timing,
+    if (is_run && !trial_run(context, &order->candidate, terms, &deadline, &attempt.timing,
                              &order->verdict, error))
         return false;
-    if (is_run && rig->runner.read)
-        rig->runner.read(rig->runner.self, &readings);
+    if (is_run && context->runner.read)
+        context->runner.read(context->runner.self, &readings);
     attempt.status = order->verdict.status;
     if (attempt.status == TRIAL_OK)
-        attempt.score_us = drift_score_us(&tuning->drift, rig, &order->candidate,
+        attempt.score_us = drift_score_us(&tuning->drift, context, &order->candidate,
                                           attempt.timing.time_us.median, &deadline);
     if (attempt.status == TRIAL_SKIPPED && deadline_cancelled(&deadline))
         return true; /* it is tried afresh if the job is resumed */
-    tuning->last_trial_s = clock_now_s(rig->clock) - started_s;
+    tuning->last_trial_s = clock_now_s(context->clock) - started_s;
     return learn(tuning, &attempt, tuning->last_trial_s, build_batch->build_s[index], error) &&
            tuning_state_record(&tuning->tuning_state, &order->candidate, &order->verdict,
                                attempt.timing.time_us.median, &readings, error);
@@ -419,7 +422,7 @@ enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
         return TUNING_SEARCHED;
     tuning_state_begin_turn(&tuning->tuning_state);
     subspace_spaces_limit(&tuning->spaces,
-                          (struct time_limit){tuning->plan.rig.clock, search_deadline(tuning)});
+                          (struct time_limit){tuning->plan.context.clock, search_deadline(tuning)});
     if (!tuning->has_begun && !add_manifest_hints(tuning, error))
         return TUNING_FAILED;
     tuning->has_begun = true;

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "tuner/catalog/kernel_space.h"
+#include "tuner/playoff/outcome.h"
 #include "tuner/search/search.h"
-#include "tuner/tuning/outcome.h"
 #include "tuner/tuning/trial.h"
 
 struct trial {
@@ -19,7 +19,7 @@ struct trial {
 
 /* All that it points to must outlive the tuning. */
 struct tuning_plan {
-    struct trial_context rig;
+    struct trial_context context;
     const struct kernel *const *kernels;
     size_t kernel_count;
     struct overrides overrides;
@@ -35,7 +35,7 @@ struct tuning_plan {
     /* Told of each trial as it ends, and again if a later check fails it. False stops the tuning.
      */
     bool (*record)(void *context, const struct trial *trial, struct error *error);
-    void *context;
+    void *record_context;
 };
 
 struct tuning;

@@ -13,7 +13,7 @@ static const double patience_share = 0.05, most_patience_s = 3, marked_gain = 0.
 
 void tuning_state_begin_turn(struct tuning_state *tuning_state)
 {
-    tuning_state->turn_at_s = clock_now_s(tuning_state->plan->rig.clock);
+    tuning_state->turn_at_s = clock_now_s(tuning_state->plan->context.clock);
 }
 
 void tuning_state_excuse(struct tuning_state *tuning_state, double time_s)
@@ -23,7 +23,7 @@ void tuning_state_excuse(struct tuning_state *tuning_state, double time_s)
 
 double tuning_state_spent_s(const struct tuning_state *tuning_state)
 {
-    return tuning_state->spent_s + clock_now_s(tuning_state->plan->rig.clock) -
+    return tuning_state->spent_s + clock_now_s(tuning_state->plan->context.clock) -
            tuning_state->turn_at_s;
 }
 
@@ -159,7 +159,7 @@ bool tuning_state_record(struct tuning_state *tuning_state, const struct candida
     if (verdict->status == TRIAL_SKIPPED)
         note_slow_call(tuning_state, candidate->kernel, verdict->slow_call_s);
     return tuning_state_count(tuning_state, verdict->status, verdict->message, error) &&
-           tuning_state->plan->record(tuning_state->plan->context, &trial, error);
+           tuning_state->plan->record(tuning_state->plan->record_context, &trial, error);
 }
 
 bool tuning_state_overturn(struct tuning_state *tuning_state, struct attempt *attempt,
@@ -187,7 +187,7 @@ static void append_advice(const struct tuning_state *tuning_state, char *text, s
                 "%g s cannot hold the calls that checking and timing need: set budget_s to %g",
                 text_duration(call_s * 1e6).text, tuning_state->slow.kernel->name,
                 tuning_state->plan->budget_s, rounded_up(calls_in_ample_budget * call_s));
-    if (2 * call_s > tuning_state->plan->rig.task.timeout_s)
+    if (2 * call_s > tuning_state->plan->context.task.timeout_s)
         text_append(text, size, " and timeout_s to %g", rounded_up(4 * call_s));
 }
 
