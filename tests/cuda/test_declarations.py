@@ -12,12 +12,15 @@ from harness.emulator import TOOLKIT, needs_toolkit
 
 pytestmark = needs_toolkit
 
-CUDA = ROOT / "tuner" / "cuda"
+HEADERS = {
+    "driver.h": ROOT / "tuner" / "nvidia" / "driver.h",
+    "nvrtc.h": ROOT / "tuner" / "cuda_tool" / "nvrtc.h",
+}
 
 
 def functions(header):
     """(member, symbol) of each function in the header's lists."""
-    text = (CUDA / header).read_text()
+    text = HEADERS[header].read_text()
     found = re.findall(r"^ +X\([^,]+, (\w+), (\w+),", text, re.MULTILINE)
     assert len(found) == text.count("    X(") > 0
     return found
@@ -52,11 +55,11 @@ def test_each_function_has_the_type_that_the_toolkit_gives_its_symbol(name, thei
         agree = f"__builtin_types_compatible_p({ours}, __typeof__(&{symbol}))"
         source += f'#ifdef {symbol}\n#error "{symbol} is renamed"\n#endif\n'
         source += f'_Static_assert({agree}, "{symbol}");\n'
-    compile_c(source, "-fsyntax-only", "-D_GNU_SOURCE", "-iquote", CUDA)
+    compile_c(source, "-fsyntax-only", "-D_GNU_SOURCE", "-iquote", HEADERS[f"{name}.h"].parent)
 
 
 def test_each_constant_has_the_toolkits_value():
-    names = re.findall(r"^ +DRIVER_(\w+) = ", (CUDA / "driver.h").read_text(), re.MULTILINE)
+    names = re.findall(r"^ +DRIVER_(\w+) = ", HEADERS["driver.h"].read_text(), re.MULTILINE)
     assert names
     source = '#include <cuda.h>\n#include "tuner/nvidia/driver.h"\n'
     for name in names:
