@@ -141,10 +141,10 @@ static bool add_build(struct upload_check *upload_check, const struct facts *fac
         return true;
     if (!candidate_launches(candidate, &example_problem->problem, facts, &launches, error))
         return blame("launches", error);
-    return signature_demand(unit, &example_problem->problem, &launches, error);
+    return signature_assert_launches(unit, &example_problem->problem, &launches, error);
 }
 
-/* What else `vet` finds may be due to the specimen's shape, and costs only a trial. */
+/* What else `check_launches` finds may be due to the specimen's shape, and costs only a trial. */
 static bool has_its_entries(const struct upload_check *upload_check, struct error *error)
 {
     const struct device *device = upload_check->device;
@@ -152,9 +152,10 @@ static bool has_its_entries(const struct upload_check *upload_check, struct erro
     char module[PATH_MAX];
     struct launches launches;
     cache_path(device->host->builder.cache, &upload_check->builds[0].unit.key, module);
-    return !device->type->vet ||
-           device->type->vet(device, &example_problem->candidate, &example_problem->problem, module,
-                             &launches, &(struct readings){0}, error) == LAUNCH_FIT ||
+    return !device->type->check_launches ||
+           device->type->check_launches(device, &example_problem->candidate,
+                                        &example_problem->problem, module, &launches,
+                                        &(struct readings){0}, error) == LAUNCH_OK ||
            error->code != ERROR_UNKNOWN || blame("launches", error);
 }
 

@@ -159,14 +159,14 @@ static char *write_source(const struct gathering *gathering, const char *symbol,
     const struct subject *subject = &gathering->lookup.subject;
     char usual[sizeof "hone_" + NAME_SIZE];
     text_format(usual, sizeof usual, "hone_%s", subject->problem.op->name);
-    struct export_order order = {.symbol = symbol ? symbol : usual,
-                                 .winners = gathering->winners,
-                                 .winner_count = gathering->count,
-                                 .catalog = gathering->node->catalog,
-                                 .device = subject->device->identity,
-                                 .facts = device_facts(subject->device, &subject->conditions),
-                                 .conditions = subject->conditions,
-                                 .rejections = {gathering, list_rejections, add_rejection}};
+    struct export_request order = {.symbol = symbol ? symbol : usual,
+                                   .winners = gathering->winners,
+                                   .winner_count = gathering->count,
+                                   .catalog = gathering->node->catalog,
+                                   .device = subject->device->identity,
+                                   .facts = device_facts(subject->device, &subject->conditions),
+                                   .conditions = subject->conditions,
+                                   .rejections = {gathering, list_rejections, add_rejection}};
     return export_checked_source(&order, subject->device, stop, error);
 }
 

@@ -208,7 +208,7 @@ static void close_problem(struct run *run)
 {
     tuning_free(run->tuning);
     succession_free(&run->succession);
-    cache_give_back(run->node->host->builder.cache, &run->builds);
+    cache_end_lease(run->node->host->builder.cache, &run->builds);
     free(run->problem_json);
     run->tuning = NULL;
     run->problem_json = NULL;

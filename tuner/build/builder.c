@@ -24,7 +24,7 @@ struct compile {
     struct timespec started; /* by the clock that files are dated with */
 };
 
-struct batch {
+struct compile_pool {
     const struct builder *builder;
     struct build *builds;
     size_t count;
@@ -40,12 +40,12 @@ void unit_free(struct unit *unit)
     *unit = (struct unit){0};
 }
 
-static bool start(struct batch *batch, struct compile *compile, struct build *build,
+static bool start(struct compile_pool *pool, struct compile *compile, struct build *build,
                   struct error *error)
 {
     /* A `cc` that is ccache could not write to its own cache. */
     static const char *const environment[] = {"LC_ALL=C", "TMPDIR=.", "CCACHE_DISABLE=1", NULL};
-    const struct builder *builder = batch->builder;
+    const struct builder *builder = pool->builder;
     char folder[PATH_MAX], input[PATH_MAX];
     if (!cache_make_scratch(builder->cache, folder, error))
         return false;
@@ -72,10 +72,10 @@ static bool start(struct batch *batch, struct compile *compile, struct build *bu
 }
 
 /* Ends the compile, and with it the builds that were waiting for the same unit. */
-static void release(struct batch *batch, struct compile *compile, enum build_status status)
+static void release(struct compile_pool *pool, struct compile *compile, enum build_status status)
 {
     const struct build *ended = compile->build;
-    for (struct build *build = batch->builds; build < batch->builds + batch->count; build++) {
+    for (struct build *build = pool->builds; build < pool->builds + pool->count; build++) {
         if (build->status != BUILD_PENDING || strcmp(build->unit.key.hex, ended->unit.key.hex) != 0)
             continue;
         build->status = status;
@@ -147,9 +147,9 @@ static bool keep(const struct builder *builder, const struct compile *compile, c
     return ok;
 }
 
-static bool conclude(struct batch *batch, struct compile *compile, struct error *error)
+static bool conclude(struct compile_pool *pool, struct compile *compile, struct error *error)
 {
-    struct cache *cache = batch->builder->cache;
+    struct cache *cache = pool->builder->cache;
     struct build *build = compile->build;
     char output[PATH_MAX], last_words[1024];
     process_output_head(&compile->process, build->message, sizeof build->message);
@@ -158,40 +158,40 @@ static bool conclude(struct batch *batch, struct compile *compile, struct error 
     if (!path_join(output, compile->folder, UNIT_OUTPUT, error))
         return false;
     bool built = status == 0 && access(output, R_OK) == 0;
-    if (built && !keep(batch->builder, compile, output, error))
+    if (built && !keep(pool->builder, compile, output, error))
         return false;
     if (!built &&
         (access(compile->folder, W_OK) != 0 || (errno = write_failure(build, last_words))))
         return fail_errno(error, "the compiler cannot write in %s", cache->folder);
     if (!built)
-        explain(batch->builder, status, build->message);
-    release(batch, compile, built ? BUILD_DONE : BUILD_FAILED);
+        explain(pool->builder, status, build->message);
+    release(pool, compile, built ? BUILD_DONE : BUILD_FAILED);
     return true;
 }
 
-static bool is_under_way(const struct batch *batch, const struct build *build)
+static bool is_under_way(const struct compile_pool *pool, const struct build *build)
 {
-    for (size_t i = 0; i < batch->slots; i++)
-        if (batch->compiles[i].build &&
-            strcmp(batch->compiles[i].build->unit.key.hex, build->unit.key.hex) == 0)
+    for (size_t i = 0; i < pool->slots; i++)
+        if (pool->compiles[i].build &&
+            strcmp(pool->compiles[i].build->unit.key.hex, build->unit.key.hex) == 0)
             return true;
     return false;
 }
 
 /* Collects the slot's compile if it is over, and starts the next in its place. */
-static bool tend(struct batch *batch, struct compile *compile, struct error *error)
+static bool tend(struct compile_pool *pool, struct compile *compile, struct error *error)
 {
-    if (compile->build && process_has_exited(&compile->process) && !conclude(batch, compile, error))
+    if (compile->build && process_has_exited(&compile->process) && !conclude(pool, compile, error))
         return false;
-    if (compile->build && clock_monotonic_s() - compile->started_s > batch->builder->timeout_s) {
+    if (compile->build && clock_monotonic_s() - compile->started_s > pool->builder->timeout_s) {
         text_format(compile->build->message, BUILD_MESSAGE_BYTES,
-                    "the compiler was stopped at the limit of %g s", batch->builder->timeout_s);
-        release(batch, compile, BUILD_FAILED);
+                    "the compiler was stopped at the limit of %g s", pool->builder->timeout_s);
+        release(pool, compile, BUILD_FAILED);
     }
-    while (!compile->build && batch->next < batch->count) {
-        struct build *build = &batch->builds[batch->next++];
-        if (build->status == BUILD_PENDING && !is_under_way(batch, build))
-            return start(batch, compile, build, error);
+    while (!compile->build && pool->next < pool->count) {
+        struct build *build = &pool->builds[pool->next++];
+        if (build->status == BUILD_PENDING && !is_under_way(pool, build))
+            return start(pool, compile, build, error);
     }
     return true;
 }
@@ -199,8 +199,8 @@ static bool tend(struct batch *batch, struct compile *compile, struct error *err
 bool builder_run(const struct builder *builder, struct build *builds, size_t count,
                  const struct deadline *deadline, struct error *error)
 {
-    struct batch batch = {.builder = builder, .builds = builds, .count = count};
-    const size_t slots = batch.slots = MIN(builder->parallel, MAX_PARALLEL);
+    struct compile_pool pool = {.builder = builder, .builds = builds, .count = count};
+    const size_t slots = pool.slots = MIN(builder->parallel, MAX_PARALLEL);
     for (size_t i = 0; i < count; i++)
         if (builds[i].status == BUILD_PENDING && cache_has(builder->cache, &builds[i].unit.key))
             builds[i].status = BUILD_DONE;
@@ -209,17 +209,17 @@ bool builder_run(const struct builder *builder, struct build *builds, size_t cou
         struct pollfd exits[MAX_PARALLEL];
         nfds_t running = 0;
         for (size_t i = 0; ok && i < slots; i++) {
-            ok = tend(&batch, &batch.compiles[i], error);
-            if (batch.compiles[i].build)
-                exits[running++] = (struct pollfd){batch.compiles[i].process.exit_fd, POLLIN, 0};
+            ok = tend(&pool, &pool.compiles[i], error);
+            if (pool.compiles[i].build)
+                exits[running++] = (struct pollfd){pool.compiles[i].process.exit_fd, POLLIN, 0};
         }
         if (running == 0)
             break;
         poll(exits, running, LOOK_EVERY_MS);
     }
     for (size_t i = 0; i < slots; i++)
-        if (batch.compiles[i].build)
-            release(&batch, &batch.compiles[i], BUILD_CUT);
+        if (pool.compiles[i].build)
+            release(&pool, &pool.compiles[i], BUILD_CUT);
     for (size_t i = 0; i < count; i++)
         if (builds[i].status == BUILD_PENDING)
             builds[i].status = BUILD_CUT;

@@ -22,14 +22,14 @@ enum { CHECKSUM_DIGITS = 16, MAX_ENTRY_BYTES = 1 << 29 };
 /* Evicting goes somewhat below the limit, so that the folder is not listed after every build. */
 static const double evict_to_share = 0.9;
 
-struct entry {
+struct cache_entry {
     struct digest key;
     struct timespec used;
     int64_t bytes;
 };
 
 struct listing {
-    struct entry *entries;
+    struct cache_entry *entries;
     size_t count;
     int64_t bytes;
 };
@@ -42,12 +42,13 @@ static bool list_entries(DIR *folder, struct listing *listing)
         if (strlen(file->d_name) != DIGEST_SIZE - 1 ||
             fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
-        struct entry *grown = array_grow(listing->entries, listing->count, sizeof *grown, &ignored);
+        struct cache_entry *grown =
+            array_grow(listing->entries, listing->count, sizeof *grown, &ignored);
         if (!grown)
             return false;
         listing->entries = grown;
-        struct entry *entry = &grown[listing->count++];
-        *entry = (struct entry){.used = status.st_mtim, .bytes = status.st_size};
+        struct cache_entry *entry = &grown[listing->count++];
+        *entry = (struct cache_entry){.used = status.st_mtim, .bytes = status.st_size};
         text_copy(entry->key.hex, sizeof entry->key.hex, file->d_name);
         listing->bytes += entry->bytes;
     }
@@ -56,14 +57,14 @@ static bool list_entries(DIR *folder, struct listing *listing)
 
 static int oldest_first(const void *a, const void *b)
 {
-    const struct timespec *x = &((const struct entry *)a)->used;
-    const struct timespec *y = &((const struct entry *)b)->used;
+    const struct timespec *x = &((const struct cache_entry *)a)->used;
+    const struct timespec *y = &((const struct cache_entry *)b)->used;
     return x->tv_sec != y->tv_sec ? (x->tv_sec > y->tv_sec) - (x->tv_sec < y->tv_sec)
                                   : (x->tv_nsec > y->tv_nsec) - (x->tv_nsec < y->tv_nsec);
 }
 
 /* In whole seconds, as some file systems keep no finer dates. */
-static bool is_in_use(const struct cache *cache, const struct entry *entry)
+static bool is_in_use(const struct cache *cache, const struct cache_entry *entry)
 {
     for (const struct cache_lease *lease = cache->leases; lease; lease = lease->next)
         if (entry->used.tv_sec >= lease->since_s)
@@ -74,7 +75,7 @@ static bool is_in_use(const struct cache *cache, const struct entry *entry)
 static void evict_oldest(struct cache *cache, DIR *folder, struct listing *listing)
 {
     qsort(listing->entries, listing->count, sizeof *listing->entries, oldest_first);
-    for (const struct entry *entry = listing->entries;
+    for (const struct cache_entry *entry = listing->entries;
          entry < listing->entries + listing->count && !is_in_use(cache, entry) &&
          (double)listing->bytes > evict_to_share * (double)cache->max_bytes;
          entry++)
@@ -245,7 +246,7 @@ void cache_lease(struct cache *cache, struct cache_lease *lease)
     pthread_mutex_unlock(&cache->lock);
 }
 
-void cache_give_back(struct cache *cache, struct cache_lease *lease)
+void cache_end_lease(struct cache *cache, struct cache_lease *lease)
 {
     pthread_mutex_lock(&cache->lock);
     struct cache_lease **link = &cache->leases;

@@ -60,4 +60,4 @@ bool cache_write(struct cache *cache, const struct digest *key, const char *text
 /* The lease must stay where it is until it is given back. One that is not held may be given back.
  */
 void cache_lease(struct cache *cache, struct cache_lease *lease);
-void cache_give_back(struct cache *cache, struct cache_lease *lease);
+void cache_end_lease(struct cache *cache, struct cache_lease *lease);

@@ -104,18 +104,18 @@ static bool drop_capabilities(void)
     return syscall(SYS_capset, &header, kept) == 0;
 }
 
-static bool enter_layers(const struct sandbox_profile *cell, unsigned layers)
+static bool enter_layers(const struct sandbox_profile *profile, unsigned layers)
 {
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           (!(layers & LANDLOCK) || restrict_files(cell->confinement, cell->role)) &&
+           (!(layers & LANDLOCK) || restrict_files(profile->confinement, profile->role)) &&
            (!(layers & CAPABILITIES) || drop_capabilities()) &&
-           (!(layers & SECCOMP) || filter_enter(&cell->filter));
+           (!(layers & SECCOMP) || filter_enter(&profile->filter));
 }
 
 static bool enter(const void *context)
 {
-    const struct sandbox_profile *cell = context;
-    return enter_layers(cell, cell->confinement->layers);
+    const struct sandbox_profile *profile = context;
+    return enter_layers(profile, profile->confinement->layers);
 }
 
 /* Only a try tells: a container may refuse the calls, or the kernel boot without Landlock. Keeps
@@ -128,7 +128,8 @@ static bool try_layers(struct confinement *confinement, struct error *error)
         pid_t child = fork();
         if (child == 0)
             syscall(SYS_exit_group,
-                    enter_layers(&confinement->cells[CONFINED_CPU_WORKER], layer->bit) ? 0 : errno);
+                    enter_layers(&confinement->profiles[CONFINED_CPU_WORKER], layer->bit) ? 0
+                                                                                          : errno);
         if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
             return fail_errno(error, "cannot try out confinement");
         if (status == 0) {
@@ -163,9 +164,9 @@ bool confinement_open(struct confinement *confinement, const char *modules, stru
     confinement->modules = modules;
     bool ok = find_gpu_files(confinement, error);
     for (enum confined_role role = 0; ok && role < CONFINED_ROLE_COUNT; role++) {
-        struct sandbox_profile *cell = &confinement->cells[role];
-        *cell = (struct sandbox_profile){.confinement = confinement, .role = role};
-        ok = filter_build(&cell->filter, role, &confinement->readable.arena, error);
+        struct sandbox_profile *profile = &confinement->profiles[role];
+        *profile = (struct sandbox_profile){.confinement = confinement, .role = role};
+        ok = filter_build(&profile->filter, role, &confinement->readable.arena, error);
     }
     return ok && try_layers(confinement, error);
 }
@@ -179,7 +180,7 @@ void confinement_free(struct confinement *confinement)
 struct process_guard confinement_guard(const struct confinement *confinement,
                                        enum confined_role role)
 {
-    return (struct process_guard){confinement->layers ? enter : NULL, &confinement->cells[role]};
+    return (struct process_guard){confinement->layers ? enter : NULL, &confinement->profiles[role]};
 }
 
 void confinement_explain(const struct confinement *confinement, char *message, size_t size)

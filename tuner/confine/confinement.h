@@ -18,7 +18,7 @@ struct confinement {
         const struct confinement *confinement;
         enum confined_role role;
         struct sock_fprog filter;
-    } cells[CONFINED_ROLE_COUNT];
+    } profiles[CONFINED_ROLE_COUNT];
 };
 
 /* It must not move afterwards, and the caller frees it also on failure. Fails with

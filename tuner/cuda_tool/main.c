@@ -110,7 +110,7 @@ static bool build(const struct nvrtc *nvrtc, nvrtc_program program, char **optio
         return false;
     fputs(log, stderr);
     struct cubin_report report;
-    bool ok = nvrtc_ok(nvrtc, result, error) && report_parse(&report, log, error) &&
+    bool ok = nvrtc_ok(nvrtc, result, error) && cubin_report_parse(&report, log, error) &&
               (cubin = fetch(nvrtc, program, nvrtc->cubin_size, nvrtc->cubin, &size, error)) &&
               write_module(&report, cubin, size, error);
     free(cubin);

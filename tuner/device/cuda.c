@@ -147,19 +147,20 @@ static bool cuda_find(const struct host *host, struct devices *devices, struct e
     return ok;
 }
 
-static enum launch_check cuda_vet(const struct device *device, const struct candidate *candidate,
-                                  const struct problem *problem, const char *module,
-                                  struct launches *launches, struct readings *readings,
-                                  struct error *why)
+static enum launch_check cuda_check_launches(const struct device *device,
+                                             const struct candidate *candidate,
+                                             const struct problem *problem, const char *module,
+                                             struct launches *launches, struct readings *readings,
+                                             struct error *why)
 {
     const struct gpu *gpu = device->details;
     struct cubin_report report;
     if (candidate->kernel->launches.count == 0)
-        return LAUNCH_FIT;
-    if (!report_read(&report, module, why) ||
+        return LAUNCH_OK;
+    if (!cubin_report_read(&report, module, why) ||
         !candidate_launches(candidate, problem, &device->facts, launches, why))
-        return LAUNCH_CANNOT_LAUNCH;
-    return fitness_judge(&gpu->limits, &report, launches, readings, why);
+        return LAUNCH_IMPOSSIBLE;
+    return launches_check(&gpu->limits, &report, launches, readings, why);
 }
 
 const struct device_type cuda_device_type = {.kind = DEVICE_CUDA,
@@ -167,4 +168,4 @@ const struct device_type cuda_device_type = {.kind = DEVICE_CUDA,
                                              .unit = cuda_unit,
                                              .support_unit = cuda_support_unit,
                                              .provenance = cuda_provenance,
-                                             .vet = cuda_vet};
+                                             .check_launches = cuda_check_launches};

@@ -12,7 +12,7 @@
 enum { MAX_ENTRIES = 4096, USUAL_ENTRY_BYTES = 4096 };
 
 /* It holds either a source's headers, or libraries, which kernels that link alike share. */
-struct entry {
+struct dependency_entry {
     struct cache_item item;
     struct digest key;
     struct watch watch;
@@ -27,18 +27,19 @@ struct dependency_cache {
 
 static bool entry_matches(const struct cache_item *item, const void *key)
 {
-    return strcmp(((const struct entry *)item)->key.hex, ((const struct digest *)key)->hex) == 0;
+    return strcmp(((const struct dependency_entry *)item)->key.hex,
+                  ((const struct digest *)key)->hex) == 0;
 }
 
 static bool entry_is_current(const struct cache_item *item, const void *key)
 {
     (void)key;
-    return watch_holds(&((const struct entry *)item)->watch);
+    return watch_holds(&((const struct dependency_entry *)item)->watch);
 }
 
 static void entry_free(struct cache_item *item)
 {
-    struct entry *entry = (struct entry *)item;
+    struct dependency_entry *entry = (struct dependency_entry *)item;
     watch_free(&entry->watch);
     free(entry->libraries);
     free(entry);
@@ -72,7 +73,7 @@ static uint64_t hash_of(const struct digest *key)
     return XXH3_64bits(key->hex, strlen(key->hex));
 }
 
-static void give_and_release(struct dependency_cache *cache, struct entry *entry,
+static void give_and_release(struct dependency_cache *cache, struct dependency_entry *entry,
                              struct dependencies *dependencies)
 {
     if (entry->libraries)
@@ -85,7 +86,8 @@ static void give_and_release(struct dependency_cache *cache, struct entry *entry
 static bool recall(struct dependency_cache *cache, const struct digest *key,
                    struct dependencies *dependencies)
 {
-    struct entry *entry = (struct entry *)memory_cache_find(cache->entries, hash_of(key), key);
+    struct dependency_entry *entry =
+        (struct dependency_entry *)memory_cache_find(cache->entries, hash_of(key), key);
     if (!entry)
         return false;
     give_and_release(cache, entry, dependencies);
@@ -93,7 +95,7 @@ static bool recall(struct dependency_cache *cache, const struct digest *key,
 }
 
 /* Takes the entry over. It was filled in with no lock held, so that nobody waited for that. */
-static bool keep(struct dependency_cache *cache, struct entry *entry, bool is_filled_in,
+static bool keep(struct dependency_cache *cache, struct dependency_entry *entry, bool is_filled_in,
                  struct dependencies *dependencies, struct error *error)
 {
     if (!is_filled_in || entry->watch.lacked_memory) {
@@ -106,9 +108,9 @@ static bool keep(struct dependency_cache *cache, struct entry *entry, bool is_fi
     return true;
 }
 
-static struct entry *entry_create(const struct digest *key, struct error *error)
+static struct dependency_entry *entry_create(const struct digest *key, struct error *error)
 {
-    struct entry *entry = allocated(calloc(1, sizeof *entry), error);
+    struct dependency_entry *entry = allocated(calloc(1, sizeof *entry), error);
     if (entry)
         entry->key = *key;
     return entry;
@@ -121,7 +123,7 @@ static bool find_headers(struct dependencies *dependencies, const struct host *h
     const struct digest *key = kernel ? &kernel->digest : &op->digest;
     if (recall(host->dependencies, key, dependencies))
         return true;
-    struct entry *entry = entry_create(key, error);
+    struct dependency_entry *entry = entry_create(key, error);
     if (!entry)
         return false;
     const char *const sources[] = {kernel ? kernel->source : op->reference,
@@ -144,7 +146,7 @@ static bool find_libraries(struct dependencies *dependencies, const struct devic
             digest_add(&key, *flag);
     if (recall(cache, &key, dependencies))
         return true;
-    struct entry *entry = entry_create(&key, error);
+    struct dependency_entry *entry = entry_create(&key, error);
     if (!entry)
         return false;
     bool ok = (entry->libraries = allocated(malloc(sizeof *entry->libraries), error)) &&

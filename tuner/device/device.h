@@ -77,7 +77,7 @@ struct devices {
     struct arena arena;
 };
 
-enum launch_check { LAUNCH_FIT, LAUNCH_CANNOT_LAUNCH, LAUNCH_HOPELESS };
+enum launch_check { LAUNCH_OK, LAUNCH_IMPOSSIBLE, LAUNCH_TOO_SLOW };
 
 struct device_type {
     enum device_kind kind;
@@ -95,10 +95,11 @@ struct device_type {
                        struct provenance *provenance);
     /* May be NULL. Works out the launches of a built candidate, or says why it is not to be run.
      */
-    enum launch_check (*vet)(const struct device *device, const struct candidate *candidate,
-                             const struct problem *problem, const char *module,
-                             struct launches *launches, struct readings *readings,
-                             struct error *why);
+    enum launch_check (*check_launches)(const struct device *device,
+                                        const struct candidate *candidate,
+                                        const struct problem *problem, const char *module,
+                                        struct launches *launches, struct readings *readings,
+                                        struct error *why);
 };
 
 extern const struct device_type cpu_device_type, cuda_device_type;

@@ -14,7 +14,7 @@ static int64_t round_up(int64_t value, int64_t step)
     return (value + step - 1) / step * step;
 }
 
-static bool launch_fits(const struct gpu_limits *limits, const struct entry *entry,
+static bool launch_fits(const struct gpu_limits *limits, const struct cubin_entry *entry,
                         const struct launch *launch, struct error *why)
 {
     if (entry->shared_bytes > STATIC_SHARED_BYTES)
@@ -33,7 +33,7 @@ static bool launch_fits(const struct gpu_limits *limits, const struct entry *ent
                 threads, entry->registers, limits->block_registers);
 }
 
-static void read_resources(const struct entry *entry, const struct launch *launch,
+static void read_resources(const struct cubin_entry *entry, const struct launch *launch,
                            struct readings *readings)
 {
     readings_set(readings, READING_REGISTERS, (double)entry->registers);
@@ -42,16 +42,16 @@ static void read_resources(const struct entry *entry, const struct launch *launc
     readings_set(readings, READING_SPILL_BYTES, (double)entry->spill_bytes);
 }
 
-enum launch_check fitness_judge(const struct gpu_limits *limits, const struct cubin_report *report,
-                                struct launches *launches, struct readings *readings,
-                                struct error *why)
+enum launch_check launches_check(const struct gpu_limits *limits, const struct cubin_report *report,
+                                 struct launches *launches, struct readings *readings,
+                                 struct error *why)
 {
     int64_t most_registers = -1;
     for (size_t i = 0; i < launches->count; i++) {
         const struct launch *launch = &launches->items[i];
-        const struct entry *entry = report_entry(report, launch->entry, why);
+        const struct cubin_entry *entry = cubin_report_entry(report, launch->entry, why);
         if (!entry)
-            return LAUNCH_CANNOT_LAUNCH;
+            return LAUNCH_IMPOSSIBLE;
         bool fits = launch_fits(limits, entry, launch, why);
         bool hopeless = entry->spill_bytes > HOPELESS_SPILL_BYTES;
         if (!fits || hopeless || entry->registers > most_registers) {
@@ -61,15 +61,15 @@ enum launch_check fitness_judge(const struct gpu_limits *limits, const struct cu
         }
         if (!fits) {
             error_locate(why, "%s was not launched", launch->entry);
-            return LAUNCH_CANNOT_LAUNCH;
+            return LAUNCH_IMPOSSIBLE;
         }
         if (hopeless) {
             error_set(why, ERROR_LIMIT, NULL,
                       "%s was not launched: each thread spills %" PRId64 " bytes of registers, and "
                       "over %d is too slow to be worth timing",
                       launch->entry, entry->spill_bytes, HOPELESS_SPILL_BYTES);
-            return LAUNCH_HOPELESS;
+            return LAUNCH_TOO_SLOW;
         }
     }
-    return LAUNCH_FIT;
+    return LAUNCH_OK;
 }

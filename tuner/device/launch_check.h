@@ -7,6 +7,6 @@
 #include "tuner/nvidia/gpu_inventory.h"
 
 /* Also picks the main launch, the one with the most registers, and gives its resources. */
-enum launch_check fitness_judge(const struct gpu_limits *limits, const struct cubin_report *report,
-                                struct launches *launches, struct readings *readings,
-                                struct error *why);
+enum launch_check launches_check(const struct gpu_limits *limits, const struct cubin_report *report,
+                                 struct launches *launches, struct readings *readings,
+                                 struct error *why);

@@ -105,7 +105,7 @@ static bool link_and_load(struct probe *probe, const struct kernel *kernel, stru
         compiler_empty_unit(&host->compiler, kernel, probe->device->flags, &build.unit, error) &&
         builder_run(&host->builder, &build, 1, &(struct deadline){.at_s = INFINITY}, error) &&
         (build.status != BUILD_DONE || ask_worker(probe, &build.unit.key, error));
-    cache_give_back(host->builder.cache, &lease);
+    cache_end_lease(host->builder.cache, &lease);
     unit_free(&build.unit);
     return ok;
 }

@@ -9,7 +9,7 @@
 #define AVX512 "defined __AVX512VL__ && defined __AVX512BW__ && defined __AVX512DQ__"
 
 /* From the least CPU upwards. */
-static const struct target targets[] = {
+static const struct cpu_family targets[] = {
     {"x86-64", NULL},
     {"nehalem", "defined __SSE4_2__ && defined __POPCNT__"},
     {"sandybridge", "defined __AVX__"},
@@ -85,7 +85,7 @@ bool export_build(struct bundle *bundle, const char *text, const struct device *
     return ok;
 }
 
-static bool compiles_for(const struct bundle *bundle, size_t index, const struct target *target,
+static bool compiles_for(const struct bundle *bundle, size_t index, const struct cpu_family *target,
                          const struct command *command, const struct device *device,
                          const struct deadline *deadline, bool *compiles, struct error *error)
 {

@@ -50,7 +50,7 @@ static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
                           .problem = *problem,
                           .threads = threads,
                           .traits = traits_of(problem->op, candidate->kernel)};
-    text_format(part->space, sizeof part->space, "%s_%zu", bundle->order->symbol,
+    text_format(part->space, sizeof part->space, "%s_%zu", bundle->request->symbol,
                 bundle->part_count);
     return bundle->part_count - 1;
 }
@@ -58,7 +58,7 @@ static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
 static size_t add_fallback(struct bundle *bundle, const struct candidate *candidate,
                            const struct problem *problem)
 {
-    size_t index = add_part(bundle, candidate, problem, bundle->order->facts.of[FACT_CORES]);
+    size_t index = add_part(bundle, candidate, problem, bundle->request->facts.of[FACT_CORES]);
     bundle->parts[index].is_fallback = true;
     return index;
 }
@@ -92,7 +92,7 @@ static int merit(const struct bundle *bundle, const struct kernel *kernel)
 static bool find_general(const struct bundle *bundle, const struct problem *problem,
                          const struct facts *facts, struct candidate *general, struct error *error)
 {
-    const struct catalog *catalog = bundle->order->catalog;
+    const struct catalog *catalog = bundle->request->catalog;
     int most = 0;
     *general = (struct candidate){0};
     for (size_t i = 0; i < catalog->kernel_count; i++) {
@@ -116,7 +116,7 @@ static bool add_general(struct bundle *bundle, const struct problem *problem, si
                         struct error *error)
 {
     struct candidate general;
-    if (!find_general(bundle, problem, &bundle->order->facts, &general, error))
+    if (!find_general(bundle, problem, &bundle->request->facts, &general, error))
         return false;
     if (general.kernel)
         *index = add_fallback(bundle, &general, problem);
@@ -140,7 +140,7 @@ static bool add_serial_part(struct bundle *bundle, struct error *error)
     bundle->serial = threaded ? bundle->serial : NULL;
     if (!threaded || bundle->serial)
         return true;
-    struct facts facts = bundle->order->facts;
+    struct facts facts = bundle->request->facts;
     struct candidate serial;
     facts.of[FACT_CORES] = 1;
     if (!find_general(bundle, &threaded->problem, &facts, &serial, error))
@@ -161,20 +161,20 @@ static bool add_serial_part(struct bundle *bundle, struct error *error)
     return true;
 }
 
-static const struct problem *largest_problem(const struct export_order *order)
+static const struct problem *largest_problem(const struct export_request *request)
 {
-    const struct problem *largest = &order->winners->problem;
-    for (size_t i = 1; i < order->winner_count; i++)
-        if (problem_effort(&order->winners[i].problem) > problem_effort(largest))
-            largest = &order->winners[i].problem;
+    const struct problem *largest = &request->winners->problem;
+    for (size_t i = 1; i < request->winner_count; i++)
+        if (problem_effort(&request->winners[i].problem) > problem_effort(largest))
+            largest = &request->winners[i].problem;
     return largest;
 }
 
 /* On a CPU, the defaults for a small shape and a large one differ, if only in their threads. */
 static bool add_stand_ins(struct bundle *bundle, struct error *error)
 {
-    for (size_t i = 0; i < bundle->order->winner_count; i++) {
-        const struct export_winner *winner = &bundle->order->winners[i];
+    for (size_t i = 0; i < bundle->request->winner_count; i++) {
+        const struct export_winner *winner = &bundle->request->winners[i];
         bundle->part_near[i] = bundle->part_of[i];
         if (bundle->device == DEVICE_CPU && winner->candidate.kernel->specialize &&
             !add_general(bundle, &winner->problem, &bundle->part_near[i], error))
@@ -186,7 +186,7 @@ static bool add_stand_ins(struct bundle *bundle, struct error *error)
 /* Gives each part from `first` on the shapes that it must not take. */
 static bool list_rejections(struct bundle *bundle, size_t first, struct error *error)
 {
-    const struct rejection_source *source = &bundle->order->rejections;
+    const struct rejection_source *source = &bundle->request->rejections;
     for (struct part *part = bundle->parts + first; part < bundle->parts + bundle->part_count;
          part++)
         if (source->list && !source->list(source->self, &part->candidate, &bundle->arena,
@@ -205,12 +205,12 @@ static bool is_covered(const struct bundle *bundle)
     return false;
 }
 
-bool bundle_make(struct bundle *bundle, const struct export_order *order, struct error *error)
+bool bundle_make(struct bundle *bundle, const struct export_request *request, struct error *error)
 {
-    size_t count = order->winner_count;
-    *bundle = (struct bundle){.order = order,
-                              .problem = &order->winners->problem,
-                              .device = order->winners->candidate.kernel->device};
+    size_t count = request->winner_count;
+    *bundle = (struct bundle){.request = request,
+                              .problem = &request->winners->problem,
+                              .device = request->winners->candidate.kernel->device};
     bundle->parts =
         arena_array(&bundle->arena, 2 * MAX_PARTS + MAX_FALLBACKS, sizeof(struct part), error);
     bundle->part_of = arena_array(&bundle->arena, count, sizeof(size_t), error);
@@ -219,7 +219,7 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
         return false;
     bool is_for_gpu = bundle->device != DEVICE_CPU;
     for (size_t i = 0; i < count; i++) {
-        const struct export_winner *winner = &order->winners[i];
+        const struct export_winner *winner = &request->winners[i];
         const struct kernel *kernel = winner->candidate.kernel;
         if (is_for_gpu && kernel->launches.count == 0)
             return fail(error, ERROR_INVALID, "kernel",
@@ -227,7 +227,7 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
                         "exported: name another with kernel=NAME",
                         kernel->name);
         bundle->part_of[i] =
-            add_part(bundle, &winner->candidate, &winner->problem, order->facts.of[FACT_CORES]);
+            add_part(bundle, &winner->candidate, &winner->problem, request->facts.of[FACT_CORES]);
         struct part *part = &bundle->parts[bundle->part_of[i]];
         part->winner = part->winner ? part->winner : winner;
         if (bundle->part_count > MAX_PARTS)
@@ -238,8 +238,8 @@ bool bundle_make(struct bundle *bundle, const struct export_order *order, struct
     size_t winning_parts = bundle->part_count;
     if (!list_rejections(bundle, 0, error) || !add_stand_ins(bundle, error) ||
         (!is_covered(bundle) &&
-         !add_general(bundle, largest_problem(order), &(size_t){0}, error)) ||
-        (!is_for_gpu && !order->has_no_serial_part && !add_serial_part(bundle, error)) ||
+         !add_general(bundle, largest_problem(request), &(size_t){0}, error)) ||
+        (!is_for_gpu && !request->has_no_serial_part && !add_serial_part(bundle, error)) ||
         !list_rejections(bundle, winning_parts, error))
         return false;
     if (!is_for_gpu)
@@ -251,7 +251,7 @@ struct formula_scope bundle_scope(const struct bundle *bundle, const struct part
                                   struct value *slots)
 {
     const struct kernel *kernel = part->candidate.kernel;
-    kernel_fill_slots(&part->problem, &bundle->order->facts, slots);
+    kernel_fill_slots(&part->problem, &bundle->request->facts, slots);
     for (size_t i = 0; i < kernel->knob_count; i++)
         slots[kernel_knob_slot(kernel, i)] =
             *config_get(&part->candidate.config, kernel->knobs[i].name);

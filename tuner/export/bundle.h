@@ -7,7 +7,7 @@
 #include "tuner/export/traits.h"
 
 /* A family of CPUs, as -march names it, and the preprocessor's test for its instructions. */
-struct target {
+struct cpu_family {
     const char *name, *condition;
 };
 
@@ -19,13 +19,13 @@ struct part {
     size_t rejected_count;
     int64_t threads;
     struct traits traits;
-    const struct target *target; /* the least CPU that it compiles for; NULL if any will do */
-    bool is_fallback;            /* it serves where no winner is legal */
-    char space[2 * NAME_SIZE];   /* the prefix of its names */
+    const struct cpu_family *target; /* the least CPU that it compiles for; NULL if any will do */
+    bool is_fallback;                /* it serves where no winner is legal */
+    char space[2 * NAME_SIZE];       /* the prefix of its names */
 };
 
 struct bundle {
-    const struct export_order *order;
+    const struct export_request *request;
     const struct problem *problem; /* for its op, dtype and options */
     enum device_kind device;
     struct part *parts; /* the winners' first */
@@ -39,7 +39,7 @@ struct bundle {
 };
 
 /* The caller frees the arena, also on failure. */
-bool bundle_make(struct bundle *bundle, const struct export_order *order, struct error *error);
+bool bundle_make(struct bundle *bundle, const struct export_request *request, struct error *error);
 
 /* The scope of a kernel's expressions. `slots` has room for MAX_VARIABLES. */
 struct formula_scope bundle_scope(const struct bundle *bundle, const struct part *part,

@@ -69,7 +69,7 @@ static char *caller_source(const struct export_check *check, const struct bundle
             "    if (!hone0_library || !(hone0_function = dlsym(hone0_library, \"%s\"))) {\n"
             "        dprintf(2, \"%%s\\n\", dlerror());\n        __builtin_abort();\n    }\n}\n"
             "void kernel(",
-            RTLD_NOW, bundle->order->symbol);
+            RTLD_NOW, bundle->request->symbol);
     write_parameters(out, bundle);
     fprintf(out, ", void *hone0_work)\n{\n%s    hone0_function(",
             on_one_thread ? "#pragma omp teams num_teams(1) thread_limit(1)\n" : "");
@@ -83,11 +83,11 @@ static bool run_checks(struct export_check *check, const struct trial_context *c
                        const struct candidate *candidate, struct error *error)
 {
     const struct runner *runner = &context->runner;
-    struct build_request order = {.candidate = *candidate};
-    struct verdict *verdict = &order.verdict;
+    struct build_request request = {.candidate = *candidate};
+    struct verdict *verdict = &request.verdict;
     struct sample call = {0};
     bool ok = take_turn(check, error) &&
-              runner->build(runner->self, &context->task, &order, 1, &check->deadline, error);
+              runner->build(runner->self, &context->task, &request, 1, &check->deadline, error);
     if (ok && verdict->status == TRIAL_OK)
         ok = runner->check(runner->self, &context->task, candidate, &check->deadline, &call,
                            verdict, error);
@@ -115,17 +115,17 @@ static bool check_as(struct export_check *check, const struct bundle *bundle,
                      struct error *error)
 {
     static const char *flags[] = {"-ldl", NULL}, *no_libraries[] = {NULL};
-    const struct export_order *order = bundle->order;
+    const struct export_request *request = bundle->request;
     struct trial_context context = {
         .runner = device_runner_interface(check->runner),
         .clock = &monotonic_clock,
-        .task = {*problem, order->conditions, .seed = 1, .timeout_s = least_timeout_s},
-        .facts = order->facts,
+        .task = {*problem, request->conditions, .seed = 1, .timeout_s = least_timeout_s},
+        .facts = request->facts,
         .parallel_builds = 1};
-    for (size_t i = 0; i < order->winner_count; i++)
+    for (size_t i = 0; i < request->winner_count; i++)
         context.task.timeout_s =
             fmax(context.task.timeout_s,
-                 8e-6 * order->winners[i].time_us * (double)order->conditions.max_threads);
+                 8e-6 * request->winners[i].time_us * (double)request->conditions.max_threads);
     char *source = caller_source(check, bundle, on_one_thread, error);
     struct kernel caller = *candidate.kernel;
     caller.source = source;
@@ -150,7 +150,7 @@ static bool check_winner(struct export_check *check, const struct bundle *bundle
         check_as(check, bundle, winner->candidate, &winner->problem, false, error))
         return true;
     /* The same file has just passed on the tuned shape, so the fault is the candidate's. */
-    const struct rejection_source *rejections = &bundle->order->rejections;
+    const struct rejection_source *rejections = &bundle->request->rejections;
     if (rejections->add && (check->status == TRIAL_WRONG || check->status == TRIAL_CRASH))
         rejections->add(rejections->self, winner, check->status == TRIAL_CRASH, error->message);
     return false;
@@ -160,7 +160,7 @@ static bool check_winner(struct export_check *check, const struct bundle *bundle
 static bool check_fallbacks(struct export_check *check, const struct bundle *bundle,
                             struct error *error)
 {
-    const struct export_winner *winner = bundle->order->winners;
+    const struct export_winner *winner = bundle->request->winners;
     struct kernel unconstrained = *winner->candidate.kernel;
     if (bundle_takes_every_shape(&unconstrained))
         return true;
@@ -180,12 +180,12 @@ static bool check_serial_part(struct export_check *check, const struct bundle *b
         threaded++;
     struct problem problem = threaded->winner ? threaded->winner->tuned_for : threaded->problem;
     struct problem half = problem;
-    while (bundle->order->winner_count == 1 && !serial->candidate.kernel->specialize &&
+    while (bundle->request->winner_count == 1 && !serial->candidate.kernel->specialize &&
            problem_effort(&problem) > small_effort && problem_halve(&half) &&
-           candidate_is_legal(&serial->candidate, &half, &bundle->order->facts))
+           candidate_is_legal(&serial->candidate, &half, &bundle->request->facts))
         problem = half;
     if (serial->candidate.kernel->specialize ||
-        !candidate_is_legal(&serial->candidate, &problem, &bundle->order->facts))
+        !candidate_is_legal(&serial->candidate, &problem, &bundle->request->facts))
         problem = serial->problem;
     return check_as(check, bundle, serial->candidate, &problem, true, error);
 }
@@ -208,12 +208,12 @@ static bool check_text(struct export_check *check, struct bundle *bundle, const 
     return !bundle->serial || check_serial_part(check, bundle, error);
 }
 
-static char *write_and_check(struct export_check *check, const struct export_order *order,
+static char *write_and_check(struct export_check *check, const struct export_request *request,
                              struct error *error)
 {
     struct bundle bundle;
     char *text = NULL;
-    bool ok = bundle_make(&bundle, order, error) &&
+    bool ok = bundle_make(&bundle, request, error) &&
               export_find_targets(&bundle, check->device, &check->deadline, error) &&
               (text = bundle_source(&bundle, error)) && check_text(check, &bundle, text, error);
     arena_free(&bundle.arena);
@@ -225,15 +225,15 @@ static char *write_and_check(struct export_check *check, const struct export_ord
 
 /* The serial part is a config that no tuning has vouched for. If it fails, the reference takes its
  * place, so that a right winner is still exported. */
-static char *check_and_remember(struct export_check *check, const struct export_order *order,
+static char *check_and_remember(struct export_check *check, const struct export_request *request,
                                 const struct digest *key, struct error *error)
 {
     struct cache *cache = check->device->host->builder.cache;
     struct cache_lease lease;
     cache_lease(cache, &lease);
-    char *text = write_and_check(check, order, error);
+    char *text = write_and_check(check, request, error);
     if (!text && error->code == ERROR_INVALID && check->may_be_serial_part) {
-        struct export_order without = *order;
+        struct export_request without = *request;
         without.has_no_serial_part = true;
         text = write_and_check(check, &without, error);
     }
@@ -241,19 +241,19 @@ static char *check_and_remember(struct export_check *check, const struct export_
     text_format(failure, sizeof failure, "%c%s", FAILURE_MARK, text ? "" : error->message);
     if (text || check->status == TRIAL_WRONG || check->status == TRIAL_CRASH)
         cache_write(cache, key, text ? text : failure, &(struct error){0});
-    cache_give_back(cache, &lease);
+    cache_end_lease(cache, &lease);
     return text;
 }
 
 /* The key covers all that the text and its verdict depend on. */
-static bool make_key(const struct export_order *order, const struct device *device,
+static bool make_key(const struct export_request *request, const struct device *device,
                      struct digest *key, struct error *error)
 {
     struct bundle bundle;
     char version[32], *draft = NULL;
     text_format(version, sizeof version, "export, checks %d", CHECKS_VERSION);
     digest_add(key, version);
-    bool ok = bundle_make(&bundle, order, error) && (draft = bundle_source(&bundle, error)) &&
+    bool ok = bundle_make(&bundle, request, error) && (draft = bundle_source(&bundle, error)) &&
               export_build_key(&bundle, draft, device, key, error);
     if (ok)
         digest_add(key, bundle.problem->op->digest.hex);
@@ -262,20 +262,20 @@ static bool make_key(const struct export_order *order, const struct device *devi
     return ok;
 }
 
-char *export_checked_source(const struct export_order *order, const struct device *device,
+char *export_checked_source(const struct export_request *request, const struct device *device,
                             const atomic_bool *stop, struct error *error)
 {
     if (!device->type->is_host)
-        return export_source(order, error);
+        return export_source(request, error);
     const struct cache *cache = device->host->builder.cache;
     struct export_check check = {.device = device, .deadline = {INFINITY, stop}};
     struct digest key = {0};
-    if (!make_key(order, device, &key, error))
+    if (!make_key(request, device, &key, error))
         return NULL;
     char *text = cache_read(cache, &key);
     /* Another request may have checked the same file while this one waited. */
     if (!text && take_turn(&check, error) && !(text = cache_read(cache, &key)))
-        text = check_and_remember(&check, order, &key, error);
+        text = check_and_remember(&check, request, &key, error);
     device_runner_free(check.runner);
     if (check.has_turn)
         cpu_lock_leave(device->host->cpu_lock);

@@ -170,11 +170,11 @@ static void write_nearest(FILE *out, const struct bundle *bundle)
             "static const struct {\n    int part;\n    long (*need)(const long *);\n"
             "    double logs[HONE0_DIMS + 1];\n} hone0_tuned[] = {\n",
             dim_count);
-    for (size_t i = 0; i < bundle->order->winner_count; i++) {
+    for (size_t i = 0; i < bundle->request->winner_count; i++) {
         size_t number = bundle->part_near[i] + 1;
         fprintf(out, "    {%zu, hone0_need_%zu, {", number, number);
         for (size_t j = 0; j < dim_count; j++)
-            fprintf(out, "%.17g, ", log2((double)bundle->order->winners[i].problem.dims[j]));
+            fprintf(out, "%.17g, ", log2((double)bundle->request->winners[i].problem.dims[j]));
         fputs("0}},\n", out);
     }
     fprintf(out, "};\n%s", nearest_support);
@@ -188,11 +188,11 @@ static void write_attempt(FILE *out, size_t index)
 
 void write_chooser(FILE *out, const struct bundle *bundle)
 {
-    const struct export_order *order = bundle->order;
-    bool has_several = order->winner_count > 1;
+    const struct export_request *request = bundle->request;
+    bool has_several = request->winner_count > 1;
     fputs(formula_support, out);
     if (bundle->device != DEVICE_CPU)
-        fprintf(out, launch_support, MAX_LAUNCH_ARGS, order->facts.of[FACT_SHARED_BYTES]);
+        fprintf(out, launch_support, MAX_LAUNCH_ARGS, request->facts.of[FACT_SHARED_BYTES]);
     for (size_t i = 0; i < bundle->part_count; i++)
         if (bundle->parts[i].candidate.kernel)
             write_need(out, bundle, i);
@@ -201,9 +201,9 @@ void write_chooser(FILE *out, const struct bundle *bundle)
     fputs("\n/* On a tuned shape, the compiler folds the test to a constant. */\n"
           "static inline int hone0_choose(const long *dim, long *bytes)\n{\n",
           out);
-    for (size_t i = 0; i < order->winner_count; i++) {
+    for (size_t i = 0; i < request->winner_count; i++) {
         fputs("    if (", out);
-        write_every_dim(out, bundle->problem->op, "==", &order->winners[i].problem);
+        write_every_dim(out, bundle->problem->op, "==", &request->winners[i].problem);
         fputs(" && ", out);
         write_attempt(out, bundle->part_of[i]);
     }

@@ -88,7 +88,7 @@ static bool list_before(struct bundle *bundle, const char **word, struct error *
         return true;
     char target[32];
     text_format(target, sizeof target, "-arch=sm_%" PRId64,
-                bundle->order->facts.of[FACT_COMPUTE_CAPABILITY]);
+                bundle->request->facts.of[FACT_COMPUTE_CAPABILITY]);
     return (*word = arena_text(&bundle->arena, target, error)) != NULL;
 }
 

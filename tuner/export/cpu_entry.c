@@ -64,7 +64,8 @@ static void write_call(FILE *out, const struct bundle *bundle, size_t index, con
 {
     const struct part *part = &bundle->parts[index];
     bool has_team = part_needs_threads(part) || part->traits.sets_openmp;
-    bool is_brief = (part->winner ? part->winner : bundle->order->winners)->time_us < brief_call_us;
+    bool is_brief =
+        (part->winner ? part->winner : bundle->request->winners)->time_us < brief_call_us;
     if (has_team)
         fprintf(out, "%sstruct hone0_team hone0_saved = hone0_enter_team(%" PRId64 ", %d);\n",
                 indent, part->threads, is_brief);
@@ -106,7 +107,7 @@ static void write_detours(FILE *out, const struct bundle *bundle, bool binds_to_
 {
     char alias[64 + 2 * NAME_SIZE];
     text_format(alias, sizeof alias, "\n    __attribute__((alias(\"%s\")));",
-                bundle->order->symbol);
+                bundle->request->symbol);
     write_head(out, bundle, "hone0_start_again", alias);
     write_head(out, bundle, "hone0_in_default_mode", "\n{\n    hone0_enter_default_mode();");
     write_forward(out, bundle, "    ", "hone0_start_again");
@@ -153,8 +154,8 @@ static void write_dispatch(FILE *out, const struct bundle *bundle, bool binds_to
 static void write_shortcuts(FILE *out, const struct bundle *bundle)
 {
     const struct op *op = bundle->problem->op;
-    for (size_t i = 0; i < bundle->order->winner_count; i++) {
-        const struct export_winner *winner = &bundle->order->winners[i];
+    for (size_t i = 0; i < bundle->request->winner_count; i++) {
+        const struct export_winner *winner = &bundle->request->winners[i];
         const struct part *part = &bundle->parts[bundle->part_of[i]];
         if (!is_bare(part))
             continue;
@@ -190,7 +191,7 @@ void write_cpu_entry(FILE *out, const struct bundle *bundle)
     write_dispatch(out, bundle, binds_to_team);
     fputs(shortcut_support, out);
     fprintf(out, "\n__attribute__((visibility(\"default\"), noinline, flatten)) void %s(",
-            bundle->order->symbol);
+            bundle->request->symbol);
     write_parameters(out, bundle);
     fputs(")\n{\n", out);
     write_shortcuts(out, bundle);

@@ -113,7 +113,7 @@ static void write_case(FILE *out, const struct bundle *bundle, size_t index)
 static void write_work_bytes(FILE *out, const struct bundle *bundle)
 {
     const struct op *op = bundle->problem->op;
-    fprintf(out, "\n" EXPORTED "size_t %s_work_bytes(", bundle->order->symbol);
+    fprintf(out, "\n" EXPORTED "size_t %s_work_bytes(", bundle->request->symbol);
     for (size_t i = 0; i < op->dim_count; i++)
         fprintf(out, "%slong %s", i ? ", " : "", op->args[bundle->dim_args[i]].name);
     fputs(")\n{\n", out);
@@ -126,10 +126,10 @@ static void write_work_bytes(FILE *out, const struct bundle *bundle)
 void write_cuda_entry(FILE *out, const struct bundle *bundle)
 {
     const struct op *op = bundle->problem->op;
-    fprintf(out, launch_support, (long long)bundle->order->facts.of[FACT_SHARED_BYTES]);
+    fprintf(out, launch_support, (long long)bundle->request->facts.of[FACT_SHARED_BYTES]);
     write_counts(out, bundle);
     write_work_bytes(out, bundle);
-    fprintf(out, "\n" EXPORTED "cudaError_t %s(", bundle->order->symbol);
+    fprintf(out, "\n" EXPORTED "cudaError_t %s(", bundle->request->symbol);
     write_parameters(out, bundle);
     fputs(", void *hone0_work, cudaStream_t hone0_stream)\n{\n", out);
     write_dims(out, bundle);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tuner/catalog/source.h"
-#include "tuner/export/isolate.h"
+#include "tuner/export/isolate/isolate.h"
 #include "tuner/export/sections.h"
 #include "tuner/export/support.h"
 #include "tuner/toolchain/glue.h"
@@ -155,10 +155,10 @@ char *bundle_source(struct bundle *bundle, struct error *error)
     return NULL;
 }
 
-char *export_source(const struct export_order *order, struct error *error)
+char *export_source(const struct export_request *request, struct error *error)
 {
     struct bundle bundle;
-    char *text = bundle_make(&bundle, order, error) ? bundle_source(&bundle, error) : NULL;
+    char *text = bundle_make(&bundle, request, error) ? bundle_source(&bundle, error) : NULL;
     arena_free(&bundle.arena);
     return text;
 }

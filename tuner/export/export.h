@@ -22,7 +22,7 @@ struct rejection_source {
                 const char *message);
 };
 
-struct export_order {
+struct export_request {
     const char *symbol;
     const struct export_winner *winners; /* at least one; their problems differ only in shape */
     size_t winner_count;
@@ -38,4 +38,4 @@ struct export_order {
 bool export_check_symbol(const char *symbol, const char *field, struct error *error);
 
 /* The file as it is first written, which check.h has not yet built. The caller frees the text. */
-char *export_source(const struct export_order *order, struct error *error);
+char *export_source(const struct export_request *request, struct error *error);

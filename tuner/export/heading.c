@@ -42,7 +42,7 @@ static void write_word(FILE *out, const char *word)
 
 static void write_command(FILE *out, const struct bundle *bundle, const struct command *command)
 {
-    const char *symbol = bundle->order->symbol;
+    const char *symbol = bundle->request->symbol;
     bool is_for_gpu = bundle->device != DEVICE_CPU;
     fputs(is_for_gpu ? "nvcc" : "cc", out);
     for (const char **word = command->before; *word; word++)
@@ -80,7 +80,7 @@ static void write_checks(FILE *out, const struct bundle *bundle)
                  : "Each winner was checked when it was tuned. This text has not been built or "
                    "run, and nor has a kernel that is here only for other shapes.");
     fputs(" * How a winner is checked:\n", out);
-    write_paragraph(out, checks_describe(&bundle->order->winners->tuned_for).text);
+    write_paragraph(out, checks_describe(&bundle->request->winners->tuned_for).text);
 }
 
 /* What the op lets its kernels count on. A range that depends on the shape is given as a formula.
@@ -132,20 +132,20 @@ static void write_winner(FILE *out, const struct export_winner *winner)
 
 void write_heading(FILE *out, const struct bundle *bundle, const struct command *command)
 {
-    const struct export_order *order = bundle->order;
-    fprintf(out, "/* %s: ", order->symbol);
+    const struct export_request *request = bundle->request;
+    fprintf(out, "/* %s: ", request->symbol);
     write_in_comment(out, bundle->problem->op->name);
     fprintf(out, " in %s, as tuned by hone. Build it with:\n *\n *   ",
             type_info(bundle->problem->dtype)->name);
     write_command(out, bundle, command);
     fputs(" *\n * Measured on ", out);
-    write_in_comment(out, order->device);
-    fprintf(out, ", with %s caches", order->conditions.cold ? "cold" : "hot");
+    write_in_comment(out, request->device);
+    fprintf(out, ", with %s caches", request->conditions.cold ? "cold" : "hot");
     if (bundle->device == DEVICE_CPU)
-        fprintf(out, " and max_threads=%" PRId64, order->conditions.max_threads);
-    fputs(order->conditions.transfers ? " and the copies to and from the host.\n" : ".\n", out);
-    for (size_t i = 0; i < order->winner_count; i++)
-        write_winner(out, &order->winners[i]);
+        fprintf(out, " and max_threads=%" PRId64, request->conditions.max_threads);
+    fputs(request->conditions.transfers ? " and the copies to and from the host.\n" : ".\n", out);
+    for (size_t i = 0; i < request->winner_count; i++)
+        write_winner(out, &request->winners[i]);
     for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
          part++) {
         if (!part->is_fallback)

@@ -1,7 +1,7 @@
 #include "tuner/export/traits.h"
 
 #include "tuner/catalog/source.h"
-#include "tuner/export/token.h"
+#include "tuner/export/isolate/token.h"
 
 #define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -25,9 +25,10 @@ static void read_number_before(const char *line, const char *unit, int64_t *numb
     *number = strtoll(at, NULL, 10);
 }
 
-static struct entry *add_entry(struct cubin_report *report, const char *symbol, struct error *error)
+static struct cubin_entry *add_entry(struct cubin_report *report, const char *symbol,
+                                     struct error *error)
 {
-    struct entry *entry = &report->entries[report->count];
+    struct cubin_entry *entry = &report->entries[report->count];
     if (report->count == MAX_ENTRIES || !text_format(entry->symbol, sizeof entry->symbol, "%.*s",
                                                      (int)strcspn(symbol, "'"), symbol)) {
         error_set(error, ERROR_LIMIT, NULL,
@@ -39,11 +40,11 @@ static struct entry *add_entry(struct cubin_report *report, const char *symbol, 
     return entry;
 }
 
-bool report_parse(struct cubin_report *report, char *log, struct error *error)
+bool cubin_report_parse(struct cubin_report *report, char *log, struct error *error)
 {
     memset(report, 0, sizeof *report);
     text_copy(report->format, sizeof report->format, REPORT_FORMAT);
-    struct entry *entry = NULL;
+    struct cubin_entry *entry = NULL;
     bool is_about_entry = false; /* and not about a function that it calls */
     for (char *line; (line = strsep(&log, "\n"));) {
         line = text_trim(line);
@@ -65,7 +66,7 @@ bool report_parse(struct cubin_report *report, char *log, struct error *error)
     return true;
 }
 
-bool report_read(struct cubin_report *report, const char *module_path, struct error *error)
+bool cubin_report_read(struct cubin_report *report, const char *module_path, struct error *error)
 {
     FILE *file = fopen(module_path, "rbe");
     if (!file)
@@ -75,7 +76,8 @@ bool report_read(struct cubin_report *report, const char *module_path, struct er
     if (!whole || memcmp(report->format, REPORT_FORMAT, sizeof REPORT_FORMAT) != 0 ||
         report->count > MAX_ENTRIES)
         return fail(error, ERROR_SYSTEM, NULL, "%s is damaged: delete it", module_path);
-    for (struct entry *entry = report->entries; entry < report->entries + report->count; entry++)
+    for (struct cubin_entry *entry = report->entries; entry < report->entries + report->count;
+         entry++)
         entry->symbol[sizeof entry->symbol - 1] = '\0';
     return true;
 }
@@ -90,8 +92,8 @@ static void demangle(const char *symbol, char name[NAME_SIZE])
                 is_plain ? start : symbol);
 }
 
-const struct entry *report_entry(const struct cubin_report *report, const char *name,
-                                 struct error *error)
+const struct cubin_entry *cubin_report_entry(const struct cubin_report *report, const char *name,
+                                             struct error *error)
 {
     char names[MAX_ENTRIES][NAME_SIZE];
     struct spelling spelling = {.word = name};

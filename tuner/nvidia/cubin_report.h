@@ -12,7 +12,7 @@
 
 enum { MAX_ENTRIES = 32 };
 
-struct entry {
+struct cubin_entry {
     char symbol[232]; /* mangled, unless it is extern "C" */
     int64_t registers;
     int64_t shared_bytes; /* static */
@@ -22,14 +22,14 @@ struct entry {
 struct cubin_report {
     alignas(64) char format[16];
     uint64_t count;
-    struct entry entries[MAX_ENTRIES];
+    struct cubin_entry entries[MAX_ENTRIES];
 };
 
 /* From what `ptxas -v` prints. The log is cut into lines in place. */
-bool report_parse(struct cubin_report *report, char *log, struct error *error);
+bool cubin_report_parse(struct cubin_report *report, char *log, struct error *error);
 
-bool report_read(struct cubin_report *report, const char *module_path, struct error *error);
+bool cubin_report_read(struct cubin_report *report, const char *module_path, struct error *error);
 
 /* By its name in the source. */
-const struct entry *report_entry(const struct cubin_report *report, const char *name,
-                                 struct error *error);
+const struct cubin_entry *cubin_report_entry(const struct cubin_report *report, const char *name,
+                                             struct error *error);

@@ -100,20 +100,20 @@ static bool size_work(struct execution *execution, const struct candidate *candi
     return execution->verdict->status == TRIAL_OK;
 }
 
-static bool vet(struct execution *execution, const struct candidate *candidate)
+static bool check_launches(struct execution *execution, const struct candidate *candidate)
 {
     const struct device *device = execution->worker_state->device;
     struct error why;
-    enum launch_check fitness = LAUNCH_FIT;
-    if (device->type->vet)
-        fitness = device->type->vet(device, candidate, &execution->task->problem,
-                                    execution->invocation.module, &execution->invocation.launches,
-                                    &execution->worker_state->readings, &why);
-    if (fitness != LAUNCH_FIT)
+    enum launch_check fitness = LAUNCH_OK;
+    if (device->type->check_launches)
+        fitness = device->type->check_launches(
+            device, candidate, &execution->task->problem, execution->invocation.module,
+            &execution->invocation.launches, &execution->worker_state->readings, &why);
+    if (fitness != LAUNCH_OK)
         verdict_set(execution->verdict,
-                    fitness == LAUNCH_HOPELESS ? TRIAL_SKIPPED : TRIAL_LAUNCH_ERROR, "%s",
+                    fitness == LAUNCH_TOO_SLOW ? TRIAL_SKIPPED : TRIAL_LAUNCH_ERROR, "%s",
                     why.message);
-    return fitness == LAUNCH_FIT;
+    return fitness == LAUNCH_OK;
 }
 
 /* Notes that the candidate runs next, and says whether a failure could be left from another's run.
@@ -140,7 +140,7 @@ bool runner_execute(struct execution *execution, const struct candidate *candida
         (execution->lacks_module && !build_again(execution, candidate)))
         return false;
     if (execution->verdict->status != TRIAL_OK || !size_work(execution, candidate) ||
-        !vet(execution, candidate))
+        !check_launches(execution, candidate))
         return true;
     if (!worker_state_expect_libraries(worker_state, candidate->kernel, execution->error))
         return false;

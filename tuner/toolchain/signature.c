@@ -91,8 +91,8 @@ static void write_parameters(FILE *out, const struct problem *problem, const str
     }
 }
 
-bool signature_demand(struct unit *unit, const struct problem *problem,
-                      const struct launches *launches, struct error *error)
+bool signature_assert_launches(struct unit *unit, const struct problem *problem,
+                               const struct launches *launches, struct error *error)
 {
     char *text = NULL;
     size_t length = 0;

@@ -13,7 +13,8 @@
 void signature_explain(const struct op *op, const struct kernel *kernel, char *message);
 
 /* Makes the unit of a CUDA source fail to build unless each entry takes its launch's arguments. One
- * that the source does not even mention is left to the device's `vet`, which can suggest another.
+ * that the source does not even mention is left to the device's `check_launches`, which can suggest
+ * another.
  */
-bool signature_demand(struct unit *unit, const struct problem *problem,
-                      const struct launches *launches, struct error *error);
+bool signature_assert_launches(struct unit *unit, const struct problem *problem,
+                               const struct launches *launches, struct error *error);

@@ -85,7 +85,7 @@ static bool bind_launch(struct call *call, const struct cubin *cubin, size_t ind
 {
     const struct driver *driver = &call->context->driver;
     const struct launch *launch = &call->invocation->launches.items[index];
-    const struct entry *entry = report_entry(cubin->report, launch->entry, error);
+    const struct cubin_entry *entry = cubin_report_entry(cubin->report, launch->entry, error);
     cuda_function *function = &call->functions[index];
     for (size_t i = 0; i < launch->arg_count; i++) {
         size_t from = launch->args[i].from;

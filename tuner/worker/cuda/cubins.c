@@ -26,7 +26,7 @@ static bool read_image(struct cubin *cubin, FILE *file, const char *path, struct
     if (!(cubin->report = allocated(aligned_alloc(alignment, room), error)))
         return false;
     memset(cubin->report, 0, room);
-    return report_read(cubin->report, path, error) &&
+    return cubin_report_read(cubin->report, path, error) &&
            (fread(cubin->report + 1, bytes - sizeof *cubin->report, 1, file) == 1 ||
             fail_errno(error, "cannot read %s", path));
 }

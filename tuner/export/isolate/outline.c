@@ -1,4 +1,4 @@
-#include "tuner/export/outline.h"
+#include "tuner/export/isolate/outline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +29,7 @@ struct progress {
     bool is_undecided; /* after a bracket that may hold parameters, or a pointer's name */
 };
 
-struct reader {
+struct outline_reader {
     struct outline *outline;
     struct error *error;
     struct progress now;
@@ -41,7 +41,7 @@ struct reader {
     size_t if_depth, expanded_bytes;
 };
 
-static bool add_name(struct reader *reader, struct token name)
+static bool add_name(struct outline_reader *reader, struct token name)
 {
     struct outline *outline = reader->outline;
     struct token *names =
@@ -51,7 +51,7 @@ static bool add_name(struct reader *reader, struct token name)
     return names != NULL;
 }
 
-static bool add_external(struct reader *reader, struct external external)
+static bool add_external(struct outline_reader *reader, struct external external)
 {
     struct outline *outline = reader->outline;
     struct external *items =
@@ -61,7 +61,7 @@ static bool add_external(struct reader *reader, struct external external)
     return items != NULL;
 }
 
-static bool end_declarator(struct reader *reader)
+static bool end_declarator(struct outline_reader *reader)
 {
     struct progress *now = &reader->now;
     struct declarator declarator = now->declarator;
@@ -75,14 +75,14 @@ static bool end_declarator(struct reader *reader)
             add_external(reader, (struct external){declarator.name, now->place}));
 }
 
-static bool end_declaration(struct reader *reader)
+static bool end_declaration(struct outline_reader *reader)
 {
     bool ok = end_declarator(reader);
     reader->now = (struct progress){0};
     return ok;
 }
 
-static bool skip(struct reader *reader, char mark)
+static bool skip(struct outline_reader *reader, char mark)
 {
     struct progress *now = &reader->now;
     now->skipped += mark == '(' || mark == '[' || mark == '{';
@@ -90,7 +90,7 @@ static bool skip(struct reader *reader, char mark)
     return now->skipped || !now->in_function || end_declaration(reader);
 }
 
-static bool read_word(struct reader *reader, struct token word)
+static bool read_word(struct outline_reader *reader, struct token word)
 {
     struct progress *now = &reader->now;
     if ((now->in_annotation = token_is_among(word, annotations)))
@@ -118,7 +118,7 @@ static bool read_word(struct reader *reader, struct token word)
     return true;
 }
 
-static bool open_brace(struct reader *reader, struct token aggregate, struct token tag)
+static bool open_brace(struct outline_reader *reader, struct token aggregate, struct token tag)
 {
     struct progress *now = &reader->now;
     if (!aggregate.kind) {
@@ -133,7 +133,7 @@ static bool open_brace(struct reader *reader, struct token aggregate, struct tok
 }
 
 /* Inside the body of a struct or an enum. */
-static bool read_inner_mark(struct reader *reader, char mark)
+static bool read_inner_mark(struct outline_reader *reader, char mark)
 {
     struct progress *now = &reader->now;
     now->expects_constant = now->in_enum && mark == ',';
@@ -144,7 +144,7 @@ static bool read_inner_mark(struct reader *reader, char mark)
     return (mark != '(' && mark != '[') || skip(reader, mark);
 }
 
-static bool read_mark(struct reader *reader, char mark)
+static bool read_mark(struct outline_reader *reader, char mark)
 {
     struct progress *now = &reader->now;
     struct declarator *declarator = &now->declarator;
@@ -169,7 +169,7 @@ static bool read_mark(struct reader *reader, char mark)
     return (mark != '(' && mark != '[') || skip(reader, mark);
 }
 
-static bool read_token(struct reader *reader, struct token token)
+static bool read_token(struct outline_reader *reader, struct token token)
 {
     struct progress *now = &reader->now;
     char mark = (char)(token.kind == TOKEN_OTHER ? *token.text : '\0');
@@ -188,7 +188,7 @@ static bool read_token(struct reader *reader, struct token token)
 }
 
 /* `#pragma omp declare reduction(NAME : ...)` defines a name too. */
-static bool read_pragma(struct reader *reader, struct lexer rest)
+static bool read_pragma(struct outline_reader *reader, struct lexer rest)
 {
     static const char *const opening[] = {"omp", "declare", "reduction", "(", NULL};
     for (const char *const *word = opening; *word; word++)
@@ -199,7 +199,7 @@ static bool read_pragma(struct reader *reader, struct lexer rest)
 }
 
 /* Each branch is read from where its #if was, as two of them may open the same function. */
-static bool read_directive(struct reader *reader, struct token directive)
+static bool read_directive(struct outline_reader *reader, struct token directive)
 {
     struct macros *macros = &reader->outline->macros;
     struct lexer rest = token_directive(directive);
@@ -224,9 +224,9 @@ static bool read_directive(struct reader *reader, struct token directive)
     return macros_read(macros, directive, reader->error);
 }
 
-static bool read_text(struct reader *reader, struct lexer lexer, size_t depth);
+static bool read_text(struct outline_reader *reader, struct lexer lexer, size_t depth);
 
-static bool read_expansion(struct reader *reader, struct macro *macro, struct lexer *after,
+static bool read_expansion(struct outline_reader *reader, struct macro *macro, struct lexer *after,
                            size_t depth)
 {
     const char *text = macro_expand(macro, after, &reader->outline->arena, reader->error);
@@ -243,7 +243,7 @@ static bool read_expansion(struct reader *reader, struct macro *macro, struct le
     return ok;
 }
 
-static bool read_text(struct reader *reader, struct lexer lexer, size_t depth)
+static bool read_text(struct outline_reader *reader, struct lexer lexer, size_t depth)
 {
     bool ok = true;
     for (struct token token; ok && (token = token_next(&lexer)).kind;) {
@@ -278,7 +278,7 @@ static int by_place(const void *a, const void *b)
 
 bool outline_read(struct outline *outline, const char *source, struct error *error)
 {
-    struct reader reader = {.outline = outline, .error = error};
+    struct outline_reader reader = {.outline = outline, .error = error};
     if (!read_text(&reader, (struct lexer){source, source + strlen(source), true}, 0))
         return false;
     if (outline->externals)

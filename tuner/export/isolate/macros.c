@@ -1,4 +1,4 @@
-#include "tuner/export/macros.h"
+#include "tuner/export/isolate/macros.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
-#include "tuner/export/isolate.h"
+#include "tuner/export/isolate/isolate.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "tuner/base/text.h"
-#include "tuner/export/outline.h"
-#include "tuner/export/words.h"
+#include "tuner/export/isolate/outline.h"
+#include "tuner/export/isolate/words.h"
 
 /* A header may use these attributes while the macros that rename are in force, and one that the
  * compiler did not know would change a type's layout with a mere warning. */

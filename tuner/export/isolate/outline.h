@@ -2,7 +2,7 @@
  * counts, and only the source's own macros are expanded. */
 #pragma once
 
-#include "tuner/export/macros.h"
+#include "tuner/export/isolate/macros.h"
 
 /* A declaration that is neither static nor a typedef. */
 struct external {

@@ -1,4 +1,4 @@
-#include "tuner/export/words.h"
+#include "tuner/export/isolate/words.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tuner/base/arena.h"
-#include "tuner/export/token.h"
+#include "tuner/export/isolate/token.h"
 
 struct macro {
     struct token name;

@@ -2,7 +2,7 @@
  * attributes and pragmas, where `vector_size` or `dynamic` means the same whatever is declared. */
 #pragma once
 
-#include "tuner/export/token.h"
+#include "tuner/export/isolate/token.h"
 
 enum word_role {
     WORD_NAME,

@@ -1,4 +1,4 @@
-#include "tuner/export/token.h"
+#include "tuner/export/isolate/token.h"
 
 #include <ctype.h>
 #include <string.h>
