@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tuner/base/text.h"
+
 const char *reply_text(const cJSON *object, const char *key);
 double reply_number(const cJSON *object, const char *key); /* NaN if there is none */
 int64_t reply_id(const cJSON *object);
@@ -14,10 +16,7 @@ bool reply_is(const cJSON *object, const char *key);
 /* The text as it came, and a line's end. */
 void reply_print(const char *text);
 
-/* To pass straight to printf: label_time(t).text. Each is empty for NaN or NULL. */
-struct label {
-    char text[1024];
-};
+/* Each label is empty for NaN or NULL. */
 
 /* `subject` has a problem and its conditions, as a result does: "gemm f32 m=8 n=8 k=8 on cpu". */
 struct label label_subject(const cJSON *subject);

@@ -16,7 +16,7 @@ bool store_put_peak(struct store *store, const struct subject *subject, double t
     const struct problem *problem = &subject->problem;
     if (subject->conditions.cold || subject->conditions.transfers || core_share(subject) < 1)
         return true;
-    struct problem_label label = problem_label(problem);
+    struct label label = problem_label(problem);
     struct query query = {"INSERT INTO peaks VALUES (?, ?, ?, ?, ?, ?)"
                           " ON CONFLICT (device, problem) DO UPDATE"
                           " SET time_us = min(time_us, excluded.time_us)",

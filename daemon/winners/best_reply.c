@@ -51,8 +51,8 @@ static bool keep_terms(struct best_reply *best_reply, const struct subject *tune
                        struct error *error)
 {
     struct facts facts = device_facts(tuned->device, &tuned->conditions);
-    bool ok =
-        candidate_dim_terms(candidate, &tuned->problem, &facts, &best_reply->arena, terms, error);
+    bool ok = candidate_shape_constraints(candidate, &tuned->problem, &facts, &best_reply->arena,
+                                          terms, error);
     best_reply->bytes += terms->knob_count * sizeof *terms->knobs + PIECE_OVERHEAD;
     return ok;
 }
@@ -93,20 +93,19 @@ static cJSON *wire_match(const struct subject *asked, const char *match)
 }
 
 /* Today's checks can be described only for the op as it is today. */
-static struct checks_sentence describe_checks(const struct subject *tuned,
-                                              const struct winner *winner,
-                                              const struct kernel *kernel)
+static struct label describe_checks(const struct subject *tuned, const struct winner *winner,
+                                    const struct kernel *kernel)
 {
     struct provenance now;
     if (winner->provenance.checks < CHECKS_VERSION)
-        return (struct checks_sentence){
+        return (struct label){
             "Only against the weaker checks of an earlier release, on reals between -1 and 1 and "
             "small integers: tune it again."};
     if (winner->provenance.checks > CHECKS_VERSION)
-        return (struct checks_sentence){"Against the checks of a later release."};
+        return (struct label){"Against the checks of a later release."};
     if (!kernel || !device_provenance(tuned->device, kernel, &now, &(struct error){0}) ||
         strcmp(now.source, winner->provenance.source) != 0)
-        return (struct checks_sentence){
+        return (struct label){
             "Against the op's reference, but with a source that is not the one installed here: "
             "tune it again."};
     return checks_describe(&tuned->problem);
@@ -159,7 +158,7 @@ static char *write_ties(char *end, const struct best_reply *best_reply, const st
     const char *first = end = stpcpy(end, ",\"ties\":[");
     for (const struct best_reply_tie *tie = best_reply->ties;
          tie < best_reply->ties + best_reply->tie_count; tie++)
-        if (dim_terms_hold(&tie->terms, &asked->problem, &facts) &&
+        if (shape_constraints_hold(&tie->terms, &asked->problem, &facts) &&
             !rejections_have(rejections, tie->candidate))
             end = write_object(end == first ? end : stpcpy(end, ","), tie->text);
     return stpcpy(end, "]");

@@ -123,8 +123,8 @@ static bool make_entry(struct shape_set *set, const struct winner *winner,
     struct arena scratch = {0};
     const struct legality_class *class = NULL;
     text_copy(wanted.kernel, sizeof wanted.kernel, winner->kernel);
-    if (candidate_dim_terms(&candidate, &set->like.problem, &set->facts, &scratch, &wanted.terms,
-                            error)) {
+    if (candidate_shape_constraints(&candidate, &set->like.problem, &set->facts, &scratch,
+                                    &wanted.terms, error)) {
         struct legality_class **found = tfind(&wanted, &set->classes_by_terms, by_terms);
         class = found ? *found : add_class(set, &wanted, error);
     }
@@ -214,7 +214,7 @@ static enum class_fit judge_class(struct query *query, const struct legality_cla
     const struct kernel *kernel = class->terms.kernel;
     if (!lookup_admits(query->lookup, class->kernel, class->library))
         return FIT_FILTERED_OUT;
-    if (!dim_terms_hold(&class->terms, &query->lookup->subject.problem, &set->facts))
+    if (!shape_constraints_hold(&class->terms, &query->lookup->subject.problem, &set->facts))
         return FIT_ILLEGAL;
     struct provenance provenance;
     struct error ignored;

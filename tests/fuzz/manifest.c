@@ -55,7 +55,7 @@ static void use_kernel(const struct catalog *catalog, const struct kernel *kerne
     struct point point;
     require(space_sample(&space->space, &(struct rng){1}, &point) ||
             space_grid_size(&space->space) > 1e5);
-    kernel_space_candidate(space, &space->untuned, &candidate);
+    kernel_space_candidate(space, &space->default_point, &candidate);
     use_candidate(catalog, &candidate, &problem);
     kernel_space_free(space);
 }

@@ -127,7 +127,7 @@ static struct kernel_space *space_of(const struct catalog *catalog,
     return kernel_space_create(kernel, &problem, &facts, overrides, error);
 }
 
-/* The untuned config and the number of configs, or why there is none. */
+/* The default config and the number of configs, or why there is none. */
 static void assert_space(void **state, const char *fields, const struct overrides *overrides,
                          const char *expected)
 {
@@ -135,10 +135,10 @@ static void assert_space(void **state, const char *fields, const struct override
     struct error result;
     struct kernel_space *space = space_of(catalog, overrides, &result);
     if (space) {
-        struct candidate untuned;
-        kernel_space_candidate(space, &space->untuned, &untuned);
+        struct candidate candidate;
+        kernel_space_candidate(space, &space->default_point, &candidate);
         text_format(result.message, sizeof result.message, "<%s%s of %zu>",
-                    space->is_default ? "" : "not ", config_label(&untuned.config).text,
+                    space->is_default ? "" : "not ", config_label(&candidate.config).text,
                     space_count(&space->space, 1000));
     }
     assert_contains(result.message, expected);

@@ -75,7 +75,7 @@ static void write_decisions(FILE *out, struct kernel_space *space, const struct 
                             const struct facts *facts)
 {
     struct point point;
-    write_config(out, space, &space->untuned, problem, facts);
+    write_config(out, space, &space->default_point, problem, facts);
     for (size_t i = 0; i < space->kernel->hint_count; i++) {
         fprintf(out, "; hint %zu: ", i);
         if (kernel_space_hint(space, i, &point))
@@ -84,7 +84,7 @@ static void write_decisions(FILE *out, struct kernel_space *space, const struct 
     const struct axis *axes = space->space.axes;
     for (size_t i = 0; i < space->space.axis_count; i++) {
         fprintf(out, "; %s:", space->kernel->knobs[i].name);
-        point = space->untuned;
+        point = space->default_point;
         for (point.at[i] = 0; point.at[i] < axes[i].count; point.at[i]++)
             fprintf(out, space_allows(&space->space, &point) ? " %" PRId64 : " (%" PRId64 ")",
                     axes[i].values[point.at[i]].number);

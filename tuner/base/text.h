@@ -33,6 +33,11 @@ size_t text_identifier_length(const char *text);
 /* Whether `text` is one C identifier that fits NAME_SIZE. */
 bool text_is_name(const char *text);
 
+/* A short text that a function returns by value, so that it can be passed straight to printf. */
+struct label {
+    char text[1024];
+};
+
 /* A quantity with its unit, to pass straight to printf: text_bytes(n).text is "1.5 GiB". */
 struct quantity {
     char text[32];

@@ -5,9 +5,9 @@ static bool is_drawn(const struct operand *operand)
     return (operand->role == ROLE_IN || operand->role == ROLE_INOUT) && operand->count > 0;
 }
 
-struct checks_sentence checks_describe_draw(enum draw draw, const struct layout *layout)
+struct label checks_describe_draw(enum draw draw, const struct layout *layout)
 {
-    struct checks_sentence sentence = {""};
+    struct label sentence = {""};
     const struct operand *end = layout->operands + layout->count;
     for (const struct operand *each = layout->operands; each < end; each++) {
         if (!is_drawn(each))
@@ -26,10 +26,10 @@ struct checks_sentence checks_describe_draw(enum draw draw, const struct layout 
     return sentence;
 }
 
-struct checks_sentence checks_describe(const struct problem *problem)
+struct label checks_describe(const struct problem *problem)
 {
     const struct op *op = problem->op;
-    struct checks_sentence sentence, inputs = {""};
+    struct label sentence, inputs = {""};
     struct layout layout;
     struct error ignored;
     if (problem_layout(problem, false, &layout, &ignored))

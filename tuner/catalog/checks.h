@@ -8,12 +8,8 @@
  * stored under a lower number is stale. Release 0.1.0 had number 1, and did not store it. */
 enum { CHECKS_VERSION = 2 };
 
-struct checks_sentence {
-    char text[768];
-};
-
 /* Says against what, and on which inputs, a winner of this problem is verified. */
-struct checks_sentence checks_describe(const struct problem *problem);
+struct label checks_describe(const struct problem *problem);
 
 /* Names the values that the inputs have in a draw: "x from -100 to 100". */
-struct checks_sentence checks_describe_draw(enum draw draw, const struct layout *layout);
+struct label checks_describe_draw(enum draw draw, const struct layout *layout);

@@ -23,9 +23,9 @@ bool config_equal(const struct config *a, const struct config *b)
     return a->count == b->count;
 }
 
-struct config_label config_label(const struct config *config)
+struct label config_label(const struct config *config)
 {
-    struct config_label label = {""};
+    struct label label = {""};
     for (size_t i = 0; i < config->count; i++) {
         const struct value *value = &config->knobs[i].value;
         text_append(label.text, sizeof label.text, "%s%s=%s", i ? " " : "", config->knobs[i].name,

@@ -25,10 +25,7 @@ const struct value *config_get(const struct config *config, const char *name);
 bool config_equal(const struct config *a, const struct config *b);
 
 /* "mr=6 threads=2", to pass straight to printf. */
-struct config_label {
-    char text[512];
-};
-struct config_label config_label(const struct config *config);
+struct label config_label(const struct config *config);
 
 /* An integer in any usual spelling, a boolean as 0 or 1, or a name. Nothing else can reach a
  * compiler as a knob's value. */

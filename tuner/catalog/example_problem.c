@@ -55,7 +55,7 @@ static bool configure(const struct kernel *kernel, const struct facts *facts,
             : NULL;
     if (!space)
         return false;
-    kernel_space_candidate(space, &space->untuned, &example_problem->candidate);
+    kernel_space_candidate(space, &space->default_point, &example_problem->candidate);
     kernel_space_free(space);
     return true;
 }

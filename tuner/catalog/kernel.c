@@ -97,9 +97,9 @@ bool candidate_is_legal(const struct candidate *candidate, const struct problem 
            launch_rules_hold(&candidate->kernel->launches, slots);
 }
 
-bool candidate_dim_terms(const struct candidate *candidate, const struct problem *problem,
-                         const struct facts *facts, struct arena *arena,
-                         struct shape_constraints *terms, struct error *error)
+bool candidate_shape_constraints(const struct candidate *candidate, const struct problem *problem,
+                                 const struct facts *facts, struct arena *arena,
+                                 struct shape_constraints *terms, struct error *error)
 {
     const struct kernel *kernel = candidate->kernel;
     struct value slots[MAX_VARIABLES], knobs[MAX_KNOBS];
@@ -120,8 +120,8 @@ bool candidate_dim_terms(const struct candidate *candidate, const struct problem
     return terms->knobs && memcpy(terms->knobs, knobs, terms->knob_count * sizeof *knobs);
 }
 
-bool dim_terms_hold(const struct shape_constraints *terms, const struct problem *problem,
-                    const struct facts *facts)
+bool shape_constraints_hold(const struct shape_constraints *terms, const struct problem *problem,
+                            const struct facts *facts)
 {
     const struct kernel *kernel = terms->kernel;
     if (!kernel || (!terms->slots && kernel->launches.count == 0))

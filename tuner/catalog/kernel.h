@@ -17,7 +17,7 @@ struct knob {
     const struct expr *formula; /* of its values; NULL if they are listed */
     const struct value *values;
     size_t value_count;
-    const struct expr *untuned; /* its default; NULL if the manifest gives none */
+    const struct expr *default_value; /* its default; NULL if the manifest gives none */
 };
 
 /* A change to the default config that is worth an early trial. It sees that config's knobs. */
@@ -90,13 +90,13 @@ struct shape_constraints {
     size_t knob_count;
 };
 
-bool candidate_dim_terms(const struct candidate *candidate, const struct problem *problem,
-                         const struct facts *facts, struct arena *arena,
-                         struct shape_constraints *terms, struct error *error);
+bool candidate_shape_constraints(const struct candidate *candidate, const struct problem *problem,
+                                 const struct facts *facts, struct arena *arena,
+                                 struct shape_constraints *terms, struct error *error);
 
 /* The same as candidate_is_legal, given the same facts. */
-bool dim_terms_hold(const struct shape_constraints *terms, const struct problem *problem,
-                    const struct facts *facts);
+bool shape_constraints_hold(const struct shape_constraints *terms, const struct problem *problem,
+                            const struct facts *facts);
 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error);

@@ -139,7 +139,8 @@ static bool load_knobs(const struct manifest *manifest, const cJSON *json, struc
         if (!knob_named(manifest, kernel, item->string, "default"))
             return false;
     for (struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++) {
-        if (!load_choice(manifest, json_member(defaults, knob->name), scope, knob, &knob->untuned))
+        if (!load_choice(manifest, json_member(defaults, knob->name), scope, knob,
+                         &knob->default_value))
             return fail_at(manifest->error, "default");
         scope->names[scope->count++] = knob->name;
     }

@@ -132,7 +132,7 @@ static bool pin_defaults(struct kernel_space *space, struct error *error)
 {
     const struct kernel *kernel = space->kernel;
     for (size_t i = 0; i < kernel->knob_count; i++) {
-        if (!pin(space, i, kernel->knobs[i].untuned, error))
+        if (!pin(space, i, kernel->knobs[i].default_value, error))
             return fail_at(error, "the default of \"%s\"", kernel->knobs[i].name);
         space->constraints.slots[kernel_knob_slot(kernel, i)] =
             space->space.axes[i].values[space->constraints.pins.at[i]];
@@ -141,16 +141,16 @@ static bool pin_defaults(struct kernel_space *space, struct error *error)
 }
 
 /* Knobs without a default take their first legal value. */
-static bool find_untuned(struct kernel_space *space, struct error *error)
+static bool find_default_point(struct kernel_space *space, struct error *error)
 {
     if (!pin_defaults(space, error))
         return false;
-    bool found = space_first_quickly(&space->space, &space->untuned) == WALK_FOUND;
+    bool found = space_first_quickly(&space->space, &space->default_point) == WALK_FOUND;
     space->constraints.pinned = 0;
     if (found)
         return true;
-    space->untuned = space->constraints.pins;
-    enum walk walk = space_repair(&space->space, &space->untuned);
+    space->default_point = space->constraints.pins;
+    enum walk walk = space_repair(&space->space, &space->default_point);
     if (walk == WALK_GAVE_UP)
         return fail(error, ERROR_NOT_FOUND, NULL,
                     "no config that meets its constraints was found in time, though there may be "
@@ -162,7 +162,7 @@ bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *p
 {
     const struct hint *hint = &space->kernel->hints[index];
     struct error ignored; /* as with a constraint, a division by zero rules it out */
-    set_slots(space, &space->untuned);
+    set_slots(space, &space->default_point);
     space->constraints.pins = (struct point){0};
     bool ok = !hint->condition || expr_holds(hint->condition, space->constraints.slots);
     for (size_t i = 0; ok && i < space->kernel->knob_count; i++)
@@ -173,7 +173,8 @@ bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *p
     return ok;
 }
 
-/* Moves `untuned` to the kernel's own default, if the overrides have left that in the space. */
+/* Moves `default_point` to the kernel's own default, if the overrides have left that in the space.
+ */
 static bool keep_default(struct kernel_space *space, const struct problem *problem,
                          const struct facts *facts, struct error *error)
 {
@@ -183,13 +184,13 @@ static bool keep_default(struct kernel_space *space, const struct problem *probl
         kernel_space_create_within(space->kernel, problem, facts, NULL, limit, error);
     if (!plain)
         return error->code != ERROR_SYSTEM;
-    struct candidate untuned;
+    struct candidate own_default;
     struct point point;
-    kernel_space_candidate(plain, &plain->untuned, &untuned);
+    kernel_space_candidate(plain, &plain->default_point, &own_default);
     kernel_space_free(plain);
-    space->is_default = kernel_space_find(space, &untuned.config, &point);
+    space->is_default = kernel_space_find(space, &own_default.config, &point);
     if (space->is_default)
-        space->untuned = point;
+        space->default_point = point;
     return true;
 }
 
@@ -227,7 +228,7 @@ struct kernel_space *kernel_space_create_within(const struct kernel *kernel,
         ok = make_axis(space, i, overrides, error);
     if (ok)
         constraints_apply(&space->constraints, &space->space);
-    if (ok && find_untuned(space, error) &&
+    if (ok && find_default_point(space, error) &&
         (space->is_default || keep_default(space, problem, facts, error)))
         return space;
     error_locate(error, "%s cannot run %s", kernel->name, problem_label(problem).text);

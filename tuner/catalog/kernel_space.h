@@ -21,8 +21,8 @@ struct overrides {
 struct kernel_space {
     const struct kernel *kernel;
     struct space space;
-    struct point untuned; /* the default config, or the legal one nearest to it */
-    bool is_default;      /* no override moved `untuned` away from the default config */
+    struct point default_point; /* the default config, or the legal one nearest to it */
+    bool is_default;            /* no override moved `default_point` away from the default config */
 
     struct arena arena;
     struct constraints constraints;

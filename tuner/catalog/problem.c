@@ -248,10 +248,10 @@ bool problem_halve(struct problem *problem)
     return longest > 1;
 }
 
-struct problem_label problem_label(const struct problem *problem)
+struct label problem_label(const struct problem *problem)
 {
     const struct op *op = problem->op;
-    struct problem_label label;
+    struct label label;
     text_format(label.text, sizeof label.text, "%s %s", op->name, type_info(problem->dtype)->name);
     for (size_t i = 0; i < op->dim_count; i++)
         text_append(label.text, sizeof label.text, " %s=%" PRId64, op->dims[i].name,

@@ -75,7 +75,4 @@ double problem_effort(const struct problem *problem);
 bool problem_halve(struct problem *problem);
 
 /* "gemm f32 m=64 n=64 k=64", to pass straight to printf. */
-struct problem_label {
-    char text[256];
-};
-struct problem_label problem_label(const struct problem *problem);
+struct label problem_label(const struct problem *problem);

@@ -104,7 +104,7 @@ static bool find_general(const struct bundle *bundle, const struct problem *prob
             return false;
         if (!space)
             continue;
-        kernel_space_candidate(space, &space->untuned, general);
+        kernel_space_candidate(space, &space->default_point, general);
         kernel_space_free(space);
         most = merit(bundle, kernel);
     }

@@ -160,7 +160,7 @@ static struct finalist *admit(struct finals *finals, const struct candidate *can
                                   .eligible = proposal != NULL,
                                   .subspace = proposal ? proposal->entry : ANY_SUBSPACE,
                                   .is_default = space && space->is_default &&
-                                                point_equal(&space->untuned, &proposal->point)};
+                                                point_equal(&space->default_point, &proposal->point)};
     double started_s = clock_now_s(finals->context->clock);
     if (vet(finals, finalist, verified))
         return finalist;
@@ -255,7 +255,7 @@ static void admit_incumbent(struct finals *finals, size_t index)
     bool allowed =
         tuning_state_locate(tuning_state, &incumbent->candidate, &proposal) &&
         (!tuning_state->plan->strategy->defaults_only ||
-         point_equal(&proposal.point, &tuning_state->subspaces[proposal.entry].space->untuned));
+         point_equal(&proposal.point, &tuning_state->subspaces[proposal.entry].space->default_point));
     const struct attempt *attempt = allowed ? tuning_state_attempt(tuning_state, &proposal) : NULL;
     if (attempt && condemns(finals, index, attempt->status))
         finals->field.evicted[index] = true;
@@ -279,7 +279,7 @@ static void admit_default(struct finals *finals, size_t entry)
 {
     const struct kernel_space *space = finals->tuning_state->subspaces[entry].space;
     const struct attempt *attempt =
-        tuning_state_attempt(finals->tuning_state, &(struct proposal){entry, space->untuned});
+        tuning_state_attempt(finals->tuning_state, &(struct proposal){entry, space->default_point});
     if (attempt && space->is_default)
         admit_attempt(finals, attempt, 3, false);
 }

@@ -9,7 +9,7 @@ static void blame_op(struct execution *execution, const struct failure *failure)
     const struct worker_reply *reply = failure->reply;
     const struct op *op = execution->task->problem.op;
     const char *code = op->check ? "check" : "reference";
-    struct problem_label label = problem_label(&execution->task->problem);
+    struct label label = problem_label(&execution->task->problem);
     execution->faulted = true;
     if (exchange == EXCHANGE_REPLIED) {
         error_set(execution->error, reply->answer == ANSWER_UNSUITED ? ERROR_INVALID : ERROR_SYSTEM,

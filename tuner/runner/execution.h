@@ -16,9 +16,9 @@ struct execution {
     struct workload workload;
     struct invocation invocation;
     bool lacks_module;
-    bool faulted;       /* `error` is set */
-    double waited_s;    /* for the last reply */
-    enum answer answer; /* the last */
+    bool faulted;              /* `error` is set */
+    double waited_s;           /* for the last reply */
+    enum worker_answer answer; /* the last */
 };
 
 bool runner_execute(struct execution *execution, const struct candidate *candidate);

@@ -53,7 +53,7 @@ static uint64_t inputs_key(const struct execution *execution)
 
 static uint64_t writer_key(const struct execution *execution, const struct candidate *candidate)
 {
-    struct config_label label = config_label(&candidate->config);
+    struct label label = config_label(&candidate->config);
     return XXH3_64bits_withSeed(label.text, strlen(label.text), shape_key(execution)) ^
            XXH3_64bits(execution->invocation.module, strlen(execution->invocation.module));
 }

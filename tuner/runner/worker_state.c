@@ -96,7 +96,7 @@ void worker_state_rest(struct worker_state *worker_state)
     struct error ignored; /* the next job tries again, and reports it */
     struct worker_reply reply;
     if (worker_is_alive(&worker_state->worker))
-        worker_exchange(&worker_state->worker, &(struct worker_request){.verb = VERB_REST}, 1,
+        worker_exchange(&worker_state->worker, &(struct worker_request){.verb = VERB_TRIM}, 1,
                         &(struct deadline){.at_s = INFINITY}, &reply);
     forget_workspaces(worker_state);
     if (process_resident_bytes(&worker_state->worker.process) > worker_state->worker.memory_bytes)

@@ -9,7 +9,7 @@ static bool allows(void *rules, const struct point *point, size_t axis)
 {
     struct bounded_space *bounded_space = rules;
     const struct space *space = bounded_space->space;
-    if (--bounded_space->tests_left % TESTS_PER_LOOK == 0 && time_limit_passed(&space->limit))
+    if (--bounded_space->tests_left % TESTS_PER_CLOCK_READ == 0 && time_limit_passed(&space->limit))
         bounded_space->tests_left = 0;
     return bounded_space->tests_left > 0 &&
            (!space->allows || space->allows(space->rules, point, axis));

@@ -29,7 +29,7 @@ static bool axis_allows(const struct space *space, const struct point *point, si
 /* Counts one test. Once this is false, it stays false. */
 static bool may_test(struct walker *walker)
 {
-    if (++walker->tests % TESTS_PER_LOOK == 0 && time_limit_passed(&walker->space->limit))
+    if (++walker->tests % TESTS_PER_CLOCK_READ == 0 && time_limit_passed(&walker->space->limit))
         walker->most_tests = 0;
     return walker->tests <= walker->most_tests;
 }

@@ -37,7 +37,7 @@ static inline bool time_limit_passed(const struct time_limit *limit)
 }
 
 /* Rules are tested this many times between two looks at the time limit. */
-enum { TESTS_PER_LOOK = 256 };
+enum { TESTS_PER_CLOCK_READ = 256 };
 
 struct space {
     struct axis axes[MAX_KNOBS];

@@ -101,7 +101,7 @@ static bool open_search(struct tuning *tuning, struct error *error)
     for (size_t i = 0; i < subspaces; i++) {
         const struct kernel_space *space = tuning->spaces.items[i];
         tuning_state->subspaces[i] = (struct subspace){.space = space, .best_us = INFINITY};
-        entries[i] = (struct search_entry){&space->space, &space->untuned};
+        entries[i] = (struct search_entry){&space->space, &space->default_point};
     }
     tuning_state->subspace_count = subspaces;
     struct search_options options = {tuning->plan.strategy, tuning->plan.context.task.seed,
@@ -219,7 +219,7 @@ static double expected_build_s(const struct tuning *tuning, const struct build_b
     const struct proposal *proposal = &build_batch->proposals[build_batch->size];
     const double *shared_s = tuning->plan.shared_build_s;
     bool is_needed =
-        point_equal(&proposal->point, &tuning->spaces.items[proposal->entry]->untuned) ||
+        point_equal(&proposal->point, &tuning->spaces.items[proposal->entry]->default_point) ||
         (build_batch->size == 0 && isinf(tuning_state_leader_us(&tuning->tuning_state)));
     return shared_s && !is_needed ? *shared_s : tuning->last_build_s;
 }
@@ -404,7 +404,7 @@ static bool skip_the_untried(struct tuning *tuning, struct error *error)
     for (size_t i = 0; i < tuning_state->subspace_count &&
                        (double)tuning_state->attempt_count < tuning->plan.max_trials;
          i++) {
-        struct attempt attempt = {{i, tuning_state->subspaces[i].space->untuned},
+        struct attempt attempt = {{i, tuning_state->subspaces[i].space->default_point},
                                   .status = TRIAL_SKIPPED};
         struct candidate candidate;
         tuning_state_candidate(tuning_state, &attempt.proposal, &candidate);

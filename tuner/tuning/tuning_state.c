@@ -139,8 +139,9 @@ bool tuning_state_budget_is_too_short(const struct tuning_state *tuning_state)
         plan->strategy->lists_space)
         return false;
     for (size_t i = 0; i < tuning_state->subspace_count; i++)
-        if (!tuning_state_attempt(tuning_state,
-                                  &(struct proposal){i, tuning_state->subspaces[i].space->untuned}))
+        if (!tuning_state_attempt(
+                tuning_state,
+                &(struct proposal){i, tuning_state->subspaces[i].space->default_point}))
             return false;
     return tuning_state_spent_s(tuning_state) - tuning_state->slow.improved_at_s >
            fmin(patience_share * plan->budget_s, most_patience_s);

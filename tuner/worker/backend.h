@@ -12,11 +12,11 @@ struct backend {
     /* Runs a batch on the workspace's arguments, and puts what it measured in the reply. If
      * `checked`, the workspace's buffers, guards included, must afterwards hold
      * what the last call left in them. */
-    enum answer (*run)(void *state, const struct invocation *invocation,
-                       struct workspace *workspace, const struct batch *batch, bool checked,
-                       struct worker_reply *reply, struct error *error);
+    enum worker_answer (*run)(void *state, const struct invocation *invocation,
+                              struct workspace *workspace, const struct batch *batch, bool checked,
+                              struct worker_reply *reply, struct error *error);
     /* Gives large buffers back. May be NULL. */
-    void (*rest)(void *state);
+    void (*trim)(void *state);
 };
 
 extern const struct backend cpu_backend, cuda_backend;

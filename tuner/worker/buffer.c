@@ -83,7 +83,7 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
-void buffer_rest(struct buffer *buffer)
+void buffer_trim(struct buffer *buffer)
 {
     if (buffer->mapped_bytes > LARGE_BYTES)
         buffer_free(buffer);

@@ -48,4 +48,4 @@ bool bytes_are_all(const void *bytes, size_t count, unsigned char byte);
 void buffer_free(struct buffer *buffer);
 
 /* Frees it if it is large. */
-void buffer_rest(struct buffer *buffer);
+void buffer_trim(struct buffer *buffer);

@@ -28,8 +28,8 @@ struct session {
     struct workspace workspaces[WORKSPACE_COUNT];
 };
 
-static enum answer run(struct session *session, const struct worker_request *request,
-                       struct worker_reply *reply, struct error *error)
+static enum worker_answer run(struct session *session, const struct worker_request *request,
+                              struct worker_reply *reply, struct error *error)
 {
     struct workspace *workspace = &session->workspaces[request->workspace];
     bool checked = request->verb == VERB_CALL;
@@ -38,16 +38,16 @@ static enum answer run(struct session *session, const struct worker_request *req
     struct batch batch = request->run.batch;
     if (checked && !workspace_can_reset(workspace))
         batch = (struct batch){.calls = 1};
-    enum answer answer = session->backend->run(session->state, &request->run.invocation, workspace,
-                                               &batch, checked, reply, error);
+    enum worker_answer answer = session->backend->run(session->state, &request->run.invocation,
+                                                      workspace, &batch, checked, reply, error);
     /* After a failure, a device's copy of the buffers may be made again from outputs that are not
      * blank. */
     workspace->is_filled &= answer == ANSWER_DONE;
     return answer;
 }
 
-static enum answer serve(struct session *session, const struct worker_request *request,
-                         struct worker_reply *reply, struct error *error)
+static enum worker_answer serve(struct session *session, const struct worker_request *request,
+                                struct worker_reply *reply, struct error *error)
 {
     struct workspace *workspace = &session->workspaces[request->workspace];
     switch (request->verb) {
@@ -63,18 +63,19 @@ static enum answer serve(struct session *session, const struct worker_request *r
             return error->code == ERROR_INVALID ? ANSWER_WRONG : ANSWER_FAULT;
         reply->wrote_all = request->verify.tell_if_all_written && workspace_is_written(workspace);
         return ANSWER_DONE;
-    case VERB_REST:
+    case VERB_TRIM:
         for (size_t i = 0; i < WORKSPACE_COUNT; i++)
-            workspace_rest(&session->workspaces[i]);
-        if (session->backend->rest)
-            session->backend->rest(session->state);
+            workspace_trim(&session->workspaces[i]);
+        if (session->backend->trim)
+            session->backend->trim(session->state);
         return ANSWER_DONE;
     default:
         return run(session, request, reply, error);
     }
 }
 
-static bool answer_with(struct worker_reply *reply, enum answer answer, const struct error *error)
+static bool answer_with(struct worker_reply *reply, enum worker_answer answer,
+                        const struct error *error)
 {
     reply->answer = answer;
     if (answer != ANSWER_DONE)

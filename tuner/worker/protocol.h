@@ -19,7 +19,7 @@ enum verb {
     VERB_CALL,    /* calls the candidate, to be checked */
     VERB_VERIFY,  /* checks what the last such call left */
     VERB_SAMPLE,  /* times a batch of calls */
-    VERB_REST,    /* gives large buffers back to the system */
+    VERB_TRIM,    /* gives large buffers back to the system */
 };
 
 /* A worker has two sets of buffers, so that a look at a small shape does not cost the large one
@@ -86,7 +86,7 @@ struct worker_request {
     };
 };
 
-enum answer {
+enum worker_answer {
     ANSWER_DONE,
     ANSWER_WRONG,
     ANSWER_CANNOT_LAUNCH, /* the candidate's fault */

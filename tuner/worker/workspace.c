@@ -207,22 +207,22 @@ void workspace_restore(struct workspace *workspace)
     }
 }
 
-static void rest_buffers(struct workspace *workspace)
+static void trim_buffers(struct workspace *workspace)
 {
     for (size_t i = 0; i < MAX_ARGS; i++) {
-        buffer_rest(&workspace->arguments[i].buffer);
-        buffer_rest(&workspace->arguments[i].start);
-        buffer_rest(&workspace->arguments[i].expected);
-        buffer_rest(&workspace->arguments[i].slack);
+        buffer_trim(&workspace->arguments[i].buffer);
+        buffer_trim(&workspace->arguments[i].start);
+        buffer_trim(&workspace->arguments[i].expected);
+        buffer_trim(&workspace->arguments[i].slack);
     }
-    buffer_rest(&workspace->work);
+    buffer_trim(&workspace->work);
     workspace->is_filled = workspace->reference.has_run = false;
     workspace->workload.layout.count = 0;
 }
 
-void workspace_rest(struct workspace *workspace)
+void workspace_trim(struct workspace *workspace)
 {
-    rest_buffers(workspace);
+    trim_buffers(workspace);
     if (workspace->reference.spare)
-        rest_buffers(workspace->reference.spare);
+        trim_buffers(workspace->reference.spare);
 }

@@ -84,4 +84,4 @@ bool workspace_is_written(const struct workspace *workspace);
 uint64_t workspace_hash_outputs(const struct workspace *workspace);
 
 /* Frees the large buffers. It must be filled again before it is used. */
-void workspace_rest(struct workspace *workspace);
+void workspace_trim(struct workspace *workspace);

@@ -166,9 +166,9 @@ static void repeat_call(const struct kernel_module *module, struct workspace *wo
     }
 }
 
-static enum answer cpu_run(void *state, const struct invocation *invocation,
-                           struct workspace *workspace, const struct batch *batch, bool checked,
-                           struct worker_reply *reply, struct error *error)
+static enum worker_answer cpu_run(void *state, const struct invocation *invocation,
+                                  struct workspace *workspace, const struct batch *batch,
+                                  bool checked, struct worker_reply *reply, struct error *error)
 {
     struct cpu *cpu = state;
     if (batch->cold && !prepare_eviction(cpu, error))

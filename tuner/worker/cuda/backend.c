@@ -76,14 +76,14 @@ static bool run_calls(struct cuda *cuda, struct call *call, const struct batch *
     return ran && (!checked || mirror_download(call->mirror, call->context, error));
 }
 
-static enum answer blame_candidate(const struct context *context)
+static enum worker_answer blame_candidate(const struct context *context)
 {
     return context_is_lost(context) ? ANSWER_LOST : ANSWER_REFUSED;
 }
 
-static enum answer cuda_run(void *state, const struct invocation *invocation,
-                            struct workspace *workspace, const struct batch *batch, bool checked,
-                            struct worker_reply *reply, struct error *error)
+static enum worker_answer cuda_run(void *state, const struct invocation *invocation,
+                                   struct workspace *workspace, const struct batch *batch,
+                                   bool checked, struct worker_reply *reply, struct error *error)
 {
     struct cuda *cuda = state;
     const struct context *context = &cuda->context;
@@ -104,11 +104,11 @@ static enum answer cuda_run(void *state, const struct invocation *invocation,
     return ANSWER_DONE;
 }
 
-static void cuda_rest(void *state)
+static void cuda_trim(void *state)
 {
     struct cuda *cuda = state;
     for (size_t i = 0; i < WORKSPACE_COUNT; i++)
-        mirror_rest(&cuda->mirrors[i], &cuda->context);
+        mirror_trim(&cuda->mirrors[i], &cuda->context);
 }
 
-const struct backend cuda_backend = {"cuda", cuda_open, cuda_run, cuda_rest};
+const struct backend cuda_backend = {"cuda", cuda_open, cuda_run, cuda_trim};

@@ -238,7 +238,7 @@ cuda_result mirror_fetch_outputs(const struct mirror *mirror, const struct conte
     return result;
 }
 
-static void image_rest(struct image *image, const struct context *context)
+static void image_trim(struct image *image, const struct context *context)
 {
     if (image->block.bytes > LARGE_BYTES)
         block_free(&image->block, context);
@@ -248,10 +248,10 @@ static void image_rest(struct image *image, const struct context *context)
         pinned_free(image, context);
 }
 
-void mirror_rest(struct mirror *mirror, const struct context *context)
+void mirror_trim(struct mirror *mirror, const struct context *context)
 {
     for (size_t i = 0; i < MAX_ARGS; i++)
-        image_rest(&mirror->images[i], context);
-    image_rest(&mirror->work, context);
+        image_trim(&mirror->images[i], context);
+    image_trim(&mirror->work, context);
     mirror->generation = mirror->pinned_generation = 0;
 }

@@ -50,4 +50,4 @@ cuda_result mirror_send_inputs(const struct mirror *mirror, const struct context
 cuda_result mirror_fetch_outputs(const struct mirror *mirror, const struct context *context);
 
 /* Frees the large buffers. */
-void mirror_rest(struct mirror *mirror, const struct context *context);
+void mirror_trim(struct mirror *mirror, const struct context *context);
