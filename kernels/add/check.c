@@ -1,3 +1,4 @@
+/* Checks that every output of add has its one right value. */
 #include "../common/stream_check.h"
 
 void prepare(long n, T *a, T *b, T *c, int round, unsigned long seed)

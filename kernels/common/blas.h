@@ -30,13 +30,14 @@ void CBLAS(gemv)(int order, int trans, int m, int n, scalar alpha, const T *a, i
 void CBLAS(copy)(int n, const T *x, int x_step, T *y, int y_step);
 void CBLAS(axpby)(int n, scalar alpha, const T *x, int x_step, scalar beta, T *y, int y_step);
 
-/* Weak, so that those of the library that is not linked are null. */
+/* These are weak symbols, so the functions of the library that is not linked are null. */
 __attribute__((weak)) int openblas_get_num_threads(void);
 __attribute__((weak)) void openblas_set_num_threads(int threads);
 __attribute__((weak)) long bli_thread_get_num_threads(void);
 __attribute__((weak)) void bli_thread_set_num_threads(long threads);
 
-/* OpenMP's count is THREADS already. Some versions of OpenBLAS hang if the two counts differ. */
+/* Sets the library's thread count to THREADS, as OpenMP's already is. Some versions of OpenBLAS
+ * hang if the two differ. */
 static inline void set_library_threads(void)
 {
     if (openblas_get_num_threads && openblas_get_num_threads() != THREADS)

@@ -9,24 +9,26 @@
 #if DTYPE_I32
 enum { IS_INTEGER = 1, REAL_BITS = 32 };
 #else
-enum { IS_INTEGER = 0, REAL_BITS = sizeof(real) == 8 ? 53 : 24 }; /* of a significand */
+enum { IS_INTEGER = 0, REAL_BITS = sizeof(real) == 8 ? 53 : 24 }; /* The bits of a significand. */
 #endif
 
 enum {
-    PARALLEL_FROM = 1 << 16, /* elements */
+    PARALLEL_FROM = 1 << 16, /* Arrays of more elements are filled and checked by all threads. */
     MESSAGE_BYTES = 256,
 };
 
-/* The stored form of an operand. */
+/* A matrix as it lies in memory, so with rows and columns swapped if it is transposed. */
 struct matrix {
     T *values;
     long rows, columns, stride;
 };
 
+/* Text for a message, returned by value. */
 struct shown {
     char text[80];
 };
 
+/* Hashes 32 bits. */
 static inline unsigned mix(unsigned bits)
 {
     bits = (bits ^ bits >> 16) * 0x7feb352dU;
@@ -34,7 +36,8 @@ static inline unsigned mix(unsigned bits)
     return bits ^ bits >> 16;
 }
 
-/* Where a run of random bits starts: its element i is mix(start + i). */
+/* Returns the start of a sequence of random bits for one row of one operand. Element i of the
+ * sequence is mix(start + i). */
 static inline unsigned stream(unsigned long seed, int round, int operand, long row)
 {
     unsigned start = mix((unsigned)(seed ^ seed >> 32)) + (unsigned)(4 * round + operand);
@@ -48,14 +51,14 @@ static inline int odd_integer(unsigned bits, int width)
     return bits >> 31 ? -size : size;
 }
 
-/* Between -1 and 1, or for i32 any value. */
+/* Returns a value between -1 and 1, or for i32 any value. */
 static inline real uniform(unsigned bits)
 {
     return (real)(int)bits * (IS_INTEGER ? 1 : (real)0x1p-31);
 }
 
-/* Never 0, and random in all but the last `spare` bits of its significand. A real's size is between
- * a half and 1. */
+/* Returns a value that is never 0, and is random in all but the last `spare` bits of its
+ * significand. For a real type, its magnitude is between a half and 1. */
 static inline real full_width(unsigned bits, int spare)
 {
     if (IS_INTEGER)
@@ -81,7 +84,8 @@ static inline struct shown show(number value)
     return shown;
 }
 
-/* What lies between the rows of an output. No sum of integers is a half. */
+/* The value that is put between the rows of an output, to show a stray write. It is a half,
+ * which no sum of integers can be. */
 static inline T padding(void)
 {
     return TO_T((real)(IS_INTEGER ? 0x5a5a5a5a : 0.5));

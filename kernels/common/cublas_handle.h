@@ -5,8 +5,8 @@
 
 static cublasHandle_t handle;
 
-/* Setting the stream resets the workspace, so the order matters. Without the math mode, cuBLAS may
- * add up the parts of a split k in 16 bits. */
+/* Readies the handle for a call. The stream is set before the workspace, as setting it resets
+ * the workspace. Without the math mode, cuBLAS may add up the parts of a split k in 16 bits. */
 static inline cublasStatus_t set_up(cudaStream_t stream, void *work)
 {
     cublasStatus_t status = handle ? CUBLAS_STATUS_SUCCESS : cublasCreate(&handle);

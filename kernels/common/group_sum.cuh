@@ -21,7 +21,7 @@ __device__ __forceinline__ T from_partner(T value, int distance)
 template <int THREADS, class V> __device__ __forceinline__ V group_sum(V value)
 {
 #pragma unroll
-    for (int distance = lesser(THREADS, WARP) / 2; distance > 0; distance /= 2)
+    for (int distance = constexpr_min(THREADS, WARP) / 2; distance > 0; distance /= 2)
         value = plus(value, from_partner(value, distance));
     if constexpr (THREADS > WARP) {
         __shared__ V warp_sums[WARP];

@@ -21,7 +21,7 @@ static inline number number_of(T element)
     return (number)FROM_T(element);
 }
 
-/* A real dtype drops `imaginary`. */
+/* Makes a number from its real and imaginary parts. A real dtype ignores the second. */
 static inline number from_parts(real first, real imaginary)
 {
 #if PARTS == 2
@@ -32,8 +32,8 @@ static inline number from_parts(real first, real imaginary)
 #endif
 }
 
-/* C's own complex product recovers infinities from NaN, in a library call that stops vectorisation.
- * No BLAS does that. */
+/* Returns a * b. C's own complex product recovers infinities from NaN, in a library call that
+ * stops vectorisation. No BLAS does that, so this does not either. */
 static inline number times(number a, number b)
 {
     if (PARTS == 1)
@@ -42,7 +42,7 @@ static inline number times(number a, number b)
                       __real__ a * __imag__ b + __imag__ a * __real__ b);
 }
 
-/* With beta 0, an output is not read: it may hold NaN. */
+/* Returns beta times the output. With beta 0 the output is not read, as it may hold NaN. */
 static inline number scaled(T beta, const T *output)
 {
     return number_of(beta) == 0 ? 0 : times(number_of(beta), number_of(*output));
@@ -54,7 +54,7 @@ static inline void update(T *output, T alpha, number sum, T beta)
     *output = TO_T(times(number_of(alpha), sum) + scaled(beta, output));
 }
 
-static inline long lesser(long a, long b)
+static inline long min(long a, long b)
 {
     return a < b ? a : b;
 }

@@ -1,6 +1,7 @@
-/* The first `count` elements of a vector, for the ends of rows. Memory beyond them is not touched,
- * and lanes beyond them are loaded as 0. x86 has masks for this; its instructions are named, as
- * immintrin.h would double the time of a build. */
+/* Loads and stores of only the first `count` elements of a vector, for the ends of rows. Memory
+ * beyond them is not touched, and lanes beyond them are loaded as 0. x86 has masked instructions
+ * for this. They are written as inline assembly, as including immintrin.h would double the time
+ * of a build. */
 #pragma once
 
 #include "vectors.h"
@@ -8,7 +9,8 @@
 /* Masks count in words of four bytes, whatever the dtype. */
 enum { ELEMENT_WORDS = sizeof(T) / 4 };
 
-/* Some CPUs take two cycles over a vector of 64 bytes, and one over its lower half. */
+/* Whether `count` is known to fit in the lower half of a vector of 64 bytes. Some CPUs take two
+ * cycles for an instruction on the whole vector, and one on its lower half. */
 static INLINED int fits_in_half(long count)
 {
 #ifdef __AVX512VL__

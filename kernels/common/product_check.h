@@ -51,7 +51,8 @@ typedef __typeof__((precise_real)0 + (number)0) precise;
 
 /* The error that a dtype allows beyond that of its sums: in each term, and in the stored result. */
 #if DTYPE_TF32
-static const double term_error = 0x1p-9, result_error = 0, least_step = 0; /* both factors cut */
+/* TF32 cuts both factors of a term to 11 bits. */
+static const double term_error = 0x1p-9, result_error = 0, least_step = 0;
 #elif DTYPE_F16
 static const double term_error = 0, result_error = 0x1p-10, least_step = 0x1p-24;
 #elif DTYPE_BF16
@@ -64,12 +65,12 @@ enum {
     /* Random signs keep a sum of this many wide terms 7 standard deviations below 2^24, also when
      * alpha doubles it. In a longer sum the other terms are made 0. */
     MAX_TERMS = (1 << 17) / PARTS,
-    ALWAYS_KEPT = 1 << 10, /* terms at each end, which is where tails go wrong */
+    ALWAYS_KEPT = 1 << 10, /* The terms at each end are kept, as loop tails go wrong there. */
     /* For f16 and bf16: 256 terms of +-1 in all, which stay 7 standard deviations below 128. */
     SPARSE_TERMS = 192,
     SPARSE_ENDS = 32,
     SAMPLED_OUTPUTS = 256,
-    PIECE = 1 << 16, /* elements of a vector that Freivalds' test holds at once */
+    PIECE = 1 << 16, /* The elements of a vector that Freivalds' test holds at once. */
 };
 
 enum fill { REALS, WIDE, UNITS };
@@ -117,7 +118,8 @@ static struct matrix stored(const T *values, long rows, long columns, long strid
                            stride};
 }
 
-/* Each row keeps other terms than the next, so that a few rows together have them all. */
+/* Sets most terms of A to 0, so that sums stay small enough for f16 and bf16. Each row keeps
+ * other terms than the next, so a few rows together still cover them all. */
 static void thin_out(struct matrix a, long k, int round)
 {
     long period = ceil_div(k - 2 * SPARSE_ENDS, SPARSE_TERMS);
@@ -133,6 +135,7 @@ static void thin_out(struct matrix a, long k, int round)
     }
 }
 
+/* Sets random terms of A to 0, so that a sum has about MAX_TERMS and stays exact. */
 static void shorten_sums(const struct product *x, T *a)
 {
     for (long i = 0; i < x->m; i++) {
@@ -171,8 +174,9 @@ static inline double size_of(precise value)
     return fabs((double)__real__ value) + fabs((double)__imag__ value);
 }
 
-/* Some 50 times the usual error of a plain serial sum. `size` is the sum of the terms' sizes, and
- * `peak` the largest partial sum. Tensor cores cut their sums off, so that errors add up. */
+/* Returns the error that an output may have: some 50 times the usual error of a plain serial
+ * sum. `size` is the sum of the terms' magnitudes, and `peak` the largest partial sum. Tensor
+ * cores truncate their sums, so their errors add up instead of cancelling. */
 static double error_bound(long k, double size, double peak, precise wanted)
 {
     double bound = size * 32 / (1L << REAL_BITS);
@@ -215,7 +219,8 @@ __attribute__((noinline)) static int element_is_right(const struct product *x, l
     return 0;
 }
 
-/* What is not an integer, NaN included, becomes one that no right value is. */
+/* Converts a value to an integer. Any other value, NaN included, becomes a constant that no
+ * right result can equal. */
 static inline unsigned long as_integer(real value)
 {
     long whole = fabs((double)value) < 0x1p62 ? (long)value : 0;
@@ -236,7 +241,7 @@ __attribute__((noinline)) static void multiply(struct matrix x, int transposed, 
                                                residue *y)
 {
     long outputs = transposed ? x.columns : x.rows, terms = transposed ? x.rows : x.columns;
-    long block = transposed ? 256 : 1; /* outputs that are summed together, to read along rows */
+    long block = transposed ? 256 : 1; /* These outputs are summed together, to read along rows. */
 #pragma omp parallel for if (outputs * terms > PARALLEL_FROM)
     for (long first = 0; first < outputs; first += block) {
         residue sum = 0;
@@ -244,7 +249,7 @@ __attribute__((noinline)) static void multiply(struct matrix x, int transposed, 
             sum += as_residue(number_of(x.values[first * x.stride + p])) * v[p];
         y[first] += sum;
         for (long p = 0; transposed && p < terms; p++)
-            for (long i = first; i < lesser(first + block, outputs); i++)
+            for (long i = first; i < min(first + block, outputs); i++)
                 y[i] += as_residue(number_of(x.values[p * x.stride + i])) * v[p];
     }
 }
@@ -258,7 +263,7 @@ struct pieces {
  * that no error is lost to the modulus. */
 static long fill_r(const struct product *x, long first, residue *r)
 {
-    long end = lesser(first + PIECE, x->n);
+    long end = min(first + PIECE, x->n);
     for (long j = first; j < end; j++)
         r[j - first] =
             (residue)((unsigned long)stream(x->seed, 0, 3, j) << 32 | mix((unsigned)j) | 1);
@@ -270,7 +275,7 @@ static void multiply_operands(const struct product *x, long top, long rows, stru
 {
     memset(v->abr, 0, (unsigned long)rows * sizeof(residue));
     for (long p = 0; p < x->k; p += PIECE) {
-        long terms = lesser(PIECE, x->k - p);
+        long terms = min(PIECE, x->k - p);
         memset(v->br, 0, (unsigned long)terms * sizeof(residue));
         for (long j = 0; j < x->n; j += PIECE) {
             long columns = fill_r(x, j, v->r);
@@ -304,7 +309,7 @@ static int product_is_exact(const struct product *x, char *message)
     if (!v)
         abort();
     for (long top = 0; top < m; top += PIECE) {
-        long rows = lesser(PIECE, m - top);
+        long rows = min(PIECE, m - top);
         multiply_operands(x, top, rows, v);
         multiply_result(x, top, rows, v);
         for (long i = 0; i < rows; i++)
@@ -328,7 +333,7 @@ static int check_product(const struct product *x, char *message)
         return 0;
     if (x->round || IS_INTEGER)
         return product_is_exact(x, message);
-    for (long s = 0; s < lesser(SAMPLED_OUTPUTS, m * n); s++) {
+    for (long s = 0; s < min(SAMPLED_OUTPUTS, m * n); s++) {
         long i = m * n > SAMPLED_OUTPUTS ? stream(x->seed, 0, 3, 2 * s) % m : s / n;
         long j = m * n > SAMPLED_OUTPUTS ? stream(x->seed, 0, 3, 2 * s + 1) % n : s % n;
         if (!element_is_right(x, i, j, message))

@@ -6,9 +6,9 @@
 #include "vectors.h"
 
 struct row_reader {
-    const any_real *ahead; /* the first aligned address after the row's start */
-    vector held;           /* what was loaded last */
-    int_vector lanes;      /* of `held` and the next load, that make up a vector of the row */
+    const any_real *ahead; /* The first aligned address after the row's start. */
+    vector held;           /* The vector that was loaded last. */
+    int_vector lanes;      /* Which lanes of `held` and the next load make a vector of the row. */
 };
 
 static inline int rows_are_aligned(const T *a, long lda)
@@ -25,7 +25,8 @@ static INLINED struct row_reader start_reading(const T *row)
                                lane_numbers() + offset};
 }
 
-/* The vector at element j, which goes up from 0 by WIDTH. The row must have one more after it. */
+/* Returns the vector at element j of the row. Calls must take j = 0, WIDTH, 2 * WIDTH and so on,
+ * and the row must have a whole vector more after this one. */
 static INLINED vector read_at(struct row_reader *reader, long j)
 {
     vector before = reader->held;

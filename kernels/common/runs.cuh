@@ -1,19 +1,21 @@
-/* Neighbouring elements that a CUDA thread moves in one access, of up to 16 bytes. */
+/* A run is a few neighbouring elements that a CUDA thread moves in one access, of up to 16
+ * bytes. This also has the index arithmetic that the CUDA kernels share. */
 #pragma once
 
 enum : int { WARP = 32 };
 
-__host__ __device__ constexpr int lesser(int a, int b)
+/* CUDA's own min cannot be used in a constant expression. */
+__host__ __device__ constexpr int constexpr_min(int a, int b)
 {
     return a < b ? a : b;
 }
 
 __device__ inline unsigned ceil_div(long a, unsigned b)
 {
-    return ((unsigned)a + b - 1) / b; /* a dim is below 2^31 */
+    return ((unsigned)a + b - 1) / b; /* A dim is below 2^31, so 32 bits are enough. */
 }
 
-template <class V, int COUNT> struct alignas(lesser(COUNT * sizeof(V), 16)) run {
+template <class V, int COUNT> struct alignas(constexpr_min(COUNT * sizeof(V), 16)) run {
     V at[COUNT];
 };
 
@@ -27,8 +29,8 @@ struct corner {
     long i, j;
 };
 
-/* Of this block's tile in a matrix n wide. Tiles are numbered along the grid's x, as y and z end at
- * 65535. */
+/* Returns the first row and column of this block's tile, in a matrix n wide. Tiles are numbered
+ * along the grid's x, as y and z end at 65535. */
 __device__ inline corner tile_corner(long n, unsigned height, unsigned width)
 {
     unsigned across = ceil_div(n, width);

@@ -24,7 +24,7 @@ struct output {
     }
 };
 
-/* Eight threads for each element of y. */
+/* The second launch: it adds up the slices, with eight threads for each element of y. */
 extern "C" __global__ void add_slices(long length, T alpha, T beta, T *y, T *work, long slices)
 {
     constexpr int THREADS = 8;

@@ -18,7 +18,7 @@
 static INLINED void stream_elements(long from, long to, number alpha, const T *a, const T *b,
                                     T *out)
 {
-    (void)alpha, (void)b; /* not every FORMULA has them */
+    (void)alpha, (void)b; /* Not every FORMULA uses these. */
     for (long i = from; i < to; i++)
         out[i] = TO_T(FORMULA(alpha, number_of(a[i]), number_of(b[i])));
 }
@@ -38,8 +38,10 @@ static INLINED void stream_vectors(int count, number alpha, const T *a, const T 
 SEPARATE static void stream_run(long n, number alpha, const T *a, const T *b, T *out)
 {
     enum { STEP = UNROLL * WIDTH };
-    long i = lesser(n, before_line(out)), distance = PREFETCH;
-    if (distance) /* if it sees a constant here, GCC gives each array a pointer of its own */
+    long i = min(n, before_line(out)), distance = PREFETCH;
+    /* If GCC knows the distance, it gives each array a pointer of its own, so the distance is
+     * hidden. */
+    if (distance)
         __asm__("" : "+r"(distance));
     stream_elements(0, i, alpha, a, b, out);
     for (; i + STEP <= n; i += STEP) {
@@ -55,10 +57,12 @@ SEPARATE static void stream_run(long n, number alpha, const T *a, const T *b, T 
         drain_stores();
 }
 
-/* With one input, b is a again. */
+/* Computes out = FORMULA(alpha, a, b) on THREADS threads. An op with one input passes it as both
+ * a and b. */
 static inline void stream_all(long n, number alpha, const T *a, const T *b, T *out)
 {
-    if (THREADS == 1) { /* even a team of one costs a third of a microsecond */
+    /* Even a parallel region of one thread costs a third of a microsecond. */
+    if (THREADS == 1) {
         stream_run(n, alpha, a, b, out);
         return;
     }

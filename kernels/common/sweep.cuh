@@ -5,7 +5,8 @@
 
 #include "vectors.cuh"
 
-constexpr int SHARE = ITEMS * WIDTH, TILE = BLOCK * SHARE; /* in elements */
+/* The elements in a thread's share of a tile, and in the whole tile. */
+constexpr int SHARE = ITEMS * WIDTH, TILE = BLOCK * SHARE;
 
 /* A thread's share of a tile, as runs of COUNT. Its neighbours have the runs in between, so a
  * warp's accesses are contiguous. */

@@ -1,6 +1,6 @@
-/* Runs of VECTOR_BYTES along a row. Where ALIGNED, has_runs holds and a vector is one access;
- * otherwise it is moved an element at a time. Past the row's end, loads give zeros and stores do
- * nothing. */
+/* Loads and stores of VECTOR_BYTES along a row, for CUDA. With ALIGNED, which the caller must
+ * have checked with has_runs, a vector is one access. Otherwise it is moved an element at a
+ * time. Past the row's end, loads give zeros and stores do nothing. */
 #pragma once
 
 #include "runs.cuh"

@@ -1,17 +1,20 @@
-/* Vectors of VECTOR_BYTES, in GCC's extensions, so that one source serves SSE, AVX and NEON. A
- * complex element takes two lanes, its real part first. */
+/* SIMD vectors in GCC's extensions, so that one source serves SSE, AVX and NEON. A complex
+ * element takes two lanes, its real part first.
+ *
+ * Needs VECTOR_BYTES, the size of a vector: 16, 32 or 64. */
 #pragma once
 
 #include "numbers.h"
 
 enum {
     LANES = VECTOR_BYTES / sizeof(real),
-    WIDTH = VECTOR_BYTES / sizeof(T), /* elements in a vector */
-    LINE = 64 / sizeof(T),            /* elements in a cache line */
+    WIDTH = VECTOR_BYTES / sizeof(T), /* The elements in a vector. */
+    LINE = 64 / sizeof(T),            /* The elements in a cache line. */
 };
 
-/* Whether a vector fits in one of x86's registers, as the assembly needs. It may not, if a config
- * that was tuned on one CPU is built for a lesser one. The compiler then splits the vectors. */
+/* Whether a vector fits in one of x86's registers, as the inline assembly needs. It may not, if
+ * a config is built for a CPU with narrower vectors than it was tuned on. The compiler then
+ * splits the vectors. */
 #if defined __AVX512F__ || (defined __AVX__ && VECTOR_BYTES <= 32) ||                              \
     (defined __SSE2__ && VECTOR_BYTES == 16)
 #define IN_X86_REGISTER 1
@@ -23,7 +26,8 @@ typedef real any_real __attribute__((may_alias));
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef real loose_vector
     __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
-typedef __typeof__(_Generic((real)0, double : 0L, default : 0)) lane_int; /* of a lane's size */
+/* lane_int is the integer type that is as wide as a lane. */
+typedef __typeof__(_Generic((real)0, double : 0L, default : 0)) lane_int;
 typedef lane_int int_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 #define UNROLLED _Pragma("GCC unroll 64")
@@ -41,7 +45,8 @@ static inline void store(T *to, vector value)
     *(loose_vector *)to = value;
 }
 
-/* On x86, GCC would else load a vector again for each use, and reorder the sums of integers. */
+/* Returns x, and on x86 forces it into a register. Otherwise GCC loads a vector again for each
+ * use, and reorders sums of integers. */
 static INLINED vector in_register(vector x)
 {
 #if IN_X86_REGISTER
@@ -50,7 +55,7 @@ static INLINED vector in_register(vector x)
     return x;
 }
 
-/* On x86, holds a vector in its register up to here. */
+/* On x86, keeps the register of x from being reused before this point. */
 static INLINED void keep_register(vector x)
 {
     (void)x;
@@ -59,8 +64,9 @@ static INLINED void keep_register(vector x)
 #endif
 }
 
-/* A non-temporal store, to an aligned address. It passes the caches by, so the line is not read
- * before it is written. Only x86 gets one: ARM's cores see a run of whole lines for themselves. */
+/* A non-temporal store, to an aligned address. It bypasses the caches, so the line is not read
+ * before it is written. Only x86 needs one: ARM's cores do the same by themselves for a run of
+ * whole lines. */
 static inline void store_past_caches(T *to, vector value)
 {
 #if IN_X86_REGISTER && defined __AVX__
@@ -88,8 +94,8 @@ static inline void drain_stores(void)
 #endif
 }
 
-/* Asks for the lines of `count` elements, `distance` bytes further on, unless that is 0. They need
- * not exist. */
+/* Prefetches `count` elements that start `distance` bytes after `from`, unless `distance` is 0.
+ * The addresses need not be valid. */
 static INLINED void prefetch_ahead(const T *from, int count, long distance)
 {
     UNROLLED
@@ -104,7 +110,7 @@ static inline long before_line(const T *x)
     return (long)(-(unsigned long)x % 64 / sizeof(T));
 }
 
-/* 0, 1, 2 and so on, which the compiler makes a constant. */
+/* Returns the vector 0, 1, 2 and so on, which the compiler makes a constant. */
 static INLINED int_vector lane_numbers(void)
 {
     int_vector numbers = {0};
@@ -114,9 +120,8 @@ static INLINED int_vector lane_numbers(void)
     return numbers;
 }
 
-/* Lane i takes lane sources[i] of a followed by b. Clang, which only lints this, lacks the
- * built-in.
- */
+/* Lane i of the result is lane sources[i] of a and b laid end to end. Clang lacks the built-in
+ * function, and gets a loop. */
 static INLINED vector shuffle(vector a, vector b, int_vector sources)
 {
 #ifdef __clang__
@@ -143,7 +148,7 @@ static INLINED real sum_of_lanes(vector x)
     return x[0];
 }
 
-/* Of each complex element. */
+/* These two conjugate each complex element, and multiply it by i. */
 static INLINED vector conjugate(vector x)
 {
     return shuffle(x, -x, lane_numbers() + (lane_numbers() & 1) * LANES);

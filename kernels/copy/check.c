@@ -1,3 +1,4 @@
+/* Checks that every output of copy has its one right value. */
 #include "../common/stream_check.h"
 
 void prepare(long n, T *a, T *b, int round, unsigned long seed)

@@ -1,4 +1,4 @@
-/* A library's copy, as a rival. */
+/* A library's copy, to compete with the other kernels. */
 #include "../common/blas.h"
 
 void kernel(long n, const T *a, T *b, void *work)

@@ -1,3 +1,4 @@
+/* The formula of copy, for the vector loops in stream_simd.h. */
 #define INPUTS 1
 #define FORMULA(alpha, a, b) (a)
 #include "../common/stream_simd.h"

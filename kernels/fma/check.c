@@ -19,7 +19,7 @@ int check(long n, long steps, T alpha, const T *x, const T *y, int round, unsign
         double wanted = (double)x[i] + (double)steps;
 #if DTYPE_F32
         if (wanted > 0x1p24)
-            wanted = 0x1p24; /* from where adding 1 changes nothing */
+            wanted = 0x1p24; /* From here on, adding 1 changes nothing. */
 #endif
         if ((double)y[i] != wanted) {
             snprintf(message, MESSAGE_BYTES, "y[%ld] is %.17g, not %.17g", i, (double)y[i], wanted);

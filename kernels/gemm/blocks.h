@@ -1,99 +1,114 @@
-/* The loops round the micro-kernel. A panel of A, MR by KC, meets a block of B, KC by NC, that
- * stays in the cache for MC rows, and C is walked along its rows. If A is packed, those MC rows of
- * it are kept for all the blocks of B. */
+/* The cache-blocking loops round the micro-kernel. A slab is up to MC rows and KC terms of a
+ * thread's share. It is cut into blocks of NC columns, and each block into strips of MR rows. So
+ * a block of B, KC by NC, stays in L2 while every panel of A, MR by KC, meets it. If A is
+ * packed, the slab's panels are kept for all the blocks of B.
+ *
+ * Needs the macros of packing.h and team.h, of which it reads MR, PACK_A, PACK_B, TRANS_A and
+ * TRANS_B, and:
+ *   MC, NC, KC  About the most rows, columns and terms in a block. They may be run-time values.
+ * The including file must define multiply_strip, as declared below.
+ *
+ * Provides room_for_share and multiply_share to team.h, so the kernel only calls
+ * multiply_in_team. */
 #pragma once
 
 #include "packing.h"
 #include "team.h"
 
-/* Up to MR rows of C, whose operands are packed if they are to be. The kernel defines it. */
-static void multiply_strip(struct product *strip, struct scout *scout);
+/* Computes one strip, tile by tile. Its `a` and `b` point to panels where PACK_A and PACK_B say
+ * so. It may change `*strip`, but only its a, b, c and m are set again for the next. */
+static void multiply_strip(struct product *strip, struct block_prefetch *next_block);
 
-/* The elements that a thread packs into, no more than work_bytes in the manifests allows for. */
+/* These give the elements that a thread packs into: for B, and for both operands. The manifests'
+ * work_bytes must allow for as many. */
 static inline long room_for_b(const struct product *whole)
 {
-    return PACK_B * round_up((lesser(NC, whole->n) + NR) * (lesser(KC, whole->k) + CHUNK), LINE);
+    return PACK_B * round_up((min(NC, whole->n) + NR) * (min(KC, whole->k) + CHUNK), LINE);
 }
 
 static inline long room_for_share(const struct product *whole)
 {
-    long for_a = PACK_A * (lesser(MC, whole->m) + MR) * (lesser(KC, whole->k) + CHUNK);
+    long for_a = PACK_A * (min(MC, whole->m) + MR) * (min(KC, whole->k) + CHUNK);
     return room_for_b(whole) + for_a;
 }
 
-/* For the block after the one at column j. It may lie outside B, which does a prefetch no harm. */
-static inline struct scout scout_after(const struct product *slab, long j, long nc)
+/* Starts the prefetch of the block of B that follows the one at column j. That block may lie
+ * outside B, which is harmless, as a prefetch cannot fault. */
+static inline struct block_prefetch block_prefetch_after(const struct product *slab, long j,
+                                                         long nc)
 {
     long size = sizeof(T), next = j + nc < slab->n ? j + nc : 0;
-    return (struct scout){.row = (const char *)slab->b +
-                                 b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
-                          .length = (TRANS_B ? slab->k : lesser(nc, slab->n - next)) * size,
-                          .stride = slab->ldb * size};
+    return (struct block_prefetch){.row = (const char *)slab->b +
+                                          b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
+                                   .length = (TRANS_B ? slab->k : min(nc, slab->n - next)) * size,
+                                   .stride = slab->ldb * size};
 }
 
-/* What a thread packs into, and the rows of the slab's A that are there. */
+/* A thread's memory for panels. `a` holds the slab's rows from first_row up to end_row. */
 struct panels {
     T *a, *b;
     long first_row, end_row;
 };
 
-/* The panel that starts at row i, packed when it is first needed. With one block of B in the slab,
- * no panel is needed again, and the next can take its place. */
+/* Returns the panel of A that starts at row i, and packs it if that has not been done. If the
+ * slab has only one block of B, no panel is needed twice, so each takes the place of the last. */
 static inline const T *panel_of_a(const struct product *slab, long i, long nc,
                                   struct panels *packed)
 {
-    enum { AT_ONCE = TRANS_A ? 16 * MR : MR }; /* rows to pack, so that whole lines are read */
+    /* A transposed A is packed many panels at a time, so that whole cache lines are read. */
+    enum { AT_ONCE = TRANS_A ? 16 * MR : MR };
     long size = a_panel_size(slab->k), row = i - i % AT_ONCE;
     T *group = packed->a + (slab->n > nc ? row / MR * size : 0);
     if (row < packed->first_row || row >= packed->end_row) {
-        pack_a(group, slab->a + a_offset(row, 0, slab->lda), slab->lda,
-               lesser(AT_ONCE, slab->m - row), slab->k);
+        pack_a(group, slab->a + a_offset(row, 0, slab->lda), slab->lda, min(AT_ONCE, slab->m - row),
+               slab->k);
         packed->first_row = row == packed->end_row ? packed->first_row : row;
         packed->end_row = row + AT_ONCE;
     }
     return group + i % AT_ONCE / MR * size;
 }
 
-/* At most MC rows and KC terms. */
+/* Computes those strips of a slab that this thread takes. */
 static inline void multiply_slab(const struct product *slab, long nc, struct panels packed,
-                                 struct walk *walk)
+                                 struct strip_cursor *cursor)
 {
-    long strips = ceil_div(slab->m, MR), earlier = walk->passed;
-    for (long j = 0; j < slab->n; j += nc, walk->passed += strips) {
-        if (walk->strip >= walk->passed + strips)
+    long strips = ceil_div(slab->m, MR), earlier = cursor->passed;
+    for (long j = 0; j < slab->n; j += nc, cursor->passed += strips) {
+        if (cursor->strip >= cursor->passed + strips)
             continue;
         struct product block = part_of(*slab, 0, j, 0, slab->m, nc, slab->k), strip = block;
-        struct scout scout = scout_after(slab, j, nc);
+        struct block_prefetch next_block = block_prefetch_after(slab, j, nc);
         if (PACK_B)
             pack_b(packed.b, block.b, block.ldb, block.k, block.n);
-        wait_until_finished(walk, earlier); /* this slab adds to what they store */
+        /* This slab adds to the C that the strips of earlier slabs store. */
+        wait_until_finished(cursor, earlier);
         long done = 0;
-        for (; walk->strip < walk->passed + strips; take_strip(walk), done++) {
-            long i = (walk->strip - walk->passed) * MR;
-            strip.m = lesser(MR, block.m - i);
+        for (; cursor->strip < cursor->passed + strips; take_strip(cursor), done++) {
+            long i = (cursor->strip - cursor->passed) * MR;
+            strip.m = min(MR, block.m - i);
             strip.a =
                 PACK_A ? panel_of_a(slab, i, nc, &packed) : block.a + a_offset(i, 0, block.lda);
             strip.b = PACK_B ? packed.b : block.b;
             strip.c = block.c + i * block.ldc;
-            multiply_strip(&strip, &scout);
+            multiply_strip(&strip, &next_block);
         }
-        report_finished(walk, done);
+        report_finished(cursor, done);
     }
 }
 
-/* With k = 0 it still goes over C once. */
+/* Computes a share, slab by slab. With k = 0 it still goes over C once, to scale it by beta. */
 SEPARATE static void multiply_blocks(const struct product *share, struct progress *shared,
                                      T *packed_a, T *packed_b)
 {
     long mc = block_size(share->m, MC, MR), nc = block_size(share->n, NC, NR);
     long kc = block_size(share->k + !share->k, KC, CHUNK);
-    struct walk walk = {.shared = shared, .strip = -1};
-    take_strip(&walk);
+    struct strip_cursor cursor = {.shared = shared, .strip = -1};
+    take_strip(&cursor);
     for (long i = 0; i < share->m; i += mc) {
         for (long p = 0; p == 0 || p < share->k; p += kc) {
             struct product slab = part_of(*share, i, 0, p, mc, share->n, kc);
             slab.beta = p == 0 ? share->beta : 1;
-            multiply_slab(&slab, nc, (struct panels){.a = packed_a, .b = packed_b}, &walk);
+            multiply_slab(&slab, nc, (struct panels){.a = packed_a, .b = packed_b}, &cursor);
         }
     }
 }

@@ -1,3 +1,4 @@
+/* Checks gemm's result exactly, by the test in product_check.h. */
 #define OUTPUT_IS_VECTOR 0
 #include "../common/product_check.h"
 

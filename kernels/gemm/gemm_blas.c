@@ -1,4 +1,4 @@
-/* A library's gemm, as a rival. */
+/* Calls the gemm of OpenBLAS or BLIS, so that the library competes with hone's kernels. */
 #include "../common/blas.h"
 #include "../common/zero_alpha.h"
 

@@ -1,4 +1,4 @@
-/* gemm_tiled on every core. */
+/* The loop tiling of gemm_tiled.c, with the tiles of C shared out among threads. */
 #include "parallel_tiles.h"
 
 void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,

@@ -8,13 +8,13 @@
 #define PREFETCH_C 1
 #include "blocks.h"
 
-SEPARATE static void multiply_strip(struct product *strip, struct scout *scout)
+SEPARATE static void multiply_strip(struct product *strip, struct block_prefetch *next_block)
 {
     long left = strip->n;
     for (; left >= NR; left -= NR, strip->b += b_panel_size(strip->k), strip->c += NR)
-        multiply_tile(strip, scout, MR, NR, strip->m, NR);
+        multiply_tile(strip, next_block, MR, NR, strip->m, NR);
     for (; left > 0; left -= WIDTH, strip->b += WIDTH, strip->c += WIDTH)
-        multiply_tile(strip, scout, MR, WIDTH, strip->m, left);
+        multiply_tile(strip, next_block, MR, WIDTH, strip->m, left);
 }
 
 void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,

@@ -13,6 +13,7 @@
 #include "stacked_rows.h"
 #endif
 
+/* GCC must neither inline such a function nor drop its unused parameters. */
 #ifdef __clang__
 #define AS_DECLARED SEPARATE
 #else
@@ -37,9 +38,11 @@ static INLINED void multiply(T alpha, const T *a, long lda, const T *b, long ldb
                              long ldc)
 {
     vector panels[PACK_B ? (SHAPE_N + NR - 1) / NR * NV * ((SHAPE_K + FOLD - 1) / FOLD) : 1];
-    if (PARTS == 2) { /* store_tile's own calls come too late for a scalar in two registers */
-        alpha = set_aside(alpha);
-        beta = set_aside(beta);
+    /* A complex scalar takes two vector registers, so it is moved out of them before the tiles
+     * start. */
+    if (PARTS == 2) {
+        alpha = keep_in_gpr(alpha);
+        beta = keep_in_gpr(beta);
     }
     struct product strip = {SHAPE_M, SHAPE_N, SHAPE_K, alpha, beta, a, b, c, lda, ldb, ldc};
     if (PACK_B) {
@@ -56,7 +59,8 @@ static INLINED void multiply(T alpha, const T *a, long lda, const T *b, long ldb
         multiply_rows(strip, LAST_ROWS);
 }
 
-/* It keeps the kernel's own parameters, so that none has to move on the way to either. */
+/* The path for matrices with gaps between their rows. It takes the same parameters as `kernel`,
+ * so no argument changes its register on the way here, nor on the fast path. */
 AS_DECLARED static void multiply_strided(long m, long n, long k, T alpha, const T *a, long lda,
                                          const T *b, long ldb, T beta, T *c, long ldc)
 {
@@ -64,7 +68,8 @@ AS_DECLARED static void multiply_strided(long m, long n, long k, T alpha, const 
     multiply(alpha, a, lda, b, ldb, beta, c, ldc);
 }
 
-/* The empty statement keeps GCC from joining several tests, which would cost registers. */
+/* Whether rows of `length` elements have gaps between them. The empty asm keeps GCC from joining
+ * the three tests, which would cost registers. */
 static INLINED long has_gaps(long stride, long length)
 {
     __asm__ volatile("");

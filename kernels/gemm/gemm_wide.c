@@ -20,10 +20,10 @@ enum {
     LAST_ROWS = SHAPE_M % MR,
     LAST_COLUMNS = SHAPE_N % NR,
     LAST_TERMS = SHAPE_K % BAND,
-    PANELS_SIZE = (SHAPE_M + MR - 1) / MR * MR * BAND, /* of a band of A */
+    PANELS_SIZE = (SHAPE_M + MR - 1) / MR * MR * BAND, /* The elements in a packed band of A. */
 };
 
-/* The sums of all the rows, for NR columns. */
+/* The sums that wait between bands, for every row of C and NR of its columns. */
 struct column {
     vector rows[SHAPE_M * PARTS][NV];
 };
@@ -59,6 +59,7 @@ static INLINED void add_to_column(struct column *column, struct product x, int c
         add_to_tile(column->rows + (SHAPE_M - LAST_ROWS) * PARTS, &x, LAST_ROWS, columns, terms);
 }
 
+/* Adds `terms` rows of B to the sums, from left to right. */
 static INLINED void add_band(struct column *column, struct product band, int terms)
 {
     T panels[PANELS_SIZE];
@@ -100,7 +101,7 @@ SEPARATE static void multiply_block(struct product block, struct column *columns
 
 static inline long room_for_share(const struct product *whole)
 {
-    return (lesser(NC, whole->n) + NR) * SHAPE_M * PARTS;
+    return (min(NC, whole->n) + NR) * SHAPE_M * PARTS;
 }
 
 static inline void multiply_share(const struct product *whole, const struct product *share,

@@ -1,6 +1,10 @@
-/* Packing for a B of few columns, in a build for one shape. If its rows have no gaps between them,
+/* A faster way to pack a B of few columns, for packing.h. If B's rows have no gaps between them,
  * the FOLD rows of a step are a few whole vectors, and a shuffle or two puts them in order. With
- * few rows in C, loading them one by one would take longer than the multiply-adds. */
+ * few rows in C, loading them one by one would take longer than the multiply-adds.
+ *
+ * Needs the macros of register_tile.h, and a build for one shape. It reads SHAPE_N, FOLD, NV and
+ * TRANS_B.
+ * Provides pack_narrow_b, which may be called if B_IS_NARROW holds and ldb is SHAPE_N. */
 #pragma once
 
 #include "register_tile.h"
@@ -24,8 +28,8 @@ static INLINED vector gather(const vector *step, int_vector offsets)
     return gathered;
 }
 
-/* Nothing is read from b[size] on. Lanes past the last column, which are never kept, start again.
- */
+/* Packs the FOLD rows of one step, and reads nothing from b[size] on. Lanes past the last column
+ * repeat the first columns; their sums are never stored. */
 static INLINED void pack_step(T *to, const T *b, long size)
 {
     vector step[NV];
@@ -39,7 +43,7 @@ static INLINED void pack_step(T *to, const T *b, long size)
     }
 }
 
-/* The one panel of such a B, as pack_b lays it out. */
+/* Packs all of B into one panel, in the layout of pack_b. */
 static inline void pack_narrow_b(T *restrict panel, const T *restrict b, long depth)
 {
     long left = depth * SHAPE_N;

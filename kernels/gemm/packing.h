@@ -1,6 +1,11 @@
-/* Copies of the operands in the order in which the micro-kernel reads them. They are then read as
- * one aligned stream, whatever the strides and transposes, and spread evenly over a cache's sets.
- */
+/* Copies blocks of A and B into panels, in the order in which the micro-kernel reads them. A
+ * panel is then one aligned stream, whatever the strides and transposes, and spreads evenly over
+ * a cache's sets.
+ *
+ * Needs the macros of register_tile.h. It reads MR, FOLD, TRANS_A and TRANS_B, and SHAPE_N if
+ * the build is for one shape.
+ * Provides pack_a and pack_b, and the size of a panel of each. The caller owns the panels'
+ * memory. */
 #pragma once
 
 #include "register_tile.h"
@@ -8,7 +13,7 @@
 #include "narrow_panels.h"
 #endif
 
-/* The elements from one panel to the next. */
+/* These give the elements from one panel to the next, for `depth` terms of k. */
 static inline long a_panel_size(long depth)
 {
     return MR * round_up(depth, CHUNK);
@@ -24,8 +29,9 @@ static INLINED void copy_elements(T *to, const T *from, int count)
     __builtin_memcpy(to, from, (unsigned long)count * sizeof(T));
 }
 
-/* Panels of MR rows, each as [depth / CHUNK][MR][CHUNK], or as [depth][MR] if A is transposed. Runs
- * of elements stay whole either way, so packing is plain vector moves. Missing rows are zeros. */
+/* Packs `rows` by `depth` of A into panels of MR rows. Each is laid out as [depth /
+ * CHUNK][MR][CHUNK], or as [depth][MR] if A is transposed. Neighbours in A stay neighbours
+ * either way, so packing is plain vector moves. Rows past the last are zeros. */
 __attribute__((unused)) SEPARATE static void pack_a(T *restrict panels, const T *restrict a,
                                                     long lda, long rows, long depth)
 {
@@ -61,7 +67,7 @@ __attribute__((unused)) SEPARATE static void pack_a(T *restrict panels, const T 
     }
 }
 
-/* Stored rows of B that are turned into vectors of a panel together. */
+/* A patch is this many stored rows of B, which are shuffled together into vectors of a panel. */
 enum { PATCH = TRANS_B ? SPAN : FOLD };
 
 /* Loads `count` stored rows of `length` elements, padded with zeros to PATCH by WIDTH, and deals
@@ -86,23 +92,24 @@ static INLINED void load_patch(vector *patch, const T *b, long ldb, long count, 
     }
 }
 
-/* Where column j starts in the panels. */
+/* Returns where column j starts, in panels of `size` elements each. */
 static inline T *packed_column(T *panels, long size, unsigned long j)
 {
     return panels + (long)(j / NR) * size + j % NR * FOLD;
 }
 
-/* Panels of NR columns, each as [depth / FOLD][NR][FOLD], padded with zeros to whole vectors. */
+/* The general case of pack_b. */
 SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long ldb, long depth,
                                   long columns)
 {
-    enum { AT_ONCE = 8 * FOLD }; /* rows: few enough for the prefetcher to follow them all */
+    /* The rows of B that are read side by side are few enough for the prefetcher to follow. */
+    enum { AT_ONCE = 8 * FOLD };
     long size = b_panel_size(depth);
     vector patch[PATCH];
     for (long j = 0; TRANS_B && j < columns; j += SPAN) {
         T *to = packed_column(panels, size, j);
         for (long p = 0; p < depth; p += WIDTH) {
-            load_patch(patch, b + j * ldb + p, ldb, columns - j, lesser(WIDTH, depth - p));
+            load_patch(patch, b + j * ldb + p, ldb, columns - j, min(WIDTH, depth - p));
             UNROLLED
             for (int i = 0; i < PATCH; i++)
                 if (p + i * FOLD < depth)
@@ -112,7 +119,7 @@ SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long 
     for (long first = 0; !TRANS_B && first < depth; first += AT_ONCE) {
         for (long j = 0; j < columns; j += WIDTH) {
             ROLLED
-            for (long p = first; p < lesser(first + AT_ONCE, depth); p += FOLD) {
+            for (long p = first; p < min(first + AT_ONCE, depth); p += FOLD) {
                 __builtin_prefetch(b + (p + AT_ONCE) * ldb + j, 0, 2);
                 load_patch(patch, b + p * ldb + j, ldb, FOLD == 1 ? 1 : depth - p, columns - j);
                 UNROLLED
@@ -124,6 +131,8 @@ SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long 
     }
 }
 
+/* Packs `depth` by `columns` of B into panels of NR columns. Each is laid out as [depth /
+ * FOLD][NR][FOLD], and padded with zeros to whole vectors. */
 static INLINED void pack_b(T *panels, const T *b, long ldb, long depth, long columns)
 {
 #ifdef SHAPE_N

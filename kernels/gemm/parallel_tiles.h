@@ -1,4 +1,8 @@
-/* The tiles of C do not depend on each other, so threads share them out. */
+/* Shares the tiles of C out among OpenMP's threads, for the baseline gemms. No tile depends on
+ * another.
+ *
+ * Needs the macros of tiles.h, of which it reads TILE.
+ * Provides multiply_tiles_in_parallel. */
 #pragma once
 
 #include "tiles.h"

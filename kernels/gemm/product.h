@@ -1,4 +1,8 @@
-/* The arguments of a product, or of a part of one. */
+/* The arguments of C = alpha A B + beta C as one value, which can stand for a whole gemm or for
+ * any block of one.
+ *
+ * Needs the macros of operands.h.
+ * Provides struct product, part_of to cut a block out of one, and block_size to choose where. */
 #pragma once
 
 #include "operands.h"
@@ -11,19 +15,21 @@ struct product {
     long lda, ldb, ldc;
 };
 
-/* Equal blocks of about `limit` or less, so that the last is not a sliver. */
+/* Returns a block size that cuts `length` into equal blocks of about `limit` or less, so that
+ * the last is not a sliver. It is a multiple of `unit`. */
 static inline long block_size(long length, long limit, long unit)
 {
     return round_up(length <= limit ? length : ceil_div(length, ceil_div(length, limit)), unit);
 }
 
-/* The part from C[i][j] and term p on, and at most m by n by k in size. */
+/* Returns the part of x that starts at C[i][j] and at term p of the sums. It is m by n by k, or
+ * less at the edges of x. */
 static inline struct product part_of(struct product x, long i, long j, long p, long m, long n,
                                      long k)
 {
-    x.m = lesser(m, x.m - i);
-    x.n = lesser(n, x.n - j);
-    x.k = lesser(k, x.k - p);
+    x.m = min(m, x.m - i);
+    x.n = min(n, x.n - j);
+    x.k = min(k, x.k - p);
     x.a += a_offset(i, p, x.lda);
     x.b += b_offset(p, j, x.ldb);
     x.c += i * x.ldc + j;

@@ -1,15 +1,25 @@
-/* The micro-kernel. A tile of C, up to MR rows by NV vectors, stays in registers while k goes by,
- * so MR * NV multiply-adds need only MR + NV loads.
+/* The micro-kernel of the fast gemms. A tile of C, up to MR rows by NV vectors, stays in
+ * registers while k goes by, so MR * NV multiply-adds need only MR + NV loads.
  *
  * A complex product takes the same loop. The real and the imaginary parts of a row of A count as
  * two rows, and the second's sums are multiplied by i at the end.
  *
- * With FOLD above 1, a vector holds FOLD terms for each of fewer columns, which are added up at the
- * end. That keeps the lanes busy where C is narrower than a vector.
+ * With FOLD above 1, a vector holds FOLD terms for each of fewer columns, which are added up at
+ * the end. That keeps the lanes busy where C is narrower than a vector.
  *
- * An operand is read where it lies, or with PACK_A or PACK_B from a panel that packing.h made. A
- * transposed B can be read where it lies only if FOLD is a whole vector: the sums are dot products.
- */
+ * Needs the macros of tile_cursor.h and tile_prefetch.h, and:
+ *   PREFETCH_A     1 to fetch the next panel of A.
+ *   PREFETCH_B     How many bytes ahead B is fetched, or 0.
+ *   PREFETCH_ROWS  How many rows further down an unpacked B is fetched, or 0.
+ *   SHAPE_K        The whole product's k, only in a build for one shape.
+ *   PACK_A         1 if A is a panel from pack_a. A can always be read in place.
+ *   PACK_B         1 if B is a panel from pack_b. It may be 0 only if FOLD is 1 and TRANS_B is
+ *                  0, or if FOLD is a whole vector and TRANS_B is 1.
+ * The tile is fast only if its (MR * PARTS + 1) * NV + 1 vectors fit in the registers.
+ *
+ * Provides multiply_tile, and for kernels with a loop of their own its stages: add_step,
+ * collect_row and store_tile. If beta is 0, they do not read C. They do read A and B if alpha is
+ * 0, so the caller must test for that. */
 #pragma once
 
 #include "tile_prefetch.h"
@@ -27,8 +37,9 @@ static INLINED int starts_sum(vector sum, int count)
     return __builtin_constant_p(sum[0] == 0) && sum[0] == 0 && !fits_in_half(count);
 }
 
-/* Of the first `count` elements at least. On x86 the instruction is named: given the choice of its
- * three forms, GCC moves the sums from register to register, and spills a tile that would fit. */
+/* Returns sum + a * b, of which only the first `count` elements need be right. On x86 the
+ * instruction is written out: left to choose among its three forms, GCC moves the sums from
+ * register to register, and spills a tile that would fit. */
 static INLINED vector multiply_add(vector sum, vector a, vector b, int count)
 {
     if (starts_sum(sum, count))
@@ -44,7 +55,7 @@ static INLINED vector multiply_add(vector sum, vector a, vector b, int count)
 #endif
 }
 
-/* The FOLD reals at `from`, over and over. */
+/* Returns a vector that repeats the FOLD reals at `from`. */
 static INLINED vector repeat_terms(const any_real *from)
 {
     if (FOLD == 1)
@@ -75,13 +86,15 @@ static INLINED vector repeat_terms(const any_real *from)
     return repeated;
 }
 
+/* As repeat_terms, for the end of k: only `terms` reals are read, and the rest are 0. */
 static INLINED vector repeat_last_terms(const any_real *from, int terms)
 {
     vector padded = load_part((const T *)from, terms);
     return shuffle(padded, padded, lane_numbers() % FOLD);
 }
 
-/* For a tile one vector wide. AVX-512 can repeat a term as a part of the multiply-add. */
+/* As multiply_add, with the factor of A still in memory. It suits a tile that is one vector
+ * wide, as AVX-512 can load and repeat the factor within the multiply-add. */
 static INLINED vector multiply_add_from(vector sum, const any_real *a, vector b, int count)
 {
 #if defined __AVX512VL__ && !DTYPE_I32 && FOLD == 1
@@ -99,7 +112,8 @@ static INLINED vector multiply_add_from(vector sum, const any_real *a, vector b,
 #endif
 }
 
-/* Adds `terms` terms, which is FOLD but at the end of k, to every sum. */
+/* Takes step number `step` of a chunk: it adds `terms` terms to every sum of the tile. `terms`
+ * is FOLD, or fewer at the end of k. */
 static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int rows, int columns,
                              int terms)
 {
@@ -135,21 +149,23 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
     advance(at, unknown(at->a_step), unknown(at->b_step));
 }
 
-/* Two units that each take four cycles over a multiply-add need eight sums to keep busy. A smaller
- * tile therefore keeps several copies of its rows, which take the steps of a long k in turn. */
+/* Returns how many sets of sums the tile keeps. With fewer than BUSY_SUMS sums, each
+ * multiply-add would wait for an earlier one. So over a long k a small tile keeps several sets,
+ * which take the steps in turn. */
 static INLINED int copies_of_tile(int rows, int columns)
 {
 #ifdef SHAPE_K
     int count = rows * PARTS * ((columns + SPAN - 1) / SPAN);
     if (SHAPE_K / FOLD >= 32 && count < BUSY_SUMS)
-        return (int)lesser(BUSY_SUMS / count, UNROLL);
+        return (int)min(BUSY_SUMS / count, UNROLL);
 #endif
     (void)rows, (void)columns;
     return 1;
 }
 
-static INLINED void add_terms(vector sums[][NV], const struct product *x, struct scout *scout,
-                              int rows, int columns)
+/* Adds all x->k terms to the sums: whole chunks, then whole steps, then the terms that are left. */
+static INLINED void add_terms(vector sums[][NV], const struct product *x,
+                              struct block_prefetch *next_block, int rows, int columns)
 {
     enum { OTHER_ROWS = PACK_A && !TRANS_A ? (MR - 1) * CHUNK * sizeof(T) : 0 };
     struct cursor at = start_of(x);
@@ -161,14 +177,14 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x, struct
             fetch_row_of_c(&fetch, x->ldc, columns);
         if (PREFETCH_A)
             prefetch_next_panel(&at, x, left);
-        move_scout(scout);
+        prefetch_next_block(next_block);
         UNROLLED
         for (int step = 0; step < UNROLL; step++)
             add_step(sums + step % copies_of_tile(rows, columns) * rows * PARTS, &at, step, rows,
                      columns, FOLD);
         advance(&at, UNROLL * known(at.a_step) + OTHER_ROWS, UNROLL * known(at.b_step));
     }
-    /* Only the last block of k is ragged, so a build for one shape knows by how much. */
+    /* Only the last block of k ends inside a chunk, and a build for one shape knows where. */
 #ifdef SHAPE_K
     enum { RAGGED = SHAPE_K % CHUNK };
 #else
@@ -183,7 +199,8 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x, struct
         add_step(sums, &at, 0, rows, columns, RAGGED % FOLD);
 }
 
-/* Leaves the elements of row i of the tile side by side, from sums[i * PARTS][0] on. */
+/* Adds up the complex parts and the folded terms of row i of the tile. Its elements then lie
+ * side by side, from sums[i * PARTS][0] on. */
 static INLINED void collect_row(vector sums[][NV], int i, int columns)
 {
     vector *row = sums[i * PARTS];
@@ -207,7 +224,8 @@ static INLINED T *next_row(T *row, long ldc)
     return __builtin_constant_p(ldc) ? row + ldc : OPAQUE(row + ldc);
 }
 
-/* Bits are compared, as a 0 and a 1 to compare with would take two of the tile's registers. */
+/* These two compare bits in integer registers. A floating-point 0 and 1 to compare with would
+ * take two vector registers from the tile. */
 static INLINED int is_one(T x)
 {
     const T one = 1;
@@ -226,9 +244,10 @@ static INLINED int is_zero(T x)
     return ((bits[0] | bits[PARTS - 1]) & ~sign) == 0;
 }
 
-/* Passes a scalar through the integer registers. From one such call to the next it can wait there,
- * where GCC would else give it a vector register, and spill a sum of a tile that needs them all. */
-static INLINED T set_aside(T x)
+/* Returns x by way of a general-purpose register (GPR), where it can then wait until the next
+ * such call. Otherwise GCC keeps it in a vector register, and spills a sum of a tile that needs
+ * them all. */
+static INLINED T keep_in_gpr(T x)
 {
     number value = number_of(x);
     real parts[] = {__real__ value, __imag__ value};
@@ -249,7 +268,7 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
     T alpha = x->alpha, beta = x->beta, *c = x->c;
     long ldc = x->ldc;
     if (RARELY(!is_one(alpha))) {
-        alpha = set_aside(alpha);
+        alpha = keep_in_gpr(alpha);
         UNROLLED
         for (int i = 0; i < rows; i++) {
             UNROLLED
@@ -259,7 +278,7 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
     }
     if (RARELY(!is_zero(beta))) {
         T *row = c;
-        beta = set_aside(beta);
+        beta = keep_in_gpr(beta);
         UNROLLED
         for (int i = 0; i < rows; i++, row = next_row(row, ldc)) {
             UNROLLED
@@ -281,10 +300,13 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
     }
 }
 
-/* C = alpha A B + beta C for one tile, from x's a, b, k and c. It is built for `rows` by `columns`,
- * which are constants; the first m by n of those are kept, and n must reach the last vector. */
-static INLINED void multiply_tile(const struct product *x, struct scout *scout, int rows,
-                                  int columns, long m, long n)
+/* Computes C = alpha A B + beta C for the tile at x->c, over x->k terms.
+ * - `rows` and `columns` are compile-time constants, at most MR and NR. That many rows of A and
+ *   columns of B must be readable.
+ * - Only the first m rows and n columns are stored, and n must reach into the last vector.
+ * - `next_block` may be null unless PREFETCH_BLOCK is 1. */
+static INLINED void multiply_tile(const struct product *x, struct block_prefetch *next_block,
+                                  int rows, int columns, long m, long n)
 {
     vector sums[MR * PARTS > BUSY_SUMS ? MR * PARTS : BUSY_SUMS][NV];
     int height = rows * PARTS, copies = copies_of_tile(rows, columns);
@@ -294,7 +316,7 @@ static INLINED void multiply_tile(const struct product *x, struct scout *scout, 
         for (int v = 0; v * SPAN < columns; v++)
             sums[i][v] = (vector){0};
     }
-    add_terms(sums, x, scout, rows, columns);
+    add_terms(sums, x, next_block, rows, columns);
     UNROLLED
     for (int i = copies * height - 1; i >= height; i--) {
         UNROLLED

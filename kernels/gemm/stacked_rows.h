@@ -1,13 +1,20 @@
-/* A product whose rows are half a vector or less, and have no gaps between them. A vector then
- * holds several whole rows of C, and takes its factors from vectors of A and B by shuffles. A 4 by
- * 4 product is two loads, four multiply-adds and a store. */
+/* A whole gemm for a C whose rows are half a vector or less. A vector then holds a stack of
+ * several whole rows of C, and takes its factors from vectors of A and B by shuffles. A 4 by 4
+ * product is two loads, four multiply-adds and a store.
+ *
+ * Needs the macros of register_tile.h, and:
+ *   SHAPE_M, SHAPE_N, SHAPE_K  The shape. A vector must hold 2 * SHAPE_N elements, and SHAPE_K.
+ *   MR, NV                     MR stacks are computed at once. Of NV vectors, one is used.
+ * Provides multiply_stacked. The type must be real, and no matrix may be transposed or have gaps
+ * between its rows. */
 #pragma once
 
 #include "register_tile.h"
 
 enum {
     LONGEST_ROW = 2 * SHAPE_N > SHAPE_K ? 2 * SHAPE_N : SHAPE_K,
-    STACK_ROWS = 2 * WIDTH / LONGEST_ROW, /* those of C fill one vector, and those of A two */
+    /* A stack has as many rows as fit in one vector of C and in two vectors of A. */
+    STACK_ROWS = 2 * WIDTH / LONGEST_ROW,
     STACKS = SHAPE_M / STACK_ROWS,
 };
 
@@ -21,7 +28,8 @@ static INLINED vector pick(const T *x, int size, int first, int_vector offsets)
     return shuffle(low, high, first - start + offsets);
 }
 
-/* `count` stacks of `rows` rows, from stack `first` on. To store_tile, each is one row. */
+/* Computes `count` stacks of `rows` rows, from stack `first` on. store_tile treats each stack as
+ * one row. */
 static INLINED void multiply_stacks(struct product x, int first, int count, int rows)
 {
     int_vector row = lane_numbers() / SHAPE_N % rows, column = lane_numbers() % SHAPE_N;

@@ -1,33 +1,47 @@
-/* Shares a product out among THREADS threads. Each takes a box of m by n by k in whole tiles, and
- * packs for itself, so there are no barriers. SPLIT is the sum of the dims that may be cut. */
+/* Shares a gemm out among threads. A thread's share is a box of m by n by k in whole tiles. Each
+ * thread packs for itself, so there are no barriers.
+ *
+ * Needs the macros of tile_cursor.h, of which it reads MR, and these, which may be run-time
+ * values:
+ *   THREADS  The number of threads.
+ *   SPLIT    The dims that may be cut, as a sum of SPLIT_M, SPLIT_N and SPLIT_K.
+ *   STEAL    1 if a thread that has finished takes strips from other shares (progress.h).
+ * The including file must define room_for_share and multiply_share, as declared below.
+ *
+ * Provides multiply_in_team, which is a whole gemm. Its `work` must hold room_for_share for each
+ * thread, rounded up to a page. If k may be cut, it must also hold THREADS - 1 copies of C. */
 #pragma once
 
 #include "../common/partial_vectors.h"
 #include "progress.h"
 #include "tile_cursor.h"
 
-/* The kernel defines these: how many elements of `work` a thread needs, and the product of one
- * share, or of what other threads leave of it. With k = 0 that must still scale C by beta. */
+/* Returns how many elements of `work` one thread needs. */
 static inline long room_for_share(const struct product *whole);
+/* Computes one share, with `room` as this thread's part of `work`. If `shared` is not null,
+ * other threads may take strips of the same share. With k = 0 it must still scale C by beta. */
 static inline void multiply_share(const struct product *whole, const struct product *share,
                                   struct progress *shared, T *room);
 
 enum { SPLIT_M = 1, SPLIT_N = 2, SPLIT_K = 4 };
 
+/* How many parts m, n and k are cut into. */
 struct grid {
     long rows, columns, layers;
 };
 
-/* Where share `index` of `count` starts. */
+/* Returns where part `index` of `count` starts, if `length` is cut at multiples of `unit`. */
 static inline long share_start(long length, long unit, long index, long count)
 {
-    return lesser(length, ceil_div(length, unit) * index / count * unit);
+    return min(length, ceil_div(length, unit) * index / count * unit);
 }
 
-/* The time of the busiest thread, in multiply-adds. */
+/* Estimates the time of the busiest thread, in units of one multiply-add. */
 static inline double grid_cost(const struct product *x, struct grid grid)
 {
-    enum { FETCH = 16, MERGE = 64 }; /* for an element of an operand, and of a layer's sums */
+    /* These are the costs of fetching an element of A or B, and of merging one of a layer's
+     * sums. */
+    enum { FETCH = 16, MERGE = 64 };
     double height = (double)(ceil_div(ceil_div(x->m, MR), grid.rows) * MR);
     double width = (double)(ceil_div(ceil_div(x->n, NR), grid.columns) * NR);
     double depth = (double)ceil_div(x->k, grid.layers);
@@ -51,7 +65,8 @@ static inline struct grid choose_grid(const struct product *x)
     return best;
 }
 
-/* In whole pages, so that each thread is the first to touch its own, and they lie near its core. */
+/* A thread's room is whole pages, so that it is the first to touch them, and the system places
+ * them near its core. */
 static inline long room_for_thread(const struct product *whole)
 {
     return round_up(room_for_share(whole), 4096 / sizeof(T));
@@ -83,7 +98,8 @@ static inline struct product share_at(const struct product *whole, struct grid g
     return share;
 }
 
-/* A thread's own share, and then, if their progress is kept, what is left of the others. */
+/* Computes share `own`. If `progress` is not null, it then helps with what is left of the other
+ * shares. */
 SEPARATE static void multiply_shares(const struct product *whole, struct grid grid, long own,
                                      struct progress *progress, T *work)
 {
@@ -96,6 +112,7 @@ SEPARATE static void multiply_shares(const struct product *whole, struct grid gr
     }
 }
 
+/* Adds the sums of the later layers of k to C, in a fixed order. */
 static inline void add_layers(const struct product *whole, long layers, T *work)
 {
 #pragma omp parallel for schedule(static) num_threads(THREADS)
@@ -116,7 +133,8 @@ static inline void multiply_in_team(struct product whole, T *work)
         scale_output(whole.m, whole.n, whole.beta, whole.c, whole.ldc);
         return;
     }
-    if (THREADS == 1) { /* even a team of one costs a third of a microsecond */
+    /* Even a parallel region of one thread costs a third of a microsecond. */
+    if (THREADS == 1) {
         multiply_share(&whole, &whole, 0, work);
         return;
     }
@@ -124,7 +142,8 @@ static inline void multiply_in_team(struct product whole, T *work)
     struct progress counts[THREADS], *progress = STEAL ? counts : 0;
     if (progress)
         __builtin_memset(counts, 0, sizeof counts);
-        /* By value, so that a thread finds all that it needs in the first lines that it fetches. */
+        /* The values are copied, so that a thread finds them all in the first lines that it
+         * fetches. */
 #pragma omp parallel for schedule(static) num_threads(THREADS)                                     \
     firstprivate(whole, grid, progress, work)
     for (long index = 0; index < grid.rows * grid.columns * grid.layers; index++)

@@ -1,20 +1,30 @@
-/* The shape of register_tile.h's tile, and its way through A and B. */
+/* The size of the micro-kernel's tile of C, and the pointers with which it steps through A and
+ * B. A step adds FOLD terms to every sum, and a chunk is UNROLL steps.
+ *
+ * Needs the macros of operands.h and of common/vectors.h, and these constants:
+ *   MR, NV          The tile has MR rows of NV vectors.
+ *   FOLD            A vector holds this many terms of k for each column: a power of two up to
+ *                   WIDTH, and 1 for a complex type.
+ *   UNROLL          The inner loop takes this many steps in a turn: a power of two.
+ *   PACK_A, PACK_B  1 if that operand is a panel from packing.h, or 0 if it is read in place.
+ * Provides SPAN, NR and CHUNK, and struct cursor with start_of, row_of_a and advance. */
 #pragma once
 
 #include "../common/partial_vectors.h"
 #include "product.h"
 
 enum {
-    SPAN = WIDTH / FOLD,   /* columns in a vector of sums */
-    NR = NV * SPAN,        /* columns of a tile */
-    CHUNK = UNROLL * FOLD, /* terms in a turn of the inner loop */
-    GROUP = 4,             /* rows of A that share a pointer, lest the registers run out */
+    SPAN = WIDTH / FOLD,   /* The columns of C in one vector of sums. */
+    NR = NV * SPAN,        /* The columns of C in a tile. */
+    CHUNK = UNROLL * FOLD, /* The terms of k in a turn of the inner loop. */
+    GROUP = 4,             /* The rows of A that share a pointer, to save registers. */
     GROUPS = (MR + GROUP - 1) / GROUP,
+    /* Two units that take four cycles for a multiply-add need this many sums to stay busy. */
     BUSY_SUMS = 8,
 };
 
-/* Hides where a value came from. GCC would else keep a pointer for each address that a loop reads,
- * and run out of registers. */
+/* Gives x, but hides from the compiler how it was computed. Otherwise GCC keeps a pointer for
+ * each address that a loop reads, and runs out of registers. */
 #define OPAQUE(x)                                                                                  \
     ({                                                                                             \
         __auto_type hidden = (x);                                                                  \
@@ -24,8 +34,9 @@ enum {
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
 
-/* How many columns early vector v of a tile starts. A ragged last one overlaps the one before, and
- * so needs no mask, unless B is packed or half a vector will do. Both get the same sums there. */
+/* Returns how many columns early vector v of a row starts. If the last vector would stick out of
+ * C, it is moved back to overlap the one before, and then needs no mask. Both compute the same
+ * sums where they overlap. That is not done if B is packed, or if half a vector is enough. */
 static INLINED int overlap(int v, int columns)
 {
     int left = columns - v * WIDTH;
@@ -34,10 +45,12 @@ static INLINED int overlap(int v, int columns)
     return FOLD == 1 && !PACK_B ? WIDTH - left : 0;
 }
 
-/* Where a tile has got to in its operands. Distances are in bytes. */
+/* The position of a tile in A and B. Distances are in bytes: a_row is from one row of A to the
+ * next, a_step and b_step are from one step to the next, and b_vector is from one vector of B to
+ * the next. */
 struct cursor {
     const char *a[GROUPS], *b;
-    long in_group[GROUP]; /* from a[] to each of its rows */
+    long in_group[GROUP]; /* The distance from a[group] to each row of its group. */
     long a_row, a_step, b_step, b_vector;
 };
 
@@ -74,8 +87,9 @@ static INLINED void advance(struct cursor *at, long a_bytes, long b_bytes)
     at->b = OPAQUE(at->b + b_bytes);
 }
 
-/* A distance that is known goes into the instructions that load, and one that is not is added at
- * each step. These give the part of each kind. */
+/* A distance that is a compile-time constant becomes part of each load's address, and any other
+ * is added to the pointer at each step. known() gives the distance in the first case and
+ * unknown() in the second. Otherwise they give 0. */
 static INLINED long known(long distance)
 {
     return __builtin_constant_p(distance) ? distance : 0;

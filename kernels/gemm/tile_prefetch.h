@@ -1,11 +1,18 @@
-/* What a tile fetches ahead while it multiplies: the next panel of A, the next block of B, and its
- * own rows of C. */
+/* The prefetches that the micro-kernel issues between its multiply-adds: of the next panel of A,
+ * of the next block of B, and of its own rows of C. None changes a result.
+ *
+ * Needs the macros of tile_cursor.h, and:
+ *   PREFETCH_BLOCK  1 to fetch the next block of B. The build must then have SHAPE_M.
+ *   PREFETCH_C      1 to fetch the tile's rows of C before they are stored.
+ * Provides prefetch_next_panel, struct block_prefetch with prefetch_next_block, and struct
+ * c_fetch with start_c_fetch and fetch_row_of_c. */
 #pragma once
 
 #include "tile_cursor.h"
 
-/* The part of the next panel of A that matches this chunk, into L2. A line of a row that is read
- * where it lies lasts for several chunks, so the rows take turns. */
+/* Fetches into L2 the terms of the next MR rows of A that match the chunk in hand. If A is read
+ * in place, a cache line lasts for several chunks, so each chunk fetches for only some of the
+ * rows. */
 static INLINED void prefetch_next_panel(const struct cursor *at, const struct product *x,
                                         unsigned long chunk)
 {
@@ -22,37 +29,40 @@ static INLINED void prefetch_next_panel(const struct cursor *at, const struct pr
         __builtin_prefetch(first + i * step, 0, 2);
 }
 
-/* A walk along the stored rows of the next block of B, in bytes. With few rows in C, B comes from
- * memory as fast as it can be used, and memory is fastest when it is read in order. */
-struct scout {
+/* How far the next block of B has been fetched. It is fetched along its stored rows, because
+ * memory is fastest when it is read in order. All sizes are in bytes. */
+struct block_prefetch {
     const char *row;
     long offset, length, stride;
 };
 
-/* Goes as far as the tiles of one strip use up in a chunk, and prefetches that into L2. */
-static INLINED void move_scout(struct scout *scout)
+/* Fetches the next few lines of the block into L2. Called once in each chunk, it reaches the end
+ * of the next block as the tiles finish this one. */
+static INLINED void prefetch_next_block(struct block_prefetch *next_block)
 {
 #if PREFETCH_BLOCK
     enum { STRIPS = (SHAPE_M + MR - 1) / MR };
     enum { PACE = (UNROLL * NV * VECTOR_BYTES + STRIPS - 1) / STRIPS };
     UNROLLED
     for (int i = 0; i < PACE; i += 64)
-        __builtin_prefetch(scout->row + scout->offset + i, 0, 2);
-    scout->offset += PACE;
-    if (scout->offset >= scout->length) {
-        scout->offset = 0;
-        scout->row += scout->stride;
+        __builtin_prefetch(next_block->row + next_block->offset + i, 0, 2);
+    next_block->offset += PACE;
+    if (next_block->offset >= next_block->length) {
+        next_block->offset = 0;
+        next_block->row += next_block->stride;
     }
 #else
-    (void)scout;
+    (void)next_block;
 #endif
 }
 
-/* The rows of C are asked for one by one, spread over the chunks. All at once, they would take
- * every buffer for misses, and hold up the loads of B until they came. */
+/* The tile's rows of C are fetched one at a time, spread over the chunks. Fetched all at once,
+ * they would fill the CPU's buffers for cache misses, and hold up the loads of B. */
 struct c_fetch {
     const T *row;
-    unsigned long due, last, gap; /* in chunks left; `due` is 0 when there is no more to ask for */
+    /* The next row is fetched when `due` chunks are left, and the last when `last` are. Rows are
+     * `gap` chunks apart, and `due` is 0 once all are fetched. */
+    unsigned long due, last, gap;
 };
 
 static INLINED void fetch_row_of_c(struct c_fetch *fetch, long ldc, int columns)

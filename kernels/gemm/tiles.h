@@ -1,4 +1,8 @@
-/* The plain loops over one tile, which the rungs from gemm_tiled up are built on. */
+/* Plain loops over one square tile, for the baselines gemm_tiled, gemm_openmp and gemm_vector.c.
+ * The fast gemms do not use it.
+ *
+ * Needs the macros of operands.h, and TILE, the side of a tile.
+ * Provides add_product and multiply_tile. */
 #pragma once
 
 #include "product.h"

@@ -1,4 +1,4 @@
-/* A library's gemv, as a rival. */
+/* A library's gemv, to compete with the other kernels. */
 #include "../common/blas.h"
 #include "../common/zero_alpha.h"
 

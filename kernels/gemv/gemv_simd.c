@@ -9,9 +9,9 @@
  * - With REALIGN, rows that are not aligned are read by row_reader.h, which changes no bit.
  * - Each thread has a band of rows. With ALTERNATE, every other call takes its slabs last to first,
  *   which changes no bit of the result. */
+#include "../common/reverse_pass.h"
 #include "../common/row_reader.h"
 #include "../common/shares.h"
-#include "../common/way_back.h"
 #include "../common/zero_alpha.h"
 
 /* Adds the products of the elements from `j` on, in the lanes of `mask`. `readers` may be null. */
@@ -49,7 +49,8 @@ static INLINED vector sums_of_elements(int count, vector *terms)
     return terms[0];
 }
 
-/* Takes whole steps from j, up to `end`, and says how far it got. */
+/* Adds whole steps of UNROLL vectors, from column j up to `end`. Returns the first column that
+ * it left out. */
 static INLINED long add_steps(vector sums[UNROLL][ROWS][PARTS], const T *const rows[ROWS],
                               struct row_reader *readers, const T *x, long j, long end)
 {
@@ -65,7 +66,8 @@ static INLINED long add_steps(vector sums[UNROLL][ROWS][PARTS], const T *const r
     return j;
 }
 
-/* n is at least a vector's WIDTH. `dots` has room for whole vectors. */
+/* Sets `dots` to the dot products of ROWS rows with x. n must be at least WIDTH, and `dots` must
+ * have room for whole vectors. */
 static INLINED void multiply_rows(long n, const T *const rows[ROWS], int realigns, const T *x,
                                   T *dots)
 {
@@ -100,7 +102,7 @@ static INLINED void multiply_rows(long n, const T *const rows[ROWS], int realign
     }
     UNROLLED
     for (int r = 0; r < ROWS; r += WIDTH)
-        store(dots + r, sums_of_elements((int)lesser(WIDTH, ROWS - r), terms + r));
+        store(dots + r, sums_of_elements((int)min(WIDTH, ROWS - r), terms + r));
 }
 
 SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda, const T *x,
@@ -116,8 +118,9 @@ SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda
         const T *rows[ROWS];
         T dots[ROWS + WIDTH];
         UNROLLED
-        for (int r = 0; r < ROWS; r++) /* the last row stands in for those that are missing */
-            rows[r] = a + lesser(i + r, m - 1) * lda;
+        /* Past the end of A, the last row is repeated, and its results are dropped. */
+        for (int r = 0; r < ROWS; r++)
+            rows[r] = a + min(i + r, m - 1) * lda;
         multiply_rows(n, rows, REALIGN && !rows_are_aligned(a, lda), x, dots);
         UNROLLED
         for (int r = 0; r < ROWS; r++)
@@ -129,13 +132,13 @@ SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda
 static INLINED void multiply_band(long m, long n, T alpha, const T *a, long lda, const T *x, T beta,
                                   T *y)
 {
-    if (!ALTERNATE || !is_way_back()) {
+    if (!ALTERNATE || !is_reverse_pass()) {
         multiply_slab(m, n, alpha, a, lda, x, beta, y);
         return;
     }
     long height = round_up(ceil_div(SLAB_BYTES, (n + 1) * (long)sizeof(T)), ROWS);
     for (long i = (m - 1) / height * height; i >= 0; i -= height)
-        multiply_slab(lesser(height, m - i), n, alpha, a + i * lda, lda, x, beta, y + i);
+        multiply_slab(min(height, m - i), n, alpha, a + i * lda, lda, x, beta, y + i);
 }
 
 void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y, void *work)

@@ -1,4 +1,4 @@
-/* A library's gemv of the transpose, as a rival. */
+/* A library's gemv of the transpose, to compete with the other kernels. */
 #include "../common/blas.h"
 #include "../common/zero_alpha.h"
 

@@ -10,19 +10,19 @@
  *   columns and never waits, which suits a short, wide A.
  * - With ALTERNATE, every other call takes a thread's slabs last to first. Each has sums of its
  * own, which are added up in one order, so that changes no bit of the result. */
+#include "../common/reverse_pass.h"
 #include "../common/row_reader.h"
 #include "../common/shares.h"
-#include "../common/way_back.h"
 #include "../common/zero_alpha.h"
 
-/* Sums that one thread adds up in about the time of a barrier. */
+/* One thread adds up this many bytes of sums in about the time of a barrier. */
 enum { FEW_SUMS_BYTES = 16 << 10 };
 
-/* The fewest in a slab, so that its row of sums costs little. */
+/* A slab has at least this many rows, so that its own row of sums costs little. */
 enum { SLAB_ROWS = 64 };
 
-/* Between two threads' sums. A core's prefetcher runs on past the end of its own, and would take
- * the lines that the next is writing. */
+/* The gap between two threads' sums, in elements. A core's prefetcher runs on past the end of
+ * its own, and would take the lines that the next core is writing. */
 enum { GAP = 4096 / sizeof(T) };
 
 struct product {
@@ -57,7 +57,8 @@ static INLINED vector add_scaled(vector sum, int count, const T *a, long lda,
     return sum;
 }
 
-/* Takes whole cache lines' worth from column j, up to `end`, and says how far it got. */
+/* Adds `count` scaled rows to the sums, a cache line at a time from column j up to `end`.
+ * Returns the first column that it left out. */
 static INLINED long add_lines(T *sums, int count, const T *a, long lda, struct row_reader *readers,
                               long j, long end, const struct factor *x)
 {
@@ -137,13 +138,13 @@ SEPARATE static void add_up(T *sums, long length, long count, long stride)
             sums[j] = TO_T(number_of(sums[j]) + sums[row * stride + j]);
 }
 
-/* A thread's part of A, into the first of its rows of sums. */
+/* Sums a thread's part of A, slab by slab, and leaves the total in its first row of sums. */
 static void sum_share(const struct product *p, struct span rows, struct span columns, T *sums)
 {
     long count = p->slabs;
-    int is_back = count > 1 && is_way_back();
+    int is_reverse = count > 1 && is_reverse_pass();
     for (long turn = 0; turn < count; turn++) {
-        long index = is_back ? count - 1 - turn : turn;
+        long index = is_reverse ? count - 1 - turn : turn;
         struct span slab = share_of(rows.length, ROWS, index, count);
         slab.first += rows.first;
         sum_rectangle(p, slab, columns, sums + index * p->sums_stride);
@@ -151,7 +152,7 @@ static void sum_share(const struct product *p, struct span rows, struct span col
     add_up(sums + columns.first, columns.length, count, p->sums_stride);
 }
 
-/* With SPLIT_ROWS. */
+/* Returns the elements of `work` that a thread's sums take, with SPLIT_ROWS. */
 static inline long room_for_thread(const struct product *p)
 {
     return p->slabs * p->sums_stride + GAP;
@@ -175,13 +176,14 @@ static void multiply_band(struct product p, long index)
     finish(p, columns, 1);
 }
 
-/* The manifest's work_bytes has the same count. */
+/* Returns how many slabs a thread's part is cut into. `slabs` in the manifest must give the same
+ * count. */
 static long slabs_for_thread(long m, long n)
 {
     if (!ALTERNATE)
         return 1;
     long by_rows = m / (SPLIT_ROWS ? THREADS : 1) / SLAB_ROWS;
-    long count = lesser(by_rows, m * n / THREADS / (SLAB_BYTES / (long)sizeof(T)));
+    long count = min(by_rows, m * n / THREADS / (SLAB_BYTES / (long)sizeof(T)));
     return count + !count;
 }
 

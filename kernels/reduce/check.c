@@ -15,7 +15,7 @@ enum { EXACT_ROUNDS = 1 };
 static int exact_width(long n)
 {
     int root_bits = (65 - __builtin_clzl((unsigned long)n | 1)) / 2;
-    return (int)lesser(31, REAL_BITS - 3 - root_bits);
+    return (int)min(31, REAL_BITS - 3 - root_bits);
 }
 
 void prepare(long n, T *x, SUM *sum, int round, unsigned long seed)
@@ -34,13 +34,14 @@ int check(long n, const T *x, const SUM *sum, int round, unsigned long seed, cha
 {
     (void)seed;
     int is_exact = round || IS_INTEGER;
-    T scale = is_exact ? 1 : (T)(IS_INTEGER ? 1 : 0x1p31); /* which makes every input an integer */
+    /* Multiplied by `scale`, every input is an integer. */
+    T scale = is_exact ? 1 : (T)(IS_INTEGER ? 1 : 0x1p31);
     long total = 0;
 #pragma omp parallel for schedule(static) reduction(+ : total) if (n > PARALLEL_FROM)
     for (long i = 0; i < n; i++)
         total += (long)(x[i] * scale);
     long double got = *sum, wanted = (long double)total / scale;
-    /* Some 50 times the usual error of a serial sum. */
+    /* The bound is some 50 times the usual error of a serial sum. */
     long double bound = is_exact ? 0 : 16.0L * n / (1L << REAL_BITS);
     if (fabsl(got - wanted) <= bound)
         return 1;

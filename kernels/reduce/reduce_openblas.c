@@ -1,4 +1,4 @@
-/* OpenBLAS's sum, which BLIS does not have, as a rival. */
+/* OpenBLAS's sum, which BLIS does not have, to compete with the other kernels. */
 #include "../common/blas.h"
 
 T CBLAS(sum)(int n, const T *x, int x_step);

@@ -39,7 +39,7 @@ static INLINED wide total_of(struct sums sums)
 #endif
 }
 
-/* Of whole vectors, and no more than a BLOCK. */
+/* Sums n elements, which must be whole vectors and no more than a BLOCK. */
 static INLINED wide sum_block(long n, const T *x, long distance)
 {
     struct sums sums[ACCUMULATORS], rest = {0};
@@ -65,13 +65,14 @@ static INLINED wide sum_block(long n, const T *x, long distance)
 
 SEPARATE static wide sum_run(long n, const T *x)
 {
-    /* A load that straddles two lines costs two. */
-    long first = lesser(n, before_line(x)), end = n - (n - first) % WIDTH, distance = PREFETCH;
+    /* The elements before the first cache line are taken singly, as a load across two lines
+     * costs as much as two loads. */
+    long first = min(n, before_line(x)), end = n - (n - first) % WIDTH, distance = PREFETCH;
     wide total = 0;
     for (long i = 0; i < first; i++)
         total += x[i];
     for (long i = first; i < end; i += BLOCK)
-        total += sum_block(lesser(BLOCK, end - i), x + i, distance);
+        total += sum_block(min(BLOCK, end - i), x + i, distance);
     for (long i = end; i < n; i++)
         total += x[i];
     return total;

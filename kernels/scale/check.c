@@ -1,3 +1,4 @@
+/* Checks that every output of scale has its one right value. */
 #include "../common/stream_check.h"
 
 void prepare(long n, T alpha, T *a, T *b, int round, unsigned long seed)

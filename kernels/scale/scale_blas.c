@@ -1,4 +1,5 @@
-/* A library's axpby with beta 0, as a rival. Its scal works only in place. */
+/* A library's axpby with beta 0, to compete with the other kernels. Its scal works only in place.
+ */
 #include "../common/blas.h"
 
 void kernel(long n, T alpha, const T *a, T *b, void *work)

@@ -1,5 +1,5 @@
-/* BLIS's copym into a matrix with its strides swapped, as a rival. The values of its constants
- * differ between versions, so they come from its own header. */
+/* BLIS's copym into a matrix with its strides swapped, to compete with the other kernels. The
+ * values of its constants differ between versions, so they come from its own header. */
 #include <blis.h>
 
 #if DTYPE_F32

@@ -1,4 +1,4 @@
-/* OpenBLAS's omatcopy, as a rival. */
+/* OpenBLAS's omatcopy, to compete with the other kernels. */
 #include "../common/blas.h"
 
 void CBLAS(omatcopy)(int order, int trans, int m, int n, T alpha, const T *a, int lda, T *b,

@@ -13,12 +13,13 @@
 #include "../common/vectors.h"
 
 enum {
-    GROUP = 16 / sizeof(T), /* lanes among which every CPU shuffles in one cheap instruction */
+    /* Every CPU can shuffle within a group of this many lanes in one cheap instruction. */
+    GROUP = 16 / sizeof(T),
     STAGED_ROWS = 8 * LINE,
 };
 
-/* Turns over each square of GROUP by GROUP. Zipping its upper rows with its lower ones moves one
- * bit from a row's number to a lane's. */
+/* Transposes each square of GROUP by GROUP. Each pass interleaves the upper rows with the lower
+ * ones, which moves one bit of the index from the row to the lane. */
 static INLINED void turn_groups(vector rows[GROUP])
 {
     int_vector lane = lane_numbers();
@@ -35,7 +36,8 @@ static INLINED void turn_groups(vector rows[GROUP])
     }
 }
 
-/* Once its quarters are turned, a square only needs two of them to change places. */
+/* Transposes a square of WIDTH by WIDTH. Once the four quarters of a square are transposed, the
+ * two off its diagonal only have to change places. */
 static INLINED void turn_square(vector rows[WIDTH])
 {
     UNROLLED
@@ -91,8 +93,8 @@ SEPARATE static void turn_past_caches(const T *a, long lda, T *b, long ldb)
     turn_block(a, lda, b, ldb, 1);
 }
 
-/* Writes `count` elements of each of LINE rows of B, from the first that starts a line. So it reads
- * a LINE more rows of A than that. */
+/* Writes `count` elements of each of LINE rows of B, from the first element that starts a cache
+ * line. To do so it reads count + LINE rows of A. */
 SEPARATE static void turn_through_buffer(long count, const T *a, long lda, T *b, long ldb)
 {
     _Alignas(64) T staged[LINE][STAGED_ROWS + LINE];
@@ -103,20 +105,21 @@ SEPARATE static void turn_through_buffer(long count, const T *a, long lda, T *b,
             store_past_caches(b + i, load(&staged[j][i]));
 }
 
-/* The rows from `top` to `bottom` of a strip of A that is m rows high and a LINE wide. */
+/* Transposes the rows from `top` to `bottom` of a strip of A that is m rows high and a LINE
+ * wide. */
 static INLINED void turn_strip(long m, long top, long bottom, const T *a, long lda, T *b, long ldb)
 {
     int on_lines = before_line(b) == 0 && ldb % LINE == 0;
     long i = top;
     if (NONTEMPORAL && !on_lines) {
-        long end = lesser(bottom, (m / LINE - 1) * LINE);
+        long end = min(bottom, (m / LINE - 1) * LINE);
         if (top == 0)
             turn_into_cache(a, lda, b, ldb);
-        for (long count; (count = lesser(STAGED_ROWS, end - i)) > 0; i += count)
+        for (long count; (count = min(STAGED_ROWS, end - i)) > 0; i += count)
             turn_through_buffer(count, a + i * lda, lda, b + i, ldb);
     }
     for (; i < bottom; i += LINE) {
-        long row = lesser(i, m - LINE);
+        long row = min(i, m - LINE);
         if (NONTEMPORAL && on_lines && row == i)
             turn_past_caches(a + row * lda, lda, b + row, ldb);
         else
@@ -124,15 +127,15 @@ static INLINED void turn_strip(long m, long top, long bottom, const T *a, long l
     }
 }
 
-/* m and n are at least a LINE. */
+/* Transposes A tile by tile. m and n must be at least a LINE. */
 static void turn_tiles(long m, long n, const T *a, long lda, T *b, long ldb)
 {
     long height = round_up(TILE_ROWS, LINE), breadth = round_up(TILE_COLUMNS, LINE);
     for (long left = 0; left < n; left += breadth)
         for (long top = 0; top < m; top += height)
-            for (long j = left; j < lesser(left + breadth, n); j += LINE) {
-                long column = lesser(j, n - LINE);
-                turn_strip(m, top, lesser(top + height, m), a + column, lda, b + column * ldb, ldb);
+            for (long j = left; j < min(left + breadth, n); j += LINE) {
+                long column = min(j, n - LINE);
+                turn_strip(m, top, min(top + height, m), a + column, lda, b + column * ldb, ldb);
             }
     if (NONTEMPORAL)
         drain_stores();
@@ -146,7 +149,7 @@ SEPARATE static void turn(long m, long n, const T *a, long lda, T *b, long ldb)
     }
     for (long top = 0; top < m; top += LINE)
         for (long j = 0; j < n; j++)
-            for (long i = top; i < lesser(top + LINE, m); i++)
+            for (long i = top; i < min(top + LINE, m); i++)
                 b[j * ldb + i] = a[i * lda + j];
 }
 

@@ -1,7 +1,8 @@
+/* Checks that every output of triad has its one right value. */
 #include "../common/stream_check.h"
 
-/* With this many bits of b to spare, alpha b is exact, so a fused multiply-add rounds no otherwise.
- */
+/* b leaves this many bits of its significand 0. alpha b is then exact, so the result is the same
+ * with and without a fused multiply-add. */
 enum { ALPHA_BITS = 2 };
 
 void prepare(long n, T alpha, T *a, T *b, T *c, int round, unsigned long seed)

@@ -1,3 +1,4 @@
+/* The formula of triad, for the vector loops in stream_simd.h. */
 #define INPUTS 2
 #define FORMULA(alpha, a, b) ((a) + (alpha) * (b))
 #include "../common/stream_simd.h"

@@ -128,7 +128,7 @@ def test_an_i32_sum_is_exact_in_64_bits(tmp_path):
         ("gevm", {"block_bytes": 2048, "split_rows": 1}),
     ],
 )
-def test_the_way_back_and_realigned_rows_give_the_same_bits(tmp_path, op, knobs):
+def test_the_reverse_pass_and_realigned_rows_give_the_same_bits(tmp_path, op, knobs):
     rng, m, n = seeded("back"), 403, 601  # several slabs for each thread
     taken, given = (n, m) if op == "gemv" else (m, n)
     a, x = (array("f", [rng.uniform(-1, 1) for _ in range(size)]) for size in (m * n, taken))

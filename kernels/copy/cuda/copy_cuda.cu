@@ -1,3 +1,4 @@
+/* The formula of copy, for the loops in stream.cuh. */
 #include "../../common/stream.cuh"
 
 extern "C" __global__ void __launch_bounds__(BLOCK)

@@ -1,9 +1,14 @@
-/* The operands of mma.sync, and how they lie in shared memory.
+/* The operands of the tensor cores' instruction mma.sync, and how they lie in shared memory.
  *
- * Whatever the dtype, they are made of patches of 8 values of x by 16 bytes of k. A warp holds a
- * patch in one register: lane l has the 4 bytes at place l % 4 in row l / 4. One instruction
- * multiplies 2 x 2 patches of A by 1 x 2 of B, and adds that to 16 x 8 sums, of which lane l has
- * columns 2 (l % 4) and the next, in rows l / 4 and 8 below. */
+ * Whatever the dtype, they are made of patches of 8 rows of A, or columns of B, by 16 bytes of
+ * k. A warp holds a patch in one register: lane l has the 4 bytes at place l % 4 in row l / 4.
+ * One instruction multiplies 2 x 2 patches of A by 1 x 2 of B, and adds that to 16 x 8 sums, of
+ * which lane l has columns 2 (l % 4) and the next, in rows l / 4 and 8 below.
+ *
+ * Needs sm_80, a dtype of tf32, f16 or bf16, and the macros of pipeline.cuh. BLOCK_K must be a
+ * power of two, and at least MMA_K.
+ * Provides fragment, mma, and swizzled_layout, a Layout for pipeline.cuh that also loads
+ * fragments. */
 #pragma once
 
 #include "pipeline.cuh"
@@ -18,7 +23,8 @@
 
 constexpr int MMA_K = 2 * VECTOR;
 
-/* 2 x 2 patches. For A, x changes first. For B, k does, which makes two of its operands. */
+/* A fragment is 2 x 2 patches. Those of A are ordered by rows first. Those of B are ordered
+ * along k first, so that each pair is the operand of one instruction. */
 struct fragment {
     unsigned patch[4];
 };
@@ -31,7 +37,8 @@ __device__ __forceinline__ void mma(float (&sums)[4], const fragment &a, unsigne
                    "r"(b1));
 }
 
-/* Lanes 8 q to 8 q + 7 point at the stored rows of patch q. */
+/* Loads a fragment from shared memory. Lanes 8 q to 8 q + 7 must point at the stored rows of
+ * patch q. */
 template <bool TRANSPOSE> __device__ __forceinline__ fragment ldmatrix(const T *row)
 {
     fragment f;
@@ -48,7 +55,8 @@ template <bool TRANSPOSE> __device__ __forceinline__ fragment ldmatrix(const T *
     return f;
 }
 
-/* The tensor cores would truncate to TF32, which biases every product towards zero. */
+/* Rounds a fragment to TF32. The tensor cores would truncate it, which biases every product
+ * towards zero. */
 __device__ __forceinline__ fragment rounded(fragment f)
 {
 #if DTYPE_TF32
@@ -67,18 +75,21 @@ template <int TILE_WIDTH, bool ALONG_K> struct swizzled_layout {
     /* ldmatrix can transpose only 16-bit elements. */
     static constexpr bool BY_LDMATRIX = ALONG_K || sizeof(T) == 2;
 
-    static constexpr unsigned PERMUTED = lesser(COLUMNS / VECTOR, 8); /* 8 vectors span the banks */
+    static constexpr unsigned PERMUTED =
+        constexpr_min(COLUMNS / VECTOR, 8); /* 8 vectors span the banks. */
 
     __device__ static unsigned offset(unsigned x, unsigned p)
     {
-        constexpr unsigned PATCH_VECTORS = BY_LDMATRIX ? 1 : 2; /* in one stored row */
+        /* The vectors that a patch takes in one stored row. */
+        constexpr unsigned PATCH_VECTORS = BY_LDMATRIX ? 1 : 2;
         unsigned row = ALONG_K ? x : p, column = ALONG_K ? p : x;
         unsigned key = row / (8 / PERMUTED) * PATCH_VECTORS % PERMUTED;
         return row * COLUMNS + (column ^ key * VECTOR);
     }
 
-    /* dx and dp share no bits with the x and p of `from`, so the offsets combine by exclusive or.
-     * Above the permuted bits that is a sum, which the instruction takes as a constant. */
+    /* Returns the address of the element that is (dx, dp) on from offset `from`. dx and dp share
+     * no bits with the x and p of `from`, so the offsets combine by exclusive or. Above the
+     * permuted bits that is a sum, which the instruction takes as a constant. */
     template <class V>
     __device__ __forceinline__ static V *beside(V *tile, unsigned from, int dx, int dp)
     {

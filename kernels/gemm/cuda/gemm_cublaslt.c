@@ -33,7 +33,8 @@ static cublasStatus_t describe_product(cublasLtMatmulDesc_t product)
     return status;
 }
 
-/* Of every row. Unless it is told, the heuristic assumes MAX_ALIGNMENT. */
+/* Returns the alignment that every row of the matrix has. Unless it is told, the heuristic
+ * assumes MAX_ALIGNMENT. */
 static uint32_t alignment_of(const T *matrix, long stride)
 {
     uintptr_t bits = (uintptr_t)matrix | (uintptr_t)stride * sizeof(T) | MAX_ALIGNMENT;
@@ -43,7 +44,8 @@ static uint32_t alignment_of(const T *matrix, long stride)
 static cublasStatus_t describe_limits(cublasLtMatmulPreference_t limits, uint32_t a_alignment,
                                       uint32_t b_alignment, uint32_t c_alignment)
 {
-    /* The other schemes add up the parts of a split k in the type of C. */
+    /* Only these schemes are allowed, as the others add up the parts of a split k in the type of
+     * C, which may have 16 bits. */
     uint32_t reductions =
         DTYPE_BYTES == 2 ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_MASK;
     const struct {

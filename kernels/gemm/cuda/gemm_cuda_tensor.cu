@@ -1,7 +1,7 @@
-/* The warp kernel's pipeline, feeding the tensor cores. One mma.sync does a warp's 16 x 8 x 16
- * multiply-adds (half that in TF32) and sums them in f32, so the work is in keeping it supplied:
- * ldmatrix loads a 16-row fragment at a time, and a 64 x 64 warp tile uses each in 8 instructions.
- */
+/* gemm on the tensor cores, fed by the loop in pipeline.cuh. One mma.sync does a warp's 16 x 8 x
+ * 16 multiply-adds (half that in TF32) and sums them in f32, so the work is in keeping it
+ * supplied: ldmatrix loads a 16-row fragment at a time, and a 64 x 64 warp tile uses each in 8
+ * instructions. */
 #include "fragments.cuh"
 
 constexpr int WARPS_N = BLOCK_N / WARP_N;

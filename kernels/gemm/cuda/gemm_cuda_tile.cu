@@ -3,7 +3,7 @@
 #include "stage.cuh"
 
 /* A block has at most 1024 threads, so in a larger tile each takes several rows. */
-constexpr int BLOCK_THREADS = lesser(TILE * TILE, 1024);
+constexpr int BLOCK_THREADS = constexpr_min(TILE * TILE, 1024);
 constexpr int ROWS = BLOCK_THREADS / TILE, ITEMS = TILE / ROWS;
 
 extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
@@ -20,7 +20,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
         stage<BLOCK_THREADS>(a_tile, a_operand{a, lda, m, k}, tile.i, p0);
         stage<BLOCK_THREADS>(b_tile, b_operand{b, ldb, n, k}, tile.j, p0);
         __syncthreads();
-#pragma unroll 1 /* left to itself, the compiler would climb to the next rung */
+#pragma unroll 1 /* Unrolling this loop is the idea that gemm_cuda_unroll.cu adds. */
         for (int p = 0; p < TILE; p++) {
 #pragma unroll
             for (int item = 0; item < ITEMS; item++)

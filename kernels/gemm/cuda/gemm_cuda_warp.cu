@@ -1,6 +1,7 @@
-/* The vector kernel with its waits taken out. Each warp takes a compact patch of the tile, so its
- * lanes ask shared memory for few distinct values. Tiles arrive through a pipeline of cp.async
- * stages, and blocks are swizzled and may split k: see pipeline.cuh and schedule.cuh. */
+/* gemm with a tile of sums in each thread's registers, arranged so that threads seldom wait.
+ * Each warp takes a compact patch of the block's tile, so its lanes ask shared memory for few
+ * distinct values. Tiles arrive through a pipeline of cp.async stages, and blocks are swizzled
+ * and may split k: see pipeline.cuh and schedule.cuh. */
 #include "pipeline.cuh"
 #include "register_tile.cuh"
 

@@ -1,10 +1,15 @@
-/* How the CUDA kernels see gemm's matrices. */
+/* How the CUDA gemms read A and B, and write C.
+ *
+ * Needs:
+ *   TRANS_A, TRANS_B  1 if that operand is stored transposed, else 0.
+ * Provides a_operand and b_operand, which read zeros past a matrix's edges, and output, whose
+ * store computes C = alpha sums + beta C and skips what lies past the edges. */
 #pragma once
 
 #include "../../common/numbers.cuh"
 #include "../../common/runs.cuh"
 
-enum : int { VECTOR = 16 / sizeof(T) }; /* elements in the widest access */
+enum : int { VECTOR = 16 / sizeof(T) }; /* The elements in the widest access. */
 
 /* A and B are handled alike. Each is indexed by x, which is C's row or column, and by p, which runs
  * along k. They differ in which of the two is contiguous. */
@@ -18,7 +23,7 @@ template <bool IS_ALONG_K> struct operand {
         return data + (ALONG_K ? x * stride + p : p * stride + x);
     }
 
-    /* Zeros past the edges let a whole tile be multiplied. */
+    /* Returns 0 past the edges, so that a whole tile can always be multiplied. */
     __device__ T at(long x, long p) const
     {
         return x < width && p < k ? *address(x, p) : T();
@@ -39,7 +44,7 @@ template <class V> struct output {
     long stride, m, n;
     sum_t alpha, beta;
 
-    /* j is a multiple of COUNT. */
+    /* Stores COUNT neighbouring elements from [i][j] on. j must be a multiple of COUNT. */
     template <int COUNT> __device__ void store(long i, long j, run<sum_t, COUNT> sums) const
     {
         if (COUNT > 1 && !has_runs<COUNT>(data, stride, n))
@@ -60,7 +65,8 @@ template <class V> struct output {
         store(i, j, run<sum_t, 1>{sum});
     }
 
-    /* Out of line, or it would be most of a large tile's code and of its time to compile. */
+    /* The path for unaligned rows. Inlined, it would be most of a large tile's code and of its
+     * time to compile. */
     template <int COUNT>
     __device__ __noinline__ static void store_singly(output to, long i, long j,
                                                      run<sum_t, COUNT> sums)

@@ -1,6 +1,16 @@
-/* The main loop of the top rungs. STAGES pairs of tiles are in shared memory or on their way there
- * by cp.async, which passes through no registers and holds up no thread. Likewise, each step's
- * factors are loaded from shared memory while those of the step before are multiplied. */
+/* The main loop of gemm_cuda_warp and gemm_cuda_tensor. STAGES pairs of tiles of A and B are in
+ * shared memory or on their way there by cp.async, which passes through no registers and holds
+ * up no thread. Likewise, each step's factors are loaded from shared memory while those of the
+ * step before are multiplied.
+ *
+ * Needs the macros of schedule.cuh, and:
+ *   STAGES   The pairs of tiles in shared memory: at least 2.
+ *   BLOCK_K  The terms of k in a tile.
+ * The kernel supplies an Engine, which multiplies, and its two Layouts, which say how a tile
+ * lies in shared memory. run_pipeline and feeder list their members.
+ *
+ * Provides multiply_slice. Every thread of the block must call it, with shared memory for STAGES
+ * times the ELEMENTS of both layouts. */
 #pragma once
 
 #include "schedule.cuh"
@@ -18,12 +28,12 @@ constexpr bool HAS_ASYNC_COPY = true;
 constexpr bool HAS_ASYNC_COPY = false;
 #endif
 
-/* Unless `inside`, it writes zeros and reads nothing. L2 fetches the whole line, whose rest the
- * next tiles will want. */
+/* Starts a copy from global to shared memory. Unless `inside`, it writes zeros and reads
+ * nothing. L2 fetches the whole line, as the next tiles will want the rest of it. */
 template <int BYTES> __device__ __forceinline__ void copy_async(T *to, const T *from, bool inside)
 {
     typedef run<T, BYTES / sizeof(T)> piece;
-    if constexpr (!HAS_ASYNC_COPY || BYTES < 4) /* cp.async has no smaller size */
+    if constexpr (!HAS_ASYNC_COPY || BYTES < 4) /* cp.async cannot copy less than 4 bytes. */
         *(piece *)to = inside ? *(const piece *)from : piece();
     else if constexpr (BYTES == 16)
         asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
@@ -43,7 +53,7 @@ __device__ __forceinline__ void commit_copies()
         asm volatile("cp.async.commit_group;" ::: "memory");
 }
 
-/* After it, the whole block sees all its groups of copies but the newest PENDING. */
+/* Waits until the whole block can see all its groups of copies but the newest PENDING. */
 template <int PENDING> __device__ __forceinline__ void await_copies()
 {
     if constexpr (HAS_ASYNC_COPY)
@@ -62,16 +72,18 @@ template <class Layout, class Operand, int BLOCK_THREADS, bool ALIGNED> struct f
     static constexpr int ROWS = ALONG_K ? Layout::WIDTH : BLOCK_K;
     static constexpr int COLUMNS = ALONG_K ? BLOCK_K : Layout::WIDTH;
     static constexpr int RUN = ALIGNED ? Layout::RUN : 1;
-    static constexpr int LANES = lesser(lesser(Layout::LANES, BLOCK_THREADS), COLUMNS / RUN);
+    static constexpr int LANES =
+        constexpr_min(constexpr_min(Layout::LANES, BLOCK_THREADS), COLUMNS / RUN);
     static constexpr int ROW_STEP = BLOCK_THREADS / LANES, COLUMN_STEP = LANES * RUN;
-    /* Single elements are many: unrolled, their addresses would crowd out the sums. */
+    /* Copies of single elements are not unrolled, as their many addresses would take the
+     * registers of the sums. */
     static constexpr int UNROLLED_ROWS = RUN == Layout::RUN ? ROWS : 1;
 
     const unsigned row = threadIdx.x / LANES, column = threadIdx.x % LANES * RUN;
     const unsigned x = ALONG_K ? row : column, p = ALONG_K ? column : row;
     const char *next;
     long row_step_bytes, tile_step_bytes;
-    int x_left, p_left; /* from the thread's first element to the edges */
+    int x_left, p_left; /* The distances from the thread's first element to the edges. */
 
     __device__ feeder(Operand from, long x0, slice part)
         : next((const char *)from.address(x0 + x, part.first + p)),
@@ -81,7 +93,8 @@ template <class Layout, class Operand, int BLOCK_THREADS, bool ALIGNED> struct f
     {
     }
 
-    /* Past the end of the slice, tiles are all zeros. */
+    /* Starts this thread's copies of the next tile. Past the end of the slice, tiles are all
+     * zeros. */
     __device__ __forceinline__ void feed(T *tile)
     {
         const char *from = next;

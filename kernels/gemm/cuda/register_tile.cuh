@@ -1,4 +1,9 @@
-/* A thread's THREAD_M x THREAD_N sums, in registers. */
+/* The part of C that one thread sums in its registers.
+ *
+ * Needs the macros of operands.cuh, and:
+ *   THREAD_M, THREAD_N  The rows and columns of a thread's sums.
+ * Provides register_tile. For each term of k, `load` reads its factors from shared memory and
+ * `add` adds their outer product. `store` writes the sums at the end. */
 #pragma once
 
 #include "operands.cuh"
@@ -6,8 +11,8 @@
 /* ROWS x COLUMNS threads share a patch of C. Each takes runs of up to RUN elements in turn with its
  * neighbours, so that together they read a stretch of shared memory with no bank used twice. */
 template <int ROWS, int COLUMNS, int RUN> struct register_tile {
-    static constexpr int RUN_M = lesser(RUN, THREAD_M), RUNS_M = THREAD_M / RUN_M;
-    static constexpr int RUN_N = lesser(RUN, THREAD_N), RUNS_N = THREAD_N / RUN_N;
+    static constexpr int RUN_M = constexpr_min(RUN, THREAD_M), RUNS_M = THREAD_M / RUN_M;
+    static constexpr int RUN_N = constexpr_min(RUN, THREAD_N), RUNS_N = THREAD_N / RUN_N;
 
     /* A column of A and a row of B. */
     struct factors {
@@ -15,7 +20,7 @@ template <int ROWS, int COLUMNS, int RUN> struct register_tile {
         run<T, RUN_N> b[RUNS_N];
     };
 
-    unsigned first_i, first_j; /* within the block's tile */
+    unsigned first_i, first_j; /* The thread's first row and column in the block's tile. */
     run<T, RUN_N> sums[THREAD_M][RUNS_N];
 
     __device__ register_tile(unsigned patch_i, unsigned patch_j, unsigned row, unsigned column)
@@ -23,7 +28,7 @@ template <int ROWS, int COLUMNS, int RUN> struct register_tile {
     {
     }
 
-    /* From one row of each shared tile. */
+    /* Loads the factors of one term of k, from that row of each shared tile. */
     __device__ __forceinline__ factors load(const T *a_row, const T *b_row) const
     {
         factors loaded;

@@ -1,4 +1,12 @@
-/* Which part of the product a block takes: a tile of C by its x, and a slice of k by its y. */
+/* Which part of a gemm a block computes: blockIdx.x picks a tile of C, and blockIdx.y a slice of
+ * k.
+ *
+ * Needs the macros of operands.cuh, and:
+ *   BLOCK_M, BLOCK_N  The rows and columns of a block's tile of C.
+ *   BLOCK_K           A slice of k is a multiple of this many terms.
+ * Provides swizzled_corner and slice_of. If k is split, blocks store to partial_sums, for which
+ * `work` must hold an m by n matrix for each slice, and the kernel add_slices must be launched
+ * next. */
 #pragma once
 
 #include "operands.cuh"
@@ -18,7 +26,7 @@ __device__ inline corner swizzled_corner(long m, long n, unsigned band_rows)
  * kernel adds up their sums in a fixed order. */
 struct slice {
     long first;
-    int length; /* 0 or less if k does not go round */
+    int length; /* 0 or less if the earlier slices have taken all of k. */
 };
 
 __device__ inline slice slice_of(long k)

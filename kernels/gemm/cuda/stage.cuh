@@ -1,4 +1,7 @@
-/* Copies an operand's tile to shared memory, an element at a time. */
+/* Copies a tile of A or B to shared memory an element at a time, for the simple CUDA gemms.
+ *
+ * Needs the macros of operands.cuh.
+ * Provides stage. Every thread of the block must call it, and then wait at a barrier. */
 #pragma once
 
 #include "operands.cuh"

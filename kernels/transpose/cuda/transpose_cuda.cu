@@ -6,7 +6,8 @@ constexpr int LANES = TILE / WIDTH, ROWS = BLOCK / LANES, ITEMS = TILE / ROWS;
 
 typedef T padded_tile[TILE][TILE + 1];
 
-/* Each takes the tile's corner, and the rows and columns from there to its matrix's edges. */
+/* The two functions below take the tile's corner, and the rows and columns from there to the
+ * edges of their matrix. */
 template <bool ALIGNED>
 __device__ __forceinline__ void read_tile(padded_tile &tile, const T *a, long lda, long rows,
                                           long columns)
