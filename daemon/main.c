@@ -7,11 +7,12 @@
 #include <systemd/sd-daemon.h>
 
 #include "daemon/catalog/catalog_manager.h"
-#include "daemon/core/default_state.h"
-#include "daemon/core/device_selection.h"
 #include "daemon/core/log.h"
-#include "daemon/core/state.h"
 #include "daemon/http/server.h"
+#include "daemon/startup/default_state.h"
+#include "daemon/startup/device_selection.h"
+#include "daemon/startup/node_open.h"
+#include "daemon/startup/state.h"
 #include "daemon/upstream/upstream.h"
 #include "daemon/watchdog.h"
 #include "daemon/winners/best_cache.h"
@@ -46,7 +47,7 @@ static void reload(const struct node *node)
 {
     struct error error;
     sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%.0f", clock_monotonic_s() * 1e6);
-    if (catalog_manager_reload(node, &error))
+    if (catalog_manager_load(node, &error))
         log_line("read the kernel folders again");
     else
         log_line("the kernels stay as they were: %s", error.message);
@@ -56,8 +57,10 @@ static void reload(const struct node *node)
 static void wait_for_the_end(const struct node *node, const char *url, const sigset_t *awaited)
 {
     int received = 0;
-    log_line("honed " HONE_VERSION ": %zu kernels, state in %s", node->catalog->kernel_count,
+    const struct catalog *catalog = node_hold_catalog(node);
+    log_line("honed " HONE_VERSION ": %zu kernels, state in %s", catalog->kernel_count,
              node->state);
+    catalog_free(catalog);
     log_line("listening on %s", url);
     sd_notifyf(0, "READY=1\nSTATUS=listening on %s", url);
     while (sigwait(awaited, &received) == 0 && received == SIGHUP)

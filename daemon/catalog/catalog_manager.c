@@ -6,73 +6,60 @@
 #include "daemon/catalog/upload_check.h"
 #include "daemon/catalog/upload_store.h"
 #include "daemon/core/log.h"
-#include "daemon/core/state.h"
+#include "daemon/winners/winner_index.h"
 #include "tuner/base/file.h"
 #include "tuner/base/spelling.h"
 
 enum { MAX_UPLOADS = 1024 };
 
-struct catalog_manager {
-    pthread_mutex_t lock; /* from reading the folders until the edition is made */
-    char built_in[PATH_MAX];
-    char uploads[PATH_MAX];
-};
-
-struct catalog_manager *catalog_manager_open(const struct node *node, struct error *error)
-{
-    struct catalog_manager *catalog_manager = allocated(calloc(1, sizeof *catalog_manager), error);
-    if (catalog_manager && node_own_path(catalog_manager->built_in, "share/hone/kernels", error) &&
-        path_join(catalog_manager->uploads, node->state, STATE_UPLOADS, error)) {
-        pthread_mutex_init(&catalog_manager->lock, NULL);
-        return catalog_manager;
-    }
-    free(catalog_manager);
-    return NULL;
-}
-
-void catalog_manager_close(struct catalog_manager *catalog_manager)
-{
-    free(catalog_manager);
-}
-
 /* A folder that is missing at the start is a mistake in the settings. Later, the rest go on. */
 static struct catalog *gather(const struct node *node, const struct upload_store *upload_store,
-                              struct error *error)
+                              bool is_first, struct error *error)
 {
-    struct catalog_sources sources = {.built_in = node->catalog_manager->built_in,
+    char built_in[PATH_MAX];
+    if (!node_own_path(built_in, "share/hone/kernels", error))
+        return NULL;
+    struct catalog_sources sources = {.built_in = built_in,
                                       .folders = node->settings->kernels.items,
                                       .secrets = node->state,
                                       .uploads = upload_store->items,
                                       .upload_count =
                                           node->host->confined ? upload_store->count : 0,
-                                      .folders_may_be_gone = node->catalog != NULL};
+                                      .folders_may_be_gone = !is_first};
     if (node->host->confined)
         sources.readable = &node->host->confinement.readable;
     return catalog_gather(&sources, error);
 }
 
-struct catalog *catalog_manager_load(const struct node *node, struct error *error)
+/* Takes the catalog over, also on failure. The caller holds the change lock. */
+static bool publish(const struct node *node, struct catalog *catalog, struct error *error)
 {
-    struct upload_store upload_store;
-    struct catalog *catalog =
-        upload_store_read(&upload_store, node->catalog_manager->uploads, error)
-            ? gather(node, &upload_store, error)
-            : NULL;
-    if (catalog && upload_store.count > 0 && !node->host->confined)
-        log_line("not loaded: the uploads in %s, as their code would not be confined",
-                 node->catalog_manager->uploads);
-    for (size_t i = 0; catalog && i < catalog->fault_count; i++)
-        log_line("not loaded: %s", catalog->faults[i].error.message);
-    upload_store_free(&upload_store);
-    return catalog;
+    const struct catalog *former = node->catalog_slot->newest;
+    catalog->version = former ? former->version + 1 : 0;
+    if (!winner_index_load(node, catalog, error)) {
+        catalog_free(catalog);
+        return false;
+    }
+    node_set_catalog(node, catalog);
+    return true;
 }
 
-bool catalog_manager_reload(const struct node *node, struct error *error)
+bool catalog_manager_load(const struct node *node, struct error *error)
 {
-    pthread_mutex_lock(&node->catalog_manager->lock);
-    struct catalog *catalog = catalog_manager_load(node, error);
-    bool ok = catalog && node_replace_catalog(node, catalog, error);
-    pthread_mutex_unlock(&node->catalog_manager->lock);
+    pthread_mutex_lock(&node->catalog_slot->change_lock);
+    struct upload_store uploads;
+    bool is_first = !node->catalog_slot->newest;
+    struct catalog *catalog = upload_store_read(&uploads, node->uploads, error)
+                                  ? gather(node, &uploads, is_first, error)
+                                  : NULL;
+    if (catalog && uploads.count > 0 && !node->host->confined)
+        log_line("not loaded: the uploads in %s, as their code would not be confined",
+                 node->uploads);
+    for (size_t i = 0; catalog && i < catalog->fault_count; i++)
+        log_line("not loaded: %s", catalog->faults[i].error.message);
+    upload_store_free(&uploads);
+    bool ok = catalog && publish(node, catalog, error);
+    pthread_mutex_unlock(&node->catalog_slot->change_lock);
     return ok;
 }
 
@@ -108,13 +95,13 @@ static struct catalog *gather_with(const struct node *node, const struct upload 
                                    bool *replaces, struct error *error)
 {
     struct upload_store upload_store;
-    bool ok = upload_store_read(&upload_store, node->catalog_manager->uploads, error);
+    bool ok = upload_store_read(&upload_store, node->uploads, error);
     *replaces = upload_store_drop(&upload_store, upload->kind, upload->name);
     ok = ok && (upload_store.count < MAX_UPLOADS ||
                 fail(error, ERROR_LIMIT, NULL,
                      "there are %d uploads, which is the limit: delete some", MAX_UPLOADS));
     struct catalog *catalog = ok && upload_store_append(&upload_store, upload, error)
-                                  ? gather(node, &upload_store, error)
+                                  ? gather(node, &upload_store, false, error)
                                   : NULL;
     upload_store_free(&upload_store);
     if (catalog && has_loaded(catalog, upload, error))
@@ -152,14 +139,13 @@ bool catalog_manager_put(const struct node *node, const struct upload *upload,
     catalog_free(catalog);
     if (!ok)
         return false;
-    pthread_mutex_lock(&node->catalog_manager->lock);
+    pthread_mutex_lock(&node->catalog_slot->change_lock);
     catalog = gather_with(node, upload, replaced, error);
-    ok = catalog && upload_store_save(node->catalog_manager->uploads, upload, error);
+    ok = catalog && upload_store_save(node->uploads, upload, error);
     if (!ok)
         catalog_free(catalog);
-    ok = ok && node_replace_catalog(node, catalog, error) &&
-         path_sync(node->catalog_manager->uploads, error);
-    pthread_mutex_unlock(&node->catalog_manager->lock);
+    ok = ok && publish(node, catalog, error) && path_sync(node->uploads, error);
+    pthread_mutex_unlock(&node->catalog_slot->change_lock);
     if (ok)
         log_line("the %s %s was uploaded", entry_kind_names[upload->kind], upload->name);
     return ok;
@@ -200,28 +186,20 @@ static bool take_out(struct upload_store *upload_store, const struct catalog *ca
 bool catalog_manager_delete(const struct node *node, enum entry_kind kind, const char *name,
                             struct error *error)
 {
-    pthread_mutex_lock(&node->catalog_manager->lock);
-    const struct node *newest = node_hold_newest(node);
+    pthread_mutex_lock(&node->catalog_slot->change_lock);
+
     struct upload_store upload_store;
     struct catalog *catalog = NULL;
-    bool ok = upload_store_read(&upload_store, node->catalog_manager->uploads, error) &&
-              take_out(&upload_store, newest->catalog, kind, name, error) &&
-              (catalog = gather(node, &upload_store, error)) &&
-              upload_store_erase(node->catalog_manager->uploads, kind, name, error);
+    bool ok = upload_store_read(&upload_store, node->uploads, error) &&
+              take_out(&upload_store, node->catalog_slot->newest, kind, name, error) &&
+              (catalog = gather(node, &upload_store, false, error)) &&
+              upload_store_erase(node->uploads, kind, name, error);
     if (!ok)
         catalog_free(catalog);
-    ok = ok && node_replace_catalog(node, catalog, error) &&
-         path_sync(node->catalog_manager->uploads, error);
+    ok = ok && publish(node, catalog, error) && path_sync(node->uploads, error);
     upload_store_free(&upload_store);
-    node_release(newest);
-    pthread_mutex_unlock(&node->catalog_manager->lock);
+    pthread_mutex_unlock(&node->catalog_slot->change_lock);
     if (ok)
         log_line("the %s %s was deleted", entry_kind_names[kind], name);
     return ok;
-}
-
-char *catalog_manager_text(const struct node *node, enum entry_kind kind, const char *name,
-                           struct error *error)
-{
-    return upload_store_text(node->catalog_manager->uploads, kind, name, error);
 }

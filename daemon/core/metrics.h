@@ -25,8 +25,8 @@ struct metrics {
     struct route_metrics routes[];
 };
 
-struct metrics *metrics_create(struct error *error);
-void metrics_free(struct metrics *metrics);
+/* The caller frees it with free. */
+struct metrics *metrics_create(size_t route_count, struct error *error);
 
 /* These two are on the path of every look-up, so they take no lock. `route` is a row of the route
  * table, or route_count for a request that has none. The time leaves out any wait for a job. */

@@ -23,7 +23,7 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     const struct node *node = service->node;
     struct lookup lookup;
     struct best_result best_result;
-    if (!lookup_query_read(node, request->query, best_keys, &lookup, error) ||
+    if (!lookup_query_read(node, request->catalog, request->query, best_keys, &lookup, error) ||
         !best_cache_answer(service->best_cache, node, &lookup, &best_result, error))
         return false;
     bool is_exact = best_result.match == MATCH_EXACT;
@@ -44,7 +44,7 @@ bool get_history(const struct http_request *request, struct http_reply *reply, s
     struct subject subject;
     struct winner *winner = NULL;
     struct arena arena = {0};
-    bool ok = fields_subject(node, request->query, no_keys, &subject, error) &&
+    bool ok = fields_subject(node, request->catalog, request->query, no_keys, &subject, error) &&
               store_winner_history(node->store, &subject, &arena, &winner, error);
     if (ok) {
         reply->json = cJSON_CreateObject();
@@ -63,15 +63,15 @@ bool get_history(const struct http_request *request, struct http_reply *reply, s
 }
 
 /* One that has been tuned since, or whose op has gone, is left out. */
-static bool put_miss(cJSON *list, const struct node *node, const struct miss *miss,
-                     struct error *error)
+static bool put_miss(cJSON *list, const struct node *node, const struct catalog *catalog,
+                     const struct miss *miss, struct error *error)
 {
     cJSON *request = allocated(cJSON_Parse(miss->request), error);
     struct subject subject;
     struct error ignored;
     struct arena arena = {0};
     struct winner *winners = NULL;
-    bool is_known = request && fields_subject(node, request, no_keys, &subject, &ignored);
+    bool is_known = request && fields_subject(node, catalog, request, no_keys, &subject, &ignored);
     bool ok =
         request && (!is_known || store_winners(node->store, &subject, &arena, &winners, error));
     if (ok && is_known && !winners) {
@@ -94,7 +94,7 @@ bool get_misses(const struct http_request *request, struct http_reply *reply, st
     cJSON *list = json_put_list(reply->json, "misses");
     bool ok = misses != NULL;
     for (size_t i = 0; ok && i < count; i++)
-        ok = put_miss(list, request->service->node, &misses[i], error);
+        ok = put_miss(list, request->service->node, request->catalog, &misses[i], error);
     arena_free(&arena);
     return ok;
 }

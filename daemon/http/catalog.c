@@ -72,7 +72,7 @@ cJSON *op_to_json(const struct op *op)
 bool get_ops(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
     (void)error;
-    const struct catalog *catalog = request->service->node->catalog;
+    const struct catalog *catalog = request->catalog;
     reply->json = cJSON_CreateObject();
     cJSON *list = json_put_list(reply->json, "ops");
     for (size_t i = 0; i < catalog->op_count; i++)
@@ -138,7 +138,7 @@ cJSON *kernel_to_json(const struct kernel *kernel, const struct devices *devices
 bool get_kernels(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
     const struct node *node = request->service->node;
-    const struct catalog *catalog = node->catalog;
+    const struct catalog *catalog = request->catalog;
     const cJSON *name = json_member(request->query, "op");
     const struct op *op = name ? catalog_op(catalog, name->valuestring, error) : NULL;
     if (name && !op)
@@ -157,7 +157,7 @@ bool get_kernels(const struct http_request *request, struct http_reply *reply, s
 bool get_suites(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
     (void)error;
-    const struct catalog *catalog = request->service->node->catalog;
+    const struct catalog *catalog = request->catalog;
     reply->json = cJSON_CreateObject();
     cJSON *list = json_put_list(reply->json, "suites");
     for (size_t i = 0; i < catalog->suite_count; i++) {

@@ -14,7 +14,8 @@ enum { MAX_DRAINED_BYTES = 256 << 20 };
 
 struct exchange {
     struct http_context *http_context;
-    struct service service;
+    const struct service *service;
+    const struct catalog *catalog;
     struct route_match match;
     char *body;
     size_t length, room;
@@ -35,7 +36,7 @@ static const char *header(const struct exchange *exchange, const char *name)
 
 static bool has_room_for(struct exchange *exchange, size_t length)
 {
-    const struct settings *settings = exchange->service.node->settings;
+    const struct settings *settings = exchange->service->node->settings;
     bool is_large = exchange->match.route->traits & ROUTE_LARGE_BODY;
     int64_t limit = is_large ? settings->max_import_bytes : settings->max_body_bytes;
     return length <= (size_t)limit ||
@@ -89,7 +90,8 @@ static bool keep_body(struct exchange *exchange, const char *data, size_t size)
 static void call_handler(struct exchange *exchange)
 {
     double began_s = clock_monotonic_s();
-    struct http_request request = {.service = &exchange->service,
+    struct http_request request = {.service = exchange->service,
+                                   .catalog = exchange->catalog,
                                    .id = exchange->match.id,
                                    .name = exchange->match.name,
                                    .query = exchange->query,
@@ -119,7 +121,7 @@ static void print_reply(struct exchange *exchange)
 static void run_after_upstream(void *context)
 {
     struct exchange *exchange = context;
-    upstream_await(exchange->service.upstream, exchange->reply.awaited_round);
+    upstream_await(exchange->service->upstream, exchange->reply.awaited_round);
     call_handler(exchange);
 }
 
@@ -137,8 +139,8 @@ static void read_ended_job(void *context)
     struct exchange *exchange = context;
     struct waiter *waiter = &exchange->waiter;
     double began_s = clock_monotonic_s();
-    waiter->failed =
-        !reply_with_job(&exchange->service, waiter->job_id, &exchange->reply, &waiter->error);
+    waiter->failed = !reply_with_job(exchange->service->node, exchange->catalog, waiter->job_id,
+                                     &exchange->reply, &waiter->error);
     print_reply(exchange);
     exchange->busy_s += clock_monotonic_s() - began_s;
 }
@@ -177,7 +179,7 @@ static bool await_job(struct exchange *exchange)
     struct waiter *waiter = &exchange->waiter;
     waiter->job_id = exchange->reply.awaited_job;
     if (waiter->job_id)
-        return waiters_suspend(waiters, waiter, exchange->service.scheduler);
+        return waiters_suspend(waiters, waiter, exchange->service->scheduler);
     waiters_leave_place(waiters, waiter);
     return false;
 }
@@ -210,7 +212,7 @@ static bool advance(struct exchange *exchange)
 static void count_reply(const struct exchange *exchange, unsigned status, double began_s)
 {
     const struct route *route = exchange->match.route;
-    metrics_note_request(exchange->service.node->metrics,
+    metrics_note_request(exchange->service->node->metrics,
                          route ? (size_t)(route - routes) : route_count, status,
                          exchange->busy_s + clock_monotonic_s() - began_s);
 }
@@ -269,8 +271,8 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
         if (!(exchange = *state = calloc(1, sizeof *exchange)))
             return MHD_NO;
         exchange->http_context = http_context;
-        exchange->service = *http_context->service;
-        exchange->service.node = node_hold_newest(http_context->service->node);
+        exchange->service = http_context->service;
+        exchange->catalog = node_hold_catalog(http_context->service->node);
         exchange->waiter.connection = connection;
         if (head_refuse_if_oversized(connection))
             return MHD_NO;
@@ -294,7 +296,7 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
         return;
     waiters_forget(&exchange->http_context->waiters, &exchange->waiter);
     reply_discard(&exchange->reply);
-    node_release(exchange->service.node);
+    catalog_free(exchange->catalog);
     cJSON_Delete(exchange->query);
     drop_body(exchange);
     connection_table_spare(connection, false);

@@ -29,16 +29,16 @@ static bool put_job(void *object, const struct job_row *job, struct error *error
     return true;
 }
 
-bool reply_with_job(const struct service *service, int64_t id, struct http_reply *reply,
-                    struct error *error)
+bool reply_with_job(const struct node *node, const struct catalog *catalog, int64_t id,
+                    struct http_reply *reply, struct error *error)
 {
-    struct store *store = service->node->store;
+    struct store *store = node->store;
     reply->json = cJSON_CreateObject();
     if (!store_job(store, id, put_job, reply->json, error))
         return false;
     cJSON *results = json_put_list(reply->json, "results");
-    return results_read(service->node, id, results, error) &&
-           fits_put(reply->json, results, service->node->catalog, error);
+    return results_read(node, catalog, id, results, error) &&
+           fits_put(reply->json, results, catalog, error);
 }
 
 static bool may_wait(const struct http_request *request, struct error *error)
@@ -55,8 +55,8 @@ bool post_bench(const struct http_request *request, struct http_reply *reply, st
     const struct service *service = request->service;
     struct bench_request bench;
     int64_t id = 0;
-    bool ok = bench_request_read(&bench, service->node, request->body, request->body_length,
-                                 randombytes_uniform(INT32_MAX), error) &&
+    bool ok = bench_request_read(&bench, service->node, request->catalog, request->body,
+                                 request->body_length, randombytes_uniform(INT32_MAX), error) &&
               bench_request_check(&bench, scheduler_halted(service->scheduler), error) &&
               (bench.count == 0 || node_can_run_kernels(service->node, error)) &&
               (!bench.wait || may_wait(request, error)) &&
@@ -70,7 +70,7 @@ bool post_bench(const struct http_request *request, struct http_reply *reply, st
     }
     reply->status = 202;
     text_format(reply->location, sizeof reply->location, "/jobs/%" PRId64, id);
-    return reply_with_job(service, id, reply, error);
+    return reply_with_job(service->node, request->catalog, id, reply, error);
 }
 
 bool get_job(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -79,7 +79,7 @@ bool get_job(const struct http_request *request, struct http_reply *reply, struc
     if (!json_boolean(json_member(request->query, "wait"), "wait", &wait, error))
         return false;
     if (!wait || !request->may_wait || request->id == 0)
-        return reply_with_job(request->service, request->id, reply, error);
+        return reply_with_job(request->service->node, request->catalog, request->id, reply, error);
     reply->awaited_job = request->id;
     return true;
 }

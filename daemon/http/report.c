@@ -7,8 +7,8 @@
 
 bool get_report(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    struct report *report =
-        report_open(request->service->node, request->id, request->query, request->stop, error);
+    struct report *report = report_open(request->service->node, request->catalog, request->id,
+                                        request->query, request->stop, error);
     if (!report)
         return false;
     reply->stream = (struct http_stream){report_write_piece, report_close, report};

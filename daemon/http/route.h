@@ -7,7 +7,7 @@
 #include "daemon/winners/misses.h"
 
 struct service {
-    const struct node *node; /* for a handler, the newest edition; held until the reply is sent */
+    const struct node *node;
     struct scheduler *scheduler;
     struct misses *misses;
     struct best_cache *best_cache;
@@ -16,10 +16,11 @@ struct service {
 
 struct http_request {
     const struct service *service;
-    int64_t id;         /* from the path, if the route has one */
-    const char *name;   /* likewise; any text with no slash */
-    const cJSON *query; /* an object of strings */
-    const char *body;   /* followed by a NUL */
+    const struct catalog *catalog; /* It is held until the reply has been sent. */
+    int64_t id;                    /* from the path, if the route has one */
+    const char *name;              /* likewise; any text with no slash */
+    const cJSON *query;            /* an object of strings */
+    const char *body;              /* followed by a NUL */
     size_t body_length;
     bool may_wait; /* there is room for one more waiting client */
     bool has_asked_upstream;
@@ -90,8 +91,8 @@ handler get_changes, get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;
 
 /* The job with its results. */
-bool reply_with_job(const struct service *service, int64_t id, struct http_reply *reply,
-                    struct error *error);
+bool reply_with_job(const struct node *node, const struct catalog *catalog, int64_t id,
+                    struct http_reply *reply, struct error *error);
 
 /* For a look-up with no exact winner. If this is true, the handler returns true with no body, and
  * is called once more when the upstream has been asked. */

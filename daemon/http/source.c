@@ -21,10 +21,10 @@ struct gathering {
 };
 
 /* With shapes=all the subject has every dim 1, so tuned shapes come smallest first. */
-static bool read_without_dims(const struct node *node, const cJSON *query, struct lookup *lookup,
-                              struct error *error)
+static bool read_without_dims(const struct node *node, const struct catalog *catalog,
+                              const cJSON *query, struct lookup *lookup, struct error *error)
 {
-    const struct op *op = fields_op(node->catalog, query, source_keys, error);
+    const struct op *op = fields_op(catalog, query, source_keys, error);
     cJSON *filled = op ? allocated(cJSON_Duplicate(query, true), error) : NULL;
     bool ok = filled != NULL;
     for (size_t i = 0; ok && i < op->dim_count; i++) {
@@ -34,7 +34,7 @@ static bool read_without_dims(const struct node *node, const cJSON *query, struc
                         "shapes=all stands in place of the dims: leave out \"%s\"", name)
                  : allocated(cJSON_AddStringToObject(filled, name, "1"), error) != NULL;
     }
-    ok = ok && lookup_query_read(node, filled, source_keys, lookup, error);
+    ok = ok && lookup_query_read(node, catalog, filled, source_keys, lookup, error);
     cJSON_Delete(filled);
     return ok;
 }
@@ -58,7 +58,7 @@ static bool add_winner(struct gathering *gathering, const struct answer *answer,
     struct export_winner winner = {.problem = *problem,
                                    .tuned_for = tuned.problem = answer->tuned_for,
                                    .time_us = answer->winner->time_us.median};
-    winner.stale = winner_examine(gathering->node, &tuned, answer->winner, &winner.candidate);
+    winner.stale = winner_examine(&tuned, answer->winner, &winner.candidate);
     if (!winner.candidate.kernel || !candidate_is_legal(&winner.candidate, problem, &facts))
         return fail(error, ERROR_NOT_FOUND, NULL,
                     "%s won %s, but cannot be exported, as %s: tune it again with POST /bench",
@@ -162,7 +162,7 @@ static char *write_source(const struct gathering *gathering, const char *symbol,
     struct export_request order = {.symbol = symbol ? symbol : usual,
                                    .winners = gathering->winners,
                                    .winner_count = gathering->count,
-                                   .catalog = gathering->node->catalog,
+                                   .catalog = subject->problem.op->catalog,
                                    .device = subject->device->identity,
                                    .facts = device_facts(subject->device, &subject->conditions),
                                    .conditions = subject->conditions,
@@ -178,8 +178,9 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
     const char *symbol = NULL;
     int choice = 0;
     bool ok = json_choice(shapes, "shapes", shapes_names, &choice, error) &&
-              (shapes ? read_without_dims(node, query, &gathering.lookup, error)
-                      : lookup_query_read(node, query, source_keys, &gathering.lookup, error)) &&
+              (shapes ? read_without_dims(node, request->catalog, query, &gathering.lookup, error)
+                      : lookup_query_read(node, request->catalog, query, source_keys,
+                                          &gathering.lookup, error)) &&
               leave_out_libraries(&gathering.lookup, error) &&
               json_string(json_member(query, "name"), "name", &symbol, error) &&
               (!symbol || export_check_symbol(symbol, "name", error));

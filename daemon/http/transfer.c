@@ -64,7 +64,7 @@ bool get_provenance(const struct http_request *request, struct http_reply *reply
         json_put_string(object, "identity", device->identity);
         if (*device->former_identity)
             json_put_string(object, "former_identity", device->former_identity);
-        put_kernels(object, node->catalog, device);
+        put_kernels(object, request->catalog, device);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "daemon/catalog/catalog_manager.h"
+#include "daemon/catalog/upload_store.h"
 #include "daemon/http/catalog.h"
 #include "daemon/http/route.h"
 
@@ -30,12 +31,13 @@ static bool read_upload(const struct http_request *request, struct upload *uploa
 }
 
 /* Gives the name as the manifest spells it if it is an upload, and else NULL. */
-static bool describe(const struct node *node, enum entry_kind kind, const char *name,
-                     struct http_reply *reply, const char **uploaded_as, struct error *error)
+static bool describe(const struct node *node, const struct catalog *catalog, enum entry_kind kind,
+                     const char *name, struct http_reply *reply, const char **uploaded_as,
+                     struct error *error)
 {
-    const struct op *op = kind == ENTRY_OP ? catalog_op(node->catalog, name, error) : NULL;
+    const struct op *op = kind == ENTRY_OP ? catalog_op(catalog, name, error) : NULL;
     const struct kernel *kernel =
-        kind == ENTRY_KERNEL ? catalog_kernel(node->catalog, name, "name", error) : NULL;
+        kind == ENTRY_KERNEL ? catalog_kernel(catalog, name, "name", error) : NULL;
     if (op) {
         reply->json = op_to_json(op);
         *uploaded_as = op->origin == ORIGIN_UPLOAD ? op->name : NULL;
@@ -57,25 +59,25 @@ static bool had_fault(const struct catalog *catalog, const struct fault *fault)
 }
 
 /* What the sender would want to know, though it is no reason to refuse. */
-static void put_notes(cJSON *notes, const struct node *before, const struct node *after,
-                      const struct upload *upload)
+static void put_notes(cJSON *notes, const struct devices *devices, const struct catalog *before,
+                      const struct catalog *after, const struct upload *upload)
 {
     struct error why;
     char note[sizeof why.message + 64];
-    for (size_t i = 0; i < after->catalog->fault_count; i++) {
-        text_format(note, sizeof note, "not loaded: %s", after->catalog->faults[i].error.message);
-        if (!had_fault(before->catalog, &after->catalog->faults[i]))
+    for (size_t i = 0; i < after->fault_count; i++) {
+        text_format(note, sizeof note, "not loaded: %s", after->faults[i].error.message);
+        if (!had_fault(before, &after->faults[i]))
             json_put_string(notes, NULL, note);
     }
     if (upload->kind == ENTRY_OP) {
-        const struct op *old = catalog_op(before->catalog, upload->name, NULL);
-        const struct op *op = catalog_op(after->catalog, upload->name, NULL);
+        const struct op *old = catalog_op(before, upload->name, NULL);
+        const struct op *op = catalog_op(after, upload->name, NULL);
         if (old && strcmp(op_signature(old, "", "").text, op_signature(op, "", "").text) != 0)
             json_put_string(notes, NULL, "its signature has changed: send its kernels again");
         return;
     }
-    const struct kernel *kernel = catalog_kernel(after->catalog, upload->name, NULL, NULL);
-    if (!devices_named(after->devices, device_kind_names[kernel->device], &why)) {
+    const struct kernel *kernel = catalog_kernel(after, upload->name, NULL, NULL);
+    if (!devices_named(devices, device_kind_names[kernel->device], &why)) {
         text_format(note, sizeof note, "it has not been compiled: %s", why.message);
         json_put_string(notes, NULL, note);
     }
@@ -92,14 +94,15 @@ static bool put_entry(const struct http_request *request, enum entry_kind kind,
     free(upload.text);
     if (!ok)
         return false;
-    const struct node *newest = node_hold_newest(node);
-    ok = describe(newest, kind, upload.name, reply, &(const char *){0}, error);
+    const struct catalog *newest = node_hold_catalog(node);
+    ok = describe(node, newest, kind, upload.name, reply, &(const char *){0}, error);
     if (ok) {
         json_put_boolean(reply->json, "replaced", replaced);
-        put_notes(json_put_list(reply->json, "notes"), node, newest, &upload);
+        put_notes(json_put_list(reply->json, "notes"), node->devices, request->catalog, newest,
+                  &upload);
         reply->status = replaced ? 200 : 201;
     }
-    node_release(newest);
+    catalog_free(newest);
     return ok;
 }
 
@@ -108,11 +111,11 @@ static bool get_entry(const struct http_request *request, enum entry_kind kind,
 {
     const struct node *node = request->service->node;
     const char *uploaded_as = NULL;
-    if (!describe(node, kind, request->name, reply, &uploaded_as, error))
+    if (!describe(node, request->catalog, kind, request->name, reply, &uploaded_as, error))
         return false;
     if (!uploaded_as)
         return true;
-    char *text = catalog_manager_text(node, kind, uploaded_as, error);
+    char *text = upload_store_text(node->uploads, kind, uploaded_as, error);
     cJSON *manifest = text ? json_parse_object(text, strlen(text), "the upload", error) : NULL;
     free(text);
     if (manifest)

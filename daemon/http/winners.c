@@ -22,7 +22,7 @@ static bool put_winner(cJSON *list, const struct node *node, const struct subjec
         json_put_real(object, "speedup_vs_default", winner->speedup_vs_default);
         json_put_boolean(object, "noisy", winner->noisy);
         json_put_string(object, "measured_at", winner->measured_at);
-        json_put_string(object, "stale", winner_examine(node, subject, winner, &candidate));
+        json_put_string(object, "stale", winner_examine(subject, winner, &candidate));
     }
     arena_free(&arena);
     return ok;
@@ -73,7 +73,7 @@ bool get_winners(const struct http_request *request, struct http_reply *reply, s
     cJSON *list = json_put_list(reply->json, "winners");
     for (size_t i = 0; ok && i < page.count; i++) {
         struct subject subject;
-        if (winner_key_subject(node, &page.keys[i], &subject))
+        if (winner_key_subject(node, request->catalog, &page.keys[i], &subject))
             ok = put_winner(list, node, &subject, error);
     }
     json_put_integer(reply->json, "total", (int64_t)page.total);

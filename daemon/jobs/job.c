@@ -5,12 +5,13 @@
 /* On one device. More would only make each slower, and hold more memory. */
 enum { MAX_RUNNING = 8 };
 
-struct job *job_create(const struct node *node, struct error *error)
+struct job *job_create(const struct node *node, const struct catalog *catalog, struct error *error)
 {
     struct job *job = allocated(
         calloc(1, sizeof(struct job) + node->devices->count * sizeof(struct queue_entry)), error);
     if (job && (job->record = allocated(calloc(1, sizeof *job->record), error))) {
-        job->node = node_hold(node);
+        job->node = node;
+        job->catalog = catalog_hold(catalog);
         job->end = JOB_DONE;
         return job;
     }
@@ -24,7 +25,7 @@ void job_free(struct job *job)
         return;
     for (size_t i = 0; i < job->node->devices->count; i++)
         run_free(job->tickets[i].run);
-    node_release(job->node);
+    catalog_free(job->catalog);
     free(job->record);
     free(job);
 }

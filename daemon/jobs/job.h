@@ -15,7 +15,8 @@ struct queue_entry {
 
 struct job {
     int64_t id;
-    const struct node *node; /* the edition that it was accepted in */
+    const struct node *node;
+    const struct catalog *catalog; /* This is the one that the job was accepted with. */
     atomic_bool stop;
     enum job_state end;     /* JOB_DONE unless something stops it */
     struct job_end *record; /* takes the error, if it fails */
@@ -24,8 +25,8 @@ struct job {
     struct queue_entry tickets[]; /* for each device */
 };
 
-/* It holds the node's edition until it is freed. */
-struct job *job_create(const struct node *node, struct error *error);
+/* The job holds the catalog until it is freed. */
+struct job *job_create(const struct node *node, const struct catalog *catalog, struct error *error);
 void job_free(struct job *job);
 
 /* The first reason to stop a job is the one that it ends with. `error` may be NULL. */

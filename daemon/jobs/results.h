@@ -6,7 +6,9 @@
 
 /* Adds them to `list`, each with its "position". Each is set against the roofline as it is now, as
  * a winner is: the peaks may have been measured since. */
-bool results_read(const struct node *node, int64_t job_id, cJSON *list, struct error *error);
+bool results_read(const struct node *node, const struct catalog *catalog, int64_t job_id,
+                  cJSON *list, struct error *error);
 
 /* What a parsed result or trial is about. False if its op or device is no longer as it was. */
-bool results_subject(const struct node *node, const cJSON *result, struct subject *subject);
+bool results_subject(const struct node *node, const struct catalog *catalog, const cJSON *result,
+                     struct subject *subject);

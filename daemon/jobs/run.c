@@ -17,6 +17,7 @@ static const double roofline_margin = 10;
 
 struct run {
     const struct node *node;
+    const struct catalog *catalog;
     int64_t job_id;
     const struct device *device;
     struct runner runner;
@@ -40,8 +41,8 @@ struct run {
 static bool read_job(void *context, const struct job_row *job, struct error *error)
 {
     struct run *run = context;
-    if (!bench_request_read(&run->request, run->node, job->request, strlen(job->request), job->seed,
-                            error))
+    if (!bench_request_read(&run->request, run->node, run->catalog, job->request,
+                            strlen(job->request), job->seed, error))
         return false;
     if ((int64_t)run->request.count != job->problems)
         return fail(
@@ -60,14 +61,19 @@ static bool note_result(void *context, const struct result_row *result, struct e
     return true;
 }
 
-struct run *run_begin(const struct node *node, int64_t job_id, const struct device *device,
-                      struct runner runner, const atomic_bool *stop, struct error *error)
+struct run *run_begin(const struct node *node, const struct catalog *catalog, int64_t job_id,
+                      const struct device *device, struct runner runner, const atomic_bool *stop,
+                      struct error *error)
 {
     struct run *run = allocated(calloc(1, sizeof *run), error);
     if (!run)
         return NULL;
-    *run = (struct run){
-        .node = node, .job_id = job_id, .device = device, .runner = runner, .stop = stop};
+    *run = (struct run){.node = node,
+                        .catalog = catalog,
+                        .job_id = job_id,
+                        .device = device,
+                        .runner = runner,
+                        .stop = stop};
     if (store_job(node->store, job_id, read_job, run, error) &&
         store_results(node->store, job_id, note_result, run, error) &&
         store_start_job(node->store, job_id, error))
@@ -150,8 +156,7 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
 static bool recall_trial(void *context, const struct trial_row *row, struct error *error)
 {
     struct run *run = context;
-    struct candidate candidate = {.kernel =
-                                      catalog_kernel(run->node->catalog, row->kernel, NULL, NULL)};
+    struct candidate candidate = {.kernel = catalog_kernel(run->catalog, row->kernel, NULL, NULL)};
     struct trial trial = {&candidate, TRIAL_OK, row->time_us, row->message, row->spent_s, NULL};
     while (trial.status < TRIAL_SKIPPED &&
            strcmp(trial_status_names[trial.status], row->status) != 0)

@@ -8,8 +8,9 @@
 
 struct run;
 
-struct run *run_begin(const struct node *node, int64_t job_id, const struct device *device,
-                      struct runner runner, const atomic_bool *stop, struct error *error);
+struct run *run_begin(const struct node *node, const struct catalog *catalog, int64_t job_id,
+                      const struct device *device, struct runner runner, const atomic_bool *stop,
+                      struct error *error);
 
 enum run_state { RUN_GOES_ON, RUN_FINISHED, RUN_FAILED };
 

@@ -95,7 +95,7 @@ static enum run_state take_turn(struct device_queue *device_queue, struct queue_
         return RUN_FAILED;
     if (!queue_entry->run)
         queue_entry->run =
-            run_begin(job->node, job->id, device_queue->device,
+            run_begin(job->node, job->catalog, job->id, device_queue->device,
                       device_runner_interface(device_queue->runner), &job->stop, error);
     enum run_state state = queue_entry->run ? run_take_turn(queue_entry->run, error) : RUN_FAILED;
     return state == RUN_FAILED || store_hold_turn(store, job->id, -1, error) ? state : RUN_FAILED;
@@ -218,7 +218,7 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
         return false;
     struct job_row row = {
         .request = text, .seed = request->seed, .problems = (int64_t)request->count};
-    struct job *job = job_create(request->node, error);
+    struct job *job = job_create(scheduler->node, request->catalog, error);
     if (!job || !store_add_job(scheduler->node->store, &row, error)) {
         job_free(job);
         pthread_mutex_lock(&scheduler->lock);
@@ -236,12 +236,14 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
 static bool resume_job(void *context, const struct job_row *row, struct error *error)
 {
     struct scheduler *scheduler = context;
-    struct job *job = job_create(scheduler->node, error);
+    const struct catalog *catalog = node_hold_catalog(scheduler->node);
+    struct job *job = job_create(scheduler->node, catalog, error);
+    catalog_free(catalog);
     if (!job)
         return false;
     struct bench_request request;
     struct error ignored;
-    bool readable = bench_request_read(&request, scheduler->node, row->request,
+    bool readable = bench_request_read(&request, scheduler->node, job->catalog, row->request,
                                        strlen(row->request), row->seed, &ignored);
     job->id = row->id;
     scheduler->job_count++;
@@ -320,7 +322,8 @@ static bool open_stations(struct scheduler *scheduler, struct devices *devices, 
         if (!runner) {
             text_append(error->message, sizeof error->message, "; restart honed to try again");
             devices_withdraw(devices, scheduler->device_queue_count, error);
-            if (!winner_index_load(scheduler->node, error)) /* It points to the devices. */
+            /* The index points to the devices. No other thread can change the catalog yet. */
+            if (!winner_index_load(scheduler->node, scheduler->node->catalog_slot->newest, error))
                 return false;
             continue;
         }

@@ -43,7 +43,7 @@ static bool read_results(struct report *report, struct error *error)
 {
     const cJSON *result = NULL;
     if (!(report->results = allocated(cJSON_CreateArray(), error)) ||
-        !results_read(report->node, report->job_id, report->results, error))
+        !results_read(report->node, report->catalog, report->job_id, report->results, error))
         return false;
     cJSON_ArrayForEach (result, report->results) {
         size_t position = (size_t)cJSON_GetNumberValue(json_member(result, "position"));
@@ -51,7 +51,7 @@ static bool read_results(struct report *report, struct error *error)
             report->result_at[position] = result;
     }
     return report->rows != ROWS_RESULTS ||
-           marks_gather(&report->marks, report->results, report->node->catalog, error);
+           marks_gather(&report->marks, report->results, report->catalog, error);
 }
 
 static bool add_column(struct report *report, const char *name, bool is_knob, struct error *error)
@@ -156,13 +156,13 @@ static void set_heading(struct report *report, size_t index)
     text_format(column->heading, sizeof column->heading, "%s%s", taken ? prefix : "", column->name);
 }
 
-struct report *report_open(const struct node *node, int64_t job_id, const cJSON *query,
-                           const atomic_bool *stop, struct error *error)
+struct report *report_open(const struct node *node, const struct catalog *catalog, int64_t job_id,
+                           const cJSON *query, const atomic_bool *stop, struct error *error)
 {
     struct report *report = allocated(calloc(1, sizeof *report), error);
     if (!report)
         return NULL;
-    *report = (struct report){.node = node, .job_id = job_id};
+    *report = (struct report){.node = node, .catalog = catalog, .job_id = job_id};
     if (!read_query(report, query, error) ||
         !store_job(node->store, job_id, note_job, report, error) || !read_results(report, error) ||
         !add_column(report, "op", false, error) || !add_column(report, "dtype", false, error) ||
@@ -189,7 +189,7 @@ static bool write_row(struct piece *piece, struct report_row row, struct error *
     return ok;
 }
 
-static cJSON *parse_trial(const struct node *node, const struct trial_row *trial)
+static cJSON *parse_trial(const struct report *report, const struct trial_row *trial)
 {
     cJSON *json = cJSON_CreateObject();
     struct subject subject;
@@ -203,7 +203,7 @@ static cJSON *parse_trial(const struct node *node, const struct trial_row *trial
     json_put_string(json, "message", trial->message);
     if (*trial->readings)
         json_put(json, "readings", cJSON_Parse(trial->readings));
-    if (cJSON_IsObject(json) && results_subject(node, json, &subject))
+    if (cJSON_IsObject(json) && results_subject(report->node, report->catalog, json, &subject))
         wire_put_rates(json, &subject.problem, trial->time_us);
     return json;
 }
@@ -215,7 +215,7 @@ static bool write_trial(void *context, const struct trial_row *trial, struct err
     report->trial_written = trial->id;
     if (trial->id > report->last_trial)
         return true;
-    cJSON *json = parse_trial(report->node, trial);
+    cJSON *json = parse_trial(report, trial);
     const cJSON *result =
         (size_t)trial->position < report->problem_count ? report->result_at[trial->position] : NULL;
     bool ok = cJSON_IsObject(json)

@@ -16,6 +16,7 @@ struct column {
 
 struct report {
     const struct node *node;
+    const struct catalog *catalog;
     const struct report_format *format;
     int64_t job_id, seed;
     char created_at[32];
@@ -59,9 +60,9 @@ struct report_format {
 extern const struct report_format csv_format, gbench_format, t4_format;
 
 /* `query` may have "format", "rows" and "partial". It reads every row, so it can take seconds; it
- * gives up if `stop` is set. The node must outlive the report. */
-struct report *report_open(const struct node *node, int64_t job_id, const cJSON *query,
-                           const atomic_bool *stop, struct error *error);
+ * gives up if `stop` is set. The catalog must outlive the report. */
+struct report *report_open(const struct node *node, const struct catalog *catalog, int64_t job_id,
+                           const cJSON *query, const atomic_bool *stop, struct error *error);
 
 /* These two take a report, and fit a struct http_stream. */
 bool report_write_piece(void *state, FILE *out, bool *is_last, struct error *error);

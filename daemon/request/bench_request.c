@@ -25,6 +25,7 @@ static const double check_for_s = 0.2, longest_check_s = 1;
 /* What is read once, and then used for each problem. */
 struct reading {
     const struct node *node;
+    const struct catalog *catalog;
     const cJSON *json;
     struct problem_grid grid;
     struct selection selection;
@@ -202,7 +203,7 @@ static bool refuse_unserved(const struct reading *reading, const struct problem 
                             struct error *error)
 {
     const struct selection *selection = &reading->selection;
-    const struct catalog *catalog = reading->node->catalog;
+    const struct catalog *catalog = reading->catalog;
     char hint[sizeof error->message] = "GET /kernels lists what each does";
     if (selection->count == 0)
         text_copy(hint, sizeof hint, "add a kernel for this op, or name one in \"kernels\"");
@@ -254,14 +255,16 @@ static bool assign_all(const struct reading *reading, struct bench_request *requ
 static bool read_one(struct bench_request *request, const struct node *node, const cJSON *json,
                      struct error *error)
 {
-    const struct op *op = fields_op(node->catalog, json, bench_keys, error);
-    struct reading reading = {
-        .node = node, .json = json, .selection.lenient = request->suite != NULL};
+    const struct op *op = fields_op(request->catalog, json, bench_keys, error);
+    struct reading reading = {.node = node,
+                              .catalog = request->catalog,
+                              .json = json,
+                              .selection.lenient = request->suite != NULL};
     return op &&
            problem_grid_read(&reading.grid, op, json, (size_t)node->settings->max_problems,
                              &request->arena, error) &&
            read_devices(&reading, error) &&
-           selection_read(&reading.selection, node->catalog, op, json, &request->arena, error) &&
+           selection_read(&reading.selection, request->catalog, op, json, &request->arena, error) &&
            read_plan(&reading, request, error) && assign_all(&reading, request, error);
 }
 
@@ -270,9 +273,9 @@ static bool read_suite(struct bench_request *request, const struct node *node, c
 {
     const char *name = "";
     if (!json_string(json_member(json, "suite"), "suite", &name, error) ||
-        !(request->suite = catalog_suite(node->catalog, name, error)))
+        !(request->suite = catalog_suite(request->catalog, name, error)))
         return false;
-    cJSON *parts = suite_request_expand(node->catalog, request->suite, json, error);
+    cJSON *parts = suite_request_expand(request->catalog, request->suite, json, error);
     bool ok = parts != NULL;
     for (const cJSON *part = json_first(parts); ok && part; part = json_next(parts, part))
         ok = read_one(request, node, part, error);
@@ -285,10 +288,12 @@ static bool read_suite(struct bench_request *request, const struct node *node, c
                 request->suite->name);
 }
 
-bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
-                        size_t length, int64_t seed, struct error *error)
+bool bench_request_read(struct bench_request *request, const struct node *node,
+                        const struct catalog *catalog, const char *text, size_t length,
+                        int64_t seed, struct error *error)
 {
-    *request = (struct bench_request){.node = node, .seed = seed, .wait = true, .stores = true};
+    *request =
+        (struct bench_request){.catalog = catalog, .seed = seed, .wait = true, .stores = true};
     cJSON *json = json_parse_object(text, length, "the body", error);
     bool ok = json &&
               (json_member(json, "suite") ? read_suite : read_one)(request, node, json, error) &&

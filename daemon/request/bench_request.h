@@ -12,7 +12,7 @@ struct assignment {
 };
 
 struct bench_request {
-    const struct node *node; /* the edition that the plans point into */
+    const struct catalog *catalog; /* The plans point into it. The request does not hold it. */
     struct assignment *assignments;
     size_t count;              /* 0 only for an empty shard */
     const struct suite *suite; /* NULL unless it names one */
@@ -23,8 +23,9 @@ struct bench_request {
 };
 
 /* `seed` serves unless the text has one. The caller frees the request, also on failure. */
-bool bench_request_read(struct bench_request *request, const struct node *node, const char *text,
-                        size_t length, int64_t seed, struct error *error);
+bool bench_request_read(struct bench_request *request, const struct node *node,
+                        const struct catalog *catalog, const char *text, size_t length,
+                        int64_t seed, struct error *error);
 
 /* Refuses a request that has a space too large for its strategy, or knobs that leave no config. In
  * a long request it looks only at the first problems, so as to answer quickly. What it has not

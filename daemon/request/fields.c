@@ -120,10 +120,10 @@ const struct kernel *fields_kernel(const struct catalog *catalog, const struct o
     return NULL;
 }
 
-bool fields_subject(const struct node *node, const cJSON *json, const char *const *own_keys,
-                    struct subject *subject, struct error *error)
+bool fields_subject(const struct node *node, const struct catalog *catalog, const cJSON *json,
+                    const char *const *own_keys, struct subject *subject, struct error *error)
 {
-    const struct op *op = fields_op(node->catalog, json, own_keys, error);
+    const struct op *op = fields_op(catalog, json, own_keys, error);
     const char *device = devices_default(node->devices)->name;
     enum type dtype = TYPE_F32;
     if (!op || !fields_dtype(op, json_member(json, "dtype"), &dtype, error))

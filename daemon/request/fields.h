@@ -26,5 +26,5 @@ const struct kernel *fields_kernel(const struct catalog *catalog, const struct o
                                    const cJSON *json, const char *field, struct error *error);
 
 /* All the shared fields, with one value each. */
-bool fields_subject(const struct node *node, const cJSON *json, const char *const *own_keys,
-                    struct subject *subject, struct error *error);
+bool fields_subject(const struct node *node, const struct catalog *catalog, const cJSON *json,
+                    const char *const *own_keys, struct subject *subject, struct error *error);

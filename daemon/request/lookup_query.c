@@ -4,19 +4,18 @@
 
 #include "daemon/request/fields.h"
 
-bool lookup_query_read(const struct node *node, const cJSON *query, const char *const *own_keys,
-                       struct lookup *lookup, struct error *error)
+bool lookup_query_read(const struct node *node, const struct catalog *catalog, const cJSON *query,
+                       const char *const *own_keys, struct lookup *lookup, struct error *error)
 {
     const cJSON *kernel = json_member(query, "kernel");
     *lookup = (struct lookup){.libraries = true};
-    if (!fields_subject(node, query, own_keys, &lookup->subject, error) ||
+    if (!fields_subject(node, catalog, query, own_keys, &lookup->subject, error) ||
         !json_boolean(json_member(query, "libraries"), "libraries", &lookup->libraries, error) ||
         !json_boolean(json_member(query, "exact"), "exact", &lookup->exact, error))
         return false;
     if (!kernel)
         return true;
-    lookup->kernel =
-        fields_kernel(node->catalog, lookup->subject.problem.op, kernel, "kernel", error);
+    lookup->kernel = fields_kernel(catalog, lookup->subject.problem.op, kernel, "kernel", error);
     return lookup->kernel &&
            (lookup->libraries || !lookup->kernel->library ||
             fail(error, ERROR_INVALID, "libraries", "%s is a library: leave out libraries=false",

@@ -4,8 +4,8 @@
 #include "daemon/winners/lookup.h"
 
 /* `own_keys` are the route's keys beyond the subject's, and end with NULL. */
-bool lookup_query_read(const struct node *node, const cJSON *query, const char *const *own_keys,
-                       struct lookup *lookup, struct error *error);
+bool lookup_query_read(const struct node *node, const struct catalog *catalog, const cJSON *query,
+                       const char *const *own_keys, struct lookup *lookup, struct error *error);
 
 /* Always fails, with the request that would tune the subject. */
 bool lookup_query_explain_absence(const struct node *node, const struct lookup *lookup,

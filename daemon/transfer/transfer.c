@@ -90,8 +90,10 @@ static bool check_line(void *context, const cJSON *json, size_t line, struct err
     const struct importing *import = context;
     struct arena arena = {0};
     struct ranking ranking;
-    bool ok = may_go_on(import->stop, error) &&
-              line_read(json, import->node->catalog, "", &arena, &ranking, error);
+    const struct catalog *catalog = node_hold_catalog(import->node);
+    bool ok =
+        may_go_on(import->stop, error) && line_read(json, catalog, "", &arena, &ranking, error);
+    catalog_free(catalog);
     arena_free(&arena);
     return ok;
 }
@@ -110,14 +112,17 @@ bool transfer_merge(const struct node *node, const char *here, struct connection
     struct arena arena = {0};
     struct winner_offer offer = {0};
     enum winner_change change = WINNER_KEPT;
-    bool ok = line_read(line, node->catalog, here, &arena, &offer.ranking, error);
+    const struct catalog *catalog = node_hold_catalog(node);
+    bool ok = line_read(line, catalog, here, &arena, &offer.ranking, error);
     if (ok)
         devices_update_identity(node->devices, offer.ranking.key.device);
     ok = ok && winner_update(node, here, writer, &offer, &change, error);
     counts->added += change == WINNER_ADDED;
     counts->replaced += change == WINNER_REPLACED;
     counts->kept += change == WINNER_KEPT;
-    counts->foreign += ok && !winner_key_subject(node, &offer.ranking.key, &(struct subject){0});
+    counts->foreign +=
+        ok && !winner_key_subject(node, catalog, &offer.ranking.key, &(struct subject){0});
+    catalog_free(catalog);
     arena_free(&arena);
     return ok;
 }

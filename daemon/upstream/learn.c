@@ -42,6 +42,7 @@ static char *list_models(const struct devices *devices, struct error *error)
  * one that lost to this node's own for being stale may now beat it. */
 static struct digest find_outlook(const struct node *node)
 {
+    const struct catalog *catalog = node_hold_catalog(node);
     struct digest digest = {0};
     char checks[16];
     text_format(checks, sizeof checks, "%d", CHECKS_VERSION);
@@ -51,15 +52,16 @@ static struct digest find_outlook(const struct node *node)
         if (repeats_a_model(node->devices, d))
             continue;
         digest_add(&digest, device->identity);
-        for (size_t k = 0; k < node->catalog->kernel_count; k++) {
+        for (size_t k = 0; k < catalog->kernel_count; k++) {
             struct provenance now;
-            if (!device_provenance(device, node->catalog->kernels[k], &now, &(struct error){0}))
+            if (!device_provenance(device, catalog->kernels[k], &now, &(struct error){0}))
                 continue;
             const char *const parts[] = {now.source, now.compiler, now.libraries, now.driver};
             for (size_t i = 0; i < LENGTH(parts); i++)
                 digest_add(&digest, parts[i]);
         }
     }
+    catalog_free(catalog);
     return digest;
 }
 

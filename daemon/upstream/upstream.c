@@ -87,9 +87,7 @@ static void *keep_learning(void *context)
         upstream->rounds_begun++;
         pthread_mutex_unlock(&upstream->lock);
         struct error error;
-        const struct node *node = node_hold_newest(upstream->node);
-        bool ok = learn_changes(node, &lane->link, &lane->winners, &error);
-        node_release(node);
+        bool ok = learn_changes(upstream->node, &lane->link, &lane->winners, &error);
         pthread_mutex_lock(&upstream->lock);
         upstream->rounds_ended++;
         upstream->is_slow = lane->link.last_call_s > longest_wait_s(upstream);

@@ -18,7 +18,7 @@ struct best_reply_key {
     uint64_t candidate;
     bool is_of_one_kernel, libraries; /* the look-up's filters, which its ties must pass */
     struct store *store;
-    uint64_t store_revision, edition, libraries_revision;
+    uint64_t store_revision, catalog_version, libraries_revision;
 };
 
 struct cached_best_reply {
@@ -44,7 +44,8 @@ static bool best_reply_matches(const struct cache_item *item, const void *query)
 static bool best_reply_is_current(const struct cache_item *item, const void *query)
 {
     const struct best_reply_key *own = &((const struct cached_best_reply *)item)->key, *key = query;
-    return own->edition == key->edition && own->libraries_revision == key->libraries_revision &&
+    return own->catalog_version == key->catalog_version &&
+           own->libraries_revision == key->libraries_revision &&
            !store_may_have_changed(own->store, own->key_id, own->store_revision);
 }
 
@@ -92,7 +93,7 @@ hold_best_reply(struct best_cache *best_cache, const struct node *node, const st
                                  .libraries = lookup->libraries,
                                  .store = node->store,
                                  .store_revision = store_revision(node->store),
-                                 .edition = node->edition,
+                                 .catalog_version = lookup->subject.problem.op->catalog->version,
                                  .libraries_revision = libraries_revision(best_cache, node)};
     uint64_t hash = (uint64_t)key.key_id;
     struct cached_best_reply *cached =

@@ -58,8 +58,8 @@ static bool keep_terms(struct best_reply *best_reply, const struct subject *tune
 }
 
 /* Those that pass the lookup's filters. */
-static bool keep_ties(struct best_reply *best_reply, const struct node *node,
-                      const struct lookup *lookup, const struct winner *winner, struct error *error)
+static bool keep_ties(struct best_reply *best_reply, const struct lookup *lookup,
+                      const struct winner *winner, struct error *error)
 {
     cJSON *list = allocated(cJSON_Parse(winner->ties), error);
     size_t count = (size_t)cJSON_GetArraySize(list);
@@ -70,7 +70,8 @@ static bool keep_ties(struct best_reply *best_reply, const struct node *node,
         next = item->next;
         const char *name = cJSON_GetStringValue(json_member(item, "kernel"));
         struct candidate candidate = {
-            .kernel = name ? catalog_kernel(node->catalog, name, NULL, NULL) : NULL};
+            .kernel = name ? catalog_kernel(lookup->subject.problem.op->catalog, name, NULL, NULL)
+                           : NULL};
         struct error ignored;
         if (!candidate.kernel || !lookup_admits(lookup, name, candidate.kernel->library) ||
             !config_from_json(json_member(item, "config"), &candidate.config, &ignored))
@@ -121,7 +122,7 @@ static bool keep_winner(struct best_reply *best_reply, const struct node *node,
         return false;
     cJSON *object = wire_winner(winner, &tuned->problem);
     wire_put_roofline(object, winner->time_us.median, roofline_us);
-    json_put_string(object, "stale", winner_examine(node, tuned, winner, &candidate));
+    json_put_string(object, "stale", winner_examine(tuned, winner, &candidate));
     json_put_string(object, "checked", describe_checks(tuned, winner, candidate.kernel).text);
     return (best_reply->winner = keep_members(best_reply, object, error)) &&
            (best_reply->exact_match =
@@ -140,7 +141,7 @@ bool best_reply_draw(struct best_reply *best_reply, const struct node *node,
     const struct winner *winner = NULL;
     bool ok = lookup_read(node, lookup, selection, &arena, &winner, error) &&
               (!winner || (keep_winner(best_reply, node, &tuned, winner, error) &&
-                           keep_ties(best_reply, node, lookup, winner, error)));
+                           keep_ties(best_reply, lookup, winner, error)));
     arena_free(&arena);
     return ok;
 }

@@ -20,7 +20,7 @@ bool best_reply_draw(struct best_reply *best_reply, const struct node *node,
                      const struct lookup *lookup, const struct selection *selection,
                      struct error *error);
 
-/* Takes a subject that differs from the lookup's in dims alone, and needs its edition held. The
+/* Takes a subject that differs from the lookup's in dims alone, and needs its catalog held. The
  * caller frees the text. */
 char *best_reply_print(const struct best_reply *best_reply, const struct subject *asked,
                        const struct rejections *rejections, struct error *error);

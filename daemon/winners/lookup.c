@@ -4,10 +4,10 @@
 
 #include "daemon/winners/winner_index.h"
 
-bool winner_key_subject(const struct node *node, const struct winner_key *key,
-                        struct subject *subject)
+bool winner_key_subject(const struct node *node, const struct catalog *catalog,
+                        const struct winner_key *key, struct subject *subject)
 {
-    const struct op *op = catalog_op(node->catalog, key->op, NULL);
+    const struct op *op = catalog_op(catalog, key->op, NULL);
     *subject = (struct subject){.conditions = key->conditions};
     for (size_t i = 0; !subject->device && i < node->devices->count; i++)
         if (strcmp(node->devices->items[i].identity, key->device) == 0)
@@ -16,17 +16,17 @@ bool winner_key_subject(const struct node *node, const struct winner_key *key,
            winner_key_problem(key, op, &subject->problem);
 }
 
-const struct kernel *winner_kernel(const struct node *node, const struct subject *subject,
-                                   const struct winner *winner)
+const struct kernel *winner_kernel(const struct subject *subject, const struct winner *winner)
 {
-    const struct kernel *kernel = catalog_kernel(node->catalog, winner->kernel, NULL, NULL);
+    const struct kernel *kernel =
+        catalog_kernel(subject->problem.op->catalog, winner->kernel, NULL, NULL);
     return kernel && kernel->op == subject->problem.op ? kernel : NULL;
 }
 
-const char *winner_examine(const struct node *node, const struct subject *subject,
-                           const struct winner *winner, struct candidate *candidate)
+const char *winner_examine(const struct subject *subject, const struct winner *winner,
+                           struct candidate *candidate)
 {
-    const struct kernel *kernel = winner_kernel(node, subject, winner);
+    const struct kernel *kernel = winner_kernel(subject, winner);
     struct provenance now;
     struct error ignored;
     *candidate = (struct candidate){NULL, winner->config};

@@ -39,14 +39,13 @@ bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library
 
 /* False unless this node has the key's op and its model of device. Devices that are alike count as
  * the first of them. */
-bool winner_key_subject(const struct node *node, const struct winner_key *key,
-                        struct subject *subject);
+bool winner_key_subject(const struct node *node, const struct catalog *catalog,
+                        const struct winner_key *key, struct subject *subject);
 
 /* NULL if it is no longer installed. */
-const struct kernel *winner_kernel(const struct node *node, const struct subject *subject,
-                                   const struct winner *winner);
+const struct kernel *winner_kernel(const struct subject *subject, const struct winner *winner);
 
 /* The winner as a candidate, whose kernel is NULL if that is gone or cannot run. Returns what has
  * changed since it was measured, or NULL if nothing has. */
-const char *winner_examine(const struct node *node, const struct subject *subject,
-                           const struct winner *winner, struct candidate *candidate);
+const char *winner_examine(const struct subject *subject, const struct winner *winner,
+                           struct candidate *candidate);

@@ -77,7 +77,7 @@ bool rejections_review(const struct node *node, const struct subject *subject,
 }
 
 struct gathering {
-    const struct node *node;
+    const struct catalog *catalog;
     const struct device *device;
     struct rejections *rejections;
     char kernel[NAME_SIZE];   /* that of the last row */
@@ -89,8 +89,7 @@ static bool gather_id(void *context, const struct rejection *row, struct error *
     struct gathering *gathering = context;
     struct rejections *rejections = gathering->rejections;
     if (strcmp(gathering->kernel, row->kernel) != 0) {
-        const struct kernel *kernel =
-            catalog_kernel(gathering->node->catalog, row->kernel, NULL, NULL);
+        const struct kernel *kernel = catalog_kernel(gathering->catalog, row->kernel, NULL, NULL);
         struct provenance now;
         bool can_run =
             kernel && device_provenance(gathering->device, kernel, &now, &(struct error){0});
@@ -115,7 +114,8 @@ bool rejections_at(const struct node *node, const struct subject *subject,
                    struct rejections *rejections, struct error *error)
 {
     struct winner_key key;
-    struct gathering gathering = {node, subject->device, .rejections = rejections};
+    struct gathering gathering = {subject->problem.op->catalog, subject->device,
+                                  .rejections = rejections};
     *rejections = (struct rejections){0};
     winner_key_of(subject, &key);
     if (!store_rejections_at(node->store, &key, gather_id, &gathering, error))

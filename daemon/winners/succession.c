@@ -21,7 +21,7 @@ bool succession_hint(const struct node *node, const struct subject *subject, str
         ok = store_winners(node->store, &neighbour, &arena, &winner, error);
         for (; ok && winner; winner = winner->next) {
             struct candidate candidate;
-            winner_examine(node, &neighbour, winner, &candidate);
+            winner_examine(&neighbour, winner, &candidate);
             ok = tuning_hint(tuning, &candidate, error);
         }
     }
@@ -65,7 +65,7 @@ bool succession_load(struct succession *succession, struct error *error)
     succession->count = 0;
     for (const struct winner *winner = winners; winner; winner = winner->next) {
         struct incumbent *incumbent = &succession->incumbents[succession->count];
-        const char *stale = winner_examine(node, subject, winner, &incumbent->candidate);
+        const char *stale = winner_examine(subject, winner, &incumbent->candidate);
         if (!stale && rejections_have(&rejections, candidate_id(winner->kernel, &winner->config)))
             stale = "the stored winner had failed a check";
         succession->seats[succession->count++] = (struct seat){winner, stale};
@@ -164,6 +164,7 @@ bool succession_settle(struct succession *succession, const struct outcome *outc
     succession->offer =
         (struct winner_offer){.ranking.winners = outcome->standing_count ? winners : NULL,
                               .is_from_playoff = true,
+                              .catalog = succession->subject->problem.op->catalog,
                               .ranked = succession->count ? succession->seats[0].winner : NULL,
                               .reason = reason_for_change(succession, outcome)};
     winner_key_of(succession->subject, &succession->offer.ranking.key);

@@ -7,9 +7,10 @@
 #include "daemon/store/change_store.h"
 #include "daemon/winners/shape_set.h"
 
-/* The winners as one edition of the node sees them. */
+/* The winners as one catalog sees them. */
 struct contents {
     const struct node *node;
+    const struct catalog *catalog;
     void *sets; /* a tree of <search.h>, of struct keyed_set */
     struct winner_list list;
     int64_t serial;    /* of the last change that it has */
@@ -45,7 +46,7 @@ static void free_contents(struct contents *contents)
 {
     tdestroy(contents->sets, free_keyed_set);
     winner_list_free(&contents->list);
-    node_release(contents->node);
+    catalog_free(contents->catalog);
 }
 
 void winner_index_free(struct winner_index *index)
@@ -85,7 +86,7 @@ static struct shape_set *add_set(struct contents *contents, const struct subject
     struct keyed_set *item = allocated(malloc(sizeof *item), error);
     if (!item)
         return NULL;
-    *item = (struct keyed_set){*subject, shape_set_create(contents->node->catalog, subject, error)};
+    *item = (struct keyed_set){*subject, shape_set_create(contents->catalog, subject, error)};
     if (item->set && allocated(tsearch(item, &contents->sets, by_all_but_dims), error))
         return item->set;
     free_keyed_set(item);
@@ -96,12 +97,12 @@ static bool put_ranking(void *context, const struct ranking *ranking, struct err
 {
     struct contents *contents = context;
     struct subject subject;
-    if (!winner_key_subject(contents->node, &ranking->key, &subject))
+    if (!winner_key_subject(contents->node, contents->catalog, &ranking->key, &subject))
         return true;
     struct shape_set *set = find_set(contents, &subject);
     return (set || (set = add_set(contents, &subject, error))) &&
            shape_set_put(set, &subject.problem, ranking, error) &&
-           winner_list_put(&contents->list, contents->node, &subject, ranking->winners, error);
+           winner_list_put(&contents->list, &subject, ranking->winners, error);
 }
 
 static bool catch_up(struct contents *contents, struct error *error)
@@ -121,10 +122,10 @@ static bool catch_up(struct contents *contents, struct error *error)
     return true;
 }
 
-bool winner_index_load(const struct node *node, struct error *error)
+bool winner_index_load(const struct node *node, const struct catalog *catalog, struct error *error)
 {
     struct winner_index *index = node->index;
-    struct contents fresh = {.node = node_hold(node)};
+    struct contents fresh = {.node = node, .catalog = catalog_hold(catalog)};
     bool ok = catch_up(&fresh, error);
     struct contents unused = fresh;
     if (ok) {
@@ -162,21 +163,21 @@ void winner_index_follow(const struct node *node)
         pthread_rwlock_unlock(&node->index->lock);
 }
 
-/* Makes it the subject of the same names in another edition. False if that has none. */
-static bool translate(struct subject *subject, const struct node *from, const struct node *to)
+/* Makes it the subject of the same names in another catalog. False if that has none. */
+static bool translate(struct subject *subject, const struct node *node, const struct catalog *to)
 {
     struct winner_key key;
-    if (from->edition == to->edition)
+    if (subject->problem.op->catalog == to)
         return true;
     winner_key_of(subject, &key);
-    return winner_key_subject(to, &key, subject);
+    return winner_key_subject(node, to, &key, subject);
 }
 
 static bool translate_shape(struct problem *shape, const struct subject *like,
-                            const struct node *from, const struct node *to)
+                            const struct node *node, const struct catalog *to)
 {
     struct subject subject = {*shape, like->device, like->conditions};
-    bool ok = translate(&subject, from, to);
+    bool ok = translate(&subject, node, to);
     *shape = subject.problem;
     return ok;
 }
@@ -189,13 +190,13 @@ bool winner_index_select(const struct node *node, const struct lookup *lookup,
     if (!contents)
         return false;
     struct lookup translated = *lookup;
-    const struct shape_set *set = translate(&translated.subject, node, contents->node)
+    const struct shape_set *set = translate(&translated.subject, node, contents->catalog)
                                       ? find_set(contents, &translated.subject)
                                       : NULL;
     *selection = (struct selection){0};
     bool ok = !set || shape_set_select(set, &translated, rejections, selection, error);
-    if (selection->key_id &&
-        !translate_shape(&selection->tuned_for, &lookup->subject, contents->node, node))
+    if (selection->key_id && !translate_shape(&selection->tuned_for, &lookup->subject, node,
+                                              lookup->subject.problem.op->catalog))
         selection->key_id = 0;
     pthread_rwlock_unlock(&node->index->lock);
     return ok;
@@ -211,11 +212,11 @@ bool winner_index_nearest(const struct node *node, const struct subject *subject
         return false;
     struct subject translated = *subject;
     const struct shape_set *set =
-        translate(&translated, node, contents->node) ? find_set(contents, &translated) : NULL;
+        translate(&translated, node, contents->catalog) ? find_set(contents, &translated) : NULL;
     size_t found = 0;
     bool ok = !set || shape_set_nearest(set, &translated.problem, most, shapes, &found, error);
     for (size_t i = 0; *shapes && i < found; i++)
-        if (translate_shape(&(*shapes)[i], subject, contents->node, node))
+        if (translate_shape(&(*shapes)[i], subject, node, subject->problem.op->catalog))
             (*shapes)[(*count)++] = (*shapes)[i];
     pthread_rwlock_unlock(&node->index->lock);
     return ok;

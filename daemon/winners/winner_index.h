@@ -1,7 +1,7 @@
 /* The stored winners in memory, so that no look-up, count or page has to read them all. It follows
  * the store's list of changes by itself, before it answers. Any thread may use it.
  *
- * It is built for the newest edition of the node, and answers the holders of older ones by names.
+ * It is built for the newest catalog, and answers the holders of older ones by names.
  */
 #pragma once
 
@@ -11,9 +11,9 @@
 struct winner_index *winner_index_create(struct error *error);
 void winner_index_free(struct winner_index *index);
 
-/* Reads all the winners anew for this edition, which it holds from then on. Meanwhile it answers
+/* Reads all the winners anew for this catalog, which it holds from then on. Meanwhile it answers
  * from what it had. It must be called before any other use. */
-bool winner_index_load(const struct node *node, struct error *error);
+bool winner_index_load(const struct node *node, const struct catalog *catalog, struct error *error);
 
 /* Whoever stores many winners calls this between transactions, so that no look-up has to catch up
  * with them all. If it fails, the next use tries again. */

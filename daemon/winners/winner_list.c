@@ -94,11 +94,10 @@ static void lower_case(char *text)
         *text = (char)tolower((unsigned char)*text);
 }
 
-static struct listed_winner *create_item(struct winner_list *list, const struct node *node,
-                                         const struct subject *subject, const struct winner *winner,
-                                         struct error *error)
+static struct listed_winner *create_item(struct winner_list *list, const struct subject *subject,
+                                         const struct winner *winner, struct error *error)
 {
-    struct candidate candidate = {winner_kernel(node, subject, winner), winner->config};
+    struct candidate candidate = {winner_kernel(subject, winner), winner->config};
     struct facts facts = device_facts(subject->device, &subject->conditions);
     struct winner_group *group = group_for(
         list,
@@ -135,16 +134,15 @@ static void move_items(struct winner_list *list, size_t to, size_t from, size_t 
     memmove(list->items + to, list->items + from, count * sizeof(struct listed_winner *));
 }
 
-bool winner_list_put(struct winner_list *list, const struct node *node,
-                     const struct subject *subject, const struct winner *winner,
-                     struct error *error)
+bool winner_list_put(struct winner_list *list, const struct subject *subject,
+                     const struct winner *winner, struct error *error)
 {
     struct listed_winner **items =
         array_grow(list->items, list->count, sizeof(struct listed_winner *), error);
     if (!items)
         return false;
     list->items = items;
-    struct listed_winner *item = winner ? create_item(list, node, subject, winner, error) : NULL;
+    struct listed_winner *item = winner ? create_item(list, subject, winner, error) : NULL;
     if (winner && !item)
         return false;
     size_t at = position_of(list, list->sorted, subject);

@@ -1,5 +1,5 @@
 /* The winner of every subject that this node can serve, in the order of /winners, and counted so
- * that neither a page nor the totals need a pass over them all. It borrows a node, and does no
+ * that neither a page nor the totals need a pass over them all. It borrows a catalog, and does no
  * locking. A zeroed one is empty. */
 #pragma once
 
@@ -17,9 +17,8 @@ enum { MAX_UNSORTED = 256, MAX_FILTER_BYTES = 256 };
 
 /* Adds or replaces the subject's winner, or with NULL removes it. Between two sorts there may be at
  * most MAX_UNSORTED calls, each for another subject. */
-bool winner_list_put(struct winner_list *list, const struct node *node,
-                     const struct subject *subject, const struct winner *winner,
-                     struct error *error);
+bool winner_list_put(struct winner_list *list, const struct subject *subject,
+                     const struct winner *winner, struct error *error);
 void winner_list_sort(struct winner_list *list);
 void winner_list_free(struct winner_list *list);
 

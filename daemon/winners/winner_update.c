@@ -12,6 +12,7 @@ enum { FRESH_AT, HERE_AT, QUIET_AT };
 /* What the winners of one key are judged by. */
 struct criteria {
     const struct node *node;
+    const struct catalog *catalog;
     bool is_known; /* this node has the key's device and op; else all its winners count as stale */
     struct subject subject;
     struct rejections rejections;
@@ -26,7 +27,7 @@ static bool is_fresh(const struct criteria *criteria, const struct winner *winne
 {
     struct candidate candidate;
     return criteria->is_known && !is_rejected(criteria, winner) &&
-           !winner_examine(criteria->node, &criteria->subject, winner, &candidate);
+           !winner_examine(&criteria->subject, winner, &candidate);
 }
 
 static void write_precedence(const struct criteria *criteria, const struct winner *winner,
@@ -146,7 +147,7 @@ static bool can_still_run(const struct criteria *criteria, const struct winner *
     if (!criteria->is_known || is_rejected(criteria, winner))
         return false;
     struct facts facts = device_facts(subject->device, &subject->conditions);
-    winner_examine(criteria->node, subject, winner, &candidate);
+    winner_examine(subject, winner, &candidate);
     return candidate.kernel && candidate_is_legal(&candidate, &subject->problem, &facts);
 }
 
@@ -168,16 +169,16 @@ static bool arrival_outranks(const struct criteria *criteria, const struct winne
 }
 
 /* A job cannot have timed the winner of a kernel that was added or changed after the job began. */
-static bool was_ranked(const struct criteria *criteria, const struct node *jobs_node,
-                       const struct winner_offer *offer, const struct winner *stored)
+static bool was_ranked(const struct criteria *criteria, const struct winner_offer *offer,
+                       const struct winner *stored)
 {
     const struct winner *ranked = offer->ranked;
     while (ranked && !is_same_measurement(ranked, stored))
         ranked = ranked->next;
-    if (!ranked || jobs_node == criteria->node || !is_fresh(criteria, stored))
+    if (!ranked || offer->catalog == criteria->catalog || !is_fresh(criteria, stored))
         return ranked != NULL;
-    struct criteria then = {jobs_node, .rejections = criteria->rejections};
-    then.is_known = winner_key_subject(jobs_node, &offer->ranking.key, &then.subject);
+    struct criteria then = {criteria->node, offer->catalog, .rejections = criteria->rejections};
+    then.is_known = winner_key_subject(then.node, then.catalog, &offer->ranking.key, &then.subject);
     return is_fresh(&then, stored);
 }
 
@@ -199,15 +200,15 @@ static void place_arrival(const struct criteria *criteria, struct winner **list,
     *link = arrival;
 }
 
-static struct merge merge_playoff(const struct criteria *criteria, const struct node *jobs_node,
-                                  struct ranking *stored, const struct winner_offer *offer)
+static struct merge merge_playoff(const struct criteria *criteria, struct ranking *stored,
+                                  const struct winner_offer *offer)
 {
     struct winner *former = stored->winners, *own = offer->ranking.winners;
-    bool was_former_ranked = !former || was_ranked(criteria, jobs_node, offer, former);
+    bool was_former_ranked = !former || was_ranked(criteria, offer, former);
     stored->winners = own;
     for (struct winner *each = former, *next; each; each = next) {
         next = each->next;
-        if (!was_ranked(criteria, jobs_node, offer, each))
+        if (!was_ranked(criteria, offer, each))
             place_arrival(criteria, &stored->winners, each);
     }
     const struct winner *first = stored->winners;
@@ -224,23 +225,23 @@ bool winner_update(const struct node *node, const char *here, struct connection 
                    const struct winner_offer *offer, enum winner_change *change,
                    struct error *error)
 {
-    struct criteria criteria = {.node = node_hold_newest(node)};
+    struct criteria criteria = {.node = node, .catalog = node_hold_catalog(node)};
     struct ranking stored = {.key = offer->ranking.key};
     struct arena arena = {0};
     struct merge merge = {0};
     bool ok = store_read_ranking(writer, &stored, &arena, error), had_winner = stored.winners;
     criteria.is_known =
-        had_winner && winner_key_subject(criteria.node, &stored.key, &criteria.subject);
+        had_winner && winner_key_subject(node, criteria.catalog, &stored.key, &criteria.subject);
     ok = ok && (!criteria.is_known ||
                 rejections_at(criteria.node, &criteria.subject, &criteria.rejections, error));
     if (ok && offer->is_from_playoff)
-        merge = merge_playoff(&criteria, node, &stored, offer);
+        merge = merge_playoff(&criteria, &stored, offer);
     else
         ok = ok && merge_import(&criteria, here, &stored, offer->ranking.winners, &merge, error);
     ok = ok && (!merge.changed || store_write_ranking(writer, &stored, merge.reason, error));
     *change = !merge.reason ? WINNER_KEPT : had_winner ? WINNER_REPLACED : WINNER_ADDED;
     free(criteria.rejections.ids);
     arena_free(&arena);
-    node_release(criteria.node);
+    catalog_free(criteria.catalog);
     return ok;
 }

@@ -19,8 +19,9 @@
 struct winner_offer {
     struct ranking ranking; /* its entries get relinked; a play-off's may be none */
     bool is_from_playoff;
-    const struct winner *ranked; /* the stored winners that the play-off began with */
-    const char *reason;          /* why its first is not the first of those; NULL if it is */
+    const struct catalog *catalog; /* the one that the play-off's job began with */
+    const struct winner *ranked;   /* the stored winners that the play-off began with */
+    const char *reason;            /* why its first is not the first of those; NULL if it is */
 };
 
 enum winner_change { WINNER_KEPT, WINNER_ADDED, WINNER_REPLACED };

@@ -3,6 +3,8 @@
 #include <sodium.h>
 #include <stdlib.h>
 
+#include "daemon/startup/node_open.h"
+
 void fuzz_abort(const char *file, int line, const char *what)
 {
     fprintf(stderr, "%s:%d: %s\n", file, line, what);
@@ -43,4 +45,9 @@ struct node *fuzz_node(void)
     require_success(settings_read(&settings, argv, &error) && (node = node_open(&settings, &error)),
                     &error);
     return node;
+}
+
+const struct catalog *fuzz_catalog(void)
+{
+    return fuzz_node()->catalog_slot->newest;
 }

@@ -26,3 +26,6 @@ char *fuzz_text(const uint8_t *data, size_t size);
 /* A real node with the built-in kernels and the tests' op `twice`, opened at the first call. Its
  * state is the folder `state` in the current one. */
 struct node *fuzz_node(void);
+
+/* The catalog of that node, which never changes. */
+const struct catalog *fuzz_catalog(void);

@@ -45,7 +45,9 @@ static void ask(const struct node *node, handler *handle)
         "{\"op\": \"twice\", \"n\": \"64\", \"device\": \"cpu\", \"max_threads\": \"1\"}");
     struct http_reply reply = {0};
     require(service.misses && service.best_cache && query);
-    if (!handle(&(struct http_request){.service = &service, .query = query}, &reply, &error))
+    if (!handle(
+            &(struct http_request){.service = &service, .catalog = fuzz_catalog(), .query = query},
+            &reply, &error))
         require_refusal(&error);
     cJSON_Delete(query);
     cJSON_Delete(reply.json);
@@ -80,7 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ask(node, get_best);
         ask(node, get_source);
         require_success(store_transact(node->store, forget_winners, NULL, &error) &&
-                            winner_index_load(node, &error),
+                            winner_index_load(node, fuzz_catalog(), &error),
                         &error);
     }
     free(text);

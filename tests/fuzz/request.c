@@ -29,7 +29,7 @@ static void require_round_trip(const struct node *node, const struct assignment 
     struct error error;
     char *text = json_print(wire_request(&subject, node->devices), &error);
     require(text);
-    if (bench_request_read(&again, node, text, strlen(text), 1, &error)) {
+    if (bench_request_read(&again, node, fuzz_catalog(), text, strlen(text), 1, &error)) {
         const struct task *read = &again.assignments[0].plan.context.task;
         require(again.count == 1 && again.assignments[0].device == assignment->device);
         require(problem_equal(&read->problem, &task->problem));
@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = fuzz_text(data, size);
     struct bench_request request;
     struct error error;
-    bool ok = bench_request_read(&request, node, text, size, 1, &error);
+    bool ok = bench_request_read(&request, node, fuzz_catalog(), text, size, 1, &error);
     if (ok && request.count == 0) {
         require(is_later_shard(text, size));
     } else if (ok) {

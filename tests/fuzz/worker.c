@@ -138,8 +138,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bench_request request;
     struct error error;
-    require_success(bench_request_read(&request, fuzz_node(), body, strlen(body), 1, &error),
-                    &error);
+    require_success(
+        bench_request_read(&request, fuzz_node(), fuzz_catalog(), body, strlen(body), 1, &error),
+        &error);
     char *text = fuzz_text(data, size);
     script = (struct script){text, script.socket_fd, .now_s = floor(clock_monotonic_s()) + 1000};
     const struct device *device = request.assignments[0].device;

@@ -74,9 +74,16 @@ const struct suite *catalog_suite(const struct catalog *catalog, const char *nam
     return NULL;
 }
 
-void catalog_free(struct catalog *catalog)
+const struct catalog *catalog_hold(const struct catalog *catalog)
 {
-    if (!catalog)
+    ((struct catalog *)catalog)->holders++;
+    return catalog;
+}
+
+void catalog_free(const struct catalog *held)
+{
+    struct catalog *catalog = (struct catalog *)held;
+    if (!catalog || --catalog->holders > 0)
         return;
     free(catalog->ops);
     free(catalog->kernels);

@@ -2,6 +2,8 @@
  * does not change once loaded, so any thread may read it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "tuner/catalog/kernel.h"
 #include "tuner/catalog/suite.h"
 
@@ -29,6 +31,8 @@ struct catalog {
     struct fault *faults;
     size_t fault_count;
     struct arena arena;
+    atomic_size_t holders;
+    uint64_t version; /* Whoever replaces one catalog with another numbers them here. */
 };
 
 /* The manifest of an op or a kernel, with its sources in "files". It can name no other file. */
@@ -56,7 +60,11 @@ struct catalog *catalog_gather(const struct catalog_sources *sources, struct err
 
 /* The same, from folders alone. */
 struct catalog *catalog_load(const char *const *folders, struct error *error);
-void catalog_free(struct catalog *catalog);
+
+/* A new catalog has one holder. catalog_hold adds one, and catalog_free takes one away and frees
+ * the catalog with the last. catalog_free accepts NULL. */
+const struct catalog *catalog_hold(const struct catalog *catalog);
+void catalog_free(const struct catalog *catalog);
 
 /* The last fault of that name; NULL if there is none. */
 const struct fault *catalog_fault(const struct catalog *catalog, enum entry_kind kind,

@@ -43,7 +43,7 @@ static bool add_suite(struct catalog *catalog, const struct manifest *manifest, 
 
 static bool add_op(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
 {
-    const struct op *op = op_load(manifest, json);
+    struct op *op = op_load(manifest, json);
     if (!op)
         return false;
     if (catalog_op(catalog, op->name, NULL))
@@ -56,6 +56,7 @@ static bool add_op(struct catalog *catalog, const struct manifest *manifest, con
     if (!ops)
         return false;
     catalog->ops = ops;
+    op->catalog = catalog;
     ops[catalog->op_count++] = op;
     return true;
 }
@@ -225,7 +226,10 @@ static bool add_kind(const struct pass *pass)
 struct catalog *catalog_gather(const struct catalog_sources *sources, struct error *error)
 {
     struct catalog *catalog = allocated(calloc(1, sizeof *catalog), error);
-    bool ok = catalog != NULL;
+    if (!catalog)
+        return NULL;
+    catalog->holders = 1;
+    bool ok = true;
     for (enum entry_kind kind = 0; ok && kind < ENTRY_KIND_COUNT; kind++)
         ok = add_kind(&(struct pass){catalog, sources, kind, error});
     if (ok)

@@ -331,7 +331,7 @@ static void complete_digest(struct op *op)
             digest_add(&op->digest, type_info(op->args[i].types[dtype])->name);
 }
 
-const struct op *op_load(const struct manifest *manifest, const cJSON *json)
+struct op *op_load(const struct manifest *manifest, const cJSON *json)
 {
     struct error *error = manifest->error;
     struct op *op = arena_array(manifest->arena, 1, sizeof *op, error);

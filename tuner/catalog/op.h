@@ -44,6 +44,7 @@ struct arg {
 
 struct op {
     char name[NAME_SIZE];
+    const struct catalog *catalog; /* This is the catalog that owns the op. */
     const char *description;
     enum origin origin;
     const char **aliases; /* ends with NULL */
@@ -63,7 +64,7 @@ struct op {
 };
 
 /* The op lives in the manifest's arena. */
-const struct op *op_load(const struct manifest *manifest, const cJSON *json);
+struct op *op_load(const struct manifest *manifest, const cJSON *json);
 
 /* A problem's variables take these slots in a scope, then its dims, then its options. */
 enum { SLOT_DTYPE, SLOT_DTYPE_BYTES, SLOT_DIMS };

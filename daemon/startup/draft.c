@@ -1,5 +1,5 @@
 /* A draft is the folder "new" in a hidden folder, beside a file that its maker keeps locked. */
-#include "daemon/core/draft.h"
+#include "daemon/startup/draft.h"
 
 #include <dirent.h>
 #include <fcntl.h>

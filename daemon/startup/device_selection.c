@@ -1,4 +1,4 @@
-#include "daemon/core/device_selection.h"
+#include "daemon/startup/device_selection.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "daemon/core/default_state.h"
+#include "daemon/startup/default_state.h"
 
 #include <errno.h>
 #include <fcntl.h>

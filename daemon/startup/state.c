@@ -1,4 +1,4 @@
-#include "daemon/core/state.h"
+#include "daemon/startup/state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "daemon/catalog/upload_store.h"
-#include "daemon/core/draft.h"
 #include "daemon/core/log.h"
+#include "daemon/startup/draft.h"
 #include "daemon/store/store.h"
 #include "tuner/base/file.h"
 
