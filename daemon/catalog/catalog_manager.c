@@ -9,6 +9,7 @@
 #include "daemon/winners/winner_index.h"
 #include "tuner/base/file.h"
 #include "tuner/base/spelling.h"
+#include "tuner/toolchain/toolchain.h"
 
 enum { MAX_UPLOADS = 1024 };
 
@@ -28,6 +29,7 @@ static struct catalog *gather(const struct node *node, const struct upload_store
                                       .folders_may_be_gone = !is_first};
     if (node->host->confined)
         sources.readable = &node->host->confinement.readable;
+    sources.choose_toolchain = toolchain_choose;
     return catalog_gather(&sources, error);
 }
 

@@ -5,7 +5,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tuner/catalog/kernel_space.h"
 #include "tuner/export/export.h"
-#include "tuner/toolchain/glue.h"
+#include "tuner/toolchain/toolchain.h"
 
 static const struct facts facts = {
     {[FACT_CORES] = 4, [FACT_L2_BYTES] = 1 << 20, [FACT_SIMD_BYTES] = 32, [FACT_SMS] = 132}};
@@ -28,8 +28,7 @@ static void use_candidate(const struct catalog *catalog, const struct candidate 
     if (!candidate_work_bytes(candidate, problem, &facts, &work_bytes, &error) ||
         (has_launches && !candidate_launches(candidate, problem, &facts, &launches, &error)))
         require_refusal(&error);
-    require_text_or_refusal((has_launches ? glue_cubin : glue_kernel)(candidate, problem, &error),
-                            &error);
+    require_text_or_refusal(toolchain_text(candidate, problem, &error), &error);
     struct export_winner winner = {*candidate, *problem,          *problem,
                                    1,          .measured_at = "", .compiler = ""};
     struct export_request order = {
@@ -50,7 +49,7 @@ static void use_kernel(const struct catalog *catalog, const struct kernel *kerne
         require_refusal(&error);
         return;
     }
-    require_text_or_refusal(glue_op(&problem, &error), &error);
+    require_text_or_refusal(toolchain_text(NULL, &problem, &error), &error);
     struct candidate candidate;
     struct point point;
     require(space_sample(&space->space, &(struct rng){1}, &point) ||
@@ -70,7 +69,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         *end = '\0';
     struct error error;
     struct catalog *catalog = catalog_gather(
-        &(struct catalog_sources){.uploads = uploads, .upload_count = end ? 2 : 1}, &error);
+        &(struct catalog_sources){
+            .uploads = uploads, .upload_count = end ? 2 : 1, .choose_toolchain = toolchain_choose},
+        &error);
     require_success(catalog, &error);
     for (size_t i = 0; i < catalog->fault_count; i++)
         require_refusal(&catalog->faults[i].error);

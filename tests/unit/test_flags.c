@@ -4,9 +4,20 @@
 #include "tuner/base/process.h"
 #include "tuner/base/text.h"
 #include "tuner/confine/flags.h"
+#include "tuner/toolchain/toolchain.h"
 
 typedef bool checker(const char *const *, struct error *);
 typedef const char *const words[3];
+
+static bool check_cc(const char *const *flags, struct error *error)
+{
+    return flags_check(flags, cc_toolchain.flag_patterns, cc_toolchain.flag_advice, error);
+}
+
+static bool check_nvrtc(const char *const *flags, struct error *error)
+{
+    return flags_check(flags, nvrtc_toolchain.flag_patterns, nvrtc_toolchain.flag_advice, error);
+}
 
 static void expect(checker *check, const words *cases, size_t count, bool allowed)
 {
@@ -58,8 +69,8 @@ TEST(test_the_flags_that_kernels_are_built_with_are_allowed)
                                   {"--ptxas-options=-O2,-dlcm=cg"},
                                   {"-Xptxas", "-dlcm=ca"}};
     static const words link[] = {{"openblas", "stdc++"}, {":libblis.so.4"}, {"mkl_intel_lp64"}};
-    expect(flags_check_gcc, gcc, LENGTH(gcc), true);
-    expect(flags_check_nvrtc, nvrtc, LENGTH(nvrtc), true);
+    expect(check_cc, gcc, LENGTH(gcc), true);
+    expect(check_nvrtc, nvrtc, LENGTH(nvrtc), true);
     expect(flags_check_link, link, LENGTH(link), true);
 }
 
@@ -115,8 +126,8 @@ TEST(test_flags_that_run_or_load_something_are_refused)
                                   {"-Xptxas", "-v,-o=x"},
                                   {"--time=x"}};
     static const words link[] = {{"@x"}, {"-fplugin=x"}, {"m -B/x"}, {"../x"}, {":/x"}, {""}};
-    expect(flags_check_gcc, gcc, LENGTH(gcc), false);
-    expect(flags_check_nvrtc, nvrtc, LENGTH(nvrtc), false);
+    expect(check_cc, gcc, LENGTH(gcc), false);
+    expect(check_nvrtc, nvrtc, LENGTH(nvrtc), false);
     expect(flags_check_link, link, LENGTH(link), false);
 }
 
@@ -136,7 +147,7 @@ TEST(test_no_allowed_f_option_of_this_compiler_names_a_program)
         line[strcspn(line, " <[")] = '\0';
         if (loads && strncmp(line, "-f", 2) == 0) {
             dangerous++;
-            expect(flags_check_gcc, &(words){line}, 1, false);
+            expect(check_cc, &(words){line}, 1, false);
         }
     }
     assert_true(dangerous >= 3);

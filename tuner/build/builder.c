@@ -33,6 +33,15 @@ struct compile_pool {
     size_t slots;
 };
 
+bool unit_set_command(struct unit *unit, struct argv *argv, struct error *error)
+{
+    if (!(unit->argv = argv_finish(argv, error)))
+        return false;
+    digest_add_all(&unit->key, unit->argv + 1);
+    digest_add(&unit->key, unit->text);
+    return true;
+}
+
 void unit_free(struct unit *unit)
 {
     free(unit->text);

@@ -2,8 +2,8 @@
  * its own, so any thread may use it. */
 #pragma once
 
-#include "tuner/base/arena.h"
 #include "tuner/base/clock.h"
+#include "tuner/build/argv.h"
 #include "tuner/build/cache.h"
 #include "tuner/confine/confinement.h"
 
@@ -27,6 +27,9 @@ struct unit {
     struct arena arena;
 };
 
+/* Gives a unit that has its text its command, and adds the text and the command's arguments to its
+ * key. The words must be in the unit's arena. Fails only if memory ran out. */
+bool unit_set_command(struct unit *unit, struct argv *argv, struct error *error);
 void unit_free(struct unit *unit);
 
 struct builder {

@@ -51,6 +51,8 @@ struct catalog_sources {
     const struct upload *uploads;
     size_t upload_count;
     bool folders_may_be_gone; /* one that cannot be read is then a fault, and no failure */
+    /* Gives each kernel its toolchain, or refuses it. Without this no kernel can be compiled. */
+    bool (*choose_toolchain)(struct kernel *kernel, struct error *error);
 };
 
 /* Reads the *.json files under the folders: op.json is an op, one in a folder called `suites` is a

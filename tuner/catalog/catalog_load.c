@@ -118,7 +118,8 @@ static bool add_text(const struct pass *pass, const char *path, const char *text
     struct source_places places = {.built_in = pass->sources->built_in,
                                    .secrets = pass->sources->secrets,
                                    .readable = pass->sources->readable};
-    struct manifest manifest = {path, &pass->catalog->arena, &fault->error, places, fault->origin};
+    struct manifest manifest = {path,   &pass->catalog->arena, &fault->error,
+                                places, fault->origin,         pass->sources->choose_toolchain};
     cJSON *json = json_parse_commented(text, length, "the file", &fault->error);
     bool added = json &&
                  (fault->origin != ORIGIN_UPLOAD ||

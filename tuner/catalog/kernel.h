@@ -32,7 +32,8 @@ struct kernel {
     enum origin origin;
     const struct op *op;
     enum device_kind device;
-    unsigned dtypes; /* a bit for each */
+    const struct toolchain *toolchain; /* It is NULL if the catalog had no choose_toolchain. */
+    unsigned dtypes;                   /* a bit for each */
     bool library, compete, specialize;
     const char *source;
     const char **flags; /* ends with NULL; an option and its operand are one word */

@@ -333,8 +333,8 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
         !json_boolean(json_member(json, "library"), "library", &kernel->library, error) ||
         !json_boolean(json_member(json, "compete"), "compete", &kernel->compete, error) ||
         !load_build(manifest, json, kernel) || !load_space(manifest, json, kernel) ||
-        !(kernel->launches.count ? flags_check_nvrtc : flags_check_gcc)(kernel->flags, error) ||
-        !flags_check_link(kernel->link, error) || !audit_kernel(kernel, error))
+        (manifest->choose_toolchain && !manifest->choose_toolchain(kernel, error)) ||
+        !audit_kernel(kernel, error))
         return NULL;
     take_digest(kernel);
     return kernel;

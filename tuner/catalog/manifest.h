@@ -8,12 +8,15 @@
 
 enum origin { ORIGIN_BUILT_IN, ORIGIN_FOLDER, ORIGIN_UPLOAD };
 
+struct kernel;
+
 struct manifest {
     const char *path;
     struct arena *arena;
     struct error *error;
     struct source_places places; /* but for `files`, which are the manifest's own */
     enum origin origin;
+    bool (*choose_toolchain)(struct kernel *kernel, struct error *error); /* It may be NULL. */
 };
 
 /* `name` has NAME_SIZE bytes, and must be an identifier that is no word of the expressions. */

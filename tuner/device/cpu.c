@@ -193,7 +193,8 @@ static bool cpu_find(const struct host *host, struct devices *devices, struct er
     if (!load_topology(&topology, &limits, &former_cores, error))
         return false;
     struct device *device = &devices->items[devices->count++];
-    *device = (struct device){.type = &cpu_device_type, .host = host, .name = "cpu"};
+    *device = (struct device){.type = &cpu_device_type, .host = host, .name = "cpu", .driver = ""};
+    device->target.compiler = &host->compiler;
     device->facts.of[FACT_CORES] = count_cores(topology);
     device->facts.of[FACT_SIMD_BYTES] = host->compiler.simd_bytes;
     device->facts.of[FACT_SIMD_REGISTERS] = host->compiler.simd_registers;
@@ -207,21 +208,4 @@ static bool cpu_find(const struct host *host, struct devices *devices, struct er
     return ok;
 }
 
-static bool cpu_unit(const struct device *device, const struct candidate *candidate,
-                     const struct problem *problem, struct unit *unit, struct error *error)
-{
-    return compiler_kernel_unit(&device->host->compiler, candidate, problem, NULL, unit, error);
-}
-
-static void cpu_provenance(const struct device *device, const struct kernel *kernel,
-                           struct provenance *provenance)
-{
-    (void)kernel;
-    text_copy(provenance->compiler, sizeof provenance->compiler, device->host->compiler.version);
-}
-
-const struct device_type cpu_device_type = {.kind = DEVICE_CPU,
-                                            .is_host = true,
-                                            .find = cpu_find,
-                                            .unit = cpu_unit,
-                                            .provenance = cpu_provenance};
+const struct device_type cpu_device_type = {.kind = DEVICE_CPU, .is_host = true, .find = cpu_find};

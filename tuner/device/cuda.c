@@ -7,7 +7,6 @@
 
 #include "tuner/base/file.h"
 #include "tuner/base/process.h"
-#include "tuner/device/cuda_units.h"
 #include "tuner/device/launch_check.h"
 
 _Static_assert((int)MAX_GPUS < (int)MAX_DEVICES, "the CPU and every GPU must fit");
@@ -20,6 +19,11 @@ enum {
 
 /* On the host, for the driver and the code of cuBLAS. */
 static const size_t driver_memory_bytes = (size_t)4 << 30;
+
+#define SUPPORT(...) #__VA_ARGS__ "\n"
+static const char support_source[] =
+#include "tuner/worker/cuda/support.inc"
+    ;
 
 static bool await_gpu_inventory(struct process *probe, int answer_fd,
                                 struct gpu_inventory *gpu_inventory, struct error *error)
@@ -38,7 +42,7 @@ static bool await_gpu_inventory(struct process *probe, int answer_fd,
 static bool run_probe(const struct host *host, struct gpu_inventory *gpu_inventory,
                       struct error *error)
 {
-    int answer_fd = memfd_create("survey", MFD_CLOEXEC);
+    int answer_fd = memfd_create("gpu_inventory", MFD_CLOEXEC);
     if (answer_fd < 0)
         return fail_errno(error, "cannot search for GPUs");
     struct process_options options = {.argv = (const char *[]){host->cuda_program, "probe", NULL},
@@ -71,6 +75,23 @@ static bool describe_worker(struct device *device, size_t ordinal, struct device
     return device_set_worker(device, argv, environment, &devices->arena, error);
 }
 
+/* The flags with which the host's compiler builds against the toolkit. The stubs are there to link
+ * against the driver. A RUNPATH, unlike an RPATH, gives way to LD_LIBRARY_PATH. */
+static const char **list_host_flags(const struct toolkit *toolkit, const char *spare_headers,
+                                    struct arena *arena, struct error *error)
+{
+    struct argv flags = {.arena = arena};
+    for (const struct toolkit_home *home = toolkit->homes;
+         home < toolkit->homes + toolkit->home_count; home++) {
+        argv_add(&flags, "-I%s", home->headers);
+        argv_add(&flags, "-L%s", home->libraries);
+        argv_add(&flags, "-L%s/stubs", home->libraries);
+        argv_add(&flags, "-Wl,--enable-new-dtags,-rpath,%s", home->libraries);
+    }
+    argv_add(&flags, "-idirafter%s", spare_headers);
+    return argv_finish(&flags, error);
+}
+
 /* The spare headers make up for two that pip's wheels include and may lack. */
 static bool describe_toolkit(struct device *device, const struct gpu *gpu, struct arena *arena,
                              struct error *error)
@@ -99,7 +120,7 @@ static bool describe_toolkit(struct device *device, const struct gpu *gpu, struc
     device->folders[1] = libraries;
     return (device->folders[2] = arena_text(arena, beside_nvrtc, error)) &&
            (device->folders[3] = arena_text(arena, spare, error)) &&
-           cuda_set_flags(device, spare, arena, error);
+           (device->target.host_flags = list_host_flags(toolkit, spare, arena, error));
 }
 
 static bool add_gpu(const struct host *host, struct devices *devices, const struct gpu *found,
@@ -121,6 +142,12 @@ static bool add_gpu(const struct host *host, struct devices *devices, const stru
     text_copy(device->model, sizeof device->model, gpu->model);
     text_format(device->identity, sizeof device->identity, "%s, %d SMs", gpu->model,
                 gpu->limits.sms);
+    device->driver = gpu->driver;
+    device->target =
+        (struct build_target){.compiler = &host->compiler,
+                              .cuda_program = host->cuda_program,
+                              .toolkit = &gpu->toolkit,
+                              .compute_capability = gpu_compute_capability(&gpu->limits)};
     device->memory_bytes = gpu->memory_bytes;
     device->facts.of[FACT_CORES] = device->facts.of[FACT_SMS] = gpu->limits.sms;
     device->facts.of[FACT_L2_BYTES] = gpu->limits.l2_bytes;
@@ -147,6 +174,13 @@ static bool cuda_find(const struct host *host, struct devices *devices, struct e
     return ok;
 }
 
+static bool cuda_support_unit(const struct device *device, struct unit *unit, struct error *error)
+{
+    *unit = (struct unit){.text = allocated(strdup(support_source), error)};
+    return unit->text &&
+           toolchain_set_command(&nvrtc_toolchain, &device->target, NULL, unit, error);
+}
+
 static enum launch_check cuda_check_launches(const struct device *device,
                                              const struct candidate *candidate,
                                              const struct problem *problem, const char *module,
@@ -165,7 +199,5 @@ static enum launch_check cuda_check_launches(const struct device *device,
 
 const struct device_type cuda_device_type = {.kind = DEVICE_CUDA,
                                              .find = cuda_find,
-                                             .unit = cuda_unit,
                                              .support_unit = cuda_support_unit,
-                                             .provenance = cuda_provenance,
                                              .check_launches = cuda_check_launches};

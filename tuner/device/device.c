@@ -13,14 +13,9 @@ static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
 
 static const char *const *keep(struct arena *arena, const char *const *texts, struct error *error)
 {
-    size_t count = 0;
-    while (texts[count])
-        count++;
-    const char **kept = arena_array(arena, count + 1, sizeof *kept, error);
-    for (size_t i = 0; kept && i < count; i++)
-        if (!(kept[i] = arena_text(arena, texts[i], error)))
-            return NULL;
-    return kept;
+    struct argv kept = {.arena = arena};
+    argv_add_all(&kept, texts);
+    return argv_finish(&kept, error);
 }
 
 bool device_set_worker(struct device *device, const char *const *argv,
@@ -161,8 +156,9 @@ bool device_unit(const struct device *device, const struct candidate *candidate,
     *unit = (struct unit){0};
     if ((kernel && !device_can_run(device, kernel, error)) ||
         !dependencies_find(&dependencies, device, problem->op, kernel, error) ||
-        !(candidate ? device->type->unit(device, candidate, problem, unit, error)
-                    : compiler_op_unit(&device->host->compiler, problem, unit, error)))
+        !(unit->text = toolchain_text(candidate, problem, error)) ||
+        !toolchain_set_command(kernel ? kernel->toolchain : &cc_toolchain, &device->target, kernel,
+                               unit, error))
         return false;
     digest_add(&unit->key, dependencies.headers.hex);
     digest_add(&unit->key, dependencies.libraries.description);
@@ -177,7 +173,8 @@ bool device_can_run(const struct device *device, const struct kernel *kernel, st
     char paths[LIBRARY_FORMS][PATH_MAX];
     const char *name = NULL;
     for (size_t i = 0; kernel->library && (name = kernel_library(kernel, i)); i++)
-        if (!compiler_find_library(&device->host->compiler, kernel, device->flags, name, paths))
+        if (!compiler_find_library(&device->host->compiler, kernel, device->target.host_flags, name,
+                                   paths))
             return fail(error, ERROR_UNAVAILABLE, NULL,
                         "the library %s is not installed, or its development package is not", name);
     return true;
@@ -197,7 +194,9 @@ bool device_provenance(const struct device *device, const struct kernel *kernel,
         digest_add_all(&source, (const char *const[]){own.headers.hex, of_op.headers.hex, NULL});
     text_copy(provenance->source, sizeof provenance->source, source.hex);
     text_copy(provenance->libraries, sizeof provenance->libraries, own.libraries.description);
-    device->type->provenance(device, kernel, provenance);
+    text_copy(provenance->compiler, sizeof provenance->compiler,
+              kernel->toolchain->version(&device->target));
+    text_copy(provenance->driver, sizeof provenance->driver, device->driver);
     return true;
 }
 

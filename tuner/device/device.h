@@ -7,7 +7,7 @@
 
 #include "tuner/build/cpu_lock.h"
 #include "tuner/measure/readings.h"
-#include "tuner/toolchain/compiler.h"
+#include "tuner/toolchain/toolchain.h"
 
 enum { MAX_DEVICES = 32 };
 
@@ -56,7 +56,8 @@ struct device {
     char miscounted_identity[IDENTITY_SIZE];
     struct facts facts;
     size_t memory_bytes;
-    const char *const *flags; /* that the host's compiler gets after a kernel's; may be NULL */
+    struct build_target target;
+    const char *driver; /* Its version and settings, for a provenance. It is empty on the CPU. */
     const char *const *worker_argv;
     const char *const *worker_environment;
     size_t worker_file_bytes; /* 0 for the usual limit */
@@ -84,15 +85,9 @@ struct device_type {
     bool is_host; /* it works on the host's memory, with the host's threads */
     /* Appends the devices of this kind, or says why there are none. */
     bool (*find)(const struct host *host, struct devices *devices, struct error *error);
-    /* The caller frees the unit, also on failure. */
-    bool (*unit)(const struct device *device, const struct candidate *candidate,
-                 const struct problem *problem, struct unit *unit, struct error *error);
     /* May be NULL. The kernels that the back end itself runs on the device, as `unit` gives them.
      */
     bool (*support_unit)(const struct device *device, struct unit *unit, struct error *error);
-    /* Fills in `compiler` and `driver`. */
-    void (*provenance)(const struct device *device, const struct kernel *kernel,
-                       struct provenance *provenance);
     /* May be NULL. Works out the launches of a built candidate, or says why it is not to be run.
      */
     enum launch_check (*check_launches)(const struct device *device,

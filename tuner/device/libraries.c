@@ -11,6 +11,7 @@
 #include "tuner/build/inputs.h"
 #include "tuner/confine/flags.h"
 #include "tuner/device/device.h"
+#include "tuner/toolchain/cc.h"
 #include "tuner/worker/libraries.h"
 
 enum { REPORT_BYTES = 1 << 15, LARGE_FILE_BYTES = 4 << 20, TIMEOUT_S = 20 };
@@ -101,10 +102,9 @@ static bool link_and_load(struct probe *probe, const struct kernel *kernel, stru
     struct build build = {0};
     struct cache_lease lease;
     cache_lease(host->builder.cache, &lease);
-    bool ok =
-        compiler_empty_unit(&host->compiler, kernel, probe->device->flags, &build.unit, error) &&
-        builder_run(&host->builder, &build, 1, &(struct deadline){.at_s = INFINITY}, error) &&
-        (build.status != BUILD_DONE || ask_worker(probe, &build.unit.key, error));
+    bool ok = cc_link_only_unit(&probe->device->target, kernel, &build.unit, error) &&
+              builder_run(&host->builder, &build, 1, &(struct deadline){.at_s = INFINITY}, error) &&
+              (build.status != BUILD_DONE || ask_worker(probe, &build.unit.key, error));
     cache_end_lease(host->builder.cache, &lease);
     unit_free(&build.unit);
     return ok;
@@ -124,7 +124,7 @@ static void watch_folders(struct watch *watch, const char *list)
 /* A library that appears in one of these folders may take another's place. */
 static void watch_search_paths(const struct probe *probe, const struct kernel *kernel)
 {
-    const char *const *const lists[] = {kernel->flags, probe->device->flags};
+    const char *const *const lists[] = {kernel->flags, probe->device->target.host_flags};
     watch_add(probe->watch, "/etc/ld.so.cache");
     watch_folders(probe->watch, getenv("LD_LIBRARY_PATH"));
     watch_folders(probe->watch, probe->device->host->compiler.library_folders);
@@ -141,8 +141,8 @@ static void take_linked_files(struct probe *probe, const struct kernel *kernel)
     const char *name = NULL;
     for (size_t i = 0; (name = kernel_library(kernel, i)); i++) {
         char loaded_as[PATH_MAX], paths[LIBRARY_FORMS][PATH_MAX];
-        compiler_find_library(&probe->device->host->compiler, kernel, probe->device->flags, name,
-                              paths);
+        compiler_find_library(&probe->device->host->compiler, kernel,
+                              probe->device->target.host_flags, name, paths);
         text_format(loaded_as, sizeof loaded_as, *name == ':' ? "/%s" : "/lib%s.so",
                     name + (*name == ':'));
         bool is_loaded = strstr(probe->report, loaded_as);

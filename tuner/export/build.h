@@ -5,12 +5,13 @@
 #include "tuner/device/device.h"
 #include "tuner/export/bundle.h"
 
-/* Adds to the key all that decides what is built from the text. It needs no turn. */
-bool export_build_key(const struct bundle *bundle, const char *text, const struct device *device,
-                      struct digest *key, struct error *error);
+/* Adds to the key what decides the build besides its text: the compiler, and the headers and
+ * libraries of the kernels. It compiles nothing, so the caller need not hold the lock. */
+bool export_build_key(const struct bundle *bundle, const struct device *device, struct digest *key,
+                      struct error *error);
 
 /* Builds the text with its stated command, and gives the library's path in PATH_MAX bytes. */
-bool export_build(struct bundle *bundle, const char *text, const struct device *device,
+bool export_build(const struct bundle *bundle, const char *text, const struct device *device,
                   const struct deadline *deadline, char *library, struct error *error);
 
 /* Sets the `target` of each part that does not compile for every CPU of the architecture. */

@@ -1,10 +1,22 @@
 #include "tuner/export/bundle.h"
 
 #include "tuner/catalog/kernel_space.h"
+#include "tuner/export/format.h"
 #include "tuner/space/expr_tree.h"
 
 /* Each costs the user's compiler about a second. */
 enum { MAX_PARTS = 256, MAX_FALLBACKS = 3 };
+
+static const struct export_format *const formats[] = {&c_format, &cuda_format};
+
+/* Returns NULL if the kernel cannot be exported. */
+static const struct export_format *format_of(const struct kernel *kernel)
+{
+    for (size_t i = 0; i < LENGTH(formats); i++)
+        if (formats[i]->toolchain == kernel->toolchain && formats[i]->device == kernel->device)
+            return formats[i];
+    return NULL;
+}
 
 static bool carries_dim(const struct problem *problem, const struct arg *arg, size_t dim)
 {
@@ -77,14 +89,12 @@ bool bundle_takes_every_shape(const struct kernel *kernel)
 static int merit(const struct bundle *bundle, const struct kernel *kernel)
 {
     const struct op *op = bundle->problem->op;
-    if (kernel->op != op || kernel->device != bundle->device || kernel->library ||
+    if (kernel->op != op || format_of(kernel) != bundle->format || kernel->library ||
         kernel->specialize || !(kernel->dtypes >> bundle->problem->dtype & 1))
         return 0;
     bool is_named = op->general && strcmp(op->general, kernel->name) == 0;
-    if (bundle->device == DEVICE_CPU)
+    if (bundle_is_for_cpu(bundle))
         return is_named;
-    if (kernel->launches.count == 0)
-        return 0;
     return 1 + kernel->compete + 2 * bundle_takes_every_shape(kernel) + 4 * is_named;
 }
 
@@ -176,7 +186,7 @@ static bool add_stand_ins(struct bundle *bundle, struct error *error)
     for (size_t i = 0; i < bundle->request->winner_count; i++) {
         const struct export_winner *winner = &bundle->request->winners[i];
         bundle->part_near[i] = bundle->part_of[i];
-        if (bundle->device == DEVICE_CPU && winner->candidate.kernel->specialize &&
+        if (bundle_is_for_cpu(bundle) && winner->candidate.kernel->specialize &&
             !add_general(bundle, &winner->problem, &bundle->part_near[i], error))
             return false;
     }
@@ -199,7 +209,7 @@ static bool list_rejections(struct bundle *bundle, size_t first, struct error *e
 static bool is_covered(const struct bundle *bundle)
 {
     for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count; part++)
-        if (part->winner && bundle->device == DEVICE_CPU && !part->rejected_count &&
+        if (part->winner && bundle_is_for_cpu(bundle) && !part->rejected_count &&
             !part->traits.names_instructions && bundle_takes_every_shape(part->candidate.kernel))
             return true;
     return false;
@@ -210,18 +220,17 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
     size_t count = request->winner_count;
     *bundle = (struct bundle){.request = request,
                               .problem = &request->winners->problem,
-                              .device = request->winners->candidate.kernel->device};
+                              .format = format_of(request->winners->candidate.kernel)};
     bundle->parts =
         arena_array(&bundle->arena, 2 * MAX_PARTS + MAX_FALLBACKS, sizeof(struct part), error);
     bundle->part_of = arena_array(&bundle->arena, count, sizeof(size_t), error);
     bundle->part_near = arena_array(&bundle->arena, count, sizeof(size_t), error);
     if (!bundle->parts || !bundle->part_of || !bundle->part_near || !find_dim_args(bundle, error))
         return false;
-    bool is_for_gpu = bundle->device != DEVICE_CPU;
     for (size_t i = 0; i < count; i++) {
         const struct export_winner *winner = &request->winners[i];
         const struct kernel *kernel = winner->candidate.kernel;
-        if (is_for_gpu && kernel->launches.count == 0)
+        if (!format_of(kernel))
             return fail(error, ERROR_INVALID, "kernel",
                         "%s is host code, and only a CUDA source with \"launches\" can be "
                         "exported: name another with kernel=NAME",
@@ -239,12 +248,16 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
     if (!list_rejections(bundle, 0, error) || !add_stand_ins(bundle, error) ||
         (!is_covered(bundle) &&
          !add_general(bundle, largest_problem(request), &(size_t){0}, error)) ||
-        (!is_for_gpu && !request->has_no_serial_part && !add_serial_part(bundle, error)) ||
+        (bundle_is_for_cpu(bundle) && !request->has_no_serial_part &&
+         !add_serial_part(bundle, error)) ||
         !list_rejections(bundle, winning_parts, error))
         return false;
-    if (!is_for_gpu)
+    if (bundle_is_for_cpu(bundle))
         add_fallback(bundle, &(struct candidate){0}, bundle->problem);
-    return true;
+    struct argv before = {.arena = &bundle->arena}, after = {.arena = &bundle->arena};
+    bundle->format->add_command(&before, &after, bundle);
+    return (bundle->words_before = argv_finish(&before, error)) &&
+           (bundle->words_after = argv_finish(&after, error));
 }
 
 struct formula_scope bundle_scope(const struct bundle *bundle, const struct part *part,

@@ -27,7 +27,9 @@ struct part {
 struct bundle {
     const struct export_request *request;
     const struct problem *problem; /* for its op, dtype and options */
-    enum device_kind device;
+    const struct export_format *format;
+    /* The words of the build command before the names of its files, and after them. */
+    const char **words_before, **words_after;
     struct part *parts; /* the winners' first */
     size_t part_count;
     size_t *part_of; /* for each winner, an index into `parts` */
@@ -54,4 +56,9 @@ bool bundle_takes_every_shape(const struct kernel *kernel);
 static inline bool part_needs_threads(const struct part *part)
 {
     return part->traits.uses_openmp && (part->threads > 1 || part->traits.picks_team_size);
+}
+
+static inline const char *part_source(const struct part *part)
+{
+    return part->candidate.kernel ? part->candidate.kernel->source : part->problem.op->reference;
 }

@@ -254,9 +254,9 @@ static bool make_key(const struct export_request *request, const struct device *
     text_format(version, sizeof version, "export, checks %d", CHECKS_VERSION);
     digest_add(key, version);
     bool ok = bundle_make(&bundle, request, error) && (draft = bundle_source(&bundle, error)) &&
-              export_build_key(&bundle, draft, device, key, error);
+              export_build_key(&bundle, device, key, error);
     if (ok)
-        digest_add(key, bundle.problem->op->digest.hex);
+        digest_add_all(key, (const char *const[]){draft, bundle.problem->op->digest.hex, NULL});
     free(draft);
     arena_free(&bundle.arena);
     return ok;

@@ -140,7 +140,7 @@ static void write_need(FILE *out, const struct bundle *bundle, size_t index)
                 kernel->launches.count, index + 1);
     fputs("    if (!(", out);
     /* No kernel has been checked on a dim of 0, but a GPU has nothing else to turn to. */
-    bool takes_zero = part->is_fallback && bundle->device != DEVICE_CPU;
+    bool takes_zero = part->is_fallback && !bundle_is_for_cpu(bundle);
     write_every_dim(out, kernel->op,
                     kernel->specialize ? "=="
                     : takes_zero       ? ">="
@@ -191,7 +191,7 @@ void write_chooser(FILE *out, const struct bundle *bundle)
     const struct export_request *request = bundle->request;
     bool has_several = request->winner_count > 1;
     fputs(formula_support, out);
-    if (bundle->device != DEVICE_CPU)
+    if (!bundle_is_for_cpu(bundle))
         fprintf(out, launch_support, MAX_LAUNCH_ARGS, request->facts.of[FACT_SHARED_BYTES]);
     for (size_t i = 0; i < bundle->part_count; i++)
         if (bundle->parts[i].candidate.kernel)

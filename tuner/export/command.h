@@ -1,22 +1,16 @@
-/* The compiler's arguments for an exported file. Its heading states them, and its check uses them.
- */
+/* What becomes of kernels' flags in an exported file. Its one build command applies to every part,
+ * so what can be said in the text of a single part is said there. */
 #pragma once
 
+#include "tuner/build/argv.h"
 #include "tuner/export/bundle.h"
 
-enum { COMMAND_MAX_BEFORE = 16 };
+/* Adds the flags and the libraries of all the bundle's kernels, but for their macros. */
+void command_add_kernel_flags(struct argv *argv, const struct bundle *bundle);
 
-/* The lists end with NULL, and live in the bundle's arena. */
-struct command {
-    const char **before, **after; /* the names of the library and of the source */
-};
+/* Writes the kernel's -D flags as #define lines. */
+void command_define_macros(FILE *out, const struct kernel *kernel);
 
-bool command_make(struct bundle *bundle, struct command *command, struct error *error);
-
-/* Whether a flag is a -D that can be written as a #define, and need not be on the command. */
-bool command_flag_is_macro(const char *flag);
-
-/* Flags apply to the whole file. This writes the pragmas that keep a part from the liberties with
- * arithmetic that another part's flags, or the user's, allow. With no kernel it is the reference.
- */
+/* Writes the pragmas that keep a part's arithmetic strict, though another part's flags or the
+ * user's relax it. `kernel` is NULL for the reference. */
 void command_write_strict_math(FILE *out, const struct kernel *kernel);

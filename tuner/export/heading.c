@@ -40,15 +40,14 @@ static void write_word(FILE *out, const char *word)
     fputs(is_plain ? "" : "'", out);
 }
 
-static void write_command(FILE *out, const struct bundle *bundle, const struct command *command)
+static void write_command(FILE *out, const struct bundle *bundle)
 {
     const char *symbol = bundle->request->symbol;
-    bool is_for_gpu = bundle->device != DEVICE_CPU;
-    fputs(is_for_gpu ? "nvcc" : "cc", out);
-    for (const char **word = command->before; *word; word++)
+    fputs(bundle->format->compiler, out);
+    for (const char **word = bundle->words_before; *word; word++)
         write_word(out, *word);
-    fprintf(out, " -o lib%s.so %s.%s", symbol, symbol, is_for_gpu ? "cu" : "c");
-    for (const char **word = command->after; *word; word++)
+    fprintf(out, " -o lib%s.so %s.%s", symbol, symbol, bundle->format->extension);
+    for (const char **word = bundle->words_after; *word; word++)
         write_word(out, *word);
     fputc('\n', out);
 }
@@ -73,7 +72,7 @@ static void write_checks(FILE *out, const struct bundle *bundle)
 {
     fputs(" *\n", out);
     write_paragraph(
-        out, bundle->device == DEVICE_CPU
+        out, bundle_is_for_cpu(bundle)
                  ? "This text was built with that command, and checked like a finalist on a tuned "
                    "shape of each winner and on a few ragged shapes. Other shapes, compilers and "
                    "CPUs were not tried."
@@ -130,18 +129,18 @@ static void write_winner(FILE *out, const struct export_winner *winner)
     fputc('\n', out);
 }
 
-void write_heading(FILE *out, const struct bundle *bundle, const struct command *command)
+void write_heading(FILE *out, const struct bundle *bundle)
 {
     const struct export_request *request = bundle->request;
     fprintf(out, "/* %s: ", request->symbol);
     write_in_comment(out, bundle->problem->op->name);
     fprintf(out, " in %s, as tuned by hone. Build it with:\n *\n *   ",
             type_info(bundle->problem->dtype)->name);
-    write_command(out, bundle, command);
+    write_command(out, bundle);
     fputs(" *\n * Measured on ", out);
     write_in_comment(out, request->device);
     fprintf(out, ", with %s caches", request->conditions.cold ? "cold" : "hot");
-    if (bundle->device == DEVICE_CPU)
+    if (bundle_is_for_cpu(bundle))
         fprintf(out, " and max_threads=%" PRId64, request->conditions.max_threads);
     fputs(request->conditions.transfers ? " and the copies to and from the host.\n" : ".\n", out);
     for (size_t i = 0; i < request->winner_count; i++)

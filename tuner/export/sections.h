@@ -2,23 +2,19 @@
  * own start with hone0_, which no symbol may. */
 #pragma once
 
-#include "tuner/export/command.h"
+#include "tuner/export/format.h"
 
 /* The whole file, and one part as a file of its own. The caller frees the text. */
-char *bundle_source(struct bundle *bundle, struct error *error);
+char *bundle_source(const struct bundle *bundle, struct error *error);
 char *bundle_part_alone(const struct bundle *bundle, size_t index, struct error *error);
 
 /* The first comment. */
-void write_heading(FILE *out, const struct bundle *bundle, const struct command *command);
+void write_heading(FILE *out, const struct bundle *bundle);
 
 /* Defines `int hone0_choose(const long *dim, long *bytes)`, which gives the number of the kernel's
  * part for a shape, and the size of its `work`; or 0 if none is legal. On a GPU it also defines
  * hone0_launches_N, which fills in a struct hone0_launch for each of part N's launches. */
 void write_chooser(FILE *out, const struct bundle *bundle);
-
-/* The exported functions. */
-void write_cpu_entry(FILE *out, const struct bundle *bundle);
-void write_cuda_entry(FILE *out, const struct bundle *bundle);
 
 /* Pieces that the sections share. */
 

@@ -1,37 +1,14 @@
 #include "tuner/toolchain/compiler.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "tuner/base/process.h"
-#include "tuner/build/inputs.h"
+#include "tuner/catalog/source.h"
 #include "tuner/confine/flags.h"
-#include "tuner/toolchain/glue.h"
 
 enum { MAX_MACRO_BYTES = 1 << 16 };
-
-/* The GNU dialect, as plain -std=c17 turns off fused multiply-add. */
-static const char *const common_flags[] = {"-std=gnu17",
-                                           "-O3",
-                                           "-march=native",
-                                           "-fopenmp",
-                                           "-shared",
-                                           "-fPIC",
-                                           "-fvisibility=hidden",
-                                           "-pipe",
-                                           "-fmax-errors=10",
-                                           "-Wl,-z,defs,--as-needed",
-                                           "-MD",
-                                           "-MF",
-                                           UNIT_DEPENDENCIES,
-                                           ("-Wa,--MD," UNIT_ASSEMBLER_DEPENDENCIES),
-                                           "-o",
-                                           UNIT_OUTPUT,
-                                           "-xc",
-                                           UNIT_INPUT,
-                                           "-xnone"};
 
 /* The first whose macro is defined. */
 static const struct {
@@ -196,81 +173,4 @@ bool compiler_find_library(const struct compiler *compiler, const struct kernel 
         folder += length;
     }
     return false;
-}
-
-static size_t count_of(const char *const *texts)
-{
-    size_t count = 0;
-    while (texts && texts[count])
-        count++;
-    return count;
-}
-
-/* `kernel` is NULL for an op's own code. A unit that is only linked keeps every library, though it
- * uses none. */
-static bool set_command(const struct compiler *compiler, const struct kernel *kernel,
-                        const char *const *more_flags, bool is_only_linked, struct unit *unit,
-                        struct error *error)
-{
-    const char *const *flags = kernel ? kernel->flags : NULL;
-    const char *const *link = kernel ? kernel->link : NULL;
-    size_t count =
-        LENGTH(common_flags) + count_of(flags) + count_of(more_flags) + 2 * count_of(link);
-    const char **word = unit->argv = arena_array(&unit->arena, count + 4, sizeof *word, error);
-    if (!word)
-        return false;
-    *word++ = compiler->program;
-    word = mempcpy(word, common_flags, sizeof common_flags);
-    if (is_only_linked)
-        *word++ = "-Wl,--no-as-needed";
-    for (; flags && *flags; flags++)
-        if (!is_only_linked ||
-            (flags_is_for_linker(*flags) && strcmp(*flags, "-Wl,--as-needed") != 0))
-            *word++ = *flags;
-    while (more_flags && *more_flags)
-        *word++ = *more_flags++;
-    for (; link && *link; link++) {
-        char paths[LIBRARY_FORMS][PATH_MAX];
-        bool is_numbered = more_flags &&
-                           compiler_find_library(compiler, kernel, more_flags, *link, paths) &&
-                           strstr(basename(paths[0]), ".so.");
-        if (!is_numbered)
-            *word++ = "-l";
-        if (!(*word++ = is_numbered ? arena_text(&unit->arena, paths[0], error) : *link))
-            return false;
-    }
-    *word = "-lm";
-    digest_add(&unit->key, compiler->target.hex);
-    digest_add_all(&unit->key, unit->argv + 1);
-    digest_add(&unit->key, unit->text);
-    return true;
-}
-
-bool compiler_kernel_unit(const struct compiler *compiler, const struct candidate *candidate,
-                          const struct problem *problem, const char *const *more_flags,
-                          struct unit *unit, struct error *error)
-{
-    *unit = (struct unit){.text = glue_kernel(candidate, problem, error)};
-    return unit->text && set_command(compiler, candidate->kernel, more_flags, false, unit, error);
-}
-
-bool compiler_empty_unit(const struct compiler *compiler, const struct kernel *kernel,
-                         const char *const *more_flags, struct unit *unit, struct error *error)
-{
-    *unit = (struct unit){.text = allocated(strdup("typedef int nothing;\n"), error)};
-    const char *name = NULL;
-    for (size_t i = 0; (name = kernel_library(kernel, i)); i++) {
-        char paths[LIBRARY_FORMS][PATH_MAX], stamp[32];
-        compiler_find_library(compiler, kernel, more_flags, name, paths);
-        text_format(stamp, sizeof stamp, "%" PRIx64, input_stamp(paths[0]));
-        digest_add(&unit->key, stamp); /* Another file may have another soname. */
-    }
-    return unit->text && set_command(compiler, kernel, more_flags, true, unit, error);
-}
-
-bool compiler_op_unit(const struct compiler *compiler, const struct problem *problem,
-                      struct unit *unit, struct error *error)
-{
-    *unit = (struct unit){.text = glue_op(problem, error)};
-    return unit->text && set_command(compiler, NULL, NULL, false, unit, error);
 }

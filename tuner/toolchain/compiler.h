@@ -1,37 +1,30 @@
-/* The host's C compiler: what it is, what it targets, and the command that builds a unit. */
+/* What hone knows of the host's C compiler, which it asks once at the start: its version, the
+ * instructions that it targets, and where it looks for headers and libraries. There is nothing to
+ * free, and any thread may read it. */
 #pragma once
 
 #include "tuner/build/builder.h"
 #include "tuner/catalog/kernel.h"
 
-enum { VERSION_SIZE = 256, LIBRARY_FORMS = 2 };
+enum { VERSION_SIZE = 256, LIBRARY_FORMS = 2 /* shared and static */ };
 
 struct compiler {
     char program[PATH_MAX];
     char version[VERSION_SIZE];
-    struct digest target; /* of the version, all that -march=native defines, and its search paths */
+    /* A digest of the version, the macros that -march=native defines, and the search paths. */
+    struct digest target;
     int64_t simd_bytes, simd_registers;
-    char prefix[PATH_MAX];          /* that it is installed in */
-    char library_folders[PATH_MAX]; /* separated by colons */
-    char header_folders[PATH_MAX];  /* likewise: those that it searches, but for the system's */
+    char prefix[PATH_MAX]; /* The folder that it is installed in. */
+    /* The folders that it searches, separated by colons. The system's headers are left out. */
+    char library_folders[PATH_MAX], header_folders[PATH_MAX];
 };
 
 /* Fails if the program cannot be run, or is not GCC: a worker has GCC's OpenMP runtime alone. */
 bool compiler_probe(struct compiler *compiler, const char *program, struct error *error);
 
-/* In these, `more_flags` are what the kernel's device adds to its flags. They may be NULL. */
-
 /* Gives the shared and the static file of a library, from the first folder that has either. The
- * path of one that is not there is empty. False if neither is. */
+ * path of one that is not there is empty. Returns false if neither is. `more_flags` are what the
+ * kernel's device adds to its flags, and may be NULL. */
 bool compiler_find_library(const struct compiler *compiler, const struct kernel *kernel,
                            const char *const *more_flags, const char *name,
                            char paths[LIBRARY_FORMS][PATH_MAX]);
-
-/* The caller frees the unit, also on failure. The empty one only links the kernel's libraries. */
-bool compiler_kernel_unit(const struct compiler *compiler, const struct candidate *candidate,
-                          const struct problem *problem, const char *const *more_flags,
-                          struct unit *unit, struct error *error);
-bool compiler_empty_unit(const struct compiler *compiler, const struct kernel *kernel,
-                         const char *const *more_flags, struct unit *unit, struct error *error);
-bool compiler_op_unit(const struct compiler *compiler, const struct problem *problem,
-                      struct unit *unit, struct error *error);

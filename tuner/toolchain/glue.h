@@ -1,29 +1,21 @@
-/* The C that is compiled: the macros of the problem and the config, then the source, then a call
- * written from the op's argument list. The caller frees the text. */
+/* The macros through which a source learns its problem and its config. Every toolchain whose
+ * language has the C preprocessor writes them around the source. In these functions `candidate` is
+ * NULL for the op's own code. A failed write shows when the stream is closed. */
 #pragma once
 
 #include "tuner/catalog/kernel.h"
 
-/* Exports a struct kernel_module. Configs that differ only in run-time knobs give the same text,
- * and so do shapes, unless the kernel is specialized. */
-char *glue_kernel(const struct candidate *candidate, const struct problem *problem,
-                  struct error *error);
+/* Whether the type is the problem's dtype, or that of one of its arguments. */
+bool glue_uses_type(const struct problem *problem, enum type type);
 
-/* The CUDA C++ of a kernel that has launches. It has no call: the worker launches its entries. */
-char *glue_cubin(const struct candidate *candidate, const struct problem *problem,
-                 struct error *error);
+/* Writes the macros, before the source. A run-time knob reads the array hone_knobs. */
+void glue_define_macros(FILE *out, const struct candidate *candidate,
+                        const struct problem *problem);
 
-/* Exports a struct op_module. */
-char *glue_op(const struct problem *problem, struct error *error);
+/* Writes directives, after the source, that fail the build if it has redefined any of them. */
+void glue_check_macros(FILE *out, const struct candidate *candidate, const struct problem *problem,
+                       const char *source);
 
-/* These three give exported source the same setting. */
-
-/* The name of a type in C, or in CUDA C++. */
-const char *glue_type_name(enum type type, enum device_kind device);
-
-/* The types that the problem needs, which a file defines once. */
-void glue_write_types(FILE *out, const struct problem *problem, enum device_kind device);
-
-/* The macros of a candidate, with run-time knobs as constants; with NULL, of the reference. */
+/* Writes the macros for an exported file, in which run-time knobs are constants too. */
 void glue_write_constants(FILE *out, const struct candidate *candidate,
                           const struct problem *problem);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "tuner/toolchain/glue.h"
+#include "tuner/toolchain/toolchain.h"
 
 /* A number's code is its size, negative if it is real; any other type has 0. As at a launch, an
  * integer may go to a narrower one. A buffer may be taken as vectors, such as float4. */
@@ -41,18 +41,14 @@ static bool is_about_the_call(const char *message)
 
 static void write_wanted(FILE *out, const struct op *op, const struct kernel *kernel)
 {
-    fprintf(out, "the signature does not match the op %s", op->name);
-    if (kernel && kernel->launches.count > 0) {
-        fputs(": change the entry's parameters, or the launch's \"args\"", out);
-    } else if (kernel) {
-        const char *last =
-            kernel->device == DEVICE_CPU ? ", void *work" : ", void *work, void *stream";
-        fprintf(out, ": define void %s", op_signature(op, "kernel", last).text);
+    fprintf(out, "the signature does not match the op %s: ", op->name);
+    if (kernel) {
+        kernel->toolchain->write_signature_advice(out, kernel);
     } else if (op->check) {
-        fprintf(out, ": define EXACT_ROUNDS, int %s, and void prepare with no const and no message",
+        fprintf(out, "define EXACT_ROUNDS, int %s, and void prepare with no const and no message",
                 op_signature(op, "check", ", int round, unsigned long seed, char *message").text);
     } else {
-        fprintf(out, ": define void %s; an init takes the same, with no const",
+        fprintf(out, "define void %s; an init takes the same, with no const",
                 op_signature(op, "reference", "").text);
     }
 }
@@ -86,7 +82,7 @@ static void write_parameters(FILE *out, const struct problem *problem, const str
             continue;
         }
         const struct arg *arg = &problem->op->args[from];
-        fprintf(out, "%s %s%s", glue_type_name(arg->types[problem->dtype], DEVICE_CUDA),
+        fprintf(out, "%s %s%s", toolchain_type_name(&nvrtc_toolchain, arg->types[problem->dtype]),
                 arg->role == ROLE_SCALAR ? "" : "*", with_names ? arg->name : "");
     }
 }

@@ -1,4 +1,7 @@
-/* The exported functions for a GPU, on CUDA's runtime API. */
+/* The format of an exported CUDA file, which nvcc builds. Its functions use CUDA's runtime API. */
+#include "tuner/confine/flags.h"
+#include "tuner/export/command.h"
+#include "tuner/export/isolate/isolate.h"
 #include "tuner/export/sections.h"
 
 #define EXPORTED "extern \"C\" __attribute__((visibility(\"default\"))) "
@@ -123,7 +126,7 @@ static void write_work_bytes(FILE *out, const struct bundle *bundle)
           out);
 }
 
-void write_cuda_entry(FILE *out, const struct bundle *bundle)
+static void write_entry(FILE *out, const struct bundle *bundle)
 {
     const struct op *op = bundle->problem->op;
     fprintf(out, launch_support, (long long)bundle->request->facts.of[FACT_SHARED_BYTES]);
@@ -151,3 +154,48 @@ void write_cuda_entry(FILE *out, const struct bundle *bundle)
         write_case(out, bundle, i);
     fputs("    }\n    return cudaErrorInvalidValue;\n}\n", out);
 }
+
+static bool any_part_has_option(const struct bundle *bundle, const char *brief, const char *in_full)
+{
+    for (size_t i = 0; i < bundle->part_count; i++) {
+        const char *const *flags = bundle->parts[i].candidate.kernel->flags;
+        if (flags_have(flags, brief) || flags_have(flags, in_full))
+            return true;
+    }
+    return false;
+}
+
+static void add_command(struct argv *before, struct argv *after, const struct bundle *bundle)
+{
+    argv_add_all(before, (const char *const[]){"-O3", "-shared", "-Xcompiler", "-fPIC", NULL});
+    if (!any_part_has_option(bundle, "-std=", "--std="))
+        argv_add(before, "-std=c++17");
+    if (!any_part_has_option(bundle, "-arch=", "--gpu-architecture="))
+        argv_add(before, "-arch=sm_%d", (int)bundle->request->facts.of[FACT_COMPUTE_CAPABILITY]);
+    command_add_kernel_flags(after, bundle);
+}
+
+static void write_preamble(FILE *out, const struct bundle *bundle)
+{
+    (void)bundle;
+    fputs("#include <cuda_runtime.h>\n"
+          "#ifdef __NVCC__\n#pragma nv_diag_suppress declared_but_not_referenced\n#endif\n",
+          out);
+}
+
+static bool isolate_part(FILE *out, const struct bundle *bundle, size_t index, const char *text,
+                         struct error *error)
+{
+    return isolate_cuda(out, text, bundle->parts[index].space, error);
+}
+
+const struct export_format cuda_format = {
+    .toolchain = &nvrtc_toolchain,
+    .device = DEVICE_CUDA,
+    .compiler = "nvcc",
+    .extension = "cu",
+    .add_command = add_command,
+    .write_preamble = write_preamble,
+    .isolate_part = isolate_part,
+    .write_entry = write_entry,
+};

@@ -1,7 +1,10 @@
-/* The exported function for the CPU. It sets up what a part needs, with the help of the C in
- * support/: the floating-point mode, scratch memory and OpenMP's settings. */
+/* The format of an exported C file for the CPU. Its function sets up what a part needs, with the
+ * help of the C in support/: the floating-point mode, scratch memory and OpenMP's settings. */
 #include <inttypes.h>
 
+#include "tuner/catalog/source.h"
+#include "tuner/export/command.h"
+#include "tuner/export/isolate/isolate.h"
 #include "tuner/export/sections.h"
 #include "tuner/export/support.h"
 
@@ -173,7 +176,7 @@ static void write_shortcuts(FILE *out, const struct bundle *bundle)
     }
 }
 
-void write_cpu_entry(FILE *out, const struct bundle *bundle)
+static void write_entry(FILE *out, const struct bundle *bundle)
 {
     bool has_scratch = false, has_team = false, binds_to_team = false;
     for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
@@ -198,3 +201,69 @@ void write_cpu_entry(FILE *out, const struct bundle *bundle)
     write_forward(out, bundle, "    ", "hone0_dispatch");
     fputs("}\n", out);
 }
+
+/* The C standard is the one that the daemon builds with. A vector that is wider than the target's
+ * makes GCC warn of an ABI that static functions do not have. */
+static const char *const options[] = {"-O3",   "-march=native", "-fopenmp",   "-shared",
+                                      "-fPIC", "-std=gnu17",    "-Wno-psabi", NULL};
+
+static void add_command(struct argv *before, struct argv *after, const struct bundle *bundle)
+{
+    bool starts_threads = false;
+    for (size_t i = 0; i < bundle->part_count; i++)
+        starts_threads |= bundle->parts[i].traits.starts_threads;
+    argv_add_all(before, options);
+    command_add_kernel_flags(after, bundle);
+    if (starts_threads) /* They may outlive a call, and so their code must not be unloaded. */
+        argv_add(after, "-Wl,-z,nodelete");
+    argv_add(after, "-lm");
+}
+
+/* The C library reads _GNU_SOURCE once, at the first header of the first part. */
+static void write_preamble(FILE *out, const struct bundle *bundle)
+{
+    bool wants_gnu = false, uses_openmp = false;
+    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
+         part++) {
+        const struct kernel *kernel = part->candidate.kernel;
+        wants_gnu |= source_mentions(part_source(part), "_GNU_SOURCE");
+        uses_openmp |= part->traits.uses_openmp;
+        for (size_t i = 0; kernel && kernel->flags[i]; i++)
+            wants_gnu |= strcmp(kernel->flags[i], "-D_GNU_SOURCE") == 0;
+    }
+    if (wants_gnu)
+        fputs("#define _GNU_SOURCE 1\n#include <features.h>\n#undef _GNU_SOURCE\n", out);
+    if (uses_openmp)
+        fputs(no_openmp_support, out);
+}
+
+/* A part that needs certain instructions is left out of a build for a CPU that lacks them. */
+static bool isolate_part(FILE *out, const struct bundle *bundle, size_t index, const char *text,
+                         struct error *error)
+{
+    const struct part *part = &bundle->parts[index];
+    char ending[128];
+    if (part->target)
+        fprintf(out, "#if %s\n#define HONE0_HAS_PART_%zu 1\n", part->target->condition, index + 1);
+    text_format(ending, sizeof ending, "static __auto_type const hone0_part_%zu = %s;\n", index + 1,
+                part->candidate.kernel ? "kernel" : "reference");
+    bool ok = isolate_c(out, text, part->space, ending, error);
+    if (part->target)
+        fprintf(out,
+                "#else\n#define HONE0_HAS_PART_%1$zu 0\n#define hone0_part_%1$zu(...) "
+                "((void)0)\n#endif\n",
+                index + 1);
+    return ok;
+}
+
+const struct export_format c_format = {
+    .toolchain = &cc_toolchain,
+    .device = DEVICE_CPU,
+    .compiler = "cc",
+    .extension = "c",
+    .add_command = add_command,
+    .write_preamble = write_preamble,
+    .write_part_pragmas = command_write_strict_math,
+    .isolate_part = isolate_part,
+    .write_entry = write_entry,
+};

@@ -1,0 +1,35 @@
+/* The part of exporting that depends on the language and the device. Each format is defined in a
+ * file of its own, and has a row in bundle.c. A kernel that no format matches is not exported. */
+#pragma once
+
+#include "tuner/export/bundle.h"
+#include "tuner/toolchain/toolchain.h"
+
+struct export_format {
+    /* It is for the kernels that have both of these. */
+    const struct toolchain *toolchain;
+    enum device_kind device;
+
+    const char *compiler, *extension; /* The heading's build command has these. */
+    /* Adds the words that the command has before the names of its files, and after them. */
+    void (*add_command)(struct argv *before, struct argv *after, const struct bundle *bundle);
+
+    /* Writes what comes before the first part. */
+    void (*write_preamble)(FILE *out, const struct bundle *bundle);
+    /* Writes pragmas before a part's source. `kernel` is NULL for the reference. May be NULL. */
+    void (*write_part_pragmas)(FILE *out, const struct kernel *kernel);
+    /* Writes a part's text so that its names cannot clash with those of the other parts. */
+    bool (*isolate_part)(FILE *out, const struct bundle *bundle, size_t index, const char *text,
+                         struct error *error);
+    /* Writes the functions that the user calls. */
+    void (*write_entry)(FILE *out, const struct bundle *bundle);
+};
+
+extern const struct export_format c_format, cuda_format;
+
+/* A file for the CPU has the op's reference to fall back on, and is built and checked before it is
+ * served. A file for a GPU is only written. */
+static inline bool bundle_is_for_cpu(const struct bundle *bundle)
+{
+    return bundle->format->device == DEVICE_CPU;
+}

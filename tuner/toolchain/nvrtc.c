@@ -1,0 +1,167 @@
+/* The toolchain of kernels that have launches: CUDA C++, which NVRTC compiles to a cubin in the
+ * program hone-cuda. The text has no call, as the worker launches its entries itself. */
+#include "tuner/confine/flags.h"
+#include "tuner/nvidia/cubin_report.h"
+#include "tuner/nvidia/gpu_inventory.h"
+#include "tuner/toolchain/glue.h"
+#include "tuner/toolchain/module.h"
+#include "tuner/toolchain/toolchain.h"
+
+enum { FIRST_RELEASE_WITH_CACHE = 1209 };
+
+#define PTXAS_OPTION                                                                               \
+    "(-v|-O[0-4]|--?(opt-level|maxrregcount|dlcm|dscm|def-(load|store)-cache|fmad|warn-[a-z-]+|"   \
+    "allow-expensive-optimizations|register-usage-level|(max|min)n[a-z]+)(=[a-z0-9]+)?)"
+
+static const char *const flag_patterns[] = {
+    "--?(gpu-architecture|arch|std|maxrregcount|ftz|prec-sqrt|prec-div|fmad|use_fast_math|"
+    "extra-device-vectorization|restrict|dopt|device-as-default-execution-space|default-device|"
+    "device-int128|device-float128|generate-line-info|lineinfo|device-debug|G|disable-warnings|w|"
+    "diag-(error|suppress|warn)|Ofast-compile|Ofc|builtin-[a-z-]+)" VALUE_PATTERN,
+    "(-[DUI]|--(define-macro|undefine-macro|include-path)=)" OPERAND_PATTERN,
+    "(--ptxas-options|-Xptxas)[= ]" PTXAS_OPTION "([, ]" PTXAS_OPTION ")*",
+    NULL,
+};
+
+/* NVRTC has none of the C library's headers, which a source written for nvcc includes as a matter
+ * of course. It has their functions built in, so only some types and constants need defining. */
+static const struct stand_in {
+    const char *names[2]; /* in C and in C++ */
+    const char *text;
+} stand_ins[] = {
+    {{"stdio.h", "cstdio"}, ""},
+    {{"stdlib.h", "cstdlib"}, ""},
+    {{"stddef.h", "cstddef"}, ""},
+    {{"string.h", "cstring"}, ""},
+    {{"assert.h", "cassert"}, ""},
+    {{"cuda.h", "cuda_runtime.h"}, ""},
+    {{"stdint.h", "cstdint"},
+     "typedef signed char int8_t; typedef short int16_t; typedef int int32_t;\n"
+     "typedef long int64_t; typedef long intptr_t; typedef unsigned char uint8_t;\n"
+     "typedef unsigned short uint16_t; typedef unsigned uint32_t;\n"
+     "typedef unsigned long uint64_t; typedef unsigned long uintptr_t;\n"},
+    {{"math.h", "cmath"},
+     "#define INFINITY __uint_as_float(0x7f800000)\n#define NAN __uint_as_float(0x7fffffff)\n"
+     "#define M_E 2.7182818284590452354\n#define M_PI 3.14159265358979323846\n"},
+    {{"float.h", "cfloat"},
+     "#define FLT_MAX 3.40282347e+38F\n#define FLT_MIN 1.17549435e-38F\n"
+     "#define FLT_EPSILON 1.19209290e-07F\n#define DBL_MAX 1.7976931348623157e+308\n"
+     "#define DBL_MIN 2.2250738585072014e-308\n#define DBL_EPSILON 2.2204460492503131e-16\n"},
+    {{"limits.h", "climits"},
+     "#define INT_MAX 0x7fffffff\n#define INT_MIN (-INT_MAX - 1)\n#define UINT_MAX 0xffffffff\n"},
+};
+
+/* Finds the stand-in for the header that a line includes, if there is one. `*length` is that of the
+ * directive, less whatever follows it on the line. */
+static const struct stand_in *included_by(const char *line, int *length)
+{
+    char head[80], name[32];
+    text_format(head, sizeof head, "%.*s", (int)strcspn(line, "\n"), line);
+    *length = 0;
+    if (sscanf(head, " # include <%31[^>]>%n", name, length) != 1 || *length == 0)
+        return NULL;
+    for (const struct stand_in *each = stand_ins; each < stand_ins + LENGTH(stand_ins); each++)
+        if (strcmp(each->names[0], name) == 0 || strcmp(each->names[1], name) == 0)
+            return each;
+    return NULL;
+}
+
+static const char *next_line(const char *line)
+{
+    const char *end = strchrnul(line, '\n');
+    return *end ? end + 1 : end;
+}
+
+/* Writes what stands in for the C library's headers that the source includes, and then the source
+ * without those #include lines. Its lines keep their numbers. */
+static void write_with_stand_ins(FILE *out, const char *source)
+{
+    int length = 0;
+    for (const char *line = source; *line; line = next_line(line)) {
+        const struct stand_in *stand_in = included_by(line, &length);
+        if (stand_in)
+            fputs(stand_in->text, out);
+    }
+    for (const char *line = source; *line; line = next_line(line)) {
+        const char *start = included_by(line, &length) ? line + length : line;
+        fwrite(start, 1, (size_t)(next_line(line) - start), out);
+    }
+}
+
+/* T is not a macro here, as CUDA's headers have templates with a T of their own. */
+static void write_types(FILE *out, const struct problem *problem)
+{
+    fprintf(out, "%s%stypedef %s T;\n",
+            glue_uses_type(problem, TYPE_F16) ? "#include <cuda_fp16.h>\n" : "",
+            glue_uses_type(problem, TYPE_BF16) ? "#include <cuda_bf16.h>\n" : "",
+            toolchain_type_name(&nvrtc_toolchain, problem->dtype));
+}
+
+static void write_text(FILE *out, const struct candidate *candidate, const struct problem *problem)
+{
+    write_types(out, problem);
+    if (candidate->kernel->launches.reads_knobs)
+        fprintf(out, "__constant__ long " KNOBS_SYMBOL "[%d];\n", MAX_KNOBS);
+    glue_define_macros(out, candidate, problem);
+    write_with_stand_ins(out, candidate->kernel->source);
+    glue_check_macros(out, candidate, problem, candidate->kernel->source);
+}
+
+static void write_signature_advice(FILE *out, const struct kernel *kernel)
+{
+    (void)kernel;
+    fputs("change the entry's parameters, or the launch's \"args\"", out);
+}
+
+static void add_command(struct argv *argv, struct unit *unit, const struct build_target *target,
+                        const struct kernel *kernel)
+{
+    const struct toolkit *toolkit = target->toolkit;
+    const char *const *flags = kernel ? kernel->flags : NULL;
+#ifdef __SANITIZE_ADDRESS__
+    unit->any_memory = true; /* hone-cuda has the sanitizer too, which reserves terabytes. */
+#endif
+    digest_add(&unit->key, REPORT_FORMAT);
+    digest_add(&unit->key, toolkit->nvrtc_version);
+    /* The line information is for compute-sanitizer, and does not change the code. */
+    argv_add_all(argv, (const char *const[]){target->cuda_program, "compile", toolkit->nvrtc,
+                                             "--ptxas-options=-v", "--generate-line-info", NULL});
+    /* With its cache NVRTC starts the driver, and a hit has no report. */
+    if (toolkit->nvrtc_release >= FIRST_RELEASE_WITH_CACHE)
+        argv_add(argv, "--no-cache");
+    /* NVRTC refuses an option that is given twice, and a kernel may need its own, as for sm_90a. */
+    if (!flags_have(flags, "-std=") && !flags_have(flags, "--std="))
+        argv_add(argv, "--std=c++17");
+    if (!flags_have(flags, "-arch=") && !flags_have(flags, "--gpu-architecture="))
+        argv_add(argv, "--gpu-architecture=sm_%d", target->compute_capability);
+    for (size_t i = 0; i < toolkit->home_count; i++)
+        argv_add(argv, "--include-path=%s", toolkit->homes[i].headers);
+    argv_add_all(argv, flags);
+}
+
+static bool accepts(const struct kernel *kernel)
+{
+    return kernel->launches.count > 0;
+}
+
+static const char *version(const struct build_target *target)
+{
+    return target->toolkit->nvrtc_version;
+}
+
+const struct toolchain nvrtc_toolchain = {
+    .accepts = accepts,
+    .flag_patterns = flag_patterns,
+    .flag_advice =
+        "--gpu-architecture, --std, -D, -U, -I, --ptxas-options, and NVRTC's options for "
+        "code generation and warnings",
+    .type_names = {[TYPE_C64] = "float2",
+                   [TYPE_C128] = "double2",
+                   [TYPE_F16] = "__half",
+                   [TYPE_BF16] = "__nv_bfloat16"},
+    .write_types = write_types,
+    .write_text = write_text,
+    .write_signature_advice = write_signature_advice,
+    .add_command = add_command,
+    .version = version,
+};

@@ -1,0 +1,46 @@
+#include "tuner/toolchain/toolchain.h"
+
+#include "tuner/confine/flags.h"
+#include "tuner/toolchain/cc.h"
+
+/* The first that accepts a kernel compiles it. The last accepts any. */
+static const struct toolchain *const toolchains[] = {&nvrtc_toolchain, &cc_toolchain};
+
+bool toolchain_choose(struct kernel *kernel, struct error *error)
+{
+    const struct toolchain *const *row = toolchains;
+    while (!(*row)->accepts(kernel))
+        row++;
+    kernel->toolchain = *row;
+    return flags_check(kernel->flags, (*row)->flag_patterns, (*row)->flag_advice, error) &&
+           flags_check_link(kernel->link, error);
+}
+
+const char *toolchain_type_name(const struct toolchain *toolchain, enum type type)
+{
+    return toolchain->type_names[type] ? toolchain->type_names[type] : type_info(type)->c_name;
+}
+
+char *toolchain_text(const struct candidate *candidate, const struct problem *problem,
+                     struct error *error)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = allocated(text_stream_open(&text, &length), error);
+    if (!out)
+        return NULL;
+    if (candidate)
+        candidate->kernel->toolchain->write_text(out, candidate, problem);
+    else
+        cc_write_op(out, problem);
+    text_stream_close(out, &text);
+    return allocated(text, error);
+}
+
+bool toolchain_set_command(const struct toolchain *toolchain, const struct build_target *target,
+                           const struct kernel *kernel, struct unit *unit, struct error *error)
+{
+    struct argv argv = {.arena = &unit->arena};
+    toolchain->add_command(&argv, unit, target, kernel);
+    return unit_set_command(unit, &argv, error);
+}

@@ -1,0 +1,69 @@
+/* A toolchain is one way to turn a kernel's source into a module: which flags a manifest may give,
+ * what text is put around the source, and which command compiles it. A kernel gets its toolchain
+ * when it is loaded. Toolchains are constant, so any thread may use them.
+ *
+ * To add one, write a file like nvrtc.c and give it a row in toolchain.c. Its kernels can be
+ * exported once it also has a struct export_format (tuner/export/format.h). */
+#pragma once
+
+#include "tuner/build/argv.h"
+#include "tuner/toolchain/compiler.h"
+
+/* What toolchains need to know of the device that they compile for. It borrows all that it points
+ * to. */
+struct build_target {
+    const struct compiler *compiler; /* This is the host's, on every device. */
+    const char *const *host_flags;   /* That compiler gets these after a kernel's. May be NULL. */
+
+    /* These are set only for an NVIDIA GPU. */
+    const char *cuda_program;
+    const struct toolkit *toolkit;
+    int compute_capability;
+};
+
+struct toolchain {
+    /* Whether it compiles this kernel, if no earlier row of the table does. */
+    bool (*accepts)(const struct kernel *kernel);
+
+    /* The flags that a manifest may give, as flags_check takes them. */
+    const char *const *flag_patterns;
+    const char *flag_advice;
+
+    /* The names of those types that its language spells otherwise than C does. */
+    const char *type_names[TYPE_COUNT];
+    /* Writes the definitions that the problem's types need, which a file may have only once. */
+    void (*write_types)(FILE *out, const struct problem *problem);
+    /* Writes the macros that stand for the problem's dtype. May be NULL. */
+    void (*write_dtype_macros)(FILE *out, const struct problem *problem);
+    /* Writes the whole text that is compiled. Configs that differ only in run-time knobs give the
+     * same text, and so do all shapes, unless the kernel is specialized. */
+    void (*write_text)(FILE *out, const struct candidate *candidate, const struct problem *problem);
+    /* Tells the user how to mend a kernel whose function does not take the op's arguments. */
+    void (*write_signature_advice)(FILE *out, const struct kernel *kernel);
+
+    /* Adds the words of the command that builds the unit, and adds the compiler's identity to the
+     * unit's key. The command lists the files that it reads in UNIT_DEPENDENCIES. `kernel` is NULL
+     * for an op's code and for hone's own. */
+    void (*add_command)(struct argv *argv, struct unit *unit, const struct build_target *target,
+                        const struct kernel *kernel);
+    /* The compiler's name and version, as a winner records them. */
+    const char *(*version)(const struct build_target *target);
+};
+
+/* The host's C compiler, and NVIDIA's compiler library. */
+extern const struct toolchain cc_toolchain, nvrtc_toolchain;
+
+/* Sets the kernel's toolchain, and fails if that does not allow its flags or its libraries. This
+ * is for `choose_toolchain` in struct catalog_sources. */
+bool toolchain_choose(struct kernel *kernel, struct error *error);
+
+const char *toolchain_type_name(const struct toolchain *toolchain, enum type type);
+
+/* The text that is compiled for a candidate, or with NULL for the op's own code. The caller frees
+ * it. It is NULL if memory runs out. */
+char *toolchain_text(const struct candidate *candidate, const struct problem *problem,
+                     struct error *error);
+
+/* Gives a unit that has its text its command and its key. Fails only if memory runs out. */
+bool toolchain_set_command(const struct toolchain *toolchain, const struct build_target *target,
+                           const struct kernel *kernel, struct unit *unit, struct error *error);
