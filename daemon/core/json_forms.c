@@ -53,7 +53,7 @@ cJSON *wire_request(const struct subject *subject, const struct devices *devices
     return object;
 }
 
-struct score score_of(const struct measured *measured)
+struct score score_of(const struct finalist *measured)
 {
     const struct kernel *kernel = measured->candidate.kernel;
     return (struct score){kernel->name, kernel->library, &measured->candidate.config,
@@ -98,7 +98,7 @@ cJSON *wire_score(const struct score *score, const struct problem *problem)
     return object;
 }
 
-cJSON *wire_scores(const struct measured *const *list, size_t count, const struct problem *problem)
+cJSON *wire_scores(const struct finalist *const *list, size_t count, const struct problem *problem)
 {
     cJSON *array = cJSON_CreateArray();
     for (size_t i = 0; i < count; i++) {
@@ -113,7 +113,7 @@ void wire_put_roofline(cJSON *score, double time_us, double roofline_us)
     json_put_real(score, "roofline", roofline_us / time_us);
 }
 
-static cJSON *wire_measured(const struct measured *measured, const struct problem *problem,
+static cJSON *wire_measured(const struct finalist *measured, const struct problem *problem,
                             double roofline_us)
 {
     if (!measured)

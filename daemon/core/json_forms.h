@@ -38,9 +38,9 @@ struct score {
     size_t samples;
 };
 
-struct score score_of(const struct measured *measured);
+struct score score_of(const struct finalist *measured);
 cJSON *wire_score(const struct score *score, const struct problem *problem);
-cJSON *wire_scores(const struct measured *const *list, size_t count, const struct problem *problem);
+cJSON *wire_scores(const struct finalist *const *list, size_t count, const struct problem *problem);
 
 /* Adds "gflops" and "gbytes_per_s". */
 void wire_put_rates(cJSON *object, const struct problem *problem, double time_us);

@@ -11,6 +11,7 @@
 #include "daemon/store/peak_store.h"
 #include "daemon/winners/rejections.h"
 #include "daemon/winners/succession.h"
+#include "tuner/playoff/playoff.h"
 
 static const double turn_s = 0.25;
 static const double roofline_margin = 10;
@@ -85,17 +86,19 @@ struct run *run_begin(const struct node *node, const struct catalog *catalog, in
 /* Each new best, and the first failure of each kind: a sweep may have thousands of trials. */
 static void log_trial(struct run *run, const struct trial *trial)
 {
-    const struct candidate *candidate = trial->candidate;
-    if (trial->status == TRIAL_OK && trial->time_us < run->leader_us * (1 - TIE_MARGIN)) {
-        run->leader_us = trial->time_us;
+    const struct candidate *candidate = &trial->candidate;
+    if (trial->verdict.status == TRIAL_OK &&
+        trial->time_us.median < run->leader_us * (1 - TIE_MARGIN)) {
+        run->leader_us = trial->time_us.median;
         log_line("job %" PRId64 ": at %.1f s, %s %s leads with %s", run->job_id, trial->spent_s,
                  candidate->kernel->name, config_label(&candidate->config).text,
-                 text_duration(trial->time_us).text);
-    } else if (trial->status != TRIAL_OK && !(run->logged_statuses >> trial->status & 1)) {
-        run->logged_statuses |= 1U << trial->status;
+                 text_duration(trial->time_us.median).text);
+    } else if (trial->verdict.status != TRIAL_OK &&
+               !(run->logged_statuses >> trial->verdict.status & 1)) {
+        run->logged_statuses |= 1U << trial->verdict.status;
         log_line("job %" PRId64 ": %s %s: %s: %.300s", run->job_id, candidate->kernel->name,
-                 config_label(&candidate->config).text, trial_status_names[trial->status],
-                 trial->message);
+                 config_label(&candidate->config).text, trial_status_names[trial->verdict.status],
+                 trial->verdict.message);
     }
 }
 
@@ -128,27 +131,27 @@ static bool review_pass(void *context, const struct candidate *candidate, struct
 static bool record_trial(void *context, const struct trial *trial, struct error *error)
 {
     struct run *run = context;
-    char *config = json_print(config_to_json(&trial->candidate->config), error);
-    bool has_readings = trial->readings && trial->readings->known;
-    char *readings = has_readings ? json_print(readings_to_json(trial->readings), error) : NULL;
+    char *config = json_print(config_to_json(&trial->candidate.config), error);
+    bool has_readings = trial->readings.known != 0;
+    char *readings = has_readings ? json_print(readings_to_json(&trial->readings), error) : NULL;
     struct trial_row row = {.job_id = run->job_id,
                             .position = (int64_t)run->position,
                             .problem = run->problem_json,
                             .device = run->device->name,
-                            .kernel = trial->candidate->kernel->name,
+                            .kernel = trial->candidate.kernel->name,
                             .config = config,
-                            .status = trial_status_names[trial->status],
-                            .time_us = trial->time_us,
-                            .message = trial->message,
+                            .status = trial_status_names[trial->verdict.status],
+                            .time_us = trial->time_us.median,
+                            .message = trial->verdict.message,
                             .spent_s = trial->spent_s,
                             .readings = readings};
     bool ok = config && (readings || !has_readings) &&
-              rejections_note(run->node, &run->subject, trial->candidate, trial->status,
-                              trial->message, error) &&
+              rejections_note(run->node, &run->subject, &trial->candidate, trial->verdict.status,
+                              trial->verdict.message, error) &&
               store_put_trial(run->node->store, &row, error);
     free(config);
     free(readings);
-    metrics_note_trial(run->node->metrics, trial->status);
+    metrics_note_trial(run->node->metrics, trial->verdict.status);
     log_trial(run, trial);
     return ok;
 }
@@ -156,12 +159,13 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
 static bool recall_trial(void *context, const struct trial_row *row, struct error *error)
 {
     struct run *run = context;
-    struct candidate candidate = {.kernel = catalog_kernel(run->catalog, row->kernel, NULL, NULL)};
-    struct trial trial = {&candidate, TRIAL_OK, row->time_us, row->message, row->spent_s, NULL};
-    while (trial.status < TRIAL_SKIPPED &&
-           strcmp(trial_status_names[trial.status], row->status) != 0)
-        trial.status++;
-    return config_from_text(row->config, &candidate.config, error) &&
+    struct trial trial = {.time_us.median = row->time_us, .spent_s = row->spent_s};
+    trial.candidate.kernel = catalog_kernel(run->catalog, row->kernel, NULL, NULL);
+    enum trial_status status = TRIAL_OK;
+    while (status < TRIAL_SKIPPED && strcmp(trial_status_names[status], row->status) != 0)
+        status++;
+    verdict_set(&trial.verdict, status, "%s", row->message);
+    return config_from_text(row->config, &trial.candidate.config, error) &&
            tuning_recall(run->tuning, &trial, error);
 }
 
@@ -224,7 +228,7 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
                           struct succession *succession, struct error *error)
 {
     struct store *store = run->node->store;
-    const struct measured *best = outcome->best;
+    const struct finalist *best = outcome->best;
     const char *const *by = run->request.assignments[run->position].plan.by;
     bool is_peak = run->request.stores && best && best->samples > 0 && run->request.suite &&
                    run->request.suite->measures_peaks;
@@ -253,9 +257,8 @@ static bool finish_problem(struct run *run, struct error *error)
     struct succession *succession = &run->succession;
     struct outcome outcome;
     bool stores = run->request.stores;
-    bool ok =
-        (!stores || succession_load(succession, error)) &&
-        tuning_finish(run->tuning, succession->incumbents, succession->count, &outcome, error);
+    bool ok = (!stores || succession_load(succession, error)) &&
+              playoff_run(run->tuning, succession->incumbents, succession->count, &outcome, error);
     if (ok && outcome.changes_winners) {
         bool narrow = run->request.assignments[run->position].narrow;
         ok = (!stores || succession_settle(succession, &outcome, run->job_id, narrow, error)) &&
@@ -305,7 +308,7 @@ enum run_state run_take_turn(struct run *run, struct error *error)
 bool run_abandon(struct run *run, struct error *error)
 {
     struct outcome outcome;
-    return !run->tuning || (tuning_finish(run->tuning, NULL, 0, &outcome, error) &&
+    return !run->tuning || (playoff_run(run->tuning, NULL, 0, &outcome, error) &&
                             store_outcome(run, &outcome, NULL, error));
 }
 

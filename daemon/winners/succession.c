@@ -71,7 +71,7 @@ bool succession_load(struct succession *succession, struct error *error)
         succession->seats[succession->count++] = (struct seat){winner, stale};
         incumbent->time_us = winner->time_us.median;
         incumbent->noisy = winner->noisy;
-        incumbent->stale = stale != NULL;
+        incumbent->stale = stale;
     }
     free(rejections.ids);
     return ok;
@@ -101,7 +101,7 @@ static void stamp_with_now(struct winner *winner)
 static bool take_figures(struct succession *succession, const struct standing *standing,
                          bool keeps_ties, struct winner *winner, struct error *error)
 {
-    const struct measured *measured = standing->measured;
+    const struct finalist *measured = standing->measured;
     const struct kernel *kernel = measured->candidate.kernel;
     text_copy(winner->kernel, sizeof winner->kernel, kernel->name);
     winner->library = kernel->library;
@@ -111,8 +111,8 @@ static bool take_figures(struct succession *succession, const struct standing *s
     winner->noisy = standing->noisy;
     winner->origin[0] = '\0';
     stamp_with_now(winner);
-    if (!standing->kept || standing->kept->stale || !isnan(standing->speedup_vs_default))
-        winner->speedup_vs_default = standing->speedup_vs_default;
+    if (!standing->kept || standing->kept->stale || !isnan(measured->speedup_vs_default))
+        winner->speedup_vs_default = measured->speedup_vs_default;
     if (!find_provenance(succession, kernel, &winner->provenance, error))
         return false;
     if (keeps_ties)

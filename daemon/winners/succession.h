@@ -4,7 +4,7 @@
 
 #include "daemon/winners/lookup.h"
 #include "daemon/winners/winner_update.h"
-#include "tuner/tuning/tuning.h"
+#include "tuner/playoff/playoff.h"
 
 /* Gives the tuning the winners of its own shape and of the nearest others. */
 bool succession_hint(const struct node *node, const struct subject *subject, struct tuning *tuning,

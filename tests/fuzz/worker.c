@@ -11,6 +11,7 @@
 #include "daemon/core/json_forms.h"
 #include "daemon/request/bench_request.h"
 #include "tests/fuzz/fuzz.h"
+#include "tuner/playoff/playoff.h"
 #include "tuner/runner/device_runner.h"
 #include "tuner/runner/worker_process.h"
 
@@ -102,8 +103,9 @@ static double script_now_s(void *context)
 static bool record(void *context, const struct trial *trial, struct error *error)
 {
     (void)context, (void)error;
-    require(trial->status == TRIAL_OK ? isfinite(trial->time_us) && trial->time_us > 0
-                                      : trial->status < TRIAL_STATUS_COUNT && trial->message);
+    require(trial->verdict.status == TRIAL_OK
+                ? isfinite(trial->time_us.median) && trial->time_us.median > 0
+                : trial->verdict.status < TRIAL_STATUS_COUNT);
     return true;
 }
 
@@ -116,7 +118,7 @@ static void tune(const struct tuning_plan *plan, const struct device *device)
     enum tuning_step step = TUNING_GOES_ON;
     while (step == TUNING_GOES_ON)
         step = tuning_step(tuning, &error);
-    if (step == TUNING_SEARCHED && tuning_finish(tuning, NULL, 0, &outcome, &error)) {
+    if (step == TUNING_SEARCHED && playoff_run(tuning, NULL, 0, &outcome, &error)) {
         const struct estimate *time_us = outcome.best ? &outcome.best->time_us : NULL;
         require(!time_us || (0 < time_us->low && time_us->low <= time_us->median &&
                              time_us->median <= time_us->high && isfinite(time_us->high)));

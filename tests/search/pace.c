@@ -45,13 +45,13 @@ static double processor_ms(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static struct observation observe(const struct shape *shape, const struct point *point,
-                                  struct rng *rng)
+static struct proposal observe(const struct shape *shape, const struct point *point,
+                               struct rng *rng)
 {
     double time_us = 1 + 0.05 * rng_real(rng);
     for (size_t axis = 0; axis < shape->knobs; axis++)
         time_us *= 1 + pow(point->at[axis] / (double)shape->values - 0.3, 2);
-    return (struct observation){*point, time_us, .trial_s = 0.1, .build_s = 0.2};
+    return (struct proposal){0, *point, time_us, .trial_s = 0.1, .build_s = 0.2};
 }
 
 static bool run(struct search *search, const struct shape *shape, double *took_ms,
@@ -66,8 +66,8 @@ static bool run(struct search *search, const struct shape *shape, double *took_m
             return false;
         took_ms[trial] = processor_ms() - start_ms;
         for (size_t i = 0; i < BATCH && (trial + 1) % BATCH == 0; i++) {
-            struct observation observation = observe(shape, &batch[i].point, &rng);
-            if (!search_report(search, 0, &observation, error))
+            struct proposal observation = observe(shape, &batch[i].point, &rng);
+            if (!search_report(search, &observation, error))
                 return false;
         }
     }
@@ -94,7 +94,7 @@ static bool measure(struct shape shape, const struct value *values, struct error
     for (size_t axis = 0; axis < shape.knobs; axis++)
         space.axes[axis] = (struct axis){values, shape.values, .runtime = axis % 2};
     struct search_options options = {strategies[0], .seed = 1, .is_built = never_built};
-    struct search *search = search_create(&options, &(struct search_entry){&space, NULL}, 1, error);
+    struct search *search = search_create(&options, &(struct search_space){&space, NULL}, 1, error);
     double took_ms[TRIALS];
     bool good = search && run(search, &shape, took_ms, error);
     search_free(search);

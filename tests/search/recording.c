@@ -214,15 +214,15 @@ static enum search_step replay_trial(const struct recording *recording, const st
         return SEARCH_FAILED;
     }
     replay->on_trial(replay->context, row);
-    struct observation observation = {.point = row->point, .time_us = row->time_us};
-    return search_report(search, 0, &observation, error) ? step : SEARCH_FAILED;
+    proposal.time_us = row->time_us;
+    return search_report(search, &proposal, error) ? step : SEARCH_FAILED;
 }
 
 bool recording_replay(const struct recording *recording, const struct replay *replay,
                       struct error *error)
 {
     struct search_options options = {.strategy = replay->strategy, .seed = replay->seed};
-    struct search_entry entry = {.space = &recording->space};
+    struct search_space entry = {.space = &recording->space};
     struct search *search = search_create(&options, &entry, 1, error);
     enum search_step step = search ? SEARCH_PROPOSED : SEARCH_FAILED;
     for (size_t left = replay->max_trials; left > 0 && step == SEARCH_PROPOSED; left--)

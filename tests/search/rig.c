@@ -50,10 +50,10 @@ static struct axis axis_of(const char *knob, struct value *values)
     return axis;
 }
 
-static bool has_build(const struct rig *rig, size_t entry, const struct point *point)
+static bool has_build(const struct rig *rig, size_t subspace, const struct point *point)
 {
-    struct point build = space_build_of(&rig->kernels[entry].space, point);
-    return point_set_has(&rig->kernels[entry].builds, &build) ||
+    struct point build = space_build_of(&rig->kernels[subspace].space, point);
+    return point_set_has(&rig->kernels[subspace].builds, &build) ||
            (rig->plan.is_cached && rig->plan.is_cached(&build));
 }
 
@@ -61,7 +61,7 @@ static bool is_built(void *context, const struct proposal *proposal)
 {
     struct rig *rig = context;
     rig->cache_questions++;
-    return has_build(rig, proposal->entry, &proposal->point);
+    return has_build(rig, proposal->subspace, &proposal->point);
 }
 
 struct rig *rig_create(struct plan plan)
@@ -70,7 +70,7 @@ struct rig *rig_create(struct plan plan)
     assert_that(rig, "out of memory");
     rig->plan = plan;
     rig->noise.state = ~plan.seed;
-    struct search_entry entries[RIG_TOYS];
+    struct search_space entries[RIG_TOYS];
     size_t count = 0;
     for (; count < RIG_TOYS && plan.toys[count]; count++) {
         struct rig_kernel *kernel = &rig->kernels[count];
@@ -79,7 +79,7 @@ struct rig *rig_create(struct plan plan)
         for (size_t axis = 0; axis < TOY_KNOBS && toy->knobs[axis]; axis++)
             kernel->space.axes[kernel->space.axis_count++] =
                 axis_of(toy->knobs[axis], kernel->values[axis]);
-        entries[count] = (struct search_entry){&kernel->space, toy->untuned};
+        entries[count] = (struct search_space){&kernel->space, toy->default_point};
     }
     struct error error;
     struct search_options options = {strategy_find(plan.strategy, &error), plan.seed, is_built,
@@ -118,15 +118,15 @@ enum search_step rig_propose(struct rig *rig)
     rig->done = step == SEARCH_DONE;
     if (step != SEARCH_PROPOSED)
         return step;
-    struct rig_kernel *kernel = &rig->kernels[proposal.entry];
+    struct rig_kernel *kernel = &rig->kernels[proposal.subspace];
     assert_that(space_allows(&kernel->space, &proposal.point), "an illegal point");
     assert_that(!point_set_has(&kernel->tried, &proposal.point), "a point for the second time");
     assert_that(rig->proposed < RIG_TRIALS, "the search does not end");
     struct value config[TOY_KNOBS];
     config_of(kernel, &proposal.point, config);
     double scale = kernel->toy->scale > 0 ? kernel->toy->scale : 1;
-    rig->trials[rig->proposed++] =
-        (struct trial){proposal.entry, proposal.point, scale * kernel->toy->time_us(config), false};
+    rig->trials[rig->proposed++] = (struct trial){proposal.subspace, proposal.point,
+                                                  scale * kernel->toy->time_us(config), false};
     assert_true(point_set_add(&kernel->tried, &proposal.point, &error));
     return step;
 }
@@ -137,20 +137,20 @@ void rig_report(struct rig *rig)
     double builds = 0;
     for (size_t i = rig->reported; i < rig->proposed; i++) {
         struct trial *trial = &rig->trials[i];
-        struct rig_kernel *kernel = &rig->kernels[trial->entry];
+        struct rig_kernel *kernel = &rig->kernels[trial->subspace];
         struct point build = space_build_of(&kernel->space, &trial->point);
-        trial->compiled = !has_build(rig, trial->entry, &trial->point);
+        trial->compiled = !has_build(rig, trial->subspace, &trial->point);
         builds += trial->compiled;
         assert_true(point_set_add(&kernel->builds, &build, &error));
     }
     for (size_t i = rig->proposed; i-- > rig->reported;) {
         const struct trial *trial = &rig->trials[i];
         double error_share = rig->plan.noise * (2 * rng_real(&rig->noise) - 1);
-        struct observation observation = {trial->point, trial->time_us * (1 + error_share),
-                                          rig->kernels[trial->entry].toy->trial_s,
-                                          trial->compiled ? rig->plan.build_s / builds : 0};
-        rig->now_s += observation.trial_s + observation.build_s;
-        assert_true(search_report(rig->search, trial->entry, &observation, &error));
+        struct proposal report = {trial->subspace, trial->point, trial->time_us * (1 + error_share),
+                                  rig->kernels[trial->subspace].toy->trial_s,
+                                  trial->compiled ? rig->plan.build_s / builds : 0};
+        rig->now_s += report.trial_s + report.build_s;
+        assert_true(search_report(rig->search, &report, &error));
     }
     rig->reported = rig->proposed;
 }
@@ -167,7 +167,7 @@ void rig_finish(struct rig *rig)
         size_t unbuilt = 0;
         while (may_go_on(rig) && rig_propose(rig) == SEARCH_PROPOSED) {
             const struct trial *trial = &rig->trials[rig->proposed - 1];
-            unbuilt += !has_build(rig, trial->entry, &trial->point);
+            unbuilt += !has_build(rig, trial->subspace, &trial->point);
             if (unbuilt >= rig->plan.cores || rig->proposed - rig->reported >= 2 * rig->plan.cores)
                 break;
         }
@@ -182,9 +182,9 @@ struct rig *rig_run(struct plan plan)
     return rig;
 }
 
-size_t rig_trials_of(const struct rig *rig, size_t entry)
+size_t rig_trials_of(const struct rig *rig, size_t subspace)
 {
-    return rig->kernels[entry].tried.count;
+    return rig->kernels[subspace].tried.count;
 }
 
 double rig_best_us(const struct rig *rig)
@@ -199,7 +199,7 @@ bool rig_same_trials(const struct rig *a, const struct rig *b)
 {
     bool same = a->proposed == b->proposed;
     for (size_t i = 0; same && i < a->proposed; i++)
-        same = a->trials[i].entry == b->trials[i].entry &&
+        same = a->trials[i].subspace == b->trials[i].subspace &&
                point_equal(&a->trials[i].point, &b->trials[i].point);
     return same;
 }

@@ -12,13 +12,13 @@ struct toy {
     const char *knobs[TOY_KNOBS];
     double (*time_us)(const struct value *config);
     bool (*is_legal)(const struct value *config); /* NULL: every config is */
-    const struct point *untuned;
+    const struct point *default_point;
     double scale;   /* of its times; 0 for 1 */
     double trial_s; /* 0 for no cost */
 };
 
 struct trial {
-    size_t entry;
+    size_t subspace;
     struct point point;
     double time_us; /* without noise */
     bool compiled;
@@ -71,7 +71,7 @@ void rig_finish(struct rig *rig);
 /* Creates a rig and finishes it. */
 struct rig *rig_run(struct plan plan);
 
-size_t rig_trials_of(const struct rig *rig, size_t entry);
+size_t rig_trials_of(const struct rig *rig, size_t subspace);
 double rig_best_us(const struct rig *rig);
 bool rig_same_trials(const struct rig *a, const struct rig *b);
 

@@ -37,7 +37,7 @@ static const struct toy gemm = {{"2 4 6 8 12", "1 2 3 4", "4 8 16", "1 2 4", "~2
                                 &(struct point){{1, 0, 0, 0, 1, 1, 1, 1}},
                                 .trial_s = 0.1};
 static const struct toy library = {
-    {"~1 2"}, library_us, .untuned = &(struct point){{0}}, .trial_s = 0.1};
+    {"~1 2"}, library_us, .default_point = &(struct point){{0}}, .trial_s = 0.1};
 static const struct plan live = {"auto",     {&gemm, &library}, .budget_s = 15,
                                  .cores = 2, .build_s = 0.35,   .noise = 0.05};
 
@@ -59,7 +59,7 @@ TEST(test_a_short_job_tries_many_builds_both_thread_counts_and_the_whole_library
         struct rig *rig = rig_run(plan);
         size_t by_threads[2] = {0};
         for (size_t i = 0; i < rig->proposed; i++)
-            by_threads[rig->trials[i].point.at[THREADS]] += rig->trials[i].entry == 0;
+            by_threads[rig->trials[i].point.at[THREADS]] += rig->trials[i].subspace == 0;
         assert_in_range(rig->kernels[0].builds.count, 25, 50);
         assert_in_range(by_threads[0], 1, by_threads[1] / 2);
         assert_int_equal(rig_trials_of(rig, 1), 2);
@@ -167,8 +167,10 @@ static double bad_start_us(const struct value *config)
 
 TEST(test_a_bad_default_does_not_condemn_a_kernel)
 {
-    struct toy late = {
-        {EIGHT, EIGHT, EIGHT, EIGHT}, bad_start_us, .untuned = &(struct point){{0}}, .scale = 0.25};
+    struct toy late = {{EIGHT, EIGHT, EIGHT, EIGHT},
+                       bad_start_us,
+                       .default_point = &(struct point){{0}},
+                       .scale = 0.25};
     assert_true(rig_mean_best_us((struct plan){"auto", {&bowl, &late}, .max_trials = 60}) < 30);
 }
 
@@ -254,8 +256,8 @@ TEST(test_it_waits_for_open_proposals_before_it_gives_up)
     rig_report(rig);
     struct proposal next;
     assert_int_equal(search_propose(rig->search, left, &next, &error), SEARCH_WAITING);
-    assert_true(
-        search_report(rig->search, 0, &(struct observation){late.point, .time_us = 50}, &error));
+    late.time_us = 50;
+    assert_true(search_report(rig->search, &late, &error));
     assert_int_equal(search_propose(rig->search, left, &next, &error), SEARCH_PROPOSED);
     rig_free(rig);
 }

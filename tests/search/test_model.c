@@ -159,14 +159,14 @@ TEST(test_it_learns_from_the_2000_trials_of_a_resumed_job)
     const struct rig_kernel *kernel = &rig->kernels[0];
     struct rng rng = {3};
     for (size_t reported = 0; reported < 2000;) {
-        struct observation seen = {0};
+        struct proposal seen = {0};
         assert_true(space_sample(&kernel->space, &rng, &seen.point));
         struct value config[4];
         for (size_t axis = 0; axis < LENGTH(config); axis++)
             config[axis] = kernel->values[axis][seen.point.at[axis]];
         seen.time_us = bowl_us(config);
         if (seen.time_us > 100 && ++reported)
-            assert_true(search_report(rig->search, 0, &seen, &error));
+            assert_true(search_report(rig->search, &seen, &error));
     }
     rig_finish(rig);
     assert_true(rig_best_us(rig) == 100);
@@ -177,16 +177,18 @@ TEST(test_hints_follow_the_defaults_likeliest_first)
 {
     struct error error;
     struct toy toy = bowl;
-    toy.untuned = &(struct point){{1, 1, 1, 1}};
-    const struct proposal hints[] = {
-        {0, {{2, 2, 2, 2}}}, {0, {{1, 1, 1, 1}}}, {0, {{3, 3, 3, 3}}}, {1, {{4, 4, 4, 4}}}};
+    toy.default_point = &(struct point){{1, 1, 1, 1}};
+    const struct proposal hints[] = {{0, .point = {{2, 2, 2, 2}}},
+                                     {0, .point = {{1, 1, 1, 1}}},
+                                     {0, .point = {{3, 3, 3, 3}}},
+                                     {1, .point = {{4, 4, 4, 4}}}};
     struct rig *rig = rig_create((struct plan){"auto", {&toy, &bowl}, .max_trials = 8});
     for (size_t i = 0; i < LENGTH(hints); i++)
         assert_true(search_hint(rig->search, &hints[i], &error));
     rig_finish(rig);
     const size_t order[] = {1, 0, 3, 2};
     for (size_t i = 0; i < LENGTH(order); i++) {
-        assert_int_equal(rig->trials[i].entry, hints[order[i]].entry);
+        assert_int_equal(rig->trials[i].subspace, hints[order[i]].subspace);
         assert_true(point_equal(&rig->trials[i].point, &hints[order[i]].point));
     }
     rig_free(rig);

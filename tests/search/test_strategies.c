@@ -20,9 +20,11 @@ static bool is_ascending(const struct value *config)
 }
 
 /* 15 legal configs. */
-static const struct toy triangle = {
-    {"1 2 3 4 5 6", "1 2 3 4 5 6", "4"}, sum_us, is_ascending, .untuned = &(struct point){{2, 4}}};
-static const struct toy pair = {{"1 2", "3"}, sum_us, .untuned = &(struct point){{1}}};
+static const struct toy triangle = {{"1 2 3 4 5 6", "1 2 3 4 5 6", "4"},
+                                    sum_us,
+                                    is_ascending,
+                                    .default_point = &(struct point){{2, 4}}};
+static const struct toy pair = {{"1 2", "3"}, sum_us, .default_point = &(struct point){{1}}};
 static const struct toy knobless = {.time_us = constant_us};
 
 TEST(test_strategy_is_found_in_any_case_and_a_misspelt_one_gets_a_suggestion)
@@ -38,8 +40,8 @@ TEST(test_default_tries_each_default_config_and_no_more)
 {
     struct rig *rig = rig_run((struct plan){"default", .toys = {&triangle, &bowl, &pair}});
     assert_int_equal(rig->proposed, 2);
-    assert_true(point_equal(&rig->trials[0].point, triangle.untuned));
-    assert_int_equal(rig->trials[1].entry, 2);
+    assert_true(point_equal(&rig->trials[0].point, triangle.default_point));
+    assert_int_equal(rig->trials[1].subspace, 2);
     rig_free(rig);
 }
 
@@ -47,8 +49,8 @@ TEST(test_every_strategy_starts_with_the_defaults)
 {
     for (size_t i = 0; i < LENGTH(searching); i++) {
         struct rig *rig = rig_run((struct plan){searching[i], {&triangle, &pair}, .max_trials = 2});
-        assert_true(point_equal(&rig->trials[0].point, triangle.untuned));
-        assert_true(point_equal(&rig->trials[1].point, pair.untuned));
+        assert_true(point_equal(&rig->trials[0].point, triangle.default_point));
+        assert_true(point_equal(&rig->trials[1].point, pair.default_point));
         rig_free(rig);
     }
 }
@@ -74,8 +76,8 @@ TEST(test_no_strategy_repeats_the_trials_of_a_resumed_job)
         struct error error;
         struct rig *rig = rig_create((struct plan){searching[i], .toys = {&triangle}});
         for (uint16_t at = 1; at < 6; at++)
-            assert_true(search_report(rig->search, 0,
-                                      &(struct observation){{{0, at}}, .time_us = 2 + at}, &error));
+            assert_true(search_report(
+                rig->search, &(struct proposal){.point = {{0, at}}, .time_us = 2 + at}, &error));
         rig_finish(rig);
         assert_int_equal(rig->proposed, 10);
         rig_free(rig);
@@ -86,7 +88,7 @@ TEST(test_exhaustive_goes_in_order_and_ignores_hints)
 {
     struct error error;
     struct rig *rig = rig_create((struct plan){"exhaustive", {&bowl}, .max_trials = 20});
-    assert_true(search_hint(rig->search, &(struct proposal){0, {{5, 5, 5, 5}}}, &error));
+    assert_true(search_hint(rig->search, &(struct proposal){.point = {{5, 5, 5, 5}}}, &error));
     rig_finish(rig);
     for (uint16_t i = 0; i < 20; i++)
         assert_true(point_equal(&rig->trials[i].point, &(struct point){{0, 0, i / 8, i % 8}}));

@@ -181,7 +181,7 @@ static size_t trials_to_the_best(const char *strategy, uint64_t seed)
     struct error error;
     struct search_options options = {.strategy = strategy_find(strategy, &error), .seed = seed};
     struct search *search =
-        search_create(&options, &(struct search_entry){&puzzle.space, NULL}, 1, &error);
+        search_create(&options, &(struct search_space){&puzzle.space, NULL}, 1, &error);
     size_t trials = 0;
     for (double time_us = 2; time_us > 1; trials++) {
         struct proposal proposal;
@@ -191,8 +191,8 @@ static size_t trials_to_the_best(const char *strategy, uint64_t seed)
         time_us = 1;
         for (size_t axis = 0; axis < KNOBS; axis++)
             time_us += fabs(log2(proposal.point.at[axis] + 1) - best[axis]);
-        struct observation observation = {.point = proposal.point, .time_us = time_us};
-        assert_true(search_report(search, 0, &observation, &error));
+        proposal.time_us = time_us;
+        assert_true(search_report(search, &proposal, &error));
     }
     search_free(search);
     return trials;

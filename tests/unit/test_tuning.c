@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "tuner/catalog/catalog.h"
+#include "tuner/playoff/playoff.h"
 #include "tuner/search/strategy.h"
-#include "tuner/tuning/tuning.h"
 
 #include "tests/unit/machine.h"
 #include "tests/unit/unit.h"
@@ -47,14 +47,14 @@ static bool is_built(void *self, const struct task *task, const struct candidate
     return ((struct lab *)self)->build_s == 0;
 }
 
-static bool build(void *self, const struct task *task, struct build_request *orders, size_t count,
+static bool build(void *self, const struct task *task, struct trial *trials, size_t count,
                   const struct deadline *deadline, struct error *error)
 {
     (void)task, (void)deadline, (void)error;
     struct lab *lab = self;
     lab->machine.now_s += lab->searched ? 0 : lab->build_s;
     for (size_t i = 0; i < count; i++)
-        verdict_pass(&orders[i].verdict);
+        verdict_pass(&trials[i].verdict);
     return true;
 }
 
@@ -95,7 +95,7 @@ static bool record(void *context, const struct trial *trial, struct error *error
     (void)error;
     struct lab *lab = context;
     lab->trials++;
-    lab->lowest_trial_us = fmin(lab->lowest_trial_us, trial->time_us);
+    lab->lowest_trial_us = fmin(lab->lowest_trial_us, trial->time_us.median);
     return true;
 }
 
@@ -151,7 +151,7 @@ static void search(struct lab *lab, double between_steps_s)
 static void finish(struct lab *lab, const struct incumbent *incumbent)
 {
     struct error error;
-    assert_true(tuning_finish(lab->tuning, incumbent, incumbent != NULL, &lab->outcome, &error));
+    assert_true(playoff_run(lab->tuning, incumbent, incumbent != NULL, &lab->outcome, &error));
 }
 
 static void tear_down(struct lab *lab)
@@ -263,7 +263,7 @@ TEST(test_the_true_best_wins_on_a_drifting_machine)
         search(&lab, 0);
         finish(&lab, NULL);
         assert_int_equal(knob(&lab.outcome.best->candidate, "us"), 200);
-        assert_near(lab.outcome.standings[0].speedup_vs_default, 2, 0.03);
+        assert_near(lab.outcome.standings[0].measured->speedup_vs_default, 2, 0.03);
         tear_down(&lab);
     }
 }
@@ -307,8 +307,10 @@ TEST(test_a_winner_is_replaced_only_when_beaten)
     assert_true(displaces(quiet, 190, (struct incumbent){0}, "quiet"));
     assert_false(displaces(quiet, 198, (struct incumbent){0}, "quiet"));
     assert_false(displaces(quiet, 900, (struct incumbent){0}, "quiet"));
-    assert_false(displaces(quiet, 900, (struct incumbent){.stale = true}, "quiet"));
-    assert_true(displaces(quiet, 190, (struct incumbent){.stale = true, .time_us = 1}, "quiet"));
+    assert_false(
+        displaces(quiet, 900, (struct incumbent){.stale = "its source has changed"}, "quiet"));
+    assert_true(displaces(
+        quiet, 190, (struct incumbent){.stale = "its source has changed", .time_us = 1}, "quiet"));
 }
 
 TEST(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner)

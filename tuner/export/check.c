@@ -7,8 +7,8 @@
 #include "tuner/catalog/checks.h"
 #include "tuner/export/build.h"
 #include "tuner/export/sections.h"
+#include "tuner/playoff/finalist_checks.h"
 #include "tuner/runner/device_runner.h"
-#include "tuner/tuning/trial.h"
 
 /* In flops or bytes: one thread of a poor kernel takes about a tenth of a second over this. */
 static const double small_effort = 0x1p26;
@@ -83,7 +83,7 @@ static bool run_checks(struct export_check *check, const struct trial_context *c
                        const struct candidate *candidate, struct error *error)
 {
     const struct runner *runner = &context->runner;
-    struct build_request request = {.candidate = *candidate};
+    struct trial request = {.candidate = *candidate};
     struct verdict *verdict = &request.verdict;
     struct sample call = {0};
     bool ok = take_turn(check, error) &&

@@ -4,6 +4,9 @@
 
 #include "tuner/base/text.h"
 
+/* Sizes that differ by less than this share differ only by rounding. */
+static const double rounding_share = 1e-9;
+
 struct curve {
     const char *name;
     double power;
@@ -43,7 +46,8 @@ static bool has_three_sizes(const struct fit_point *points, size_t count)
         most = fmax(most, points[i].size);
     }
     for (size_t i = 0; i < count; i++)
-        if (points[i].size > least * (1 + 1e-9) && points[i].size < most * (1 - 1e-9))
+        if (points[i].size > least * (1 + rounding_share) &&
+            points[i].size < most * (1 - rounding_share))
             return true;
     return false;
 }

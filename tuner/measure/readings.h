@@ -12,10 +12,10 @@ enum reading_kind {
     READING_CLOCK_MHZ,
     READING_POWER_W,
     READING_THROTTLE_REASONS, /* NVML's bits, less the one for idle */
-    READING_OTHER_PROCESSES,  /* that have a context on the card */
+    READING_OTHER_PROCESSES,  /* that have a context on the GPU */
     READING_BUSY_PROCESSES,   /* those of them that have lately used it */
     READING_RATED_CLOCK_MHZ,
-    READING_NVML,     /* 1 if NVML knows the card, and 0 if it is absent or does not */
+    READING_NVML,     /* 1 if NVML knows the GPU, and 0 if it is absent or does not */
     READING_CAPTURED, /* 1 if the calls were timed as a graph, and 0 if the capture failed */
     READING_TIMER_FLOOR_US,
     READING_TIMER_TICK_US,

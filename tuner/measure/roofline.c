@@ -2,8 +2,12 @@
 
 #include <math.h>
 
-/* Flops for each byte. A measurement with more shows the arithmetic, and any other the memory. */
+/* A measurement with more flops than this for each byte shows the rate of arithmetic, and any other
+ * that of the memory. */
 static const double arithmetic_intensity = 16;
+/* Measurements of different ops at one size differ by a few bytes, so this share is the same size.
+ */
+static const double same_size_share = 0.99;
 
 static bool shows_arithmetic(const struct peak *peak)
 {
@@ -31,7 +35,7 @@ double roofline_gbytes_per_s(const struct roofline *roofline, double bytes)
         if (!shows_arithmetic(peak) && peak->bytes <= bytes)
             next_down = fmax(next_down, peak->bytes);
     for (const struct peak *peak = roofline->peaks; peak < end; peak++)
-        if (!shows_arithmetic(peak) && peak->bytes >= 0.99 * next_down)
+        if (!shows_arithmetic(peak) && peak->bytes >= same_size_share * next_down)
             rate = fmax(rate, peak->bytes / peak->time_us / 1e3);
     return rate;
 }

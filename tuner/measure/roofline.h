@@ -17,11 +17,12 @@ struct roofline {
     size_t count;
 };
 
-/* NaN if it has not been measured. A complex type has the rate of its parts. */
+/* The rate of arithmetic, or NaN if it has not been measured. A complex type has the rate of its
+ * parts. */
 double roofline_gflops(const struct roofline *roofline, enum type dtype);
 
-/* For data of this size, which decides the cache that holds it; INFINITY for the memory's own. NaN
- * if it has not been measured. */
+/* The bandwidth for data of this size, which decides the cache that holds it. Give INFINITY for the
+ * memory's own. It is NaN if it has not been measured. */
 double roofline_gbytes_per_s(const struct roofline *roofline, double bytes);
 
 /* `core_share` is the part of the device that the problem may use. NaN if a rate is missing. */

@@ -1,9 +1,10 @@
-/* One timing, and how its calls are made. */
+/* A sample is one timing of a candidate, and a batch is the calls that are made for it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A series of samples is sorted on the stack, which bounds its length. */
 enum { MAX_SAMPLES = 10000 };
 
 struct batch {
@@ -17,12 +18,13 @@ struct batch {
 struct sample {
     double time_us; /* of one call */
     bool disturbed; /* something else had the device for part of it */
-    double tick_us; /* the timer's tick, over the calls between two readings of it; 0 if too fine to
-                       matter */
+    /* The timer's tick, divided by the calls between two readings. It is 0 if too fine to matter.
+     */
+    double tick_us;
     double settle_s; /* how long the device takes to reach a steady speed under such calls */
 };
 
-/* What a request fixed by hand. Each is 0 if it is left to us. */
+/* How a request wants its candidates sampled. Each field is 0 if the request leaves it open. */
 struct sampling {
     int64_t samples;
     int64_t calls_per_sample;

@@ -6,9 +6,10 @@
 
 #include "tuner/measure/sample.h"
 
-enum { FEWEST_FOR_INTERVAL = 6 };
-
+/* One pair of samples on a busy machine can be off by this share. More pairs soon shrink that. */
 static const double error_of_one_pair = 0.25;
+/* A 95% interval misses the true median this often at each end. */
+static const double tail_chance = 0.025;
 
 static int ascending(const void *a, const void *b)
 {
@@ -25,7 +26,7 @@ static size_t values_outside(size_t count)
     for (;; outside++) {
         log_chance += log((n - (double)outside) / (double)(outside + 1));
         tail += exp(log_chance);
-        if (tail > 0.025)
+        if (tail > tail_chance)
             return outside;
     }
 }

@@ -5,20 +5,28 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A median with its 95% confidence interval. Under 6 values there is no such interval, and it is
- * their range. */
+/* The range of fewer values than this holds the true median less than 95% of the time. */
+enum { FEWEST_FOR_INTERVAL = 6 };
+
+/* A median with its 95% confidence interval or, if there are too few values, with their range. */
 struct estimate {
     double median, low, high;
 };
 
+/* An estimate with no interval, for a time of which nothing more is known. */
+static inline struct estimate estimate_exact(double value)
+{
+    return (struct estimate){value, value, value};
+}
+
 struct estimate estimate_median(const double *values, size_t count);
 
-/* Of a[i] / b[i]: each pair was timed at one moment, so the machine's drift cancels. Under 6 pairs
- * the interval is widened, to what a few samples on a busy machine can be off by. */
+/* The median of a[i] / b[i]. Each pair was timed at one moment, so the machine's drift cancels.
+ * Under 6 pairs the interval is widened, to what a few samples on a busy machine can be off by. */
 struct estimate estimate_ratio(const double *a, const double *b, size_t count);
 
-/* The same, with an interval at least `width` wide. Values that snap to a timer's tick can all be
- * equal, and their interval would then claim more than the timer can tell. */
+/* The estimate with an interval at least `width` wide. Values that snap to a timer's tick can all
+ * be equal, and their interval would then claim more than the timer can tell. */
 struct estimate estimate_widened(struct estimate estimate, double width);
 
 /* Half the width of the interval, as a share of the median. */

@@ -4,17 +4,34 @@
 
 #include "tuner/measure/statistics.h"
 
+/* The median of three samples ignores one outlier, and more than nine are left to the play-off. */
 enum { FEWEST_SAMPLES = 3, MOST_SAMPLES = 9 };
 
-/* Long enough that reading the clock and starting the threads do not count, and short enough to
- * fit between two turns of another process. */
+/* A batch is long enough that reading the clock and starting the threads do not count, and short
+ * enough to fit between two turns of another process. */
 static const double longest_batch_us = 1000;
-/* Calls so short that this time holds enough of them to even out need no longer. */
+/* A batch may be as short as this if it still holds enough calls to even them out. */
 static const double shortest_batch_us = 300, enough_calls = 16;
 /* A call this long loses next to nothing to its own cold code. */
 static const double needs_no_warm_up_us = 5000;
+/* The calls that warm a batch up are this share of those that are timed. */
+static const double warm_up_share = 0.25;
+/* No call is taken to be shorter than this, so that the number of calls in a batch is bounded. */
+static const double shortest_call_us = 1e-3;
+/* A request's `min_time_s` is spread over this many samples, which give a narrow interval. */
+static const double samples_in_min_time = 50;
+/* It takes about this long to evict the caches before a cold call. */
 static const double eviction_us = 10000;
+
+/* Samples are steady if their median is within this share of the fastest. */
 static const double steady_spread = 0.02;
+/* Long samples even the noise out by themselves. The fewest samples will do once they have timed
+ * `long_trial_s` of calls, and any number once they have timed `longest_trial_s`. */
+static const double long_trial_s = 0.1, longest_trial_s = 1;
+/* A candidate that is this far behind the leader in two samples will not reach the play-off. */
+static const double behind_margin = 1.25;
+/* One sample shows that, if it is this far behind and too long for one interruption to explain. */
+static const double far_behind_margin = 2, convincing_sample_s = 0.03;
 
 struct batch batch_for(const struct sampling *sampling, double call_us, bool cold)
 {
@@ -23,12 +40,13 @@ struct batch batch_for(const struct sampling *sampling, double call_us, bool col
                           .cold = cold,
                           .expected_us = call_us};
     double batch_us = fmin(longest_batch_us, fmax(shortest_batch_us, enough_calls * call_us));
-    double samples = sampling->samples ? (double)sampling->samples : 50;
+    double samples = sampling->samples ? (double)sampling->samples : samples_in_min_time;
     double target_us = fmax(batch_us, sampling->min_time_s * 1e6 / samples);
     if (batch.calls == 0)
-        batch.calls = cold ? 1 : (int64_t)ceil(target_us / fmax(call_us, 1e-3));
+        batch.calls = cold ? 1 : (int64_t)ceil(target_us / fmax(call_us, shortest_call_us));
     if (call_us < needs_no_warm_up_us && !cold)
-        batch.warm_up_calls = (int64_t)ceil(fmin((double)batch.calls, batch_us / call_us) / 4);
+        batch.warm_up_calls =
+            (int64_t)ceil(fmin((double)batch.calls, batch_us / call_us) * warm_up_share);
     return batch;
 }
 
@@ -50,17 +68,17 @@ bool stopping_rule_is_met(const struct stopping_rule *rule, const double *times_
 {
     if (count == 0 || !sampling_is_met(&rule->sampling, count, timed_s))
         return false;
-    if (rule->sampling.samples || count >= MOST_SAMPLES || timed_s > 1)
+    if (rule->sampling.samples || count >= MOST_SAMPLES || timed_s > longest_trial_s)
         return true;
     /* Noise only adds time, so it is the fastest sample that says whether it can catch up. */
     double fastest_us = INFINITY;
     for (size_t i = 0; i < count; i++)
         fastest_us = fmin(fastest_us, times_us[i]);
-    if (fastest_us > 2 * rule->leader_us && timed_s > 0.03)
+    if (fastest_us > far_behind_margin * rule->leader_us && timed_s > convincing_sample_s)
         return true;
-    if (fastest_us > 1.25 * rule->leader_us && count >= 2)
+    if (fastest_us > behind_margin * rule->leader_us && count > 1)
         return true;
     double median_us = estimate_median(times_us, count).median;
     return count >= FEWEST_SAMPLES &&
-           (median_us <= fastest_us * (1 + steady_spread) || timed_s > 0.1);
+           (median_us <= fastest_us * (1 + steady_spread) || timed_s > long_trial_s);
 }

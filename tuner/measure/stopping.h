@@ -9,11 +9,11 @@
 /* The batch for a candidate whose call takes about `call_us`. */
 struct batch batch_for(const struct sampling *sampling, double call_us, bool cold);
 
-/* About how long it will take. */
+/* About how long a batch will take. */
 double batch_duration_s(const struct batch *batch);
 
-/* Whether `count` samples, which together timed `timed_s` of calls, are all that was asked for by
- * hand. True if nothing was. */
+/* Whether `count` samples, which together timed `timed_s` of calls, are all that the request asked
+ * for. This is true if it asked for nothing. */
 bool sampling_is_met(const struct sampling *sampling, size_t count, double timed_s);
 
 struct stopping_rule {

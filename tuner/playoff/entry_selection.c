@@ -1,365 +1,387 @@
-#include "tuner/playoff/entry_selection.h"
-
+/* The first stage of a play-off: which candidates become finalists, the checks that they must pass
+ * first, and which of them there is time to enter in the rounds. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "tuner/measure/stopping.h"
+#include "tuner/playoff/finalist_checks.h"
+#include "tuner/playoff/playoff_state.h"
 #include "tuner/search/strategy.h"
 
 enum {
-    FIRST_LEADERS = 4, /* who come before the thread counts */
-    MAX_LEADERS = 10,
-    MAX_THREAD_COUNTS = 4, /* of each kernel */
-    ROUNDS_FOR_ALL = 20,   /* nobody is entered whom the rounds could then not be had for */
-    MAX_FAILED = 64,       /* finalists that fail their checks, before a kernel is given up */
+    FIRST_LEADERS = 4,     /* The fastest few trials are entered before each thread count's best. */
+    MAX_LEADERS = 10,      /* More entrants would only leave each with fewer rounds. */
+    MAX_THREAD_COUNTS = 4, /* of each subspace */
+    MAX_FAILED = 64,       /* After this many finalists have failed, no more are checked. */
+};
+
+/* A candidate is entered only if every entrant can then still have this many rounds. The less the
+ * result needs the candidate, the higher the number. */
+enum {
+    ROUNDS_FOR_FIRST = 1,    /* the first entrant, or an incumbent that has been checked already */
+    ROUNDS_FOR_NEEDED = 2,   /* an incumbent, or the best of a subspace */
+    ROUNDS_FOR_DEFAULT = 3,  /* a default config, which only gives the speed-up */
+    ROUNDS_FOR_LAGGARD = 10, /* the best of a subspace that is far behind */
+    ROUNDS_FOR_EXTRA = 20,   /* any other */
 };
 
 /* Trials that are this far behind the leader cannot be the winner, even on a noisy machine. */
 static const double contending_margin = 1.25;
-/* A stored winner that is this far from all of this job's needs no play-off to be ranked. */
-static const double distant_margin = 2, slowest_spell = 10;
+/* A trial's time is rough. One that is this far behind is sure to retire after a few rounds. */
+static const double laggard_margin = 1.5 * FAR_BEHIND;
+/* An incumbent that is this far from all of this job's times needs no play-off to be ranked. */
+static const double distant_margin = 2;
+/* A busy machine may have made a stored time this many times too long. */
+static const double worst_stored_slowdown = 10;
+/* A time-out is ample for an incumbent if it has this many seconds and this many of its calls. */
+static const double ample_timeout_s = 1, ample_timeout_calls = 10;
+/* A kernel that has failed gets no more tries once failures have cost this share of the time left.
+ */
+static const double most_wasted_share = 0.5;
 
-static double time_left_s(const struct finals *finals)
+static double time_left_s(const struct playoff *playoff)
 {
-    return finals->aim_at_s - finals->recheck_s - finals->laggards_s -
-           clock_now_s(finals->context->clock);
+    return playoff->aim_at_s - playoff->laggards_s - clock_now_s(playoff->context->clock);
 }
 
-struct batch entry_selection_batch(const struct finals *finals, double call_us)
+static double sample_cost_s(const struct playoff *playoff, double call_us)
 {
-    return batch_for(&finals->context->sampling, call_us, finals->context->task.conditions.cold);
-}
-
-static double sample_cost_s(const struct finals *finals, double call_us)
-{
-    struct batch batch = entry_selection_batch(finals, call_us);
+    const struct trial_context *context = playoff->context;
+    struct batch batch = batch_for(&context->sampling, call_us, context->task.conditions.cold);
     return batch_duration_s(&batch);
 }
 
-static bool is_laggard(const struct finals *finals, double call_us)
+static bool is_laggard(const struct playoff *playoff, double call_us)
 {
-    return finals->entrant_count > 0 &&
-           call_us > 1.5 * FAR_BEHIND * tuning_state_leader_us(finals->tuning_state);
+    return playoff->entrant_count > 0 &&
+           call_us > laggard_margin * tuning_leader_us(playoff->tuning);
 }
 
-/* A laggard needs only a few rounds, but must not take them from the others. */
-static bool can_afford(const struct finals *finals, double call_us, double extra_s, double rounds)
+/* Whether there is time for `extra_s`, and then for that many rounds with one more entrant. A
+ * laggard needs only a few rounds itself, but must not take them from the others. */
+static bool can_afford(const struct playoff *playoff, double call_us, double extra_s, double rounds)
 {
-    double own_rounds = is_laggard(finals, call_us) ? fmin(rounds, A_FEW_ROUNDS) : rounds;
-    return extra_s + rounds * finals->round_s + own_rounds * sample_cost_s(finals, call_us) <
-           time_left_s(finals);
+    double own_rounds = is_laggard(playoff, call_us) ? fmin(rounds, A_FEW_ROUNDS) : rounds;
+    return extra_s + rounds * playoff->round_s + own_rounds * sample_cost_s(playoff, call_us) <
+           time_left_s(playoff);
 }
 
-/* Whether this status costs a stored winner its place. A time-out does only if the request's own
- * limit left it ample time. A fresh winner has been built before, so the compiler is at fault. */
-static bool condemns(const struct finals *finals, size_t index, enum trial_status status)
+/* Whether this status costs an incumbent its place. A time-out does only if the request's own limit
+ * was ample. A fresh winner has been built before, so a compile error is the compiler's fault. */
+static bool evicts(const struct playoff *playoff, const struct incumbent *incumbent,
+                   enum trial_status status)
 {
-    const struct incumbent *incumbent = &finals->field.incumbents[index];
     if (status == TRIAL_TIMEOUT)
-        return finals->context->task.timeout_s >= 1 + 10e-6 * incumbent->time_us;
+        return playoff->context->task.timeout_s >=
+               ample_timeout_s + ample_timeout_calls * 1e-6 * incumbent->time_us;
     if (status == TRIAL_COMPILE_ERROR)
-        return incumbent->stale;
+        return incumbent->stale != NULL;
     return status == TRIAL_WRONG || status == TRIAL_CRASH || status == TRIAL_LAUNCH_ERROR;
 }
 
-bool entry_selection_has_passed(struct finals *finals, struct finalist *finalist,
-                                const struct verdict *verdict)
+struct finalist *playoff_find(const struct playoff *playoff, const struct candidate *candidate)
+{
+    for (size_t i = 0; i < playoff->finalist_count; i++)
+        if (candidate_equal(&playoff->finalists[i].candidate, candidate))
+            return &playoff->finalists[i];
+    return NULL;
+}
+
+bool playoff_note_verdict(struct playoff *playoff, struct finalist *finalist,
+                          const struct verdict *verdict)
 {
     if (verdict->status == TRIAL_OK || verdict->status == TRIAL_SKIPPED)
         return verdict->status == TRIAL_OK;
-    const struct candidate *candidate = &finalist->measured.candidate;
+    const struct candidate *candidate = &finalist->candidate;
+    const struct task *task = &playoff->context->task;
+    struct tuning *tuning = playoff->tuning;
     struct proposal proposal;
-    struct attempt *attempt = tuning_state_locate(finals->tuning_state, candidate, &proposal)
-                                  ? tuning_state_attempt(finals->tuning_state, &proposal)
-                                  : NULL;
+    struct attempt *attempt =
+        tuning_locate(tuning, candidate, &proposal) ? tuning_attempt(tuning, &proposal) : NULL;
     finalist->failed = true;
-    finals->failed_count++;
-    const struct task *task = &finals->context->task;
+    playoff->failed_count++;
     if (attempt)
-        finals->faulted |=
-            !tuning_state_overturn(finals->tuning_state, attempt, verdict, finals->error);
+        playoff->faulted |= !tuning_overturn(tuning, attempt, verdict, playoff->error);
     else if (task->failures)
-        finals->faulted |= !task->failures->note(task->failures->self, &task->problem, candidate,
-                                                 verdict, finals->error);
-    for (size_t i = 0; i < finals->field.incumbent_count; i++)
-        if (candidate_equal(&finals->field.incumbents[i].candidate, candidate))
-            finals->field.evicted[i] |= condemns(finals, i, verdict->status);
+        playoff->faulted |= !task->failures->note(task->failures->self, &task->problem, candidate,
+                                                  verdict, playoff->error);
+    for (size_t i = 0; i < playoff->incumbent_count; i++)
+        if (candidate_equal(&playoff->incumbents[i].candidate, candidate))
+            playoff->evicted[i] |= evicts(playoff, &playoff->incumbents[i], verdict->status);
     return false;
 }
 
-/* Gives a stored winner a trial of its own, as its stored time may be far from today's. */
-static bool check_untried(struct finals *finals, struct finalist *finalist, struct verdict *verdict)
+/* Returns whether a new finalist passes its checks. It is built first, as its build may have left
+ * the cache. An incumbent with no trial in this job gets one, as its stored time may be far from
+ * today's. */
+static bool passes_checks(struct playoff *playoff, struct finalist *finalist, bool has_trial)
 {
-    struct timing timing;
-    struct trial_terms one_sample = {INFINITY, 0};
-    if (!trial_run(finals->context, &finalist->measured.candidate, one_sample, &finals->deadline,
-                   &timing, verdict, finals->error))
-        return false;
-    if (verdict->status == TRIAL_OK) {
-        finalist->measured.time_us = timing.time_us;
-        finalist->trial_us = timing.time_us.median;
-        finalist->check_s = timing.check_s;
-    }
-    return true;
-}
-
-/* Its build may have left the cache since its trial, or it may have had no trial in this job. */
-static bool vet(struct finals *finals, struct finalist *finalist, bool verified)
-{
-    const struct trial_context *context = finals->context;
-    struct build_request order = {.candidate = finalist->measured.candidate};
-    struct verdict *verdict = &order.verdict;
+    const struct trial_context *context = playoff->context;
+    const struct deadline *deadline = &playoff->deadline;
     const struct failure_log *failures = context->task.failures;
-    if (deadline_cancelled(&finals->deadline))
-        return verified;
-    bool ok = context->runner.build(context->runner.self, &context->task, &order, 1,
-                                    &finals->deadline, finals->error);
-    if (ok && verdict->status == TRIAL_OK && !verified)
-        ok = check_untried(finals, finalist, verdict);
+    struct error *error = playoff->error;
+    struct trial trial = {.candidate = finalist->candidate};
+    struct verdict *verdict = &trial.verdict;
+    if (deadline_cancelled(deadline))
+        return has_trial;
+    bool ok =
+        context->runner.build(context->runner.self, &context->task, &trial, 1, deadline, error);
+    if (ok && verdict->status == TRIAL_OK && !has_trial) {
+        ok = trial_run(context, &trial, INFINITY, 0, deadline, error);
+        if (ok && verdict->status == TRIAL_OK) {
+            finalist->time_us = trial.time_us;
+            finalist->trial_us = trial.time_us.median;
+            finalist->check_s = trial.check_s;
+        }
+    }
     if (ok && verdict->status == TRIAL_OK)
-        ok = finalist_check_edge_cases(context, &order.candidate, finalist->trial_us,
-                                       &finals->deadline, verdict, finals->error);
+        ok = finalist_check_edge_cases(context, &trial.candidate, finalist->trial_us, deadline,
+                                       verdict, error);
     if (ok && verdict->status == TRIAL_OK && failures)
-        ok = failures->review(failures->self, &order.candidate, verdict, finals->error);
+        ok = failures->review(failures->self, &trial.candidate, verdict, error);
     if (!ok) {
-        finals->faulted = true;
+        playoff->faulted = true;
         return false;
     }
-    finals->out_of_time = order.verdict.status == TRIAL_SKIPPED &&
-                          deadline_passed(&finals->deadline, clock_now_s(context->clock));
-    return entry_selection_has_passed(finals, finalist, &order.verdict);
+    playoff->out_of_time =
+        verdict->status == TRIAL_SKIPPED && deadline_passed(deadline, clock_now_s(context->clock));
+    return playoff_note_verdict(playoff, finalist, verdict);
 }
 
-static void enter(struct finals *finals, struct finalist *finalist, size_t group)
+static void enter(struct playoff *playoff, struct finalist *finalist, size_t group)
 {
-    if (is_laggard(finals, finalist->trial_us))
-        finals->laggards_s += A_FEW_ROUNDS * sample_cost_s(finals, finalist->trial_us);
+    if (is_laggard(playoff, finalist->trial_us))
+        playoff->laggards_s += A_FEW_ROUNDS * sample_cost_s(playoff, finalist->trial_us);
     else
-        finals->round_s += sample_cost_s(finals, finalist->trial_us);
-    finals->entered[finals->entrant_count] = finalist;
-    finalist->entrant = &finals->entrants[finals->entrant_count++];
-    *finalist->entrant = (struct entrant){.group = group, .stays = finalist->is_default};
+        playoff->round_s += sample_cost_s(playoff, finalist->trial_us);
+    playoff->entrants[playoff->entrant_count++] = finalist;
+    finalist->entered = true;
+    finalist->group = group;
 }
 
-/* `proposal` is NULL for a stored winner that the request does not allow. Returns NULL unless it
- * passed its checks. */
-static struct finalist *admit(struct finals *finals, const struct candidate *candidate,
-                              const struct proposal *proposal, struct timing timing, bool verified)
+/* Makes a candidate a finalist, and returns NULL unless it passes its checks. `attempt` has its
+ * figures, which are only assumed unless its status is ok. Its proposal is read if `eligible`. */
+static struct finalist *admit(struct playoff *playoff, const struct candidate *candidate,
+                              const struct attempt *attempt, bool eligible)
 {
-    struct finalist *finalist = field_find(&finals->field, candidate);
+    struct finalist *finalist = playoff_find(playoff, candidate);
     if (finalist)
         return finalist->failed ? NULL : finalist;
-    if (finals->faulted || finals->out_of_time || finals->failed_count >= MAX_FAILED)
+    if (playoff->faulted || playoff->out_of_time || playoff->failed_count >= MAX_FAILED)
         return NULL;
-    const struct kernel_space *space =
-        proposal ? finals->tuning_state->subspaces[proposal->entry].space : NULL;
-    finalist = &finals->field.finalists[finals->field.count++];
-    *finalist = (struct finalist){.measured = {*candidate, timing.time_us, 0, NAN},
-                                  .trial_us = timing.time_us.median,
-                                  .check_s = timing.check_s,
-                                  .eligible = proposal != NULL,
-                                  .subspace = proposal ? proposal->entry : ANY_SUBSPACE,
-                                  .is_default = space && space->is_default &&
-                                                point_equal(&space->default_point, &proposal->point)};
-    double started_s = clock_now_s(finals->context->clock);
-    if (vet(finals, finalist, verified))
+    finalist = &playoff->finalists[playoff->finalist_count++];
+    *finalist = (struct finalist){.candidate = *candidate,
+                                  .time_us = attempt->time_us,
+                                  .trial_us = attempt->time_us.median,
+                                  .check_s = attempt->check_s,
+                                  .eligible = eligible};
+    if (eligible) {
+        finalist->subspace = attempt->proposal.subspace;
+        const struct kernel_space *space =
+            playoff->tuning->subspaces.items[finalist->subspace].space;
+        finalist->is_default =
+            space->is_default && point_equal(&space->default_point, &attempt->proposal.point);
+    }
+    double started_s = clock_now_s(playoff->context->clock);
+    if (passes_checks(playoff, finalist, attempt->status == TRIAL_OK))
         return finalist;
-    finals->wasted_s += clock_now_s(finals->context->clock) - started_s;
-    finals->field.count -= !finalist->failed; /* there was no time to check it */
+    playoff->wasted_s += clock_now_s(playoff->context->clock) - started_s;
+    playoff->finalist_count -= !finalist->failed; /* There was no time to check it. */
     return NULL;
 }
 
 /* A kernel that hangs on odd shapes must not take the time of those that do not. */
-static bool is_given_up(const struct finals *finals, size_t entry)
+static bool is_given_up(const struct playoff *playoff, const struct kernel *kernel)
 {
-    const struct kernel *kernel = finals->tuning_state->subspaces[entry].space->kernel;
     bool has_failed = false;
-    for (size_t i = 0; i < finals->field.count; i++)
-        has_failed |= finals->field.finalists[i].failed &&
-                      finals->field.finalists[i].measured.candidate.kernel == kernel;
-    return has_failed && finals->entrant_count > 0 && finals->wasted_s > time_left_s(finals) / 2;
+    for (size_t i = 0; i < playoff->finalist_count; i++)
+        has_failed |=
+            playoff->finalists[i].failed && playoff->finalists[i].candidate.kernel == kernel;
+    return has_failed && playoff->entrant_count > 0 &&
+           playoff->wasted_s > most_wasted_share * time_left_s(playoff);
 }
 
-/* Enters an attempt if `rounds` rounds can then still be had. With `listed`, it is a finalist even
- * if it cannot be entered. */
-static struct finalist *admit_attempt(struct finals *finals, const struct attempt *attempt,
-                                      double rounds, bool listed)
+/* Admits and enters an attempt, if `rounds` rounds can then still be had. One that `is_reported`
+ * becomes a finalist even if it cannot be entered. */
+static struct finalist *admit_attempt(struct playoff *playoff, const struct attempt *attempt,
+                                      double rounds, bool is_reported)
 {
-    bool affordable = can_afford(finals, attempt->timing.time_us.median, 0, rounds);
-    if (attempt->status != TRIAL_OK || !(affordable || listed) ||
-        is_given_up(finals, attempt->proposal.entry))
+    bool affordable = can_afford(playoff, attempt->time_us.median, 0, rounds);
+    if (attempt->status != TRIAL_OK || !(affordable || is_reported))
         return NULL;
     struct candidate candidate;
-    tuning_state_candidate(finals->tuning_state, &attempt->proposal, &candidate);
-    struct finalist *finalist =
-        admit(finals, &candidate, &attempt->proposal, attempt->timing, true);
-    if (finalist && !finalist->entrant && affordable)
-        enter(finals, finalist, attempt->proposal.entry);
+    tuning_candidate(playoff->tuning, &attempt->proposal, &candidate);
+    if (is_given_up(playoff, candidate.kernel))
+        return NULL;
+    struct finalist *finalist = admit(playoff, &candidate, attempt, true);
+    if (finalist && !finalist->entered && affordable)
+        enter(playoff, finalist, attempt->proposal.subspace);
     return finalist;
 }
 
-/* In passes, each of which gives a lane one try: that of its best that has not failed. */
-static void admit_best_of_each_subspace(struct finals *finals, size_t *last_pass, size_t wanted)
+/* Finds a finalist for up to `wanted` subspaces. It works in passes, each of which gives a subspace
+ * one try, with its best attempt that has not failed. */
+static void admit_best_of_each_subspace(struct playoff *playoff, size_t wanted)
 {
-    for (size_t failures = SIZE_MAX; wanted > 0 && failures != finals->failed_count;) {
-        failures = finals->failed_count;
-        finals->passes++;
-        for (size_t i = 0; i < finals->ranked_count && wanted > 0; i++) {
-            const struct attempt *attempt = finals->ranked[i];
-            size_t *pass = &last_pass[attempt->proposal.entry];
-            if (*pass >= finals->passes || attempt->status != TRIAL_OK)
+    for (size_t failures = SIZE_MAX; wanted > 0 && failures != playoff->failed_count;) {
+        failures = playoff->failed_count;
+        playoff->passes++;
+        for (size_t i = 0; i < playoff->ranked_count && wanted > 0; i++) {
+            const struct attempt *attempt = playoff->ranked[i];
+            size_t *pass = &playoff->last_pass[attempt->proposal.subspace];
+            if (*pass >= playoff->passes || attempt->status != TRIAL_OK)
                 continue;
-            double rounds = finals->entrant_count ? 2 : 1;
-            bool lags = is_laggard(finals, attempt->timing.time_us.median);
-            struct finalist *finalist =
-                admit_attempt(finals, attempt, lags ? ROUNDS_FOR_ALL / 2.0 : rounds, true);
-            *pass = finalist ? SIZE_MAX : finals->passes;
+            double rounds = playoff->entrant_count ? ROUNDS_FOR_NEEDED : ROUNDS_FOR_FIRST;
+            if (is_laggard(playoff, attempt->time_us.median))
+                rounds = ROUNDS_FOR_LAGGARD;
+            struct finalist *finalist = admit_attempt(playoff, attempt, rounds, true);
+            *pass = finalist ? SIZE_MAX : playoff->passes;
             wanted -= finalist != NULL;
-            if (finalist && can_afford(finals, 0, finalist->check_s, 3))
-                finals->recheck_s += finalist->check_s;
+            /* The rounds end early enough for the finalist to be checked again after them. */
+            if (finalist && can_afford(playoff, 0, finalist->check_s, A_FEW_ROUNDS))
+                playoff->aim_at_s -= finalist->check_s;
         }
     }
 }
 
-/* A stored time may have been taken in a slow spell. So a winner that only looks much slower than
- * this job's is still timed again, if it stands to lose its place. A stale one is timed also
- * if it looks much faster, as it may no longer be. */
-static bool is_in_doubt(const struct finals *finals, size_t index)
+/* A stored time may have been taken while the machine was busy. So an incumbent that only looks
+ * much slower than this job's best is still timed again, if it stands to lose its place. A stale
+ * one is timed also if it looks much faster, as it may no longer be. */
+static bool is_in_doubt(const struct playoff *playoff, size_t index)
 {
-    const struct incumbent *incumbent = &finals->field.incumbents[index];
-    for (size_t i = 0; i < finals->tuning_state->subspace_count; i++) {
-        const struct subspace *subspace = &finals->tuning_state->subspaces[i];
+    const struct incumbent *incumbent = &playoff->incumbents[index];
+    for (size_t i = 0; i < playoff->tuning->subspaces.count; i++) {
+        const struct subspace *subspace = &playoff->tuning->subspaces.items[i];
         bool at_stake = index == 0 || subspace->space->kernel == incumbent->candidate.kernel;
         double ratio = incumbent->time_us / subspace->best_us;
         if (incumbent->stale && (at_stake || ratio < distant_margin))
             return true;
-        if (ratio > 1 / distant_margin && ratio < (at_stake ? slowest_spell : distant_margin))
+        if (ratio > 1 / distant_margin &&
+            ratio < (at_stake ? worst_stored_slowdown : distant_margin))
             return true;
     }
     return false;
 }
 
-/* A stored winner that the request leaves out still defends its place, if that is in doubt. */
-static void admit_incumbent(struct finals *finals, size_t index)
+/* An incumbent that the request leaves out is still entered, if its place is in doubt. */
+static void admit_incumbent(struct playoff *playoff, size_t index)
 {
-    const struct tuning_state *tuning_state = finals->tuning_state;
-    const struct incumbent *incumbent = &finals->field.incumbents[index];
-    struct proposal proposal;
-    if (!incumbent->candidate.kernel)
+    const struct tuning *tuning = playoff->tuning;
+    const struct incumbent *incumbent = &playoff->incumbents[index];
+    const struct candidate *candidate = &incumbent->candidate;
+    if (!candidate->kernel)
         return;
-    if (!candidate_is_legal(&incumbent->candidate, &finals->context->task.problem,
-                            &finals->context->facts)) {
-        finals->field.evicted[index] = true;
+    if (!candidate_is_legal(candidate, &playoff->context->task.problem, &playoff->context->facts)) {
+        playoff->evicted[index] = true;
         return;
     }
-    bool allowed =
-        tuning_state_locate(tuning_state, &incumbent->candidate, &proposal) &&
-        (!tuning_state->plan->strategy->defaults_only ||
-         point_equal(&proposal.point, &tuning_state->subspaces[proposal.entry].space->default_point));
-    const struct attempt *attempt = allowed ? tuning_state_attempt(tuning_state, &proposal) : NULL;
-    if (attempt && condemns(finals, index, attempt->status))
-        finals->field.evicted[index] = true;
-    if (attempt && attempt->status != TRIAL_OK && attempt->status != TRIAL_SKIPPED)
+    struct attempt assumed = {.status = TRIAL_SKIPPED,
+                              .time_us = estimate_exact(incumbent->time_us),
+                              .check_s = trial_assumed_check_s(incumbent->time_us)};
+    struct proposal *proposal = &assumed.proposal;
+    bool eligible = tuning_locate(tuning, candidate, proposal);
+    if (eligible && tuning->plan.strategy->defaults_only)
+        eligible = point_equal(&proposal->point,
+                               &tuning->subspaces.items[proposal->subspace].space->default_point);
+    const struct attempt *attempt = eligible ? tuning_attempt(tuning, proposal) : NULL;
+    if (!attempt || attempt->status == TRIAL_SKIPPED) {
+        attempt = &assumed;
+    } else if (attempt->status != TRIAL_OK) {
+        playoff->evicted[index] |= evicts(playoff, incumbent, attempt->status);
         return;
-    bool verified = attempt && attempt->status == TRIAL_OK;
-    struct timing timing = verified ? attempt->timing : timing_assumed(incumbent->time_us);
-    bool affordable = can_afford(finals, timing.time_us.median, verified ? 0 : timing.check_s, 2);
-    if (!(allowed || is_in_doubt(finals, index)) || !(affordable || (verified && incumbent->stale)))
+    }
+    bool has_trial = attempt != &assumed;
+    bool affordable = can_afford(playoff, attempt->time_us.median, has_trial ? 0 : attempt->check_s,
+                                 ROUNDS_FOR_NEEDED);
+    if (!(eligible || is_in_doubt(playoff, index)) ||
+        !(affordable || (has_trial && incumbent->stale)))
         return;
-    struct finalist *finalist =
-        admit(finals, &incumbent->candidate, allowed ? &proposal : NULL, timing, verified);
-    if (!finalist || (!finalist->entrant && !can_afford(finals, finalist->trial_us, 0, 1)))
+    struct finalist *finalist = admit(playoff, candidate, attempt, eligible);
+    if (!finalist)
         return;
-    if (!finalist->entrant)
-        enter(finals, finalist, allowed ? proposal.entry : tuning_state->subspace_count + index);
-    finalist->entrant->stays = finalist->defends = true;
+    if (!finalist->entered && can_afford(playoff, finalist->trial_us, 0, ROUNDS_FOR_FIRST))
+        enter(playoff, finalist, eligible ? proposal->subspace : tuning->subspaces.count + index);
+    finalist->is_incumbent = finalist->entered;
 }
 
-static void admit_default(struct finals *finals, size_t entry)
+static void admit_default(struct playoff *playoff, size_t subspace)
 {
-    const struct kernel_space *space = finals->tuning_state->subspaces[entry].space;
-    const struct attempt *attempt =
-        tuning_state_attempt(finals->tuning_state, &(struct proposal){entry, space->default_point});
-    if (attempt && space->is_default)
-        admit_attempt(finals, attempt, 3, false);
+    struct proposal proposal = tuning_default(playoff->tuning, subspace);
+    const struct attempt *attempt = tuning_attempt(playoff->tuning, &proposal);
+    if (attempt && playoff->tuning->subspaces.items[subspace].space->is_default)
+        admit_attempt(playoff, attempt, ROUNDS_FOR_DEFAULT, false);
 }
 
-/* How well threads scale is what changes most while a search runs, so each count gets a hearing. */
-static void admit_thread_counts(struct finals *finals, size_t entry)
+/* How well threads scale is what changes most while a search runs, so the best attempt with each
+ * number of threads is entered. */
+static void admit_thread_counts(struct playoff *playoff, size_t subspace)
 {
     int64_t seen[MAX_THREAD_COUNTS];
     size_t count = 0;
-    for (size_t i = 0; i < finals->ranked_count && count < MAX_THREAD_COUNTS; i++) {
-        const struct attempt *attempt = finals->ranked[i];
-        if (attempt->proposal.entry != entry)
+    for (size_t i = 0; i < playoff->ranked_count && count < MAX_THREAD_COUNTS; i++) {
+        const struct attempt *attempt = playoff->ranked[i];
+        if (attempt->proposal.subspace != subspace)
             continue;
         struct candidate candidate;
-        tuning_state_candidate(finals->tuning_state, &attempt->proposal, &candidate);
+        tuning_candidate(playoff->tuning, &attempt->proposal, &candidate);
         seen[count] = candidate_threads(&candidate, 0);
         size_t first = 0;
         while (seen[first] != seen[count])
             first++;
-        if (first == count && admit_attempt(finals, attempt, ROUNDS_FOR_ALL, false))
+        if (first == count && admit_attempt(playoff, attempt, ROUNDS_FOR_EXTRA, false))
             count++;
     }
 }
 
-static void admit_leaders(struct finals *finals, size_t most)
+static void admit_leaders(struct playoff *playoff, size_t most)
 {
     double within_us = INFINITY;
-    for (size_t i = 0, leaders = 0; i < finals->ranked_count && leaders < most; i++) {
-        const struct attempt *attempt = finals->ranked[i];
-        if (attempt->score_us < within_us &&
-            admit_attempt(finals, attempt, ROUNDS_FOR_ALL, false) && leaders++ == 0)
-            within_us = attempt->score_us * contending_margin;
+    for (size_t i = 0, leaders = 0; i < playoff->ranked_count && leaders < most; i++) {
+        const struct attempt *attempt = playoff->ranked[i];
+        if (attempt->proposal.time_us < within_us &&
+            admit_attempt(playoff, attempt, ROUNDS_FOR_EXTRA, false) && leaders++ == 0)
+            within_us = attempt->proposal.time_us * contending_margin;
     }
 }
 
 static int by_score(const void *a, const void *b)
 {
-    double x = (*(struct attempt *const *)a)->score_us;
-    double y = (*(struct attempt *const *)b)->score_us;
+    double x = (*(struct attempt *const *)a)->proposal.time_us;
+    double y = (*(struct attempt *const *)b)->proposal.time_us;
     return (x > y) - (x < y);
 }
 
-static bool allocate(struct finals *finals)
+bool playoff_select_entrants(struct playoff *playoff)
 {
-    struct tuning_state *tuning_state = finals->tuning_state;
-    struct arena *arena = &tuning_state->arena;
-    struct field *field = &finals->field;
-    struct error *error = finals->error;
-    size_t room = tuning_state->subspace_count * (2 + MAX_THREAD_COUNTS) + field->incumbent_count +
-                  MAX_LEADERS + MAX_FAILED;
-    if (!(field->finalists = arena_array(arena, room, sizeof *field->finalists, error)) ||
-        !(field->evicted = arena_array(arena, field->incumbent_count, sizeof(bool), error)) ||
-        !(finals->entrants = arena_array(arena, room, sizeof *finals->entrants, error)) ||
-        !(finals->entered = arena_array(arena, room, sizeof(struct finalist *), error)) ||
-        !(finals->ranked =
-              arena_array(arena, tuning_state->attempt_count, sizeof(struct attempt *), error)))
+    struct tuning *tuning = playoff->tuning;
+    struct arena *arena = &tuning->arena;
+    struct error *error = playoff->error;
+    size_t subspaces = tuning->subspaces.count;
+    /* Each subspace may bring its best, its default and its thread counts. */
+    size_t room =
+        subspaces * (2 + MAX_THREAD_COUNTS) + playoff->incumbent_count + MAX_LEADERS + MAX_FAILED;
+    playoff->finalists = arena_array(arena, room, sizeof(struct finalist), error);
+    playoff->entrants = arena_array(arena, room, sizeof(struct finalist *), error);
+    playoff->evicted = arena_array(arena, playoff->incumbent_count, sizeof(bool), error);
+    playoff->ranked = arena_array(arena, tuning->attempt_count, sizeof(struct attempt *), error);
+    playoff->last_pass = arena_array(arena, subspaces, sizeof(size_t), error);
+    if (!playoff->finalists || !playoff->entrants || !playoff->evicted || !playoff->ranked ||
+        !playoff->last_pass)
         return false;
-    for (size_t i = 0; i < tuning_state->attempt_count; i++)
-        if (tuning_state->attempts[i].status == TRIAL_OK)
-            finals->ranked[finals->ranked_count++] = &tuning_state->attempts[i];
-    qsort(finals->ranked, finals->ranked_count, sizeof(struct attempt *), by_score);
-    return true;
-}
+    for (size_t i = 0; i < tuning->attempt_count; i++)
+        if (tuning->attempts[i].status == TRIAL_OK)
+            playoff->ranked[playoff->ranked_count++] = &tuning->attempts[i];
+    qsort(playoff->ranked, playoff->ranked_count, sizeof(struct attempt *), by_score);
 
-bool entry_selection_run(struct finals *finals)
-{
-    struct tuning_state *tuning_state = finals->tuning_state;
-    size_t *last_pass = arena_array(&tuning_state->arena, tuning_state->subspace_count,
-                                    sizeof(size_t), finals->error);
-    if (!last_pass || !allocate(finals))
-        return false;
-    admit_best_of_each_subspace(finals, last_pass, 1);
-    for (size_t i = 0; i < finals->field.incumbent_count; i++)
-        admit_incumbent(finals, i);
-    admit_best_of_each_subspace(finals, last_pass, tuning_state->subspace_count);
-    for (size_t i = 0; i < tuning_state->subspace_count; i++)
-        admit_default(finals, i);
-    admit_leaders(finals, FIRST_LEADERS);
-    for (size_t i = 0; i < tuning_state->subspace_count; i++)
-        admit_thread_counts(finals, i);
-    admit_leaders(finals, MAX_LEADERS);
-    return !finals->faulted;
+    admit_best_of_each_subspace(playoff, 1);
+    for (size_t i = 0; i < playoff->incumbent_count; i++)
+        admit_incumbent(playoff, i);
+    admit_best_of_each_subspace(playoff, subspaces);
+    for (size_t i = 0; i < subspaces; i++)
+        admit_default(playoff, i);
+    admit_leaders(playoff, FIRST_LEADERS);
+    for (size_t i = 0; i < subspaces; i++)
+        admit_thread_counts(playoff, i);
+    admit_leaders(playoff, MAX_LEADERS);
+    return !playoff->faulted;
 }

@@ -1,30 +1,34 @@
-/* The checks that a candidate must pass beyond its trial, before it can win. trial.h declares them.
- */
+#include "tuner/playoff/finalist_checks.h"
+
 #include <math.h>
 
 #include "tuner/catalog/checks.h"
 #include "tuner/playoff/check_shapes.h"
-#include "tuner/tuning/trial.h"
 
 enum {
-    MAX_SCALAR_MIXES = 16,
-    /* One that has failed may have met another kernel's stray write, but it may also have a race.
-     * So it must then pass this many times in a fresh worker. */
+    MAX_SCALAR_MIXES = 16, /* These are all the mixes of four scalars. */
+    /* A finalist that has failed may have met another kernel's stray write, but it may also have a
+     * race. So it must then pass this many times in a fresh worker. */
     PASSES_AFTER_A_FAILURE = 3,
-    REUSE_TRIES = 6,
+    REUSE_TRIES =
+        6, /* Noise does not make a kernel seem to keep results this many times in a row. */
 };
 
-/* In flops or bytes. The large ragged shape has several blocks of a tiled kernel, and the small one
- * a few thousand elements. For a slow kernel they shrink, until a call takes about the given time.
+/* These efforts are in flops or bytes. The large ragged shape has several blocks of a tiled kernel,
+ * and the small one a few thousand elements. For a slow kernel they shrink, until a call takes
+ * about the given time.
  */
 static const double large_effort = 0x1p26, large_call_us = 3000, least_large_effort = 0x1p20;
 static const double small_effort = 0x1p16, small_call_us = 300, least_small_effort = 0x1p11;
-/* How much slower for each flop a kernel can get on another shape. */
-static const double worst_slowdown = 8;
+/* A check may take this long beyond its call, to load and to fill buffers, before it is a hang. */
+static const double hang_slack_s = 2;
+/* Calls are repeated to look for a race only if there is time for more than this many. */
+static const double fewest_repeats = 4;
 /* A built-in kernel whose call is longer than this gets only the checks that depend on its shape.
  */
 static const double costly_call_us = 1000;
-/* A call this long is sampled alone, as it is checked, and it has not been spared its work. */
+/* A call this long is sampled singly, just as it is checked, and has plainly not skipped its work.
+ * So it needs no check of a batch, or for kept results. */
 static const double long_call_us = 5e4;
 /* The tests of the built-in kernels look for races, so each job spends only this long on them. */
 static const double built_in_repeat_s = 0.01;
@@ -32,6 +36,7 @@ static const double built_in_repeat_s = 0.01;
  */
 static const double new_values_slowdown = 3, new_values_overhead_us = 3;
 
+/* A series of checks of one candidate, which ends at the first that fails. */
 struct checks {
     const struct trial_context *context;
     const struct candidate *candidate;
@@ -49,8 +54,8 @@ static bool goes_on(const struct checks *checks)
     return !checks->faulted && checks->verdict->status == TRIAL_OK;
 }
 
-/* True if it passed. If the op's own code has no result for these inputs, it neither passed nor
- * failed. */
+/* Returns true if the candidate passed. If the op's own code has no result for these inputs, it
+ * neither passed nor failed. */
 static bool run_check(struct checks *checks, const struct problem *shape, struct check check,
                       uint64_t seed_offset)
 {
@@ -64,8 +69,10 @@ static bool run_check(struct checks *checks, const struct problem *shape, struct
     task->seed += seed_offset;
     task->check = check;
     task->check.is_final = true;
-    /* So that a hang on an odd shape is a failure, and not the end of the play-off's time. */
-    task->timeout_s = fmin(task->timeout_s, 2 + worst_slowdown * checks->call_us * 1e-6);
+    /* A short limit makes a hang on an odd shape a failure, and not the end of the play-off's time.
+     */
+    task->timeout_s =
+        fmin(task->timeout_s, hang_slack_s + WORST_SHAPE_SLOWDOWN * checks->call_us * 1e-6);
     if (context->runner.check(context->runner.self, task, checks->candidate, checks->deadline,
                               &checks->call, checks->verdict, checks->error))
         return goes_on(checks);
@@ -121,8 +128,9 @@ static void explain(const struct checks *checks)
     text_append(text, size, ")");
 }
 
-/* False if the op cannot handle this shape. A library is not held to the ends of pages: it cannot
- * be mended, and a rival that dropped out would flatter the other kernels. */
+/* Checks the candidate with its buffers at awkward addresses, and returns false if the op cannot
+ * handle this shape. A library is not held to the ends of pages: it cannot be mended, and a rival
+ * that dropped out would flatter the other kernels. */
 static bool check_edges(struct checks *checks, const struct problem *shape,
                         enum check_kind awkward_kind)
 {
@@ -148,7 +156,8 @@ static void check_scalars(struct checks *checks, const struct problem *shape)
         run_check(checks, shape, check, 0);
 }
 
-/* All of these have the same addresses, so a kernel fails that takes those to mean the same values.
+/* These checks all use the same addresses, so they catch a kernel that takes the same addresses to
+ * mean the same values.
  */
 static void check_values(struct checks *checks, const struct problem *shape)
 {
@@ -159,6 +168,7 @@ static void check_values(struct checks *checks, const struct problem *shape)
     run_check(checks, shape, (struct check){CHECK_FIRST_ROUND, .stale_outputs = true}, 2);
 }
 
+/* The effort, within the limits, at which a call would take about `call_us`. */
 static double effort_for(const struct checks *checks, double call_us, double least, double most)
 {
     double affordable = problem_effort(&checks->context->task.problem) * call_us / checks->call_us;
@@ -223,6 +233,7 @@ static void check_all(struct checks *checks)
         run_check(checks, tuned, (struct check){CHECK_BATCH, .call_us = checks->call_us}, 0);
 }
 
+/* Explains a failure and, if it was on another shape than the tuned one, logs it for that shape. */
 static bool conclude(const struct checks *checks)
 {
     const struct failure_log *failures = checks->task.failures;
@@ -318,7 +329,7 @@ bool finalist_confirm(const struct trial_context *context, const struct candidat
     if (!problem_equal(&small, tuned) && repeats.repeat_s > 0)
         run_check(&checks, &small, repeats, 0);
     repeats.repeat_s = until_s - now_s(&checks);
-    if (repeats.repeat_s > 4 * call_us * 1e-6)
+    if (repeats.repeat_s > fewest_repeats * call_us * 1e-6)
         run_check(&checks, tuned, repeats, 0);
     return conclude(&checks);
 }

@@ -1,48 +1,61 @@
-/* What goes into the end of a tuning, and what comes out of it. */
+/* What goes into a play-off, and what comes out of it. */
 #pragma once
 
-#include "tuner/measure/statistics.h"
 #include "tuner/runner/runner.h"
 
-/* Times that were not taken side by side must differ by this much to be told apart. */
+/* Times that were not taken side by side must differ by this factor to be told apart. */
 #define UNPAIRED_MARGIN 1.25
 
-/* A kernel's stored winner for the problem. They are given in their stored order, best first. */
+/* A kernel's stored winner for the problem. */
 struct incumbent {
-    struct candidate candidate; /* its kernel is NULL if that is gone, or cannot run any more */
+    struct candidate candidate; /* Its kernel is NULL if that is gone, or cannot run any more. */
     double time_us;
-    bool stale;
+    const char *stale; /* why its time may no longer hold; NULL if it is fresh */
     bool noisy;
+    const void *stored; /* the caller's own record of it, which the play-off does not read */
 };
 
-struct measured {
+/* A candidate that has reached the play-off. It is entered in the rounds if there is time. */
+struct finalist {
     struct candidate candidate;
     struct estimate time_us;
-    size_t samples; /* 0 if there was no time for a play-off, and the figures are the trial's */
+    size_t samples;            /* one for each round; with 0, `time_us` is that of its trial */
     double speedup_vs_default; /* over its kernel's default; NaN if that was not timed beside it */
+
+    /* The rest is for the play-off's own use. */
+    double trial_us, check_s; /* what a call and the check took in its trial */
+    bool eligible;   /* The request allows it. Otherwise it is only there as an incumbent. */
+    size_t subspace; /* if it is eligible */
+    bool is_default, is_incumbent;
+    bool entered, retired, failed, confirmed;
+    size_t group;     /* The best of each group is timed to the end, as it will be reported. */
+    double *times_us; /* One that retires keeps the rounds that it had, so rounds always pair up. */
+    size_t disturbed_samples;
+    double timed_s;           /* of its timed calls together */
+    double wall_s;            /* of its samples together, with all their overhead */
+    double tick_us, settle_s; /* the greatest of its samples' */
 };
 
 /* One kernel's place in the new order of the stored winners. */
 struct standing {
     const struct incumbent *kept;    /* the stored winner that keeps the place; NULL if it is new */
-    const struct measured *measured; /* NULL if the stored figures stand */
+    const struct finalist *measured; /* NULL if the stored figures stand */
     bool noisy;
-    double speedup_vs_default; /* NaN if the default was not timed beside it */
-    const struct measured **ties;
+    const struct finalist **ties;
     size_t tie_count;
 };
 
-/* It borrows from its tuning, and from the incumbents. */
+/* An outcome borrows from its tuning, and from the incumbents. */
 struct outcome {
     size_t counts[TRIAL_STATUS_COUNT];
-    const struct measured *best;     /* of those that the request allowed; NULL if none passed */
-    const struct measured **kernels; /* the best of each lane, fastest first */
+    const struct finalist *best;     /* of those that the request allowed; NULL if none passed */
+    const struct finalist **kernels; /* the best of each subspace, fastest first */
     size_t kernel_count;
     const char *noise;   /* why the times are not to be trusted; NULL if they are */
     const char *message; /* why there is no best; else NULL */
     double elapsed_s;
-    bool changes_winners;   /* the standings replace the incumbents */
-    bool overturned_winner; /* the first incumbent is out: it failed, or is no longer legal */
+    bool changes_winners;   /* The standings replace the incumbents. */
+    bool overturned_winner; /* The first incumbent is out: it failed, or is no longer legal. */
     struct standing *standings;
     size_t standing_count;
 };

@@ -24,7 +24,7 @@ struct compilation {
     bool ok;
     struct error error;
     double compiled_s;
-    size_t count, order_count;
+    size_t count, trial_count;
     struct build builds[]; /* the op's check, the orders, then any support unit of the device's */
 };
 
@@ -72,8 +72,7 @@ static void stop_thread(struct compilation *compilation)
 }
 
 struct compilation *compilation_start(const struct device *device, const struct problem *problem,
-                                      const struct build_request *orders, size_t count,
-                                      struct error *error)
+                                      const struct trial *trials, size_t count, struct error *error)
 {
     struct compilation *compilation =
         allocated(calloc(1, sizeof *compilation + (count + 2) * sizeof(struct build)), error);
@@ -81,7 +80,7 @@ struct compilation *compilation_start(const struct device *device, const struct 
         return NULL;
     compilation->host = device->host;
     compilation->op = problem->op;
-    compilation->order_count = count;
+    compilation->trial_count = count;
     compilation->count = count + (device->type->support_unit ? 2 : 1);
     compilation->ok = true;
     compilation->entered_at_s = INFINITY;
@@ -90,7 +89,7 @@ struct compilation *compilation_start(const struct device *device, const struct 
         struct build *build = &compilation->builds[i];
         ok = i > count && device->type->support_unit
                  ? device->type->support_unit(device, &build->unit, error)
-                 : device_unit(device, i ? &orders[i - 1].candidate : NULL, problem, &build->unit,
+                 : device_unit(device, i ? &trials[i - 1].candidate : NULL, problem, &build->unit,
                                error);
         if (ok && cache_has(device->host->builder.cache, &build->unit.key)) {
             build->status = BUILD_DONE;
@@ -115,7 +114,7 @@ static double await_thread(struct compilation *compilation, const struct deadlin
     return fmax(0, fmin(clock_monotonic_s(), compilation->entered_at_s) - started_s);
 }
 
-bool compilation_finish(struct compilation *compilation, struct build_request *orders,
+bool compilation_finish(struct compilation *compilation, struct trial *trials,
                         const struct deadline *deadline, struct build_times *times,
                         struct error *error)
 {
@@ -125,11 +124,11 @@ bool compilation_finish(struct compilation *compilation, struct build_request *o
     else
         compile(compilation, *deadline);
     times->compiled_s = compilation->compiled_s;
-    for (size_t i = 0; i <= compilation->order_count; i++)
-        signature_explain(compilation->op, i ? orders[i - 1].candidate.kernel : NULL,
+    for (size_t i = 0; i <= compilation->trial_count; i++)
+        signature_explain(compilation->op, i ? trials[i - 1].candidate.kernel : NULL,
                           compilation->builds[i].message);
     const struct build *op = &compilation->builds[0];
-    const struct build *support = compilation->count > compilation->order_count + 1
+    const struct build *support = compilation->count > compilation->trial_count + 1
                                       ? &compilation->builds[compilation->count - 1]
                                       : NULL;
     bool ok = compilation->ok, has_support = !support || support->status == BUILD_DONE;
@@ -141,9 +140,9 @@ bool compilation_finish(struct compilation *compilation, struct build_request *o
     else if (support && support->status == BUILD_FAILED)
         ok = fail(error, ERROR_UNAVAILABLE, NULL,
                   "hone's own kernels for the device do not compile: %s", support->message);
-    for (size_t i = 1; i <= compilation->order_count; i++) {
+    for (size_t i = 1; i <= compilation->trial_count; i++) {
         const struct build *build = &compilation->builds[i];
-        struct verdict *verdict = &orders[i - 1].verdict;
+        struct verdict *verdict = &trials[i - 1].verdict;
         if (build->status == BUILD_FAILED)
             verdict_set(verdict, TRIAL_COMPILE_ERROR, "%s", build->message);
         else if (build->status == BUILD_DONE && op->status == BUILD_DONE && has_support)
@@ -166,10 +165,10 @@ void compilation_drop(struct compilation *compilation)
 }
 
 bool compilation_run(const struct device *device, const struct problem *problem,
-                     struct build_request *orders, size_t count, const struct deadline *deadline,
+                     struct trial *trials, size_t count, const struct deadline *deadline,
                      struct error *error)
 {
-    struct compilation *compilation = compilation_start(device, problem, orders, count, error);
+    struct compilation *compilation = compilation_start(device, problem, trials, count, error);
     struct build_times times;
-    return compilation && compilation_finish(compilation, orders, deadline, &times, error);
+    return compilation && compilation_finish(compilation, trials, deadline, &times, error);
 }

@@ -7,12 +7,12 @@
 #include "tuner/runner/runner.h"
 
 struct compilation *compilation_start(const struct device *device, const struct problem *problem,
-                                      const struct build_request *orders, size_t count,
+                                      const struct trial *trials, size_t count,
                                       struct error *error);
 
 /* Waits for it, gives the same orders their verdicts, and frees it. A build that has begun
  * goes on past the deadline, unless it is cancelled: the next problem would only begin it again. */
-bool compilation_finish(struct compilation *compilation, struct build_request *orders,
+bool compilation_finish(struct compilation *compilation, struct trial *trials,
                         const struct deadline *deadline, struct build_times *times,
                         struct error *error);
 
@@ -21,5 +21,5 @@ void compilation_drop(struct compilation *compilation);
 
 /* Starts and finishes. */
 bool compilation_run(const struct device *device, const struct problem *problem,
-                     struct build_request *orders, size_t count, const struct deadline *deadline,
+                     struct trial *trials, size_t count, const struct deadline *deadline,
                      struct error *error);

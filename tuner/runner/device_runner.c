@@ -27,18 +27,18 @@ static bool is_built(void *self, const struct task *task, const struct candidate
 }
 
 static struct compilation *start_build(void *self, const struct task *task,
-                                       const struct build_request *orders, size_t count,
+                                       const struct trial *trials, size_t count,
                                        struct error *error)
 {
     const struct device *device = ((struct worker_state *)self)->device;
-    return compilation_start(device, &task->problem, orders, count, error);
+    return compilation_start(device, &task->problem, trials, count, error);
 }
 
-static bool build(void *self, const struct task *task, struct build_request *orders, size_t count,
+static bool build(void *self, const struct task *task, struct trial *trials, size_t count,
                   const struct deadline *deadline, struct error *error)
 {
     const struct device *device = ((struct worker_state *)self)->device;
-    return compilation_run(device, &task->problem, orders, count, deadline, error);
+    return compilation_run(device, &task->problem, trials, count, deadline, error);
 }
 
 static bool check(void *self, const struct task *task, const struct candidate *candidate,

@@ -61,10 +61,10 @@ static bool describe(struct execution *execution, const struct candidate *candid
 /* For when the cache has been deleted under a job. */
 static bool build_again(struct execution *execution, const struct candidate *candidate)
 {
-    struct build_request order = {.candidate = *candidate};
-    bool ok = compilation_run(execution->worker_state->device, &execution->task->problem, &order, 1,
+    struct trial trial = {.candidate = *candidate};
+    bool ok = compilation_run(execution->worker_state->device, &execution->task->problem, &trial, 1,
                               execution->deadline, execution->error);
-    *execution->verdict = order.verdict;
+    *execution->verdict = trial.verdict;
     return ok;
 }
 

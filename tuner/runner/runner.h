@@ -12,6 +12,7 @@
 #include "tuner/catalog/kernel.h"
 #include "tuner/measure/readings.h"
 #include "tuner/measure/sample.h"
+#include "tuner/measure/statistics.h"
 
 enum trial_status {
     TRIAL_OK,
@@ -88,9 +89,15 @@ struct task {
     const struct failure_log *failures; /* may be NULL */
 };
 
-struct build_request {
+/* One candidate on its way through a build, a check and its samples. A runner reads only the
+ * candidate, and sets only the verdict. */
+struct trial {
     struct candidate candidate;
     struct verdict verdict;
+    struct estimate time_us; /* of one call; NaN once it is recorded, unless the verdict is ok */
+    double check_s;          /* how long checking it took */
+    double spent_s;          /* of the budget, when it ended */
+    struct readings readings;
 };
 
 /* Builds that are under way. */
@@ -107,7 +114,7 @@ struct runner {
     bool (*can_run)(void *self, const struct kernel *kernel, struct error *why);
     bool (*is_built)(void *self, const struct task *task, const struct candidate *candidate);
     /* Builds side by side. A candidate must be built for a task before it is run on it. */
-    bool (*build)(void *self, const struct task *task, struct build_request *orders, size_t count,
+    bool (*build)(void *self, const struct task *task, struct trial *trials, size_t count,
                   const struct deadline *deadline, struct error *error);
     /* Verifies it as the task's `check` says, and gives the time of the last call that this took.
      */
@@ -126,9 +133,9 @@ struct runner {
     /* `build` in two halves, for a device that can be timed meanwhile; else NULL. What is started
      * must be either finished or dropped. */
     struct compilation *(*start_build)(void *self, const struct task *task,
-                                       const struct build_request *orders, size_t count,
+                                       const struct trial *trials, size_t count,
                                        struct error *error);
-    bool (*finish_build)(struct compilation *compilation, struct build_request *orders,
+    bool (*finish_build)(struct compilation *compilation, struct trial *trials,
                          const struct deadline *deadline, struct build_times *times,
                          struct error *error);
     void (*drop_build)(struct compilation *compilation);

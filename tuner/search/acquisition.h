@@ -7,11 +7,11 @@
 
 struct acquisition_context {
     const struct search *search;
-    size_t entry;
-    const struct cost_stats *cost_stats;
+    size_t subspace;
+    const struct cost_stats *costs;
     double left_s;
 };
 
 /* The pool is not empty. */
-const struct scored_point *
-acquisition_choose(const struct pool *pool, const struct acquisition_context *acquisition_context);
+const struct scored_point *acquisition_choose(const struct pool *pool,
+                                              const struct acquisition_context *context);

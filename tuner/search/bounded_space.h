@@ -12,8 +12,7 @@ struct bounded_space {
     long tests_left;
 };
 
-void bounded_space_start(struct bounded_space *bounded_space, const struct space *space,
-                         long tests);
+void bounded_space_start(struct bounded_space *bounded, const struct space *space, long tests);
 
 /* The number of legal points: exact if they are quick to count, and else an estimate. */
-double bounded_space_space_size(const struct space *space, struct rng *rng);
+double bounded_space_count(const struct space *space, struct rng *rng);

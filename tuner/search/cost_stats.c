@@ -5,55 +5,53 @@
 /* A smaller gain is not one that a play-off could confirm. */
 static const double real_gain = 0.01;
 
-static void note_gain(struct cost_stats *cost_stats, double time_us)
+static void note_gain(struct cost_stats *costs, double time_us)
 {
-    cost_stats->stale_trials++;
+    costs->stale_trials++;
     if (isfinite(time_us) &&
-        (cost_stats->mark_us == 0 || time_us < cost_stats->mark_us * (1 - real_gain))) {
-        cost_stats->mark_us = time_us;
-        cost_stats->stale_trials = 0;
+        (costs->gained_us == 0 || time_us < costs->gained_us * (1 - real_gain))) {
+        costs->gained_us = time_us;
+        costs->stale_trials = 0;
     }
 }
 
-bool cost_stats_update(struct cost_stats *cost_stats,
-                       const struct subspace_history *subspace_history, struct error *error)
+bool cost_stats_update(struct cost_stats *costs, const struct subspace_history *history,
+                       struct error *error)
 {
-    for (; cost_stats->trials < subspace_history->observation_count; cost_stats->trials++) {
-        const struct observation *seen = &subspace_history->observations[cost_stats->trials];
-        struct point build = space_build_of(subspace_history->space, &seen->point);
-        size_t known_builds = cost_stats->builds.count;
-        if (!point_set_add(&cost_stats->builds, &build, error))
+    for (; costs->trials < history->report_count; costs->trials++) {
+        const struct proposal *seen = &history->reports[costs->trials];
+        struct point build = space_build_of(history->space, &seen->point);
+        size_t known_builds = costs->builds.count;
+        if (!point_set_add(&costs->builds, &build, error))
             return false;
-        cost_stats->new_builds_s += seen->build_s;
-        if (cost_stats->builds.count > known_builds)
-            cost_stats->new_builds_s += seen->trial_s;
-        cost_stats->trial_total_s += seen->trial_s;
-        cost_stats->timed_trials += seen->trial_s > 0;
-        cost_stats->build_total_s += seen->build_s;
-        cost_stats->timed_builds += seen->build_s > 0;
-        note_gain(cost_stats, seen->time_us);
+        costs->new_builds_s += seen->build_s;
+        if (costs->builds.count > known_builds)
+            costs->new_builds_s += seen->trial_s;
+        costs->trial_total_s += seen->trial_s;
+        costs->timed_trials += seen->trial_s > 0;
+        costs->build_total_s += seen->build_s;
+        costs->timed_builds += seen->build_s > 0;
+        note_gain(costs, seen->time_us);
     }
     return true;
 }
 
-void cost_stats_free(struct cost_stats *cost_stats)
+void cost_stats_free(struct cost_stats *costs)
 {
-    point_set_free(&cost_stats->builds);
+    point_set_free(&costs->builds);
 }
 
-double cost_stats_trial_s(const struct cost_stats *cost_stats)
+double cost_stats_trial_s(const struct cost_stats *costs)
 {
-    return cost_stats->timed_trials ? cost_stats->trial_total_s / (double)cost_stats->timed_trials
-                                    : 0;
+    return costs->timed_trials ? costs->trial_total_s / (double)costs->timed_trials : 0;
 }
 
-double cost_stats_build_s(const struct cost_stats *cost_stats)
+double cost_stats_build_s(const struct cost_stats *costs)
 {
-    return cost_stats->timed_builds ? cost_stats->build_total_s / (double)cost_stats->timed_builds
-                                    : 0;
+    return costs->timed_builds ? costs->build_total_s / (double)costs->timed_builds : 0;
 }
 
-double cost_stats_spent_s(const struct cost_stats *cost_stats)
+double cost_stats_spent_s(const struct cost_stats *costs)
 {
-    return cost_stats->trial_total_s + cost_stats->build_total_s;
+    return costs->trial_total_s + costs->build_total_s;
 }

@@ -3,7 +3,7 @@
 
 #include "tuner/search/strategy.h"
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 struct cost_stats {
     size_t trials;
     struct point_set builds; /* of the reported trials */
@@ -12,17 +12,17 @@ struct cost_stats {
     double build_total_s;
     size_t timed_builds;
     double new_builds_s; /* compiling, and the first trial of each build */
-    double mark_us;      /* the best time at the last real gain; 0 before the first */
+    double gained_us;    /* the best time at the last real gain; 0 before the first */
     size_t stale_trials; /* since that gain */
 };
 
-/* Takes in the trail's new observations. */
-bool cost_stats_update(struct cost_stats *cost_stats,
-                       const struct subspace_history *subspace_history, struct error *error);
-void cost_stats_free(struct cost_stats *cost_stats);
+/* Takes in the history's new reports. */
+bool cost_stats_update(struct cost_stats *costs, const struct subspace_history *history,
+                       struct error *error);
+void cost_stats_free(struct cost_stats *costs);
 
 /* The mean cost of a trial and of a build, or 0 until one is known. */
-double cost_stats_trial_s(const struct cost_stats *cost_stats);
-double cost_stats_build_s(const struct cost_stats *cost_stats);
+double cost_stats_trial_s(const struct cost_stats *costs);
+double cost_stats_build_s(const struct cost_stats *costs);
 
-double cost_stats_spent_s(const struct cost_stats *cost_stats);
+double cost_stats_spent_s(const struct cost_stats *costs);

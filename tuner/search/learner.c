@@ -11,7 +11,7 @@ struct learner {
     const struct model_settings *settings;
     struct arena arena;
     struct features features;
-    struct record record;
+    struct training_set training;
     struct pool pool;
 };
 
@@ -22,8 +22,8 @@ struct learner *learner_create(const struct space *space, const struct model_set
     if (!allocated(learner, error))
         return NULL;
     learner->settings = settings;
-    learner->record.gaussian.features = &learner->features;
-    learner->record.gaussian.noise = (float)settings->noise;
+    learner->training.gaussian.features = &learner->features;
+    learner->training.gaussian.noise = (float)settings->noise;
     if (features_init(&learner->features, space, settings, &learner->arena, error))
         return learner;
     learner_free(learner);
@@ -45,24 +45,23 @@ static size_t repeats_of(const struct learner *learner, const struct point *poin
     size_t repeats = 0;
     for (size_t i = 0; i < learner->features.axis_count; i++) {
         size_t axis = learner->features.axes[i].axis;
-        for (size_t row = 0; row < learner->record.count; row++)
-            repeats += learner->record.rows[row].point.at[axis] == point->at[axis];
+        for (size_t row = 0; row < learner->training.count; row++)
+            repeats += learner->training.rows[row].point.at[axis] == point->at[axis];
     }
     return repeats;
 }
 
 /* Of a few random points, the one that varies the knobs most. False if none is found quickly. */
-static bool draw_opening(const struct learner *learner,
-                         const struct subspace_history *subspace_history, struct rng *rng,
-                         struct point *point)
+static bool draw_opening(const struct learner *learner, const struct subspace_history *history,
+                         struct rng *rng, struct point *point)
 {
-    struct bounded_space bounded_space;
-    bounded_space_start(&bounded_space, subspace_history->space, OPENING_TESTS);
+    struct bounded_space bounded;
+    bounded_space_start(&bounded, history->space, OPENING_TESTS);
     size_t fewest = SIZE_MAX;
     struct point drawn;
-    for (int i = 0; i < OPENING_DRAWS && space_sample(&bounded_space.view, rng, &drawn); i++) {
+    for (int i = 0; i < OPENING_DRAWS && space_sample(&bounded.view, rng, &drawn); i++) {
         size_t repeats = repeats_of(learner, &drawn);
-        if (repeats < fewest && !point_set_has(&subspace_history->proposed, &drawn)) {
+        if (repeats < fewest && !point_set_has(&history->proposed, &drawn)) {
             fewest = repeats;
             *point = drawn;
         }
@@ -71,25 +70,23 @@ static bool draw_opening(const struct learner *learner,
 }
 
 enum search_step learner_propose(struct learner *learner, struct search *search,
-                                 const struct cost_stats *cost_stats, double left_s,
+                                 const struct cost_stats *costs, double left_s,
                                  struct proposal *proposal, struct error *error)
 {
-    struct subspace_history *subspace_history = &search->trails[proposal->entry];
-    bool afresh = record_update(&learner->record, subspace_history, learner->settings->tied_share);
-    bool opening = (double)subspace_history->observation_count < learner->settings->opening;
-    if (opening && draw_opening(learner, subspace_history, &search->rng, &proposal->point)) {
+    struct subspace_history *history = &search->histories[proposal->subspace];
+    bool afresh = training_set_update(&learner->training, history, learner->settings->tied_share);
+    bool opening = (double)history->report_count < learner->settings->opening;
+    if (opening && draw_opening(learner, history, &search->rng, &proposal->point)) {
         pool_clear(&learner->pool);
         return SEARCH_PROPOSED;
     }
-    struct pool_source source = {subspace_history, &learner->record, learner->settings,
-                                 &search->rng, afresh};
-    if (!pool_refresh(&learner->pool, &source, error))
+    if (!pool_refresh(&learner->pool, history, &learner->training, learner->settings, &search->rng,
+                      afresh, error))
         return SEARCH_FAILED;
     if (learner->pool.count == 0)
-        return subspace_history_draw(subspace_history, &search->rng, &proposal->point)
-                   ? SEARCH_PROPOSED
-                   : SEARCH_DONE;
-    struct acquisition_context acquisition_context = {search, proposal->entry, cost_stats, left_s};
-    proposal->point = acquisition_choose(&learner->pool, &acquisition_context)->point;
+        return subspace_history_draw(history, &search->rng, &proposal->point) ? SEARCH_PROPOSED
+                                                                              : SEARCH_DONE;
+    struct acquisition_context context = {search, proposal->subspace, costs, left_s};
+    proposal->point = acquisition_choose(&learner->pool, &context)->point;
     return SEARCH_PROPOSED;
 }

@@ -21,7 +21,7 @@ const struct model_settings model_defaults = {
 struct model {
     struct arena arena;
     size_t count;
-    struct subspace_budget *stakes;
+    struct subspace_budget *budgets;
     struct learner **learners; /* each made on its kernel's first turn */
 };
 
@@ -29,7 +29,7 @@ void model_free(void *state)
 {
     struct model *model = state;
     for (size_t i = 0; i < model->count; i++) {
-        cost_stats_free(&model->stakes[i].cost_stats);
+        cost_stats_free(&model->budgets[i].costs);
         learner_free(model->learners[i]);
     }
     arena_free(&model->arena);
@@ -41,17 +41,17 @@ static struct model *model_create(const struct search *search, struct error *err
     struct model *model = calloc(1, sizeof *model);
     if (!allocated(model, error))
         return NULL;
-    size_t count = search->subspace_history_count;
-    model->stakes = arena_array(&model->arena, count, sizeof(struct subspace_budget), error);
+    size_t count = search->subspace_count;
+    model->budgets = arena_array(&model->arena, count, sizeof(struct subspace_budget), error);
     model->learners = arena_array(&model->arena, count, sizeof(struct learner *), error);
-    if (!model->stakes || !model->learners) {
+    if (!model->budgets || !model->learners) {
         arena_free(&model->arena);
         free(model);
         return NULL;
     }
     model->count = count;
     for (size_t i = 0; i < count; i++)
-        model->stakes[i].subspace_history = &search->trails[i];
+        model->budgets[i].history = &search->histories[i];
     return model;
 }
 
@@ -62,7 +62,7 @@ static struct model *model_of(struct search *search, struct error *error)
         search->state = model_create(search, error);
     struct model *model = search->state;
     for (size_t i = 0; model && i < model->count; i++)
-        if (!cost_stats_update(&model->stakes[i].cost_stats, &search->trails[i], error))
+        if (!cost_stats_update(&model->budgets[i].costs, &search->histories[i], error))
             return NULL;
     return model;
 }
@@ -71,12 +71,12 @@ static struct model *model_of(struct search *search, struct error *error)
 static bool next_hint(const struct search *search, struct proposal *proposal)
 {
     size_t earliest = SIZE_MAX;
-    for (size_t entry = 0; entry < search->subspace_history_count; entry++) {
-        const struct subspace_history *subspace_history = &search->trails[entry];
-        for (size_t i = 0; i < subspace_history->hint_count && i < earliest; i++) {
-            if (point_set_has(&subspace_history->proposed, &subspace_history->hints[i]))
+    for (size_t subspace = 0; subspace < search->subspace_count; subspace++) {
+        const struct subspace_history *history = &search->histories[subspace];
+        for (size_t i = 0; i < history->hint_count && i < earliest; i++) {
+            if (point_set_has(&history->proposed, &history->hints[i]))
                 continue;
-            *proposal = (struct proposal){entry, subspace_history->hints[i]};
+            *proposal = (struct proposal){subspace, .point = history->hints[i]};
             earliest = i;
         }
     }
@@ -86,17 +86,16 @@ static bool next_hint(const struct search *search, struct proposal *proposal)
 static enum search_step take_turn(struct model *model, struct search *search, double left_s,
                                   struct proposal *proposal, struct error *error)
 {
-    struct subspace_budget *subspace_budget = &model->stakes[proposal->entry];
-    struct learner **learner = &model->learners[proposal->entry];
+    struct subspace_budget *budget = &model->budgets[proposal->subspace];
+    struct learner **learner = &model->learners[proposal->subspace];
     if (!*learner) {
-        subspace_budget->size =
-            bounded_space_space_size(subspace_budget->subspace_history->space, &search->rng);
-        *learner = learner_create(subspace_budget->subspace_history->space,
-                                  search->options.strategy->settings, error);
+        budget->size = bounded_space_count(budget->history->space, &search->rng);
+        *learner =
+            learner_create(budget->history->space, search->options.strategy->settings, error);
     }
     if (!*learner)
         return SEARCH_FAILED;
-    return learner_propose(*learner, search, &subspace_budget->cost_stats, left_s, proposal, error);
+    return learner_propose(*learner, search, &budget->costs, left_s, proposal, error);
 }
 
 /* A report that is still to come may unsettle a kernel, but cannot add a point. */
@@ -104,9 +103,9 @@ static enum search_step wait_or_end(const struct search *search)
 {
     bool open = false;
     bool points_left = false;
-    for (size_t i = 0; i < search->subspace_history_count; i++) {
-        open |= search->trails[i].open_count > 0;
-        points_left |= !search->trails[i].spent;
+    for (size_t i = 0; i < search->subspace_count; i++) {
+        open |= search->histories[i].open_count > 0;
+        points_left |= !search->histories[i].spent;
     }
     return open && points_left ? SEARCH_WAITING : SEARCH_DONE;
 }
@@ -121,11 +120,12 @@ static enum search_step propose(struct search *search, struct allowance left, bo
         return SEARCH_FAILED;
     enum search_step step = SEARCH_DONE;
     while (step == SEARCH_DONE) {
-        proposal->entry = share_next(model->stakes, model->count, left, isinf(left.trials));
-        if (proposal->entry == model->count && sweeps &&
-            share_covers_all(model->stakes, model->count, left.time_s))
-            proposal->entry = share_next(model->stakes, model->count, left, false);
-        if (proposal->entry == model->count)
+        proposal->subspace =
+            budget_split_next(model->budgets, model->count, left, isinf(left.trials));
+        if (proposal->subspace == model->count && sweeps &&
+            budget_split_covers_all(model->budgets, model->count, left.time_s))
+            proposal->subspace = budget_split_next(model->budgets, model->count, left, false);
+        if (proposal->subspace == model->count)
             return wait_or_end(search);
         step = take_turn(model, search, left.time_s, proposal, error);
     }

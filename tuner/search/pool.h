@@ -13,26 +13,19 @@ struct scored_point {
     struct forecast *forecast;
 };
 
-/* Starts zeroed. */
+/* A zeroed pool is empty. */
 struct pool {
-    struct scored_point prospects[POOL_SIZE];
+    struct scored_point points[POOL_SIZE];
     size_t count;
     struct point_set members;
     struct forecast forecasts[POOL_SIZE];
 };
 
-/* What a pool is stocked from. */
-struct pool_source {
-    const struct subspace_history *subspace_history;
-    const struct record *record;
-    const struct model_settings *settings;
-    struct rng *rng;
-    bool afresh; /* the record's process was rebuilt */
-};
-
 /* Drops what has been proposed, adds points, and rates them all. It may leave the pool empty
- * although the space is not spent. */
-bool pool_refresh(struct pool *pool, const struct pool_source *source, struct error *error);
+ * although the space is not spent. `afresh` is what training_set_update returned. */
+bool pool_refresh(struct pool *pool, const struct subspace_history *history,
+                  const struct training_set *training, const struct model_settings *settings,
+                  struct rng *rng, bool afresh, struct error *error);
 
 /* Empties it, and frees what it has allocated. */
 void pool_clear(struct pool *pool);

@@ -10,24 +10,22 @@
 enum { MAX_REPEATED_DRAWS = 200 };
 
 struct search *search_create(const struct search_options *options,
-                             const struct search_entry *entries, size_t entry_count,
-                             struct error *error)
+                             const struct search_space *spaces, size_t count, struct error *error)
 {
-    struct search *search =
-        calloc(1, sizeof *search + entry_count * sizeof(struct subspace_history));
+    struct search *search = calloc(1, sizeof *search + count * sizeof(struct subspace_history));
     if (!allocated(search, error))
         return NULL;
     search->options = *options;
     search->rng = (struct rng){options->seed};
-    search->trails = (struct subspace_history *)(search + 1);
-    search->subspace_history_count = entry_count;
-    for (size_t i = 0; i < entry_count; i++) {
-        struct subspace_history *subspace_history = &search->trails[i];
-        subspace_history->space = entries[i].space;
-        subspace_history->best_us = INFINITY;
-        subspace_history->has_untuned = entries[i].untuned != NULL;
-        if (subspace_history->has_untuned)
-            subspace_history->untuned = *entries[i].untuned;
+    search->histories = (struct subspace_history *)(search + 1);
+    search->subspace_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct subspace_history *history = &search->histories[i];
+        history->space = spaces[i].space;
+        history->best_us = INFINITY;
+        history->has_default = spaces[i].default_point != NULL;
+        if (history->has_default)
+            history->default_point = *spaces[i].default_point;
     }
     return search;
 }
@@ -38,11 +36,11 @@ void search_free(struct search *search)
         return;
     if (search->state)
         search->options.strategy->free_state(search->state);
-    for (size_t i = 0; i < search->subspace_history_count; i++) {
-        free(search->trails[i].hints);
-        free(search->trails[i].open);
-        free(search->trails[i].observations);
-        point_set_free(&search->trails[i].proposed);
+    for (size_t i = 0; i < search->subspace_count; i++) {
+        free(search->histories[i].hints);
+        free(search->histories[i].open);
+        free(search->histories[i].reports);
+        point_set_free(&search->histories[i].proposed);
     }
     free(search);
 }
@@ -60,18 +58,17 @@ static bool append(struct point **points, size_t *count, const struct point *poi
 
 bool search_hint(struct search *search, const struct proposal *hint, struct error *error)
 {
-    struct subspace_history *subspace_history = &search->trails[hint->entry];
-    return append(&subspace_history->hints, &subspace_history->hint_count, &hint->point, error);
+    struct subspace_history *history = &search->histories[hint->subspace];
+    return append(&history->hints, &history->hint_count, &hint->point, error);
 }
 
 static enum search_step choose(struct search *search, struct allowance left,
                                struct proposal *proposal, struct error *error)
 {
-    for (size_t i = 0; i < search->subspace_history_count; i++) {
-        const struct subspace_history *subspace_history = &search->trails[i];
-        if (subspace_history->has_untuned &&
-            !point_set_has(&subspace_history->proposed, &subspace_history->untuned)) {
-            *proposal = (struct proposal){i, subspace_history->untuned};
+    for (size_t i = 0; i < search->subspace_count; i++) {
+        const struct subspace_history *history = &search->histories[i];
+        if (history->has_default && !point_set_has(&history->proposed, &history->default_point)) {
+            *proposal = (struct proposal){i, .point = history->default_point};
             return SEARCH_PROPOSED;
         }
     }
@@ -82,57 +79,51 @@ static enum search_step choose(struct search *search, struct allowance left,
 enum search_step search_propose(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error)
 {
+    *proposal = (struct proposal){0};
     enum search_step step = choose(search, left, proposal, error);
     if (step != SEARCH_PROPOSED)
         return step;
-    struct subspace_history *subspace_history = &search->trails[proposal->entry];
-    bool noted =
-        point_set_add(&subspace_history->proposed, &proposal->point, error) &&
-        append(&subspace_history->open, &subspace_history->open_count, &proposal->point, error);
+    struct subspace_history *history = &search->histories[proposal->subspace];
+    bool noted = point_set_add(&history->proposed, &proposal->point, error) &&
+                 append(&history->open, &history->open_count, &proposal->point, error);
     return noted ? SEARCH_PROPOSED : SEARCH_FAILED;
 }
 
-bool search_report(struct search *search, size_t entry, const struct observation *observation,
-                   struct error *error)
+bool search_report(struct search *search, const struct proposal *report, struct error *error)
 {
-    struct subspace_history *subspace_history = &search->trails[entry];
-    struct observation *grown = array_grow(
-        subspace_history->observations, subspace_history->observation_count, sizeof *grown, error);
+    struct subspace_history *history = &search->histories[report->subspace];
+    struct proposal *grown =
+        array_grow(history->reports, history->report_count, sizeof *grown, error);
     if (!grown)
         return false;
-    subspace_history->observations = grown;
-    subspace_history->observations[subspace_history->observation_count++] = *observation;
-    subspace_history->best_us = fmin(subspace_history->best_us, observation->time_us);
-    for (size_t i = 0; i < subspace_history->open_count; i++)
-        if (point_equal(&subspace_history->open[i], &observation->point))
-            subspace_history->open[i] = subspace_history->open[--subspace_history->open_count];
-    return point_set_add(&subspace_history->proposed, &observation->point, error);
+    history->reports = grown;
+    history->reports[history->report_count++] = *report;
+    history->best_us = fmin(history->best_us, report->time_us);
+    for (size_t i = 0; i < history->open_count; i++)
+        if (point_equal(&history->open[i], &report->point))
+            history->open[i] = history->open[--history->open_count];
+    return point_set_add(&history->proposed, &report->point, error);
 }
 
-bool subspace_history_walk(struct subspace_history *subspace_history, struct point *point)
+bool subspace_history_walk(struct subspace_history *history, struct point *point)
 {
     /* The cursor stays on the point returned, as the caller may not propose it. */
-    if (!subspace_history->walking)
-        subspace_history->spent =
-            space_first(subspace_history->space, &subspace_history->cursor) != WALK_FOUND;
-    subspace_history->walking = true;
-    while (!subspace_history->spent &&
-           point_set_has(&subspace_history->proposed, &subspace_history->cursor))
-        subspace_history->spent =
-            space_next(subspace_history->space, &subspace_history->cursor) != WALK_FOUND;
-    *point = subspace_history->cursor;
-    return !subspace_history->spent;
+    if (!history->walking)
+        history->spent = space_first(history->space, &history->cursor) != WALK_FOUND;
+    history->walking = true;
+    while (!history->spent && point_set_has(&history->proposed, &history->cursor))
+        history->spent = space_next(history->space, &history->cursor) != WALK_FOUND;
+    *point = history->cursor;
+    return !history->spent;
 }
 
-bool subspace_history_draw(struct subspace_history *subspace_history, struct rng *rng,
-                           struct point *point)
+bool subspace_history_draw(struct subspace_history *history, struct rng *rng, struct point *point)
 {
-    for (int i = 0; i < MAX_REPEATED_DRAWS && !subspace_history->walking; i++) {
-        if (time_limit_passed(&subspace_history->space->limit) ||
-            !space_sample(subspace_history->space, rng, point))
+    for (int i = 0; i < MAX_REPEATED_DRAWS && !history->walking; i++) {
+        if (time_limit_passed(&history->space->limit) || !space_sample(history->space, rng, point))
             break;
-        if (!point_set_has(&subspace_history->proposed, point))
+        if (!point_set_has(&history->proposed, point))
             return true;
     }
-    return subspace_history_walk(subspace_history, point);
+    return subspace_history_walk(history, point);
 }

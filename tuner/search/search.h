@@ -2,7 +2,8 @@
  * and nothing else: no kernels, knob names, compilers or devices.
  *
  * The caller asks for proposals, several at a time if it wants to build them side by side, and
- * reports each one's outcome, in any order. No point is proposed twice. */
+ * reports each one's outcome, in any order. No point is proposed twice. A function fails only if
+ * memory runs out. */
 #pragma once
 
 #include "tuner/base/error.h"
@@ -11,21 +12,19 @@
 struct search;
 struct strategy;
 
-/* One kernel's part in a search. */
-struct search_entry {
-    const struct space *space;   /* has a legal point; outlives the search */
-    const struct point *untuned; /* the default config, which is legal; NULL if there is none */
+/* One of the subspaces that a search covers, which is usually all of one kernel's configs. */
+struct search_space {
+    const struct space *space; /* It has a legal point, and outlives the search. */
+    const struct point
+        *default_point; /* the default config, which is legal; NULL if there is none */
 };
 
+/* A point to try. The search sets the first two fields, and the caller the rest to report it. */
 struct proposal {
-    size_t entry;
-    struct point point;
-};
-
-struct observation {
+    size_t subspace;
     struct point point;
     double time_us; /* of one call; INFINITY if the candidate failed or was too slow to run */
-    double trial_s; /* wall time of checking and sampling it; 0 if unknown */
+    double trial_s; /* the wall time of checking and sampling it; 0 if unknown */
     double build_s; /* its share of the wall time of compiling; 0 if it was built already */
 };
 
@@ -38,7 +37,8 @@ struct allowance {
 struct search_options {
     const struct strategy *strategy;
     uint64_t seed;
-    /* Whether a point's build is in the cache. It costs some 20 us. NULL: builds are free. */
+    /* Whether a point's build is in the cache. It costs some 20 us. If this is NULL, builds are
+     * free. */
     bool (*is_built)(void *context, const struct proposal *proposal);
     void *context;
 };
@@ -51,8 +51,7 @@ enum search_step {
 };
 
 struct search *search_create(const struct search_options *options,
-                             const struct search_entry *entries, size_t entry_count,
-                             struct error *error);
+                             const struct search_space *spaces, size_t count, struct error *error);
 void search_free(struct search *search);
 
 /* Names a legal point that is likely to be good, such as the winner of a nearby shape. Give the
@@ -63,6 +62,6 @@ bool search_hint(struct search *search, const struct proposal *hint, struct erro
 enum search_step search_propose(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);
 
-/* Also takes points that were never proposed: the trials of a job that is being resumed. */
-bool search_report(struct search *search, size_t entry, const struct observation *observation,
-                   struct error *error);
+/* Takes in how a proposal turned out. It also takes points that were never proposed, such as the
+ * trials of a job that is being resumed. */
+bool search_report(struct search *search, const struct proposal *report, struct error *error);

@@ -9,15 +9,15 @@
 /* What is known of one kernel's space. */
 struct subspace_history {
     const struct space *space;
-    bool has_untuned;
-    struct point untuned;
+    bool has_default;
+    struct point default_point;
     struct point *hints;
     size_t hint_count;
     struct point_set proposed; /* open or reported */
     struct point *open;        /* proposed, and not yet reported */
     size_t open_count;
-    struct observation *observations;
-    size_t observation_count;
+    struct proposal *reports;
+    size_t report_count;
     double best_us; /* INFINITY until a candidate passes */
     bool walking;   /* subspace_history_walk has begun, and `cursor` is where it stands */
     struct point cursor;
@@ -27,8 +27,8 @@ struct subspace_history {
 struct search {
     struct search_options options;
     struct rng rng;
-    struct subspace_history *trails;
-    size_t subspace_history_count;
+    struct subspace_history *histories;
+    size_t subspace_count;
     void *state; /* the strategy's own */
 };
 
@@ -38,7 +38,7 @@ struct strategy {
     bool lists_space;   /* it tries every config, so a space may be too large for it */
     bool defaults_only; /* only default configs may win */
     /* Called once every default config has been proposed. It must choose a legal point that is not
-     * in the trail's `proposed`. */
+     * in the history's `proposed`. */
     enum search_step (*propose)(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);
     void (*free_state)(void *state);       /* may be NULL */
@@ -52,7 +52,6 @@ extern const struct strategy *const strategies[];
 const struct strategy *strategy_find(const char *name, struct error *error);
 
 /* The next point in the space's order, and a random one, among those not yet proposed. They
- * return false, and mark the trail spent, when there is none. */
-bool subspace_history_walk(struct subspace_history *subspace_history, struct point *point);
-bool subspace_history_draw(struct subspace_history *subspace_history, struct rng *rng,
-                           struct point *point);
+ * return false, and mark the history spent, when there is none. */
+bool subspace_history_walk(struct subspace_history *history, struct point *point);
+bool subspace_history_draw(struct subspace_history *history, struct rng *rng, struct point *point);

@@ -5,22 +5,17 @@
 #include "tuner/search/gaussian.h"
 #include "tuner/search/strategy.h"
 
-struct record_row {
-    struct point point;
-    double time_us; /* NAN while it is open */
-};
-
-/* Starts zeroed, with its process ready for use. */
-struct record {
+/* It starts zeroed, but for what its process needs. */
+struct training_set {
     struct gaussian gaussian;
-    struct record_row rows[GAUSSIAN_ROWS];
+    struct proposal rows[GAUSSIAN_ROWS]; /* The time is NaN while a proposal is open. */
     size_t count;
-    size_t observations_read;
+    size_t reports_read;
     size_t fastest[GAUSSIAN_ROWS]; /* the reported rows, in order of time */
     size_t reported;
 };
 
-/* Takes in what is new on the trail, and fits the process. Returns true if the process was built
+/* Takes in what is new in the history, and fits the process. Returns true if the process was built
  * afresh, so that no forecast holds. */
-bool record_update(struct record *record, const struct subspace_history *subspace_history,
-                   double tied_share);
+bool training_set_update(struct training_set *training, const struct subspace_history *history,
+                         double tied_share);

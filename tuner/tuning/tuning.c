@@ -3,64 +3,55 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tuner/playoff/playoff.h"
-#include "tuner/tuning/drift.h"
-#include "tuner/tuning/subspaces.h"
+#include "tuner/tuning/tuning_state.h"
 
-/* Of the budget; the rest is kept for the play-off. */
+/* Candidates that need no build take up no core, so a batch has room for more than one a core. */
+enum { BATCH_ROOM_PER_CORE = 2 };
+
+/* The search gets this share of the budget, and the rest is kept for the play-off. */
 static const double search_share = 0.75;
 /* A trial of a kernel that has passed before may take this share of the budget, and no more. */
 static const double trial_share = 0.25;
-/* Nor is it begun if scouting says that it needs more than this share. */
-static const double scouted_share = 0.08;
-/* Configs of one kernel seldom differ by more than this, their thread counts apart, so a fast
- * kernel needs no scouting. */
-static const double widest_spread = 25;
-/* However short the budget is, a kernel's first legal config is sought for this long. */
-static const double least_solving_s = 0.05;
+/* Such a trial is not begun if it is predicted to need more than this share. */
+static const double predicted_share = 0.08;
+/* However short the budget is, a trial may take this many times as long as its kernel's best did.
+ */
+static const double least_trial_slack = 4;
+/* After its check, a trial of long calls takes about this many for its samples. */
+static const double sampled_calls = 2;
+/* Configs of one kernel seldom differ by more than this factor, so a fast kernel's time need not be
+ * predicted. The factor covers a config that leaves all but one in `covered_cores` idle. */
+static const double widest_spread = 25, covered_cores = 2;
+/* The search for a kernel's first legal config may take this share of the time that is left, so
+ * that other kernels have their turn. However short the budget is, it gets `least_solving_s`. */
+static const double solving_share = 0.5, least_solving_s = 0.05;
 
-/* Candidates that are built together, and then tried one by one. */
-struct build_batch {
-    struct proposal *proposals;
-    struct build_request *orders;
-    double *build_s;
-    size_t size, next;
-    struct compilation *compilation; /* while it is being built */
-};
+static double now_s(const struct tuning *tuning)
+{
+    return clock_now_s(tuning->plan.context.clock);
+}
 
-struct tuning {
-    struct tuning_plan plan;
-    struct subspace_spaces spaces;
-    struct tuning_state tuning_state;
-    struct search *search;
-    struct drift drift;
-    struct build_batch current;
-    struct build_batch coming; /* empty unless the device can be timed while compilers run */
-    double last_build_s;       /* of a whole lot */
-    double last_trial_s;
-    bool has_begun;
-};
+static bool has_leader(const struct tuning *tuning)
+{
+    return isfinite(tuning_leader_us(tuning));
+}
 
-/* A kernel that cannot run at all is one skipped trial, with the reason. The search for its first
- * legal config may take half of the time that is left, so that other kernels have their turn. */
+/* A kernel that cannot run at all is recorded as one skipped trial, with the reason. */
 static bool add_kernel(struct tuning *tuning, const struct kernel *kernel, struct error *error)
 {
     const struct runner *runner = &tuning->plan.context.runner;
-    const struct clock *clock = tuning->plan.context.clock;
-    struct deadline deadline = tuning_state_deadline(&tuning->tuning_state, 1);
-    double now_s = clock_now_s(clock);
-    deadline.at_s = now_s + fmax(least_solving_s, (deadline.at_s - now_s) / 2);
-    tuning->spaces.limit = (struct time_limit){clock, deadline};
-    enum subspaces_result result =
-        runner->can_run(runner->self, kernel, error)
-            ? subspace_spaces_add(&tuning->spaces, &tuning->plan, kernel, error)
-            : SUBSPACES_NONE;
+    struct deadline deadline = tuning_deadline(tuning, 1);
+    double started_s = now_s(tuning);
+    deadline.at_s = started_s + fmax(least_solving_s, (deadline.at_s - started_s) * solving_share);
+    tuning->subspaces.limit = (struct time_limit){tuning->plan.context.clock, deadline};
+    enum subspaces_result result = SUBSPACES_NONE;
+    if (runner->can_run(runner->self, kernel, error))
+        result = subspaces_add(&tuning->subspaces, &tuning->plan, kernel, error);
     if (result != SUBSPACES_NONE || deadline_cancelled(&deadline))
         return result != SUBSPACES_FAILED;
-    struct verdict verdict;
-    verdict_set(&verdict, TRIAL_SKIPPED, "%s", error->message);
-    return tuning_state_record(&tuning->tuning_state, &(struct candidate){.kernel = kernel},
-                               &verdict, NAN, NULL, error);
+    struct trial trial = {.candidate.kernel = kernel};
+    verdict_set(&trial.verdict, TRIAL_SKIPPED, "%s", error->message);
+    return tuning_record(tuning, &trial, error);
 }
 
 static bool is_built(void *self, const struct proposal *proposal)
@@ -68,45 +59,40 @@ static bool is_built(void *self, const struct proposal *proposal)
     const struct tuning *tuning = self;
     const struct trial_context *context = &tuning->plan.context;
     struct candidate candidate;
-    tuning_state_candidate(&tuning->tuning_state, proposal, &candidate);
+    tuning_candidate(tuning, proposal, &candidate);
     return context->runner.is_built(context->runner.self, &context->task, &candidate);
 }
 
-static bool open_build_batch(struct tuning *tuning, struct build_batch *build_batch,
-                             struct error *error)
+static size_t batch_room(const struct tuning *tuning)
 {
-    struct arena *arena = &tuning->tuning_state.arena;
-    size_t room = 2 * tuning->plan.context.parallel_builds;
-    return (build_batch->proposals =
-                arena_array(arena, room, sizeof *build_batch->proposals, error)) &&
-           (build_batch->orders = arena_array(arena, room, sizeof *build_batch->orders, error)) &&
-           (build_batch->build_s = arena_array(arena, room, sizeof *build_batch->build_s, error));
+    return BATCH_ROOM_PER_CORE * tuning->plan.context.parallel_builds;
+}
+
+static bool allocate_batch(struct tuning *tuning, struct build_batch *batch, struct error *error)
+{
+    size_t room = batch_room(tuning);
+    batch->proposals = arena_array(&tuning->arena, room, sizeof *batch->proposals, error);
+    batch->trials = arena_array(&tuning->arena, room, sizeof *batch->trials, error);
+    return batch->proposals && batch->trials;
 }
 
 static bool open_search(struct tuning *tuning, struct error *error)
 {
-    struct tuning_state *tuning_state = &tuning->tuning_state;
-    struct arena *arena = &tuning_state->arena;
-    for (size_t i = 0; i < tuning->plan.kernel_count; i++)
-        if (!add_kernel(tuning, tuning->plan.kernels[i], error))
+    const struct tuning_plan *plan = &tuning->plan;
+    for (size_t i = 0; i < plan->kernel_count; i++)
+        if (!add_kernel(tuning, plan->kernels[i], error))
             return false;
-    size_t subspaces = tuning->spaces.count;
-    struct search_entry *entries = arena_array(arena, subspaces, sizeof *entries, error);
-    if (!entries ||
-        !(tuning_state->subspaces =
-              arena_array(arena, subspaces, sizeof *tuning_state->subspaces, error)) ||
-        !open_build_batch(tuning, &tuning->current, error) ||
-        !open_build_batch(tuning, &tuning->coming, error))
+    size_t count = tuning->subspaces.count;
+    struct search_space *spaces = arena_array(&tuning->arena, count, sizeof *spaces, error);
+    if (!spaces || !allocate_batch(tuning, &tuning->current, error) ||
+        !allocate_batch(tuning, &tuning->coming, error))
         return false;
-    for (size_t i = 0; i < subspaces; i++) {
-        const struct kernel_space *space = tuning->spaces.items[i];
-        tuning_state->subspaces[i] = (struct subspace){.space = space, .best_us = INFINITY};
-        entries[i] = (struct search_entry){&space->space, &space->default_point};
+    for (size_t i = 0; i < count; i++) {
+        const struct kernel_space *space = tuning->subspaces.items[i].space;
+        spaces[i] = (struct search_space){&space->space, &space->default_point};
     }
-    tuning_state->subspace_count = subspaces;
-    struct search_options options = {tuning->plan.strategy, tuning->plan.context.task.seed,
-                                     is_built, tuning};
-    tuning->search = search_create(&options, entries, tuning_state->subspace_count, error);
+    struct search_options options = {plan->strategy, plan->context.task.seed, is_built, tuning};
+    tuning->search = search_create(&options, spaces, count, error);
     return tuning->search != NULL;
 }
 
@@ -117,13 +103,12 @@ struct tuning *tuning_create(const struct tuning_plan *plan, struct error *error
         return NULL;
     tuning->plan = *plan;
     tuning->last_trial_s = INFINITY;
-    tuning->tuning_state.plan = &tuning->plan;
-    tuning_state_begin_turn(&tuning->tuning_state);
+    tuning_start_clock(tuning);
     if (!open_search(tuning, error)) {
         tuning_free(tuning);
         return NULL;
     }
-    tuning_state_end_turn(&tuning->tuning_state);
+    tuning_stop_clock(tuning);
     return tuning;
 }
 
@@ -134,44 +119,46 @@ void tuning_free(struct tuning *tuning)
     if (tuning->coming.compilation)
         tuning->plan.context.runner.drop_build(tuning->coming.compilation);
     search_free(tuning->search);
-    tuning_state_free(&tuning->tuning_state);
-    subspace_spaces_free(&tuning->spaces);
+    subspaces_free(&tuning->subspaces);
+    arena_free(&tuning->arena);
+    free(tuning->attempts);
     free(tuning);
 }
 
-static bool learn(struct tuning *tuning, const struct attempt *attempt, double trial_s,
-                  double build_s, struct error *error)
+/* Keeps the trial of a proposal, and tells the search of it. */
+static bool learn(struct tuning *tuning, const struct proposal *proposal, const struct trial *trial,
+                  struct error *error)
 {
-    double time_us = attempt->status == TRIAL_OK ? attempt->score_us : (double)INFINITY;
-    struct observation observation = {attempt->proposal.point, time_us, trial_s, build_s};
-    return tuning_state_add(&tuning->tuning_state, attempt, error) &&
-           search_report(tuning->search, attempt->proposal.entry, &observation, error);
+    struct attempt attempt = {*proposal, trial->verdict.status, trial->time_us, trial->check_s};
+    if (attempt.status != TRIAL_OK)
+        attempt.proposal.time_us = INFINITY;
+    return tuning_add_attempt(tuning, &attempt, error) &&
+           search_report(tuning->search, &attempt.proposal, error);
 }
 
 bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct error *error)
 {
-    double time_us = trial->time_us;
-    struct attempt attempt = {
-        .status = trial->status, .timing = timing_assumed(time_us), .score_us = time_us};
-    tuning->tuning_state.spent_s = fmax(tuning->tuning_state.spent_s, trial->spent_s);
-    if (!tuning_state_locate(&tuning->tuning_state, trial->candidate, &attempt.proposal))
-        return true;
-    return tuning_state_count(&tuning->tuning_state, trial->status, trial->message, error) &&
-           learn(tuning, &attempt, 0, 0, error);
+    struct trial recalled = *trial;
+    struct proposal proposal = {.time_us = trial->time_us.median};
+    recalled.time_us = estimate_exact(proposal.time_us);
+    recalled.check_s = trial_assumed_check_s(proposal.time_us);
+    tuning->spent_s = fmax(tuning->spent_s, trial->spent_s);
+    return !tuning_locate(tuning, &trial->candidate, &proposal) ||
+           (tuning_count(tuning, &trial->verdict, error) &&
+            learn(tuning, &proposal, &recalled, error));
 }
 
 bool tuning_hint(struct tuning *tuning, const struct candidate *candidate, struct error *error)
 {
     struct proposal hint;
-    return !tuning_state_locate(&tuning->tuning_state, candidate, &hint) ||
-           search_hint(tuning->search, &hint, error);
+    return !tuning_locate(tuning, candidate, &hint) || search_hint(tuning->search, &hint, error);
 }
 
-/* They come after the caller's, which have won somewhere. */
+/* The manifests' hints come after the caller's, which have won somewhere. */
 static bool add_manifest_hints(struct tuning *tuning, struct error *error)
 {
-    for (struct proposal hint = {0}; hint.entry < tuning->spaces.count; hint.entry++) {
-        struct kernel_space *space = tuning->spaces.items[hint.entry];
+    for (struct proposal hint = {0}; hint.subspace < tuning->subspaces.count; hint.subspace++) {
+        struct kernel_space *space = tuning->subspaces.items[hint.subspace].space;
         for (size_t i = 0; i < space->kernel->hint_count; i++)
             if (kernel_space_hint(space, i, &hint.point) &&
                 !search_hint(tuning->search, &hint, error))
@@ -180,276 +167,239 @@ static bool add_manifest_hints(struct tuning *tuning, struct error *error)
     return true;
 }
 
-/* Until some candidate has passed, there is nothing to keep time for. */
+/* Until some candidate has passed, there is no play-off to keep time for. */
 static struct deadline search_deadline(const struct tuning *tuning)
 {
-    bool has_leader = isfinite(tuning_state_leader_us(&tuning->tuning_state));
-    return tuning_state_deadline(&tuning->tuning_state, has_leader ? search_share : 1);
+    return tuning_deadline(tuning, has_leader(tuning) ? search_share : 1);
 }
 
-static double search_left_s(const struct tuning *tuning)
+/* About how long a subspace's next trial will take, or 0 until one has passed. */
+static double trial_cost_s(const struct tuning *tuning, size_t index)
 {
-    return search_deadline(tuning).at_s - clock_now_s(tuning->plan.context.clock);
+    const struct subspace *subspace = &tuning->subspaces.items[index];
+    return isfinite(subspace->best_us)
+               ? subspace->check_s + sampled_calls * 1e-6 * subspace->best_us
+               : 0;
 }
 
-/* About what the lane's next trial will take; nothing, until one has passed. */
-static double trial_cost_s(const struct tuning *tuning, size_t entry)
-{
-    const struct subspace *subspace = &tuning->tuning_state.subspaces[entry];
-    return isfinite(subspace->best_us) ? subspace->check_s + 2e-6 * subspace->best_us : 0;
-}
-
-/* What will be left when the current lot has been tried. */
+/* What will be left when the current batch has been tried. */
 static struct allowance allowance_left(const struct tuning *tuning)
 {
     const struct build_batch *current = &tuning->current;
-    struct allowance left = {tuning->plan.max_trials - (double)tuning->tuning_state.attempt_count,
-                             search_left_s(tuning)};
+    struct allowance left = {tuning->plan.max_trials - (double)tuning->attempt_count,
+                             search_deadline(tuning).at_s - now_s(tuning)};
     for (size_t i = current->next; i < current->size; i++) {
         left.trials--;
-        left.time_s -= trial_cost_s(tuning, current->proposals[i].entry);
+        left.time_s -= trial_cost_s(tuning, current->proposals[i].subspace);
     }
     return left;
 }
 
 /* The time that must be left for a build to begin. What an earlier problem's builds took does not
  * hold back a default config, or the only hope of a winner. */
-static double expected_build_s(const struct tuning *tuning, const struct build_batch *build_batch)
+static double expected_build_s(const struct tuning *tuning, const struct proposal *proposal)
 {
-    const struct proposal *proposal = &build_batch->proposals[build_batch->size];
+    const struct kernel_space *space = tuning->subspaces.items[proposal->subspace].space;
     const double *shared_s = tuning->plan.shared_build_s;
-    bool is_needed =
-        point_equal(&proposal->point, &tuning->spaces.items[proposal->entry]->default_point) ||
-        (build_batch->size == 0 && isinf(tuning_state_leader_us(&tuning->tuning_state)));
+    bool is_needed = point_equal(&proposal->point, &space->default_point) ||
+                     (tuning->coming.size == 0 && !has_leader(tuning));
     return shared_s && !is_needed ? *shared_s : tuning->last_build_s;
 }
 
-/* Gathers enough for every core to compile one. The lot is empty if the search has no more. */
-static bool gather(struct tuning *tuning, struct build_batch *build_batch, struct error *error)
-{
-    size_t cores = tuning->plan.context.parallel_builds, unbuilt = 0;
-    struct allowance left = allowance_left(tuning);
-    build_batch->size = build_batch->next = 0;
-    while (build_batch->size < 2 * cores && unbuilt < cores && left.trials >= 1 &&
-           left.time_s > 0) {
-        size_t i = build_batch->size;
-        enum search_step step =
-            search_propose(tuning->search, left, &build_batch->proposals[i], error);
-        if (step != SEARCH_PROPOSED)
-            return step != SEARCH_FAILED;
-        bool needs_build = !is_built(tuning, &build_batch->proposals[i]);
-        left.time_s -= trial_cost_s(tuning, build_batch->proposals[i].entry);
-        if (left.time_s < (needs_build ? expected_build_s(tuning, build_batch) : 0))
-            break;
-        tuning_state_candidate(&tuning->tuning_state, &build_batch->proposals[i],
-                               &build_batch->orders[i].candidate);
-        build_batch->build_s[i] = needs_build;
-        unbuilt += needs_build;
-        build_batch->size++;
-        left.trials--;
-    }
-    return true;
-}
-
-/* Gathers the coming lot, and starts on it if that can be done without waiting. */
-static bool order_coming(struct tuning *tuning, struct error *error)
+/* Fills the coming batch with enough for every core to compile one, and starts to build it if the
+ * device can be timed meanwhile. The batch stays empty if the search has no more. */
+static bool prepare_coming(struct tuning *tuning, struct error *error)
 {
     const struct trial_context *context = &tuning->plan.context;
-    struct build_batch *build_batch = &tuning->coming;
-    if (!gather(tuning, build_batch, error))
-        return false;
-    return build_batch->size == 0 || !context->runner.start_build ||
-           (build_batch->compilation =
-                context->runner.start_build(context->runner.self, &context->task,
-                                            build_batch->orders, build_batch->size, error));
+    struct build_batch *batch = &tuning->coming;
+    struct allowance left = allowance_left(tuning);
+    size_t unbuilt = 0;
+    batch->size = batch->next = 0;
+    while (batch->size < batch_room(tuning) && unbuilt < context->parallel_builds &&
+           left.trials >= 1 && left.time_s > 0) {
+        struct proposal *proposal = &batch->proposals[batch->size];
+        enum search_step step = search_propose(tuning->search, left, proposal, error);
+        if (step == SEARCH_FAILED)
+            return false;
+        if (step != SEARCH_PROPOSED)
+            break;
+        bool needs_build = !is_built(tuning, proposal);
+        left.time_s -= trial_cost_s(tuning, proposal->subspace);
+        if (left.time_s < (needs_build ? expected_build_s(tuning, proposal) : 0))
+            break;
+        struct trial *trial = memset(&batch->trials[batch->size++], 0, sizeof *trial);
+        tuning_candidate(tuning, proposal, &trial->candidate);
+        proposal->build_s = needs_build; /* finish_build scales this to its share of the time. */
+        unbuilt += needs_build;
+        left.trials--;
+    }
+    if (batch->size == 0 || !context->runner.start_build)
+        return true;
+    batch->compilation = context->runner.start_build(context->runner.self, &context->task,
+                                                     batch->trials, batch->size, error);
+    return batch->compilation != NULL;
 }
 
-/* As late as still hides the build, so that the search has seen as many trials as it can. */
+/* Starts the coming batch as late as still hides its build behind the current batch's trials, so
+ * that the search has seen as many of those as it can. */
 static bool build_ahead(struct tuning *tuning, struct error *error)
 {
     size_t untried = tuning->current.size - tuning->current.next;
     bool is_due =
         untried == 1 || (double)(untried - 1) * tuning->last_trial_s < tuning->last_build_s;
     return !tuning->plan.context.runner.start_build || tuning->coming.size > 0 || !is_due ||
-           order_coming(tuning, error);
+           prepare_coming(tuning, error);
 }
 
-/* A build that has begun is finished, even after the search's time. The play-off's time is then
- * given back. If no candidate has passed yet the whole build is, so that it can still be tried. */
-static void excuse_overrun(struct tuning_state *tuning_state, double build_s)
+/* A build that has begun is finished, even after the search's time. What it took of the play-off's
+ * time is then not charged. If no candidate has passed yet, none of the build is, so that its
+ * candidates can still be tried. */
+static void excuse_overrun(struct tuning *tuning, double build_s)
 {
-    double overrun_s =
-        tuning_state_spent_s(tuning_state) - search_share * tuning_state->plan->budget_s;
+    double overrun_s = tuning_spent_s(tuning) - search_share * tuning->plan.budget_s;
     if (overrun_s <= 0)
         return;
-    overrun_s = isfinite(tuning_state_leader_us(tuning_state)) ? fmin(overrun_s, build_s) : build_s;
-    tuning_state_excuse(tuning_state, overrun_s);
-    tuning_state->overrun_s += overrun_s;
+    overrun_s = has_leader(tuning) ? fmin(overrun_s, build_s) : build_s;
+    tuning->step_at_s += overrun_s;
+    tuning->overrun_s += overrun_s;
 }
 
-static bool finish_build(struct tuning *tuning, struct build_batch *build_batch,
-                         struct error *error)
+static bool finish_build(struct tuning *tuning, struct build_batch *batch, struct error *error)
 {
     const struct trial_context *context = &tuning->plan.context;
+    const struct runner *runner = &context->runner;
     struct deadline deadline = search_deadline(tuning);
-    struct compilation *compilation = build_batch->compilation;
+    struct compilation *compilation = batch->compilation;
     struct build_times times = {0};
-    double started_s = clock_now_s(context->clock), unbuilt = 0;
-    build_batch->compilation = NULL;
-    if (compilation
-            ? !context->runner.finish_build(compilation, build_batch->orders, &deadline, &times,
-                                            error)
-            : !context->runner.build(context->runner.self, &context->task, build_batch->orders,
-                                     build_batch->size, &deadline, error))
+    double started_s = now_s(tuning), unbuilt = 0;
+    batch->compilation = NULL;
+    if (compilation ? !runner->finish_build(compilation, batch->trials, &deadline, &times, error)
+                    : !runner->build(runner->self, &context->task, batch->trials, batch->size,
+                                     &deadline, error))
         return false;
-    tuning_state_excuse(&tuning->tuning_state, times.queued_s);
-    double waited_s = clock_now_s(context->clock) - started_s - times.queued_s;
-    for (size_t i = 0; i < build_batch->size; i++)
-        unbuilt += build_batch->build_s[i];
+    tuning->step_at_s += times.queued_s; /* A wait for another device's job is not charged. */
+    double waited_s = now_s(tuning) - started_s - times.queued_s;
+    for (size_t i = 0; i < batch->size; i++)
+        unbuilt += batch->proposals[i].build_s;
     if (unbuilt == 0)
         return true;
-    excuse_overrun(&tuning->tuning_state, waited_s);
+    excuse_overrun(tuning, waited_s);
     tuning->last_build_s = fmax(waited_s, times.compiled_s);
     if (tuning->plan.shared_build_s)
         *tuning->plan.shared_build_s = tuning->last_build_s;
-    for (size_t i = 0; i < build_batch->size; i++)
-        build_batch->build_s[i] *= waited_s / unbuilt;
+    for (size_t i = 0; i < batch->size; i++)
+        batch->proposals[i].build_s *= waited_s / unbuilt;
     return true;
 }
 
-/* The current lot is left empty if the search is over. */
-static bool next_build_batch(struct tuning *tuning, struct error *error)
+/* Records the default of each subspace that the search never reached as skipped, so that every
+ * kernel of the request is accounted for. */
+static bool skip_the_untried(struct tuning *tuning, struct error *error)
 {
-    if (tuning->coming.size == 0 && !order_coming(tuning, error))
+    struct trial trial = {0};
+    verdict_cut(&trial.verdict, &(struct deadline){0});
+    for (size_t i = 0;
+         i < tuning->subspaces.count && (double)tuning->attempt_count < tuning->plan.max_trials;
+         i++) {
+        struct attempt attempt = {tuning_default(tuning, i), .status = TRIAL_SKIPPED};
+        if (tuning_attempt(tuning, &attempt.proposal))
+            continue;
+        tuning_candidate(tuning, &attempt.proposal, &trial.candidate);
+        if (!tuning_add_attempt(tuning, &attempt, error) || !tuning_record(tuning, &trial, error))
+            return false;
+    }
+    return true;
+}
+
+/* Makes the coming batch the current one, and builds it. It is empty if the search is over. */
+static bool next_batch(struct tuning *tuning, struct error *error)
+{
+    if (tuning->coming.size == 0 && !prepare_coming(tuning, error))
         return false;
     struct build_batch spent = tuning->current;
     tuning->current = tuning->coming;
     tuning->coming = spent;
     tuning->coming.size = 0;
-    return tuning->current.size == 0 || finish_build(tuning, &tuning->current, error);
+    return tuning->current.size > 0 ? finish_build(tuning, &tuning->current, error)
+                                    : skip_the_untried(tuning, error);
 }
 
-/* A kernel that is built per shape cannot be scouted, so until it has passed, it is held to what a
- * trial of the leader takes. Any other may then use all the time that is left. */
-static struct deadline trial_deadline(const struct tuning *tuning, size_t entry, double share)
+/* When a trial in a subspace must end, if it may take this share of the budget. Until a kernel has
+ * passed, it may use all the time that is left. But the time of one that is built for each shape
+ * cannot be predicted from smaller shapes, so it is held to what a trial of the leader takes. */
+static struct deadline trial_deadline(const struct tuning *tuning, size_t subspace, double share)
 {
-    const struct tuning_state *tuning_state = &tuning->tuning_state;
+    const struct subspace_list *subspaces = &tuning->subspaces;
     struct deadline deadline = search_deadline(tuning);
-    double cost_s = trial_cost_s(tuning, entry), leader_us = tuning_state_leader_us(tuning_state);
-    if (cost_s == 0 && tuning_state->subspaces[entry].space->kernel->specialize)
-        for (size_t i = 0; i < tuning_state->subspace_count; i++)
-            if (tuning_state->subspaces[i].best_us == leader_us)
+    double cost_s = trial_cost_s(tuning, subspace), leader_us = tuning_leader_us(tuning);
+    if (cost_s == 0 && subspaces->items[subspace].space->kernel->specialize)
+        for (size_t i = 0; i < subspaces->count; i++)
+            if (subspaces->items[i].best_us == leader_us)
                 cost_s = trial_cost_s(tuning, i);
+    double allowed_s = fmax(share * tuning->plan.budget_s, least_trial_slack * cost_s);
     if (cost_s > 0)
-        deadline.at_s = fmin(deadline.at_s, clock_now_s(tuning->plan.context.clock) +
-                                                fmax(share * tuning->plan.budget_s, 4 * cost_s));
+        deadline.at_s = fmin(deadline.at_s, now_s(tuning) + allowed_s);
     return deadline;
 }
 
-static void scout_if_risky(const struct tuning *tuning, size_t entry, struct build_request *order)
+/* Predicts a trial's time, unless even a poor config of its kernel would end in time. */
+static void predict_if_risky(const struct tuning *tuning, size_t subspace, struct trial *trial)
 {
     const struct trial_context *context = &tuning->plan.context;
-    double cost_s = trial_cost_s(tuning, entry), cores = (double)context->facts.of[FACT_CORES];
-    double threads = (double)candidate_threads(&order->candidate, (int64_t)cores);
-    double allowed_s =
-        trial_deadline(tuning, entry, trial_share).at_s - clock_now_s(context->clock);
-    double worst_s = cost_s * widest_spread * fmax(1, cores / threads / 2);
-    struct deadline deadline = trial_deadline(tuning, entry, scouted_share);
+    double cost_s = trial_cost_s(tuning, subspace), cores = (double)context->facts.of[FACT_CORES];
+    double threads = (double)candidate_threads(&trial->candidate, (int64_t)cores);
+    double allowed_s = trial_deadline(tuning, subspace, trial_share).at_s - now_s(tuning);
+    double worst_s = cost_s * widest_spread * fmax(1, cores / threads / covered_cores);
+    struct deadline deadline = trial_deadline(tuning, subspace, predicted_share);
     if (cost_s == 0 || worst_s > fmin(allowed_s, context->task.timeout_s))
-        trial_predict_time(context, &order->candidate, &deadline, &order->verdict);
+        trial_predict_time(context, trial, &deadline);
 }
 
 static bool try_next(struct tuning *tuning, struct error *error)
 {
     const struct trial_context *context = &tuning->plan.context;
-    struct build_batch *build_batch = &tuning->current;
-    size_t index = build_batch->next++;
-    struct build_request *order = &build_batch->orders[index];
-    struct attempt attempt = {.proposal = build_batch->proposals[index]};
-    struct readings readings = {0};
-    size_t entry = attempt.proposal.entry;
-    double started_s = clock_now_s(context->clock);
-    struct deadline deadline = trial_deadline(tuning, entry, trial_share);
-    if (order->verdict.status == TRIAL_OK &&
-        started_s + trial_cost_s(tuning, entry) > deadline.at_s)
-        return true; /* never begun, so not a trial */
-    if (order->verdict.status == TRIAL_OK)
-        scout_if_risky(tuning, entry, order);
-    struct trial_terms terms = {tuning_state_leader_us(&tuning->tuning_state),
-                                tuning_state_deadline(&tuning->tuning_state, search_share).at_s};
-    bool is_run = order->verdict.status == TRIAL_OK;
-    if (is_run && !trial_run(context, &order->candidate, terms, &deadline, &attempt.timing,
-                             &order->verdict, error))
-        return false;
-    if (is_run && context->runner.read)
-        context->runner.read(context->runner.self, &readings);
-    attempt.status = order->verdict.status;
-    if (attempt.status == TRIAL_OK)
-        attempt.score_us = drift_score_us(&tuning->drift, context, &order->candidate,
-                                          attempt.timing.time_us.median, &deadline);
-    if (attempt.status == TRIAL_SKIPPED && deadline_cancelled(&deadline))
-        return true; /* it is tried afresh if the job is resumed */
-    tuning->last_trial_s = clock_now_s(context->clock) - started_s;
-    return learn(tuning, &attempt, tuning->last_trial_s, build_batch->build_s[index], error) &&
-           tuning_state_record(&tuning->tuning_state, &order->candidate, &order->verdict,
-                               attempt.timing.time_us.median, &readings, error);
-}
-
-/* So that every kernel of the request is accounted for. */
-static bool skip_the_untried(struct tuning *tuning, struct error *error)
-{
-    struct tuning_state *tuning_state = &tuning->tuning_state;
-    struct verdict verdict;
-    verdict_cut(&verdict, &(struct deadline){0});
-    for (size_t i = 0; i < tuning_state->subspace_count &&
-                       (double)tuning_state->attempt_count < tuning->plan.max_trials;
-         i++) {
-        struct attempt attempt = {{i, tuning_state->subspaces[i].space->default_point},
-                                  .status = TRIAL_SKIPPED};
-        struct candidate candidate;
-        tuning_state_candidate(tuning_state, &attempt.proposal, &candidate);
-        if (!tuning_state_attempt(tuning_state, &attempt.proposal) &&
-            !(tuning_state_add(tuning_state, &attempt, error) &&
-              tuning_state_record(tuning_state, &candidate, &verdict, NAN, NULL, error)))
-            return false;
+    struct proposal *proposal = &tuning->current.proposals[tuning->current.next];
+    struct trial *trial = &tuning->current.trials[tuning->current.next++];
+    const struct verdict *verdict = &trial->verdict;
+    double started_s = now_s(tuning);
+    struct deadline deadline = trial_deadline(tuning, proposal->subspace, trial_share);
+    if (verdict->status == TRIAL_OK) {
+        if (started_s + trial_cost_s(tuning, proposal->subspace) > deadline.at_s)
+            return true; /* It was never begun, so it is not recorded. */
+        predict_if_risky(tuning, proposal->subspace, trial);
     }
-    return true;
+    if (verdict->status == TRIAL_OK) {
+        if (!trial_run(context, trial, tuning_leader_us(tuning),
+                       tuning_deadline(tuning, search_share).at_s, &deadline, error))
+            return false;
+        if (context->runner.read)
+            context->runner.read(context->runner.self, &trial->readings);
+    }
+    if (verdict->status == TRIAL_OK)
+        proposal->time_us = drift_score_us(&tuning->drift, context, trial, &deadline);
+    if (verdict->status == TRIAL_SKIPPED && deadline_cancelled(&deadline))
+        return true; /* It is tried afresh if the job is resumed. */
+    tuning->last_trial_s = proposal->trial_s = now_s(tuning) - started_s;
+    return learn(tuning, proposal, trial, error) && tuning_record(tuning, trial, error);
 }
 
 enum tuning_step tuning_step(struct tuning *tuning, struct error *error)
 {
     if (deadline_cancelled(&(struct deadline){.cancel = tuning->plan.cancel}))
         return TUNING_SEARCHED;
-    tuning_state_begin_turn(&tuning->tuning_state);
-    subspace_spaces_limit(&tuning->spaces,
-                          (struct time_limit){tuning->plan.context.clock, search_deadline(tuning)});
+    tuning_start_clock(tuning);
+    struct time_limit limit = {tuning->plan.context.clock, search_deadline(tuning)};
+    for (size_t i = 0; i < tuning->subspaces.count; i++)
+        tuning->subspaces.items[i].space->space.limit = limit;
     if (!tuning->has_begun && !add_manifest_hints(tuning, error))
         return TUNING_FAILED;
     tuning->has_begun = true;
     bool ok = tuning->current.next < tuning->current.size
                   ? build_ahead(tuning, error) && try_next(tuning, error)
-                  : next_build_batch(tuning, error) &&
-                        (tuning->current.size || skip_the_untried(tuning, error));
-    bool goes_on =
-        tuning->current.size > 0 && !tuning_state_budget_is_too_short(&tuning->tuning_state);
-    tuning_state_end_turn(&tuning->tuning_state);
+                  : next_batch(tuning, error);
+    bool goes_on = tuning->current.size > 0 && !tuning_budget_is_too_short(tuning);
+    tuning_stop_clock(tuning);
     if (!ok)
         return TUNING_FAILED;
     return goes_on ? TUNING_GOES_ON : TUNING_SEARCHED;
-}
-
-bool tuning_finish(struct tuning *tuning, const struct incumbent *incumbents, size_t count,
-                   struct outcome *outcome, struct error *error)
-{
-    struct tuning_state *tuning_state = &tuning->tuning_state;
-    *outcome = (struct outcome){0};
-    tuning_state_begin_turn(tuning_state);
-    if (!finals_hold(tuning_state, incumbents, count, outcome, error))
-        return false;
-    tuning_state_end_turn(tuning_state);
-    memcpy(outcome->counts, tuning_state->counts, sizeof outcome->counts);
-    outcome->elapsed_s = tuning_state->spent_s + tuning_state->overrun_s;
-    if (!outcome->best)
-        outcome->message = tuning_state_explain_no_winner(tuning_state, error);
-    return outcome->best || outcome->message;
 }

@@ -1,30 +1,22 @@
-/* The tuning of one problem on one device: a search, then a play-off. It is done in short steps,
- * so that several can take turns on a device, and only the time inside its own steps is charged to
- * its budget. It knows neither requests nor the store. */
+/* The search for the best candidates for one problem on one device. playoff/playoff.h then picks
+ * the winner among them. A tuning is done in short steps, so that several can take turns on a
+ * device, and only the time inside its own steps is charged to its budget. It knows neither
+ * requests nor the store. A candidate's failure is recorded as a trial; a function here fails only
+ * for a fault of the op's or the machine's. */
 #pragma once
 
 #include "tuner/catalog/kernel_space.h"
-#include "tuner/playoff/outcome.h"
 #include "tuner/search/search.h"
 #include "tuner/tuning/trial.h"
 
-struct trial {
-    const struct candidate *candidate;
-    enum trial_status status;
-    double time_us; /* NaN unless it is ok */
-    const char *message;
-    double spent_s;                  /* of the budget, when it ended */
-    const struct readings *readings; /* may be NULL */
-};
-
-/* All that it points to must outlive the tuning. */
+/* All that a plan points to must outlive the tuning. */
 struct tuning_plan {
     struct trial_context context;
     const struct kernel *const *kernels;
     size_t kernel_count;
     struct overrides overrides;
-    const char *const
-        *by; /* knobs whose values are reported separately; ends with NULL, or is NULL */
+    /* The knobs whose values are reported separately. The list ends with NULL, or is NULL. */
+    const char *const *by;
     const struct strategy *strategy;
     double budget_s;           /* may be INFINITY */
     double max_trials;         /* may be INFINITY */
@@ -32,9 +24,9 @@ struct tuning_plan {
     /* How long the last build took, for the tunings of one job to share. It may be NULL. */
     double *shared_build_s;
     const atomic_bool *cancel;
-    /* Told of each trial as it ends, and again if a later check fails it. False stops the tuning.
-     */
-    bool (*record)(void *context, const struct trial *trial, struct error *error);
+    /* This is told of each trial as it ends, and again if a later check fails the candidate. If it
+     * returns false, the tuning fails. */
+    bool (*record)(void *record_context, const struct trial *trial, struct error *error);
     void *record_context;
 };
 
@@ -49,18 +41,15 @@ bool tuning_plan_check(const struct tuning_plan *plan, const struct deadline *de
 struct tuning *tuning_create(const struct tuning_plan *plan, struct error *error);
 void tuning_free(struct tuning *tuning);
 
-/* Before the first step: a trial from an earlier, interrupted run, which is not repeated. */
+/* Takes in a trial of an earlier, interrupted run, so that it is not repeated. It reads the trial's
+ * candidate, verdict, median time and `spent_s`. Call it before the first step. */
 bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct error *error);
 
-/* Before the first step: a candidate that is likely to be good. Give the likeliest first. */
+/* Names a candidate that is likely to be good, the likeliest first. Call it before the first step.
+ */
 bool tuning_hint(struct tuning *tuning, const struct candidate *candidate, struct error *error);
 
 enum tuning_step { TUNING_GOES_ON, TUNING_SEARCHED, TUNING_FAILED };
 
 /* Builds a few candidates, or tries one. */
 enum tuning_step tuning_step(struct tuning *tuning, struct error *error);
-
-/* Holds the play-off, in one go. If the tuning is cancelled, the outcome has the trials' figures
- * and changes no winner; the device is then not used, so any thread may call this. */
-bool tuning_finish(struct tuning *tuning, const struct incumbent *incumbents, size_t count,
-                   struct outcome *outcome, struct error *error);
