@@ -33,6 +33,13 @@ static void put_args(cJSON *object, const struct op *op)
             put_expr(item, arg->role == ROLE_SCALAR ? "value" : "count", arg->amount);
         else
             json_put(item, "value", cJSON_CreateNumber(arg->real));
+        cJSON *shape = arg->has_shape ? json_put_list(item, "shape") : NULL;
+        for (size_t axis = 0; axis < arg->axis_count; axis++)
+            put_expr(shape, NULL, arg->shape[axis]);
+        if (arg->transposed)
+            put_expr(item, "transposed", arg->transposed);
+        if (arg->leading_dim)
+            put_expr(item, "leading_dim", arg->leading_dim);
         cJSON *range = arg->has_range ? json_put_list(item, "range") : NULL;
         for (size_t end = 0; range && end < 2; end++)
             json_put(range, NULL,

@@ -32,3 +32,25 @@ def without_let(manifest: dict[str, Any]) -> dict[str, Any]:
         for key, value in manifest.items()
         if key != "let"
     }
+
+
+def read_op(path: Path) -> dict[str, Any]:
+    """An op.json with its `let` written out, and the `count` that each buffer's shape comes to."""
+    op = read_manifest(path)
+    for arg in op["args"]:
+        if "shape" in arg:
+            axes = [f"({axis})" for axis in arg["shape"]]
+            if "transposed" in arg:
+                swapped = f"if {arg['transposed']} else"
+                axes[-2:] = (
+                    f"({axes[-1]} {swapped} {axes[-2]})",
+                    f"({axes[-2]} {swapped} {axes[-1]})",
+                )
+            if "leading_dim" in arg:
+                axes[-1] = f"({arg['leading_dim']})"
+            arg["count"] = " * ".join(axes) or "1"
+    let = op.get("let", {})
+    for arg in op["args"]:
+        field = "count" if "role" in arg else "value"
+        arg[field] = without_let({"let": let, "constraints": [arg[field]]})["constraints"][0]
+    return op

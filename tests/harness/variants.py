@@ -17,7 +17,7 @@ HEAD = """#include <math.h>
 
 @dataclass
 class Variants:
-    """`buffers` is like "in float x[n], out float y[n]". The one dim is n."""
+    """`buffers` is like "in float x[n][4], out float y[n]". The one dim is n."""
 
     name: str
     buffers: str
@@ -32,8 +32,8 @@ class Variants:
     def upload(self, honed: Daemon) -> None:
         args: list[dict[str, Any]] = [{"name": "n", "type": "long", "value": "n"}]
         parameters = "long n"
-        for role, kind, name, count in re.findall(r"(\w+) (\w+) (\w+)\[(.*?)\]", self.buffers):
-            arg = {"name": name, "type": kind, "count": count, "role": role}
+        for role, kind, name, axes in re.findall(r"(\w+) (\w+) (\w+)\[(.*?)\](?!\[)", self.buffers):
+            arg = {"name": name, "type": kind, "shape": axes.split("]["), "role": role}
             args.append(arg | self.args.get(name, {}))
             parameters += f", {'const ' * (role == 'in')}{kind} *{name}"
         reference = f"{HEAD}void reference({parameters}) {{ {self.reference} }}"

@@ -4,11 +4,11 @@ import os
 import random
 
 from harness.daemon import ROOT
-from harness.manifests import read_manifest, without_let
+from harness.manifests import read_manifest, read_op, without_let
 
 KERNELS = ROOT / "kernels"
 OP_NAMES = ["gemm", "gemv", "gevm", "reduce", "copy", "scale", "add", "triad", "transpose"]
-OPS = {name: read_manifest(KERNELS / name / "op.json") for name in OP_NAMES}
+OPS = {name: read_op(KERNELS / name / "op.json") for name in OP_NAMES}
 DTYPE_BYTES = {"f32": 4, "f64": 8, "c64": 8, "c128": 16, "i32": 4}
 
 # With HONE_SWEEP=SEED the tests draw other cases, and take every dtype where they would sample one.

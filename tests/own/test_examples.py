@@ -49,7 +49,7 @@ def test_every_type_that_the_vector_knob_names_is_right(node):
     ("op", "right", "wrong", "message"),
     [
         ("stencil", "long y = 1; y < h - 1", "long y = 1; y < h - 2", "68 of 2310 elements differ"),
-        ("stencil", "#pragma omp parallel\n", "next[0] = 9;\n", "next[0] is 9, not"),
+        ("stencil", "#pragma omp parallel\n", "next[0] = 9;\n", "next[0][0] is 9, not"),
         ("sum_squares", "for (; i < n; i++)", "for (; i < n - 1; i++)", "the sum is"),
     ],
 )

@@ -96,3 +96,19 @@ def test_a_users_op_returns_all_that_it_writes(client, monkeypatch):
     monkeypatch.setenv("CC", "cc -Dlong=")
     with pytest.raises(hone.CompileError, match="error"):
         client.kernel("twice", n=402)
+
+
+def test_a_users_op_with_shapes_takes_its_dims_from_the_arrays(client):
+    loop = "for (long i = 0; i < h; i++) for (long j = 0; j < w; j++) y[i * (w + 1) + j] = x[i * w + j];"
+    parameters = "long w, long h, const float *x, float *y"
+    args = [{"name": dim, "type": "long", "value": dim} for dim in "wh"]
+    args += [{"name": "x", "type": "float", "role": "in", "shape": ["h", "w"]}]
+    args += [args[-1] | {"name": "y", "role": "out", "leading_dim": "w + 1"}]
+    op = {"name": "pad", "dims": {"w": None, "h": None}, "args": args, "reference": "r.c"}
+    client.add_op(op, files={"r.c": f"void reference({parameters}) {{ {loop} }}"})
+    source = f"void kernel({parameters}, void *work) {{ {loop} }}"
+    client.add_kernel({"name": "pad_plain", "op": "pad", "source": "k.c"}, files={"k.c": source})
+    pad, x = tuned(client, "pad", "pad_plain", w=8, h=8), integers(3, 5)
+    assert_array_equal(pad(x)[:, :5], x)
+    with pytest.raises(ValueError, match=r"y has the shape \(6, 3\).*needs the shape \(3, 6\)"):
+        pad(x, y=integers(6, 3))

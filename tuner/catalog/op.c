@@ -11,8 +11,9 @@ static const char *const op_keys[] = {"name",    "description", "aliases",   "dt
                                       "options", "args",        "reference", "types",  "general",
                                       "check",   "tolerance",   "flops",     "bytes",  "files",
                                       "let",     "$schema",     NULL};
-static const char *const arg_keys[] = {"name",  "type",  "value", "count", "role",
-                                       "range", "align", "also",  NULL};
+static const char *const arg_keys[] = {"name",  "type",       "value",       "count",
+                                       "shape", "transposed", "leading_dim", "role",
+                                       "range", "align",      "also",        NULL};
 static const char *const usual_types[] = {
     "T",        "int",       "long",       "float",   "double",   "int8_t",
     "int16_t",  "int32_t",   "int64_t",    "uint8_t", "uint16_t", "uint32_t",
@@ -130,7 +131,7 @@ static bool find_type(const struct manifest *manifest, const cJSON *json, enum t
     if (strchr(spelling.word, '*') || strstr(spelling.word, "const "))
         return fail(manifest->error, ERROR_INVALID, "type",
                     "\"type\" is an element's, so leave \"*\" and \"const\" out of \"%.64s\": a "
-                    "\"count\" makes it a buffer, and the role \"in\" makes it const",
+                    "\"shape\" makes it a buffer, and the role \"in\" makes it const",
                     spelling.word);
     spelling_offer_all(&spelling, usual_types);
     return fail_spelling(manifest->error, &spelling, "type", "type");
@@ -226,6 +227,55 @@ static bool load_other_values(const struct manifest *manifest, const cJSON *json
     return true;
 }
 
+/* Appends one factor of a product, in brackets unless it is a name or a number. */
+static void append_factor(char *product, size_t size, const char *factor)
+{
+    bool is_plain = text_is_name(factor) || !factor[strspn(factor, "0123456789")];
+    text_append(product, size, is_plain ? "%s%s" : "%s(%s)", *product ? " * " : "", factor);
+}
+
+/* Gives the buffer the count that its shape comes to, for the code that needs only that. */
+static bool derive_count(const struct manifest *manifest, const struct scope *scope,
+                         struct arg *arg)
+{
+    /* These are longer than any expression may be, so a text that was cut is refused. */
+    char product[4096] = "", rows[4096];
+    for (size_t i = 0; i < arg->axis_count; i++) {
+        const char *factor = expr_text(arg->shape[i]);
+        if (arg->leading_dim && i + 1 == arg->axis_count) {
+            factor = expr_text(arg->leading_dim);
+        } else if (arg->leading_dim && arg->transposed && i + 2 == arg->axis_count) {
+            text_format(rows, sizeof rows, "(%s) if (%s) else (%s)", expr_text(arg->shape[i + 1]),
+                        expr_text(arg->transposed), factor);
+            factor = rows;
+        }
+        append_factor(product, sizeof product, factor);
+    }
+    arg->amount = expr_parse(manifest->arena, *product ? product : "1", scope, manifest->error);
+    return arg->amount || fail_at(manifest->error, "shape");
+}
+
+static bool load_shape(const struct manifest *manifest, const cJSON *json,
+                       const struct scope *scope, struct arg *arg)
+{
+    const cJSON *shape = json_member(json, "shape"), *axis = NULL;
+    const cJSON *transposed = json_member(json, "transposed");
+    const cJSON *leading_dim = json_member(json, "leading_dim");
+    if (!manifest_list(manifest, shape, MAX_AXES))
+        return false;
+    cJSON_ArrayForEach (axis, shape)
+        if (!manifest_scalar(manifest, axis, "shape", scope, &arg->shape[arg->axis_count++]))
+            return false;
+    const cJSON *of_matrix = transposed ? transposed : leading_dim;
+    if (of_matrix && arg->axis_count < 2)
+        return fail(manifest->error, ERROR_INVALID, of_matrix->string,
+                    "\"%s\" needs a \"shape\" of two or more axes", of_matrix->string);
+    arg->has_shape = shape != NULL;
+    return manifest_scalar(manifest, transposed, "transposed", scope, &arg->transposed) &&
+           manifest_scalar(manifest, leading_dim, "leading_dim", scope, &arg->leading_dim) &&
+           (!shape || derive_count(manifest, scope, arg));
+}
+
 static bool load_arg(const struct manifest *manifest, const cJSON *json, const cJSON *own_types,
                      const struct scope *scope, struct arg *arg)
 {
@@ -236,9 +286,14 @@ static bool load_arg(const struct manifest *manifest, const cJSON *json, const c
         !load_arg_type(manifest, json, own_types, arg))
         return false;
     const cJSON *value = json_member(json, "value"), *count = json_member(json, "count");
-    if (!value == !count || !count != !json_member(json, "role"))
-        return fail(error, ERROR_INVALID, "args",
-                    "give either a \"value\", for a scalar, or a \"count\" and a \"role\"");
+    const cJSON *shape = json_member(json, "shape");
+    if (count && shape)
+        return fail(error, ERROR_INVALID, "args", "give a \"shape\" or a \"count\", not both");
+    bool is_buffer = count || shape;
+    if (!value != is_buffer || is_buffer == !json_member(json, "role"))
+        return fail(
+            error, ERROR_INVALID, "args",
+            "give either a \"value\", for a scalar, or a \"role\" with a \"shape\" or a \"count\"");
     int role = ROLE_SCALAR;
     if (!json_choice(json_member(json, "role"), "role", role_names, &role, error))
         return false;
@@ -246,6 +301,7 @@ static bool load_arg(const struct manifest *manifest, const cJSON *json, const c
     return (value ? load_amount(manifest, value, "value", scope, (double)JSON_MAX_INTEGER,
                                 &arg->amount, &arg->real)
                   : manifest_scalar(manifest, count, "count", scope, &arg->amount)) &&
+           load_shape(manifest, json, scope, arg) &&
            load_range(manifest, json_member(json, "range"), scope, arg) &&
            load_align(json_member(json, "align"), arg, error) &&
            load_other_values(manifest, json_member(json, "also"), arg);

@@ -6,7 +6,8 @@
 #include "tuner/catalog/manifest.h"
 #include "tuner/catalog/type.h"
 
-enum { MAX_DIMS = 8, MAX_OPTIONS = 8, MAX_ARGS = 32, MAX_OTHER_VALUES = 4, MAX_ALIGN = 4096 };
+enum { MAX_DIMS = 8, MAX_OPTIONS = 8, MAX_ARGS = 32 };
+enum { MAX_AXES = 8, MAX_OTHER_VALUES = 4, MAX_ALIGN = 4096 };
 
 #define MAX_DIM INT32_MAX
 
@@ -34,6 +35,12 @@ struct arg {
     enum role role;
     const struct expr *amount; /* a buffer's count or a scalar's value; NULL to take `real` */
     double real;
+    /* A buffer with a shape also has its count in `amount`, with the padding of its rows. */
+    bool has_shape;
+    const struct expr *shape[MAX_AXES];
+    size_t axis_count;
+    const struct expr *transposed;  /* If it is true, the last two axes swap. It may be NULL. */
+    const struct expr *leading_dim; /* The elements from one row to the next. It may be NULL. */
     bool has_range;
     double range[2];                   /* the least and the greatest value of an input */
     const struct expr *range_exprs[2]; /* in their place, unless NULL */

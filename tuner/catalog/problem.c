@@ -113,16 +113,45 @@ static bool set_range(const struct arg *arg, const struct value *slots, struct o
                 least, greatest, type->c_name);
 }
 
+static bool set_shape(const struct arg *arg, const struct value *slots, struct operand *operand,
+                      struct error *error)
+{
+    int64_t transposed = 0, length = 0;
+    if (arg->transposed && !expr_integer(arg->transposed, slots, &transposed, error))
+        return false;
+    size_t axes = operand->axis_count = arg->axis_count;
+    for (size_t i = 0; i < axes; i++) {
+        const struct expr *axis = arg->shape[transposed && i + 2 >= axes ? 2 * axes - 3 - i : i];
+        if (!expr_integer(axis, slots, &length, error))
+            return false;
+        if (length < 0)
+            return fail(error, ERROR_INVALID, NULL, "its axis \"%.200s\" would be %" PRId64 " long",
+                        expr_text(axis), length);
+        operand->shape[i] = (size_t)length;
+    }
+    int64_t leading_dim = length;
+    if (arg->leading_dim && !expr_integer(arg->leading_dim, slots, &leading_dim, error))
+        return false;
+    if (leading_dim < length)
+        return fail(error, ERROR_INVALID, NULL,
+                    "its leading_dim is %" PRId64 ", but a row has %" PRId64 " elements",
+                    leading_dim, length);
+    operand->padding = (size_t)(leading_dim - length);
+    return true;
+}
+
 static bool set_buffer(const struct arg *arg, const struct value *slots, struct operand *operand,
                        struct error *error)
 {
     int64_t count = 0;
-    if (!expr_integer(arg->amount, slots, &count, error))
+    if (!set_shape(arg, slots, operand, error) || !expr_integer(arg->amount, slots, &count, error))
         return false;
     if (count < 0)
         return fail(error, ERROR_INVALID, NULL, "it would have %" PRId64 " elements for this shape",
                     count);
     operand->count = (size_t)count;
+    if (!arg->has_shape)
+        operand->shape[operand->axis_count++] = operand->count;
     operand->align = MAX(arg->align, type_info(operand->type)->bytes);
     return !arg->has_range || count == 0 || set_range(arg, slots, operand, error);
 }
@@ -186,26 +215,6 @@ bool problem_mix_scalars(const struct problem *problem, size_t index, struct lay
         index /= count;
     }
     return index == 0;
-}
-
-double layout_bytes(const struct layout *layout)
-{
-    double bytes = 0;
-    for (size_t i = 0; i < layout->count; i++)
-        bytes +=
-            (double)layout->operands[i].count * (double)type_info(layout->operands[i].type)->bytes;
-    return bytes;
-}
-
-double layout_held_bytes(const struct layout *layout, bool with_expected)
-{
-    double bytes = 0;
-    for (const struct operand *each = layout->operands; each < layout->operands + layout->count;
-         each++) {
-        int copies = 1 + (each->role == ROLE_INOUT) + (with_expected && each->role != ROLE_IN);
-        bytes += copies * (double)each->count * (double)type_info(each->type)->bytes;
-    }
-    return bytes;
 }
 
 static double count_of(const struct problem *problem, const struct expr *expr)

@@ -1,7 +1,7 @@
 /* A problem: an op with a dtype, a shape and options. It borrows its op. */
 #pragma once
 
-#include "tuner/catalog/op.h"
+#include "tuner/catalog/layout.h"
 
 struct problem {
     const struct op *op;
@@ -15,25 +15,6 @@ struct conditions {
     bool cold; /* the caches are evicted between calls */
     int64_t max_threads;
     bool transfers;
-};
-
-/* One argument of a call. */
-struct operand {
-    char name[NAME_SIZE];
-    enum type type;
-    enum role role;
-    size_t count; /* of a buffer's elements */
-    size_t align; /* the bytes to which callers align a buffer; at least an element's */
-    bool has_range;
-    double least, greatest; /* of an input with a range */
-    double value;           /* of a scalar */
-    int64_t integer;        /* of a scalar of an integer type, with the bits that `value` lacks */
-};
-
-/* The arguments of a call. It holds no pointers, so it can be sent to a worker. */
-struct layout {
-    struct operand operands[MAX_ARGS];
-    size_t count;
 };
 
 /* With the op's default options, and no dims yet. */
@@ -57,12 +38,6 @@ bool problem_layout(const struct problem *problem, bool awkward, struct layout *
  * Integers without `also` are left alone, as counts may depend on them. False if there is no such
  * mix. */
 bool problem_mix_scalars(const struct problem *problem, size_t index, struct layout *layout);
-
-double layout_bytes(const struct layout *layout);
-
-/* With the copies that a worker keeps: an inout buffer's starting values and, if `with_expected`,
- * the reference's result for each output. */
-double layout_held_bytes(const struct layout *layout, bool with_expected);
 
 /* Of one call; NaN if the op does not say. */
 double problem_flops(const struct problem *problem);

@@ -62,7 +62,7 @@ static size_t random_index(struct rng *rng, size_t count)
 static void reach_the_ends(const struct operand *operand, void *items, enum draw draw,
                            struct interval ends, struct rng *rng)
 {
-    size_t count = operand->count, of_greatest = draw % 2 ? count - 1 : 0;
+    size_t count = operand->count - operand->padding, of_greatest = draw % 2 ? count - 1 : 0;
     size_t of_least = count - 1 - of_greatest;
     if (draw <= DRAW_ONE_CHANGED) {
         of_greatest = random_index(rng, count);
@@ -95,7 +95,7 @@ void inputs_draw(const struct operand *operand, void *items, enum draw draw, uin
         type_store(type, items, i,
                    CMPLX(real, has_two_parts ? draw_one(&rng, ends, draw, false) : 0));
     }
-    if (operand->count > 1 && (operand->has_range || draw > DRAW_ONE_CHANGED))
+    if (operand->count > operand->padding + 1 && (operand->has_range || draw > DRAW_ONE_CHANGED))
         reach_the_ends(operand, items, draw, ends, &streams);
     else if (operand->count == 1 && (draw == DRAW_HIGH || draw == DRAW_LOW))
         type_store(type, items, 0, draw == DRAW_HIGH ? ends.greatest : ends.least);

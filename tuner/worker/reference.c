@@ -85,12 +85,12 @@ static bool keep_output(struct workspace *workspace, size_t index, struct error 
         (double)longest_input(&workspace->workload.layout) / (double)MAX(operand->count, 1);
     for (size_t i = 0; !type_info(operand->type)->is_integer && i < operand->count; i++)
         if (isnan(magnitude(type_load(operand->type, argument->expected.data, i))) &&
-            element_is_poison(operand->type, argument->expected.data, i))
-            return fail(
-                error, ERROR_INVALID, NULL,
-                "the reference is wrong: %s[%zu] was not written, or comes from outside the "
-                "buffers; one that is only partly written needs the role \"inout\"",
-                operand->name, i);
+            element_is_poison(operand->type, argument->expected.data, i) &&
+            !operand_is_padding(operand, i))
+            return fail(error, ERROR_INVALID, NULL,
+                        "the reference is wrong: %s was not written, or comes from outside the "
+                        "buffers; one that is only partly written needs the role \"inout\"",
+                        operand_element(operand, (ptrdiff_t)i).text);
     return true;
 }
 
@@ -366,9 +366,13 @@ static struct allowance allowance_of(const struct workspace *workspace, size_t i
 static bool is_right(const struct workspace *workspace, size_t index, size_t at,
                      const struct allowance *allowance)
 {
-    enum type type = workspace->workload.layout.operands[index].type;
+    const struct operand *operand = &workspace->workload.layout.operands[index];
     const struct argument *argument = &workspace->arguments[index];
+    enum type type = operand->type;
     size_t bytes = type_info(type)->bytes;
+    if (operand_is_padding(operand, at))
+        return memcmp(argument->buffer.data + at * bytes, argument->expected.data + at * bytes,
+                      bytes) == 0;
     double slack =
         workspace->reference.further_runs ? ((const double *)argument->slack.data)[at] : 0;
     double complex got = type_load(type, argument->buffer.data, at),
@@ -404,6 +408,11 @@ static bool compare_output(struct workspace *workspace, size_t index, bool each_
             first++;
             continue;
         }
+        if (operand_is_padding(operand, first))
+            return fail(error, ERROR_INVALID, NULL,
+                        "it wrote between the rows, to %s; a row has %zu elements",
+                        operand_element(operand, (ptrdiff_t)first).text,
+                        operand->shape[operand->axis_count - 1]);
         bool is_unwritten = !type_info(operand->type)->is_integer &&
                             element_is_poison(operand->type, argument->buffer.data, first);
         if (is_unwritten || !may_run_further(workspace, operand))
@@ -415,8 +424,8 @@ static bool compare_output(struct workspace *workspace, size_t index, bool each_
     for (size_t at = first; at < operand->count; at++)
         differing += !is_right(workspace, index, at, &allowance);
     return differing == 0 ||
-           fail(error, ERROR_INVALID, NULL, "%s[%zu] is %s, not %s; %zu of %zu elements differ",
-                operand->name, first,
+           fail(error, ERROR_INVALID, NULL, "%s is %s, not %s; %zu of %zu elements differ",
+                operand_element(operand, (ptrdiff_t)first).text,
                 element_text(operand->type, argument->buffer.data, first).text,
                 element_text(operand->type, argument->expected.data, first).text, differing,
                 operand->count);

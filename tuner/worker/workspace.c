@@ -133,10 +133,10 @@ bool workspace_is_intact(const struct workspace *workspace, struct error *error)
         const struct argument *argument = &workspace->arguments[i];
         ptrdiff_t offset = 0, size = (ptrdiff_t)type_info(operand->type)->bytes;
         if (!buffer_guards_hold(&argument->buffer, &offset))
-            return fail(error, ERROR_INVALID, NULL,
-                        "it wrote out of bounds, to %s[%td]; %s has %zu elements", operand->name,
-                        (offset < 0 ? offset - size + 1 : offset) / size, operand->name,
-                        operand->count);
+            return fail(
+                error, ERROR_INVALID, NULL, "it wrote out of bounds, to %s; %s has %zu elements",
+                operand_element(operand, (offset < 0 ? offset - size + 1 : offset) / size).text,
+                operand->name, operand->count);
         if (operand->role == ROLE_IN && hash_of(&argument->buffer) != argument->hash)
             return fail(error, ERROR_INVALID, NULL, "it changed the input %s", operand->name);
     }

@@ -45,11 +45,6 @@ struct workspace {
     } reference;
 };
 
-static inline bool operand_is_output(const struct operand *operand)
-{
-    return operand->role == ROLE_OUT || operand->role == ROLE_INOUT;
-}
-
 /* Fills the inputs, blanks the outputs and sets the guards. FIRST_ROUND becomes the op's highest.
  */
 bool workspace_fill(struct workspace *workspace, const struct workload *workload, int round,

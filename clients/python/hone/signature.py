@@ -1,6 +1,6 @@
 """An op's arguments for one dtype, and their sizes for the arrays of a call.
 
-A kernel trusts its sizes, so every array is held to the count that the op gives it.
+A kernel trusts its sizes, so every array is held to the shape or the count that the op gives it.
 """
 
 import contextlib
@@ -21,15 +21,6 @@ C_TYPES = {"f32": "float", "f64": "double", "c64": "float _Complex", "c128": "do
 KINDS = {"f": "float", "c": "complex", "i": "int", "u": "uint"}
 FUNCTIONS = {"min": min, "max": max, "range": range, "ceil_div": lambda a, b: -(-a // b)}
 MAX_DIM = 2**31 - 1
-
-# An op gives only each buffer's count. These are the axes of the built-in ops' matrices.
-# The option trans_NAME swaps them.
-AXES: dict[str, dict[str, tuple[str, ...]]] = {
-    "gemm": {"a": ("m", "k"), "b": ("k", "n"), "c": ("m", "n")},
-    "gemv": {"a": ("m", "n"), "x": ("n",), "y": ("m",)},
-    "gevm": {"a": ("m", "n"), "x": ("m",), "y": ("n",)},
-    "transpose": {"a": ("m", "n"), "b": ("n", "m")},
-}
 
 
 @dataclass(frozen=True)
@@ -91,10 +82,9 @@ class Signature:
         self.outputs = [arg for arg in self.buffers if arg.role != "in"]
         self.scalars = [arg for arg in self.args if not arg.role and not arg.is_size]
         self._keywords = [arg.name for arg in self.buffers + self.scalars] + self._dim_names
-        self._axes: dict[str, tuple[str, ...]] = {
-            name: axes[::-1] if self._options.get(f"trans_{name}") else axes
-            for name, axes in AXES.get(self._name, {}).items()
-        }
+        # An op that has only vectors works element by element, so its arrays may have any shape.
+        has_matrix = any(len(arg.get("shape", ())) > 1 for arg in spec["args"])
+        self._shaped = {arg["name"]: arg for arg in spec["args"] if has_matrix and "shape" in arg}
         self._layout = functools.lru_cache(256)(self._work_out)
 
     def __str__(self) -> str:
@@ -119,11 +109,25 @@ class Signature:
         dims = [(name, operator.index(given[name])) for name in self._dim_names if name in given]
         return self._layout(tuple(shapes.items()), tuple(dims))
 
+    def _axes(self, name: str, dims: dict[str, int]) -> list[str]:
+        """The expression for each axis of an array as it lies in memory, at these dims."""
+        arg = self._shaped.get(name, {})
+        axes: list[str] = list(arg.get("shape", ()))
+        if self._evaluate(arg.get("transposed", "0"), dims):
+            axes[-2:] = axes[-1], axes[-2]
+        row = arg.get("leading_dim")
+        if row and self._evaluate(row, dims) != self._evaluate(axes[-1], dims):
+            axes[-1] = row
+        return axes
+
     def _find_dims(self, shapes: dict[str, Shape], dims: dict[str, int]) -> dict[str, int]:
+        # Until the dims are known, distinct primes show which axes are transposed or padded.
+        primes = dict(zip(self._dim_names, (101, 103, 107, 109, 113, 127, 131, 137), strict=False))
         for arg in self.buffers:
-            shape, axes = shapes.get(arg.name), self._axes.get(arg.name)
+            shape, axes = shapes.get(arg.name), self._axes(arg.name, primes)
             if shape is not None and axes and len(axes) == len(shape):
-                dims = dict(zip(axes, shape, strict=True)) | dims
+                lengths = zip(axes, shape, strict=True)
+                dims = {axis: length for axis, length in lengths if axis in primes} | dims
             elif shape is not None and not axes and arg.amount in self._dim_names:
                 dims = {arg.amount: math.prod(shape)} | dims
         dims = self._dims | dims
@@ -144,8 +148,8 @@ class Signature:
         dims = self._find_dims(shapes, dict(given_dims))
         amounts = {arg.name: self._evaluate(arg.amount, dims) for arg in self.args}
         for arg in self.buffers:
-            count, axes = amounts[arg.name], self._axes.get(arg.name)
-            natural = tuple(dims[axis] for axis in axes) if axes else (count,)
+            count, axes = amounts[arg.name], self._axes(arg.name, dims)
+            natural = tuple(self._evaluate(axis, dims) for axis in axes) if axes else (count,)
             if arg.name not in shapes:
                 alike = [shapes[each.name] for each in self.inputs if each.amount == arg.amount]
                 is_sum = arg.amount == "1"

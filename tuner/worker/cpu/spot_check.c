@@ -14,6 +14,8 @@ static bool must_change(const struct workspace *workspace, size_t place, size_t 
 {
     const struct operand *operand = &workspace->workload.layout.operands[place];
     const struct argument *argument = &workspace->arguments[place];
+    if (operand_is_padding(operand, index))
+        return false;
     if (workspace->op->check)
         return operand->role == ROLE_OUT && !argument->is_set_by_op;
     if (operand->role == ROLE_OUT)
@@ -78,7 +80,7 @@ bool spot_check_passed(const struct spot_check *check, struct error *error)
 {
     return !check->missed ||
            fail(error, ERROR_INVALID, NULL,
-                "a timed call returned before it had written %s[%zu]: every call must do all of "
+                "a timed call returned before it had written %s: every call must do all of "
                 "the work, and wait for its threads",
-                check->missed->operand->name, check->missed->index);
+                operand_element(check->missed->operand, (ptrdiff_t)check->missed->index).text);
 }
