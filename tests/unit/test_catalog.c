@@ -117,7 +117,7 @@ TEST(test_a_fault_in_an_op_names_the_file_and_the_field)
                      cases[i][1]);
 }
 
-/* That of load_kernel's kernel, for n = 10. */
+/* Returns the space of load_kernel's kernel, for n = 10. */
 static struct kernel_space *space_of(const struct catalog *catalog,
                                      const struct overrides *overrides, struct error *error)
 {
@@ -127,7 +127,7 @@ static struct kernel_space *space_of(const struct catalog *catalog,
     return kernel_space_create(kernel, &problem, &facts, overrides, error);
 }
 
-/* The default config and the number of configs, or why there is none. */
+/* Expects the default config and the number of configs, or the reason why there is none. */
 static void assert_space(void **state, const char *fields, const struct overrides *overrides,
                          const char *expected)
 {

@@ -17,7 +17,7 @@ struct puzzle {
 static struct puzzle puzzle;
 
 /* Each knob has the first `count` of its values. `texts` ends with NULL. */
-static void pose(const char *const *texts, size_t count)
+static void set_up_space(const char *const *texts, size_t count)
 {
     static const struct scope scope = {.names = {"p", "q", "r", "s"}, .count = KNOBS};
     struct error error;
@@ -40,7 +40,7 @@ static void pose_up_to_a_thousand(const char *const *texts)
     for (size_t axis = 0; axis < KNOBS; axis++)
         for (size_t at = 0; at < WIDE; at++)
             puzzle.values[axis][at] = (struct value){.number = (int64_t)at + 1};
-    pose(texts, WIDE);
+    set_up_space(texts, WIDE);
 }
 
 TEST(test_a_few_legal_configs_among_a_trillion_are_all_found)
@@ -70,7 +70,7 @@ TEST(test_a_few_legal_configs_among_a_trillion_are_all_found)
 }
 
 /* Appends a random expression, in which `@` stands for another. */
-static void invent(struct rng *rng, int depth, char *text, size_t size)
+static void random_expr(struct rng *rng, int depth, char *text, size_t size)
 {
     static const char *const leaves[] = {"p", "q", "r", "s", "p",  "q",   "r",       "s",
                                          "0", "1", "2", "6", "-3", "'x'", "2 ** 62", "12"};
@@ -106,7 +106,7 @@ static void invent(struct rng *rng, int depth, char *text, size_t size)
     }
     for (const char *at = forms[rng_below(rng, LENGTH(forms))]; *at; at++) {
         if (*at == '@')
-            invent(rng, depth - 1, text, size);
+            random_expr(rng, depth - 1, text, size);
         else
             text_append(text, size, "%c", *at);
     }
@@ -129,11 +129,11 @@ TEST(test_pruning_and_jumping_back_lose_no_legal_config)
     size_t partly_legal = 0;
     for (int round = 0; round < 30000; round++) {
         char first[2048] = "", second[2048] = "";
-        invent(&rng, 1 + round % 3, first, sizeof first);
-        invent(&rng, round % 2, second, sizeof second);
+        random_expr(&rng, 1 + round % 3, first, sizeof first);
+        random_expr(&rng, round % 2, second, sizeof second);
         for (size_t axis = 0; axis < KNOBS; axis++)
             invent_values(&rng, puzzle.values[axis], COUNT);
-        pose((const char *[]){first, second, NULL}, COUNT);
+        set_up_space((const char *[]){first, second, NULL}, COUNT);
         size_t legal = 0;
         for (size_t i = 0; i < GRID; i++) {
             struct value slots[KNOBS];

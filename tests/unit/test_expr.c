@@ -8,7 +8,7 @@
 static const struct scope scope = {.names = {"n", "tile", "vector", "minimum"}, .count = 4};
 static const struct value slots[] = {{100, ""}, {8, ""}, {0, "float4"}, {3, ""}};
 
-/* The values with spaces between them, or the error. */
+/* Returns the values with spaces between them, or the error, in a message. */
 static struct error evaluate(const char *text)
 {
     struct arena arena = {0};

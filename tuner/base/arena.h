@@ -9,13 +9,13 @@ struct arena {
     struct arena_block *blocks;
 };
 
-/* Zeroed room for `count` items, which may be none. NULL when memory runs out. */
+/* Returns zeroed room for `count` items, which may be none, or NULL when memory runs out. */
 void *arena_array(struct arena *arena, size_t count, size_t size, struct error *error);
 
 char *arena_text(struct arena *arena, const char *text, struct error *error);
 
 void arena_free(struct arena *arena);
 
-/* For an array on the heap that holds `count` items and grows by one at a time: returns it with
- * room for one more. NULL when memory runs out, and `items` is then unchanged. */
+/* Makes room for one more item in a heap array of `count` items that only this function has grown.
+ * Returns the array, or NULL when memory runs out, and `items` is then unchanged. */
 void *array_grow(void *items, size_t count, size_t size, struct error *error);

@@ -22,10 +22,10 @@ extern const struct clock monotonic_clock;
  * long wait or loop reads the clock, so another thread can tell from it that this one is stuck. */
 void clock_note_readings(_Atomic double *last_read_s);
 
-/* What this thread gave to clock_note_readings, or NULL. */
+/* Returns what this thread gave to clock_note_readings, or NULL. */
 _Atomic double *clock_noted_readings(void);
 
-/* When work must end: at a time, which may be INFINITY, or once another thread sets a flag. */
+/* Work must end at a time, which may be INFINITY, or once another thread sets a flag. */
 struct deadline {
     double at_s;
     const atomic_bool *cancel; /* may be NULL */

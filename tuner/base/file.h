@@ -1,4 +1,5 @@
-/* Files and folders. A path buffer has PATH_MAX bytes. */
+/* Reads and writes whole files, and builds their paths. Every `path` that is written to has
+ * PATH_MAX bytes. An error names the file. */
 #pragma once
 
 #include <limits.h>
@@ -8,14 +9,15 @@
 
 bool path_join(char *path, const char *folder, const char *name, struct error *error);
 
-/* The path of `name` in the folder that holds `file`. An absolute `name` stands as it is. */
+/* Gives the path of `name` in the folder that holds `file`. An absolute `name` stands as it is. */
 bool path_beside(char *path, const char *file, const char *name, struct error *error);
 
-/* The whole file, less a byte order mark, and followed by a NUL. The caller frees it. A file with
- * more than `limit` bytes is refused. `length` may be NULL. */
+/* Returns the whole file, less a byte order mark, and followed by a NUL. The caller frees it. A
+ * file with more than `limit` bytes is refused. `length` may be NULL. */
 char *file_read(const char *path, size_t limit, size_t *length, struct error *error);
 
-/* The same for a command's argument, where "-" is standard input; and what a message calls it. */
+/* The first is file_read for a command's argument, where "-" is standard input. The second gives
+ * the name that a message should use for that argument. */
 char *file_read_input(const char *path, size_t limit, size_t *length, struct error *error);
 const char *file_input_name(const char *path);
 

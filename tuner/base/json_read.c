@@ -13,18 +13,14 @@
 
 enum { MAX_DEPTH = 32, MAX_MEMBERS = 256 };
 
-struct place {
-    char text[64];
-};
-
-static struct place place_of(const char *text, const char *at)
+static struct label place_of(const char *text, const char *at)
 {
     size_t line = 1, column = 1;
     for (; text < at; text++) {
         line += *text == '\n';
         column = *text == '\n' ? 1 : column + 1;
     }
-    struct place place;
+    struct label place;
     text_format(place.text, sizeof place.text, "line %zu, column %zu", line, column);
     return place;
 }
@@ -186,7 +182,7 @@ bool json_each_line(const char *text, size_t length, json_line_visitor *visit, v
         const char *stop = memchr(text, '\n', (size_t)(end - text));
         stop = stop ? stop : end;
         if (stop - text >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0)
-            text += 3; /* on any line, as files get joined */
+            text += 3; /* Any line may have a byte order mark, as files get joined. */
         while (text < stop && (*text == ' ' || *text == '\t' || *text == '\r'))
             text++;
         if (text < stop && !visit_line(text, (size_t)(stop - text), line, visit, context, error))
@@ -261,7 +257,7 @@ void json_mismatch(struct error *error, const cJSON *json, const char *field, co
     error_set(error, ERROR_INVALID, field, "\"%s\" must be %s, not %s", field, wanted, found);
 }
 
-/* NaN unless the value is a number, or a string that holds one in decimal. */
+/* Returns NaN unless the value is a number, or a string that holds one in decimal. */
 static double number_of(const cJSON *json)
 {
     if (!cJSON_IsString(json))

@@ -1,5 +1,6 @@
-/* Reading JSON that a person wrote: cJSON, with the checks that it leaves out and the usual other
- * spellings of a value. `field` names the value in an error. */
+/* Reads JSON that a person wrote. It adds the checks that cJSON leaves out, and takes the usual
+ * other spellings of a value. `field` names the value in an error. The caller deletes a parsed
+ * document, and every other result points into one. */
 #pragma once
 
 #include <cjson/cJSON.h>
@@ -19,8 +20,8 @@ enum { MAX_LINE_BYTES = 1 << 20 };
 typedef bool json_line_visitor(void *context, const cJSON *object, size_t line,
                                struct error *error);
 
-/* JSON Lines: an object on each line of `text`, from line 1. Blank lines are passed over. It stops
- * at the first fault, the visitor's too, and puts the line's number before the message. */
+/* Visits the object on each line of `text`, counting from line 1 and skipping blank lines. It stops
+ * at the first error, its own or the visitor's, and puts the line's number before the message. */
 bool json_each_line(const char *text, size_t length, json_line_visitor *visit, void *context,
                     struct error *error);
 
@@ -31,7 +32,7 @@ cJSON *json_parse_commented(const char *text, size_t length, const char *what, s
 /* Turns each such comment into spaces, so that lines and columns stay true. */
 void json_blank_comments(char *text);
 
-/* NULL if the member is absent or null. */
+/* Returns NULL if the member is absent or null. */
 const cJSON *json_member(const cJSON *object, const char *key);
 
 /* Refuses a key that is not in `keys`, which ends with NULL. */
@@ -55,10 +56,10 @@ bool json_real(const cJSON *json, const char *field, double least, double most, 
 bool json_boolean(const cJSON *json, const char *field, bool *value, struct error *error);
 bool json_string(const cJSON *json, const char *field, const char **value, struct error *error);
 
-/* One of `choices`, which ends with NULL, in any letter case. */
+/* Finds the value among `choices`, which ends with NULL, in any letter case. */
 bool json_choice(const cJSON *json, const char *field, const char *const *choices, int *index,
                  struct error *error);
 
-/* The member `key`, or NULL with an error that shows `example` as its value. */
+/* Returns the member `key`, or NULL with an error that shows `example` as its value. */
 const cJSON *json_require(const cJSON *object, const char *key, const char *example,
                           struct error *error);

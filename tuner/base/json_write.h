@@ -18,13 +18,13 @@ cJSON *json_put_list(cJSON *parent, const char *key);
 void json_put_boolean(cJSON *parent, const char *key, bool value);
 void json_put_integer(cJSON *parent, const char *key, int64_t value);
 
-/* To six significant digits; null unless it is finite. */
+/* Writes six significant digits, or null if the value is not finite. */
 void json_put_real(cJSON *parent, const char *key, double value);
 
 /* Bytes that are not UTF-8 become `?`. NULL and the empty string become null. */
 void json_put_string(cJSON *parent, const char *key, const char *value);
 
-/* Text that is JSON already. */
+/* Adds text that is JSON already. */
 void json_put_raw(cJSON *parent, const char *key, const char *json);
 
 /* Every number is printed so that it reads back the same. Deletes the document. The caller frees

@@ -8,15 +8,15 @@
 
 #include "tuner/base/error.h"
 
-/* An item's first member. */
+/* Every item begins with this struct. */
 struct cache_item {
     struct cache_item *next;
     atomic_size_t holders;
     size_t bytes;
 };
 
-/* `query` is what was given to memory_cache_find or memory_cache_sweep. These run under the lock.
- */
+/* `query` is what was given to memory_cache_find or memory_cache_sweep. These functions are called
+ * with the cache's lock held. */
 struct cache_item_type {
     bool (*matches)(const struct cache_item *item, const void *query);
     bool (*is_current)(const struct cache_item *item, const void *query);
@@ -27,7 +27,7 @@ struct memory_cache *memory_cache_create(const struct cache_item_type *type, siz
                                          struct error *error);
 void memory_cache_free(struct memory_cache *cache);
 
-/* The caller holds the item. It is NULL if none matches, or if that was outdated. */
+/* Returns the item, which the caller must release, or NULL if none that is current matches. */
 struct cache_item *memory_cache_find(struct memory_cache *cache, uint64_t hash, const void *query);
 
 /* Takes the item over, and leaves the caller holding it. */

@@ -30,12 +30,12 @@ static void lower_limit(__rlimit_resource_t resource, rlim_t value)
 /* PR_SET_PDEATHSIG does not reach a child's children. But when one end of a pipe is closed, as by
  * our death, the kernel signals the owner of the other, and that can be a group. Only we keep the
  * ends. */
-static bool tie_group(const int lifeline[2])
+static bool kill_group_on_close(const int kill_pipe[2])
 {
     for (int end = 0; end < 2; end++)
-        if (fcntl(lifeline[end], F_SETOWN, -getpid()) != 0 ||
-            fcntl(lifeline[end], F_SETSIG, SIGKILL) != 0 ||
-            fcntl(lifeline[end], F_SETFL, O_ASYNC) != 0)
+        if (fcntl(kill_pipe[end], F_SETOWN, -getpid()) != 0 ||
+            fcntl(kill_pipe[end], F_SETSIG, SIGKILL) != 0 ||
+            fcntl(kill_pipe[end], F_SETFL, O_ASYNC) != 0)
             return false;
     return true;
 }
@@ -49,8 +49,8 @@ static void die_first_if_memory_runs_out(void)
 
 /* Runs between fork and exec, so it takes no lock and allocates nothing. Returns only on failure,
  * with errno set. */
-static void become(const struct process *process, const struct process_options *options,
-                   const char **environment, pid_t parent)
+static void exec_child(const struct process *process, const struct process_options *options,
+                       const char **environment, pid_t parent)
 {
     int output_fd = process->output_fd;
     sigset_t none;
@@ -58,7 +58,7 @@ static void become(const struct process *process, const struct process_options *
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGXFSZ, SIG_IGN); /* a child that prints past its limit loses the text, not its life */
     if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
-        !tie_group(process->lifeline))
+        !kill_group_on_close(process->kill_pipe))
         return;
     die_first_if_memory_runs_out();
     int input_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -85,12 +85,12 @@ static bool spawn(struct process *process, const struct process_options *options
                   const char **environment)
 {
     int failure[2];
-    if (pipe2(process->lifeline, O_CLOEXEC) != 0 || pipe2(failure, O_CLOEXEC) != 0)
+    if (pipe2(process->kill_pipe, O_CLOEXEC) != 0 || pipe2(failure, O_CLOEXEC) != 0)
         return false;
     pid_t parent = getpid();
     pid_t child = fork();
     if (child == 0) {
-        become(process, options, environment, parent);
+        exec_child(process, options, environment, parent);
         _exit(write(failure[1], &errno, sizeof errno) < 0 ? 126 : 127);
     }
     int cause = errno;
@@ -182,8 +182,8 @@ int process_end(struct process *process)
         kill(process->pid, SIGKILL); /* it may have left its group */
         (void)TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
     }
-    const int fds[] = {process->output_fd, process->exit_fd, process->lifeline[0],
-                       process->lifeline[1]};
+    const int fds[] = {process->output_fd, process->exit_fd, process->kill_pipe[0],
+                       process->kill_pipe[1]};
     for (size_t i = 0; i < LENGTH(fds); i++)
         if (fds[i] > 0)
             close(fds[i]);

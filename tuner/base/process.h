@@ -10,8 +10,8 @@
 /* The descriptor on which a child finds its channel. */
 enum { PROCESS_CHANNEL_FD = 3 };
 
-/* The last thing that a child does before exec, so it may take no lock and allocate nothing. It
- * sets errno on failure. */
+/* A child calls this just before exec, so it may take no lock and allocate nothing. It sets errno
+ * on failure. */
 struct process_guard {
     bool (*enter)(const void *context); /* NULL for none */
     const void *context;
@@ -33,9 +33,9 @@ struct process_options {
 /* A zeroed one is not running. */
 struct process {
     pid_t pid;
-    int output_fd;   /* a file in memory, with its standard output and error */
-    int exit_fd;     /* readable once it has exited */
-    int lifeline[2]; /* a pipe whose closing kills its group */
+    int output_fd;    /* a file in memory, with its standard output and error */
+    int exit_fd;      /* readable once it has exited */
+    int kill_pipe[2]; /* a pipe whose closing kills its group */
 };
 
 /* Fails, with the cause, on a system where no child could be started. */
@@ -46,10 +46,10 @@ bool process_start(struct process *process, const struct process_options *option
 
 bool process_has_exited(const struct process *process);
 
-/* How much of the machine's memory it takes up; 0 if that cannot be read. */
+/* Returns its resident memory, or 0 if that cannot be read. */
 size_t process_resident_bytes(const struct process *process);
 
-/* The start of what it has printed, and the end. */
+/* These copy the start and the end of what it has printed. */
 void process_output_head(const struct process *process, char *text, size_t size);
 void process_output_tail(const struct process *process, char *text, size_t size);
 void process_output_clear(const struct process *process);
@@ -57,7 +57,7 @@ void process_output_clear(const struct process *process);
 /* Kills what is left of its group, and returns its status as waitpid gives it. */
 int process_end(struct process *process);
 
-/* "exited with status 3", or "died of SIGSEGV (Segmentation fault)". */
+/* Writes "exited with status 3", or "died of SIGSEGV (Segmentation fault)". */
 void process_describe_end(int status, char *text, size_t size);
 
 /* Runs a short command to its end and gives the start of its output. Fails unless it succeeds. */

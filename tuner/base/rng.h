@@ -16,13 +16,13 @@ static inline uint64_t rng_next(struct rng *rng)
     return bits ^ (bits >> 31);
 }
 
-/* In [0, 1). */
+/* Returns a number in [0, 1). */
 static inline double rng_real(struct rng *rng)
 {
     return (double)(rng_next(rng) >> 11) * 0x1p-53;
 }
 
-/* In [0, bound), for a bound of 1 to 2^32. */
+/* Returns a number in [0, bound), for a bound of 1 to 2^32. */
 static inline size_t rng_below(struct rng *rng, size_t bound)
 {
     return (size_t)(((rng_next(rng) >> 32) * bound) >> 32);

@@ -1,5 +1,5 @@
-/* Strings in fixed buffers. Every function ends its output with a NUL and cuts what does not fit.
- */
+/* Writes strings into buffers of a fixed size. Every function ends its output with a NUL, and cuts
+ * what does not fit. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +18,7 @@ bool text_format(char *to, size_t size, const char *format, ...)
 bool text_append(char *to, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* As open_memstream, which in glibc drops text without a sign when memory runs out. */
+/* This is like open_memstream, but glibc's drops text without an error when memory runs out. */
 FILE *text_stream_open(char **text, size_t *length);
 
 /* If a write to the stream failed, frees the text and returns false. */

@@ -1,4 +1,4 @@
-/* What the daemon and the command both read of a line of exported winners. */
+/* Reads the fields of a line of `hone export` that both the daemon and the command need. */
 #pragma once
 
 #include "tuner/base/json_read.h"
@@ -9,6 +9,6 @@ enum { WINNER_LINE_FORMAT = 1 };
 /* Refuses a line that has no format, or a later one. */
 bool winner_line_format(const cJSON *line, struct error *error);
 
-/* "time_us", and the "ci_us" that must hold it. */
+/* Reads "time_us" and the interval "ci_us", which must hold that time. */
 bool winner_line_time(const cJSON *entry, double *median_us, double *low_us, double *high_us,
                       struct error *error);

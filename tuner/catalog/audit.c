@@ -7,11 +7,11 @@
 #include "tuner/catalog/source.h"
 #include "tuner/space/constraints.h"
 
-/* Constraints that are not shown to be impossible in this time are left to the jobs. */
+/* A kernel is accepted if its constraints cannot be shown to be impossible in this time. */
 static const double auditing_s = 0.5;
 
-/* The space of the knobs whose values are the same everywhere, under the constraints that read
- * nothing else. Each other knob has one value, which is not looked at. */
+/* This space has the knobs whose values depend on no problem or device, and the constraints that
+ * read only those. Every other knob has one value, which is never read. */
 struct fixed_space {
     const struct kernel *kernel;
     struct space space;

@@ -1,4 +1,4 @@
-/* The mistakes in a kernel that show only once its whole manifest has been read. */
+/* Finds the mistakes in a kernel that show only once its whole manifest has been read. */
 #pragma once
 
 #include "tuner/catalog/kernel.h"

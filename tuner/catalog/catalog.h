@@ -1,5 +1,6 @@
-/* All the ops and kernels that are known. Built-in ones and users' are read in the same way. It
- * does not change once loaded, so any thread may read it. */
+/* The catalog holds all the ops, kernels and suites that are known, and owns their memory. Built-in
+ * ones and users' are read in the same way. It does not change once loaded, so any thread may read
+ * it. */
 #pragma once
 
 #include <stdatomic.h>
@@ -42,7 +43,8 @@ struct upload {
     char *text;
 };
 
-/* Of two things with one name, the first in this order is loaded. Any of these may be left out. */
+/* Where a catalog is loaded from. Of two entries with one name, the first in this order is loaded.
+ * Any field may be left out. */
 struct catalog_sources {
     const char *built_in;       /* a folder, whose `examples` are passed over */
     const char *const *folders; /* ends with NULL */
@@ -60,7 +62,7 @@ struct catalog_sources {
  * noted in `faults` and the rest load. Fails only if a folder cannot be read or memory runs out. */
 struct catalog *catalog_gather(const struct catalog_sources *sources, struct error *error);
 
-/* The same, from folders alone. */
+/* This is catalog_gather for folders alone. */
 struct catalog *catalog_load(const char *const *folders, struct error *error);
 
 /* A new catalog has one holder. catalog_hold adds one, and catalog_free takes one away and frees
@@ -68,12 +70,12 @@ struct catalog *catalog_load(const char *const *folders, struct error *error);
 const struct catalog *catalog_hold(const struct catalog *catalog);
 void catalog_free(const struct catalog *catalog);
 
-/* The last fault of that name; NULL if there is none. */
+/* Returns the last fault of that name, or NULL if there is none. */
 const struct fault *catalog_fault(const struct catalog *catalog, enum entry_kind kind,
                                   const char *name);
 
-/* By name or alias, in any letter case. An error says why it was not loaded, or suggests the
- * nearest name. `error` may be NULL. */
+/* These find an entry by name or alias, in any letter case. An error says why it was not loaded, or
+ * suggests the nearest name. `error` may be NULL. */
 const struct op *catalog_op(const struct catalog *catalog, const char *name, struct error *error);
 const struct kernel *catalog_kernel(const struct catalog *catalog, const char *name,
                                     const char *field, struct error *error);

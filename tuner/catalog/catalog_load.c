@@ -1,3 +1,5 @@
+/* Walks the folders and the uploads to make a catalog: first for ops, then for kernels, which need
+ * their ops, and then for suites. */
 #include <errno.h>
 #include <fts.h>
 #include <stdlib.h>
@@ -86,7 +88,8 @@ static bool add_kernel(struct catalog *catalog, const struct manifest *manifest,
     return true;
 }
 
-/* A shortage is no fault of a file's, which must not be left out for it. */
+/* Records a file that did not load. If memory or descriptors ran out, the file is not to blame, so
+ * the whole load fails instead. */
 static bool note_fault(const struct pass *pass, const struct fault *fault)
 {
     if (fault->error.is_shortage) {
@@ -144,7 +147,8 @@ static bool add_upload(const struct pass *pass, const struct upload *upload)
     return add_text(pass, label, upload->text, strlen(upload->text), &fault);
 }
 
-/* Until its text says otherwise, NAME.json is taken to define NAME, and NAME/op.json too. */
+/* In case the file cannot be parsed, its fault is named after it: NAME for NAME.json or
+ * NAME/op.json. */
 static bool add_file(const struct pass *pass, const FTSENT *entry, enum origin origin)
 {
     struct fault fault = {.kind = pass->kind, .origin = origin};
@@ -182,7 +186,8 @@ static bool note_unreadable(const struct pass *pass, const FTSENT *entry, enum o
     if (origin == ORIGIN_BUILT_IN || !pass->sources->folders_may_be_gone ||
         pass->error->is_shortage)
         return false;
-    return pass->kind != ENTRY_OP || /* every pass meets it */
+    return pass->kind !=
+               ENTRY_OP || /* Every pass meets the folder, so only the first records it. */
            note_fault(pass, &(struct fault){.origin = origin, .error = *pass->error});
 }
 

@@ -1,8 +1,9 @@
-/* What a winner has been checked against, for those who are served it. docs/method.md describes
- * the checks. */
+/* Describes the checks that a winner has passed, for the field `checked` of /best and for failures'
+ * messages. docs/method.md lists the checks. */
 #pragma once
 
 #include "tuner/catalog/draw.h"
+#include "tuner/catalog/problem.h"
 
 /* This rises when the checks come to refuse kernels that they used to pass. A winner that was
  * stored under a lower number is stale. Release 0.1.0 had number 1, and did not store it. */

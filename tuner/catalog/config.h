@@ -18,22 +18,22 @@ struct config {
     size_t count;
 };
 
-/* NULL if it has no such knob. */
+/* Returns NULL if the config has no such knob. */
 const struct value *config_get(const struct config *config, const char *name);
 
-/* Whatever the order of their knobs. */
+/* The order of the knobs does not matter. */
 bool config_equal(const struct config *a, const struct config *b);
 
-/* "mr=6 threads=2", to pass straight to printf. */
+/* Returns text such as "mr=6 threads=2". */
 struct label config_label(const struct config *config);
 
-/* An integer in any usual spelling, a boolean as 0 or 1, or a name. Nothing else can reach a
+/* Reads an integer in any usual spelling, a boolean as 0 or 1, or a name. Nothing else can reach a
  * compiler as a knob's value. */
 bool value_from_json(const cJSON *json, const char *field, struct value *value,
                      struct error *error);
 void value_put_json(cJSON *parent, const char *key, const struct value *value);
 
-/* From what config_to_json made, and from its text. */
+/* These read what config_to_json made, as an object or as text. */
 bool config_from_json(const cJSON *object, struct config *config, struct error *error);
 bool config_from_text(const char *text, struct config *config, struct error *error);
 cJSON *config_to_json(const struct config *config);

@@ -15,15 +15,10 @@ static struct interval whole_interval(const struct operand *operand)
     return (struct interval){fmax(type->least, -widest), widest};
 }
 
-static double clamp(double value, struct interval interval)
-{
-    return fmin(fmax(value, interval.least), interval.greatest);
-}
-
 /* The part of the interval that is left when it shrinks towards one of its values. */
 static struct interval shrink(struct interval interval, double towards, double share)
 {
-    towards = clamp(towards, interval);
+    towards = interval_clamp(interval, towards);
     return (struct interval){towards * (1 - share) + interval.least * share,
                              towards * (1 - share) + interval.greatest * share};
 }
@@ -32,7 +27,7 @@ static struct interval interval_of(enum draw draw, const struct operand *operand
 {
     struct interval whole = whole_interval(operand);
     double timed = type_info(operand->type)->is_integer ? widest : 1;
-    double nearest_to_0 = clamp(0, whole);
+    double nearest_to_0 = interval_clamp(whole, 0);
     switch (draw) {
     case DRAW_TIMED:
     case DRAW_ONE_CHANGED:
@@ -61,5 +56,6 @@ struct interval draw_interval(enum draw draw, const struct operand *operand)
     struct interval whole = whole_interval(operand), part = interval_of(draw, operand);
     if (type_info(operand->type)->is_integer)
         part = (struct interval){floor(part.least), ceil(part.greatest)};
-    return (struct interval){clamp(part.least, whole), clamp(part.greatest, whole)};
+    return (struct interval){interval_clamp(whole, part.least),
+                             interval_clamp(whole, part.greatest)};
 }

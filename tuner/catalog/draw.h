@@ -1,11 +1,11 @@
 /* The values that random inputs take, and where their buffers lie, in a check of a kernel. */
 #pragma once
 
-#include "tuner/catalog/problem.h"
+#include "tuner/catalog/layout.h"
 
-/* How the inputs of an op with no check of its own are drawn. Their whole interval is the op's
- * `range`. With none it is the whole type for integers of 8 and 16 bits, and otherwise -100 to 100.
- */
+/* A draw is one way to fill the inputs of an op with no check of its own. An input's whole interval
+ * is its `range`. Without one, it is the whole type for integers of 8 and 16 bits, and -100 to 100
+ * for other types. */
 enum draw {
     DRAW_TIMED,       /* The `range`. With none, -1 to 1 for reals and -100 to 100 for integers. */
     DRAW_ONE_CHANGED, /* The timed values, but for one element of each buffer. */
@@ -25,7 +25,14 @@ struct interval {
     double least, greatest;
 };
 
-/* The ends of the values that an input has in a draw. */
+static inline double interval_clamp(struct interval interval, double value)
+{
+    return value < interval.least      ? interval.least
+           : value > interval.greatest ? interval.greatest
+                                       : value;
+}
+
+/* Returns the ends of the values that an input has in a draw. */
 struct interval draw_interval(enum draw draw, const struct operand *operand);
 
 /* Where each buffer lies in memory. */

@@ -1,4 +1,5 @@
-/* A problem that a kernel can run, for when it is to be built and nobody has named one. */
+/* Finds some problem that a kernel can run, so that an upload can be compiled before anyone has
+ * asked to tune it. */
 #pragma once
 
 #include "tuner/catalog/kernel.h"
@@ -11,4 +12,4 @@ struct example_problem {
 /* Tries usual sizes, and then those that the constraints mention, for a fraction of a second. Fails
  * with the reason why the first of them is not legal. */
 bool example_problem_find(const struct kernel *kernel, enum type dtype, const struct facts *facts,
-                          struct example_problem *example_problem, struct error *error);
+                          struct example_problem *example, struct error *error);

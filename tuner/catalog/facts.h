@@ -22,6 +22,6 @@ struct facts {
     int64_t of[FACT_COUNT];
 };
 
-/* Both end with NULL. */
+/* Both lists end with NULL. */
 extern const char *const device_kind_names[DEVICE_KIND_COUNT + 1];
 extern const char *const fact_names[FACT_COUNT + 1];

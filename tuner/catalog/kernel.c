@@ -36,19 +36,24 @@ void kernel_fill_slots(const struct problem *problem, const struct facts *facts,
     problem_fill_slots(problem, slots + FACT_COUNT);
 }
 
+const struct expr *kernel_unmet_constraint(const struct kernel *kernel, const struct value *slots)
+{
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        if (!(expr_slots(kernel->constraints[i]) >> kernel_knob_slot(kernel, 0)) &&
+            !expr_holds(kernel->constraints[i], slots))
+            return kernel->constraints[i];
+    return NULL;
+}
+
 bool kernel_is_meant_for(const struct kernel *kernel, const struct problem *problem,
                          const struct facts *facts)
 {
     struct value slots[MAX_VARIABLES];
     kernel_fill_slots(problem, facts, slots);
-    for (size_t i = 0; i < kernel->constraint_count; i++)
-        if (!(expr_slots(kernel->constraints[i]) >> kernel_knob_slot(kernel, 0)) &&
-            !expr_holds(kernel->constraints[i], slots))
-            return false;
-    return true;
+    return !kernel_unmet_constraint(kernel, slots);
 }
 
-/* False if the config does not fit the kernel's knobs. */
+/* Returns false unless the config gives exactly the kernel's knobs. */
 static bool fill_all_slots(const struct candidate *candidate, const struct problem *problem,
                            const struct facts *facts, struct value *slots)
 {

@@ -49,6 +49,7 @@ struct kernel {
     struct digest digest; /* of all that decides how a given config runs */
 };
 
+/* A candidate is what gets timed: a kernel with a value for each of its knobs. */
 struct candidate {
     const struct kernel *kernel;
     struct config config;
@@ -58,10 +59,11 @@ struct candidate {
 const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *json,
                                  const struct op *op);
 
-/* NULL if it has no such knob. */
+/* Returns NULL if the kernel has no such knob. */
 const struct knob *kernel_knob(const struct kernel *kernel, const char *name);
 
-/* One of the libraries that it links, by `link` or by -l in its flags; NULL past the last. */
+/* Returns one of the libraries that it links, by `link` or by -l in its flags, or NULL past the
+ * last. */
 const char *kernel_library(const struct kernel *kernel, size_t index);
 
 /* A kernel's expressions see the device's facts, the problem's variables, and then its knobs. */
@@ -74,7 +76,10 @@ static inline size_t kernel_knob_slot(const struct kernel *kernel, size_t knob)
 void kernel_fill_slots(const struct problem *problem, const struct facts *facts,
                        struct value *slots);
 
-/* Whether those of its constraints hold that read no knob. */
+/* Returns the first constraint that reads no knob and does not hold, or NULL. */
+const struct expr *kernel_unmet_constraint(const struct kernel *kernel, const struct value *slots);
+
+/* Whether the constraints that read no knob hold, so that some config might run this problem. */
 bool kernel_is_meant_for(const struct kernel *kernel, const struct problem *problem,
                          const struct facts *facts);
 
@@ -83,7 +88,8 @@ bool kernel_is_meant_for(const struct kernel *kernel, const struct problem *prob
 bool candidate_is_legal(const struct candidate *candidate, const struct problem *problem,
                         const struct facts *facts);
 
-/* What is left to check of a candidate on problems that differ from one another only in dims. */
+/* The part of candidate_is_legal that depends on the dims. It is kept for a stored winner, to test
+ * quickly whether that may serve another shape of the same op, dtype and options. */
 struct shape_constraints {
     const struct kernel *kernel; /* NULL if it is legal on none of them */
     uint64_t slots;      /* a bit for each that is read by a launch, or a constraint on the dims */
@@ -95,14 +101,14 @@ bool candidate_shape_constraints(const struct candidate *candidate, const struct
                                  const struct facts *facts, struct arena *arena,
                                  struct shape_constraints *terms, struct error *error);
 
-/* The same as candidate_is_legal, given the same facts. */
+/* This gives the same answer as candidate_is_legal, given the same facts. */
 bool shape_constraints_hold(const struct shape_constraints *terms, const struct problem *problem,
                             const struct facts *facts);
 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error);
 
-/* For a kernel that has launches. */
+/* Works out the GPU launches of a kernel that has any. */
 bool candidate_launches(const struct candidate *candidate, const struct problem *problem,
                         const struct facts *facts, struct launches *launches, struct error *error);
 
@@ -111,5 +117,5 @@ static inline bool candidate_equal(const struct candidate *a, const struct candi
     return a->kernel == b->kernel && config_equal(&a->config, &b->config);
 }
 
-/* The value of its `threads` knob; `otherwise` if it has none. */
+/* Returns the value of its `threads` knob, or `otherwise` if it has none. */
 int64_t candidate_threads(const struct candidate *candidate, int64_t otherwise);

@@ -13,8 +13,8 @@ static const char *const kernel_keys[] = {
 static const char *const hint_keys[] = {"if", "config", NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
-/* What "threads": "usual" stands for: every count on a small machine, and some ten on a large one.
- */
+/* This is what "threads": "usual" stands for. It gives every count on a small machine, and about
+ * ten on a large one. */
 static const char usual_threads[] =
     "[1, min(2, cores), min(4, cores)] + "
     "range(max(1, cores // 8), cores, max(1, cores // 8)) + [cores]";
@@ -86,7 +86,7 @@ static bool lists(const struct knob *knob, const struct value *value)
     return false;
 }
 
-/* One of the knob's values, or an expression. */
+/* Reads a default or a hint, which is one of the knob's values or an expression. */
 static bool load_choice(const struct manifest *manifest, const cJSON *json,
                         const struct scope *scope, const struct knob *knob,
                         const struct expr **choice)
@@ -301,7 +301,8 @@ static void take_digest(struct kernel *kernel)
     }
 }
 
-/* The nearest spelling would be no help with these. */
+/* Refuses Kernel Tuner's names for fields, and gives ours. The nearest spelling would not find
+ * them. */
 static bool has_no_foreign_keys(const cJSON *json, struct error *error)
 {
     static const char *const kernel_tuners[][2] = {

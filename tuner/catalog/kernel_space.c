@@ -6,7 +6,7 @@
 
 static const double quick_search_s = 0.5;
 
-/* `count` if the axis does not have the value. */
+/* Returns the axis's count if it does not have the value. */
 static size_t position_of(const struct axis *axis, const struct value *value)
 {
     size_t at = 0;
@@ -75,19 +75,6 @@ static bool make_axis(struct kernel_space *space, size_t index, const struct ove
               set_axis(space, index, values, count, error);
     free(values);
     return ok;
-}
-
-static bool check_constraints_without_knobs(const struct kernel_space *space, struct error *error)
-{
-    const struct kernel *kernel = space->kernel;
-    for (size_t i = 0; i < kernel->constraint_count; i++) {
-        bool reads_knobs = kernel->knob_count > 0 &&
-                           expr_slots(kernel->constraints[i]) >> kernel_knob_slot(kernel, 0);
-        if (!reads_knobs && !expr_holds(kernel->constraints[i], space->constraints.slots))
-            return fail(error, ERROR_NOT_FOUND, NULL, "it needs %.200s",
-                        expr_text(kernel->constraints[i]));
-    }
-    return true;
 }
 
 static void set_slots(struct kernel_space *space, const struct point *point)
@@ -173,8 +160,7 @@ bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *p
     return ok;
 }
 
-/* Moves `default_point` to the kernel's own default, if the overrides have left that in the space.
- */
+/* Moves `default_point` to the kernel's own default, if the overrides have kept that. */
 static bool keep_default(struct kernel_space *space, const struct problem *problem,
                          const struct facts *facts, struct error *error)
 {
@@ -223,7 +209,8 @@ struct kernel_space *kernel_space_create_within(const struct kernel *kernel,
     space->constraints.first_knob_slot = kernel_knob_slot(kernel, 0);
     space->is_default = !overrides || overrides->count == 0;
     kernel_fill_slots(problem, facts, space->constraints.slots);
-    bool ok = check_constraints_without_knobs(space, error);
+    const struct expr *unmet = kernel_unmet_constraint(kernel, space->constraints.slots);
+    bool ok = !unmet || fail(error, ERROR_NOT_FOUND, NULL, "it needs %.200s", expr_text(unmet));
     for (size_t i = 0; ok && i < kernel->knob_count; i++)
         ok = make_axis(space, i, overrides, error);
     if (ok)

@@ -1,5 +1,5 @@
-/* The space of one kernel on one problem and device: its knobs' values worked out, and its
- * constraints as the rules. It is not safe to use from two threads at once. */
+/* The configs of one kernel on one problem and device: its knobs' values worked out, with its
+ * constraints as the rules. It borrows the kernel. Only one thread may use it at a time. */
 #pragma once
 
 #include "tuner/catalog/kernel.h"
@@ -28,13 +28,13 @@ struct kernel_space {
     struct constraints constraints;
 };
 
-/* NULL with ERROR_NOT_FOUND, and the reason, if no config is legal, or none is found in half a
- * second. `overrides` may be NULL. */
+/* Returns NULL with ERROR_NOT_FOUND, and the reason, if no config is legal or none is found in half
+ * a second. `overrides` may be NULL. */
 struct kernel_space *kernel_space_create(const struct kernel *kernel, const struct problem *problem,
                                          const struct facts *facts,
                                          const struct overrides *overrides, struct error *error);
 
-/* The same, but it looks for a legal config until `limit`, which the space keeps. */
+/* This one looks for a legal config until `limit`, and the space keeps that limit. */
 struct kernel_space *kernel_space_create_within(const struct kernel *kernel,
                                                 const struct problem *problem,
                                                 const struct facts *facts,
@@ -45,9 +45,10 @@ void kernel_space_free(struct kernel_space *space);
 void kernel_space_candidate(const struct kernel_space *space, const struct point *point,
                             struct candidate *candidate);
 
-/* The point of one of the kernel's hints. False if it does not apply, or is not legal. */
+/* Gives the point of one of the kernel's hints. Returns false if the hint does not apply, or is not
+ * legal. */
 bool kernel_space_hint(struct kernel_space *space, size_t index, struct point *point);
 
-/* False unless the config is a legal point of this space. */
+/* Gives the point of a config. Returns false unless it is a legal point of this space. */
 bool kernel_space_find(const struct kernel_space *space, const struct config *config,
                        struct point *point);

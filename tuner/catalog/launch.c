@@ -13,7 +13,7 @@ static const int64_t largest_grid[3] = {INT32_MAX, 65535, 65535},
 static const char *const launch_keys[] = {"entry", "args",         "grid", "block",
                                           "if",    "shared_bytes", NULL};
 
-/* The op's count of arguments if it has none by that name. */
+/* Returns the op's count of arguments if it has none by that name. */
 static size_t position_of(const struct op *op, const char *name)
 {
     size_t position = 0;

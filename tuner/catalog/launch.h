@@ -43,7 +43,7 @@ struct launch {
     size_t arg_count;
 };
 
-/* It holds no pointers, so it can be sent to a worker. */
+/* The launches of one call. They hold no pointers, so they can be sent to a worker. */
 struct launches {
     struct launch items[MAX_LAUNCHES];
     size_t count;
@@ -53,16 +53,16 @@ struct launches {
     bool reads_knobs;
 };
 
-/* From a kernel's manifest. The rules live in the manifest's arena. */
+/* Reads the rules from a kernel's manifest. They live in the manifest's arena. */
 bool launch_rules_load(struct launch_rules *rules, const struct manifest *manifest,
                        const cJSON *json, const struct op *op, const struct scope *scope);
 
-/* A bit for each slot that their expressions read. */
+/* Returns a bit for each slot that the rules' expressions read. */
 uint64_t launch_rules_slots(const struct launch_rules *rules);
 
 void launch_rules_digest(const struct launch_rules *rules, struct digest *digest);
 
-/* Leaves out those whose condition is false, and fails if that is all of them. */
+/* Works out the launches whose condition is true, and fails if there are none. */
 bool launch_rules_apply(const struct launch_rules *rules, const struct value *slots,
                         struct launches *launches, struct error *error);
 

@@ -39,6 +39,6 @@ struct layout {
 
 double layout_bytes(const struct layout *layout);
 
-/* With the copies that a worker keeps: an inout buffer's starting values and, if `with_expected`,
- * the reference's result for each output. */
+/* Counts the copies that a worker keeps too: an inout buffer's starting values and, if
+ * `with_expected`, the reference's result for each output. */
 double layout_held_bytes(const struct layout *layout, bool with_expected);

@@ -1,4 +1,4 @@
-/* The kinds of field that op.json and kernels' manifests have in common. What these functions
+/* Reads the kinds of field that op.json and kernels' manifests have in common. What these functions
  * return lives in the arena, and their errors name the field. */
 #pragma once
 
@@ -10,6 +10,7 @@ enum origin { ORIGIN_BUILT_IN, ORIGIN_FOLDER, ORIGIN_UPLOAD };
 
 struct kernel;
 
+/* The file that is being read, and where its contents and its error go. */
 struct manifest {
     const char *path;
     struct arena *arena;
@@ -23,7 +24,7 @@ struct manifest {
 bool manifest_name(const struct manifest *manifest, const char *text, const char *field,
                    char *name);
 
-/* The member "name" of `object`. */
+/* Reads the member "name" of `object` as such a name. */
 bool manifest_own_name(const struct manifest *manifest, const cJSON *object, char *name);
 
 /* These leave their result alone if the member is absent. */
@@ -37,14 +38,15 @@ bool manifest_source(const struct manifest *manifest, const cJSON *object, const
 /* Checks the member "files", if it is there: the sources' texts by name, in place of the disk. */
 bool manifest_files(const struct manifest *manifest, const cJSON *object);
 
-/* A list of strings, or one string, as an array that ends with NULL. Empty if absent. */
+/* Reads a list of strings, or one string, into an array that ends with NULL. It is empty if the
+ * member is absent. */
 const char **manifest_texts(const struct manifest *manifest, const cJSON *object, const char *key);
 
-/* From a string, an integer or a boolean. Leaves `*expr` alone if `json` is NULL. */
+/* Parses a string, an integer or a boolean. Leaves `*expr` alone if `json` is NULL. */
 bool manifest_expr(const struct manifest *manifest, const cJSON *json, const char *field,
                    const struct scope *scope, const struct expr **expr);
 
-/* The same, and it must not be a list. */
+/* This one also refuses an expression that is a list. */
 bool manifest_scalar(const struct manifest *manifest, const cJSON *json, const char *field,
                      const struct scope *scope, const struct expr **expr);
 

@@ -19,7 +19,8 @@ static const char *const usual_types[] = {
     "int16_t",  "int32_t",   "int64_t",    "uint8_t", "uint16_t", "uint32_t",
     "uint64_t", "complex64", "complex128", "half",    "bfloat16", NULL};
 
-/* Dims and options are fields of a request, beside these. The last two are variables. */
+/* Dims and options are fields of a request, so they cannot have the names of its other fields. The
+ * last two names are variables of expressions. */
 static const char *const taken_names[] = {
     "op",          "dtype",     "device",   "cache",
     "max_threads", "transfers", "shapes",   "kernels",
@@ -369,8 +370,8 @@ static bool load_formulas(const struct manifest *manifest, const cJSON *json, st
     return load_args(manifest, json, &scope, op);
 }
 
-/* A winner was right by one reference, and was timed on the inputs that its `init` made. It is
- * stored without the options that had their defaults. */
+/* Adds what else makes a stored winner stale when it changes. The reference judged it, and made its
+ * inputs. The options' defaults count, as a winner is stored without the options that had them. */
 static void complete_digest(struct op *op)
 {
     char text[2 * NAME_SIZE];

@@ -13,7 +13,7 @@ enum { MAX_AXES = 8, MAX_OTHER_VALUES = 4, MAX_ALIGN = 4096 };
 
 enum role { ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_SCALAR };
 
-/* Of the roles of buffers; ends with NULL. */
+/* These name the roles of buffers. The list ends with NULL. */
 extern const char *const role_names[];
 
 struct dim {
@@ -85,7 +85,7 @@ static inline size_t op_slot_count(const struct op *op)
 /* Whether a dim or an option has this name. */
 bool op_has_variable(const struct op *op, const char *name);
 
-/* "function(long n, const T *x, T *y" and then `more` and ")", to pass straight to printf. */
+/* Gives "function(long n, const T *x, T *y", then `more`, and then ")". */
 struct signature {
     char text[MAX_ARGS * (2 * NAME_SIZE + 12)];
 };

@@ -17,7 +17,7 @@ struct conditions {
     bool transfers;
 };
 
-/* With the op's default options, and no dims yet. */
+/* Returns a problem with the op's default options, and no dims yet. */
 struct problem problem_of(const struct op *op, enum type dtype);
 
 /* Gives each dim that is 0 its default. Fails if it has none. */
@@ -39,15 +39,16 @@ bool problem_layout(const struct problem *problem, bool awkward, struct layout *
  * mix. */
 bool problem_mix_scalars(const struct problem *problem, size_t index, struct layout *layout);
 
-/* Of one call; NaN if the op does not say. */
+/* These are for one call. They are NaN if the op does not say. */
 double problem_flops(const struct problem *problem);
 double problem_bytes(const struct problem *problem);
 
-/* What the time of a call is taken to grow with: the most of those two and its buffers' size. */
+/* Returns what a call's time is taken to grow with: the greatest of its flops, its bytes and its
+ * buffers' size. */
 double problem_effort(const struct problem *problem);
 
-/* Halves the longer dims. False if they are all 1. */
+/* Halves the longer dims. Returns false if they are all 1. */
 bool problem_halve(struct problem *problem);
 
-/* "gemm f32 m=64 n=64 k=64", to pass straight to printf. */
+/* Returns text such as "gemm f32 m=64 n=64 k=64". */
 struct label problem_label(const struct problem *problem);

@@ -16,7 +16,7 @@ enum { MAX_FILES = 1024, MAX_SOURCE_BYTES = 4 << 20, MAX_NAME_BYTES = 255 };
 
 #define ONCE_MACRO "HONE_ONCE_%zu"
 
-/* One of the places' `files`, or one on the disk. */
+/* Tells files apart: an entry of the manifest's "files", or a file on the disk. */
 struct identity {
     const cJSON *carried;
     dev_t device;
@@ -29,7 +29,7 @@ struct file {
     bool is_from_flags; /* It was found in one of the flags' folders, or beside such a file. */
 };
 
-/* One of the times that a file is written in. */
+/* One inclusion of a file. A header without a guard may have several. */
 struct copy {
     struct identity identity;
     bool is_open;
@@ -91,7 +91,7 @@ static bool is_on_disk(struct file *file)
     if (stat(file->path, &status) != 0)
         return false;
     file->identity = (struct identity){.device = status.st_dev, .inode = status.st_ino};
-    return S_ISREG(status.st_mode); /* to read a pipe would wait for ever */
+    return S_ISREG(status.st_mode); /* Reading a pipe would wait for ever. */
 }
 
 static bool is_carried(const struct source_places *places, struct file *file)
@@ -306,7 +306,7 @@ static bool is_secret(const struct source_places *places, const char *path)
     return strcmp(real, places->secrets) == 0;
 }
 
-/* The caller frees it. */
+/* Returns the file's text, which the caller frees. */
 static char *read_text(const struct source_places *places, const struct file *file,
                        struct error *error)
 {

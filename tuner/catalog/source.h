@@ -33,7 +33,7 @@ const char *source_load(struct arena *arena, const char *path, const struct sour
  * "..", and no character that is special somewhere. */
 bool source_name_is_plain(const char *name);
 
-/* What follows "#VERB" and its blanks, if the line is that directive; else NULL. */
+/* Returns what follows "#VERB" and its blanks if the line is that directive, and otherwise NULL. */
 const char *source_directive(const char *line, const char *verb);
 
 /* Whether `word` occurs in the text as a whole identifier. */

@@ -1,5 +1,5 @@
-/* A suite: a named list of requests, read from a file in a folder called `suites`. The catalog
- * keeps the requests as text, since what a request is is the daemon's business. */
+/* A suite is a named list of requests, read from a file in a folder called `suites`. The catalog
+ * keeps the requests as text, since only the daemon can parse them. */
 #pragma once
 
 #include "tuner/catalog/manifest.h"

@@ -40,10 +40,10 @@ struct type_info {
 
 const struct type_info *type_info(enum type type);
 
-/* By any spelling, in any letter case. */
+/* Finds a type by any of its spellings, in any letter case. */
 bool type_find(const char *name, enum type *type);
 
-/* The same, among the dtypes in `allowed`, which has a bit for each. */
+/* Finds one of the dtypes in `allowed`, which has a bit for each. */
 bool dtype_find(const char *name, unsigned allowed, const char *field, enum type *dtype,
                 struct error *error);
 
@@ -53,7 +53,7 @@ bool dtype_find(const char *name, unsigned allowed, const char *field, enum type
 /* Whether it is a value of the type, but for a real type's rounding. */
 bool type_holds(enum type type, double value);
 
-/* Item `index` of an array of the type. A real type drops the imaginary part; an integer type
- * drops the fraction too, and wraps. */
+/* These read and write item `index` of an array of the type. Storing to a real type drops the
+ * imaginary part. Storing to an integer type drops the fraction too, and wraps. */
 double complex type_load(enum type type, const void *items, size_t index);
 void type_store(enum type type, void *items, size_t index, double complex value);

@@ -1,5 +1,5 @@
-/* Expressions as the rules of a space. Each is tested whenever one of its knobs is set, and refuses
- * the value if no values of the later knobs could make it hold. */
+/* Uses a kernel's constraints as the rules of a space (see space.h). Each is tested whenever one of
+ * its knobs is set, and refuses the value if no values of the later knobs could make it hold. */
 #pragma once
 
 #include "tuner/space/bounds.h"

@@ -24,21 +24,21 @@ struct scope {
     size_t let_count;
 };
 
-/* NULL if the scope has no such named expression. */
+/* Returns NULL if the scope has no such named expression. */
 const struct named_expr *scope_let(const struct scope *scope, const char *name);
 
 /* The expression lives in the arena. An error gives the column. */
 const struct expr *expr_parse(struct arena *arena, const char *text, const struct scope *scope,
                               struct error *error);
 
-/* The text, with every named expression written out, so that it reads only variables. */
+/* Returns the text with every named expression written out, so that it reads only variables. */
 const char *expr_text(const struct expr *expr);
 bool expr_is_list(const struct expr *expr);
 
 /* Whether a name in quotes can be its value, or an item of it. One that is only compared cannot. */
 bool expr_may_give_name(const struct expr *expr);
 
-/* A bit for each slot that it reads. */
+/* Returns a bit for each slot that the expression reads. */
 uint64_t expr_slots(const struct expr *expr);
 
 /* Fails on a division by zero, on overflow, and where a name stands for a number. */
@@ -48,9 +48,10 @@ bool expr_integer(const struct expr *expr, const struct value *slots, int64_t *r
 /* Whether it is true. One that cannot be evaluated is not. */
 bool expr_holds(const struct expr *expr, const struct value *slots);
 
-/* The items of a list, or a single value as a list of one. Fails if there are over `capacity`. */
+/* Gives the items of a list, or a single value as a list of one. Fails if there are over
+ * `capacity`. */
 bool expr_values(const struct expr *expr, const struct value *slots, struct value *values,
                  size_t capacity, size_t *count, struct error *error);
 
-/* Words of the language, which cannot name a variable. */
+/* Whether the name is a word of the language, and so cannot name a variable. */
 bool expr_is_reserved(const char *name);

@@ -1,4 +1,5 @@
-/* Evaluation goes on after a fault, with 0 for the value, and the first fault is reported. */
+/* Evaluates a parsed expression. After a fault, such as a division by zero, it goes on with 0 for
+ * that value, and only the first fault is reported. */
 #include <sys/param.h>
 
 #include "tuner/space/expr_tree.h"
@@ -16,7 +17,7 @@ struct scalar {
     const char *name; /* NULL for a number */
 };
 
-/* Is shown each item of a list in turn, and returns false to stop. */
+/* `visit` is called with each item of a list in turn, and returns false to stop. */
 struct visitor {
     bool (*visit)(struct evaluation *evaluation, struct visitor *visitor, struct scalar item);
     struct scalar held;
@@ -119,30 +120,31 @@ static const struct expr_node *chosen_side(struct evaluation *evaluation,
     return is_true(evaluate(evaluation, condition)) ? node->operands : condition->next;
 }
 
-struct range {
+struct int_range {
     int64_t start, stop, step;
 };
 
-static struct range range_of(struct evaluation *evaluation, const struct expr_node *node)
+static struct int_range range_of(struct evaluation *evaluation, const struct expr_node *node)
 {
     const struct expr_node *first = node->operands, *second = first->next;
-    struct range range = {0, integer(evaluation, second ? second : first), 1};
+    struct int_range range = {0, integer(evaluation, second ? second : first), 1};
     if (second)
         range.start = integer(evaluation, first);
     if (second && second->next)
         range.step = integer(evaluation, second->next);
     if (range.step == 0)
-        return (struct range){0, fault(evaluation, "a range's step is 0"), 1};
+        return (struct int_range){0, fault(evaluation, "a range's step is 0"), 1};
     return range;
 }
 
-static bool range_spans(const struct range *range, int64_t number)
+static bool range_spans(const struct int_range *range, int64_t number)
 {
     return range->step > 0 ? range->start <= number && number < range->stop
                            : range->start >= number && number > range->stop;
 }
 
-/* False if the visitor stopped it. A single value counts as a list of one. */
+/* Visits each item, and returns false if the visitor stopped. A single value counts as a list of
+ * one. */
 static bool each(struct evaluation *evaluation, const struct expr_node *node,
                  struct visitor *visitor)
 {
@@ -156,7 +158,7 @@ static bool each(struct evaluation *evaluation, const struct expr_node *node,
                 return false;
         return true;
     }
-    struct range range = range_of(evaluation, node);
+    struct int_range range = range_of(evaluation, node);
     for (int64_t i = range.start, count = 0; range_spans(&range, i); count++) {
         if (count == MAX_ITEMS)
             return fault(evaluation, "a range is too long");
@@ -179,7 +181,7 @@ static bool contains(struct evaluation *evaluation, const struct expr_node *list
 {
     if (list->kind != NODE_RANGE)
         return !each(evaluation, list, &(struct visitor){.visit = differs, .held = item});
-    struct range range = range_of(evaluation, list);
+    struct int_range range = range_of(evaluation, list);
     return !item.name && range_spans(&range, item.number) &&
            ((__int128)item.number - range.start) % range.step == 0;
 }

@@ -1,5 +1,6 @@
-/* Recursive descent, a function for each of Python's levels of precedence. Each returns NULL once
- * the error is set. Lists and single values are told apart here, so evaluation cannot mix them. */
+/* Parses an expression by recursive descent, with a function for each of Python's levels of
+ * precedence. Each returns NULL once the error is set. Lists and single values are told apart here,
+ * so evaluation cannot mix them. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>

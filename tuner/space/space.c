@@ -178,8 +178,8 @@ bool space_sample(const struct space *space, struct rng *rng, struct point *poin
     return space_sample_by_walk(space, rng, point);
 }
 
-/* The legal point that the shortest move along one axis reaches. */
-static enum walk nudge(struct walker *walker, struct point *point)
+/* Moves to the nearest legal point that differs on one axis only. */
+static enum walk repair_one_axis(struct walker *walker, struct point *point)
 {
     const struct space *space = walker->space;
     struct point nearest = *point;
@@ -206,7 +206,7 @@ static enum walk nudge(struct walker *walker, struct point *point)
 enum walk space_repair(const struct space *space, struct point *point)
 {
     struct walker walker = {.space = space, .most_tests = WALK_TESTS, .origin = *point};
-    enum walk walk = space_allows(space, point) ? WALK_FOUND : nudge(&walker, point);
+    enum walk walk = space_allows(space, point) ? WALK_FOUND : repair_one_axis(&walker, point);
     return walk == WALK_END ? descend(&walker, point, 0) : walk;
 }
 

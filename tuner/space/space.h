@@ -13,7 +13,8 @@
 
 enum { MAX_KNOBS = 32, MAX_KNOB_VALUES = 4096 };
 
-/* For each axis, the position of the chosen value. Entries past the last axis are 0. */
+/* A point is one config: for each axis, the position of the chosen value. Entries past the last
+ * axis are 0. */
 struct point {
     uint16_t at[MAX_KNOBS];
 };
@@ -36,7 +37,7 @@ static inline bool time_limit_passed(const struct time_limit *limit)
     return limit->clock && deadline_passed(&limit->deadline, clock_now_s(limit->clock));
 }
 
-/* Rules are tested this many times between two looks at the time limit. */
+/* The rules are tested this many times between two readings of the clock. */
 enum { TESTS_PER_CLOCK_READ = 256 };
 
 struct space {
@@ -61,29 +62,30 @@ double space_grid_size(const struct space *space);
 
 bool space_allows(const struct space *space, const struct point *point);
 
-/* The legal points in order, the last axis running fastest. */
+/* These two go through the legal points in order, with the last axis changing fastest. */
 enum walk space_first(const struct space *space, struct point *point);
 enum walk space_next(const struct space *space, struct point *point);
 
 /* As space_first, but it gives up after a fraction of a second's tests. */
 enum walk space_first_quickly(const struct space *space, struct point *point);
 
-/* The number of legal points, or `limit` + 1 if there are more or they cannot be counted quickly.
- */
+/* Returns the number of legal points, or `limit` + 1 if there are more or if they cannot be counted
+ * quickly. */
 size_t space_count(const struct space *space, size_t limit);
 
-/* A random legal point. The draw is uniform, unless under about 1 in 1,000 points is legal. False
- * if none can be found. */
+/* Draws a legal point, and returns false if none can be found. The draw is uniform, unless under
+ * about 1 in 1,000 points is legal. */
 bool space_sample(const struct space *space, struct rng *rng, struct point *point);
 
-/* A random legal point, by a walk that tries each axis's values in a random order. It is not
- * uniform, but it finds points that are too rare to be drawn. */
+/* Finds a legal point by trying each axis's values in a random order. That is not uniform, but it
+ * finds points that are too rare to be drawn. */
 bool space_sample_by_walk(const struct space *space, struct rng *rng, struct point *point);
 
 /* Moves `point` to a legal one nearby, if it is not legal itself. */
 enum walk space_repair(const struct space *space, struct point *point);
 
-/* The same point with its run-time axes at 0: equal for two points that share a build. */
+/* Returns the point with its run-time axes at 0, so two points that share a build give the same
+ * result. */
 struct point space_build_of(const struct space *space, const struct point *point);
 
 static inline bool point_equal(const struct point *a, const struct point *b)

@@ -1,5 +1,5 @@
-/* The worker's side of a kind of device: how a candidate is loaded, called and timed. Filling and
- * checking the arguments is not its business. To add one, give it a row in main.c. */
+/* A back end loads, calls and times a candidate on one kind of device. It does not fill or check
+ * the arguments: check.h does. To add one, give it a row in main.c. */
 #pragma once
 
 #include "tuner/worker/workspace.h"
@@ -10,8 +10,8 @@ struct backend {
      * state that it returns lasts as long as the process. */
     void *(*open)(char *const *arguments, struct error *error);
     /* Runs a batch on the workspace's arguments, and puts what it measured in the reply. If
-     * `checked`, the workspace's buffers, guards included, must afterwards hold
-     * what the last call left in them. */
+     * `checked`, the workspace's buffers and their guards must afterwards hold what the last call
+     * left in them. */
     enum worker_answer (*run)(void *state, const struct invocation *invocation,
                               struct workspace *workspace, const struct batch *batch, bool checked,
                               struct worker_reply *reply, struct error *error);

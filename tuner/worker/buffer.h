@@ -26,7 +26,7 @@ struct buffer {
     size_t mapped_bytes;
     size_t guard_before, guard_after; /* GUARD_BYTES, or fewer where an unmapped page is nearer */
     unsigned char guard_byte;
-    int placed_threads; /* what placement.h last spread it over, and at what size */
+    int placed_threads; /* cpu/placement.h last spread it over these threads, at this size. */
     size_t placed_bytes;
 };
 
@@ -39,13 +39,13 @@ void buffer_move(struct buffer *buffer, enum position position, size_t align);
 
 void buffer_set_guards(struct buffer *buffer, unsigned char guard_byte);
 
-/* False if a guard was written to. `*offset` is then the changed byte nearest to the data, counted
- * from the data's start. */
+/* Returns false if a guard was written to. `*offset` is then the changed byte nearest to the data,
+ * counted from the data's start. */
 bool buffer_guards_hold(const struct buffer *buffer, ptrdiff_t *offset);
 
 bool bytes_are_all(const void *bytes, size_t count, unsigned char byte);
 
 void buffer_free(struct buffer *buffer);
 
-/* Frees it if it is large. */
+/* Frees the buffer if it is large, so that an idle worker holds little memory. */
 void buffer_trim(struct buffer *buffer);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tuner/catalog/problem.h"
+#include "tuner/catalog/layout.h"
 
 static inline double magnitude(double complex value)
 {
@@ -16,7 +16,7 @@ bool element_is_poison(enum type type, const void *items, size_t index);
 /* The element as text, to pass straight to printf. */
 struct quantity element_text(enum type type, const void *items, size_t index);
 
-/* The largest finite magnitude, or NaN if no element is finite. */
+/* Returns the largest finite magnitude, or NaN if no element is finite. */
 double elements_largest(const struct operand *operand, const void *items);
 
 bool elements_are_whole_numbers(const struct operand *operand, const void *items);

@@ -35,21 +35,16 @@ static struct interval stored_interval(const struct operand *operand, enum draw 
                              rounded_inwards(operand->type, ends.greatest, ends.least)};
 }
 
-static double clamp(double value, struct interval ends)
-{
-    return value < ends.least ? ends.least : value > ends.greatest ? ends.greatest : value;
-}
-
 static double draw_one(struct rng *rng, struct interval ends, enum draw draw, bool is_integer)
 {
     bool is_whole = is_integer || draw == DRAW_WHOLE;
     double share = rng_real(rng);
     double value = ends.least * (1 - share) + (ends.greatest + is_whole) * share;
     if (draw == DRAW_MIXED) {
-        double nearest_to_0 = clamp(0, ends);
+        double nearest_to_0 = interval_clamp(ends, 0);
         value = nearest_to_0 + (value - nearest_to_0) * exp2(-MIXED_BINADES * rng_real(rng));
     }
-    return clamp(is_whole ? floor(value) : value, ends);
+    return interval_clamp(ends, is_whole ? floor(value) : value);
 }
 
 static size_t random_index(struct rng *rng, size_t count)
@@ -121,7 +116,8 @@ void inputs_perturb(const struct operand *operand, void *items, double share, ui
         double real = creal(value) * (1 + share * random_step(&rng));
         double imaginary = cimag(value) * (1 + share * random_step(&rng));
         if (isfinite(real) && isfinite(imaginary))
-            type_store(operand->type, items, i, CMPLX(clamp(real, ends), clamp(imaginary, ends)));
+            type_store(operand->type, items, i,
+                       CMPLX(interval_clamp(ends, real), interval_clamp(ends, imaginary)));
     }
 }
 

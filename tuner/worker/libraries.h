@@ -1,4 +1,5 @@
-/* What the numerical libraries that a module links say of themselves, and their thread counts. */
+/* Asks the numerical libraries that a kernel's module links for their versions, and sets and checks
+ * their thread counts. */
 #pragma once
 
 #include "tuner/base/error.h"
@@ -12,7 +13,8 @@
 /* Prints nothing if the module cannot be loaded. */
 void libraries_report(const char *module_path);
 
-/* For those of OpenBLAS, BLIS and MKL that came with the module, a handle from dlopen. */
+/* Sets the count in whichever of OpenBLAS, BLIS and MKL came with the module, which is a handle
+ * from dlopen. */
 void libraries_set_threads(void *module, int threads);
 
 /* Fails if one of them says that it runs fewer threads than `least`, or more than `most`. */

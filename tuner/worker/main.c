@@ -108,5 +108,5 @@ int main(int argc, char **argv)
         memset(&reply, 0, sizeof reply);
         connected = answer_with(&reply, serve(&session, &request, &reply, &error), &error);
     }
-    _exit(0); /* without running the destructors of strangers' code */
+    _exit(0); /* The destructors of users' code are not run. */
 }

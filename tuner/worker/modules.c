@@ -7,7 +7,8 @@ static bool reopen(struct open_module *module, const struct invocation *invocati
 {
     if (module->handle)
         dlclose(module->handle);
-    /* Local, or one BLAS would bind to another's symbols. A library stays, with its threads. */
+    /* Symbols are local, or one BLAS would bind to another's. A library is never unloaded, as its
+     * threads may still run. */
     module->handle = dlopen(invocation->module,
                             RTLD_NOW | RTLD_LOCAL | (invocation->library ? RTLD_NODELETE : 0));
     module->entry = module->handle ? dlsym(module->handle, KERNEL_MODULE_SYMBOL) : NULL;

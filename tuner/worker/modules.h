@@ -1,5 +1,5 @@
-/* The candidates' shared objects that a worker has open: the most recently used, as a process runs
- * out of mappings near 13,000. A zeroed one is empty. */
+/* Keeps the most recently used of the candidates' shared objects open. It cannot keep them all, as
+ * a process runs out of mappings near 13,000. A zeroed one is empty. */
 #pragma once
 
 #include "tuner/toolchain/module.h"
@@ -18,6 +18,7 @@ struct modules {
     uint64_t uses;
 };
 
-/* Valid until MAX_OPEN_MODULES others have been asked for. */
+/* Opens the module if need be. The result is valid until MAX_OPEN_MODULES others have been asked
+ * for. */
 const struct open_module *modules_get(struct modules *modules, const struct invocation *invocation,
                                       struct error *error);

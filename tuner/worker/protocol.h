@@ -22,15 +22,16 @@ enum verb {
     VERB_TRIM,    /* gives large buffers back to the system */
 };
 
-/* A worker has two sets of buffers, so that a look at a small shape does not cost the large one
- * its inputs and its reference result. */
+/* A worker has two sets of buffers, so that a check on a small shape does not discard the inputs
+ * and the reference's result of the large one. */
 enum { WORKSPACE_COUNT = 2 };
 
 /* The reference is run further, to find each element's tolerance, only on arguments up to this
  * size. */
 enum { FURTHER_RUN_BYTES = 256 << 20 };
 
-/* Rounds count down to 0, whose inputs are the ones that are timed. */
+/* An op's own check has several rounds of inputs. They count down to 0, whose inputs are the ones
+ * that are timed. */
 enum { FIRST_ROUND = INT_MAX, TIMED_ROUND = 0 };
 
 /* A problem as a worker sees it. Compared by its bytes, so clear it before it is filled in. */
@@ -89,10 +90,10 @@ struct worker_request {
 enum worker_answer {
     ANSWER_DONE,
     ANSWER_WRONG,
-    ANSWER_CANNOT_LAUNCH, /* the candidate's fault */
-    ANSWER_FAULT,         /* the op's or the machine's */
-    ANSWER_REFUSED,       /* the candidate's fault, and the worker is none the worse */
-    ANSWER_LOST,          /* the candidate's fault, and the worker has lost its device */
+    ANSWER_CANNOT_LAUNCH, /* The candidate is at fault. */
+    ANSWER_FAULT,         /* The op or the machine is at fault. */
+    ANSWER_REFUSED,       /* The candidate is at fault, and the worker can go on. */
+    ANSWER_LOST,          /* The candidate is at fault, and the worker has lost its device. */
     ANSWER_UNSUITED,      /* the reference has no proper result for this shape and these inputs */
     ANSWER_COUNT,
 };

@@ -148,7 +148,7 @@ static void *items_of(struct workspace *workspace, size_t index)
                                                                           : argument->buffer.data;
 }
 
-/* A scalar is given as a buffer of one element. */
+/* Describes a scalar as a buffer of one element, and a buffer as it is. */
 static struct operand as_buffer(const struct workspace *workspace, size_t index)
 {
     struct operand operand = workspace->workload.layout.operands[index];
@@ -323,31 +323,29 @@ static bool may_run_further(const struct workspace *workspace, const struct oper
 {
     const struct layout *layout = &workspace->workload.layout;
     bool rounds = !type_info(operand->type)->is_integer;
-    double bytes = 0;
-    for (size_t i = 0; i < layout->count; i++) {
+    for (size_t i = 0; i < layout->count; i++)
         rounds |= is_real_input(&layout->operands[i]);
-        bytes += (double)workspace->arguments[i].buffer.bytes;
-    }
-    return rounds && workspace->workload.tolerance != 0 && bytes <= FURTHER_RUN_BYTES &&
+    return rounds && workspace->workload.tolerance != 0 &&
+           layout_bytes(layout) <= FURTHER_RUN_BYTES &&
            workspace->reference.further_runs < MAX_FURTHER_RUNS &&
            !(is_slow(workspace) && workspace->reference.further_s > further_limit_s);
 }
 
-/* An element may be off by the most of: a share of its value, a multiple of its slack, and a floor.
- */
-struct allowance {
+/* An element may be off by the greatest of three: a share of its value, a multiple of its slack,
+ * and a floor. */
+struct error_bound {
     double share, slack_factor, floor;
 };
 
-static struct allowance allowance_of(const struct workspace *workspace, size_t index,
-                                     bool each_element)
+static struct error_bound error_bound_of(const struct workspace *workspace, size_t index,
+                                         bool each_element)
 {
     const struct operand *operand = &workspace->workload.layout.operands[index];
     const struct argument *argument = &workspace->arguments[index];
     const struct type_info *type = type_info(operand->type);
     double tolerance = tolerance_of(workspace, operand);
     if (type->is_integer || tolerance == 0)
-        return (struct allowance){.slack_factor = 1};
+        return (struct error_bound){.slack_factor = 1};
     /* Types of two bytes are summed in single precision. */
     double roundoff = operand->type == TYPE_F64 || operand->type == TYPE_C128 ? 0x1p-53 : 0x1p-24;
     bool sums_are_exact = workspace->reference.is_exact && workspace->workload.draw == DRAW_WHOLE &&
@@ -359,12 +357,12 @@ static struct allowance allowance_of(const struct workspace *workspace, size_t i
         fmin(terms * roundoff / 2, has_timed_values(workspace) ? greatest_sum_error : 1);
     double of_both_signs = fmax(tolerance, 2 * roundoff * sqrt(terms));
     double common_size = each_element && !is_slow(workspace) ? 0 : argument->largest;
-    return (struct allowance){fmax(of_one_sign, of_both_signs), of_both_signs / tolerance,
-                              fmax(type->least_normal, of_both_signs * common_size)};
+    return (struct error_bound){fmax(of_one_sign, of_both_signs), of_both_signs / tolerance,
+                                fmax(type->least_normal, of_both_signs * common_size)};
 }
 
 static bool is_right(const struct workspace *workspace, size_t index, size_t at,
-                     const struct allowance *allowance)
+                     const struct error_bound *error_bound)
 {
     const struct operand *operand = &workspace->workload.layout.operands[index];
     const struct argument *argument = &workspace->arguments[index];
@@ -383,8 +381,8 @@ static bool is_right(const struct workspace *workspace, size_t index, size_t at,
                       bytes) == 0 ||
                (slack >= 1 && error <= slack);
     if (got == expected ||
-        (isfinite(size) && (error <= allowance->share * size || error <= allowance->floor ||
-                            error <= allowance->slack_factor * slack)))
+        (isfinite(size) && (error <= error_bound->share * size || error <= error_bound->floor ||
+                            error <= error_bound->slack_factor * slack)))
         return true;
     if (element_is_poison(type, argument->buffer.data, at))
         return false;
@@ -401,10 +399,10 @@ static bool compare_output(struct workspace *workspace, size_t index, bool each_
     const struct argument *argument = &workspace->arguments[index];
     if (memcmp(argument->buffer.data, argument->expected.data, argument->buffer.bytes) == 0)
         return true;
-    struct allowance allowance = allowance_of(workspace, index, each_element);
+    struct error_bound error_bound = error_bound_of(workspace, index, each_element);
     size_t first = 0, differing = 0;
     while (first < operand->count) {
-        if (is_right(workspace, index, first, &allowance)) {
+        if (is_right(workspace, index, first, &error_bound)) {
             first++;
             continue;
         }
@@ -419,10 +417,10 @@ static bool compare_output(struct workspace *workspace, size_t index, bool each_
             break;
         if (!run_further(workspace, error))
             return false;
-        allowance = allowance_of(workspace, index, each_element);
+        error_bound = error_bound_of(workspace, index, each_element);
     }
     for (size_t at = first; at < operand->count; at++)
-        differing += !is_right(workspace, index, at, &allowance);
+        differing += !is_right(workspace, index, at, &error_bound);
     return differing == 0 ||
            fail(error, ERROR_INVALID, NULL, "%s is %s, not %s; %zu of %zu elements differ",
                 operand_element(operand, (ptrdiff_t)first).text,

@@ -66,7 +66,7 @@ static void fill_buffer(struct workspace *workspace, size_t index)
 }
 
 /* Keeps what is needed to undo a call, and to tell what it changed. */
-static void take_note(struct workspace *workspace, size_t index)
+static void remember_start(struct workspace *workspace, size_t index)
 {
     enum role role = workspace->workload.layout.operands[index].role;
     struct argument *argument = &workspace->arguments[index];
@@ -102,7 +102,7 @@ bool workspace_fill(struct workspace *workspace, const struct workload *workload
     else
         workspace->op->init(workspace->values);
     for (size_t i = 0; i < workload->layout.count; i++)
-        take_note(workspace, i);
+        remember_start(workspace, i);
     workspace->is_filled = true;
     return true;
 }
@@ -188,7 +188,7 @@ bool workspace_works_in_place(const struct workspace *workspace)
     return false;
 }
 
-/* In even shares, so that each part is left in the cache of the thread likeliest to use it. */
+/* Copies in even shares, to leave each part in the cache of the thread likeliest to use it. */
 static void copy_in_parallel(unsigned char *to, const unsigned char *from, size_t bytes)
 {
 #pragma omp parallel for schedule(static)

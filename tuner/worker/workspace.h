@@ -1,5 +1,5 @@
-/* The arguments of a problem in the host's memory. It is the same for every back end. A zeroed one
- * is empty. */
+/* A workspace owns the arguments of one problem in the host's memory, with what is needed to
+ * restore and verify them. Every back end uses it. A zeroed one is empty. */
 #pragma once
 
 #include "tuner/toolchain/module.h"
@@ -13,10 +13,9 @@ struct argument {
     bool is_set_by_op;   /* The op's `init` or `prepare` wrote to it. */
     /* The rest but `value` is for an output of an op that has no check of its own. */
     struct buffer expected; /* the reference's output */
-    struct buffer
-        slack;      /* a double for each element: the error that further runs have allowed it */
-    double largest; /* the largest finite size in `expected` */
-    double terms;   /* about how many inputs each element depends on */
+    struct buffer slack;    /* It has each element's allowed error, as a double. */
+    double largest;         /* the largest finite size in `expected` */
+    double terms;           /* about how many inputs each element depends on */
     union {
         double complex scalar;
         void *pointer;
@@ -45,15 +44,16 @@ struct workspace {
     } reference;
 };
 
-/* Fills the inputs, blanks the outputs and sets the guards. FIRST_ROUND becomes the op's highest.
- */
+/* Fills the inputs, blanks the outputs and sets the guards. FIRST_ROUND stands for the op's highest
+ * round. */
 bool workspace_fill(struct workspace *workspace, const struct workload *workload, int round,
                     struct error *error);
 
 /* What every byte of an `out` buffer holds before a call. */
 unsigned char workspace_blank_byte(const struct workspace *workspace);
 
-/* False if the op's own check gave an `out` buffer values, which only filling it again restores. */
+/* Returns false if the op's own check gave an `out` buffer values, which only filling it again
+ * restores. */
 bool workspace_can_reset(const struct workspace *workspace);
 
 /* Makes the outputs as they were before any call. */
@@ -69,13 +69,13 @@ bool workspace_works_in_place(const struct workspace *workspace);
 /* Gives the inout buffers their starting values again. */
 void workspace_restore(struct workspace *workspace);
 
-/* False, with what is wrong, if an input or a guard of an argument has changed. */
+/* Fails, and says what is wrong, if an input or a guard of an argument has changed. */
 bool workspace_is_intact(const struct workspace *workspace, struct error *error);
 
-/* False if an element of an `out` buffer may still be blank. */
+/* Returns false if an element of an `out` buffer may still be blank. */
 bool workspace_is_written(const struct workspace *workspace);
 
-/* It is never 0. */
+/* Returns a hash of all the outputs, which is never 0. */
 uint64_t workspace_hash_outputs(const struct workspace *workspace);
 
 /* Frees the large buffers. It must be filled again before it is used. */

@@ -108,8 +108,8 @@ static double clock_cost_s(void)
     return least_s;
 }
 
-/* For calls that each need the caches evicted or an inout buffer restored, which is not timed. It
- * makes fewer calls than asked if the restoring would take far longer than they do. */
+/* Times calls one by one, as each needs the caches evicted or an inout buffer restored outside the
+ * timing. It makes fewer calls than asked if restoring takes far longer than they do. */
 static double time_singly_s(struct cpu *cpu, const struct kernel_module *module,
                             struct workspace *workspace, const struct batch *batch, int threads,
                             struct spot_check *spots)
@@ -131,7 +131,7 @@ static double time_singly_s(struct cpu *cpu, const struct kernel_module *module,
     return fmax(total_s, 0) / (double)made;
 }
 
-/* The time of one call. Unless `spots` is NULL, one call of the batch gets a spot check. */
+/* Returns the time of one call. Unless `spots` is NULL, one call of the batch gets a spot check. */
 static double time_batch_s(struct cpu *cpu, const struct kernel_module *module,
                            struct workspace *workspace, const struct batch *batch, int threads,
                            struct spot_check *spots)
@@ -151,9 +151,9 @@ static double time_batch_s(struct cpu *cpu, const struct kernel_module *module,
     return total_s / (double)batch->calls;
 }
 
-/* Leaves the first outputs that differ from those last verified, for the check to judge. They and
- * the scratch memory are blanked each time, or a thread that read too early would find the right
- * values of the call before. */
+/* Repeats a call to find races, and stops at the first outputs that differ from those last
+ * verified, so that they get checked. The outputs and the scratch memory are blanked each time, or
+ * a thread that read too early would find the right values of the call before. */
 static void repeat_call(const struct kernel_module *module, struct workspace *workspace,
                         double until_s)
 {

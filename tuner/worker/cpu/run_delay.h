@@ -1,5 +1,5 @@
-/* Whether another process took a core from one of ours, by the time that the scheduler says each
- * thread spent ready to run and not running. */
+/* Tells whether another process took a core from the worker, by the time that the scheduler says
+ * each thread spent ready to run and not running. */
 #pragma once
 
 #include <stddef.h>
@@ -16,5 +16,5 @@ struct run_delay {
 
 void run_delay_read(struct run_delay *delay);
 
-/* The longest that any one thread has waited since `before` was read. */
+/* Returns the longest that any one thread has waited since `before` was read. */
 double run_delay_since_s(const struct run_delay *before);

@@ -25,5 +25,5 @@ void spot_check_before(struct spot_check *check, struct workspace *workspace, st
 /* Call this as soon as the kernel has returned. */
 void spot_check_after(struct spot_check *check);
 
-/* False, with what is wrong, if the call left its work undone. */
+/* Fails, and names an element, if the call left its work undone. */
 bool spot_check_passed(const struct spot_check *check, struct error *error);

@@ -99,7 +99,8 @@ static bool bind_launch(struct call *call, const struct cubin *cubin, size_t ind
            check_signature(call, launch, *function, error);
 }
 
-/* More than 48 KiB needs this. Two launches of one function must both fit under its limit. */
+/* A launch must ask for more than 48 KiB of shared memory in advance. Two launches of one function
+ * must both fit under its limit. */
 static bool allow_shared_memory(const struct call *call, size_t index, struct error *error)
 {
     const struct driver *driver = &call->context->driver;

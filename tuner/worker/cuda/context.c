@@ -39,7 +39,7 @@ static cuda_result examine(struct context *context, int device)
 
 /* The stream is a blocking one, so that work which a library sends to the default stream by mistake
  * still falls between the events. */
-static cuda_result equip(struct context *context)
+static cuda_result create_stream_and_events(struct context *context)
 {
     const struct driver *driver = &context->driver;
     cuda_result result = driver->stream_create(&context->stream, 0);
@@ -63,7 +63,8 @@ bool context_open(struct context *context, int ordinal, struct error *error)
     if (!take_primary(driver, device, error))
         return false;
     monitor_find_own_process(&context->monitor, &before);
-    return driver_ok(driver, equip(context), "cannot set up the CUDA context", error);
+    return driver_ok(driver, create_stream_and_events(context), "cannot set up the CUDA context",
+                     error);
 }
 
 bool context_wait(const struct context *context, struct error *error)

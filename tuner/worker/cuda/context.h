@@ -1,4 +1,5 @@
-/* A worker's hold on its GPU, for the life of the process. All work goes on the one stream. */
+/* The driver, stream and events with which a worker uses its GPU. They last as long as the process,
+ * and all work goes on the one stream. */
 #pragma once
 
 #include "tuner/nvidia/driver.h"
@@ -20,5 +21,6 @@ bool context_open(struct context *context, int ordinal, struct error *error);
 /* Waits for all work, also that which a library put on a stream of its own. */
 bool context_wait(const struct context *context, struct error *error);
 
-/* After a failure: whether every later call would fail too, as after an illegal address. */
+/* Call this after a failure. It says whether every later call would fail too, as after an illegal
+ * address. */
 bool context_is_lost(const struct context *context);

@@ -1,4 +1,4 @@
-/* The cubins that a worker has loaded: the most recently used. A zeroed one is empty. */
+/* Keeps the most recently used cubins loaded. A zeroed one is empty. */
 #pragma once
 
 #include <limits.h>
@@ -10,8 +10,7 @@ enum { MAX_CUBINS = 64 };
 
 struct cubin {
     char path[PATH_MAX];
-    struct cubin_report
-        *report; /* and after it the image, which a lazy driver may read at any time */
+    struct cubin_report *report; /* The image follows it, as a lazy driver may read that later. */
     cuda_module module;
     uint64_t last_use;
 };
@@ -21,6 +20,6 @@ struct cubins {
     uint64_t uses;
 };
 
-/* Valid until MAX_CUBINS others have been asked for. */
+/* Loads the cubin if need be. The result is valid until MAX_CUBINS others have been asked for. */
 const struct cubin *cubins_get(struct cubins *cubins, const struct context *context,
                                const char *path, struct error *error);

@@ -11,7 +11,7 @@ void block_free(struct block *block, const struct context *context)
 {
     const struct driver *driver = &context->driver;
     if (block->fence_bytes) {
-        driver->context_wait(); /* unmapping, unlike freeing, need not wait for work */
+        driver->context_wait(); /* Unmapping, unlike freeing, need not wait for work. */
         driver->unmap(block->address, block->bytes);
         driver->addresses_release(block->address - block->fence_bytes,
                                   block->bytes + 2 * block->fence_bytes);
@@ -62,7 +62,7 @@ static bool map_fenced(struct block *block, const struct context *context, size_
     if (driver->pages_create(&pages, bytes, (const void *)&kind, 0) != 0)
         return false;
     cuda_result result = driver->map(block->address, bytes, 0, pages, 0);
-    driver->pages_release(pages); /* they last until they are unmapped */
+    driver->pages_release(pages); /* The pages last until they are unmapped. */
     return result == 0 && driver->set_access(block->address, bytes, (const void *)&access, 1) == 0;
 }
 

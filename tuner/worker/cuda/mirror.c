@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { ALIGNMENT_BYTES = 256 }; /* of every allocation, and what cuBLASLt assumes */
+enum { ALIGNMENT_BYTES = 256 }; /* Every allocation has this alignment, and cuBLASLt assumes it. */
 
 static size_t operand_count(const struct mirror *mirror)
 {
@@ -32,8 +32,7 @@ static void pinned_free(struct image *image, const struct context *context)
     image->pinned_bytes = 0;
 }
 
-/* For a buffer that lies against an unmapped page on the host, and so has a short guard zone there.
- */
+/* Places a buffer against unmapped addresses, as its copy on the host is. */
 static bool place_at_fence(struct image *image, const struct context *context,
                            const struct buffer *buffer, struct error *error)
 {

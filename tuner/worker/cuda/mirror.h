@@ -6,6 +6,7 @@
 #include "tuner/worker/cuda/support.h"
 #include "tuner/worker/workspace.h"
 
+/* One argument's buffer on the GPU. */
 struct image {
     struct block block;
     cuda_address data;                /* within the block */
@@ -33,12 +34,12 @@ bool mirror_update(struct mirror *mirror, const struct context *context, bool tr
 
 bool mirror_reserve_work(struct mirror *mirror, const struct context *context, struct error *error);
 
-/* Before checked calls: poisons and guards the scratch memory. */
+/* Poisons and guards the scratch memory, before calls that will be checked. */
 bool mirror_reset_work(const struct mirror *mirror, const struct context *context,
                        struct error *error);
 
-/* After checked calls: copies the outputs, all the guards and any changed input to the workspace.
- */
+/* Copies the outputs, all the guards and any changed input to the workspace, after calls that will
+ * be checked. */
 bool mirror_download(const struct mirror *mirror, const struct context *context,
                      struct error *error);
 

@@ -66,15 +66,16 @@ static bool add_elapsed(const struct context *context, double *total_us, struct 
     return true;
 }
 
-/* NULL if it cannot be captured, as when a library waits for the stream. The relaxed mode lets a
- * library allocate, and an external event stays in the graph as a node that records the time. */
+/* Returns a lap as a graph, or NULL if it cannot be captured, as when a library waits for the
+ * stream. The relaxed mode lets a library allocate, and an external event stays in the graph as a
+ * node that records the time. */
 static cuda_runnable_graph capture(const struct lap *lap)
 {
     const struct context *context = lap->support->context;
     const struct driver *driver = &context->driver;
     cuda_graph graph = NULL;
     cuda_runnable_graph runnable = NULL;
-    struct error ignored; /* a fault that is not the capture's comes again without it */
+    struct error ignored; /* A failure that the capture did not cause will come again without it. */
     if (driver->capture_begin(context->stream, DRIVER_STREAM_CAPTURE_MODE_RELAXED) != 0)
         return NULL;
     bool whole = enqueue_lap(lap, DRIVER_EVENT_RECORD_EXTERNAL, &ignored);
@@ -106,8 +107,8 @@ static bool run_laps(const struct lap *lap, int64_t count, struct batch_time *ti
     return ok;
 }
 
-/* The longest step of which most readings are a multiple. On some cards a few fall between the
- * ticks, so it is not their greatest common divisor. */
+/* Returns the longest step of which most readings are a multiple. On some cards a few fall between
+ * the ticks, so it is not their greatest common divisor. */
 static double find_tick_us(const double *readings_us, size_t count)
 {
     for (long tick_ns = LONGEST_TICK_NS;; tick_ns--) {

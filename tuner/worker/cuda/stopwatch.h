@@ -1,7 +1,6 @@
-/* Timing calls by the GPU's own clock. A lap is the work between two events. Before every lap, and
+/* Times calls by the GPU's own clock. A lap is the work between two events. Before every lap, and
  * outside the timed span, inout buffers get their starting values again. If the calls are to be
- * `checked`, so do the other outputs, which then hold only what the last lap's timed calls wrote.
- */
+ * `checked`, so do the other outputs, which then hold only what the last lap wrote. */
 #pragma once
 
 #include "tuner/worker/cuda/call.h"
@@ -15,7 +14,8 @@ struct timer_limits {
 bool stopwatch_calibrate(const struct support *support, struct timer_limits *limits,
                          struct error *error);
 
-/* One call, straight on the stream. The time includes the gap before its launch, some 5 us. */
+/* Times one call that is launched without a graph. The time includes the gap before its launch,
+ * some 5 us. */
 bool stopwatch_once(struct call *call, bool checked, double *time_us, struct error *error);
 
 struct batch_time {

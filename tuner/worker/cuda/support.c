@@ -32,7 +32,7 @@ bool support_bind(struct support *support, const struct context *context, struct
     return support->total.address || allocate(support, error);
 }
 
-/* Enough to fill the card, unless that would leave each thread next to nothing to do. */
+/* Returns enough blocks to fill the card, unless each thread would then have almost no work. */
 static unsigned blocks_for(const struct context *context, int64_t items)
 {
     int64_t resident = (int64_t)context->sms * context->sm_threads / BLOCK_THREADS;
