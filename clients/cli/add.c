@@ -14,30 +14,30 @@
 #include "tuner/base/arena.h"
 #include "tuner/base/json_read.h"
 
-struct parcels {
+struct upload_list {
     struct upload_body *items;
     size_t count;
 };
 
-static bool pack(struct parcels *parcels, const char *root, const char *manifest,
+static bool pack(struct upload_list *uploads, const char *root, const char *manifest,
                  struct error *error)
 {
-    struct upload_body *grown = array_grow(parcels->items, parcels->count, sizeof *grown, error);
+    struct upload_body *grown = array_grow(uploads->items, uploads->count, sizeof *grown, error);
     if (!grown)
         return false;
-    parcels->items = grown;
-    return upload_body_pack(&grown[parcels->count++], root, manifest, error);
+    uploads->items = grown;
+    return upload_body_pack(&grown[uploads->count++], root, manifest, error);
 }
 
 /* A folder may hold other JSON too. */
-static bool pack_if_manifest(struct parcels *parcels, const char *root, const char *file,
+static bool pack_if_manifest(struct upload_list *uploads, const char *root, const char *file,
                              struct error *error)
 {
-    size_t count = parcels->count;
-    bool ok = pack(parcels, root, file, error);
-    if (parcels->count == count || !parcels->items[count].is_other)
+    size_t count = uploads->count;
+    bool ok = pack(uploads, root, file, error);
+    if (uploads->count == count || !uploads->items[count].is_other)
         return ok;
-    cJSON_Delete(parcels->items[--parcels->count].body);
+    cJSON_Delete(uploads->items[--uploads->count].body);
     *error = (struct error){0};
     return true;
 }
@@ -54,13 +54,13 @@ static bool is_json(const FTSENT *entry)
            strcmp(entry->fts_name, "compile_commands.json") != 0;
 }
 
-static bool pack_folder(struct parcels *parcels, char *root, struct error *error)
+static bool pack_folder(struct upload_list *uploads, char *root, struct error *error)
 {
     for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
         root[--length] = '\0';
     FTS *walk = fts_open((char *const[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     bool ok = walk || fail_errno(error, "cannot read %s", root);
-    size_t before = parcels->count;
+    size_t before = uploads->count;
     for (FTSENT *entry; ok && (entry = fts_read(walk));) {
         bool is_suites = entry->fts_info == FTS_D && strcmp(entry->fts_name, "suites") == 0;
         errno = entry->fts_errno;
@@ -70,16 +70,16 @@ static bool pack_folder(struct parcels *parcels, char *root, struct error *error
             ok = fail_errno(error, "cannot read %s", entry->fts_path);
         else if (is_json(entry))
             ok = pack_if_manifest(
-                parcels, root, entry->fts_path + strlen(root) + (root[1] || *root != '/'), error);
+                uploads, root, entry->fts_path + strlen(root) + (root[1] || *root != '/'), error);
     }
     if (walk)
         fts_close(walk);
-    return ok && (parcels->count > before ||
+    return ok && (uploads->count > before ||
                   fail(error, ERROR_MISSING, NULL,
                        "%s has no op.json, and no kernel's manifest (NAME.json)", root));
 }
 
-static bool pack_argument(struct parcels *parcels, const char *argument, struct error *error)
+static bool pack_argument(struct upload_list *uploads, const char *argument, struct error *error)
 {
     char path[PATH_MAX];
     struct stat status;
@@ -87,12 +87,12 @@ static bool pack_argument(struct parcels *parcels, const char *argument, struct 
         return fail_errno(error, "cannot read %s", argument);
     text_copy(path, sizeof path, argument);
     if (S_ISDIR(status.st_mode))
-        return pack_folder(parcels, path, error);
+        return pack_folder(uploads, path, error);
     const char *slash = strrchr(argument, '/'), *extension = strrchr(argument, '.');
     if (!extension || strcmp(extension, ".json") != 0)
         return fail(error, ERROR_INVALID, NULL, "%s is neither a folder nor a manifest (NAME.json)",
                     argument);
-    return pack(parcels, dirname(path), slash ? slash + 1 : argument, error);
+    return pack(uploads, dirname(path), slash ? slash + 1 : argument, error);
 }
 
 static void print_added(const cJSON *item)
@@ -110,41 +110,40 @@ static void print_added(const cJSON *item)
     fflush(stdout);
 }
 
-static bool upload(struct cli *cli, const struct upload_body *upload_body, struct error *error)
+static bool send_upload(struct cli *cli, const struct upload_body *upload, struct error *error)
 {
     char path[2 * NAME_SIZE];
     struct reply reply;
-    text_format(path, sizeof path, "/%s/%s", upload_body->is_op ? "ops" : "kernels",
-                upload_body->name);
+    text_format(path, sizeof path, "/%s/%s", upload->is_op ? "ops" : "kernels", upload->name);
     struct call call = {.method = "PUT", .path = path, .needs_token = true, .patience_s = INFINITY};
-    if (api_send(cli->api, &call, upload_body->body, &reply, error)) {
+    if (api_send(cli->api, &call, upload->body, &reply, error)) {
         cli_print(cli, &reply, print_added);
         reply_free(&reply);
         return true;
     }
     if (!api_refusal(cli->api))
         return false;
-    if (*upload_body->left_out)
+    if (*upload->left_out)
         text_append(error->message, sizeof error->message,
-                    "\n%s was not sent, as it is outside the folder.", upload_body->left_out);
-    return fail_at(error, "%s", upload_body->path);
+                    "\n%s was not sent, as it is outside the folder.", upload->left_out);
+    return fail_at(error, "%s", upload->path);
 }
 
 /* Every file is read before any is sent, and the ops go before their kernels. */
 static enum status run_add(struct cli *cli, struct error *error)
 {
-    struct parcels parcels = {0};
+    struct upload_list uploads = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < cli->argument_count; i++)
-        ok = pack_argument(&parcels, cli->arguments[i], error);
+        ok = pack_argument(&uploads, cli->arguments[i], error);
     ok = ok && cli_connect(cli, error);
-    for (size_t i = 0; ok && i < parcels.count; i++)
-        ok = !parcels.items[i].is_op || upload(cli, &parcels.items[i], error);
-    for (size_t i = 0; ok && i < parcels.count; i++)
-        ok = parcels.items[i].is_op || upload(cli, &parcels.items[i], error);
-    for (size_t i = 0; i < parcels.count; i++)
-        cJSON_Delete(parcels.items[i].body);
-    free(parcels.items);
+    for (size_t i = 0; ok && i < uploads.count; i++)
+        ok = !uploads.items[i].is_op || send_upload(cli, &uploads.items[i], error);
+    for (size_t i = 0; ok && i < uploads.count; i++)
+        ok = uploads.items[i].is_op || send_upload(cli, &uploads.items[i], error);
+    for (size_t i = 0; i < uploads.count; i++)
+        cJSON_Delete(uploads.items[i].body);
+    free(uploads.items);
     return ok ? STATUS_OK : STATUS_ERROR;
 }
 

@@ -59,7 +59,8 @@ static bool is_flag(const char *word)
     return word[0] == '-' && word[1] && !strchr("0123456789.", word[1]);
 }
 
-/* A flag that no table has is taken for a dim, or with no value for an option that is true. */
+/* A flag that the command does not list is taken for a dim of the op. With no value, it is taken
+ * for an option of the op that is true. */
 static bool read_dim(struct cli *cli, char *name, const char *value, char *const **rest,
                      struct error *error)
 {

@@ -14,11 +14,13 @@
 
 enum { MAX_FILE_BYTES = 1 << 30 };
 
-/* A runner-up is no control if it takes so much longer than the winner that it would be most of the
- * check's time. It is a vague one if its own baseline's interval is wider than this. */
+/* A runner-up cannot be the control if it is more than `slowest_control` times slower than the
+ * winner, as it would take most of the check's time. A control whose interval in the baseline is
+ * wider than `widest_control_interval` is only a bound on the drift. */
 static const double slowest_control = 4, widest_control_interval = 1.1;
 
-/* The file has been checked by then, and the daemon's replies need no checking. */
+/* This ignores errors, as read_line has checked the file, and the daemon's replies need no
+ * checking. */
 struct timing timing_of(const cJSON *measured)
 {
     struct timing timing = {NAN, NAN, NAN, false};
@@ -47,12 +49,13 @@ static bool read_line(void *context, const cJSON *json, size_t line, struct erro
         (json_member(json, "options") && !require(json, "options", true, error)) ||
         !winner_line_time(json, &time_us[0], &time_us[1], &time_us[2], error))
         return false;
-    struct checked *grown = array_grow(baseline->winners, baseline->count, sizeof *grown, error);
+    struct checked_winner *grown =
+        array_grow(baseline->winners, baseline->count, sizeof *grown, error);
     if (!grown)
         return false;
     baseline->winners = grown;
-    grown[baseline->count] =
-        (struct checked){cJSON_Duplicate(json, true), line, .evidence.baseline = timing_of(json)};
+    grown[baseline->count] = (struct checked_winner){cJSON_Duplicate(json, true), line,
+                                                     .evidence.baseline = timing_of(json)};
     return allocated(grown[baseline->count++].json, error) != NULL;
 }
 
@@ -89,15 +92,15 @@ static double measured_at_s(const cJSON *entry)
                                                                   : (double)NAN;
 }
 
-/* A config that does not say has all the threads that the problem allows. */
+/* A config with no knob `threads` uses all the threads that the problem allows. */
 static double threads_of(const cJSON *entry, const cJSON *line)
 {
     double threads = reply_number(json_member(entry, "config"), "threads");
     return isnan(threads) ? reply_number(line, "max_threads") : threads;
 }
 
-/* It was timed in the winner's own play-off, and on as many cores: what slows two threads may leave
- * one alone. */
+/* A control must be unchanged, and must have been timed in the winner's own play-off on as many
+ * threads. What slows two threads may leave one alone. */
 static bool can_control(const cJSON *other, const cJSON *line, const cJSON *kernels)
 {
     return !change_of(other, kernels) && cJSON_IsObject(json_member(other, "config")) &&
@@ -115,7 +118,8 @@ static bool is_tight(const cJSON *control)
     return timing.high_us <= widest_control_interval * timing.low_us;
 }
 
-struct look look_from(const struct checked *winner, const cJSON *measured, const cJSON *control)
+struct look look_from(const struct checked_winner *winner, const cJSON *measured,
+                      const cJSON *control)
 {
     struct timing then = timing_of(winner->control);
     double now_us = timing_of(control).median_us;
@@ -130,7 +134,7 @@ static bool is_named(const cJSON *device, const char *name)
            (*name && strcmp(reply_text(device, "former_identity"), name) == 0);
 }
 
-static bool match(struct checked *winner, const cJSON *devices)
+static bool match(struct checked_winner *winner, const cJSON *devices)
 {
     const cJSON *device = json_first(devices), *other = NULL;
     while (device && !is_named(device, reply_text(winner->json, "device")))
@@ -154,8 +158,8 @@ bool baseline_match(struct baseline *baseline, const cJSON *provenance, struct e
     const cJSON *devices = json_member(provenance, "devices");
     struct label first = label_value(json_member(baseline->winners[0].json, "device"));
     size_t kept = 0;
-    for (struct checked *each = baseline->winners; each < baseline->winners + baseline->count;
-         each++) {
+    for (struct checked_winner *each = baseline->winners;
+         each < baseline->winners + baseline->count; each++) {
         if (match(each, devices))
             baseline->winners[kept++] = *each;
         else
@@ -180,13 +184,13 @@ void baseline_free(struct baseline *baseline)
     free(baseline->winners);
 }
 
-void checked_settle(struct checked *winner, enum finding finding, const char *note)
+void checked_settle(struct checked_winner *winner, enum check_verdict verdict, const char *note)
 {
-    winner->finding = finding;
+    winner->verdict = verdict;
     winner->note = note ? strdup(note) : NULL;
 }
 
-cJSON *checked_problem(const struct checked *winner)
+cJSON *checked_problem(const struct checked_winner *winner)
 {
     static const char *const groups[] = {"shape", "options", NULL};
     if (winner->problem)

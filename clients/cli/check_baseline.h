@@ -1,4 +1,6 @@
-/* The winners of an exported file, as `hone check` needs them, and what it finds of each. */
+/* The baseline of `hone check`: the winners in an exported file, each with what the check has found
+ * so far. A winner's control is an unchanged runner-up that is timed beside it, to show whether the
+ * machine itself has become slower. Call baseline_free even after a failure. */
 #pragma once
 
 #include <cjson/cJSON.h>
@@ -6,17 +8,17 @@
 #include "clients/cli/check_verdict.h"
 #include "tuner/base/error.h"
 
-/* From the best news to the worst. */
-enum finding {
-    FOUND_NOTHING_YET,
-    FOUND_HOLDS,
-    FOUND_NOISY,
-    FOUND_CANNOT_RUN,
-    FOUND_SLOWER,
-    FOUND_WRONG
+/* These are ordered from the best outcome to the worst. */
+enum check_verdict {
+    VERDICT_OPEN,
+    VERDICT_HOLDS,
+    VERDICT_NOISY,
+    VERDICT_CANNOT_RUN,
+    VERDICT_SLOWER,
+    VERDICT_WRONG
 };
 
-struct checked {
+struct checked_winner {
     cJSON *json; /* its line */
     size_t line;
     cJSON *problem;       /* as a result gave it, with the dims in their order; may be NULL */
@@ -24,13 +26,13 @@ struct checked {
     const char *changed;  /* what has changed since the baseline; NULL if nothing has */
     const cJSON *control; /* one of the line's runners-up; may be NULL */
     struct evidence evidence;
-    enum finding finding;
+    enum check_verdict verdict;
     char *note; /* may be NULL */
 };
 
 /* A zeroed one is empty. */
 struct baseline {
-    struct checked *winners;
+    struct checked_winner *winners;
     size_t count;
     size_t passed_over; /* winners of device models that the daemon does not have */
 };
@@ -44,14 +46,17 @@ bool baseline_match(struct baseline *baseline, const cJSON *provenance, struct e
 
 void baseline_free(struct baseline *baseline);
 
-/* Of MEASURED, or of a winner or runner-up in a line. */
+/* Reads the times of a kernel in a job's result, or of a winner or runner-up in an exported
+ * line. */
 struct timing timing_of(const cJSON *measured);
 
-/* From MEASURED of the winner and of its control, which may be NULL. */
-struct look look_from(const struct checked *winner, const cJSON *measured, const cJSON *control);
+/* Makes a look from the entries that the winner and its control have in a job's result. `control`
+ * may be NULL. */
+struct look look_from(const struct checked_winner *winner, const cJSON *measured,
+                      const cJSON *control);
 
-/* `note` is copied, and may be NULL. */
-void checked_settle(struct checked *winner, enum finding finding, const char *note);
+/* Sets the winner's verdict. `note` is copied, and may be NULL. */
+void checked_settle(struct checked_winner *winner, enum check_verdict verdict, const char *note);
 
-/* The winner's problem, as the daemon gives one in a result. */
-cJSON *checked_problem(const struct checked *winner);
+/* Returns the winner's problem, as the daemon gives one in a result. The caller deletes it. */
+cJSON *checked_problem(const struct checked_winner *winner);

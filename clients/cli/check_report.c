@@ -13,26 +13,26 @@
 static const struct {
     const char *name, *words;
     enum style style;
-} findings[] = {
-    [FOUND_HOLDS] = {"holds", "holds", STYLE_GOOD},
-    [FOUND_NOISY] = {"too_noisy", "too noisy", STYLE_WARNING},
-    [FOUND_CANNOT_RUN] = {"cannot_run", "cannot run", STYLE_BAD},
-    [FOUND_SLOWER] = {"slower", "slower", STYLE_BAD},
-    [FOUND_WRONG] = {"wrong", "wrong", STYLE_BAD},
+} verdicts[] = {
+    [VERDICT_HOLDS] = {"holds", "holds", STYLE_GOOD},
+    [VERDICT_NOISY] = {"too_noisy", "too noisy", STYLE_WARNING},
+    [VERDICT_CANNOT_RUN] = {"cannot_run", "cannot run", STYLE_BAD},
+    [VERDICT_SLOWER] = {"slower", "slower", STYLE_BAD},
+    [VERDICT_WRONG] = {"wrong", "wrong", STYLE_BAD},
 };
 
-enum finding report_worst(const struct baseline *baseline)
+enum check_verdict check_report_worst(const struct baseline *baseline)
 {
-    enum finding worst = FOUND_HOLDS;
+    enum check_verdict worst = VERDICT_HOLDS;
     for (size_t i = 0; i < baseline->count; i++)
-        worst = baseline->winners[i].finding > worst ? baseline->winners[i].finding : worst;
+        worst = baseline->winners[i].verdict > worst ? baseline->winners[i].verdict : worst;
     return worst;
 }
 
 /* NULL if it has no time now. */
-static const struct look *look_of(const struct checked *winner)
+static const struct look *look_of(const struct checked_winner *winner)
 {
-    bool was_timed = winner->finding != FOUND_WRONG && winner->finding != FOUND_CANNOT_RUN;
+    bool was_timed = winner->verdict != VERDICT_WRONG && winner->verdict != VERDICT_CANNOT_RUN;
     return was_timed ? evidence_typical(&winner->evidence) : NULL;
 }
 
@@ -46,7 +46,7 @@ static cJSON *timing_to_json(const struct timing *timing)
     return object;
 }
 
-static cJSON *winner_to_json(const struct checked *winner)
+static cJSON *winner_to_json(const struct checked_winner *winner)
 {
     static const char *const copied[] = {"cache", "max_threads", "transfers", "kernel", "config"};
     const struct look *look = look_of(winner);
@@ -58,7 +58,7 @@ static cJSON *winner_to_json(const struct checked *winner)
         if (json_member(winner->json, copied[i]))
             json_put(object, copied[i],
                      cJSON_Duplicate(json_member(winner->json, copied[i]), true));
-    json_put_string(object, "verdict", findings[winner->finding].name);
+    json_put_string(object, "verdict", verdicts[winner->verdict].name);
     json_put_string(object, "message", winner->note);
     json_put_string(object, "changed", winner->changed);
     json_put(object, "old", timing_to_json(&winner->evidence.baseline));
@@ -70,10 +70,10 @@ static cJSON *winner_to_json(const struct checked *winner)
     return object;
 }
 
-bool report_json(const struct baseline *baseline, double tolerance, struct error *error)
+bool check_report_json(const struct baseline *baseline, double tolerance, struct error *error)
 {
     cJSON *object = cJSON_CreateObject();
-    json_put_string(object, "verdict", findings[report_worst(baseline)].name);
+    json_put_string(object, "verdict", verdicts[check_report_worst(baseline)].name);
     json_put_real(object, "tolerance", tolerance);
     json_put_integer(object, "passed_over", (int64_t)baseline->passed_over);
     cJSON *list = json_put_list(object, "winners");
@@ -87,7 +87,7 @@ bool report_json(const struct baseline *baseline, double tolerance, struct error
     return ok;
 }
 
-static struct label label_winner(const struct checked *winner)
+static struct label label_winner(const struct checked_winner *winner)
 {
     cJSON *json = winner_to_json(winner);
     struct label label = label_subject(json);
@@ -112,7 +112,7 @@ static void put_change(struct table *table, enum style style, double ratio)
     table_cell(table, style, "%s", text);
 }
 
-static void put_row(struct table *table, const struct checked *winner)
+static void put_row(struct table *table, const struct checked_winner *winner)
 {
     const struct look *look = look_of(winner);
     table_cell(table, STYLE_PLAIN, "%s", label_winner(winner).text);
@@ -122,25 +122,25 @@ static void put_row(struct table *table, const struct checked *winner)
     put_change(table, STYLE_BOLD, look ? evidence_ratio(&winner->evidence) : (double)NAN);
     put_change(table, STYLE_DIM, look ? look->drift : (double)NAN);
     table_cell(table, STYLE_PLAIN, "%s", winner->changed && look ? winner->changed : "");
-    table_cell(table, findings[winner->finding].style, "%s", findings[winner->finding].words);
+    table_cell(table, verdicts[winner->verdict].style, "%s", verdicts[winner->verdict].words);
 }
 
 static void print_summary(const struct baseline *baseline, double tolerance)
 {
-    size_t counts[LENGTH(findings)] = {0};
+    size_t counts[LENGTH(verdicts)] = {0};
     for (size_t i = 0; i < baseline->count; i++)
-        counts[baseline->winners[i].finding]++;
-    say(stdout, STYLE_PLAIN, "\n%zu of %s within %g%%", counts[FOUND_HOLDS],
+        counts[baseline->winners[i].verdict]++;
+    say(stdout, STYLE_PLAIN, "\n%zu of %s within %g%%", counts[VERDICT_HOLDS],
         label_count((double)baseline->count, "winner").text, 100 * tolerance);
-    for (enum finding each = FOUND_WRONG; each > FOUND_HOLDS; each--)
+    for (enum check_verdict each = VERDICT_WRONG; each > VERDICT_HOLDS; each--)
         if (counts[each])
-            say(stdout, findings[each].style, ", %zu %s", counts[each], findings[each].words);
+            say(stdout, verdicts[each].style, ", %zu %s", counts[each], verdicts[each].words);
     if (baseline->passed_over)
         say(stdout, STYLE_PLAIN, "; %zu of other devices passed over", baseline->passed_over);
     putchar('\n');
 }
 
-void report_table(const struct baseline *baseline, double tolerance)
+void check_report_table(const struct baseline *baseline, double tolerance)
 {
     static const struct column columns[] = {
         {"PROBLEM", false}, {"KERNEL", false},      {"OLD", true},    {"95% INTERVAL", true},
@@ -150,8 +150,8 @@ void report_table(const struct baseline *baseline, double tolerance)
     for (size_t i = 0; i < baseline->count; i++)
         put_row(&table, &baseline->winners[i]);
     table_print(&table);
-    for (const struct checked *each = baseline->winners; each < baseline->winners + baseline->count;
-         each++) {
+    for (const struct checked_winner *each = baseline->winners;
+         each < baseline->winners + baseline->count; each++) {
         if (!each->note)
             continue;
         say(stdout, STYLE_BOLD, "\nline %zu, %s:\n", each->line, label_winner(each).text);

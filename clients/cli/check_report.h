@@ -1,9 +1,9 @@
-/* What `hone check` prints, once every winner has its finding. */
+/* What `hone check` prints, as a table or as JSON, once every winner has its verdict. */
 #pragma once
 
 #include "clients/cli/check_baseline.h"
 
-enum finding report_worst(const struct baseline *baseline);
+enum check_verdict check_report_worst(const struct baseline *baseline);
 
-void report_table(const struct baseline *baseline, double tolerance);
-bool report_json(const struct baseline *baseline, double tolerance, struct error *error);
+void check_report_table(const struct baseline *baseline, double tolerance);
+bool check_report_json(const struct baseline *baseline, double tolerance, struct error *error);

@@ -4,7 +4,7 @@
 
 enum { AGREEING_LOOKS = 3 };
 
-/* That with `rank` faster ones before it. */
+/* Returns the look that has `rank` faster ones before it. */
 static const struct look *look_at(const struct evidence *evidence, size_t rank)
 {
     const struct look *looks = evidence->looks, *found = looks;

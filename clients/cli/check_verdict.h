@@ -1,8 +1,9 @@
-/* Whether a winner is slower than its baseline, on a machine whose speed drifts by more than the
- * tolerance. docs/moving-winners.md gives the reasons for each rule.
+/* Decides whether a winner is slower than its baseline, on a machine whose speed may drift by more
+ * than the tolerance. docs/moving-winners.md gives the reasons for each rule. Nothing here
+ * allocates or fails.
  *
- * A look is a short re-timing. Looks are spread over time, until they agree that the winner holds
- * or the patience is spent. */
+ * A look is one short re-timing, which the output counts as "looks". Looks are spread over time,
+ * until they agree that the winner holds or the time given by --patience is spent. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,11 +18,12 @@ struct timing {
 
 struct look {
     struct timing timing;
-    /* The time of the control, an unchanged kernel that was timed in turns with it, over the
-     * control's own baseline; NaN if there is none, or if that baseline is vague. */
+    /* This is the control's time now over its time in the baseline. The control is an unchanged
+     * kernel that is timed in turns with the winner. It is NaN if there is no control, or if its
+     * baseline has a wide interval. */
     double drift;
-    /* The same, but for a vague baseline the most that it allows. That excuses no loss, and yet can
-     * show that the machine has become faster. */
+    /* This is the largest drift that the control's baseline allows, even with a wide interval. It
+     * excuses no loss, but can show that the machine has become faster. */
     double most_drift;
 };
 
@@ -36,13 +38,13 @@ struct evidence {
 /* No more looks are needed once this is true. */
 bool evidence_holds(const struct evidence *evidence);
 
-/* For one that does not hold at the end: why it cannot be called slower, or NULL if it can.
- * `drift_elsewhere` is the largest ratio among the device's unchanged winners, or 1. */
+/* For a winner that does not hold at the end, returns why it cannot be called slower, or NULL if it
+ * can. `drift_elsewhere` is the largest ratio among the device's unchanged winners, or 1. */
 const char *evidence_doubt(const struct evidence *evidence, double drift_elsewhere);
 
-/* The look that stands for all: a third of the way from the fastest to the slowest, as a machine's
- * slow spells are longer and commoner than its lucky ones. There must be one. */
+/* Returns the look that is reported, of which there must be one. It is a third of the way from the
+ * fastest to the slowest, as a machine is more often slowed than sped up. */
 const struct look *evidence_typical(const struct evidence *evidence);
 
-/* Its time over the baseline's. */
+/* Returns the typical look's time over the baseline's. */
 double evidence_ratio(const struct evidence *evidence);

@@ -29,7 +29,8 @@ static bool is_dim(const cJSON *ops, const char *name)
     return false;
 }
 
-/* The daemon then says whether it is the op in hand that has them. */
+/* Moves the unlisted flags into the request if any op has such a dim or option. The daemon then
+ * checks that the requested op has them. */
 static bool adopt_dims(struct cli *cli, struct error *error)
 {
     struct reply reply = {0};

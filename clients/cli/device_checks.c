@@ -25,7 +25,7 @@ static const double slow_clock_share = 0.75;
 
 static const char report_bug[] = "report this as a bug, with the output of hone doctor --json";
 
-/* One job that is done, as its reader sees it. */
+/* The result and the trials of a finished job, for the function that turns them into findings. */
 struct job_view {
     struct device_checks *checks;
     struct findings findings;
@@ -102,7 +102,7 @@ static void read_overrun(const struct job_view *view)
         add_unexpected(view, view->name, "a read of one element too many was not found", trial);
 }
 
-/* NULL, after adding a finding, if the right kernel has no time. */
+/* Returns the job's best. If the right kernel has no time, this adds a finding and returns NULL. */
 static const cJSON *best_of(const struct job_view *view)
 {
     const cJSON *best = json_member(view->result, "best");
@@ -241,7 +241,7 @@ static void read_libraries(const struct job_view *view)
     }
 }
 
-/* In the order in which they run. A request's op is the doctor's unless it names another. */
+/* The jobs run in this order. A request's op is "doctor" unless it names another. */
 static const struct check_job {
     const char *name;
     enum { ON_CPU = 1, ON_GPU = 2, ON_BOTH = 3 } on;

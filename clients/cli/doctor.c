@@ -92,7 +92,7 @@ static bool may_write(const char *state, struct error *error)
             fail_errno(error, "cannot write %s", database));
 }
 
-/* The daemon gets a scratch folder in the state folder, or in the nearest parent that exists. It so
+/* The daemon gets a scratch folder in the state folder, or in the nearest parent that exists. So it
  * meets the same file system and permissions, and touches nothing that is stored there. */
 static bool check_state(struct doctor *doctor)
 {
@@ -167,7 +167,8 @@ static bool check_present(const struct doctor *doctor, const cJSON *devices, str
     return true;
 }
 
-/* "cuda" stands for all GPUs, and a machine need not have any. One with a number is there. */
+/* The name "cuda" stands for all GPUs, and a machine need not have any. A name such as "cuda:0" is
+ * a card that is present. */
 static bool is_broken_gpu(const cJSON *absent)
 {
     return strchr(reply_text(absent, "name"), ':') &&

@@ -10,12 +10,6 @@
 
 enum { MOST_SHOWN = 5, MOST_LINES = 12 };
 
-struct shown {
-    char kinds[MOST_SHOWN][2 * NAME_SIZE];
-    size_t count;
-    double unseen; /* failed trials that have not come by yet */
-};
-
 static bool is_failure(const char *status)
 {
     return status && strcmp(status, "ok") != 0 && strcmp(status, "skipped") != 0;
@@ -42,21 +36,11 @@ static void print_message(const char *message)
     }
 }
 
-static void show_if_new(struct shown *shown, const cJSON *trial)
+static void print_failure(const cJSON *trial)
 {
-    const char *status = reply_text(trial, "status"), *kernel = reply_text(trial, "kernel");
-    if (!is_failure(status) || shown->count == MOST_SHOWN)
-        return;
-    shown->unseen--;
-    char *kind = shown->kinds[shown->count];
-    text_format(kind, sizeof *shown->kinds, "%s %s", kernel, status);
-    for (size_t i = 0; i < shown->count; i++)
-        if (strcmp(shown->kinds[i], kind) == 0)
-            return;
-    shown->count++;
     putchar('\n');
-    say(stdout, STYLE_BAD, "%s", status);
-    say(stdout, STYLE_PLAIN, ": %s %s, for %s\n", kernel,
+    say(stdout, STYLE_BAD, "%s", reply_text(trial, "status"));
+    say(stdout, STYLE_PLAIN, ": %s %s, for %s\n", reply_text(trial, "kernel"),
         label_value(json_member(trial, "config")).text,
         label_problem(json_member(trial, "problem")).text);
     print_message(reply_text(trial, "message"));
@@ -64,16 +48,29 @@ static void show_if_new(struct shown *shown, const cJSON *trial)
 
 void failures_print(struct api *api, const cJSON *job)
 {
-    struct shown shown = {.unseen = count_failures(job)};
-    char path[256];
+    char path[256], kinds[MOST_SHOWN][2 * NAME_SIZE]; /* A kind is a kernel and a status. */
+    size_t shown = 0;
+    double unseen = count_failures(job);
     text_format(path, sizeof path, "/jobs/%" PRId64 "/trials", reply_id(job));
-    while (*path == '/' && shown.unseen > 0 && shown.count < MOST_SHOWN) {
+    while (*path == '/' && unseen > 0 && shown < MOST_SHOWN) {
         struct reply page;
         struct error ignored;
         api_call(api, &(struct call){.path = path, .interrupts_borne = 1}, &page, &ignored);
         const cJSON *trials = json_member(page.json, "trials"), *trial = NULL;
-        cJSON_ArrayForEach (trial, trials)
-            show_if_new(&shown, trial);
+        cJSON_ArrayForEach (trial, trials) {
+            const char *status = reply_text(trial, "status");
+            if (!is_failure(status) || shown == MOST_SHOWN)
+                continue;
+            unseen--;
+            text_format(kinds[shown], sizeof *kinds, "%s %s", reply_text(trial, "kernel"), status);
+            size_t first = 0;
+            while (strcmp(kinds[first], kinds[shown]) != 0)
+                first++;
+            if (first == shown) {
+                print_failure(trial);
+                shown++;
+            }
+        }
         text_copy(path, sizeof path, reply_text(page.json, "next"));
         reply_free(&page);
     }

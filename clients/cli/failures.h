@@ -3,5 +3,6 @@
 
 #include "clients/cli/api.h"
 
-/* The first message of each kernel and status, for the first few. It prints what it can get. */
+/* Prints the first message of each kernel and status, for the first few of those. If the daemon
+ * does not answer, it prints nothing more. */
 void failures_print(struct api *api, const cJSON *job);

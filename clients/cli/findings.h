@@ -21,8 +21,8 @@ struct findings {
 void findings_add(const struct findings *findings, const char *check, enum health health,
                   const char *fix, const char *format, ...) __attribute__((format(printf, 5, 6)));
 
-/* Of those about the device, or with NULL of all. */
+/* Returns the worst health among the findings about the device, or with NULL among all. */
 enum health findings_worst(const cJSON *list, const char *device);
 
-/* A table of them, and then a sentence for each device. */
+/* Prints a table of the findings, and then a sentence for each device. */
 void findings_print(const cJSON *list);

@@ -30,7 +30,7 @@ int interrupt_level(void)
     return level;
 }
 
-void interrupt_obey(void)
+void interrupt_reraise(void)
 {
     if (level == 0)
         return;

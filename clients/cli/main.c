@@ -73,6 +73,6 @@ int main(int argc, char **argv)
     if (*error.message && interrupt_level() == 0)
         say_error(error.message);
     cli_free(&cli);
-    interrupt_obey();
+    interrupt_reraise();
     return (int)status;
 }

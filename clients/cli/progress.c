@@ -14,7 +14,7 @@
 #include "tuner/base/json_write.h"
 #include "tuner/base/text.h"
 
-/* Seldom, as each question takes a core from the kernel being timed. */
+/* The daemon is seldom asked, as each request takes a core from the kernel being timed. */
 static const double ask_every_s = 0.45, draw_every_s = 0.2;
 static const double usual_budget_s = 20;
 enum { WIDEST_BAR = 30 };
@@ -50,7 +50,7 @@ bool progress_begin(struct progress *progress, struct api *api, const cJSON *job
     *progress = (struct progress){.api = api,
                                   .job = reply_id(job),
                                   .budget_s = budget_of(json_member(job, "request")),
-                                  .leaders = cJSON_CreateObject(),
+                                  .fastest_trials = cJSON_CreateObject(),
                                   .started_at_s = now_s,
                                   .heard_at_s = now_s,
                                   .asked_at_s = now_s - ask_every_s / 2};
@@ -67,19 +67,20 @@ static double time_of(const cJSON *trial)
 static void note_trial(struct progress *progress, const cJSON *trial)
 {
     const char *device = reply_text(trial, "device");
-    const cJSON *leader = json_member(progress->leaders, device);
-    if (!cJSON_Compare(json_member(leader, "problem"), json_member(trial, "problem"), true) ||
-        time_of(trial) < time_of(leader)) {
-        cJSON_DeleteItemFromObjectCaseSensitive(progress->leaders, device);
-        leader = json_put(progress->leaders, device, cJSON_Duplicate(trial, true));
+    const cJSON *fastest = json_member(progress->fastest_trials, device);
+    if (!cJSON_Compare(json_member(fastest, "problem"), json_member(trial, "problem"), true) ||
+        time_of(trial) < time_of(fastest)) {
+        cJSON_DeleteItemFromObjectCaseSensitive(progress->fastest_trials, device);
+        fastest = json_put(progress->fastest_trials, device, cJSON_Duplicate(trial, true));
     }
-    progress->leader = leader;
+    progress->fastest = fastest;
     progress->last_trial = reply_id(trial);
     progress->spent_s = reply_number(trial, "elapsed_s");
     progress->heard_at_s = clock_monotonic_s();
 }
 
-/* A failure is left for the call that waits to find. The list gives a job without its results. */
+/* Errors are ignored, as the call that waits for the job will meet them too. /jobs is used as it
+ * gives a job without its results. */
 static void ask(struct progress *progress)
 {
     char path[96];
@@ -134,22 +135,22 @@ static void draw_bar(const struct progress *progress, size_t room, double now_s)
     say_within(&room, STYLE_PLAIN, words);
 }
 
-static void draw_leader(const cJSON *leader, size_t room)
+static void draw_fastest(const cJSON *fastest, size_t room)
 {
-    if (!leader)
+    if (!fastest)
         return;
     say_within(&room, STYLE_PLAIN, "  ");
-    say_within(&room, STYLE_PLAIN, label_problem(json_member(leader, "problem")).text);
-    if (!isfinite(time_of(leader))) {
+    say_within(&room, STYLE_PLAIN, label_problem(json_member(fastest, "problem")).text);
+    if (!isfinite(time_of(fastest))) {
         say_within(&room, STYLE_WARNING, ": none has passed yet");
         return;
     }
     say_within(&room, STYLE_PLAIN, ": best so far ");
-    say_within(&room, STYLE_GOOD, label_time(time_of(leader)).text);
+    say_within(&room, STYLE_GOOD, label_time(time_of(fastest)).text);
     say_within(&room, STYLE_PLAIN, " ");
-    say_within(&room, STYLE_NAME, reply_text(leader, "kernel"));
+    say_within(&room, STYLE_NAME, reply_text(fastest, "kernel"));
     say_within(&room, STYLE_PLAIN, " ");
-    say_within(&room, STYLE_DIM, label_value(json_member(leader, "config")).text);
+    say_within(&room, STYLE_DIM, label_value(json_member(fastest, "config")).text);
 }
 
 void progress_tick(void *context)
@@ -168,7 +169,7 @@ void progress_tick(void *context)
     fputc('\r', stderr);
     draw_bar(progress, room, clock_monotonic_s());
     fputs("\033[K\n", stderr);
-    draw_leader(progress->leader, room);
+    draw_fastest(progress->fastest, room);
     fputs("\033[K\r\033[A", stderr);
     progress->drawn_at_s = now_s;
     progress->frames++;
@@ -178,5 +179,5 @@ void progress_end(struct progress *progress)
 {
     if (progress->frames > 0)
         fputs("\r\033[J", stderr);
-    cJSON_Delete(progress->leaders);
+    cJSON_Delete(progress->fastest_trials);
 }

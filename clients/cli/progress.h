@@ -11,18 +11,18 @@ struct progress {
     double budget_s; /* of each problem; INFINITY if it is not known */
     double problems, problems_done, trials;
     bool is_queued;
-    cJSON *leaders;      /* for each device, the fastest trial of its problem in hand */
-    const cJSON *leader; /* the one last heard of */
-    double spent_s;      /* on that problem, at `heard_at_s` */
+    cJSON *fastest_trials; /* for each device, the fastest trial of its problem in hand */
+    const cJSON *fastest;  /* the one last heard of */
+    double spent_s;        /* on that problem, at `heard_at_s` */
     double started_at_s, heard_at_s, asked_at_s, drawn_at_s;
     unsigned frames;
 };
 
-/* False if the output is not a terminal, where there must be no ticks. */
+/* Returns false if the output is not a terminal. progress_tick must then not be called. */
 bool progress_begin(struct progress *progress, struct api *api, const cJSON *job);
 
-/* `context` is the progress. */
+/* Asks for news and redraws, if it is time to. `context` is the struct progress. */
 void progress_tick(void *context);
 
-/* Wipes the lines. */
+/* Erases the lines, and frees what the struct holds. */
 void progress_end(struct progress *progress);

@@ -9,7 +9,7 @@
 
 #define ADD(label, ...) text_append((label).text, sizeof(label).text, __VA_ARGS__)
 
-/* With fewer, what the daemon gives is their range and no 95% interval. */
+/* With fewer samples, the daemon gives their range and no 95% interval. */
 enum { FEWEST_SAMPLES = 6 };
 
 const char *reply_text(const cJSON *object, const char *key)
@@ -95,20 +95,20 @@ struct label label_subject(const cJSON *subject)
     return label;
 }
 
-/* Enough for four significant digits, and no more than three. */
+/* Returns the decimals that give four significant digits, but no more than three decimals. */
 static int decimals_for(double amount)
 {
     return (amount < 999.95) + (amount < 99.995) + (amount < 9.9995);
 }
 
-struct unit {
+struct time_unit {
     const char *name;
     double us;
 };
 
-static struct unit unit_for(double time_us)
+static struct time_unit unit_for(double time_us)
 {
-    static const struct unit units[] = {{"ns", 1e-3}, {"µs", 1}, {"ms", 1e3}, {"s", 1e6}};
+    static const struct time_unit units[] = {{"ns", 1e-3}, {"µs", 1}, {"ms", 1e3}, {"s", 1e6}};
     size_t i = 0;
     while (i + 1 < LENGTH(units) && time_us / units[i].us >= 999.95)
         i++;
@@ -118,7 +118,7 @@ static struct unit unit_for(double time_us)
 struct label label_time(double time_us)
 {
     struct label label = {""};
-    struct unit unit = unit_for(time_us);
+    struct time_unit unit = unit_for(time_us);
     if (!isnan(time_us))
         ADD(label, "%.*f %s", decimals_for(time_us / unit.us), time_us / unit.us, unit.name);
     return label;

@@ -13,7 +13,7 @@ double reply_number(const cJSON *object, const char *key); /* NaN if there is no
 int64_t reply_id(const cJSON *object);
 bool reply_is(const cJSON *object, const char *key);
 
-/* The text as it came, and a line's end. */
+/* Prints the text as it came, and ends the line. */
 void reply_print(const char *text);
 
 /* Each label is empty for NaN or NULL. */
@@ -30,8 +30,8 @@ struct label label_rate(double rate);    /* "486.9" */
 struct label label_ratio(double ratio);  /* "1.25x" */
 struct label label_share(double share);  /* "87%" */
 
-/* Of MEASURED, in the unit that label_time gives its median: "4.391 … 4.433". Empty if there
- * are too few samples for one. */
+/* Gives the 95% interval of a kernel in a result, in the unit that label_time gives its median:
+ * "4.391 … 4.433". It is empty if there are too few samples for one. */
 struct label label_interval(const cJSON *measured);
 
 /* "5 minutes ago", for one of the daemon's timestamps. */

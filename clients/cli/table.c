@@ -11,12 +11,12 @@
 
 enum { GAP = 2, LEAST_ROOM = 28, HANGING_INDENT = 4 };
 
-struct cell {
+struct table_cell {
     char *text;
     enum style style;
 };
 
-struct layout {
+struct table_layout {
     size_t widths[MAX_COLUMNS]; /* 0 for a column that is left out */
     size_t last, last_start;    /* the last column that is shown, and where it starts */
     size_t columns;             /* of the terminal */
@@ -39,12 +39,12 @@ void table_cell(struct table *table, enum style style, const char *format, ...)
     }
     for (char *at = text; (at = strpbrk(at, "\n\t"));)
         *at = ' ';
-    table->cells[table->cell_count++] = (struct cell){text, style};
+    table->cells[table->cell_count++] = (struct table_cell){text, style};
 }
 
-static struct layout lay_out(const struct table *table, bool is_narrow)
+static struct table_layout lay_out(const struct table *table, bool is_narrow)
 {
-    struct layout layout = {.columns = terminal_columns(stdout)};
+    struct table_layout layout = {.columns = terminal_columns(stdout)};
     for (size_t i = 0; i < table->cell_count; i++) {
         size_t *width = &layout.widths[i % table->column_count];
         *width = MAX(*width, terminal_width(table->cells[i].text));
@@ -66,8 +66,8 @@ static struct layout lay_out(const struct table *table, bool is_narrow)
     return layout;
 }
 
-static void print_row(const struct table *table, const struct layout *layout,
-                      const struct cell *cells)
+static void print_row(const struct table *table, const struct table_layout *layout,
+                      const struct table_cell *cells)
 {
     size_t owed = 0; /* spaces, which are printed only if text follows */
     for (size_t i = 0; i <= layout->last; i++) {
@@ -95,13 +95,13 @@ static void print_row(const struct table *table, const struct layout *layout,
 
 void table_print(struct table *table)
 {
-    struct layout layout = lay_out(table, false);
+    struct table_layout layout = lay_out(table, false);
     if (layout.hangs && layout.last_start > layout.columns + GAP)
         layout = lay_out(table, true);
-    struct cell titles[MAX_COLUMNS];
+    struct table_cell titles[MAX_COLUMNS];
     for (size_t i = 0; i < MAX_COLUMNS; i++)
-        titles[i] =
-            (struct cell){layout.hangs && i == layout.last ? "" : layout.titles[i], STYLE_DIM};
+        titles[i] = (struct table_cell){layout.hangs && i == layout.last ? "" : layout.titles[i],
+                                        STYLE_DIM};
     if (table->cell_count > 0)
         print_row(table, &layout, titles);
     for (size_t i = 0; i + table->column_count <= table->cell_count; i += table->column_count)

@@ -20,7 +20,7 @@ struct column {
 struct table {
     const struct column *columns;
     size_t column_count;
-    struct cell *cells;
+    struct table_cell *cells;
     size_t cell_count;
 };
 

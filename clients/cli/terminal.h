@@ -7,17 +7,17 @@
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYLE_BAD, STYLE_NAME };
 
-/* Its width; 0 if the file is not a terminal that can move its cursor. */
+/* Returns the terminal's width, or 0 if the file is not a terminal that can move its cursor. */
 size_t terminal_columns(FILE *file);
 
 void say(FILE *file, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* A line on standard error. */
+/* These print a line on standard error. */
 void say_error(const char *message);
 void say_warning(const char *title, const char *message);
 
-/* The columns that UTF-8 text takes. */
+/* Returns how many columns the UTF-8 text takes. */
 size_t terminal_width(const char *text);
 
 /* Says the text from the column `indent`, where the cursor is, and ends the line. Words that would

@@ -39,7 +39,7 @@ static void print_import(const cJSON *reply)
             label_count(foreign, "winner").text);
 }
 
-/* The part that begins here ends with a line. */
+/* Returns the length of the next part, which ends where a line does. */
 static size_t part_length(const char *part, size_t left)
 {
     const char *end = left > PART_BYTES ? memchr(part + PART_BYTES, '\n', left - PART_BYTES) : NULL;

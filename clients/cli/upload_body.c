@@ -10,14 +10,8 @@
 
 enum { MAX_FILE_BYTES = 4 << 20, MAX_FILES = 256 };
 
-struct packing {
-    struct upload_body *upload_body;
-    const char *root;
-    cJSON *files;
-    struct error *error;
-};
-
-/* The name within the root of what `file` calls `name`. False if that is outside the root. */
+/* Finds the name, within the root, of the file that `file` refers to as `name`. Returns false if
+ * that is outside the root. */
 static bool resolve(char *resolved, const char *file, const char *name)
 {
     char path[PATH_MAX], *rest = path;
@@ -37,11 +31,12 @@ static bool resolve(char *resolved, const char *file, const char *name)
     return true;
 }
 
-static bool pack_file(const struct packing *packing, const char *name);
+static bool pack_file(struct upload_body *upload, const char *root, const char *name,
+                      struct error *error);
 
 /* A header that is not there may be the system's or the daemon's. */
-static bool pack_includes(const struct packing *packing, const char *name, const char *path,
-                          char *text)
+static bool pack_includes(struct upload_body *upload, const char *root, const char *name,
+                          const char *path, char *text, struct error *error)
 {
     for (const char *line; (line = strsep(&text, "\r\n"));) {
         char header[256], found[PATH_MAX], resolved[PATH_MAX];
@@ -52,61 +47,62 @@ static bool pack_includes(const struct packing *packing, const char *name, const
             !S_ISREG(status.st_mode))
             continue;
         if (!resolve(resolved, name, header))
-            text_copy(packing->upload_body->left_out, PATH_MAX, found);
-        else if (!pack_file(packing, resolved))
+            text_copy(upload->left_out, PATH_MAX, found);
+        else if (!pack_file(upload, root, resolved, error))
             return false;
     }
     return true;
 }
 
-static bool pack_file(const struct packing *packing, const char *name)
+static bool pack_file(struct upload_body *upload, const char *root, const char *name,
+                      struct error *error)
 {
-    struct error *error = packing->error;
+    cJSON *files = upload->files;
     char path[PATH_MAX];
     size_t length = 0;
-    if (json_member(packing->files, name))
+    if (json_member(files, name))
         return true;
-    if (cJSON_GetArraySize(packing->files) == MAX_FILES)
+    if (cJSON_GetArraySize(files) == MAX_FILES)
         return fail(error, ERROR_LIMIT, NULL, "it includes more than %d files", MAX_FILES);
-    char *text = path_join(path, packing->root, name, error)
-                     ? file_read(path, MAX_FILE_BYTES, &length, error)
-                     : NULL;
+    char *text =
+        path_join(path, root, name, error) ? file_read(path, MAX_FILE_BYTES, &length, error) : NULL;
     bool ok = text && (strlen(text) == length || fail(error, ERROR_INVALID, NULL,
                                                       "%s has NUL bytes: save it as UTF-8", path));
     if (ok)
-        json_put_string(packing->files, name, *text ? text : "\n");
-    ok = ok && (json_member(packing->files, name) || fail_memory(error)) &&
-         pack_includes(packing, name, path, text);
+        json_put_string(files, name, *text ? text : "\n");
+    ok = ok && (json_member(files, name) || fail_memory(error)) &&
+         pack_includes(upload, root, name, path, text, error);
     free(text);
     return ok;
 }
 
 /* The manifest's field is rewritten to the file's name within the root. */
-static bool pack_named(const struct packing *packing, const char *manifest, const char *field)
+static bool pack_named(struct upload_body *upload, const char *root, const char *manifest,
+                       const char *field, struct error *error)
 {
-    cJSON *body = packing->upload_body->body;
+    cJSON *body = upload->body;
     const char *name = NULL;
     char resolved[PATH_MAX];
-    if (!json_string(json_member(body, field), field, &name, packing->error))
+    if (!json_string(json_member(body, field), field, &name, error))
         return false;
     if (!name)
         return true;
     if (!resolve(resolved, manifest, name))
-        return fail(packing->error, ERROR_INVALID, field,
+        return fail(error, ERROR_INVALID, field,
                     "its %s, %.200s, is outside the folder: add one that holds both", field, name);
     cJSON_DeleteItemFromObjectCaseSensitive(body, field);
     json_put_string(body, field, resolved);
-    return pack_file(packing, resolved);
+    return pack_file(upload, root, resolved, error);
 }
 
-static bool read_name(struct upload_body *upload_body, struct error *error)
+static bool read_name(struct upload_body *upload, struct error *error)
 {
     const char *name = "";
-    const cJSON *json = json_require(upload_body->body, "name", "\"my_sum\"", error);
+    const cJSON *json = json_require(upload->body, "name", "\"my_sum\"", error);
     return json && json_string(json, "name", &name, error) &&
            (text_is_name(name) ||
             fail_mismatch(error, json, "name", "a short name of letters, digits and _")) &&
-           text_copy(upload_body->name, sizeof upload_body->name, name);
+           text_copy(upload->name, sizeof upload->name, name);
 }
 
 static bool is_other_json(char *text)
@@ -118,24 +114,23 @@ static bool is_other_json(char *text)
     return is_other;
 }
 
-bool upload_body_pack(struct upload_body *upload_body, const char *root, const char *manifest,
+bool upload_body_pack(struct upload_body *upload, const char *root, const char *manifest,
                       struct error *error)
 {
-    *upload_body = (struct upload_body){.is_op = strcmp(basename(manifest), "op.json") == 0};
+    *upload = (struct upload_body){.is_op = strcmp(basename(manifest), "op.json") == 0};
     size_t length = 0;
-    char *text = path_join(upload_body->path, root, manifest, error)
-                     ? file_read(upload_body->path, MAX_FILE_BYTES, &length, error)
+    char *text = path_join(upload->path, root, manifest, error)
+                     ? file_read(upload->path, MAX_FILE_BYTES, &length, error)
                      : NULL;
     if (!text)
         return false;
-    upload_body->body = json_parse_commented(text, length, "the file", error);
-    upload_body->is_other = !upload_body->is_op && is_other_json(text);
+    upload->body = json_parse_commented(text, length, "the file", error);
+    upload->is_other = !upload->is_op && is_other_json(text);
     free(text);
-    struct packing packing = {upload_body, root, json_put_object(upload_body->body, "files"),
-                              error};
-    return (upload_body->body && read_name(upload_body, error) &&
-            pack_named(&packing, manifest, "source") &&
-            pack_named(&packing, manifest, "reference") &&
-            pack_named(&packing, manifest, "check")) ||
-           fail_at(error, "%s", upload_body->path);
+    upload->files = json_put_object(upload->body, "files");
+    return (upload->body && read_name(upload, error) &&
+            pack_named(upload, root, manifest, "source", error) &&
+            pack_named(upload, root, manifest, "reference", error) &&
+            pack_named(upload, root, manifest, "check", error)) ||
+           fail_at(error, "%s", upload->path);
 }

@@ -13,10 +13,12 @@ struct upload_body {
     char name[NAME_SIZE];
     bool is_op;
     bool is_other; /* it is JSON but no manifest, as a saved job or a suite is */
-    cJSON *body;   /* the caller deletes it */
+    cJSON *body;
+    cJSON *files; /* the member of `body` that has each file's text */
 };
 
-/* `manifest` is a path within the folder `root`. Files keep their names within it, and none from
- * outside it is taken. */
-bool upload_body_pack(struct upload_body *upload_body, const char *root, const char *manifest,
+/* Reads the manifest, which is a path within the folder `root`, and the files that it names or
+ * includes. Files keep their names within the root, and none from outside it is taken. The caller
+ * deletes `body`, also on failure. */
+bool upload_body_pack(struct upload_body *upload, const char *root, const char *manifest,
                       struct error *error);
