@@ -22,20 +22,21 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     const struct service *service = request->service;
     const struct node *node = service->node;
     struct lookup lookup;
-    struct best_result best_result;
+    char *text = NULL;
+    enum match match = MATCH_NONE;
     if (!lookup_query_read(node, request->catalog, request->query, best_keys, &lookup, error) ||
-        !best_cache_answer(service->best_cache, node, &lookup, &best_result, error))
+        !best_cache_answer(service->best_cache, node, &lookup, &text, &match, error))
         return false;
-    bool is_exact = best_result.match == MATCH_EXACT;
+    bool is_exact = match == MATCH_EXACT;
     if (!is_exact && reply_after_upstream(request, reply)) {
-        free(best_result.text);
+        free(text);
         return true;
     }
-    metrics_note_lookup(node->metrics, best_result.match);
+    metrics_note_lookup(node->metrics, match);
     if (!is_exact)
         misses_note(service->misses, &lookup.subject, node->devices);
-    reply->printed_json = best_result.text;
-    return best_result.text || lookup_query_explain_absence(node, &lookup, error);
+    reply->printed_json = text;
+    return text || lookup_query_explain_absence(node, &lookup, error);
 }
 
 bool get_history(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -62,7 +63,7 @@ bool get_history(const struct http_request *request, struct http_reply *reply, s
     return ok;
 }
 
-/* One that has been tuned since, or whose op has gone, is left out. */
+/* Adds a miss to the list, unless it has been tuned since or its op has gone. */
 static bool put_miss(cJSON *list, const struct node *node, const struct catalog *catalog,
                      const struct miss *miss, struct error *error)
 {

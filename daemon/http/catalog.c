@@ -87,7 +87,8 @@ bool get_ops(const struct http_request *request, struct http_reply *reply, struc
     return true;
 }
 
-/* A formula is worked out if it needs only the facts of a device that is there. */
+/* A knob's formula is evaluated if it needs only the facts of a device that is present. Otherwise
+ * its text is given. */
 static void put_knob(cJSON *knobs, const struct knob *knob, const struct device *device)
 {
     const struct value *values = knob->values;

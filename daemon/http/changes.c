@@ -3,28 +3,29 @@
 
 #include "daemon/http/route.h"
 #include "daemon/store/change_store.h"
-#include "daemon/transfer/line.h"
+#include "daemon/winners/ranking_line.h"
 
-/* Few enough to be written on the HTTP thread, so that any number of nodes may ask at once. */
+/* A page is short, so that many nodes may ask at once. */
 enum { PAGE_WINNERS = 32 };
 
-struct listing {
+struct changes_reply {
     char here[ORIGIN_SIZE];
     cJSON *winners;
 };
 
 static bool list_ranking(void *context, const struct ranking *ranking, struct error *error)
 {
-    const struct listing *listing = context;
-    char *line = line_write(ranking, listing->here, error);
+    const struct changes_reply *changes = context;
+    char *line = ranking_line_write(ranking, changes->here, error);
     bool ok = line != NULL;
     if (ok)
-        json_put_raw(listing->winners, NULL, line);
+        json_put_raw(changes->winners, NULL, line);
     free(line);
     return ok;
 }
 
-/* Into strict JSON, which the caller frees. Leaves `devices` NULL if the query has none. */
+/* Prints the query's list of devices as strict JSON, which the caller frees. Leaves `devices` NULL
+ * if the query has none. */
 static bool read_devices(const cJSON *json, char **devices, struct error *error)
 {
     if (!json)
@@ -44,17 +45,17 @@ bool get_changes(const struct http_request *request, struct http_reply *reply, s
 {
     struct store *store = request->service->node->store;
     reply->json = cJSON_CreateObject();
-    struct listing listing = {.winners = json_put_list(reply->json, "winners")};
-    struct change_page page = {.most = PAGE_WINNERS, .visit = list_ranking, .context = &listing};
+    struct changes_reply changes = {.winners = json_put_list(reply->json, "winners")};
+    struct change_page page = {.most = PAGE_WINNERS, .visit = list_ranking, .context = &changes};
     char *devices = NULL;
     bool ok = json_integer(json_member(request->query, "after"), "after", 0, JSON_MAX_INTEGER,
                            &page.after, error) &&
               read_devices(json_member(request->query, "devices"), &devices, error) &&
-              store_node_id(store, listing.here, error) &&
+              store_node_id(store, changes.here, error) &&
               store_latest_serial(store, &page.until, error) &&
               store_changes(store, devices, &page, error);
     free(devices);
-    json_put_string(reply->json, "node", listing.here);
+    json_put_string(reply->json, "node", changes.here);
     json_put_integer(reply->json, "through", page.through);
     json_put_integer(reply->json, "latest", page.until);
     return ok;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/metrics.h"
+#include "daemon/http/guard.h"
 #include "daemon/http/head.h"
 #include "daemon/http/query_string.h"
 #include "daemon/http/response.h"
@@ -12,7 +13,7 @@
  * body of a refused request is read and dropped first, unless it is more than this. */
 enum { MAX_DRAINED_BYTES = 256 << 20 };
 
-struct exchange {
+struct http_exchange {
     struct http_context *http_context;
     const struct service *service;
     const struct catalog *catalog;
@@ -26,15 +27,15 @@ struct exchange {
     struct waiter waiter; /* its `failed` and `error` are those of the whole exchange */
 };
 
-/* A request's state until it has an exchange, if its query was dropped. */
+/* The address of this marks a request whose query was dropped, until it has an exchange. */
 static const char dropped_query;
 
-static const char *header(const struct exchange *exchange, const char *name)
+static const char *header(const struct http_exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->waiter.connection, MHD_HEADER_KIND, name);
 }
 
-static bool has_room_for(struct exchange *exchange, size_t length)
+static bool has_room_for(struct http_exchange *exchange, size_t length)
 {
     const struct settings *settings = exchange->service->node->settings;
     bool is_large = exchange->match.route->traits & ROUTE_LARGE_BODY;
@@ -45,25 +46,25 @@ static bool has_room_for(struct exchange *exchange, size_t length)
                 is_large ? "max-import-bytes" : "max-body-bytes");
 }
 
-/* The bodies of those who have the token are not counted. */
-static void weigh(const struct exchange *exchange, size_t body_bytes)
+/* Counts the body against the limit on all bodies, unless its client has shown the token. */
+static void count_body(const struct http_exchange *exchange, size_t body_bytes)
 {
     if (!(exchange->match.route->traits & ROUTE_TOKEN))
-        connection_table_weigh(&exchange->http_context->connection_table,
-                               exchange->waiter.connection, body_bytes);
+        connection_table_count_body(&exchange->http_context->connection_table,
+                                    exchange->waiter.connection, body_bytes);
 }
 
-static void drop_body(struct exchange *exchange)
+static void drop_body(struct http_exchange *exchange)
 {
     if (exchange->body)
-        weigh(exchange, 0);
+        count_body(exchange, 0);
     free(exchange->body);
     exchange->body = NULL;
     exchange->room = 0;
 }
 
-/* By halves, so that a large body is not copied for each of its pieces. */
-static bool grow_body(struct exchange *exchange, size_t length)
+/* The room grows by half each time, so that a large body is not copied for each of its pieces. */
+static bool grow_body(struct http_exchange *exchange, size_t length)
 {
     size_t room = length + 1 + exchange->room / 2;
     char *body = allocated(realloc(exchange->body, room), &exchange->waiter.error);
@@ -74,7 +75,7 @@ static bool grow_body(struct exchange *exchange, size_t length)
     return body != NULL;
 }
 
-static bool keep_body(struct exchange *exchange, const char *data, size_t size)
+static bool keep_body(struct http_exchange *exchange, const char *data, size_t size)
 {
     size_t length = exchange->length + size;
     if (!has_room_for(exchange, length) ||
@@ -83,11 +84,11 @@ static bool keep_body(struct exchange *exchange, const char *data, size_t size)
         return false;
     }
     *(char *)mempcpy(exchange->body + exchange->length, data, size) = '\0';
-    weigh(exchange, length);
+    count_body(exchange, length);
     return true;
 }
 
-static void call_handler(struct exchange *exchange)
+static void call_handler(struct http_exchange *exchange)
 {
     double began_s = clock_monotonic_s();
     struct http_request request = {.service = exchange->service,
@@ -108,7 +109,7 @@ static void call_handler(struct exchange *exchange)
 }
 
 /* A long reply is printed here, as the connection's own thread has other clients to serve. */
-static void print_reply(struct exchange *exchange)
+static void print_reply(struct http_exchange *exchange)
 {
     struct http_reply *reply = &exchange->reply;
     if (exchange->waiter.failed || !reply->json)
@@ -120,14 +121,14 @@ static void print_reply(struct exchange *exchange)
 
 static void run_after_upstream(void *context)
 {
-    struct exchange *exchange = context;
+    struct http_exchange *exchange = context;
     upstream_await(exchange->service->upstream, exchange->reply.awaited_round);
     call_handler(exchange);
 }
 
 static void run_handler(void *context)
 {
-    struct exchange *exchange = context;
+    struct http_exchange *exchange = context;
     call_handler(exchange);
     if (exchange->reply.awaited_round)
         run_after_upstream(exchange);
@@ -136,7 +137,7 @@ static void run_handler(void *context)
 
 static void read_ended_job(void *context)
 {
-    struct exchange *exchange = context;
+    struct http_exchange *exchange = context;
     struct waiter *waiter = &exchange->waiter;
     double began_s = clock_monotonic_s();
     waiter->failed = !reply_with_job(exchange->service->node, exchange->catalog, waiter->job_id,
@@ -146,12 +147,12 @@ static void read_ended_job(void *context)
 }
 
 /* Each of these stages returns whether it has suspended the connection. */
-static bool start_handler(struct exchange *exchange)
+static bool start_handler(struct http_exchange *exchange)
 {
     const struct route *route = exchange->match.route;
     struct waiters *waiters = &exchange->http_context->waiters;
     struct waiter *waiter = &exchange->waiter;
-    connection_table_spare(waiter->connection, true);
+    connection_table_protect(waiter->connection, true);
     exchange->query = query_string_read(waiter->connection, &waiter->error);
     waiter->failed =
         !exchange->query ||
@@ -161,19 +162,19 @@ static bool start_handler(struct exchange *exchange)
     if (route->traits & ROUTE_WAITS)
         waiters_take_place(waiters, waiter);
     if (!(route->traits & ROUTE_QUICK))
-        return waiters_run_aside(waiters, waiter, route->traits & ROUTE_SLOW, run_handler,
-                                 exchange);
+        return waiters_run_in_background(waiters, waiter, route->traits & ROUTE_SLOW, run_handler,
+                                         exchange);
     call_handler(exchange);
     if (!exchange->reply.awaited_round)
         return false;
-    if (waiters_run_aside(waiters, waiter, true, run_after_upstream, exchange))
+    if (waiters_run_in_background(waiters, waiter, true, run_after_upstream, exchange))
         return true;
     /* With no thread to wait on, the look-up is answered from what is here. */
     call_handler(exchange);
     return false;
 }
 
-static bool await_job(struct exchange *exchange)
+static bool await_job(struct http_exchange *exchange)
 {
     struct waiters *waiters = &exchange->http_context->waiters;
     struct waiter *waiter = &exchange->waiter;
@@ -184,13 +185,13 @@ static bool await_job(struct exchange *exchange)
     return false;
 }
 
-static bool start_reading_job(struct exchange *exchange)
+static bool start_reading_job(struct http_exchange *exchange)
 {
     struct waiter *waiter = &exchange->waiter;
     if (!waiter->job_id)
         return false;
-    if (waiters_run_aside(&exchange->http_context->waiters, waiter, false, read_ended_job,
-                          exchange))
+    if (waiters_run_in_background(&exchange->http_context->waiters, waiter, false, read_ended_job,
+                                  exchange))
         return true;
     /* The job's client is owed its result even while honed is stopping. */
     read_ended_job(exchange);
@@ -198,18 +199,18 @@ static bool start_reading_job(struct exchange *exchange)
 }
 
 /* Goes through the stages until one suspends the connection, which it then reports. */
-static bool advance(struct exchange *exchange)
+static bool advance(struct http_exchange *exchange)
 {
-    static bool (*const stages[])(struct exchange *) = {[STAGE_READING] = start_handler,
-                                                        [STAGE_HANDLED] = await_job,
-                                                        [STAGE_JOB_ENDED] = start_reading_job};
+    static bool (*const stages[])(struct http_exchange *) = {[STAGE_READING] = start_handler,
+                                                             [STAGE_HANDLED] = await_job,
+                                                             [STAGE_JOB_ENDED] = start_reading_job};
     while (exchange->stage != STAGE_READY && !exchange->waiter.failed)
         if (stages[exchange->stage++](exchange))
             return true;
     return false;
 }
 
-static void count_reply(const struct exchange *exchange, unsigned status, double began_s)
+static void count_reply(const struct http_exchange *exchange, unsigned status, double began_s)
 {
     const struct route *route = exchange->match.route;
     metrics_note_request(exchange->service->node->metrics,
@@ -217,11 +218,11 @@ static void count_reply(const struct exchange *exchange, unsigned status, double
                          exchange->busy_s + clock_monotonic_s() - began_s);
 }
 
-static enum MHD_Result send_reply(struct exchange *exchange)
+static enum MHD_Result send_reply(struct http_exchange *exchange)
 {
     double began_s = clock_monotonic_s();
     struct waiter *waiter = &exchange->waiter;
-    connection_table_spare(waiter->connection, false);
+    connection_table_protect(waiter->connection, false);
     unsigned status = waiter->failed ? error_status(&waiter->error) : exchange->reply.status;
     enum MHD_Result result = waiter->failed ? respond_with_error(waiter->connection, &waiter->error,
                                                                  exchange->match.allowed)
@@ -230,25 +231,28 @@ static enum MHD_Result send_reply(struct exchange *exchange)
     return result;
 }
 
-/* To reply at this first call closes the connection, so only a body that is not wanted gets it. */
-static enum MHD_Result read_head(struct exchange *exchange, const char *method, const char *path,
-                                 bool has_lost_query)
+/* Checks the request before its body is read. A reply that is sent now closes the connection, so a
+ * refusal is sent now only if the body is not to be read at all. */
+static enum MHD_Result read_head(struct http_exchange *exchange, const char *method,
+                                 const char *path, bool has_lost_query)
 {
-    const struct guard *guard = &exchange->http_context->guard;
+    const struct node *node = exchange->service->node;
+    bool is_loopback = exchange->http_context->is_loopback;
     struct error *error = &exchange->waiter.error;
     const char *host = header(exchange, MHD_HTTP_HEADER_HOST);
     const char *declared = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
     size_t length = declared ? strtoull(declared, NULL, 10) : 0;
     exchange->waiter.failed =
-        !guard_admits_site(guard, host, header(exchange, "Origin"), error) ||
+        !guard_admits_site(node, is_loopback, host, header(exchange, "Origin"), error) ||
         !route_find(method, path, &exchange->match, error) ||
-        !guard_admits_client(guard, exchange->match.route, exchange->waiter.connection, error) ||
+        !guard_admits_client(node, is_loopback, exchange->match.route, exchange->waiter.connection,
+                             error) ||
         !has_room_for(exchange, length) || (has_lost_query && !query_string_refuse(error));
     if (exchange->waiter.failed &&
         (header(exchange, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
         return send_reply(exchange);
     if (!exchange->waiter.failed && exchange->match.route->traits & ROUTE_TOKEN)
-        connection_table_spare(exchange->waiter.connection, true);
+        connection_table_protect(exchange->waiter.connection, true);
     return MHD_YES;
 }
 
@@ -265,7 +269,7 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
 {
     (void)version;
     struct http_context *http_context = context;
-    struct exchange *exchange = *state;
+    struct http_exchange *exchange = *state;
     bool has_lost_query = *state == &dropped_query;
     if (!exchange || has_lost_query) {
         if (!(exchange = *state = calloc(1, sizeof *exchange)))
@@ -291,7 +295,7 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
                   enum MHD_RequestTerminationCode code)
 {
     (void)context, (void)code;
-    struct exchange *exchange = *state;
+    struct http_exchange *exchange = *state;
     if (!exchange || *state == &dropped_query)
         return;
     waiters_forget(&exchange->http_context->waiters, &exchange->waiter);
@@ -299,7 +303,7 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
     catalog_free(exchange->catalog);
     cJSON_Delete(exchange->query);
     drop_body(exchange);
-    connection_table_spare(connection, false);
+    connection_table_protect(connection, false);
     free(exchange);
     *state = NULL;
 }

@@ -2,11 +2,12 @@
 
 #include <arpa/inet.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "daemon/core/token.h"
 #include "daemon/http/connection_table.h"
 
-/* Of HOST[:PORT], less the port. */
+/* Returns the length of the HOST in HOST[:PORT]. */
 static size_t name_length(const char *authority)
 {
     const char *bracket = *authority == '[' ? strchr(authority, ']') : NULL;
@@ -26,20 +27,20 @@ static bool names_loopback(const char *authority)
 
 /* A proxy may leave the port out of Host, or add it, so there `any_port` is set. In an Origin,
  * another port is another site. */
-static bool is_public_name(const struct guard *guard, const char *authority, bool any_port)
+static bool is_public_name(const struct node *node, const char *authority, bool any_port)
 {
     size_t length = name_length(authority);
-    for (const char *const *name = guard->node->settings->public_names.items; *name; name++)
+    for (const char *const *name = node->settings->public_names.items; *name; name++)
         if (any_port ? name_length(*name) == length && strncasecmp(*name, authority, length) == 0
                      : strcasecmp(*name, authority) == 0)
             return true;
     return false;
 }
 
-bool guard_admits_site(const struct guard *guard, const char *host, const char *origin,
-                       struct error *error)
+bool guard_admits_site(const struct node *node, bool is_loopback, const char *host,
+                       const char *origin, struct error *error)
 {
-    if (guard->is_loopback && host && !names_loopback(host) && !is_public_name(guard, host, true))
+    if (is_loopback && host && !names_loopback(host) && !is_public_name(node, host, true))
         return fail(error, ERROR_FORBIDDEN, "Host",
                     "\"%.100s\" is not a name of this honed: use localhost, or give honed "
                     "--public-name for a reverse proxy",
@@ -47,8 +48,7 @@ bool guard_admits_site(const struct guard *guard, const char *host, const char *
     if (!origin)
         return true;
     const char *separator = strstr(origin, "://"), *site = separator ? separator + 3 : NULL;
-    return (site &&
-            ((host && strcasecmp(site, host) == 0) || is_public_name(guard, site, false))) ||
+    return (site && ((host && strcasecmp(site, host) == 0) || is_public_name(node, site, false))) ||
            fail(error, ERROR_FORBIDDEN, "Origin",
                 "pages of \"%.100s\" may not use this honed: if that is its reverse proxy, give "
                 "honed --public-name",
@@ -72,15 +72,15 @@ static bool is_forwarded(struct MHD_Connection *connection)
     return false;
 }
 
-/* The reason, to begin a message with; NULL if the request needs no token. */
-static const char *why_token_is_needed(const struct guard *guard, const struct route *route,
-                                       struct MHD_Connection *connection)
+/* Returns the reason, as the start of a message, or NULL if the request needs no token. */
+static const char *why_token_is_needed(const struct node *node, bool is_loopback,
+                                       const struct route *route, struct MHD_Connection *connection)
 {
-    const struct settings *settings = guard->node->settings;
+    const struct settings *settings = node->settings;
     bool is_read = strcmp(route->method, "GET") == 0;
     if (route->traits & ROUTE_TOKEN)
         return "";
-    if (!guard->is_loopback)
+    if (!is_loopback)
         return is_read ? NULL : "";
     /* A proxy arrives on loopback, and may have replaced its client's Host with localhost. */
     if (settings->public_names.count > 0)
@@ -90,15 +90,15 @@ static const char *why_token_is_needed(const struct guard *guard, const struct r
     if (settings->all_local_users)
         return NULL;
     uid_t user = connection_table_peer_user(connection);
-    return user == guard->owner || user == 0
+    return user == geteuid() || user == 0
                ? NULL
                : "this honed is another user's, and was started without --all-local-users on, so ";
 }
 
-bool guard_admits_client(const struct guard *guard, const struct route *route,
+bool guard_admits_client(const struct node *node, bool is_loopback, const struct route *route,
                          struct MHD_Connection *connection, struct error *error)
 {
-    const char *reason = why_token_is_needed(guard, route, connection);
+    const char *reason = why_token_is_needed(node, is_loopback, route, connection);
     if (!reason)
         return true;
     static const char scheme[] = "Bearer ";
@@ -110,7 +110,7 @@ bool guard_admits_client(const struct guard *guard, const struct route *route,
                     reason, route->method, route->path);
     char offer[2 * TOKEN_SIZE];
     text_copy(offer, sizeof offer, authorization + strlen(scheme));
-    return token_matches(guard->node->token, text_trim(offer)) ||
+    return token_matches(node->token, text_trim(offer)) ||
            fail(error, ERROR_UNAUTHORIZED, "Authorization",
                 "the token is wrong: use the file \"token\" in honed's state folder");
 }

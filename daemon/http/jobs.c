@@ -94,12 +94,12 @@ bool delete_job(const struct http_request *request, struct http_reply *reply, st
 }
 
 /* One row more than the limit is asked for, to learn whether there is a next page. */
-struct page {
+struct row_page {
     cJSON *list;
     int64_t limit, rows, last_id;
 };
 
-static bool page_has_room(struct page *page, int64_t id)
+static bool page_has_room(struct row_page *page, int64_t id)
 {
     if (page->rows++ == page->limit)
         return false;
@@ -108,7 +108,7 @@ static bool page_has_room(struct page *page, int64_t id)
 }
 
 /* `start` is the link up to its last value, which is the id of this page's last row. */
-static void put_next(cJSON *object, const struct page *page, const char *start)
+static void put_next(cJSON *object, const struct row_page *page, const char *start)
 {
     char link[128] = "";
     if (page->rows > page->limit)
@@ -119,14 +119,14 @@ static void put_next(cJSON *object, const struct page *page, const char *start)
 
 static bool list_job(void *context, const struct job_row *job, struct error *error)
 {
-    struct page *page = context;
+    struct row_page *page = context;
     return !page_has_room(page, job->id) || put_job(json_put_object(page->list, NULL), job, error);
 }
 
 bool get_jobs(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
     const cJSON *query = request->query;
-    struct page page = {.limit = USUAL_JOBS};
+    struct row_page page = {.limit = USUAL_JOBS};
     int64_t before = JSON_MAX_INTEGER;
     int state = JOB_STATE_COUNT;
     if (!json_integer(json_member(query, "limit"), "limit", 1, MOST_JOBS, &page.limit, error) ||
@@ -150,7 +150,7 @@ bool get_jobs(const struct http_request *request, struct http_reply *reply, stru
 static bool list_trial(void *context, const struct trial_row *trial, struct error *error)
 {
     (void)error;
-    struct page *page = context;
+    struct row_page *page = context;
     if (!page_has_room(page, trial->id))
         return true;
     cJSON *object = json_put_object(page->list, NULL);
@@ -173,7 +173,7 @@ bool get_trials(const struct http_request *request, struct http_reply *reply, st
 {
     const cJSON *query = request->query;
     struct store *store = request->service->node->store;
-    struct page page = {.limit = USUAL_TRIALS};
+    struct row_page page = {.limit = USUAL_TRIALS};
     int64_t after = 0;
     if (!json_integer(json_member(query, "limit"), "limit", 1, MOST_TRIALS, &page.limit, error) ||
         !json_integer(json_member(query, "after"), "after", 0, JSON_MAX_INTEGER, &after, error) ||

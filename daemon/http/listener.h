@@ -9,6 +9,7 @@ struct listener {
     bool is_loopback;
 };
 
-/* `address` is HOST:PORT, with an IPv6 host in brackets. */
+/* Binds and listens on HOST:PORT, with an IPv6 host in brackets. The caller closes `fd`, unless
+ * this fails. */
 bool listener_open(struct listener *listener, const char *address, const char *scheme,
                    struct error *error);

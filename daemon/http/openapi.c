@@ -7,8 +7,8 @@
 
 enum { MOST_FILE_BYTES = 4 << 20 };
 
-/* The description has each as a component that only refers to its file: {"$ref": "op.schema.json"}.
- */
+/* In openapi.json, a manifest's schema is a component that only refers to a file: {"$ref":
+ * "op.schema.json"}. Returns that file, or NULL for any other component. */
 static const char *file_referred_to(const cJSON *component)
 {
     const char *target = cJSON_GetStringValue(json_member(component, "$ref"));

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/core/log.h"
-#include "daemon/http/stream.h"
 
 static const struct {
     const char *name;
@@ -26,6 +26,71 @@ static const char page_policy[] =
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 static const char no_memory[] =
     "{\"error\":{\"code\":\"internal\",\"field\":null,\"message\":\"out of memory\"}}\n";
+
+enum { BLOCK_BYTES = 32 << 10 };
+
+/* Hands a stream's pieces to libmicrohttpd, in blocks of the size that it asks for. */
+struct stream_reader {
+    struct http_stream stream;
+    char *piece;
+    size_t length, sent;
+    bool is_last;
+};
+
+static bool take_piece(struct stream_reader *reader, struct error *error)
+{
+    free(reader->piece);
+    reader->piece = NULL;
+    reader->sent = 0;
+    FILE *out = allocated(text_stream_open(&reader->piece, &reader->length), error);
+    if (!out)
+        return false;
+    bool ok = reader->stream.write_piece(reader->stream.state, out, &reader->is_last, error);
+    return (text_stream_close(out, &reader->piece) || fail_memory(error)) && ok;
+}
+
+static ssize_t read_block(void *context, uint64_t position, char *block, size_t size)
+{
+    (void)position;
+    struct stream_reader *reader = context;
+    while (reader->sent == reader->length) {
+        struct error error;
+        if (reader->is_last)
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        if (!take_piece(reader, &error)) {
+            log_line("a reply was cut short: %s", error.message);
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+        }
+    }
+    size = MIN(size, reader->length - reader->sent);
+    memcpy(block, reader->piece + reader->sent, size);
+    reader->sent += size;
+    return (ssize_t)size;
+}
+
+static void close_reader(void *context)
+{
+    struct stream_reader *reader = context;
+    reader->stream.close(reader->stream.state);
+    free(reader->piece);
+    free(reader);
+}
+
+/* Takes the stream over, also when memory runs out and it returns NULL. */
+static struct MHD_Response *stream_response(struct http_stream stream)
+{
+    struct stream_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        stream.close(stream.state);
+        return NULL;
+    }
+    reader->stream = stream;
+    struct MHD_Response *response = MHD_create_response_from_callback(
+        MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_block, reader, close_reader);
+    if (!response)
+        close_reader(reader);
+    return response;
+}
 
 static struct MHD_Response *text_response(char *text, size_t length)
 {
@@ -52,8 +117,8 @@ static struct MHD_Response *json_response(cJSON *json)
     return printed_response(json_print(json, &ignored));
 }
 
-/* A reply must not go out with a header missing, so this gives up the response if it cannot add
- * one. Adds nothing if `value` is empty. */
+/* A reply must not go out with a header missing, so this destroys the response if it cannot add
+ * one. It adds nothing if `value` is empty. */
 static void add_header(struct MHD_Response **response, const char *header, const char *value)
 {
     if (*response && *value && MHD_add_response_header(*response, header, value) != MHD_YES) {

@@ -1,4 +1,5 @@
-/* Sending replies and errors. An error is always JSON. */
+/* Turns a handler's reply or error into a response of libmicrohttpd, and queues it. An error is
+ * always JSON. If memory runs out, a fixed 500 is sent. */
 #pragma once
 
 #include <microhttpd.h>

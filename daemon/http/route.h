@@ -1,5 +1,6 @@
-/* Routes: what a handler is given and what it gives back. Handlers know nothing of the HTTP
- * library. To add one, write it in its resource's file and give it a row in route.c. */
+/* The routes, with what a handler is given and what it gives back. Handlers know nothing of the
+ * HTTP library. One that returns false has its error sent as the reply. To add a route, write its
+ * handler in the file of its resource, and give it a row in route.c. */
 #pragma once
 
 #include "daemon/jobs/scheduler.h"
@@ -52,7 +53,8 @@ struct http_reply {
 typedef bool handler(const struct http_request *request, struct http_reply *reply,
                      struct error *error);
 
-/* A handler runs on a thread of its own, so that no other request waits for it. */
+/* Unless its route is quick, a handler runs on a thread of its own, so that no other request waits
+ * for it. */
 enum route_trait {
     ROUTE_TOKEN = 1,      /* needs the token on any address */
     ROUTE_LARGE_BODY = 2, /* its limit is max-import-bytes */
@@ -90,10 +92,10 @@ handler post_bench, get_jobs, get_job, delete_job, get_trials;
 handler get_changes, get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;
 
-/* The job with its results. */
+/* Sets the reply to the job with its results. */
 bool reply_with_job(const struct node *node, const struct catalog *catalog, int64_t id,
                     struct http_reply *reply, struct error *error);
 
-/* For a look-up with no exact winner. If this is true, the handler returns true with no body, and
- * is called once more when the upstream has been asked. */
+/* Asks the upstream, if there is one, after a look-up found no exact winner. If this returns true,
+ * the handler must return true with no body, and is called again when the upstream has answered. */
 bool reply_after_upstream(const struct http_request *request, struct http_reply *reply);

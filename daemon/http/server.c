@@ -11,8 +11,9 @@
 
 enum { THREADS = 4, IDLE_TIMEOUT_S = 60, MAX_PEM_BYTES = 1 << 20 };
 
-/* With the waiting clients, these fit the usual limit of 1024 open files. The spare ones are for
- * newcomers, while those that were dropped for them are being closed. */
+/* Together with the waiting clients, these connections fit the usual limit of 1024 open files. The
+ * spare ones let new clients in while the connections that were dropped for them are being
+ * closed. */
 enum { OTHER_CONNECTIONS = 512, SPARE_CONNECTIONS = 128, BODIES_AT_ONCE = 16 };
 
 struct server {
@@ -43,7 +44,7 @@ struct server *server_create(const struct service *service, struct error *error)
     }
     server->http_context = (struct http_context){
         .service = service,
-        .guard = {service->node, server->listener.is_loopback, geteuid()},
+        .is_loopback = server->listener.is_loopback,
         .connection_table = {.lock = PTHREAD_MUTEX_INITIALIZER,
                              .most = (size_t)settings->max_waiting_clients + OTHER_CONNECTIONS,
                              .most_body_bytes = (size_t)settings->max_body_bytes * BODIES_AT_ONCE},

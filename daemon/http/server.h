@@ -11,10 +11,10 @@ struct server *server_create(const struct service *service, struct error *error)
 
 bool server_start(struct server *server, struct error *error);
 
-/* Waiting clients are told that their jobs will be resumed. */
+/* Stops the server. Clients that are waiting for jobs are told that those will be resumed. */
 void server_free(struct server *server);
 
 const char *server_url(const struct server *server);
 
-/* The scheduler's listener; its context is the server. */
+/* The scheduler calls this when a job ends, to wake its clients. `context` is the server. */
 job_listener server_job_ended;

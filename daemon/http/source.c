@@ -1,4 +1,4 @@
-/* /best/source. */
+/* /best/source: the winner of one shape, or of all shapes, as one file of source code. */
 #include <stdlib.h>
 
 #include "daemon/core/log.h"
@@ -12,7 +12,7 @@
 static const char *const source_keys[] = {"kernel", "libraries", "exact", "name", "shapes", NULL};
 static const char *const shapes_names[] = {"all", NULL};
 
-struct gathering {
+struct source_export {
     const struct node *node;
     struct lookup lookup;
     struct export_winner *winners; /* on the heap */
@@ -49,85 +49,85 @@ static bool leave_out_libraries(struct lookup *lookup, struct error *error)
                 lookup->kernel->name);
 }
 
-/* Fails with ERROR_NOT_FOUND if it can no longer be built for the problem. */
-static bool add_winner(struct gathering *gathering, const struct answer *answer,
+/* Adds the winner to the export. Fails with ERROR_NOT_FOUND if it can no longer be built for the
+ * problem. */
+static bool add_winner(struct source_export *export, const struct selected_winner *selected,
                        const struct problem *problem, struct error *error)
 {
-    struct subject tuned = gathering->lookup.subject;
+    struct subject tuned = export->lookup.subject;
     struct facts facts = device_facts(tuned.device, &tuned.conditions);
     struct export_winner winner = {.problem = *problem,
-                                   .tuned_for = tuned.problem = answer->tuned_for,
-                                   .time_us = answer->winner->time_us.median};
-    winner.stale = winner_examine(&tuned, answer->winner, &winner.candidate);
+                                   .tuned_for = tuned.problem = selected->tuned_for,
+                                   .time_us = selected->winner->time_us.median};
+    winner.stale = winner_examine(&tuned, selected->winner, &winner.candidate);
     if (!winner.candidate.kernel || !candidate_is_legal(&winner.candidate, problem, &facts))
         return fail(error, ERROR_NOT_FOUND, NULL,
                     "%s won %s, but cannot be exported, as %s: tune it again with POST /bench",
-                    answer->winner->kernel, problem_label(&tuned.problem).text,
+                    selected->winner->kernel, problem_label(&tuned.problem).text,
                     winner.stale ? winner.stale : "it is not legal for this shape");
-    winner.measured_at = arena_text(&gathering->arena, answer->winner->measured_at, error);
-    winner.compiler = arena_text(&gathering->arena, answer->winner->provenance.compiler, error);
+    winner.measured_at = arena_text(&export->arena, selected->winner->measured_at, error);
+    winner.compiler = arena_text(&export->arena, selected->winner->provenance.compiler, error);
     struct export_winner *winners =
         winner.measured_at && winner.compiler
-            ? array_grow(gathering->winners, gathering->count, sizeof winner, error)
+            ? array_grow(export->winners, export->count, sizeof winner, error)
             : NULL;
     if (winners)
-        (gathering->winners = winners)[gathering->count++] = winner;
+        (export->winners = winners)[export->count++] = winner;
     return winners != NULL;
 }
 
-static bool gather_one(struct gathering *gathering, struct misses *misses, struct error *error)
+static bool select_one(struct source_export *export, struct misses *misses, struct error *error)
 {
-    const struct lookup *lookup = &gathering->lookup;
+    const struct lookup *lookup = &export->lookup;
     struct arena arena = {0};
-    struct answer answer;
-    bool ok = lookup_answer(gathering->node, lookup, &arena, &answer, error);
-    if (ok && !(answer.winner && problem_equal(&answer.tuned_for, &lookup->subject.problem)))
-        misses_note(misses, &lookup->subject, gathering->node->devices);
-    ok = ok && (answer.winner ? add_winner(gathering, &answer, &lookup->subject.problem, error)
-                              : lookup_query_explain_absence(gathering->node, lookup, error));
+    struct selected_winner selected;
+    bool ok = lookup_answer(export->node, lookup, &arena, &selected, error);
+    if (ok && !(selected.winner && problem_equal(&selected.tuned_for, &lookup->subject.problem)))
+        misses_note(misses, &lookup->subject, export->node->devices);
+    ok = ok && (selected.winner ? add_winner(export, &selected, &lookup->subject.problem, error)
+                                : lookup_query_explain_absence(export->node, lookup, error));
     arena_free(&arena);
     return ok;
 }
 
 /* A shape whose winner can no longer be built is left to its neighbours. */
-static bool gather_all(struct gathering *gathering, struct error *error)
+static bool select_all(struct source_export *export, struct error *error)
 {
-    struct lookup lookup = gathering->lookup;
+    struct lookup lookup = export->lookup;
     struct problem *shapes = NULL;
     size_t count = 0;
-    bool ok =
-        winner_index_nearest(gathering->node, &lookup.subject, SIZE_MAX, &shapes, &count, error);
+    bool ok = winner_index_nearest(export->node, &lookup.subject, SIZE_MAX, &shapes, &count, error);
     lookup.exact = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct arena arena = {0};
-        struct answer answer;
+        struct selected_winner selected;
         lookup.subject.problem = shapes[i];
-        ok = lookup_answer(gathering->node, &lookup, &arena, &answer, error) &&
-             (!answer.winner || add_winner(gathering, &answer, &shapes[i], error) ||
+        ok = lookup_answer(export->node, &lookup, &arena, &selected, error) &&
+             (!selected.winner || add_winner(export, &selected, &shapes[i], error) ||
               error->code == ERROR_NOT_FOUND);
         arena_free(&arena);
     }
     free(shapes);
     const struct problem *problem = &lookup.subject.problem;
     return ok &&
-           (gathering->count ||
+           (export->count ||
             fail(error, ERROR_NOT_FOUND, NULL,
                  "no shape of %s in %s has a winner to export on %s: POST /bench with the "
                  "same fields, and the sizes that you need",
                  problem->op->name, type_info(problem->dtype)->name, lookup.subject.device->name));
 }
 
-/* `shapes=all` has no one shape that could be known to be here. */
+/* Asks the upstream unless the shape has an exact winner here. With shapes=all it always asks. */
 static bool awaits_upstream(const struct http_request *request, const struct lookup *lookup,
                             bool all_shapes, struct http_reply *reply)
 {
     struct lookup exactly = *lookup;
     struct arena arena = {0};
-    struct answer answer = {0};
+    struct selected_winner selected = {0};
     exactly.exact = true;
     if (!all_shapes && request->service->upstream)
-        lookup_answer(request->service->node, &exactly, &arena, &answer, &(struct error){0});
-    bool is_here = answer.winner != NULL;
+        lookup_answer(request->service->node, &exactly, &arena, &selected, &(struct error){0});
+    bool is_here = selected.winner != NULL;
     arena_free(&arena);
     return !is_here && reply_after_upstream(request, reply);
 }
@@ -136,37 +136,37 @@ static bool list_rejections(const void *self, const struct candidate *candidate,
                             struct arena *arena, const struct problem **shapes, size_t *count,
                             struct error *error)
 {
-    const struct gathering *gathering = self;
-    return rejections_of(gathering->node, &gathering->lookup.subject, candidate, arena, shapes,
-                         count, error);
+    const struct source_export *export = self;
+    return rejections_of(export->node, &export->lookup.subject, candidate, arena, shapes, count,
+                         error);
 }
 
 static void add_rejection(const void *self, const struct export_winner *winner, bool has_crashed,
                           const char *message)
 {
-    const struct gathering *gathering = self;
-    struct subject subject = gathering->lookup.subject;
+    const struct source_export *export = self;
+    struct subject subject = export->lookup.subject;
     struct error error;
     subject.problem = winner->problem;
-    if (!rejections_note(gathering->node, &subject, &winner->candidate,
+    if (!rejections_note(export->node, &subject, &winner->candidate,
                          has_crashed ? TRIAL_CRASH : TRIAL_WRONG, message, &error))
         log_line("warning: cannot record that a winner failed: %s", error.message);
 }
 
-static char *write_source(const struct gathering *gathering, const char *symbol,
+static char *write_source(const struct source_export *export, const char *symbol,
                           const atomic_bool *stop, struct error *error)
 {
-    const struct subject *subject = &gathering->lookup.subject;
+    const struct subject *subject = &export->lookup.subject;
     char usual[sizeof "hone_" + NAME_SIZE];
     text_format(usual, sizeof usual, "hone_%s", subject->problem.op->name);
     struct export_request order = {.symbol = symbol ? symbol : usual,
-                                   .winners = gathering->winners,
-                                   .winner_count = gathering->count,
+                                   .winners = export->winners,
+                                   .winner_count = export->count,
                                    .catalog = subject->problem.op->catalog,
                                    .device = subject->device->identity,
                                    .facts = device_facts(subject->device, &subject->conditions),
                                    .conditions = subject->conditions,
-                                   .rejections = {gathering, list_rejections, add_rejection}};
+                                   .rejections = {export, list_rejections, add_rejection}};
     return export_checked_source(&order, subject->device, stop, error);
 }
 
@@ -174,21 +174,21 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
 {
     const cJSON *query = request->query, *shapes = json_member(query, "shapes");
     const struct node *node = request->service->node;
-    struct gathering gathering = {.node = node};
+    struct source_export export = {.node = node};
     const char *symbol = NULL;
     int choice = 0;
     bool ok = json_choice(shapes, "shapes", shapes_names, &choice, error) &&
-              (shapes ? read_without_dims(node, request->catalog, query, &gathering.lookup, error)
+              (shapes ? read_without_dims(node, request->catalog, query, &export.lookup, error)
                       : lookup_query_read(node, request->catalog, query, source_keys,
-                                          &gathering.lookup, error)) &&
-              leave_out_libraries(&gathering.lookup, error) &&
+                                          &export.lookup, error)) &&
+              leave_out_libraries(&export.lookup, error) &&
               json_string(json_member(query, "name"), "name", &symbol, error) &&
               (!symbol || export_check_symbol(symbol, "name", error));
-    if (ok && !awaits_upstream(request, &gathering.lookup, shapes != NULL, reply))
-        ok = (shapes ? gather_all(&gathering, error)
-                     : gather_one(&gathering, request->service->misses, error)) &&
-             (reply->text = write_source(&gathering, symbol, request->stop, error)) != NULL;
-    free(gathering.winners);
-    arena_free(&gathering.arena);
+    if (ok && !awaits_upstream(request, &export.lookup, shapes != NULL, reply))
+        ok = (shapes ? select_all(&export, error)
+                     : select_one(&export, request->service->misses, error)) &&
+             (reply->text = write_source(&export, symbol, request->stop, error)) != NULL;
+    free(export.winners);
+    arena_free(&export.arena);
     return ok;
 }

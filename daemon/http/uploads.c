@@ -7,7 +7,7 @@
 #include "daemon/http/catalog.h"
 #include "daemon/http/route.h"
 
-/* The caller frees the text. */
+/* Reads the request's body into the upload, whose text the caller frees. */
 static bool read_upload(const struct http_request *request, struct upload *upload,
                         struct error *error)
 {
@@ -30,7 +30,8 @@ static bool read_upload(const struct http_request *request, struct upload *uploa
     return ok && (upload->text = json_print(json, error));
 }
 
-/* Gives the name as the manifest spells it if it is an upload, and else NULL. */
+/* Sets the reply to the op or kernel. `uploaded_as` is its name as its manifest spells it, or NULL
+ * if it is not an upload. */
 static bool describe(const struct node *node, const struct catalog *catalog, enum entry_kind kind,
                      const char *name, struct http_reply *reply, const char **uploaded_as,
                      struct error *error)
@@ -58,7 +59,7 @@ static bool had_fault(const struct catalog *catalog, const struct fault *fault)
     return false;
 }
 
-/* What the sender would want to know, though it is no reason to refuse. */
+/* Adds notes on what the sender should know, though it is no reason to refuse the upload. */
 static void put_notes(cJSON *notes, const struct devices *devices, const struct catalog *before,
                       const struct catalog *after, const struct upload *upload)
 {

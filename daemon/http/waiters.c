@@ -15,7 +15,7 @@ static void resume(struct waiter **link)
 }
 
 /* Nothing watches a suspended connection, so a client that has hung up would keep its place. */
-static void dismiss_the_departed(struct waiters *waiters)
+static void resume_disconnected(struct waiters *waiters)
 {
     for (struct waiter **link = &waiters->suspended; *link;) {
         struct waiter *waiter = *link;
@@ -37,7 +37,7 @@ bool waiters_take_place(struct waiters *waiters, struct waiter *waiter)
 {
     pthread_mutex_lock(&waiters->lock);
     if (waiters->taken >= waiters->places)
-        dismiss_the_departed(waiters);
+        resume_disconnected(waiters);
     waiter->has_place = waiters->taken < waiters->places;
     waiters->taken += waiter->has_place;
     pthread_mutex_unlock(&waiters->lock);
@@ -57,10 +57,10 @@ void waiters_leave_place(struct waiters *waiters, struct waiter *waiter)
 /* The thread has resumed the connection, and so is about to end. */
 static void join_background_call(struct waiters *waiters, struct waiter *waiter)
 {
-    if (!waiter->background_call.work)
+    if (!waiter->work)
         return;
-    pthread_join(waiter->background_call.thread, NULL);
-    waiter->background_call.work = NULL;
+    pthread_join(waiter->thread, NULL);
+    waiter->work = NULL;
     waiters->unsent--;
 }
 
@@ -70,7 +70,7 @@ void waiters_forget(struct waiters *waiters, struct waiter *waiter)
     waiters_leave_place(waiters, waiter);
 }
 
-static void turn_away(struct waiter *waiter)
+static void fail_as_stopping(struct waiter *waiter)
 {
     waiter->failed = true;
     error_set(&waiter->error, ERROR_UNAVAILABLE, NULL,
@@ -89,7 +89,7 @@ bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct sche
         waiter->next = waiters->suspended;
         waiters->suspended = waiter;
     } else if (unfinished) {
-        turn_away(waiter);
+        fail_as_stopping(waiter);
     }
     pthread_mutex_unlock(&waiters->lock);
     return waits;
@@ -98,11 +98,11 @@ bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct sche
 static void *run_background_call(void *context)
 {
     struct waiter *waiter = context;
-    struct waiters *waiters = waiter->background_call.waiters;
-    waiter->background_call.work(waiter->background_call.context);
+    struct waiters *waiters = waiter->waiters;
+    waiter->work(waiter->context);
     pthread_mutex_lock(&waiters->lock);
-    waiters->errands--;
-    waiters->slow_calls -= waiter->background_call.is_slow;
+    waiters->background_calls--;
+    waiters->slow_calls -= waiter->is_slow;
     MHD_resume_connection(waiter->connection);
     pthread_mutex_unlock(&waiters->lock);
     return NULL;
@@ -113,31 +113,33 @@ static bool start_background_call(struct waiters *waiters, struct waiter *waiter
 {
     if (waiters->closed)
         return fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping");
-    if (waiter->background_call.is_slow && waiters->slow_calls == MAX_SLOW_CALLS)
+    if (waiter->is_slow && waiters->slow_calls == MAX_SLOW_CALLS)
         return fail(error, ERROR_BUSY, NULL,
                     "the limit of %d slow requests at once, such as uploads, is reached: try again",
                     MAX_SLOW_CALLS);
-    return pthread_create(&waiter->background_call.thread, NULL, run_background_call, waiter) ==
-               0 ||
+    return pthread_create(&waiter->thread, NULL, run_background_call, waiter) == 0 ||
            fail(error, ERROR_SYSTEM, NULL, "cannot start a thread: out of memory");
 }
 
-bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, bool is_slow,
-                       void (*work)(void *context), void *context)
+bool waiters_run_in_background(struct waiters *waiters, struct waiter *waiter, bool is_slow,
+                               void (*work)(void *context), void *context)
 {
     join_background_call(waiters, waiter);
-    waiter->background_call = (struct background_call){
-        .work = work, .context = context, .waiters = waiters, .is_slow = is_slow};
-    /* The errand needs the lock to resume the connection, so that comes after the suspension. */
+    waiter->work = work;
+    waiter->context = context;
+    waiter->waiters = waiters;
+    waiter->is_slow = is_slow;
+    /* The new thread needs the lock to resume the connection, so it cannot do that before the
+     * suspension. */
     pthread_mutex_lock(&waiters->lock);
     bool started = start_background_call(waiters, waiter, &waiter->error);
     if (started) {
         MHD_suspend_connection(waiter->connection);
-        waiters->errands++;
+        waiters->background_calls++;
         waiters->slow_calls += is_slow;
         waiters->unsent++;
     } else {
-        waiter->background_call.work = NULL;
+        waiter->work = NULL;
         waiter->failed = true;
     }
     pthread_mutex_unlock(&waiters->lock);
@@ -165,12 +167,12 @@ void waiters_close(struct waiters *waiters)
     pthread_mutex_lock(&waiters->lock);
     waiters->closed = true;
     while (waiters->suspended) {
-        turn_away(waiters->suspended);
+        fail_as_stopping(waiters->suspended);
         resume(&waiters->suspended);
     }
-    for (int waited_ms = 0;
-         waiters->errands > 0 || (waiters->taken + waiters->unsent > 0 && waited_ms < CLOSING_MS);
-         waited_ms += waiters->errands == 0) {
+    for (int waited_ms = 0; waiters->background_calls > 0 ||
+                            (waiters->taken + waiters->unsent > 0 && waited_ms < CLOSING_MS);
+         waited_ms += waiters->background_calls == 0) {
         pthread_mutex_unlock(&waiters->lock);
         usleep(1000);
         pthread_mutex_lock(&waiters->lock);

@@ -1,5 +1,6 @@
-/* The connections that are suspended until a job ends, or until their handler does. Any thread
- * may use these functions. */
+/* The connections that are suspended, either until a job ends or until a background call has run
+ * their handler on a thread of its own. A suspended connection takes no HTTP thread. The caller
+ * owns each waiter, and any thread may use these functions. */
 #pragma once
 
 #include <microhttpd.h>
@@ -14,24 +15,24 @@ struct waiter {
     bool failed; /* once resumed: the job cannot be given, for the reason in `error` */
     struct error error;
     struct waiter *next;
-    struct background_call {
-        void (*work)(void *context); /* NULL if there is none */
-        void *context;
-        struct waiters *waiters;
-        pthread_t thread;
-        bool is_slow;
-    } background_call;
+    /* The rest is for a background call. */
+    void (*work)(void *context); /* NULL if there is none */
+    void *context;
+    struct waiters *waiters;
+    pthread_t thread;
+    bool is_slow;
 };
 
 struct waiters {
     pthread_mutex_t lock;
     struct waiter *suspended;
-    int64_t places, taken, errands, slow_calls;
-    _Atomic int64_t unsent; /* the replies that errands have made, or are making */
+    int64_t places, taken, background_calls, slow_calls;
+    _Atomic int64_t unsent; /* the replies of background calls, until they are sent */
     atomic_bool closed;
 };
 
-/* A place is held from before a job is accepted until its reply has been sent. */
+/* Only so many clients may wait for jobs. Each holds a place from before its job is accepted until
+ * its reply has been sent. Taking one returns false if none is free. */
 bool waiters_take_place(struct waiters *waiters, struct waiter *waiter);
 void waiters_leave_place(struct waiters *waiters, struct waiter *waiter);
 
@@ -40,15 +41,15 @@ bool waiters_suspend(struct waiters *waiters, struct waiter *waiter, struct sche
 
 /* Suspends the connection while `work` runs on a thread of its own. Only a few that are slow may
  * run at once. If it cannot, it fails the waiter and returns false. */
-bool waiters_run_aside(struct waiters *waiters, struct waiter *waiter, bool is_slow,
-                       void (*work)(void *context), void *context);
+bool waiters_run_in_background(struct waiters *waiters, struct waiter *waiter, bool is_slow,
+                               void (*work)(void *context), void *context);
 
-/* Must be called when the request is over. */
+/* Joins the waiter's thread and frees its place. It must be called when the request is over. */
 void waiters_forget(struct waiters *waiters, struct waiter *waiter);
 
-/* `fault` may be NULL. */
+/* Resumes the connections that wait for the job. If `fault` is not NULL, they fail with it. */
 void waiters_wake(struct waiters *waiters, int64_t job_id, const struct error *fault);
 
-/* Wakes them all, as the server cannot stop while one is suspended, and gives their replies a
- * moment to go out. */
+/* Resumes all connections, as the server cannot stop while one is suspended. It waits for the
+ * background calls, and gives the replies a moment to go out. */
 void waiters_close(struct waiters *waiters);

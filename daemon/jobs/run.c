@@ -9,8 +9,8 @@
 #include "daemon/request/bench_request.h"
 #include "daemon/store/job_store.h"
 #include "daemon/store/peak_store.h"
+#include "daemon/winners/job_winners.h"
 #include "daemon/winners/rejections.h"
-#include "daemon/winners/succession.h"
 #include "tuner/playoff/playoff.h"
 
 static const double turn_s = 0.25;
@@ -32,7 +32,7 @@ struct run {
     struct subject subject;
     char *problem_json;
     struct tuning *tuning; /* NULL between problems */
-    struct succession succession;
+    struct job_winners job_winners;
     struct failure_log failures;
     struct cache_lease builds;
     double leader_us;
@@ -206,26 +206,26 @@ static bool open_problem(struct run *run, struct error *error)
              run->request.count);
     return (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
            bound_by_roofline(run, &plan.context.task, error) &&
-           succession_begin(&run->succession, run->node, &run->subject, &plan, error) &&
+           job_winners_begin(&run->job_winners, run->node, &run->subject, &plan, error) &&
            (run->tuning = tuning_create(&plan, error)) &&
            store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,
                            error) &&
-           succession_hint(run->node, &run->subject, run->tuning, error);
+           job_winners_hint(run->node, &run->subject, run->tuning, error);
 }
 
 static void close_problem(struct run *run)
 {
     tuning_free(run->tuning);
-    succession_free(&run->succession);
+    job_winners_free(&run->job_winners);
     cache_end_lease(run->node->host->builder.cache, &run->builds);
     free(run->problem_json);
     run->tuning = NULL;
     run->problem_json = NULL;
 }
 
-/* With no succession, the winners stay as they are. */
+/* With no `job_winners`, the winners stay as they are. */
 static bool store_outcome(const struct run *run, const struct outcome *outcome,
-                          struct succession *succession, struct error *error)
+                          struct job_winners *job_winners, struct error *error)
 {
     struct store *store = run->node->store;
     const struct finalist *best = outcome->best;
@@ -238,8 +238,8 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
         return false;
     char *result = json_print(wire_result(&run->subject, outcome, by, roofline_us), error);
     struct result_row row = {run->job_id, (int64_t)run->position, outcome->changes_winners, result};
-    bool ok = result && store_put_result(store, &row, succession ? succession_store : NULL,
-                                         succession, error);
+    bool ok = result && store_put_result(store, &row, job_winners ? job_winners_store : NULL,
+                                         job_winners, error);
     free(result);
     if (ok && best)
         log_line("job %" PRId64 ": %s %s wins with %s%s%s", run->job_id,
@@ -254,15 +254,17 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
 /* If the job is stopped meanwhile, the problem stays in hand, to be abandoned or resumed. */
 static bool finish_problem(struct run *run, struct error *error)
 {
-    struct succession *succession = &run->succession;
+    struct job_winners *job_winners = &run->job_winners;
     struct outcome outcome;
     bool stores = run->request.stores;
-    bool ok = (!stores || succession_load(succession, error)) &&
-              playoff_run(run->tuning, succession->incumbents, succession->count, &outcome, error);
+    bool ok =
+        (!stores || job_winners_load(job_winners, error)) &&
+        playoff_run(run->tuning, job_winners->incumbents, job_winners->count, &outcome, error);
     if (ok && outcome.changes_winners) {
         bool narrow = run->request.assignments[run->position].narrow;
-        ok = (!stores || succession_settle(succession, &outcome, run->job_id, narrow, error)) &&
-             store_outcome(run, &outcome, stores ? succession : NULL, error);
+        ok = (!stores ||
+              job_winners_make_offer(job_winners, &outcome, run->job_id, narrow, error)) &&
+             store_outcome(run, &outcome, stores ? job_winners : NULL, error);
         run->has_result[run->position] = true;
         close_problem(run);
     }

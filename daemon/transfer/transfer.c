@@ -10,7 +10,7 @@
 
 #include "daemon/core/log.h"
 #include "daemon/store/query.h"
-#include "daemon/transfer/line.h"
+#include "daemon/winners/ranking_line.h"
 #include "daemon/winners/winner_index.h"
 #include "daemon/winners/winner_update.h"
 #include "tuner/base/file.h"
@@ -43,7 +43,7 @@ struct export_cursor *transfer_begin_export(struct store *store, struct error *e
 static bool export_ranking(void *context, const struct ranking *ranking, struct error *error)
 {
     const struct export_cursor *cursor = context;
-    char *line = line_write(ranking, cursor->here, error);
+    char *line = ranking_line_write(ranking, cursor->here, error);
     bool ok = line != NULL;
     if (ok)
         fprintf(cursor->out, "%s\n", line);
@@ -69,7 +69,7 @@ void transfer_end_export(void *cursor)
     free(cursor);
 }
 
-struct importing {
+struct import_context {
     const struct node *node;
     const atomic_bool *stop;
     char here[ORIGIN_SIZE];
@@ -87,12 +87,12 @@ static bool may_go_on(const atomic_bool *stop, struct error *error)
 static bool check_line(void *context, const cJSON *json, size_t line, struct error *error)
 {
     (void)line;
-    const struct importing *import = context;
+    const struct import_context *import = context;
     struct arena arena = {0};
     struct ranking ranking;
     const struct catalog *catalog = node_hold_catalog(import->node);
-    bool ok =
-        may_go_on(import->stop, error) && line_read(json, catalog, "", &arena, &ranking, error);
+    bool ok = may_go_on(import->stop, error) &&
+              ranking_line_read(json, catalog, "", &arena, &ranking, error);
     catalog_free(catalog);
     arena_free(&arena);
     return ok;
@@ -101,7 +101,7 @@ static bool check_line(void *context, const cJSON *json, size_t line, struct err
 bool transfer_check(const struct node *node, const char *text, size_t length,
                     const atomic_bool *stop, struct error *error)
 {
-    return json_each_line(text, length, check_line, &(struct importing){node, .stop = stop},
+    return json_each_line(text, length, check_line, &(struct import_context){node, .stop = stop},
                           error) ||
            fail_at(error, "nothing was imported");
 }
@@ -113,7 +113,7 @@ bool transfer_merge(const struct node *node, const char *here, struct connection
     struct winner_offer offer = {0};
     enum winner_change change = WINNER_KEPT;
     const struct catalog *catalog = node_hold_catalog(node);
-    bool ok = line_read(line, catalog, here, &arena, &offer.ranking, error);
+    bool ok = ranking_line_read(line, catalog, here, &arena, &offer.ranking, error);
     if (ok)
         devices_update_identity(node->devices, offer.ranking.key.device);
     ok = ok && winner_update(node, here, writer, &offer, &change, error);
@@ -130,13 +130,13 @@ bool transfer_merge(const struct node *node, const char *here, struct connection
 static bool import_line(void *context, const cJSON *json, size_t line, struct error *error)
 {
     (void)line;
-    struct importing *import = context;
+    struct import_context *import = context;
     return transfer_merge(import->node, import->here, import->writer, json, import->counts, error);
 }
 
 static bool import_lines(struct connection *writer, void *context, struct error *error)
 {
-    struct importing *import = context;
+    struct import_context *import = context;
     import->writer = writer;
     return json_each_line(import->text, import->length, import_line, import, error);
 }
@@ -144,7 +144,7 @@ static bool import_lines(struct connection *writer, void *context, struct error 
 static bool merge_text(const struct node *node, const char *text, size_t length,
                        const atomic_bool *stop, struct import_counts *counts, struct error *error)
 {
-    struct importing import = {node, stop, .text = text, .counts = counts};
+    struct import_context import = {node, stop, .text = text, .counts = counts};
     if (!store_node_id(node->store, import.here, error))
         return false;
     for (const char *end = text + length; import.text < end; import.text += import.length) {
@@ -157,7 +157,8 @@ static bool merge_text(const struct node *node, const char *text, size_t length,
     return true;
 }
 
-/* The copy has its name only once it is whole and on the disk. */
+/* Saves the text in the state folder. The file gets its final name only once it is whole and on the
+ * disk. */
 static bool save_copy(const struct node *node, const char *text, char *path, struct error *error)
 {
     char name[64], draft[PATH_MAX];

@@ -1,4 +1,5 @@
-/* All the winners as JSON Lines, out and in. */
+/* Exports and imports all the winners as JSON Lines, for /export, /import and the upstream. Any
+ * thread may call these functions. */
 #pragma once
 
 #include <cjson/cJSON.h>
@@ -7,15 +8,16 @@
 
 #include "daemon/core/node.h"
 
-/* An export of the problems that have winners now, each as it is when its line is written. The same
- * winners always give the same text. */
+/* Begins an export of the problems that have winners now, each as it is when its line is written.
+ * The same winners always give the same text. Returns NULL on failure. */
 struct export_cursor *transfer_begin_export(struct store *store, struct error *error);
 
-/* These two take the cursor, and are an http_stream's. The first writes the next few lines. */
+/* These are the callbacks of an http_stream. The first writes the next few lines, and the second
+ * frees the cursor. */
 bool transfer_write_export(void *cursor, FILE *out, bool *is_last, struct error *error);
 void transfer_end_export(void *cursor);
 
-/* Each line is one of the first three. */
+/* Each imported line is counted as added, replaced or kept. */
 struct import_counts {
     int64_t added;    /* its problem had no winner */
     int64_t replaced; /* its winner took the place of another */
@@ -23,7 +25,7 @@ struct import_counts {
     int64_t foreign;  /* of all those: its device or its op is not here, so /best cannot give it */
 };
 
-/* Stores nothing. The message of a fault in the text names its line. */
+/* Checks the text, and stores nothing. An error names the line that is wrong. */
 bool transfer_check(const struct node *node, const char *text, size_t length,
                     const atomic_bool *stop, struct error *error);
 
@@ -33,11 +35,13 @@ bool transfer_check(const struct node *node, const char *text, size_t length,
 bool transfer_import(const struct node *node, const char *text, size_t length,
                      const atomic_bool *stop, struct import_counts *counts, struct error *error);
 
-/* For when honed starts. It logs what it does, and leaves what fails for the next start. */
+/* Finishes the imports that were cut short, when honed starts. It logs what it does, and leaves
+ * what fails for the next start. */
 void transfer_resume_imports(const struct node *node);
 
 struct connection;
 
-/* One line, inside the caller's transaction. `here` is this node's id. Adds to the counts. */
+/* Merges one line inside the caller's transaction, and adds to the counts. `here` is this node's
+ * id. */
 bool transfer_merge(const struct node *node, const char *here, struct connection *writer,
                     const cJSON *line, struct import_counts *counts, struct error *error);

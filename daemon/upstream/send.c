@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/store/change_store.h"
-#include "daemon/transfer/line.h"
+#include "daemon/winners/ranking_line.h"
 
 /* An upstream that refuses this many in one call may well refuse all. */
 enum { BATCH_WINNERS = 32, MAX_REFUSALS = 8 };
@@ -19,7 +19,7 @@ struct sending {
 static bool write_ranking(void *context, const struct ranking *ranking, struct error *error)
 {
     const struct sending *sending = context;
-    char *line = line_write(ranking, sending->here, error);
+    char *line = ranking_line_write(ranking, sending->here, error);
     bool ok = line && (fprintf(sending->out, "%s\n", line) > 0 || fail_memory(error));
     free(line);
     return ok;

@@ -49,33 +49,30 @@ bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library
 }
 
 bool lookup_read(const struct node *node, const struct lookup *lookup,
-                 const struct selection *selection, struct arena *arena,
-                 const struct winner **winner, struct error *error)
+                 struct selected_winner *selected, struct arena *arena, struct error *error)
 {
-    struct subject tuned = {selection->tuned_for, lookup->subject.device,
+    struct subject tuned = {selected->tuned_for, lookup->subject.device,
                             lookup->subject.conditions};
     struct winner *each = NULL;
     if (!store_winners(node->store, &tuned, arena, &each, error))
         return false;
-    while (each && candidate_id(each->kernel, &each->config) != selection->candidate)
+    while (each && candidate_id(each->kernel, &each->config) != selected->candidate)
         each = each->next;
-    *winner = each;
+    selected->winner = each;
     return true;
 }
 
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
-                   struct answer *answer, struct error *error)
+                   struct selected_winner *selected, struct error *error)
 {
     struct rejections rejections;
-    *answer = (struct answer){0};
+    *selected = (struct selected_winner){0};
     bool ok = rejections_at(node, &lookup->subject, &rejections, error);
-    for (int i = 0; ok && !answer->winner && i < MAX_SELECTIONS; i++) {
-        struct selection selection;
-        ok = winner_index_select(node, lookup, &rejections, &selection, error);
-        if (!ok || !selection.key_id)
+    for (int i = 0; ok && !selected->winner && i < MAX_SELECTIONS; i++) {
+        ok = winner_index_select(node, lookup, &rejections, selected, error);
+        if (!ok || !selected->key_id)
             break;
-        answer->tuned_for = selection.tuned_for;
-        ok = lookup_read(node, lookup, &selection, arena, &answer->winner, error);
+        ok = lookup_read(node, lookup, selected, arena, error);
     }
     free(rejections.ids);
     return ok;

@@ -1,4 +1,6 @@
-/* Finding the winner for a subject, and telling whether it still holds. */
+/* A look-up asks for the stored winner of a subject: a problem on a device, under some conditions.
+ * This finds that winner, and tells whether it is stale. Any thread may use these functions. Those
+ * that take an error fail only if the store or memory does. */
 #pragma once
 
 #include "daemon/core/node.h"
@@ -11,41 +13,39 @@ struct lookup {
     bool exact;
 };
 
-struct answer {
-    const struct winner *winner; /* NULL if there is nothing to offer */
+/* The stored winner that answers a look-up. */
+struct selected_winner {
+    int64_t key_id; /* of its ranking in the store; 0 if there is nothing to offer */
     struct problem tuned_for;
+    uint64_t candidate;          /* its candidate_id */
+    const struct winner *winner; /* NULL until it has been read from the store */
 };
 
-/* One of the stored winners. */
-struct selection {
-    int64_t key_id; /* 0 if there is nothing to offer */
-    struct problem tuned_for;
-    uint64_t candidate; /* its candidate_id */
-};
-
-/* Reads what was selected into the arena. It is NULL if the winner has just been replaced, and the
- * caller then selects again, at most this many times. */
+/* A winner may be replaced between being selected and being read. The caller then selects again, at
+ * most this many times. */
 enum { MAX_SELECTIONS = 16 };
-bool lookup_read(const struct node *node, const struct lookup *lookup,
-                 const struct selection *selection, struct arena *arena,
-                 const struct winner **winner, struct error *error);
 
-/* Reads what winner_index_select chooses. The answer lives in the arena. */
+/* Reads the selected winner into the arena. It stays NULL if it has just been replaced. */
+bool lookup_read(const struct node *node, const struct lookup *lookup,
+                 struct selected_winner *selected, struct arena *arena, struct error *error);
+
+/* Selects with winner_index_select, and reads the winner into the arena. It is NULL if there is
+ * nothing to offer, which is no failure. */
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
-                   struct answer *answer, struct error *error);
+                   struct selected_winner *selected, struct error *error);
 
 /* Whether a kernel's name and kind pass the lookup's filters. */
 bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library);
 
-/* False unless this node has the key's op and its model of device. Devices that are alike count as
- * the first of them. */
+/* Turns a stored key into a subject. Returns false if this node lacks the key's model of device, or
+ * the catalog its op. Devices that are alike count as the first of them. */
 bool winner_key_subject(const struct node *node, const struct catalog *catalog,
                         const struct winner_key *key, struct subject *subject);
 
-/* NULL if it is no longer installed. */
+/* Returns NULL if the winner's kernel is no longer installed. */
 const struct kernel *winner_kernel(const struct subject *subject, const struct winner *winner);
 
-/* The winner as a candidate, whose kernel is NULL if that is gone or cannot run. Returns what has
- * changed since it was measured, or NULL if nothing has. */
+/* Returns why the winner is stale, or NULL if nothing has changed since it was measured. It also
+ * gives the winner as a candidate, whose kernel is NULL if that is gone or cannot run. */
 const char *winner_examine(const struct subject *subject, const struct winner *winner,
                            struct candidate *candidate);

@@ -9,8 +9,8 @@ struct misses {
     uint64_t hashes[MAX_MISSES]; /* of the requests */
     char *requests[MAX_MISSES];
     int64_t counts[MAX_MISSES];
-    /* A newcomer inherits the weight of the one that it displaces (the space-saving algorithm), so
-     * one that is asked for often gets in, however full the table is. */
+    /* A new request inherits the weight of the one that it replaces (the space-saving algorithm),
+     * so one that is often asked for gets in, however full the table is. */
     int64_t weights[MAX_MISSES];
     size_t count;
 };

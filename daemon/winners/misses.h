@@ -1,6 +1,6 @@
-/* The subjects that were asked for and had no exact winner, with how often. It has a fixed size:
- * when it is full, a newcomer takes the place of one that is seldom asked for. Any thread may use
- * it. A subject is kept as the request that would tune it, which outlasts a change of kernels. */
+/* Counts the subjects that were asked for and had no exact winner. The table has a fixed size: when
+ * it is full, a new subject replaces one that is seldom asked for. A subject is kept as the request
+ * that would tune it, which stays valid when the catalog changes. Any thread may use it. */
 #pragma once
 
 #include "daemon/core/json_forms.h"
@@ -17,10 +17,10 @@ struct misses;
 struct misses *misses_create(struct error *error);
 void misses_free(struct misses *misses);
 
-/* If memory runs out, it goes uncounted. */
+/* Counts one miss. If memory runs out, the miss is not counted. */
 void misses_note(struct misses *misses, const struct subject *subject,
                  const struct devices *devices);
 
-/* Copies them to the arena, the commonest first. */
+/* Copies the misses to the arena, the commonest first. Returns NULL if memory runs out. */
 struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *count,
                          struct error *error);

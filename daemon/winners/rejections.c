@@ -22,16 +22,17 @@ uint64_t candidate_id(const char *kernel, const struct config *config)
 }
 
 /* A candidate's row in the store, with the texts that the row points to. */
-struct described {
+struct rejection_key {
     struct winner_key key;
     struct provenance provenance;
     struct digest built_with;
     struct rejection row;
 };
 
-/* False if the kernel cannot run here, and so cannot be offered anyway. */
+/* Fills in the row's key. Returns false if the kernel cannot run here, and so is not offered
+ * anyway. */
 static bool describe(const struct subject *subject, const struct candidate *candidate,
-                     struct described *to)
+                     struct rejection_key *to)
 {
     const struct provenance *now = &to->provenance;
     char checks[16];
@@ -52,7 +53,7 @@ bool rejections_note(const struct node *node, const struct subject *subject,
                      const struct candidate *candidate, enum trial_status status,
                      const char *message, struct error *error)
 {
-    struct described described;
+    struct rejection_key described;
     if ((status != TRIAL_WRONG && status != TRIAL_CRASH && status != TRIAL_LAUNCH_ERROR) ||
         !describe(subject, candidate, &described))
         return true;
@@ -65,7 +66,7 @@ bool rejections_review(const struct node *node, const struct subject *subject,
                        const struct candidate *candidate, struct verdict *verdict,
                        struct error *error)
 {
-    struct described described;
+    struct rejection_key described;
     char message[2048] = "";
     if (describe(subject, candidate, &described) &&
         !store_review_rejection(node->store, &described.key, &described.row, message,
@@ -76,7 +77,7 @@ bool rejections_review(const struct node *node, const struct subject *subject,
     return true;
 }
 
-struct gathering {
+struct rejected_ids {
     const struct catalog *catalog;
     const struct device *device;
     struct rejections *rejections;
@@ -84,19 +85,18 @@ struct gathering {
     char source[DIGEST_SIZE]; /* its current hash; empty if it is gone */
 };
 
-static bool gather_id(void *context, const struct rejection *row, struct error *error)
+static bool add_id(void *context, const struct rejection *row, struct error *error)
 {
-    struct gathering *gathering = context;
-    struct rejections *rejections = gathering->rejections;
-    if (strcmp(gathering->kernel, row->kernel) != 0) {
-        const struct kernel *kernel = catalog_kernel(gathering->catalog, row->kernel, NULL, NULL);
+    struct rejected_ids *found = context;
+    struct rejections *rejections = found->rejections;
+    if (strcmp(found->kernel, row->kernel) != 0) {
+        const struct kernel *kernel = catalog_kernel(found->catalog, row->kernel, NULL, NULL);
         struct provenance now;
-        bool can_run =
-            kernel && device_provenance(gathering->device, kernel, &now, &(struct error){0});
-        text_copy(gathering->kernel, sizeof gathering->kernel, row->kernel);
-        text_copy(gathering->source, sizeof gathering->source, can_run ? now.source : "");
+        bool can_run = kernel && device_provenance(found->device, kernel, &now, &(struct error){0});
+        text_copy(found->kernel, sizeof found->kernel, row->kernel);
+        text_copy(found->source, sizeof found->source, can_run ? now.source : "");
     }
-    if (strcmp(gathering->source, row->source) != 0)
+    if (strcmp(found->source, row->source) != 0)
         return true;
     uint64_t *ids = array_grow(rejections->ids, rejections->count, sizeof *ids, error);
     if (ids)
@@ -114,11 +114,11 @@ bool rejections_at(const struct node *node, const struct subject *subject,
                    struct rejections *rejections, struct error *error)
 {
     struct winner_key key;
-    struct gathering gathering = {subject->problem.op->catalog, subject->device,
-                                  .rejections = rejections};
+    struct rejected_ids found = {subject->problem.op->catalog, subject->device,
+                                 .rejections = rejections};
     *rejections = (struct rejections){0};
     winner_key_of(subject, &key);
-    if (!store_rejections_at(node->store, &key, gather_id, &gathering, error))
+    if (!store_rejections_at(node->store, &key, add_id, &found, error))
         return false;
     if (rejections->ids)
         qsort(rejections->ids, rejections->count, sizeof *rejections->ids, by_id);
@@ -130,15 +130,15 @@ bool rejections_have(const struct rejections *rejections, uint64_t id)
     return rejections->ids && bsearch(&id, rejections->ids, rejections->count, sizeof id, by_id);
 }
 
-struct problem_list {
+struct rejected_problems {
     const struct op *op;
     struct problem *items;
     size_t count;
 };
 
-static bool gather_problem(void *context, const struct winner_key *key, struct error *error)
+static bool add_problem(void *context, const struct winner_key *key, struct error *error)
 {
-    struct problem_list *list = context;
+    struct rejected_problems *list = context;
     struct problem *items = array_grow(list->items, list->count, sizeof *items, error);
     if (!items)
         return false;
@@ -151,12 +151,12 @@ bool rejections_of(const struct node *node, const struct subject *subject,
                    const struct candidate *candidate, struct arena *arena,
                    const struct problem **problems, size_t *count, struct error *error)
 {
-    struct described described;
-    struct problem_list list = {.op = subject->problem.op};
+    struct rejection_key described;
+    struct rejected_problems list = {.op = subject->problem.op};
     struct problem *kept = NULL;
-    bool ok = !describe(subject, candidate, &described) ||
-              store_rejected_keys(node->store, &described.key, &described.row, gather_problem,
-                                  &list, error);
+    bool ok =
+        !describe(subject, candidate, &described) ||
+        store_rejected_keys(node->store, &described.key, &described.row, add_problem, &list, error);
     if (ok && list.count && (ok = (kept = arena_array(arena, list.count, sizeof *kept, error))))
         memcpy(kept, list.items, list.count * sizeof *kept);
     *problems = kept;

@@ -7,10 +7,11 @@
 #include "daemon/core/json_forms.h"
 #include "daemon/core/node.h"
 
-/* The same for equal configs, whatever the order of their knobs. It is kept in the store. */
+/* Returns a hash of a kernel's name and a config, whatever the order of the knobs. It is kept in
+ * the store, so it must not change. */
 uint64_t candidate_id(const char *kernel, const struct config *config);
 
-/* Does nothing unless the status is one of those three. */
+/* Rejects the candidate for the subject if the status is wrong, crash or launch error. */
 bool rejections_note(const struct node *node, const struct subject *subject,
                      const struct candidate *candidate, enum trial_status status,
                      const char *message, struct error *error);
@@ -31,7 +32,7 @@ bool rejections_at(const struct node *node, const struct subject *subject,
                    struct rejections *rejections, struct error *error);
 bool rejections_have(const struct rejections *rejections, uint64_t id);
 
-/* The subject's problem at each shape for which the candidate is rejected, in the arena. */
+/* Lists, in the arena, the subject's problem at each shape for which the candidate is rejected. */
 bool rejections_of(const struct node *node, const struct subject *subject,
                    const struct candidate *candidate, struct arena *arena,
                    const struct problem **problems, size_t *count, struct error *error);

@@ -9,8 +9,9 @@
 /* If none of this many neighbours serves, all the shapes are scanned. */
 enum { NEIGHBOURS = 16 };
 
-/* The candidates of one kernel that are legal on the same shapes, as they agree in every knob that
- * matters for that. A store has few of these, however many winners it has. */
+/* The candidates of one kernel that agree in every knob that a constraint on the dims reads, and so
+ * are legal on the same shapes. A store has few classes, however many winners it has, and a look-up
+ * evaluates the constraints once for each. */
 struct legality_class {
     char kernel[NAME_SIZE];
     bool library;
@@ -24,7 +25,7 @@ struct shape_entry {
     uint32_t class_index;
 };
 
-struct shape {
+struct shape_entries {
     uint32_t first_entry;
     uint32_t entry_count, entry_room;
 };
@@ -35,11 +36,10 @@ struct shape_key {
 };
 
 struct shape_set {
-    const struct catalog *catalog;
-    struct subject like;
+    struct subject like; /* It must be the first member: see shape_set.h. */
     struct facts facts;
     struct shape_tree tree; /* `shapes` and `keys` are in its order */
-    struct shape *shapes;
+    struct shape_entries *shapes;
     struct shape_key *keys;
     struct shape_entry *entries;
     size_t entry_count;
@@ -49,13 +49,11 @@ struct shape_set {
     struct arena arena;     /* of the classes */
 };
 
-struct shape_set *shape_set_create(const struct catalog *catalog, const struct subject *like,
-                                   struct error *error)
+struct shape_set *shape_set_create(const struct subject *like, struct error *error)
 {
     struct shape_set *set = allocated(malloc(sizeof *set), error);
     if (set)
-        *set = (struct shape_set){catalog, *like,
-                                  .facts = device_facts(like->device, &like->conditions)};
+        *set = (struct shape_set){*like, .facts = device_facts(like->device, &like->conditions)};
     return set;
 }
 
@@ -64,10 +62,9 @@ static void leave_to_arena(void *item)
     (void)item;
 }
 
-void shape_set_free(struct shape_set *set)
+void shape_set_free(void *shape_set)
 {
-    if (!set)
-        return;
+    struct shape_set *set = shape_set;
     tdestroy(set->classes_by_terms, leave_to_arena);
     shape_tree_free(&set->tree);
     arena_free(&set->arena);
@@ -117,8 +114,8 @@ add_class(struct shape_set *set, const struct legality_class *wanted, struct err
 static bool make_entry(struct shape_set *set, const struct winner *winner,
                        struct shape_entry *entry, struct error *error)
 {
-    struct candidate candidate = {catalog_kernel(set->catalog, winner->kernel, NULL, NULL),
-                                  winner->config};
+    struct candidate candidate = {
+        catalog_kernel(set->like.problem.op->catalog, winner->kernel, NULL, NULL), winner->config};
     struct legality_class wanted = {.library = winner->library};
     struct arena scratch = {0};
     const struct legality_class *class = NULL;
@@ -134,13 +131,13 @@ static bool make_entry(struct shape_set *set, const struct winner *winner,
     return class != NULL;
 }
 
-static struct shape *find_or_add_shape(struct shape_set *set, const struct problem *problem,
-                                       int64_t key_id, struct error *error)
+static struct shape_entries *find_or_add_shape(struct shape_set *set, const struct problem *problem,
+                                               int64_t key_id, struct error *error)
 {
     size_t count = set->tree.count, index = shape_tree_find(&set->tree, problem);
     if (index < count)
         return &set->shapes[index];
-    struct shape *shapes = array_grow(set->shapes, count, sizeof *shapes, error);
+    struct shape_entries *shapes = array_grow(set->shapes, count, sizeof *shapes, error);
     if (!shapes)
         return NULL;
     set->shapes = shapes;
@@ -148,14 +145,14 @@ static struct shape *find_or_add_shape(struct shape_set *set, const struct probl
     if (!keys)
         return NULL;
     set->keys = keys;
-    shapes[count] = (struct shape){0};
+    shapes[count] = (struct shape_entries){0};
     keys[count].id = key_id;
     memcpy(keys[count].dims, problem->dims, sizeof problem->dims);
     return shape_tree_add(&set->tree, problem, error) ? &shapes[count] : NULL;
 }
 
 /* A shape that outgrows its entries moves to the end, and leaves the old ones unused. */
-static bool make_room(struct shape_set *set, struct shape *shape, uint32_t count,
+static bool make_room(struct shape_set *set, struct shape_entries *shape, uint32_t count,
                       struct error *error)
 {
     if (count <= shape->entry_room)
@@ -168,7 +165,7 @@ static bool make_room(struct shape_set *set, struct shape *shape, uint32_t count
             return false;
         set->entries = entries;
     }
-    *shape = (struct shape){(uint32_t)first, .entry_room = count};
+    *shape = (struct shape_entries){(uint32_t)first, .entry_room = count};
     return true;
 }
 
@@ -178,7 +175,7 @@ bool shape_set_put(struct shape_set *set, const struct problem *shape,
     uint32_t count = 0;
     for (const struct winner *winner = ranking->winners; winner; winner = winner->next)
         count++;
-    struct shape *own = find_or_add_shape(set, shape, ranking->key_id, error);
+    struct shape_entries *own = find_or_add_shape(set, shape, ranking->key_id, error);
     if (!own || !make_room(set, own, count, error))
         return false;
     own->entry_count = 0;
@@ -197,10 +194,10 @@ static struct problem problem_at(const struct shape_set *set, size_t index)
     return problem;
 }
 
-/* What a class is to one look-up. */
+/* Says whether a class's candidates may answer one look-up. It is worked out when first needed. */
 enum class_fit { FIT_UNKNOWN, FIT_FILTERED_OUT, FIT_ILLEGAL, FIT_LEGAL };
 
-struct query {
+struct shape_query {
     const struct shape_set *set;
     const struct lookup *lookup;
     const struct rejections *rejections;
@@ -208,7 +205,7 @@ struct query {
     const struct kernel *known_to_run;
 };
 
-static enum class_fit judge_class(struct query *query, const struct legality_class *class)
+static enum class_fit judge_class(struct shape_query *query, const struct legality_class *class)
 {
     const struct shape_set *set = query->set;
     const struct kernel *kernel = class->terms.kernel;
@@ -225,11 +222,13 @@ static enum class_fit judge_class(struct query *query, const struct legality_cla
     return FIT_LEGAL;
 }
 
-/* The shape's first entry that may run on the shape asked; NULL if it has none. */
-static const struct shape_entry *first_legal(struct query *query, size_t index, bool *is_runner_up)
+/* Returns the shape's first entry that may run on the shape asked, or NULL. It is a runner-up if an
+ * entry before it passed the filters but was illegal or rejected. */
+static const struct shape_entry *first_legal(struct shape_query *query, size_t index,
+                                             bool *is_runner_up)
 {
     const struct shape_set *set = query->set;
-    const struct shape *shape = &set->shapes[index];
+    const struct shape_entries *shape = &set->shapes[index];
     *is_runner_up = false;
     for (uint32_t i = 0; i < shape->entry_count; i++) {
         const struct shape_entry *entry = &set->entries[shape->first_entry + i];
@@ -244,13 +243,14 @@ static const struct shape_entry *first_legal(struct query *query, size_t index, 
 }
 
 static void choose(const struct shape_set *set, size_t index, const struct shape_entry *entry,
-                   struct selection *selection)
+                   struct selected_winner *selected)
 {
-    *selection = (struct selection){set->keys[index].id, problem_at(set, index), entry->candidate};
+    *selected = (struct selected_winner){set->keys[index].id, problem_at(set, index),
+                                         .candidate = entry->candidate};
 }
 
 /* A shape's own winner is offered even if its kernel has gone or changed, as stale. */
-static void select_exact(const struct query *query, struct selection *selection)
+static void select_exact(const struct shape_query *query, struct selected_winner *selected)
 {
     const struct shape_set *set = query->set;
     size_t index = shape_tree_find(&set->tree, &query->lookup->subject.problem);
@@ -259,30 +259,31 @@ static void select_exact(const struct query *query, struct selection *selection)
         const struct legality_class *class = set->classes[entry->class_index];
         if (lookup_admits(query->lookup, class->kernel, class->library) &&
             !rejections_have(query->rejections, entry->candidate)) {
-            choose(set, index, entry, selection);
+            choose(set, index, entry, selected);
             return;
         }
     }
 }
 
-static bool select_neighbour(struct query *query, size_t most, struct selection *selection,
-                             struct error *error)
+static bool select_neighbour(struct shape_query *query, size_t most,
+                             struct selected_winner *selected, struct error *error)
 {
     const struct shape_set *set = query->set;
     most = MIN(most, set->tree.count);
     struct neighbour *found =
         shape_tree_nearest(&set->tree, &query->lookup->subject.problem, most, error);
-    for (size_t i = 0; found && i < most && !selection->key_id; i++) {
+    for (size_t i = 0; found && i < most && !selected->key_id; i++) {
         bool is_runner_up = false;
         const struct shape_entry *entry = first_legal(query, found[i].index, &is_runner_up);
         if (entry && !is_runner_up)
-            choose(set, found[i].index, entry, selection);
+            choose(set, found[i].index, entry, selected);
     }
     free(found);
     return found != NULL;
 }
 
-static bool select_from_all(struct query *query, struct selection *selection, struct error *error)
+static bool select_from_all(struct shape_query *query, struct selected_winner *selected,
+                            struct error *error)
 {
     const struct shape_set *set = query->set;
     uint32_t *usable = allocated(reallocarray(NULL, set->tree.count, sizeof *usable), error);
@@ -300,25 +301,25 @@ static bool select_from_all(struct query *query, struct selection *selection, st
     if (count > 0) {
         size_t index =
             shape_tree_nearest_of(&set->tree, &query->lookup->subject.problem, usable, count);
-        choose(set, index, first_legal(query, index, &is_runner_up), selection);
+        choose(set, index, first_legal(query, index, &is_runner_up), selected);
     }
     free(usable);
     return usable != NULL;
 }
 
 bool shape_set_select(const struct shape_set *set, const struct lookup *lookup,
-                      const struct rejections *rejections, struct selection *selection,
+                      const struct rejections *rejections, struct selected_winner *selected,
                       struct error *error)
 {
-    struct query query = {set, lookup, .rejections = rejections};
-    *selection = (struct selection){0};
-    select_exact(&query, selection);
-    if (selection->key_id || lookup->exact || set->class_count == 0)
+    struct shape_query query = {set, lookup, .rejections = rejections};
+    *selected = (struct selected_winner){0};
+    select_exact(&query, selected);
+    if (selected->key_id || lookup->exact || set->class_count == 0)
         return true;
     bool ok = (query.fits = allocated(calloc(set->class_count, 1), error)) &&
-              select_neighbour(&query, 1, selection, error) &&
-              (selection->key_id || select_neighbour(&query, NEIGHBOURS, selection, error)) &&
-              (selection->key_id || select_from_all(&query, selection, error));
+              select_neighbour(&query, 1, selected, error) &&
+              (selected->key_id || select_neighbour(&query, NEIGHBOURS, selected, error)) &&
+              (selected->key_id || select_from_all(&query, selected, error));
     free(query.fits);
     return ok;
 }

@@ -1,24 +1,25 @@
-/* The tuned shapes of one subject, with just enough of their winners to say which of them answers a
- * look-up. It borrows a catalog, and does no locking. */
+/* The tuned shapes of the subjects that differ only in their dims, with just enough of each shape's
+ * winners to say which of them answers a look-up. It borrows the catalog of its op, and does no
+ * locking. Its functions fail only if memory runs out. */
 #pragma once
 
 #include "daemon/winners/lookup.h"
 #include "daemon/winners/rejections.h"
 
-/* For the subjects that differ from this one only in dims. */
-struct shape_set *shape_set_create(const struct catalog *catalog, const struct subject *like,
-                                   struct error *error);
-void shape_set_free(struct shape_set *set);
+/* Makes an empty set for the subjects that differ from `like` only in dims. A set begins with its
+ * copy of `like`, so a tree of sets can be searched with a plain subject. */
+struct shape_set *shape_set_create(const struct subject *like, struct error *error);
+void shape_set_free(void *shape_set);
 
 /* Adds the shape, or replaces its winners. After a failure it must be put again. */
 bool shape_set_put(struct shape_set *set, const struct problem *shape,
                    const struct ranking *ranking, struct error *error);
 
-/* As winner_index_select. */
+/* Chooses as winner_index_select describes. */
 bool shape_set_select(const struct shape_set *set, const struct lookup *lookup,
-                      const struct rejections *rejections, struct selection *selection,
+                      const struct rejections *rejections, struct selected_winner *selected,
                       struct error *error);
 
-/* As winner_index_nearest. */
+/* Lists shapes as winner_index_nearest describes. `count` must be 0 at the call. */
 bool shape_set_nearest(const struct shape_set *set, const struct problem *from, size_t most,
                        struct problem **shapes, size_t *count, struct error *error);

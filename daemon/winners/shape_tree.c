@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Squared distances that differ by less than this are as near. */
+/* Squared distances that differ by less than this count as equal. */
 static const double rounding = 1e-9;
 
-/* Of the root's cell, which holds every dim up to MAX_DIM. */
+/* The root's cell is this wide, so that it holds every dim up to MAX_DIM. */
 static const double widest_log = 32;
 
 struct shape_node {
@@ -15,7 +15,7 @@ struct shape_node {
     double logs[MAX_DIMS];
 };
 
-struct hunt {
+struct tree_search {
     const struct shape_node *nodes;
     size_t dims, most, count;
     double origin[MAX_DIMS];
@@ -68,83 +68,84 @@ void shape_tree_free(struct shape_tree *tree)
 static int nearest_first(const void *left, const void *right, void *context)
 {
     const struct neighbour *a = left, *b = right;
-    const struct hunt *hunt = context;
+    const struct tree_search *search = context;
     if (fabs(a->squared_distance - b->squared_distance) > rounding ||
         (a->squared_distance > 0) != (b->squared_distance > 0))
         return a->squared_distance < b->squared_distance ? -1 : 1;
-    const double *x = hunt->nodes[a->index].logs, *y = hunt->nodes[b->index].logs;
-    for (size_t i = 0; i < hunt->dims; i++)
+    const double *x = search->nodes[a->index].logs, *y = search->nodes[b->index].logs;
+    for (size_t i = 0; i < search->dims; i++)
         if (x[i] != y[i])
             return x[i] > y[i] ? -1 : 1;
     return 0;
 }
 
-static void sort_found(struct hunt *hunt)
+static void sort_found(struct tree_search *search)
 {
-    qsort_r(hunt->found, hunt->count, sizeof *hunt->found, nearest_first, hunt);
+    qsort_r(search->found, search->count, sizeof *search->found, nearest_first, search);
 }
 
 /* Each time that the list fills, its worse half is dropped, and from then on only nearer shapes are
  * let in. */
-static void consider(struct hunt *hunt, size_t index)
+static void consider(struct tree_search *search, size_t index)
 {
-    const double *logs = hunt->nodes[index].logs;
+    const double *logs = search->nodes[index].logs;
     double sum = 0;
-    for (size_t i = 0; i < hunt->dims; i++)
-        sum += (logs[i] - hunt->origin[i]) * (logs[i] - hunt->origin[i]);
-    if (sum > hunt->bound)
+    for (size_t i = 0; i < search->dims; i++)
+        sum += (logs[i] - search->origin[i]) * (logs[i] - search->origin[i]);
+    if (sum > search->bound)
         return;
-    hunt->found[hunt->count++] = (struct neighbour){sum, index};
-    if (hunt->count == 2 * hunt->most) {
-        sort_found(hunt);
-        hunt->count = hunt->most;
-        hunt->bound = hunt->found[hunt->most - 1].squared_distance + rounding;
+    search->found[search->count++] = (struct neighbour){sum, index};
+    if (search->count == 2 * search->most) {
+        sort_found(search);
+        search->count = search->most;
+        search->bound = search->found[search->most - 1].squared_distance + rounding;
     }
 }
 
-/* `gap` is the sum of the hunt's gaps. The depth is at most the bits that tell two shapes apart. */
-static void search(struct hunt *hunt, size_t index, size_t dim, double gap)
+/* Searches a node's cell. `gap` is the sum of `gaps`. The recursion is no deeper than the number of
+ * bits that tell two shapes apart. */
+static void search_cell(struct tree_search *search, size_t index, size_t dim, double gap)
 {
-    const struct shape_node *node = &hunt->nodes[index];
-    double offset = hunt->origin[dim] - node->middle, outer = hunt->gaps[dim];
+    const struct shape_node *node = &search->nodes[index];
+    double offset = search->origin[dim] - node->middle, outer = search->gaps[dim];
     size_t near = node->halves[offset >= 0], far = node->halves[offset < 0];
     if (near)
-        search(hunt, near, next_dim(dim, hunt->dims), gap);
-    consider(hunt, index);
+        search_cell(search, near, next_dim(dim, search->dims), gap);
+    consider(search, index);
     gap += offset * offset - outer;
-    if (far && gap <= hunt->bound) {
-        hunt->gaps[dim] = offset * offset;
-        search(hunt, far, next_dim(dim, hunt->dims), gap);
-        hunt->gaps[dim] = outer;
+    if (far && gap <= search->bound) {
+        search->gaps[dim] = offset * offset;
+        search_cell(search, far, next_dim(dim, search->dims), gap);
+        search->gaps[dim] = outer;
     }
 }
 
 struct neighbour *shape_tree_nearest(const struct shape_tree *tree, const struct problem *from,
                                      size_t most, struct error *error)
 {
-    struct hunt hunt = {
+    struct tree_search search = {
         .nodes = tree->nodes, .dims = from->op->dim_count, .most = most, .bound = INFINITY};
-    hunt.found = allocated(reallocarray(NULL, 2 * most, sizeof *hunt.found), error);
-    if (!hunt.found)
+    search.found = allocated(reallocarray(NULL, 2 * most, sizeof *search.found), error);
+    if (!search.found)
         return NULL;
-    take_logs(from, hunt.origin);
-    search(&hunt, 0, 0, 0);
-    sort_found(&hunt);
-    return hunt.found;
+    take_logs(from, search.origin);
+    search_cell(&search, 0, 0, 0);
+    sort_found(&search);
+    return search.found;
 }
 
 size_t shape_tree_nearest_of(const struct shape_tree *tree, const struct problem *from,
                              const uint32_t *indexes, size_t count)
 {
     struct neighbour found[2] = {0};
-    struct hunt hunt = {.nodes = tree->nodes,
-                        .dims = from->op->dim_count,
-                        .most = 1,
-                        .bound = INFINITY,
-                        .found = found};
-    take_logs(from, hunt.origin);
+    struct tree_search search = {.nodes = tree->nodes,
+                                 .dims = from->op->dim_count,
+                                 .most = 1,
+                                 .bound = INFINITY,
+                                 .found = found};
+    take_logs(from, search.origin);
     for (size_t i = 0; i < count; i++)
-        consider(&hunt, indexes[i]);
+        consider(&search, indexes[i]);
     return found[0].index;
 }
 

@@ -8,23 +8,18 @@
 #include "daemon/winners/shape_set.h"
 
 /* The winners as one catalog sees them. */
-struct contents {
+struct index_contents {
     const struct node *node;
     const struct catalog *catalog;
-    void *sets; /* a tree of <search.h>, of struct keyed_set */
+    void *sets; /* a tree of <search.h>, of struct shape_set */
     struct winner_list list;
     int64_t serial;    /* of the last change that it has */
     uint64_t revision; /* of the store, before that was read */
 };
 
-struct keyed_set {
-    struct subject like;
-    struct shape_set *set;
-};
-
 struct winner_index {
     pthread_rwlock_t lock;
-    struct contents contents;
+    struct index_contents contents;
 };
 
 struct winner_index *winner_index_create(struct error *error)
@@ -36,15 +31,9 @@ struct winner_index *winner_index_create(struct error *error)
     return index;
 }
 
-static void free_keyed_set(void *item)
+static void free_contents(struct index_contents *contents)
 {
-    shape_set_free(((struct keyed_set *)item)->set);
-    free(item);
-}
-
-static void free_contents(struct contents *contents)
-{
-    tdestroy(contents->sets, free_keyed_set);
+    tdestroy(contents->sets, shape_set_free);
     winner_list_free(&contents->list);
     catalog_free(contents->catalog);
 }
@@ -58,11 +47,10 @@ void winner_index_free(struct winner_index *index)
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Devices that are alike share their winners. */
+/* Orders subjects by everything but their dims. Devices that are alike share their winners. */
 static int by_all_but_dims(const void *a, const void *b)
 {
-    const struct subject *x = &((const struct keyed_set *)a)->like,
-                         *y = &((const struct keyed_set *)b)->like;
+    const struct subject *x = a, *y = b;
     int order = COMPARE((uintptr_t)x->problem.op, (uintptr_t)y->problem.op);
     order = order ? order : COMPARE(x->problem.dtype, y->problem.dtype);
     for (size_t i = 0; !order && i < x->problem.op->option_count; i++)
@@ -73,29 +61,26 @@ static int by_all_but_dims(const void *a, const void *b)
     return order ? order : strcmp(x->device->identity, y->device->identity);
 }
 
-static struct shape_set *find_set(const struct contents *contents, const struct subject *subject)
+static struct shape_set *find_set(const struct index_contents *contents,
+                                  const struct subject *subject)
 {
-    struct keyed_set **found =
-        tfind(&(struct keyed_set){.like = *subject}, &contents->sets, by_all_but_dims);
-    return found ? (*found)->set : NULL;
+    struct shape_set **found = tfind(subject, &contents->sets, by_all_but_dims);
+    return found ? *found : NULL;
 }
 
-static struct shape_set *add_set(struct contents *contents, const struct subject *subject,
+static struct shape_set *add_set(struct index_contents *contents, const struct subject *subject,
                                  struct error *error)
 {
-    struct keyed_set *item = allocated(malloc(sizeof *item), error);
-    if (!item)
-        return NULL;
-    *item = (struct keyed_set){*subject, shape_set_create(contents->catalog, subject, error)};
-    if (item->set && allocated(tsearch(item, &contents->sets, by_all_but_dims), error))
-        return item->set;
-    free_keyed_set(item);
+    struct shape_set *set = shape_set_create(subject, error);
+    if (!set || allocated(tsearch(set, &contents->sets, by_all_but_dims), error))
+        return set;
+    shape_set_free(set);
     return NULL;
 }
 
 static bool put_ranking(void *context, const struct ranking *ranking, struct error *error)
 {
-    struct contents *contents = context;
+    struct index_contents *contents = context;
     struct subject subject;
     if (!winner_key_subject(contents->node, contents->catalog, &ranking->key, &subject))
         return true;
@@ -105,7 +90,7 @@ static bool put_ranking(void *context, const struct ranking *ranking, struct err
            winner_list_put(&contents->list, &subject, ranking->winners, error);
 }
 
-static bool catch_up(struct contents *contents, struct error *error)
+static bool catch_up(struct index_contents *contents, struct error *error)
 {
     struct store *store = contents->node->store;
     uint64_t revision = store_revision(store);
@@ -125,9 +110,9 @@ static bool catch_up(struct contents *contents, struct error *error)
 bool winner_index_load(const struct node *node, const struct catalog *catalog, struct error *error)
 {
     struct winner_index *index = node->index;
-    struct contents fresh = {.node = node, .catalog = catalog_hold(catalog)};
+    struct index_contents fresh = {.node = node, .catalog = catalog_hold(catalog)};
     bool ok = catch_up(&fresh, error);
-    struct contents unused = fresh;
+    struct index_contents unused = fresh;
     if (ok) {
         pthread_rwlock_wrlock(&index->lock);
         unused = index->contents;
@@ -138,13 +123,13 @@ bool winner_index_load(const struct node *node, const struct catalog *catalog, s
     return ok;
 }
 
-static bool is_behind(const struct contents *contents)
+static bool is_behind(const struct index_contents *contents)
 {
     return store_revision(contents->node->store) != contents->revision;
 }
 
 /* Returns the contents, locked, with all that was stored before the call; or NULL, unlocked. */
-static const struct contents *lock_contents(struct winner_index *index, struct error *error)
+static const struct index_contents *lock_contents(struct winner_index *index, struct error *error)
 {
     pthread_rwlock_rdlock(&index->lock);
     if (!is_behind(&index->contents))
@@ -163,7 +148,8 @@ void winner_index_follow(const struct node *node)
         pthread_rwlock_unlock(&node->index->lock);
 }
 
-/* Makes it the subject of the same names in another catalog. False if that has none. */
+/* Changes the subject to the one with the same names in another catalog. Returns false if there is
+ * none. */
 static bool translate(struct subject *subject, const struct node *node, const struct catalog *to)
 {
     struct winner_key key;
@@ -183,21 +169,21 @@ static bool translate_shape(struct problem *shape, const struct subject *like,
 }
 
 bool winner_index_select(const struct node *node, const struct lookup *lookup,
-                         const struct rejections *rejections, struct selection *selection,
+                         const struct rejections *rejections, struct selected_winner *selected,
                          struct error *error)
 {
-    const struct contents *contents = lock_contents(node->index, error);
+    const struct index_contents *contents = lock_contents(node->index, error);
     if (!contents)
         return false;
     struct lookup translated = *lookup;
     const struct shape_set *set = translate(&translated.subject, node, contents->catalog)
                                       ? find_set(contents, &translated.subject)
                                       : NULL;
-    *selection = (struct selection){0};
-    bool ok = !set || shape_set_select(set, &translated, rejections, selection, error);
-    if (selection->key_id && !translate_shape(&selection->tuned_for, &lookup->subject, node,
-                                              lookup->subject.problem.op->catalog))
-        selection->key_id = 0;
+    *selected = (struct selected_winner){0};
+    bool ok = !set || shape_set_select(set, &translated, rejections, selected, error);
+    if (selected->key_id && !translate_shape(&selected->tuned_for, &lookup->subject, node,
+                                             lookup->subject.problem.op->catalog))
+        selected->key_id = 0;
     pthread_rwlock_unlock(&node->index->lock);
     return ok;
 }
@@ -207,7 +193,7 @@ bool winner_index_nearest(const struct node *node, const struct subject *subject
 {
     *shapes = NULL;
     *count = 0;
-    const struct contents *contents = lock_contents(node->index, error);
+    const struct index_contents *contents = lock_contents(node->index, error);
     if (!contents)
         return false;
     struct subject translated = *subject;
@@ -222,19 +208,20 @@ bool winner_index_nearest(const struct node *node, const struct subject *subject
     return ok;
 }
 
-bool winner_index_count(const struct node *node, struct winner_counts *counts, struct error *error)
+bool winner_index_count(const struct node *node, size_t *all, size_t *stale, struct error *error)
 {
-    const struct contents *contents = lock_contents(node->index, error);
+    const struct index_contents *contents = lock_contents(node->index, error);
     if (!contents)
         return false;
-    *counts = winner_list_count(&contents->list);
+    *all = contents->list.count;
+    *stale = winner_list_count_stale(&contents->list);
     pthread_rwlock_unlock(&node->index->lock);
     return true;
 }
 
 bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error)
 {
-    const struct contents *contents = lock_contents(node->index, error);
+    const struct index_contents *contents = lock_contents(node->index, error);
     if (!contents)
         return false;
     bool ok = winner_list_page(&contents->list, page, error);

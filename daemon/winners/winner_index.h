@@ -1,8 +1,10 @@
-/* The stored winners in memory, so that no look-up, count or page has to read them all. It follows
- * the store's list of changes by itself, before it answers. Any thread may use it.
+/* An index of the stored winners in memory, so that no look-up, count or page has to read them all.
+ * Before it answers, it reads whatever has changed in the store. Any thread may use it: readers
+ * share its lock, and whoever applies changes has it alone. It fails only if the store or memory
+ * does.
  *
- * It is built for the newest catalog, and answers the holders of older ones by names.
- */
+ * It is built for the newest catalog. The subject of a request that holds an older one is
+ * translated by its names. */
 #pragma once
 
 #include "daemon/winners/rejections.h"
@@ -23,15 +25,16 @@ void winner_index_follow(const struct node *node);
  * and are not rejected. The shape's own best comes first. Next comes the nearest shape whose best
  * is legal for the shape asked, and last the nearest shape that has a legal runner-up. */
 bool winner_index_select(const struct node *node, const struct lookup *lookup,
-                         const struct rejections *rejections, struct selection *selection,
+                         const struct rejections *rejections, struct selected_winner *selected,
                          struct error *error);
 
-/* The subject's problem at the `most` nearest shapes that have had winners, by the distance
- * between the logarithms of their dims: its own shape first if that is one, then the nearest, and
- * of two as near, the larger. The caller frees them. */
+/* Lists the subject's problem at the `most` nearest shapes that have had winners, by the distance
+ * between the logarithms of their dims. Its own shape is first if that is one, and of two that are
+ * equally near, the larger is first. The caller frees them. */
 bool winner_index_nearest(const struct node *node, const struct subject *subject, size_t most,
                           struct problem **shapes, size_t *count, struct error *error);
 
-/* These two pass over the winners of a device or an op that is not here. */
-bool winner_index_count(const struct node *node, struct winner_counts *counts, struct error *error);
+/* These serve /metrics and /winners. They leave out the winners of a device or an op that is not
+ * here. */
+bool winner_index_count(const struct node *node, size_t *all, size_t *stale, struct error *error);
 bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error);

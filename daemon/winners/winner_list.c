@@ -6,14 +6,14 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* The winners that become stale together, as they were measured with the same. */
+/* The winners that were measured with the same device, kernel and provenance, and so become stale
+ * together. */
 struct winner_group {
     const struct device *device;
     const struct kernel *kernel; /* NULL if it is gone */
     struct provenance provenance;
     size_t index; /* in the order of adding */
     size_t count, illegal_count;
-    struct winner_group *next;
 };
 
 struct listed_winner {
@@ -23,7 +23,7 @@ struct listed_winner {
     char line[]; /* what the filter searches, in lower case */
 };
 
-/* By op, dtype and size. */
+/* Orders subjects by op, dtype, device and size. */
 static int by_subject(const struct subject *x, const struct subject *y)
 {
     int order = strcmp(x->problem.op->name, y->problem.op->name);
@@ -75,17 +75,23 @@ static struct winner_group *group_for(struct winner_list *list, const struct win
                                       struct error *error)
 {
     struct winner_group **found = tfind(wanted, &list->groups_by_provenance, by_provenance);
-    struct winner_group *group = found ? *found : allocated(malloc(sizeof *group), error);
-    if (found || !group)
-        return group;
+    if (found)
+        return *found;
+    struct winner_group **groups =
+        array_grow(list->groups, list->group_count, sizeof(struct winner_group *), error);
+    if (!groups)
+        return NULL;
+    list->groups = groups;
+    struct winner_group *group = allocated(malloc(sizeof *group), error);
+    if (!group)
+        return NULL;
     *group = *wanted;
     if (!allocated(tsearch(group, &list->groups_by_provenance, by_provenance), error)) {
         free(group);
         return NULL;
     }
-    group->index = list->groups ? list->groups->index + 1 : 0;
-    group->next = list->groups;
-    return list->groups = group;
+    group->index = list->group_count;
+    return groups[list->group_count++] = group;
 }
 
 static void lower_case(char *text)
@@ -182,6 +188,7 @@ void winner_list_free(struct winner_list *list)
     for (size_t i = 0; i < list->count; i++)
         free(list->items[i]);
     free(list->items);
+    free(list->groups);
     tdestroy(list->groups_by_provenance, free);
 }
 
@@ -194,24 +201,25 @@ static bool is_group_stale(const struct winner_group *group)
 }
 
 /* `stale_groups` may be NULL. Otherwise it is filled in, by the groups' indexes. */
-static struct winner_counts count_winners(const struct winner_list *list, bool *stale_groups)
+static size_t count_stale(const struct winner_list *list, bool *stale_groups)
 {
-    struct winner_counts counts = {.all = list->count};
-    for (const struct winner_group *group = list->groups; group; group = group->next) {
+    size_t count = 0;
+    for (size_t i = 0; i < list->group_count; i++) {
+        const struct winner_group *group = list->groups[i];
         bool is_stale = group->count > 0 && is_group_stale(group);
-        counts.stale += is_stale ? group->count : group->illegal_count;
+        count += is_stale ? group->count : group->illegal_count;
         if (stale_groups)
-            stale_groups[group->index] = is_stale;
+            stale_groups[i] = is_stale;
     }
-    return counts;
+    return count;
 }
 
-struct winner_counts winner_list_count(const struct winner_list *list)
+size_t winner_list_count_stale(const struct winner_list *list)
 {
-    return count_winners(list, NULL);
+    return count_stale(list, NULL);
 }
 
-/* Each word may gain two spaces and a NUL, and an empty one ends them. */
+/* Each word of a filter may gain two spaces and a NUL, and an empty word ends the list. */
 enum { SPLIT_FILTER_BYTES = 4 * MAX_FILTER_BYTES };
 
 /* A word with a value, such as n=64, must stand whole in a line: it is not part of n=640. */
@@ -238,12 +246,12 @@ bool winner_list_page(const struct winner_list *list, struct winner_page *page, 
 {
     char words[SPLIT_FILTER_BYTES];
     split_words(page->words, words);
-    bool *stale_groups = allocated(calloc(list->groups ? list->groups->index + 1 : 1, 1), error);
+    bool *stale_groups = allocated(calloc(list->group_count + 1, 1), error);
     if (!stale_groups)
         return false;
     size_t known_total = list->count;
     if (page->filter != STALE_OR_FRESH) {
-        size_t stale = count_winners(list, stale_groups).stale;
+        size_t stale = count_stale(list, stale_groups);
         known_total = page->filter == STALE_ONLY ? stale : list->count - stale;
     }
     /* With no words the total is known, so the pass ends with the page. If all match, it also

@@ -8,9 +8,10 @@
 struct winner_list {
     struct listed_winner **items;
     size_t count;
-    size_t sorted;               /* the items after these await winner_list_sort */
-    struct winner_group *groups; /* a chain */
-    void *groups_by_provenance;  /* a tree of <search.h> */
+    size_t sorted; /* the items after these await winner_list_sort */
+    struct winner_group **groups;
+    size_t group_count;
+    void *groups_by_provenance; /* a tree of <search.h> */
 };
 
 enum { MAX_UNSORTED = 256, MAX_FILTER_BYTES = 256 };
@@ -22,11 +23,7 @@ bool winner_list_put(struct winner_list *list, const struct subject *subject,
 void winner_list_sort(struct winner_list *list);
 void winner_list_free(struct winner_list *list);
 
-struct winner_counts {
-    size_t all, stale;
-};
-
-struct winner_counts winner_list_count(const struct winner_list *list);
+size_t winner_list_count_stale(const struct winner_list *list);
 
 struct winner_page {
     const char *words; /* that must all be in the problem, the device or the winner; may be "" */

@@ -2,38 +2,40 @@
 
 #include <stdlib.h>
 
-#include "daemon/transfer/line.h"
 #include "daemon/winners/lookup.h"
+#include "daemon/winners/ranking_line.h"
 #include "daemon/winners/rejections.h"
 
-/* A precedence is a text, of which the greater wins. It begins with these, each '0' or '1'. */
+/* A precedence is a text, and of two the greater wins. Its first three characters are these, each
+ * '0' or '1'. */
 enum { FRESH_AT, HERE_AT, QUIET_AT };
 
 /* What the winners of one key are judged by. */
-struct criteria {
+struct precedence_facts {
     const struct node *node;
     const struct catalog *catalog;
-    bool is_known; /* this node has the key's device and op; else all its winners count as stale */
+    bool has_subject; /* this node has the key's device and op; else all its winners count as stale
+                       */
     struct subject subject;
     struct rejections rejections;
 };
 
-static bool is_rejected(const struct criteria *criteria, const struct winner *winner)
+static bool is_rejected(const struct precedence_facts *known, const struct winner *winner)
 {
-    return rejections_have(&criteria->rejections, candidate_id(winner->kernel, &winner->config));
+    return rejections_have(&known->rejections, candidate_id(winner->kernel, &winner->config));
 }
 
-static bool is_fresh(const struct criteria *criteria, const struct winner *winner)
+static bool is_fresh(const struct precedence_facts *known, const struct winner *winner)
 {
     struct candidate candidate;
-    return criteria->is_known && !is_rejected(criteria, winner) &&
-           !winner_examine(&criteria->subject, winner, &candidate);
+    return known->has_subject && !is_rejected(known, winner) &&
+           !winner_examine(&known->subject, winner, &candidate);
 }
 
-static void write_precedence(const struct criteria *criteria, const struct winner *winner,
+static void write_precedence(const struct precedence_facts *known, const struct winner *winner,
                              char *precedence)
 {
-    text_format(precedence, PRECEDENCE_SIZE, "%d%d%d %s", is_fresh(criteria, winner),
+    text_format(precedence, PRECEDENCE_SIZE, "%d%d%d %s", is_fresh(known, winner),
                 !winner->origin[0], !winner->noisy, winner->measured_at);
 }
 
@@ -45,19 +47,19 @@ static bool is_same_measurement(const struct winner *a, const struct winner *b)
 }
 
 /* Between equal winners, the ranking with the newest entry wins, and last of all a hash decides. */
-static bool write_ranking_precedence(const struct criteria *criteria, const char *here,
+static bool write_ranking_precedence(const struct precedence_facts *known, const char *here,
                                      struct winner *first, char *precedence, struct error *error)
 {
     const char *newest = first->measured_at;
     for (const struct winner *each = first->next; each; each = each->next)
         newest = strcmp(each->measured_at, newest) > 0 ? each->measured_at : newest;
-    char *line = line_write(&(struct ranking){.winners = first}, here, error);
+    char *line = ranking_line_write(&(struct ranking){.winners = first}, here, error);
     if (!line)
         return false;
     struct digest digest = {0};
     digest_add(&digest, line);
     free(line);
-    write_precedence(criteria, first, precedence);
+    write_precedence(known, first, precedence);
     text_append(precedence, PRECEDENCE_SIZE, " %s %s", newest, digest.hex);
     return true;
 }
@@ -84,7 +86,8 @@ static bool append(struct winner **list, struct winner *entry)
     return true;
 }
 
-/* Appends both lists in the order of their precedence. True if any of the losers' was taken. */
+/* Appends the earlier leftovers and the entries of the ranking that lost, in the order of their
+ * precedence. Returns true if any of the losers was appended. */
 static bool append_leftovers(struct winner **list, struct winner *leftovers, struct winner *losers,
                              const char *precedence)
 {
@@ -110,138 +113,144 @@ static const char *explain_import(const char *old, const char *new)
                                           : "it was imported, and is the newer";
 }
 
-struct merge {
-    bool changed;       /* the stored ranking must be written back */
-    const char *reason; /* if it has a new winner, why; else NULL */
-};
-
-static bool merge_import(const struct criteria *criteria, const char *here, struct ranking *stored,
-                         struct winner *offered, struct merge *merge, struct error *error)
+/* Sets `changed` if the stored ranking must be written back, and `reason` if it has a new winner.
+ */
+static bool merge_import(const struct precedence_facts *known, const char *here,
+                         struct ranking *stored, struct winner *offered, bool *changed,
+                         const char **reason, struct error *error)
 {
     if (!stored->winners) {
         stored->winners = offered;
-        *merge = (struct merge){true, "it was imported"};
+        *changed = true;
+        *reason = "it was imported";
         return true;
     }
     struct winner *leftovers = detach_leftovers(stored), *losers = offered;
     char old[PRECEDENCE_SIZE], new[PRECEDENCE_SIZE];
-    if (!write_ranking_precedence(criteria, here, stored->winners, old, error) ||
-        !write_ranking_precedence(criteria, here, offered, new, error))
+    if (!write_ranking_precedence(known, here, stored->winners, old, error) ||
+        !write_ranking_precedence(known, here, offered, new, error))
         return false;
     bool wins = strcmp(new, old) > 0;
-    *merge = (struct merge){.changed = wins};
+
     if (wins) {
         if (!is_same_measurement(stored->winners, offered))
-            merge->reason = explain_import(old, new);
+            *reason = explain_import(old, new);
         losers = stored->winners;
         stored->winners = offered;
     }
-    merge->changed |= append_leftovers(&stored->winners, leftovers, losers, wins ? old : new);
+    *changed = append_leftovers(&stored->winners, leftovers, losers, wins ? old : new) || wins;
     return true;
 }
 
-static bool can_still_run(const struct criteria *criteria, const struct winner *winner)
+static bool can_still_run(const struct precedence_facts *known, const struct winner *winner)
 {
-    const struct subject *subject = &criteria->subject;
+    const struct subject *subject = &known->subject;
     struct candidate candidate;
-    if (!criteria->is_known || is_rejected(criteria, winner))
+    if (!known->has_subject || is_rejected(known, winner))
         return false;
     struct facts facts = device_facts(subject->device, &subject->conditions);
     winner_examine(subject, winner, &candidate);
     return candidate.kernel && candidate_is_legal(&candidate, &subject->problem, &facts);
 }
 
-/* The job's own entry is stale if its kernel changed meanwhile, and its time then counts for
- * nothing against a fresh one. A stale arrival keeps its place until a job has timed it. */
-static bool arrival_outranks(const struct criteria *criteria, const struct winner *arrival,
+/* An arrival is a winner that was stored during the job's play-off, and `own` is one of the job's.
+ * That is stale if its kernel changed meanwhile, and its time then counts for nothing against a
+ * fresh arrival. A stale arrival keeps its place until a job has timed it. */
+static bool arrival_outranks(const struct precedence_facts *known, const struct winner *arrival,
                              const struct winner *own)
 {
     char theirs[PRECEDENCE_SIZE], ours[PRECEDENCE_SIZE];
-    write_precedence(criteria, arrival, theirs);
-    write_precedence(criteria, own, ours);
+    write_precedence(known, arrival, theirs);
+    write_precedence(known, own, ours);
     if (theirs[FRESH_AT] > ours[FRESH_AT])
         return true;
-    if (!can_still_run(criteria, arrival) ||
+    if (!can_still_run(known, arrival) ||
         own->time_us.median * UNPAIRED_MARGIN < arrival->time_us.median)
         return false;
     return arrival->time_us.median * UNPAIRED_MARGIN < own->time_us.median ||
            strcmp(theirs, ours) > 0;
 }
 
-/* A job cannot have timed the winner of a kernel that was added or changed after the job began. */
-static bool was_ranked(const struct criteria *criteria, const struct winner_offer *offer,
+/* Tells whether the job's play-off had this stored winner. It cannot have timed the winner of a
+ * kernel that was added or changed after the job began. */
+static bool was_ranked(const struct precedence_facts *known, const struct winner_offer *offer,
                        const struct winner *stored)
 {
     const struct winner *ranked = offer->ranked;
     while (ranked && !is_same_measurement(ranked, stored))
         ranked = ranked->next;
-    if (!ranked || offer->catalog == criteria->catalog || !is_fresh(criteria, stored))
+    if (!ranked || offer->catalog == known->catalog || !is_fresh(known, stored))
         return ranked != NULL;
-    struct criteria then = {criteria->node, offer->catalog, .rejections = criteria->rejections};
-    then.is_known = winner_key_subject(then.node, then.catalog, &offer->ranking.key, &then.subject);
+    struct precedence_facts then = {known->node, offer->catalog, .rejections = known->rejections};
+    then.has_subject =
+        winner_key_subject(then.node, then.catalog, &offer->ranking.key, &then.subject);
     return is_fresh(&then, stored);
 }
 
-/* Puts the arrival in its place, unless the entry that its kernel has already is the better. */
-static void place_arrival(const struct criteria *criteria, struct winner **list,
+/* Inserts the arrival by its rank, unless the list has a better entry for the same kernel. */
+static void place_arrival(const struct precedence_facts *known, struct winner **list,
                           struct winner *arrival)
 {
     struct winner **link = list;
     while (*link && strcmp((*link)->kernel, arrival->kernel) != 0)
         link = &(*link)->next;
-    if (*link && !arrival_outranks(criteria, arrival, *link))
+    if (*link && !arrival_outranks(known, arrival, *link))
         return;
     if (*link)
         *link = (*link)->next;
-    for (link = list; *link && !arrival_outranks(criteria, arrival, *link);)
+    for (link = list; *link && !arrival_outranks(known, arrival, *link);)
         link = &(*link)->next;
     arrival->left_from[0] = '\0';
     arrival->next = *link;
     *link = arrival;
 }
 
-static struct merge merge_playoff(const struct criteria *criteria, struct ranking *stored,
-                                  const struct winner_offer *offer)
+/* Returns why the ranking has a new winner, or NULL if it has none. */
+static const char *merge_playoff(const struct precedence_facts *known, struct ranking *stored,
+                                 const struct winner_offer *offer)
 {
     struct winner *former = stored->winners, *own = offer->ranking.winners;
-    bool was_former_ranked = !former || was_ranked(criteria, offer, former);
+    bool was_former_ranked = !former || was_ranked(known, offer, former);
     stored->winners = own;
     for (struct winner *each = former, *next; each; each = next) {
         next = each->next;
-        if (!was_ranked(criteria, offer, each))
-            place_arrival(criteria, &stored->winners, each);
+        if (!was_ranked(known, offer, each))
+            place_arrival(known, &stored->winners, each);
     }
     const struct winner *first = stored->winners;
-    struct merge merge = {.changed = former || first};
     if (first == own && was_former_ranked)
-        merge.reason = offer->reason;
-    else if (first && first != former)
-        merge.reason = first == own ? "it beat one that arrived during its play-off"
-                                    : "it arrived during a play-off, and beat the winner of that";
-    return merge;
+        return offer->reason;
+    if (!first || first == former)
+        return NULL;
+    return first == own ? "it beat one that arrived during its play-off"
+                        : "it arrived during a play-off, and beat the winner of that";
 }
 
 bool winner_update(const struct node *node, const char *here, struct connection *writer,
                    const struct winner_offer *offer, enum winner_change *change,
                    struct error *error)
 {
-    struct criteria criteria = {.node = node, .catalog = node_hold_catalog(node)};
+    struct precedence_facts known = {.node = node, .catalog = node_hold_catalog(node)};
     struct ranking stored = {.key = offer->ranking.key};
     struct arena arena = {0};
-    struct merge merge = {0};
+    const char *reason = NULL;
+    bool changed = false;
     bool ok = store_read_ranking(writer, &stored, &arena, error), had_winner = stored.winners;
-    criteria.is_known =
-        had_winner && winner_key_subject(node, criteria.catalog, &stored.key, &criteria.subject);
-    ok = ok && (!criteria.is_known ||
-                rejections_at(criteria.node, &criteria.subject, &criteria.rejections, error));
-    if (ok && offer->is_from_playoff)
-        merge = merge_playoff(&criteria, &stored, offer);
-    else
-        ok = ok && merge_import(&criteria, here, &stored, offer->ranking.winners, &merge, error);
-    ok = ok && (!merge.changed || store_write_ranking(writer, &stored, merge.reason, error));
-    *change = !merge.reason ? WINNER_KEPT : had_winner ? WINNER_REPLACED : WINNER_ADDED;
-    free(criteria.rejections.ids);
+    known.has_subject =
+        had_winner && winner_key_subject(node, known.catalog, &stored.key, &known.subject);
+    ok = ok && (!known.has_subject ||
+                rejections_at(known.node, &known.subject, &known.rejections, error));
+    if (ok && offer->is_from_playoff) {
+        reason = merge_playoff(&known, &stored, offer);
+        changed = had_winner || stored.winners;
+    } else {
+        ok = ok &&
+             merge_import(&known, here, &stored, offer->ranking.winners, &changed, &reason, error);
+    }
+    ok = ok && (!changed || store_write_ranking(writer, &stored, reason, error));
+    *change = !reason ? WINNER_KEPT : had_winner ? WINNER_REPLACED : WINNER_ADDED;
+    free(known.rejections.ids);
     arena_free(&arena);
-    catalog_free(criteria.catalog);
+    catalog_free(known.catalog);
     return ok;
 }

@@ -26,7 +26,9 @@ struct winner_offer {
 
 enum winner_change { WINNER_KEPT, WINNER_ADDED, WINNER_REPLACED };
 
-/* `here` is this node's id, which only an import needs. */
+/* Merges the offer into the stored ranking of its key, inside the transaction of `writer`. `here`
+ * is this node's id, which only an import needs. After a failure the transaction must be rolled
+ * back. */
 bool winner_update(const struct node *node, const char *here, struct connection *writer,
                    const struct winner_offer *offer, enum winner_change *change,
                    struct error *error);

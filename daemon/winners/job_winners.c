@@ -1,4 +1,4 @@
-#include "daemon/winners/succession.h"
+#include "daemon/winners/job_winners.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,8 +8,8 @@
 
 enum { HINTED_SHAPES = 4 };
 
-bool succession_hint(const struct node *node, const struct subject *subject, struct tuning *tuning,
-                     struct error *error)
+bool job_winners_hint(const struct node *node, const struct subject *subject, struct tuning *tuning,
+                      struct error *error)
 {
     struct problem *shapes = NULL;
     size_t count = 0;
@@ -30,15 +30,15 @@ bool succession_hint(const struct node *node, const struct subject *subject, str
     return ok;
 }
 
-bool succession_begin(struct succession *succession, const struct node *node,
-                      const struct subject *subject, const struct tuning_plan *plan,
-                      struct error *error)
+bool job_winners_begin(struct job_winners *job_winners, const struct node *node,
+                       const struct subject *subject, const struct tuning_plan *plan,
+                       struct error *error)
 {
-    *succession =
-        (struct succession){node, subject, plan->kernels, .kernel_count = plan->kernel_count};
-    struct provenance *provenances = succession->provenances =
-        arena_array(&succession->arena, plan->kernel_count, sizeof *provenances, error);
-    /* A kernel that cannot run has no winner to stamp. */
+    *job_winners =
+        (struct job_winners){node, subject, plan->kernels, .kernel_count = plan->kernel_count};
+    struct provenance *provenances = job_winners->provenances =
+        arena_array(&job_winners->arena, plan->kernel_count, sizeof *provenances, error);
+    /* A kernel that cannot run will have no winner, so it needs no provenance. */
     for (size_t i = 0; provenances && i < plan->kernel_count; i++)
         if (!device_provenance(subject->device, plan->kernels[i], &provenances[i],
                                &(struct error){0}))
@@ -46,29 +46,28 @@ bool succession_begin(struct succession *succession, const struct node *node,
     return provenances != NULL;
 }
 
-bool succession_load(struct succession *succession, struct error *error)
+bool job_winners_load(struct job_winners *job_winners, struct error *error)
 {
-    const struct node *node = succession->node;
-    const struct subject *subject = succession->subject;
+    const struct node *node = job_winners->node;
+    const struct subject *subject = job_winners->subject;
     struct rejections rejections;
-    struct arena *arena = &succession->arena;
+    struct arena *arena = &job_winners->arena;
     struct winner *winners = NULL;
     size_t count = 0;
     if (!store_winners(node->store, subject, arena, &winners, error))
         return false;
     for (const struct winner *winner = winners; winner; winner = winner->next)
         count++;
-    if (!(succession->incumbents = arena_array(arena, count, sizeof(struct incumbent), error)) ||
-        !(succession->seats = arena_array(arena, count, sizeof(struct seat), error)))
+    if (!(job_winners->incumbents = arena_array(arena, count, sizeof(struct incumbent), error)))
         return false;
     bool ok = rejections_at(node, subject, &rejections, error);
-    succession->count = 0;
+    job_winners->count = 0;
+    job_winners->stored = winners;
     for (const struct winner *winner = winners; winner; winner = winner->next) {
-        struct incumbent *incumbent = &succession->incumbents[succession->count];
+        struct incumbent *incumbent = &job_winners->incumbents[job_winners->count++];
         const char *stale = winner_examine(subject, winner, &incumbent->candidate);
         if (!stale && rejections_have(&rejections, candidate_id(winner->kernel, &winner->config)))
             stale = "the stored winner had failed a check";
-        succession->seats[succession->count++] = (struct seat){winner, stale};
         incumbent->time_us = winner->time_us.median;
         incumbent->noisy = winner->noisy;
         incumbent->stale = stale;
@@ -77,18 +76,18 @@ bool succession_load(struct succession *succession, struct error *error)
     return ok;
 }
 
-static bool find_provenance(const struct succession *succession, const struct kernel *kernel,
+static bool find_provenance(const struct job_winners *job_winners, const struct kernel *kernel,
                             struct provenance *provenance, struct error *error)
 {
-    for (size_t i = 0; i < succession->kernel_count; i++)
-        if (succession->kernels[i] == kernel && succession->provenances[i].source[0]) {
-            *provenance = succession->provenances[i];
+    for (size_t i = 0; i < job_winners->kernel_count; i++)
+        if (job_winners->kernels[i] == kernel && job_winners->provenances[i].source[0]) {
+            *provenance = job_winners->provenances[i];
             return true;
         }
-    return device_provenance(succession->subject->device, kernel, provenance, error);
+    return device_provenance(job_winners->subject->device, kernel, provenance, error);
 }
 
-static void stamp_with_now(struct winner *winner)
+static void set_measured_at(struct winner *winner)
 {
     struct timespec now;
     struct tm time;
@@ -98,7 +97,7 @@ static void stamp_with_now(struct winner *winner)
     text_append(winner->measured_at, sizeof winner->measured_at, ".%03ldZ", now.tv_nsec / 1000000);
 }
 
-static bool take_figures(struct succession *succession, const struct standing *standing,
+static bool take_figures(struct job_winners *job_winners, const struct standing *standing,
                          bool keeps_ties, struct winner *winner, struct error *error)
 {
     const struct finalist *measured = standing->measured;
@@ -110,75 +109,85 @@ static bool take_figures(struct succession *succession, const struct standing *s
     winner->samples = measured->samples;
     winner->noisy = standing->noisy;
     winner->origin[0] = '\0';
-    stamp_with_now(winner);
+    set_measured_at(winner);
     if (!standing->kept || standing->kept->stale || !isnan(measured->speedup_vs_default))
         winner->speedup_vs_default = measured->speedup_vs_default;
-    if (!find_provenance(succession, kernel, &winner->provenance, error))
+    if (!find_provenance(job_winners, kernel, &winner->provenance, error))
         return false;
     if (keeps_ties)
         return true;
     char *ties = json_print(
-        wire_scores(standing->ties, standing->tie_count, &succession->subject->problem), error);
-    winner->ties = ties ? arena_text(&succession->arena, ties, error) : NULL;
+        wire_scores(standing->ties, standing->tie_count, &job_winners->subject->problem), error);
+    winner->ties = ties ? arena_text(&job_winners->arena, ties, error) : NULL;
     free(ties);
     return winner->ties != NULL;
 }
 
-/* Why the first of the standings is a new winner, or a stale one timed again; NULL if neither. */
-static const char *reason_for_change(const struct succession *succession,
+/* Returns why the first of the standings is a new winner, or was stale and has been timed again.
+ * Returns NULL if it is neither. */
+static const char *reason_for_change(const struct job_winners *job_winners,
                                      const struct outcome *outcome)
 {
-    const struct incumbent *former = succession->incumbents;
+    const struct incumbent *former = job_winners->incumbents;
     if (outcome->standing_count == 0)
         return NULL;
     if (outcome->standings[0].kept == former)
-        return outcome->standings[0].measured ? succession->seats[0].stale : NULL;
-    if (succession->count == 0)
+        return outcome->standings[0].measured ? former->stale : NULL;
+    if (job_winners->count == 0)
         return "it was the first";
-    if (succession->seats[0].stale)
-        return succession->seats[0].stale;
+    if (former->stale)
+        return former->stale;
     return outcome->overturned_winner ? "the one before it failed its checks"
                                       : "it beat the one before it";
 }
 
-bool succession_settle(struct succession *succession, const struct outcome *outcome, int64_t job_id,
-                       bool narrow, struct error *error)
+static const struct winner *stored_form(const struct job_winners *job_winners,
+                                        const struct incumbent *incumbent)
+{
+    const struct winner *winner = job_winners->stored;
+    for (; incumbent > job_winners->incumbents; incumbent--)
+        winner = winner->next;
+    return winner;
+}
+
+bool job_winners_make_offer(struct job_winners *job_winners, const struct outcome *outcome,
+                            int64_t job_id, bool narrow, struct error *error)
 {
     struct winner *winners =
-        arena_array(&succession->arena, outcome->standing_count, sizeof *winners, error);
+        arena_array(&job_winners->arena, outcome->standing_count, sizeof *winners, error);
     if (!winners)
         return false;
     for (size_t i = 0; i < outcome->standing_count; i++) {
         const struct standing *standing = &outcome->standings[i];
         if (standing->kept)
-            winners[i] = *succession->seats[standing->kept - succession->incumbents].winner;
+            winners[i] = *stored_form(job_winners, standing->kept);
         winners[i].left_from[0] = '\0';
         winners[i].next = i + 1 < outcome->standing_count ? &winners[i + 1] : NULL;
         if (!standing->measured)
             continue;
         winners[i].job_id = job_id;
         bool keeps_ties = narrow && standing->kept && !standing->kept->stale;
-        if (!take_figures(succession, standing, keeps_ties, &winners[i], error))
+        if (!take_figures(job_winners, standing, keeps_ties, &winners[i], error))
             return false;
     }
-    succession->offer =
+    job_winners->offer =
         (struct winner_offer){.ranking.winners = outcome->standing_count ? winners : NULL,
                               .is_from_playoff = true,
-                              .catalog = succession->subject->problem.op->catalog,
-                              .ranked = succession->count ? succession->seats[0].winner : NULL,
-                              .reason = reason_for_change(succession, outcome)};
-    winner_key_of(succession->subject, &succession->offer.ranking.key);
+                              .catalog = job_winners->subject->problem.op->catalog,
+                              .ranked = job_winners->stored,
+                              .reason = reason_for_change(job_winners, outcome)};
+    winner_key_of(job_winners->subject, &job_winners->offer.ranking.key);
     return true;
 }
 
-bool succession_store(struct connection *writer, void *succession, struct error *error)
+bool job_winners_store(struct connection *writer, void *job_winners, struct error *error)
 {
-    const struct succession *settled = succession;
+    const struct job_winners *offering = job_winners;
     enum winner_change change = WINNER_KEPT;
-    return winner_update(settled->node, NULL, writer, &settled->offer, &change, error);
+    return winner_update(offering->node, NULL, writer, &offering->offer, &change, error);
 }
 
-void succession_free(struct succession *succession)
+void job_winners_free(struct job_winners *job_winners)
 {
-    arena_free(&succession->arena);
+    arena_free(&job_winners->arena);
 }

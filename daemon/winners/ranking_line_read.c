@@ -1,12 +1,13 @@
-/* A field that is not known is passed over, so that a later release can add one within a format. */
+/* Reads a line of an export. An unknown field is ignored, so that a later release can add one
+ * without a new format. */
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "daemon/transfer/line.h"
+#include "daemon/winners/ranking_line.h"
 #include "tuner/base/winner_line.h"
 
-/* NULL for an `example` if the field may be left out. */
+/* `example` is shown if the field is missing. It is NULL for a field that may be left out. */
 static bool read_text(const cJSON *json, const char *key, const char *example, char *text,
                       size_t size, struct error *error)
 {
@@ -35,7 +36,7 @@ static bool read_name(const cJSON *json, const char *key, const char *example, c
     return read_text(json, key, example, name, NAME_SIZE, error) && check_name(name, key, error);
 }
 
-/* Of at most `most` members, whose keys are names. It may be NULL. */
+/* Checks that the object, which may be NULL, has at most `most` members, whose keys are names. */
 static bool check_members(const cJSON *object, const char *field, int most, struct error *error)
 {
     if (object && !cJSON_IsObject(object))
@@ -135,7 +136,7 @@ static bool read_key(const cJSON *json, const struct catalog *catalog, struct wi
            read_conditions(json, &key->conditions, error);
 }
 
-/* What a winner and a tie both have. */
+/* Reads the fields that a winner and a tie both have. */
 static bool read_score(const cJSON *json, struct winner *winner, struct error *error)
 {
     int64_t samples = 0;
@@ -172,7 +173,7 @@ static bool copy_tie(const cJSON *from, cJSON *to, struct error *error)
     return copy_rate(from, "gflops", to, error) && copy_rate(from, "gbytes_per_s", to, error);
 }
 
-/* They are written anew, as /best hands the stored text to clients. */
+/* The ties are checked and printed anew, as /best hands the stored text to clients. */
 static bool read_ties(const cJSON *json, struct arena *arena, struct winner *winner,
                       struct error *error)
 {
@@ -192,7 +193,7 @@ static bool read_ties(const cJSON *json, struct arena *arena, struct winner *win
     return winner->ties != NULL;
 }
 
-/* Into the store's own form, in which the order of the texts is that of the times. */
+/* Converts `measured_at` to the store's form, in UTC, whose texts sort in the order of time. */
 static bool read_moment(const cJSON *json, struct winner *winner, struct error *error)
 {
     char text[64], milliseconds[] = "000";
@@ -270,8 +271,8 @@ static bool read_runners_up(const cJSON *json, const char *here, struct arena *a
     return true;
 }
 
-bool line_read(const cJSON *json, const struct catalog *catalog, const char *here,
-               struct arena *arena, struct ranking *ranking, struct error *error)
+bool ranking_line_read(const cJSON *json, const struct catalog *catalog, const char *here,
+                       struct arena *arena, struct ranking *ranking, struct error *error)
 {
     return winner_line_format(json, error) && read_key(json, catalog, &ranking->key, error) &&
            (ranking->winners = read_winner(json, here, arena, error)) &&

@@ -1,4 +1,4 @@
-#include "daemon/transfer/line.h"
+#include "daemon/winners/ranking_line.h"
 
 #include <stdlib.h>
 
@@ -40,7 +40,7 @@ static char *print_line(const struct ranking *ranking, size_t runners_up, const 
     return json_print(object, error);
 }
 
-char *line_write(const struct ranking *ranking, const char *here, struct error *error)
+char *ranking_line_write(const struct ranking *ranking, const char *here, struct error *error)
 {
     size_t runners_up = 0;
     for (const struct winner *other = ranking->winners->next; other; other = other->next)
