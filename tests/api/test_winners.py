@@ -24,6 +24,11 @@ def tune_quietly(honed, **fields):
     pytest.skip(f"the machine is too busy: {result['noisy_reason']}")
 
 
+def test_some_result_is_quiet(honed):
+    """This one fails where the others skip, so that a fault which makes all results noisy shows."""
+    assert wait_until(lambda: not honed.tune(**SPIN, n=199, store=False)["noisy"], timeout_s=120)
+
+
 def test_the_reported_time_and_speedup_are_the_true_ones(honed):
     tune_quietly(honed, n=200)
     best = honed.get("/best?op=twice&n=200")

@@ -62,24 +62,24 @@ def test_one_wrong_element_stops_the_race(tmp_path):
 def test_the_figure_is_over_the_fastest_rival_at_its_best_thread_count():
     middle = standing("middle", hone=1, BLIS_1=3, BLIS_2=1.25, OpenBLAS_1=2)
     assert middle.figures() == [("fastest", pytest.approx(1.25), 1.4)]
-    assert not middle.holds()
-    assert "| 1.25 (short) | 1.4 |" in report.table([middle])
+    assert middle.misses() == ["middle: 1.25 over fastest, under the target of 1.4"]
+    assert "| fastest | 1.25 |" in report.table([middle])
 
 
 def test_the_floor_counts_rivals_that_the_target_leaves_out():
-    assert standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=1).holds()
-    assert not standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=0.9).holds()
-    assert standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=1).holds()
-    assert not standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=0.99).holds()
+    assert not standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=1).misses()
+    assert standing("transpose", hone=1, OpenBLAS_1=3, MKL_1=0.9).misses()
+    assert not standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=1).misses()
+    assert standing("tiny", hone=1, OpenBLAS_1=2, libxsmm_1=0.99).misses()
 
 
-def test_a_bound_says_what_the_row_could_reach_and_is_no_rival():
+def test_a_bound_gives_the_rows_share_of_it_and_is_no_rival():
     middle = standing("middle", hone=1, BLIS_2=1.5, **{f"{PEAK}_1": 1.6, f"{PEAK}_2": 0.75})
-    assert middle.at_bound() == pytest.approx(2)
+    assert middle.share_of_bound() == pytest.approx(0.75)
     assert middle.figures() == [("fastest", pytest.approx(1.5), 1.4)]
-    assert middle.holds()
-    assert not standing("large", hone=1, BLIS_2=1.5, **{f"{PEAK}_2": 0.75}).holds()
-    assert standing("middle", hone=1, BLIS_2=1.5).at_bound() is None
+    assert not middle.misses()
+    assert standing("large", hone=1, BLIS_2=1.5, **{f"{PEAK}_2": 0.75}).misses()
+    assert standing("middle", hone=1, BLIS_2=1.5).share_of_bound() is None
 
 
 @pytest.mark.parametrize(
@@ -120,6 +120,13 @@ def test_twenty_shapes_are_drawn_from_the_seed():
 
     assert len(drawn(1)) == 20
     assert drawn(1) == drawn(1) != drawn(2)
+
+
+def test_the_quick_form_has_every_row_and_tunes_for_under_half_of_its_quarter_hour():
+    quick = [rows.thinned(row) for row in rows.all_rows(1)]
+    assert all(row.cases for row in quick)
+    assert all(row.cases[-1].drawn for row in quick if row.title.startswith("gemm f"))
+    assert sum(len(row.cases) for row in quick) * rows.QUICK_BUDGET_S < 15 * 60 / 2
 
 
 def test_a_run_is_taken_up_in_the_round_where_it_stopped(tmp_path):

@@ -11,7 +11,7 @@ from harness.bounds import PEAK, READ
 from harness.race import LONG_CALL_S, Times, median_ratio
 from harness.rivals import rival_of
 
-from peer_table.rows import FLOOR, PEAK_SHARE, Case, Row
+from peer_table.rows import FLOOR, PEAK_FROM, PEAK_SHARE, Case, Row
 
 OURS = "hone"
 ROUNDS = 30
@@ -50,13 +50,12 @@ class Standing:
 
     row: Row
     measured: list[tuple[Case, dict[str, float]]]
-    budget_s: float  # the most that any of them was tuned for
 
     @classmethod
     def of(cls, row: Row, records: Mapping[str, Any]) -> "Standing":
         timed = [(case, records[case.name]["times"]) for case in row.cases if case.name in records]
         done = [(c, ratios(t)) for c, t in timed if len(t.get(OURS, [])) >= ROUNDS]
-        return cls(row, done, max((records[c.name]["budget_s"] for c, _ in done), default=0))
+        return cls(row, done)
 
     def over(self, counts: Callable[[str], bool]) -> list[tuple[float, Case]]:
         """For each case, the ratio to the fastest of the rivals that count."""
@@ -73,59 +72,59 @@ class Standing:
         found = [(rival, mean(self.points()), self.row.target)]
         if level := self.over(lambda name: name == self.row.level_with):
             found.append((str(self.row.level_with), mean(level), 1))
-        peak_shares = self.over(lambda name: name == PEAK)
-        if shares := [share for share, case in peak_shares if case.has_peak_target]:
-            found.append((PEAK, min(shares), PEAK_SHARE))
         return found
 
-    def at_bound(self) -> float | None:
-        """The row's figure if every winner were as fast as its yardstick, where each has one."""
+    def share_of_bound(self) -> float | None:
+        """The winners' speed over their yardsticks', if each has one."""
         shares = self.over(lambda name: name in BOUNDS)
-        return mean(self.points()) / mean(shares) if len(shares) == len(self.measured) else None
+        return mean(shares) if len(shares) == len(self.measured) else None
 
     def lowest(self) -> tuple[float, Case]:
         return min(self.over(lambda name: name not in BOUNDS), key=lambda point: point[0])
 
-    def holds(self) -> bool:
-        figures_hold = all(figure >= target for _, figure, target in self.figures())
-        return figures_hold and self.lowest()[0] >= FLOOR
+    def misses(self) -> list[str]:
+        """A line for each figure that is under its target."""
+        if not self.points():
+            return [f"{self.row.name}: not measured"]
+        lowest, worst = self.lowest()
+        figures = [*self.figures(), (f"its fastest rival at {worst.name}", lowest, FLOOR)]
+        for share, case in self.over(lambda name: name == PEAK):
+            if case.size >= PEAK_FROM:
+                figures.append((f"{PEAK} at {case.name}", share, PEAK_SHARE))
+        return [
+            f"{self.row.name}: {figure:.2f} over {rival}, under the target of {target:g}"
+            for rival, figure, target in figures
+            if figure < target
+        ]
 
 
 def mean(points: list[tuple[float, Case]]) -> float:
     return statistics.geometric_mean(ratio for ratio, _ in points)
 
 
-def figure_text(figure: float, target: float) -> str:
-    text = f"{figure:.{2 if figure < 10 else 1}f}"
-    return text if figure >= target else f"{text} (short)"
+def figure_text(figure: float) -> str:
+    return f"{figure:.{2 if figure < 10 else 1}f}"
 
 
 def table(standings: list[Standing]) -> str:
     lines = [
-        "| family | shapes | tuned for | over | speed | target | at the bound "
-        f"| worst shape (floor {FLOOR}) |",
-        "| --- " * 8 + "|",
+        "| family | shapes | over | speed | share of the bound | worst shape |",
+        "| --- " * 6 + "|",
     ]
     for each in standings:
-        row, drawn = each.row, sum(case.drawn for case in each.row.cases)
-        shapes = row.shapes + (f", and {drawn} drawn" if drawn else "")
+        row = each.row
+        shapes = ", ".join(dict.fromkeys(case.shape for case in row.cases))
         if not each.points():
-            lines.append(f"| {row.title} | {shapes} | | | not measured | {row.target:g} | | |")
+            lines.append(f"| {row.title} | {shapes} | | not measured | | |")
             continue
         if len(each.measured) < len(row.cases):
             shapes += f" ({len(each.measured)} of {len(row.cases)} measured)"
-        rivals, figures, targets = zip(*each.figures(), strict=True)
+        rivals, figures, _ = zip(*each.figures(), strict=True)
         lowest, case = each.lowest()
-        cells = [
-            row.title,
-            shapes,
-            f"{each.budget_s:g} s",
-            "; ".join(rivals),
-            "; ".join(map(figure_text, figures, targets)),
-        ]
-        cells.append("; ".join(f"{target:g}" for target in targets))
-        cells.append(figure_text(bound, 0) if (bound := each.at_bound()) else "")
-        cells.append(f"{figure_text(lowest, FLOOR)} at {case.name.replace('-', ' ')}")
+        share = each.share_of_bound()
+        cells = [row.title, shapes, "; ".join(rivals), "; ".join(map(figure_text, figures))]
+        cells.append(f"{share:.0%}" if share else "")
+        cells.append(f"{figure_text(lowest)} at {case.name.replace('-', ' ')}")
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
@@ -148,18 +147,13 @@ def plot(standings: list[Standing], path: Path) -> None:
     series: dict[str, tuple[list[float], list[int]]] = {}
     for y, each in enumerate(shown):
         marks = [("drawn shape" if c.drawn else "listed shape", r) for r, c in each.points()]
-        for label, x in (
-            *marks,
-            ("geometric mean", mean(each.points())),
-            ("target", each.row.target),
-        ):
+        for label, x in *marks, ("geometric mean", mean(each.points())):
             series.setdefault(label, ([], []))[0].append(x)
             series[label][1].append(y)
     styles: dict[str, dict[str, Any]] = {
         "listed shape": {"s": 18, "color": "tab:blue", "alpha": 0.55},
         "drawn shape": {"s": 22, "marker": "^", "color": "tab:green", "alpha": 0.7},
         "geometric mean": {"s": 45, "marker": "D", "color": "black"},
-        "target": {"s": 220, "marker": "|", "color": "tab:red"},
     }
     for label in filter(series.__contains__, styles):
         axes.scatter(*series[label], label=label, **styles[label])

@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.daemon import ROOT
@@ -12,6 +12,8 @@ from harness.rivals import LOOP
 FLOOR = 0.97  # for every shape, against every rival
 PEAK_FROM, PEAK_SHARE = 2048**3, 0.9
 SEED = 1
+# The quick form has this many cases of each row, none with more multiply-adds than this.
+QUICK_CASES, QUICK_LARGEST, QUICK_BUDGET_S = 4, 2048**3, 8
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,14 @@ class Case:
         return "-".join([self.problem["op"], self.problem["dtype"], self.shape, *options])
 
     @property
-    def has_peak_target(self) -> bool:
-        return math.prod(int(self.problem.get(dim, 1)) for dim in "mnk") >= PEAK_FROM
+    def size(self) -> int:
+        return math.prod(int(self.problem.get(dim, 1)) for dim in "mnk")
 
 
 @dataclass
 class Row:
     name: str
     title: str
-    shapes: str
     target: float
     cases: list[Case] = field(default_factory=list)
     against: str | None = None  # the rival that the target names; None: the fastest
@@ -52,7 +53,7 @@ def gemm(m: int, n: int, k: int, dtype: str = "f32", **options: bool) -> dict[st
 
 def squares(name: str, title: str, target: float, *sizes: int, dtype: str = "f32") -> Row:
     cases = [Case(gemm(n, n, n, dtype)) for n in sizes]
-    return Row(name, title, ", ".join(map(str, sizes)), target, cases)
+    return Row(name, title, target, cases)
 
 
 def from_suite(op: str) -> Row:
@@ -63,7 +64,7 @@ def from_suite(op: str) -> Row:
         for dtype in request["dtype"]
         for shape in request["shapes"]
     ]
-    return Row(op, op, "the `blas` suite", 1.25, cases)
+    return Row(op, op, 1.25, cases)
 
 
 def listed_rows() -> list[Row]:
@@ -73,23 +74,23 @@ def listed_rows() -> list[Row]:
         squares("large", "gemm f32, large", 1.08, 500, 512, 1000, 1024, 2048, 4096),
         squares("middle", "gemm f32, middle", 1.4, 64, 100, 128, 250, 256),
         squares("tiny", "gemm f32, tiny", 1.5, 4, 8, 13, 16, 24, 32),
-        Row("skinny", "gemm f32, skinny", "", 1.7, [Case(gemm(*shape)) for shape in skinny]),
+        Row("skinny", "gemm f32, skinny", 1.7, [Case(gemm(*shape)) for shape in skinny]),
     ]
-    rows[2].level_with, rows[3].shapes = "libxsmm", ", ".join(each.shape for each in rows[3].cases)
+    rows[2].level_with = "libxsmm"
     for dtype in "f64", "c64", "c128":
         rows.append(squares(dtype, f"gemm {dtype}", 1.15, 100, 250, 500, 1000, dtype=dtype))
     cases = [Case(gemm(n, n, n, "f32", **options)) for n in (100, 1000) for options in transposed]
-    rows.append(Row("trans", "gemm f32, A, B or both transposed", "100, 1000", 1.1, cases))
-    rows.append(Row("i32", "gemm i32", "256", 80, [Case(gemm(256, 256, 256, "i32"))], "NumPy"))
+    rows.append(Row("trans", "gemm f32, A, B or both transposed", 1.1, cases))
+    rows.append(Row("i32", "gemm i32", 80, [Case(gemm(256, 256, 256, "i32"))], "NumPy"))
     rows += [from_suite("gemv"), from_suite("gevm")]
     for dtype, factor in ("f32", 6), ("i32", 10):
         cases = [Case({"op": "reduce", "dtype": dtype, "n": 2**power}) for power in range(15, 20)]
-        rows.append(Row(f"reduce-{dtype}", f"reduce {dtype}", "2¹⁵ … 2¹⁹", factor, cases, "NumPy"))
+        rows.append(Row(f"reduce-{dtype}", f"reduce {dtype}", factor, cases, "NumPy"))
     for ops, target in (("copy", "scale"), 1.45), (("add", "triad"), 1.3):
         cases = [Case({"op": op, "dtype": "f64", "n": 2**26}) for op in ops]
-        rows.append(Row(ops[0], f"{', '.join(ops)} f64", "2²⁶", target, cases, LOOP))
+        rows.append(Row(ops[0], f"{', '.join(ops)} f64", target, cases, LOOP))
     cases = [Case({"op": "transpose", "dtype": "f32", "m": n, "n": n}) for n in (1000, 4096)]
-    return [*rows, Row("transpose", "transpose f32", "1000, 4096", 2, cases, "OpenBLAS")]
+    return [*rows, Row("transpose", "transpose f32", 2, cases, "OpenBLAS")]
 
 
 def drawn_problems(seed: int) -> list[tuple[str, dict[str, Any]]]:
@@ -131,4 +132,11 @@ def all_rows(seed: int) -> list[Row]:
 def for_avx2(rows: list[Row]) -> list[Row]:
     """Those in which OpenBLAS runs, to be at or above it."""
     kept = [row for row in rows if row.against in (None, "OpenBLAS")]
-    return [Row(row.name, row.title, row.shapes, 1, row.cases, "OpenBLAS") for row in kept]
+    return [Row(row.name, row.title, 1, row.cases, "OpenBLAS") for row in kept]
+
+
+def thinned(row: Row) -> Row:
+    """The row's quick form. Its cases are evenly spaced, so the last is a drawn one if any is."""
+    cases = [case for case in row.cases if case.size <= QUICK_LARGEST]
+    picks = {round(i * (len(cases) - 1) / (QUICK_CASES - 1)) for i in range(QUICK_CASES)}
+    return replace(row, cases=[cases[i] for i in sorted(picks)])
