@@ -18,7 +18,7 @@ from harness.users import STRANGER, WITHOUT_NETLINK, needs_root, own_network, so
 
 TOKEN = "the-token-of-the-test"
 BEARER = f"Bearer {TOKEN}"
-REPLY = {"id": 1, "state": "done", "ops": [], "added": 0, "replaced": 0, "kept": 0, "stale": 0}
+REPLY = {"id": 1, "state": "done", "ops": [], "added": 0, "replaced": 0, "kept": 0, "foreign": 0}
 REFUSAL = {"error": {"code": "unauthorized", "field": None, "message": "the token " * 50}}
 
 # The same three calls in each client.

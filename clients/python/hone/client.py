@@ -1,5 +1,6 @@
 """The requests. They need only the standard library."""
 
+import dataclasses
 import functools
 import json
 import time
@@ -146,7 +147,8 @@ class Client:
             self._change("POST", "/import?dry_run=true", b"\n" * lines_before + part)
             lines_before += part.count(b"\n")
         replies = [self._change("POST", "/import", part) for part in parts or [b""]]
-        return typed(Imported, {key: sum(each[key] for each in replies) for key in replies[0]})
+        counts = (field.name for field in dataclasses.fields(Imported))
+        return Imported(*(sum(reply[count] for reply in replies) for count in counts))
 
     @functools.cached_property
     def _models(self) -> dict[str, str]:
