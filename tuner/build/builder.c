@@ -14,21 +14,21 @@
 #include "tuner/base/text.h"
 #include "tuner/build/inputs.h"
 
-enum { MAX_PARALLEL = 256, MAX_FILE_BYTES = 256 << 20, LOOK_EVERY_MS = 20 };
+enum { MAX_PARALLEL = 256, MAX_FILE_BYTES = 256 << 20, POLL_INTERVAL_MS = 20 };
 
 struct compile {
-    struct build *build; /* NULL while the slot is free */
+    struct build *build; /* It is NULL while the slot is free. */
     struct process process;
     char *folder;
     double started_s;
-    struct timespec started; /* by the clock that files are dated with */
+    struct timespec started; /* This is read from the clock that dates files. */
 };
 
 struct compile_pool {
     const struct builder *builder;
     struct build *builds;
     size_t count;
-    size_t next; /* the first build that has not been looked at */
+    size_t next; /* The first build that has not been looked at. */
     struct compile compiles[MAX_PARALLEL];
     size_t slots;
 };
@@ -81,7 +81,8 @@ static bool start(struct compile_pool *pool, struct compile *compile, struct bui
 }
 
 /* Ends the compile, and with it the builds that were waiting for the same unit. */
-static void release(struct compile_pool *pool, struct compile *compile, enum build_status status)
+static void end_compile(struct compile_pool *pool, struct compile *compile,
+                        enum build_status status)
 {
     const struct build *ended = compile->build;
     for (struct build *build = pool->builds; build < pool->builds + pool->count; build++) {
@@ -96,16 +97,16 @@ static void release(struct compile_pool *pool, struct compile *compile, enum bui
     *compile = (struct compile){0};
 }
 
-/* The errno of a failed write that the compiler tells of and that is the machine's fault, or 0.
- * Words that are in the source do not count, as diagnostics quote it. */
-static int write_failure(const struct build *build, const char *last_words)
+/* Returns the errno of a failed write that the compiler reports and that is the machine's fault, or
+ * 0. Words that are also in the source do not count, as diagnostics quote the source. */
+static int write_failure(const struct build *build, const char *output_tail)
 {
     static const int causes[] = {ENOSPC, EDQUOT, EIO, EROFS, ESTALE, ENFILE, EFBIG};
     struct rlimit own;
     bool is_held_lower = getrlimit(RLIMIT_FSIZE, &own) == 0 && own.rlim_max < MAX_FILE_BYTES;
     for (size_t i = 0; i < LENGTH(causes); i++) {
         const char *words = strerrordesc_np(causes[i]);
-        if ((strstr(build->message, words) || strstr(last_words, words)) &&
+        if ((strstr(build->message, words) || strstr(output_tail, words)) &&
             !strstr(build->unit.text, words) && (causes[i] != EFBIG || is_held_lower))
             return causes[i];
     }
@@ -130,8 +131,8 @@ static void explain(const struct builder *builder, int status, char *message)
 }
 
 /* Puts the module in the cache, with the list of the files that the compiler says it read. */
-static bool keep(const struct builder *builder, const struct compile *compile, const char *module,
-                 struct error *error)
+static bool add_to_cache(const struct builder *builder, const struct compile *compile,
+                         const char *module, struct error *error)
 {
     static const char *const rule_files[] = {UNIT_DEPENDENCIES, UNIT_ASSEMBLER_DEPENDENCIES};
     char *inputs = NULL, path[PATH_MAX];
@@ -156,25 +157,25 @@ static bool keep(const struct builder *builder, const struct compile *compile, c
     return ok;
 }
 
-static bool conclude(struct compile_pool *pool, struct compile *compile, struct error *error)
+static bool collect(struct compile_pool *pool, struct compile *compile, struct error *error)
 {
     struct cache *cache = pool->builder->cache;
     struct build *build = compile->build;
-    char output[PATH_MAX], last_words[1024];
+    char output[PATH_MAX], output_tail[1024];
     process_output_head(&compile->process, build->message, sizeof build->message);
-    process_output_tail(&compile->process, last_words, sizeof last_words);
+    process_output_tail(&compile->process, output_tail, sizeof output_tail);
     int status = process_end(&compile->process);
     if (!path_join(output, compile->folder, UNIT_OUTPUT, error))
         return false;
     bool built = status == 0 && access(output, R_OK) == 0;
-    if (built && !keep(pool->builder, compile, output, error))
+    if (built && !add_to_cache(pool->builder, compile, output, error))
         return false;
     if (!built &&
-        (access(compile->folder, W_OK) != 0 || (errno = write_failure(build, last_words))))
+        (access(compile->folder, W_OK) != 0 || (errno = write_failure(build, output_tail))))
         return fail_errno(error, "the compiler cannot write in %s", cache->folder);
     if (!built)
         explain(pool->builder, status, build->message);
-    release(pool, compile, built ? BUILD_DONE : BUILD_FAILED);
+    end_compile(pool, compile, built ? BUILD_DONE : BUILD_FAILED);
     return true;
 }
 
@@ -188,14 +189,14 @@ static bool is_under_way(const struct compile_pool *pool, const struct build *bu
 }
 
 /* Collects the slot's compile if it is over, and starts the next in its place. */
-static bool tend(struct compile_pool *pool, struct compile *compile, struct error *error)
+static bool advance_slot(struct compile_pool *pool, struct compile *compile, struct error *error)
 {
-    if (compile->build && process_has_exited(&compile->process) && !conclude(pool, compile, error))
+    if (compile->build && process_has_exited(&compile->process) && !collect(pool, compile, error))
         return false;
     if (compile->build && clock_monotonic_s() - compile->started_s > pool->builder->timeout_s) {
         text_format(compile->build->message, BUILD_MESSAGE_BYTES,
                     "the compiler was stopped at the limit of %g s", pool->builder->timeout_s);
-        release(pool, compile, BUILD_FAILED);
+        end_compile(pool, compile, BUILD_FAILED);
     }
     while (!compile->build && pool->next < pool->count) {
         struct build *build = &pool->builds[pool->next++];
@@ -218,17 +219,17 @@ bool builder_run(const struct builder *builder, struct build *builds, size_t cou
         struct pollfd exits[MAX_PARALLEL];
         nfds_t running = 0;
         for (size_t i = 0; ok && i < slots; i++) {
-            ok = tend(&pool, &pool.compiles[i], error);
+            ok = advance_slot(&pool, &pool.compiles[i], error);
             if (pool.compiles[i].build)
                 exits[running++] = (struct pollfd){pool.compiles[i].process.exit_fd, POLLIN, 0};
         }
         if (running == 0)
             break;
-        poll(exits, running, LOOK_EVERY_MS);
+        poll(exits, running, POLL_INTERVAL_MS);
     }
     for (size_t i = 0; i < slots; i++)
         if (pool.compiles[i].build)
-            release(&pool, &pool.compiles[i], BUILD_CUT);
+            end_compile(&pool, &pool.compiles[i], BUILD_CUT);
     for (size_t i = 0; i < count; i++)
         if (builds[i].status == BUILD_PENDING)
             builds[i].status = BUILD_CUT;

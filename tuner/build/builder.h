@@ -1,5 +1,5 @@
-/* Runs compilers side by side, confined, and puts what they make in the cache. It holds no state of
- * its own, so any thread may use it. */
+/* Runs compilers in parallel, each confined and under limits, and puts what they make in the build
+ * cache. A builder holds only settings, so any thread may use it. */
 #pragma once
 
 #include "tuner/base/clock.h"
@@ -7,23 +7,24 @@
 #include "tuner/build/cache.h"
 #include "tuner/confine/confinement.h"
 
-/* A command runs in a folder of its own, where it finds the one file and must leave the other. */
+/* A command runs in a folder of its own, where it reads UNIT_INPUT and must write UNIT_OUTPUT. */
 #define UNIT_INPUT "unit"
 #define UNIT_OUTPUT "module"
 
-/* In these it may say what else it read, as rules for make. Its module is built again when one of
- * those files changes. */
+/* In these files a command may list what else it read, as rules for make. Its module is built again
+ * when any of that changes. */
 #define UNIT_DEPENDENCIES "compiled.d"
 #define UNIT_ASSEMBLER_DEPENDENCIES "assembled.d"
 
 enum { BUILD_MESSAGE_BYTES = 8192 };
 
-/* Something to compile. A zeroed one is empty. */
+/* A text and the command that compiles it. A zeroed unit is empty. */
 struct unit {
     char *text;
-    const char **argv; /* in the arena; ends with NULL */
-    struct digest key; /* of the text, the command, the compiler, the target and the libraries */
-    bool any_memory;   /* the command cannot start under a limit on its address space */
+    const char **argv; /* It is in the arena, and ends with NULL. */
+    /* A digest of the text, the command, the compiler, the headers and the libraries. */
+    struct digest key;
+    bool any_memory; /* The command cannot start under a limit on its address space. */
     struct arena arena;
 };
 
@@ -45,10 +46,11 @@ enum build_status { BUILD_PENDING, BUILD_DONE, BUILD_FAILED, BUILD_CUT };
 struct build {
     struct unit unit;
     enum build_status status;
-    char message[BUILD_MESSAGE_BYTES]; /* the compiler's, if it failed */
+    char message[BUILD_MESSAGE_BYTES]; /* The compiler's message, if it failed. */
 };
 
-/* Brings every pending build to an end. A compiler that fails or hangs fails its build. It returns
- * false only for a fault of the machine's, such as a full disk. */
+/* Compiles each pending build that the cache does not have. A compiler that fails or hangs makes
+ * its build BUILD_FAILED, and the builds that the deadline cuts off become BUILD_CUT. Returns false
+ * only for a fault of the machine, such as a full disk. */
 bool builder_run(const struct builder *builder, struct build *builds, size_t count,
                  const struct deadline *deadline, struct error *error);

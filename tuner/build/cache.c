@@ -28,33 +28,6 @@ struct cache_entry {
     int64_t bytes;
 };
 
-struct listing {
-    struct cache_entry *entries;
-    size_t count;
-    int64_t bytes;
-};
-
-static bool list_entries(DIR *folder, struct listing *listing)
-{
-    struct error ignored;
-    for (const struct dirent *file; (file = readdir(folder));) {
-        struct stat status;
-        if (strlen(file->d_name) != DIGEST_SIZE - 1 ||
-            fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        struct cache_entry *grown =
-            array_grow(listing->entries, listing->count, sizeof *grown, &ignored);
-        if (!grown)
-            return false;
-        listing->entries = grown;
-        struct cache_entry *entry = &grown[listing->count++];
-        *entry = (struct cache_entry){.used = status.st_mtim, .bytes = status.st_size};
-        text_copy(entry->key.hex, sizeof entry->key.hex, file->d_name);
-        listing->bytes += entry->bytes;
-    }
-    return true;
-}
-
 static int oldest_first(const void *a, const void *b)
 {
     const struct timespec *x = &((const struct cache_entry *)a)->used;
@@ -63,7 +36,7 @@ static int oldest_first(const void *a, const void *b)
                                   : (x->tv_nsec > y->tv_nsec) - (x->tv_nsec < y->tv_nsec);
 }
 
-/* In whole seconds, as some file systems keep no finer dates. */
+/* Compares whole seconds, as some file systems keep no finer dates. */
 static bool is_in_use(const struct cache *cache, const struct cache_entry *entry)
 {
     for (const struct cache_lease *lease = cache->leases; lease; lease = lease->next)
@@ -72,31 +45,42 @@ static bool is_in_use(const struct cache *cache, const struct cache_entry *entry
     return false;
 }
 
-static void evict_oldest(struct cache *cache, DIR *folder, struct listing *listing)
-{
-    qsort(listing->entries, listing->count, sizeof *listing->entries, oldest_first);
-    for (const struct cache_entry *entry = listing->entries;
-         entry < listing->entries + listing->count && !is_in_use(cache, entry) &&
-         (double)listing->bytes > evict_to_share * (double)cache->max_bytes;
-         entry++)
-        if (unlinkat(dirfd(folder), entry->key.hex, 0) == 0)
-            listing->bytes -= entry->bytes;
-}
-
-/* Measures the folder anew, and evicts if it is too large. The lock is held. */
+/* Measures the folder anew, and evicts the oldest entries if it is too large. The caller holds the
+ * lock. If memory runs out, nothing changes. */
 static void trim(struct cache *cache)
 {
-    struct listing listing = {0};
     DIR *folder = opendir(cache->folder);
-    if (folder && list_entries(folder, &listing)) {
-        if (listing.entries && listing.bytes > cache->max_bytes)
-            evict_oldest(cache, folder, &listing);
-        cache->bytes = listing.bytes;
-        cache->is_all_in_use = listing.bytes > cache->max_bytes;
+    if (!folder)
+        return;
+    struct cache_entry *entries = NULL;
+    size_t count = 0;
+    int64_t bytes = 0;
+    for (const struct dirent *file; (file = readdir(folder));) {
+        struct stat status;
+        if (strlen(file->d_name) != DIGEST_SIZE - 1 ||
+            fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        struct cache_entry *grown = array_grow(entries, count, sizeof *grown, &(struct error){0});
+        if (!grown)
+            goto done;
+        entries = grown;
+        entries[count] = (struct cache_entry){.used = status.st_mtim, .bytes = status.st_size};
+        text_copy(entries[count++].key.hex, DIGEST_SIZE, file->d_name);
+        bytes += status.st_size;
     }
-    if (folder)
-        closedir(folder);
-    free(listing.entries);
+    if (entries && bytes > cache->max_bytes) {
+        double goal_bytes = evict_to_share * (double)cache->max_bytes;
+        qsort(entries, count, sizeof *entries, oldest_first);
+        for (size_t i = 0;
+             i < count && !is_in_use(cache, &entries[i]) && (double)bytes > goal_bytes; i++)
+            if (unlinkat(dirfd(folder), entries[i].key.hex, 0) == 0)
+                bytes -= entries[i].bytes;
+    }
+    cache->bytes = bytes;
+    cache->is_all_in_use = bytes > cache->max_bytes;
+done:
+    closedir(folder);
+    free(entries);
 }
 
 bool cache_open(struct cache *cache, const char *parent, int64_t max_bytes, struct error *error)
@@ -116,7 +100,7 @@ void cache_path(const struct cache *cache, const struct digest *key, char *path)
     text_format(path, PATH_MAX, "%s/%s", cache->folder, key->hex);
 }
 
-/* By our own clock, which the leases go by: a file server's may differ. */
+/* Dates the file by this machine's clock, as leases are. A file server's clock may differ. */
 static void mark_used(const char *path)
 {
     struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
@@ -124,7 +108,7 @@ static void mark_used(const char *path)
     utimensat(AT_FDCWD, path, times, 0);
 }
 
-/* It covers the key too, so that a good file under another's name does not pass. */
+/* The checksum covers the key too, so that a good file under another's name does not pass. */
 static void take_checksum(const struct digest *key, const char *bytes, size_t length,
                           char checksum[CHECKSUM_DIGITS + 1])
 {
@@ -133,7 +117,8 @@ static void take_checksum(const struct digest *key, const char *bytes, size_t le
                 XXH3_64bits_withSeed(bytes, length, seed));
 }
 
-/* The entry without its checksum, which the caller frees; NULL if it is absent or damaged. */
+/* Returns the entry without its checksum, or NULL if it is absent or damaged. The caller frees
+ * it. */
 static char *read_entry(const struct cache *cache, const struct digest *key, const char **inputs)
 {
     char path[PATH_MAX], checksum[CHECKSUM_DIGITS + 1];
@@ -180,14 +165,15 @@ bool cache_has(const struct cache *cache, const struct digest *key)
 bool cache_make_scratch(const struct cache *cache, char *path, struct error *error)
 {
     text_format(path, PATH_MAX, "%s/" SCRATCH_FOLDER, cache->folder);
-    if (!folder_make(path, error)) /* the cache may be deleted at any time */
+    if (!folder_make(path, error)) /* The user may delete the cache at any time. */
         return false;
     text_append(path, PATH_MAX, "/XXXXXX");
     return mkdtemp(path) || fail_errno(error, "cannot make a folder in %s", cache->folder);
 }
 
 /* Appends the list of inputs and the checksum. Sets errno on failure. */
-static bool seal(const struct digest *key, const char *path, const char *inputs, size_t *length)
+static bool append_trailer(const struct digest *key, const char *path, const char *inputs,
+                           size_t *length)
 {
     char checksum[CHECKSUM_DIGITS + 1], *bytes = NULL;
     FILE *file = fopen(path, "ae");
@@ -204,7 +190,7 @@ static bool seal(const struct digest *key, const char *path, const char *inputs,
     return fclose(file) == 0 && ok;
 }
 
-/* It is not synced: what a power cut leaves of it fails the checksum, and is built again. */
+/* The file is not synced. What a power cut leaves of it fails the checksum, and is built again. */
 bool cache_add(struct cache *cache, const struct digest *key, const char *file, const char *inputs,
                struct error *error)
 {
@@ -212,10 +198,10 @@ bool cache_add(struct cache *cache, const struct digest *key, const char *file, 
     size_t length = 0;
     cache_path(cache, key, path);
     bool replaces = access(path, F_OK) == 0 && !cache_has(cache, key);
-    bool is_sealed = seal(key, file, inputs, &length);
-    if (is_sealed)
+    bool is_complete = append_trailer(key, file, inputs, &length);
+    if (is_complete)
         mark_used(file);
-    if (!is_sealed || rename(file, path) != 0)
+    if (!is_complete || rename(file, path) != 0)
         return fail_errno(error, "cannot add a build to %s", cache->folder);
     cache->replacements += replaces;
     pthread_mutex_lock(&cache->lock);

@@ -6,7 +6,7 @@
 #include "tuner/base/clock.h"
 
 /* How often to look for a cancellation. Each look takes a core from a timed kernel for a moment. */
-enum { LOOK_EVERY_NS = 200 * 1000 * 1000, NS_PER_S = 1000 * 1000 * 1000 };
+enum { POLL_INTERVAL_NS = 200 * 1000 * 1000, NS_PER_S = 1000 * 1000 * 1000 };
 
 struct cpu_lock_waiter {
     struct cpu_lock_waiter *next;
@@ -18,7 +18,7 @@ void cpu_lock_init(struct cpu_lock *cpu_lock)
         (struct cpu_lock){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
 
-/* With NULL, the end of the queue. */
+/* Returns the queue's link to a waiter, or with NULL the link at its end. */
 static struct cpu_lock_waiter **link_to(struct cpu_lock *cpu_lock,
                                         const struct cpu_lock_waiter *waiter)
 {
@@ -30,7 +30,7 @@ static struct cpu_lock_waiter **link_to(struct cpu_lock *cpu_lock,
 
 static void wait_a_while(struct cpu_lock *cpu_lock)
 {
-    int64_t until_ns = (int64_t)(clock_monotonic_s() * NS_PER_S) + LOOK_EVERY_NS;
+    int64_t until_ns = (int64_t)(clock_monotonic_s() * NS_PER_S) + POLL_INTERVAL_NS;
     struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
     pthread_cond_clockwait(&cpu_lock->changed, &cpu_lock->lock, CLOCK_MONOTONIC, &until);
 }

@@ -1,6 +1,6 @@
-/* Whose turn it is on the host's cores: the CPU device's, or that of the compilers for another
- * device. One has them at a time, in the order of asking, so no compiler runs while the CPU is
- * being timed, and several GPUs do not each start a compiler on every core. */
+/* The lock on the host's cores. It is held by a job that times kernels on the CPU, or by whoever
+ * compiles for anything else. So no compiler runs while the CPU is being timed, and several GPUs do
+ * not each start a compiler on every core. Threads get it in the order in which they asked. */
 #pragma once
 
 #include <pthread.h>
@@ -16,6 +16,6 @@ struct cpu_lock {
 
 void cpu_lock_init(struct cpu_lock *cpu_lock);
 
-/* False, and not inside, if `cancel` is set while it waits. */
+/* Waits for the lock. Returns false, without the lock, if `cancel` is set meanwhile. */
 bool cpu_lock_enter(struct cpu_lock *cpu_lock, const atomic_bool *cancel);
 void cpu_lock_leave(struct cpu_lock *cpu_lock);

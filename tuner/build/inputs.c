@@ -32,7 +32,8 @@ uint64_t input_stamp(const char *path)
     return XXH3_64bits(facts, sizeof facts) | 1;
 }
 
-/* By XXH3, which is ten times as fast as a digest of text: a library may have half a gigabyte. */
+/* This uses XXH3, which is ten times as fast as digest_add, as a library may have half a
+ * gigabyte. */
 bool input_digest(const char *path, struct digest *digest)
 {
     struct stat status;

@@ -1,6 +1,6 @@
-/* The files that a compiler says it read, and whether they still hold what they did. A list of
- * inputs is a text with a line for each file: its stamp, the digest of its content, and its path.
- */
+/* Records the files that a compiler says it read, and tells later whether any has changed. A list
+ * of inputs is a text with a line for each file: its stamp, the digest of its content, and its
+ * path. */
 #pragma once
 
 #include <stdint.h>
@@ -10,8 +10,8 @@
 #include "tuner/base/digest.h"
 #include "tuner/confine/confinement.h"
 
-/* A number that changes whenever the file is written or replaced, even if its size and its date are
- * put back. It costs one stat. 0 if there is no such file. */
+/* Returns a file's stamp: a number that changes whenever the file is written or replaced, even if
+ * its size and its date are put back. It costs one stat, and is 0 if there is no such file. */
 uint64_t input_stamp(const char *path);
 
 /* Adds the file's content to the digest. False if it is not a regular file that can be read. */

@@ -44,16 +44,26 @@ static const struct grant {
     unsigned roles;
     unsigned rights;
 } grants[] = {
-    {".", COMPILER, CREATE},      {"/dev/null", ALL, WRITE},       {"/proc/self", ALL, READ},
-    {"/proc/cpuinfo", ALL, READ}, {"/proc/meminfo", ALL, READ},    {"/proc/stat", ALL, READ},
-    {"/proc/sys/vm", ALL, READ},  {"/proc/self/task", GPU, WRITE}, /* the driver names its threads
-                                                                    */
-    {"/proc/driver", GPU, READ},  {"/proc/devices", GPU, READ},    {"/proc/modules", GPU, READ},
-    {"/sys/bus", GPU, READ},      {"/sys/class", GPU, READ},       {"/sys/devices", GPU, READ},
-    {"/sys/module", GPU, READ},   {"/etc/nvidia", GPU, READ},
+    {".", COMPILER, CREATE},
+    {"/dev/null", ALL, WRITE},
+    {"/proc/self", ALL, READ},
+    {"/proc/cpuinfo", ALL, READ},
+    {"/proc/meminfo", ALL, READ},
+    {"/proc/stat", ALL, READ},
+    {"/proc/sys/vm", ALL, READ},
+    /* The driver names its threads. */
+    {"/proc/self/task", GPU, WRITE},
+    {"/proc/driver", GPU, READ},
+    {"/proc/devices", GPU, READ},
+    {"/proc/modules", GPU, READ},
+    {"/sys/bus", GPU, READ},
+    {"/sys/class", GPU, READ},
+    {"/sys/devices", GPU, READ},
+    {"/sys/module", GPU, READ},
+    {"/etc/nvidia", GPU, READ},
 };
 
-/* From here to `enter`, all runs between fork and exec, and sets errno on failure. */
+/* The functions from here to `enter` run between fork and exec, and set errno on failure. */
 
 /* A rule is tied to an inode, and /proc makes a new one for a path that nobody has open. */
 static bool allow(int ruleset, const char *path, unsigned rights)
@@ -93,7 +103,7 @@ static bool restrict_files(const struct confinement *confinement, enum confined_
            syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
 }
 
-/* Root keeps its way past files' owners, as hone may be in someone's home. Landlock still holds. */
+/* Root keeps CAP_DAC_OVERRIDE, as hone may be installed in someone's home. Landlock still holds. */
 static bool drop_capabilities(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -118,8 +128,8 @@ static bool enter(const void *context)
     return enter_layers(profile, profile->confinement->layers);
 }
 
-/* Only a try tells: a container may refuse the calls, or the kernel boot without Landlock. Keeps
- * each layer that works, and names the others in an ERROR_UNAVAILABLE. */
+/* Tries each mechanism in a child, as a container may refuse the calls, or Linux may have booted
+ * without Landlock. Keeps those that work, and names the others in an ERROR_UNAVAILABLE. */
 static bool try_layers(struct confinement *confinement, struct error *error)
 {
     char missing[sizeof error->message] = "", kept[128] = "";

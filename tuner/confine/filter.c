@@ -56,9 +56,8 @@ static const struct rule {
     {ALL, "kill tgkill", {{0, ~0U, OWN_PID}}},
     {ALL, "prlimit64", {{0, ~0U, 0}}},
 
-    /* Landlock judges the path. It takes O_RDONLY | O_TRUNC for reading, though that empties a
-     * file.
-     */
+    /* Landlock judges the path. But it takes O_RDONLY | O_TRUNC for mere reading, though that
+     * empties a file. */
     {ALL, "open", {{1, O_TRUNC, 0}}},
     {ALL, "open", {{1, O_ACCMODE, O_WRONLY}}},
     {ALL, "open", {{1, O_ACCMODE, O_RDWR}}},
@@ -66,7 +65,7 @@ static const struct rule {
     {ALL, "openat", {{2, O_ACCMODE, O_WRONLY}}},
     {ALL, "openat", {{2, O_ACCMODE, O_RDWR}}},
 
-    /* F_DUPFD to F_SETLKW. The next, F_SETOWN, would send signals to any process. */
+    /* This allows F_DUPFD to F_SETLKW. The next command, F_SETOWN, could signal any process. */
     {ALL, "fcntl", {{1, ~7U, 0}}},
     {ALL, "fcntl", {{1, ~0U, F_DUPFD_CLOEXEC}}},
 

@@ -13,10 +13,10 @@ enum confined_role {
     CONFINED_ROLE_COUNT,
 };
 
-/* The program is in the arena. */
+/* Builds the seccomp program for a role, in the arena. */
 bool filter_build(struct sock_fprog *filter, enum confined_role role, struct arena *arena,
                   struct error *error);
 
-/* For between fork and exec, as it writes the caller's pid into the program. Sets errno on failure.
- */
+/* Puts the filter in force. Call it between fork and exec, as it writes the pid of the caller into
+ * the program. Sets errno on failure. */
 bool filter_enter(const struct sock_fprog *filter);

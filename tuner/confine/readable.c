@@ -71,7 +71,8 @@ bool readable_add_secret(struct readable *readable, const char *path, struct err
            path_link_push(&readable->secrets, real, &readable->arena, error);
 }
 
-/* Those of the folder's entries that are links to libraries, or else those that are not links. */
+/* Adds those of the folder's entries that are links to libraries, or else those that are not
+ * links. */
 static bool add_entries(struct readable *readable, const char *folder, bool library_links,
                         struct error *error)
 {
@@ -115,7 +116,8 @@ bool readable_add_search_path(struct readable *readable, const char *folders, st
         size_t length = strcspn(folders, ":");
         text_format(folder, sizeof folder, "%.*s", (int)length, folders);
         folders += length;
-        if (strcmp(folder, ".") != 0 && /* whatever honed was started in is not meant */
+        /* "." would be whatever folder honed was started in. */
+        if (strcmp(folder, ".") != 0 &&
             !(readable_add(readable, folder, error) && add_entries(readable, folder, true, error)))
             return false;
     }
@@ -140,20 +142,15 @@ static bool add_loader_folders(struct readable *readable, struct error *error)
     return ok;
 }
 
-struct walk {
-    struct readable *readable;
-    struct error *error;
-};
-
-/* The worker is linked as we are, so its libraries are beside ours. */
-static int add_loaded_folder(struct dl_phdr_info *library, size_t size, void *context)
+/* Adds the folder of a library that the daemon has loaded. The worker is linked in the same way, so
+ * its libraries are there too. Returns nonzero if memory runs out. */
+static int add_loaded_folder(struct dl_phdr_info *library, size_t size, void *readable)
 {
     (void)size;
-    const struct walk *walk = context;
     char folder[PATH_MAX];
-    return library->dlpi_name[0] == '/' &&
-           !(path_beside(folder, library->dlpi_name, ".", walk->error) &&
-             readable_add(walk->readable, folder, walk->error));
+    struct error ignored;
+    return library->dlpi_name[0] == '/' && path_beside(folder, library->dlpi_name, ".", &ignored) &&
+           !readable_add(readable, folder, &ignored);
 }
 
 bool readable_add_system(struct readable *readable, struct error *error)
@@ -165,7 +162,7 @@ bool readable_add_system(struct readable *readable, struct error *error)
         if (!readable_add_search_path(readable, getenv(search_variables[i]), error))
             return false;
     return add_loader_folders(readable, error) &&
-           dl_iterate_phdr(add_loaded_folder, &(struct walk){readable, error}) == 0;
+           (dl_iterate_phdr(add_loaded_folder, readable) == 0 || fail_memory(error));
 }
 
 bool readable_has(const struct readable *readable, const char *path)

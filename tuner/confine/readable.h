@@ -6,7 +6,7 @@
 
 struct path_link {
     struct path_link *next;
-    const char *path; /* real */
+    const char *path; /* It has no symbolic link in it. */
 };
 
 bool path_link_push(struct path_link **list, const char *path, struct arena *arena,
@@ -22,12 +22,12 @@ struct readable {
 bool readable_add_secret(struct readable *readable, const char *path, struct error *error);
 bool readable_add(struct readable *readable, const char *path, struct error *error);
 
-/* Folders separated by colons, each with the libraries that are symbolic links out of it. `folders`
- * may be NULL. */
+/* Adds folders that are separated by colons, and the libraries that symbolic links in them lead to.
+ * `folders` may be NULL. */
 bool readable_add_search_path(struct readable *readable, const char *folders, struct error *error);
 
-/* The system's programs, headers and libraries, wherever the loader and the compiler are told to
- * look for them. */
+/* Adds the system's programs, headers and libraries, wherever the loader and the compiler are told
+ * to look for them. */
 bool readable_add_system(struct readable *readable, struct error *error);
 
 /* Whether the path, with its symbolic links followed, is one that may be read. */

@@ -1,6 +1,7 @@
 #include "tuner/nvidia/gpu_inventory.h"
 
 #include "tuner/base/text.h"
+#include "tuner/cuda_tool/toolkit.h"
 #include "tuner/nvidia/monitor.h"
 
 static bool read_limits(const struct driver *driver, int device, struct gpu_limits *limits,
@@ -26,8 +27,8 @@ static bool read_limits(const struct driver *driver, int device, struct gpu_limi
     return true;
 }
 
-static bool examine(const struct driver *driver, int ordinal, struct wheel_search *search,
-                    struct gpu *gpu, struct error *error)
+static bool examine(const struct driver *driver, int ordinal, char *python_path, struct gpu *gpu,
+                    struct error *error)
 {
     static const char what[] = "cannot identify the GPU";
     int device = 0;
@@ -46,13 +47,13 @@ static bool examine(const struct driver *driver, int ordinal, struct wheel_searc
     text_copy(gpu->driver_path, sizeof gpu->driver_path, driver->path);
     monitor_describe(&monitor, gpu->driver, sizeof gpu->driver);
     return toolkit_find(&gpu->toolkit, driver->version, gpu_compute_capability(&gpu->limits),
-                        search, error);
+                        python_path, error);
 }
 
 void gpu_inventory_take(struct gpu_inventory *gpu_inventory)
 {
     struct driver driver;
-    struct wheel_search search = {0};
+    char python_path[PYTHON_PATH_BYTES] = "";
     int count = 0;
     if (!driver_open(&driver, &gpu_inventory->why_none) ||
         !driver_ok(&driver, driver.device_count(&count), "cannot count the GPUs",
@@ -62,6 +63,6 @@ void gpu_inventory_take(struct gpu_inventory *gpu_inventory)
               "the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
     for (int ordinal = 0; ordinal < count && ordinal < MAX_GPUS; ordinal++) {
         struct gpu *gpu = &gpu_inventory->gpus[gpu_inventory->count++];
-        gpu->usable = examine(&driver, ordinal, &search, gpu, &gpu->why_not);
+        gpu->usable = examine(&driver, ordinal, python_path, gpu, &gpu->why_not);
     }
 }

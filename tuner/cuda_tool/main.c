@@ -1,6 +1,6 @@
 /* hone-cuda: what honed needs of the driver and of NVRTC, in a process that may hang or crash.
  *
- *     hone-cuda probe                      writes a struct survey to its channel
+ *     hone-cuda probe                      writes a struct gpu_inventory to its channel
  *     hone-cuda compile NVRTC [OPTION]...  builds the unit in the current folder */
 #include <stdlib.h>
 #include <string.h>

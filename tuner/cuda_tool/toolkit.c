@@ -1,5 +1,5 @@
-/* Finding NVRTC, and the headers and libraries that go with it: in a toolkit, or in pip's nvidia-*
- * wheels, which are all that many nodes have. */
+#include "tuner/cuda_tool/toolkit.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +10,6 @@
 #include "tuner/base/process.h"
 #include "tuner/base/text.h"
 #include "tuner/cuda_tool/nvrtc.h"
-#include "tuner/nvidia/gpu_inventory.h"
 
 enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12 };
 
@@ -39,21 +38,20 @@ static bool has_file(const char *folder, const char *name)
 
 /* The folders that python3 imports from, a line each. It is asked once, and only if no toolkit has
  * what is needed. The folder that it runs in is not one of them, and nothing is imported. */
-static const char *python_folders(struct wheel_search *search)
+static const char *python_folders(char *python_path)
 {
     const char *argv[] = {"python3", "-c", "import sys; print(*filter(None, sys.path), sep='\\n')",
                           NULL};
     struct error ignored;
-    if (!search->asked && !process_capture(argv, search->folders, sizeof search->folders, &ignored))
-        search->folders[0] = '\0';
-    search->asked = true;
-    return search->folders;
+    if (!*python_path && !process_capture(argv, python_path, PYTHON_PATH_BYTES, &ignored))
+        text_copy(python_path, PYTHON_PATH_BYTES, "\n");
+    return python_path;
 }
 
 /* The first site-packages with a wheel's folder of this name. */
-static bool find_wheel(struct wheel_search *search, const char *name, char home[PATH_MAX])
+static bool find_wheel(char *python_path, const char *name, char home[PATH_MAX])
 {
-    for (const char *line = python_folders(search); *line; line += *line == '\n') {
+    for (const char *line = python_folders(python_path); *line; line += *line == '\n') {
         int length = (int)strcspn(line, "\n");
         if (*line == '/' && text_format(home, PATH_MAX, "%.*s/nvidia/%s", length, line, name) &&
             has_file(home, "."))
@@ -75,13 +73,13 @@ static bool open_nvrtc_in(struct nvrtc *nvrtc, const char *home, const char *fil
 }
 
 /* The loader's path comes first, as it does for the driver and for cuBLAS. */
-static bool open_nvrtc(struct nvrtc *nvrtc, int major, struct wheel_search *search)
+static bool open_nvrtc(struct nvrtc *nvrtc, int major, char *python_path)
 {
     char file[32], wheel[PATH_MAX];
     struct error ignored;
     text_format(file, sizeof file, "libnvrtc.so.%d", major);
     return nvrtc_open(nvrtc, file, &ignored) || open_nvrtc_in(nvrtc, toolkit_home(), file) ||
-           (find_wheel(search, wheel_homes[major - OLDEST_MAJOR][0], wheel) &&
+           (find_wheel(python_path, wheel_homes[major - OLDEST_MAJOR][0], wheel) &&
             open_nvrtc_in(nvrtc, wheel, file));
 }
 
@@ -112,7 +110,7 @@ static void add_home(struct toolkit *toolkit, const char *folder)
 /* A toolkit comes first, unless NVRTC is itself among wheels. Wheels make up for what a toolkit
  * lacks. Without any headers, sources that include none still compile. */
 static void find_homes(struct toolkit *toolkit, const char *above_nvrtc, int major,
-                       struct wheel_search *search)
+                       char *python_path)
 {
     const char *const homes[] = {above_nvrtc, toolkit_home(), "/usr"}; /* Debian's is /usr */
     const char *const *names = wheel_homes[major - OLDEST_MAJOR];
@@ -126,12 +124,12 @@ static void find_homes(struct toolkit *toolkit, const char *above_nvrtc, int maj
     if (has_header(toolkit, "cublas_v2.h"))
         return;
     for (size_t i = 0; i < MAX_TOOLKIT_HOMES && names[i]; i++)
-        if (find_wheel(search, names[i], wheel))
+        if (find_wheel(python_path, names[i], wheel))
             add_home(toolkit, wheel);
 }
 
 static bool describe(struct toolkit *toolkit, const struct nvrtc *nvrtc, int major,
-                     struct wheel_search *search, struct error *error)
+                     char *python_path, struct error *error)
 {
     struct stat status;
     char parent[PATH_MAX];
@@ -145,12 +143,12 @@ static bool describe(struct toolkit *toolkit, const struct nvrtc *nvrtc, int maj
                 nvrtc->major, nvrtc->minor, (long long)status.st_size);
     if (!path_beside(parent, nvrtc->path, "..", error))
         return false;
-    find_homes(toolkit, parent, major, search);
+    find_homes(toolkit, parent, major, python_path);
     return true;
 }
 
 bool toolkit_find(struct toolkit *toolkit, int driver_version, int compute_capability,
-                  struct wheel_search *search, struct error *error)
+                  char *python_path, struct error *error)
 {
     int newest = MIN(driver_version / 1000, NEWEST_MAJOR);
     error_set(error, ERROR_UNAVAILABLE, NULL,
@@ -160,10 +158,10 @@ bool toolkit_find(struct toolkit *toolkit, int driver_version, int compute_capab
               newest > OLDEST_MAJOR ? " or .13" : "; CUDA 13 needs driver 580", toolkit_home());
     for (int major = newest; major >= OLDEST_MAJOR; major--) {
         struct nvrtc nvrtc;
-        if (!open_nvrtc(&nvrtc, major, search))
+        if (!open_nvrtc(&nvrtc, major, python_path))
             continue;
         if (nvrtc_has_target(&nvrtc, compute_capability))
-            return describe(toolkit, &nvrtc, major, search, error);
+            return describe(toolkit, &nvrtc, major, python_path, error);
         error_set(error, ERROR_UNAVAILABLE, NULL,
                   "NVRTC %d.%d does not compile for sm_%d: install a CUDA toolkit that does, and "
                   "set CUDA_HOME",

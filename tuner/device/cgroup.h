@@ -2,11 +2,12 @@
 #pragma once
 
 struct cgroup_limits {
-    double memory_bytes; /* INFINITY if there is no limit */
-    double cores;        /* the quota of processor time; INFINITY if there is none */
+    double memory_bytes; /* It is INFINITY if there is no limit. */
+    double cores;        /* The quota of processor time, or INFINITY. */
 };
 
-/* `root` is put before /proc and /sys: "" but in a test. */
+/* `root` is put before /proc and /sys, and is "" except in a test. A file that cannot be read sets
+ * no limit. */
 struct cgroup_limits cgroup_limits(const char *root);
 
 /* How many of the `available` cores can be kept busy without being throttled: at least one. */

@@ -8,13 +8,14 @@
 #include "tuner/device/cgroup.h"
 #include "tuner/device/device.h"
 
-/* For a machine that does not report its caches. */
+/* These sizes are assumed on a machine that does not report its caches. */
 static const int64_t usual_cache_bytes[] = {32 << 10, 512 << 10, 8 << 20};
 static const hwloc_obj_type_t cache_types[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
                                                HWLOC_OBJ_L3CACHE};
 
-/* hwloc would take a file for another machine's, and ignore the CPUs that hone may use. It may also
- * be another machine's, as when a job inherits the variable. True if one was set aside. */
+/* With HWLOC_XMLFILE set, hwloc takes the topology for another machine's, and ignores which CPUs
+ * hone may use. The file may indeed be another machine's, as when a batch job inherits the
+ * variable. Returns true if the variable was removed. */
 static bool ignore_topology_file(void)
 {
     const char *is_this_system = getenv("HWLOC_THISSYSTEM");
@@ -81,7 +82,8 @@ static void name_model(hwloc_topology_t topology, struct device *device)
         text_append(device->model, sizeof device->model, " (implementer %s, part %s)", maker, part);
 }
 
-/* The largest size of such a cache that is under `under_bytes`, and how many have it; or 0. */
+/* Returns the largest size of such a cache that is under `under_bytes`, or 0, and gives how many
+ * caches have that size. */
 static uint64_t next_cache_bytes(hwloc_topology_t topology, hwloc_obj_type_t type,
                                  uint64_t under_bytes, unsigned *count)
 {
@@ -149,7 +151,7 @@ static const char *list_places(hwloc_topology_t topology, int64_t cores, struct 
     return places;
 }
 
-/* The cores from the first on whose nearest memory is the same. */
+/* Counts the cores, from the first on, that have the same nearest memory. */
 static int count_local_cores(hwloc_topology_t topology, int64_t cores)
 {
     int depth = core_depth(topology);
@@ -166,7 +168,8 @@ static bool describe_worker(hwloc_topology_t topology, struct device *device, st
 {
     char cache_bytes[32], local_cores[16];
     int64_t all_caches_bytes = read_caches(topology, &device->facts);
-    device->worker_own_bytes = 2 * (size_t)all_caches_bytes; /* to evict them with */
+    /* It evicts the caches with a buffer of this size. */
+    device->worker_own_bytes = 2 * (size_t)all_caches_bytes;
     text_format(cache_bytes, sizeof cache_bytes, "%lld", (long long)all_caches_bytes);
     text_format(local_cores, sizeof local_cores, "%d",
                 count_local_cores(topology, device->facts.of[FACT_CORES]));

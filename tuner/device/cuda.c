@@ -1,4 +1,5 @@
-/* NVIDIA's GPUs as devices. */
+/* NVIDIA's GPUs as devices. The program hone-cuda finds them, so that the daemon never loads the
+ * driver. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -12,12 +13,13 @@
 _Static_assert((int)MAX_GPUS < (int)MAX_DEVICES, "the CPU and every GPU must fit");
 
 enum {
-    PROBE_TIMEOUT_S = 60, /* a driver that is not kept loaded takes seconds for each GPU */
+    /* A driver that is not kept loaded takes seconds for each GPU. */
+    PROBE_TIMEOUT_S = 60,
     /* The limit on the size of files also binds the driver's shared memory. */
     DRIVER_FILE_BYTES = 1 << 30,
 };
 
-/* On the host, for the driver and the code of cuBLAS. */
+/* A worker needs this much of the host's memory for the driver and the code of cuBLAS. */
 static const size_t driver_memory_bytes = (size_t)4 << 30;
 
 #define SUPPORT(...) #__VA_ARGS__ "\n"
@@ -55,8 +57,9 @@ static bool run_probe(const struct host *host, struct gpu_inventory *gpu_invento
     return ok;
 }
 
-/* Its threads only fill and check buffers, and must not spin while the CPU is being timed. The last
- * variables would have cuBLAS, or every launch, do something other than what is asked. */
+/* A GPU worker's threads only fill and check buffers, and must not spin while the CPU is being
+ * timed. The variables at the end of the list are removed, as they would have cuBLAS, or every
+ * launch, do something other than what is asked. */
 static bool describe_worker(struct device *device, size_t ordinal, struct devices *devices,
                             struct error *error)
 {

@@ -11,13 +11,13 @@
 /* Each edit of a kernel leaves an entry behind, so there is room for only so many. */
 enum { MAX_ENTRIES = 4096, USUAL_ENTRY_BYTES = 4096 };
 
-/* It holds either a source's headers, or libraries, which kernels that link alike share. */
+/* An entry holds either one source's headers, or the libraries of all the kernels that link
+ * alike. */
 struct dependency_entry {
     struct cache_item item;
     struct digest key;
     struct watch watch;
-    struct digest headers;
-    struct libraries *libraries;
+    struct dependencies found;
 };
 
 struct dependency_cache {
@@ -41,7 +41,6 @@ static void entry_free(struct cache_item *item)
 {
     struct dependency_entry *entry = (struct dependency_entry *)item;
     watch_free(&entry->watch);
-    free(entry->libraries);
     free(entry);
 }
 
@@ -68,97 +67,75 @@ uint64_t dependency_cache_revision(struct dependency_cache *cache)
     return memory_cache_sweep(cache->entries, NULL) + cache->failures;
 }
 
-static uint64_t hash_of(const struct digest *key)
-{
-    return XXH3_64bits(key->hex, strlen(key->hex));
-}
-
-static void give_and_release(struct dependency_cache *cache, struct dependency_entry *entry,
-                             struct dependencies *dependencies)
-{
-    if (entry->libraries)
-        dependencies->libraries = *entry->libraries;
-    else
-        dependencies->headers = entry->headers;
-    memory_cache_release(cache->entries, &entry->item);
-}
-
-static bool recall(struct dependency_cache *cache, const struct digest *key,
-                   struct dependencies *dependencies)
-{
-    struct dependency_entry *entry =
-        (struct dependency_entry *)memory_cache_find(cache->entries, hash_of(key), key);
-    if (!entry)
-        return false;
-    give_and_release(cache, entry, dependencies);
-    return true;
-}
-
-/* Takes the entry over. It was filled in with no lock held, so that nobody waited for that. */
-static bool keep(struct dependency_cache *cache, struct dependency_entry *entry, bool is_filled_in,
-                 struct dependencies *dependencies, struct error *error)
-{
-    if (!is_filled_in || entry->watch.lacked_memory) {
-        entry_free(&entry->item);
-        cache->failures++; /* What is concluded from this failure must not be kept. */
-        return is_filled_in && fail_memory(error);
-    }
-    memory_cache_add(cache->entries, hash_of(&entry->key), &entry->item, USUAL_ENTRY_BYTES);
-    give_and_release(cache, entry, dependencies);
-    return true;
-}
-
-static struct dependency_entry *entry_create(const struct digest *key, struct error *error)
-{
-    struct dependency_entry *entry = allocated(calloc(1, sizeof *entry), error);
-    if (entry)
-        entry->key = *key;
-    return entry;
-}
-
-static bool find_headers(struct dependencies *dependencies, const struct host *host,
-                         const struct op *op, const struct kernel *kernel, struct error *error)
+static void digest_headers(struct dependency_entry *entry, const struct host *host,
+                           const struct op *op, const struct kernel *kernel)
 {
     static const char *const no_flags[] = {NULL};
-    const struct digest *key = kernel ? &kernel->digest : &op->digest;
-    if (recall(host->dependencies, key, dependencies))
-        return true;
-    struct dependency_entry *entry = entry_create(key, error);
-    if (!entry)
-        return false;
     const char *const sources[] = {kernel ? kernel->source : op->reference,
                                    kernel ? NULL : op->check};
     for (size_t i = 0; i < LENGTH(sources) && sources[i]; i++)
         headers_digest(&host->compiler, &host->confinement, sources[i],
-                       kernel ? kernel->flags : no_flags, &entry->headers, &entry->watch);
-    return keep(host->dependencies, entry, true, dependencies, error);
+                       kernel ? kernel->flags : no_flags, &entry->found.headers, &entry->watch);
 }
 
-static bool find_libraries(struct dependencies *dependencies, const struct device *device,
-                           const struct kernel *kernel, struct error *error)
+/* Kernels with the same key link the same libraries. */
+static struct digest libraries_key(const struct kernel *kernel)
 {
-    struct dependency_cache *cache = device->host->dependencies;
     struct digest key = {0};
     digest_add(&key, device_kind_names[kernel->device]);
     digest_add_all(&key, kernel->link);
     for (const char **flag = kernel->flags; *flag; flag++)
         if (flags_is_for_linker(*flag))
             digest_add(&key, *flag);
-    if (recall(cache, &key, dependencies))
-        return true;
-    struct dependency_entry *entry = entry_create(&key, error);
-    if (!entry)
-        return false;
-    bool ok = (entry->libraries = allocated(malloc(sizeof *entry->libraries), error)) &&
-              libraries_probe(entry->libraries, device, kernel, &entry->watch, error);
-    return keep(cache, entry, ok, dependencies, error);
+    return key;
+}
+
+/* Returns the entry for the libraries or for the headers, which the caller releases. A new one is
+ * filled in with no lock held, so that other threads do not wait for that. */
+static struct dependency_entry *get_entry(const struct device *device, const struct op *op,
+                                          const struct kernel *kernel, bool of_libraries,
+                                          struct error *error)
+{
+    struct dependency_cache *cache = device->host->dependencies;
+    struct digest key = of_libraries ? libraries_key(kernel) : kernel ? kernel->digest : op->digest;
+    uint64_t hash = XXH3_64bits(key.hex, strlen(key.hex));
+    struct dependency_entry *entry =
+        (struct dependency_entry *)memory_cache_find(cache->entries, hash, &key);
+    if (entry || !(entry = allocated(calloc(1, sizeof *entry), error)))
+        return entry;
+    entry->key = key;
+    bool ok = true;
+    if (of_libraries)
+        ok = libraries_probe(entry->found.libraries, &entry->found.loaded, device, kernel,
+                             &entry->watch, error);
+    else
+        digest_headers(entry, device->host, op, kernel);
+    if (ok && entry->watch.lacked_memory)
+        ok = fail_memory(error);
+    if (!ok) {
+        entry_free(&entry->item);
+        cache->failures++; /* What callers conclude from this failure must not stay in a cache. */
+        return NULL;
+    }
+    memory_cache_add(cache->entries, hash, &entry->item, USUAL_ENTRY_BYTES);
+    return entry;
 }
 
 bool dependencies_find(struct dependencies *dependencies, const struct device *device,
                        const struct op *op, const struct kernel *kernel, struct error *error)
 {
+    struct memory_cache *entries = device->host->dependencies->entries;
+    struct dependency_entry *entry = NULL;
     *dependencies = (struct dependencies){0};
-    return find_headers(dependencies, device->host, op, kernel, error) &&
-           (!kernel || !kernel_library(kernel, 0) ||
-            find_libraries(dependencies, device, kernel, error));
+    if (kernel && kernel_library(kernel, 0)) {
+        if (!(entry = get_entry(device, op, kernel, true, error)))
+            return false;
+        *dependencies = entry->found;
+        memory_cache_release(entries, &entry->item);
+    }
+    if (!(entry = get_entry(device, op, kernel, false, error)))
+        return false;
+    dependencies->headers = entry->found.headers;
+    memory_cache_release(entries, &entry->item);
+    return true;
 }

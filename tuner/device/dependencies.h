@@ -1,13 +1,16 @@
 /* What a kernel's builds depend on beside its text: the headers that are left to the compiler, and
  * its libraries. They are worked out when first needed, and again when one of their files changes,
- * so that asking costs only a stat of each. Any thread may ask. */
+ * so that asking costs only a stat of each file. Any thread may ask. */
 #pragma once
 
 #include "tuner/device/libraries.h"
 
 struct dependencies {
-    struct digest headers; /* empty if there are none */
-    struct libraries libraries;
+    struct digest headers; /* It is empty if there are none. */
+    /* What the libraries say of their version, kernels and threading, then their names and a digest
+     * of their contents. It is empty if the kernel links none. */
+    char libraries[VERSION_SIZE];
+    struct loaded_libraries loaded;
 };
 
 struct dependency_cache *dependency_cache_create(struct error *error);
@@ -16,6 +19,7 @@ void dependency_cache_free(struct dependency_cache *cache);
 /* A number that grows when any dependencies that have been asked for are found to have changed. */
 uint64_t dependency_cache_revision(struct dependency_cache *cache);
 
-/* Those of a kernel, or with NULL those of the op's own code. */
+/* Gives the dependencies of a kernel, or with NULL those of the op's own code. Fails only for a
+ * fault of the machine. */
 bool dependencies_find(struct dependencies *dependencies, const struct device *device,
                        const struct op *op, const struct kernel *kernel, struct error *error);

@@ -11,7 +11,8 @@ static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
     [DEVICE_CUDA] = &cuda_device_type,
 };
 
-static const char *const *keep(struct arena *arena, const char *const *texts, struct error *error)
+static const char *const *copy_words(struct arena *arena, const char *const *texts,
+                                     struct error *error)
 {
     struct argv kept = {.arena = arena};
     argv_add_all(&kept, texts);
@@ -21,8 +22,8 @@ static const char *const *keep(struct arena *arena, const char *const *texts, st
 bool device_set_worker(struct device *device, const char *const *argv,
                        const char *const *environment, struct arena *arena, struct error *error)
 {
-    return (device->worker_argv = keep(arena, argv, error)) &&
-           (device->worker_environment = keep(arena, environment, error));
+    return (device->worker_argv = copy_words(arena, argv, error)) &&
+           (device->worker_environment = copy_words(arena, environment, error));
 }
 
 void devices_note_absence(struct devices *devices, const char *name, const struct error *why)
@@ -161,7 +162,7 @@ bool device_unit(const struct device *device, const struct candidate *candidate,
                                unit, error))
         return false;
     digest_add(&unit->key, dependencies.headers.hex);
-    digest_add(&unit->key, dependencies.libraries.description);
+    digest_add(&unit->key, dependencies.libraries);
     return true;
 }
 
@@ -193,7 +194,7 @@ bool device_provenance(const struct device *device, const struct kernel *kernel,
     if (*own.headers.hex || *of_op.headers.hex)
         digest_add_all(&source, (const char *const[]){own.headers.hex, of_op.headers.hex, NULL});
     text_copy(provenance->source, sizeof provenance->source, source.hex);
-    text_copy(provenance->libraries, sizeof provenance->libraries, own.libraries.description);
+    text_copy(provenance->libraries, sizeof provenance->libraries, own.libraries);
     text_copy(provenance->compiler, sizeof provenance->compiler,
               kernel->toolchain->version(&device->target));
     text_copy(provenance->driver, sizeof provenance->driver, device->driver);

@@ -1,5 +1,5 @@
-/* The daemon's side of a device: what it is, how its kernels are built, and how its worker is
- * started. A device does not change once it has been found, so any thread may read it.
+/* The daemon's side of a device: what it is, what its kernels are compiled for, and how its worker
+ * is started. A device does not change once it has been found, so any thread may read it.
  *
  * To add a kind of device, write a struct device_type with a row in device.c, and the worker's
  * side, a struct backend. */
@@ -11,15 +11,15 @@
 
 enum { MAX_DEVICES = 32 };
 
-/* What devices share. It must outlive them. */
+/* The programs, the compiler and the caches that all devices share. It must outlive them. */
 struct host {
     char worker_program[PATH_MAX];
     char cuda_program[PATH_MAX];
-    struct compiler compiler; /* of ops' checks on every device, and of kernels on the CPU */
+    struct compiler compiler; /* It compiles ops' checks for every device. */
     struct builder builder;
     struct dependency_cache *dependencies;
     struct cpu_lock *cpu_lock;
-    size_t kernel_memory_bytes; /* what a worker may take up beside the problems' buffers */
+    size_t kernel_memory_bytes; /* What a worker may use beside the problems' buffers. */
     bool confined;
     struct error why_unconfined;
     struct confinement confinement;
@@ -27,19 +27,21 @@ struct host {
 
 /* What a time was measured with, beside the device. If it changes, the time is stale. */
 struct provenance {
-    char source[DIGEST_SIZE]; /* of the kernel and its op, with their headers */
+    char source[DIGEST_SIZE]; /* A digest of the kernel and its op, with their headers. */
     char compiler[VERSION_SIZE];
     char libraries[VERSION_SIZE];
-    char driver[VERSION_SIZE]; /* with the settings that bound the speed, such as a power limit */
-    int checks;                /* the CHECKS_VERSION that the candidate passed */
+    /* This includes the settings that bound the speed, such as a power limit. */
+    char driver[VERSION_SIZE];
+    int checks; /* The CHECKS_VERSION that the candidate passed. */
 };
 
 enum { IDENTITY_SIZE = 160 };
 
 /* A compiler, a driver or the like that was found for a device. */
 struct tool {
-    const char *name;           /* NULL for none */
-    const char *version, *path; /* each may be empty; folders are separated by colons */
+    const char *name; /* It is NULL in an unused slot. */
+    /* Each may be empty. Several folders are separated by colons. */
+    const char *version, *path;
 };
 
 struct device {
@@ -47,8 +49,8 @@ struct device {
     const struct host *host;
     char name[NAME_SIZE];
     char model[128];
-    char identity[IDENTITY_SIZE]; /* the model, its size and its caches: like devices share winners
-                                   */
+    /* The model, its size and its caches. Devices with one identity share winners. */
+    char identity[IDENTITY_SIZE];
     /* What version 0.1 called such a device, if that differs; else it is empty. Winners that come
      * under this name are this device's. */
     char former_identity[IDENTITY_SIZE];
@@ -60,18 +62,20 @@ struct device {
     const char *driver; /* Its version and settings, for a provenance. It is empty on the CPU. */
     const char *const *worker_argv;
     const char *const *worker_environment;
-    size_t worker_file_bytes; /* 0 for the usual limit */
-    size_t worker_own_bytes;  /* of memory, for the back end itself */
-    const char *folders[4];   /* what its compiler and its worker must read; each may be NULL */
+    /* The limit on each file that its worker writes, or 0 for the usual one. */
+    size_t worker_file_bytes;
+    size_t worker_own_bytes; /* The memory that the back end itself needs. */
+    /* What its compiler and its worker must be able to read. Each may be NULL. */
+    const char *folders[4];
     struct tool tools[4];
-    const void *details; /* its type's own */
+    const void *details; /* Only its type knows what this points to. */
 };
 
 struct devices {
-    struct device items[MAX_DEVICES]; /* the CPU first */
+    struct device items[MAX_DEVICES]; /* The CPU is the first. */
     size_t count;
     struct absence {
-        char name[NAME_SIZE]; /* of a kind, or of one device */
+        char name[NAME_SIZE]; /* This names a kind, or one device. */
         struct error why;
     } absent[DEVICE_KIND_COUNT + MAX_DEVICES];
     size_t absent_count;
@@ -82,14 +86,13 @@ enum launch_check { LAUNCH_OK, LAUNCH_IMPOSSIBLE, LAUNCH_TOO_SLOW };
 
 struct device_type {
     enum device_kind kind;
-    bool is_host; /* it works on the host's memory, with the host's threads */
+    bool is_host; /* It works on the host's memory, with the host's threads. */
     /* Appends the devices of this kind, or says why there are none. */
     bool (*find)(const struct host *host, struct devices *devices, struct error *error);
-    /* May be NULL. The kernels that the back end itself runs on the device, as `unit` gives them.
-     */
+    /* Makes the unit of the kernels that the back end itself runs on the device. The caller frees
+     * it, also on failure. May be NULL. */
     bool (*support_unit)(const struct device *device, struct unit *unit, struct error *error);
-    /* May be NULL. Works out the launches of a built candidate, or says why it is not to be run.
-     */
+    /* Works out the launches of a built candidate, or says why it is not to be run. May be NULL. */
     enum launch_check (*check_launches)(const struct device *device,
                                         const struct candidate *candidate,
                                         const struct problem *problem, const char *module,
@@ -99,7 +102,7 @@ struct device_type {
 
 extern const struct device_type cpu_device_type, cuda_device_type;
 
-/* For a type's `find`. Both lists end with NULL, and are copied to the arena. */
+/* These two are for a type's `find`. Both lists end with NULL, and are copied to the arena. */
 bool device_set_worker(struct device *device, const char *const *argv,
                        const char *const *environment, struct arena *arena, struct error *error);
 void devices_note_absence(struct devices *devices, const char *name, const struct error *why);
@@ -109,23 +112,24 @@ bool devices_find(struct devices *devices, const struct host *host, struct error
 void devices_free(struct devices *devices);
 
 /* Confines the compilers and workers that start from now on. They can read the system, what the
- * devices need, and `readable`, but for the `secrets` there. Both lists end with NULL. Where the
- * kernel cannot confine, this succeeds, and the host says so. The caller frees host->confinement.
- */
+ * devices need, and `readable`, but for the `secrets` there. Both lists end with NULL. Where Linux
+ * cannot confine them, this succeeds and sets why_unconfined. The caller frees
+ * host->confinement. */
 bool host_confine(struct host *host, const struct devices *devices, const char *const *readable,
                   const char *const *secrets, struct error *error);
 
 /* Makes a device absent. The later ones move up, so nothing may point to them yet. */
 void devices_withdraw(struct devices *devices, size_t index, const struct error *why);
 
-/* In any letter case; "cuda" is "cuda:0". The error says why an absent one is absent. */
+/* Finds a device by its name in any letter case, where "cuda" is "cuda:0". The error says why an
+ * absent device is absent. */
 const struct device *devices_named(const struct devices *devices, const char *name,
                                    struct error *error);
 
 /* Replaces a former identity of one of the devices with its present one, and leaves any other. */
 void devices_update_identity(const struct devices *devices, char identity[IDENTITY_SIZE]);
 
-/* The first GPU, or else the CPU. */
+/* Returns the first GPU, or else the CPU. */
 const struct device *devices_default(const struct devices *devices);
 
 /* How problems are timed on it unless a request says otherwise. */
@@ -134,15 +138,16 @@ struct conditions device_conditions(const struct device *device);
 /* The device's facts, with `cores` held to the conditions' max_threads. */
 struct facts device_facts(const struct device *device, const struct conditions *conditions);
 
-/* That of a candidate, or with NULL that of the op's check. The caller frees it, also on failure.
- */
+/* Makes the unit of a candidate, or with NULL that of the op's check. The caller frees it, also on
+ * failure. */
 bool device_unit(const struct device *device, const struct candidate *candidate,
                  const struct problem *problem, struct unit *unit, struct error *error);
 
 /* Fails, with the reason, if the kernel cannot run on the device. */
 bool device_can_run(const struct device *device, const struct kernel *kernel, struct error *error);
 
-/* It fails likewise. The first call for a kernel with libraries has a worker load them. */
+/* Gives what a time of this kernel would be measured with now. Fails as device_can_run does. The
+ * first call for a kernel with libraries has a worker load them. */
 bool device_provenance(const struct device *device, const struct kernel *kernel,
                        struct provenance *provenance, struct error *error);
 

@@ -4,9 +4,9 @@
 
 enum {
     STATIC_SHARED_BYTES = 48 << 10,
-    HOPELESS_SPILL_BYTES = 1024, /* as much as all of a thread's registers hold */
+    MAX_SPILL_BYTES = 1024, /* This is as much as all the registers of a thread hold. */
     WARP_THREADS = 32,
-    REGISTER_STEP = 8, /* a thread's registers are allotted in multiples of this */
+    REGISTER_STEP = 8, /* A thread's registers are allocated in multiples of this. */
 };
 
 static int64_t round_up(int64_t value, int64_t step)
@@ -53,8 +53,8 @@ enum launch_check launches_check(const struct gpu_limits *limits, const struct c
         if (!entry)
             return LAUNCH_IMPOSSIBLE;
         bool fits = launch_fits(limits, entry, launch, why);
-        bool hopeless = entry->spill_bytes > HOPELESS_SPILL_BYTES;
-        if (!fits || hopeless || entry->registers > most_registers) {
+        bool is_too_slow = entry->spill_bytes > MAX_SPILL_BYTES;
+        if (!fits || is_too_slow || entry->registers > most_registers) {
             most_registers = entry->registers;
             launches->main = i;
             read_resources(entry, launch, readings);
@@ -63,11 +63,11 @@ enum launch_check launches_check(const struct gpu_limits *limits, const struct c
             error_locate(why, "%s was not launched", launch->entry);
             return LAUNCH_IMPOSSIBLE;
         }
-        if (hopeless) {
+        if (is_too_slow) {
             error_set(why, ERROR_LIMIT, NULL,
                       "%s was not launched: each thread spills %" PRId64 " bytes of registers, and "
                       "over %d is too slow to be worth timing",
-                      launch->entry, entry->spill_bytes, HOPELESS_SPILL_BYTES);
+                      launch->entry, entry->spill_bytes, MAX_SPILL_BYTES);
             return LAUNCH_TOO_SLOW;
         }
     }

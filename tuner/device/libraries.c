@@ -16,15 +16,6 @@
 
 enum { REPORT_BYTES = 1 << 15, LARGE_FILE_BYTES = 4 << 20, TIMEOUT_S = 20 };
 
-struct probe {
-    const struct device *device;
-    struct libraries *libraries;
-    struct watch *watch;
-    char account[VERSION_SIZE], names[VERSION_SIZE];
-    struct digest contents;
-    char report[REPORT_BYTES]; /* what the worker printed */
-};
-
 /* The digest of a large file is kept under its stamp, so that it is read once, and not once for
  * each start of honed. */
 static void digest_content(struct cache *cache, const char *path, struct digest *content)
@@ -43,47 +34,16 @@ static void digest_content(struct cache *cache, const char *path, struct digest 
     free(known);
 }
 
-static void take_file(struct probe *probe, const char *path)
+/* Has a worker load the module, and gives what it printed in REPORT_BYTES. */
+static bool ask_worker(const struct device *device, const struct digest *key, char *report,
+                       struct error *error)
 {
-    const struct builder *builder = &probe->device->host->builder;
-    struct digest content = {0};
-    watch_add(probe->watch, path);
-    if (!input_is_readable(builder->confinement, path))
-        return;
-    digest_content(builder->cache, path, &content);
-    digest_add(&probe->contents, content.hex);
-    text_append(probe->names, sizeof probe->names, "%s%s", *probe->names ? ", " : "",
-                basename(path));
-}
-
-static void take_report(struct probe *probe)
-{
-    struct loaded_libraries *loaded = &probe->libraries->loaded;
-    char copy[REPORT_BYTES], *rest = copy;
-    text_copy(copy, sizeof copy, probe->report);
-    for (const char *line; (line = strsep(&rest, "\n"));) {
-        const char *path = flags_operand(line, REPORT_LOADED);
-        const char *account = flags_operand(line, REPORT_ACCOUNT);
-        if (account)
-            text_append(probe->account, sizeof probe->account, "%s; ", account);
-        if (path)
-            take_file(probe, path);
-        if (path && loaded->count < MAX_LOADED_LIBRARIES) {
-            loaded->items[loaded->count].name_hash =
-                XXH3_64bits(basename(path), strlen(basename(path)));
-            loaded->items[loaded->count++].stamp = input_stamp(path);
-        }
-    }
-}
-
-static bool ask_worker(struct probe *probe, const struct digest *key, struct error *error)
-{
-    const struct host *host = probe->device->host;
+    const struct host *host = device->host;
     char module[PATH_MAX];
     cache_path(host->builder.cache, key, module);
     struct process_options options = {
         .argv = (const char *const[]){host->worker_program, LIBRARIES_COMMAND, module, NULL},
-        .environment = probe->device->worker_environment,
+        .environment = device->worker_environment,
         .file_bytes = REPORT_BYTES,
         .guard = confinement_guard(&host->confinement, CONFINED_CPU_WORKER)};
     struct process process;
@@ -91,21 +51,23 @@ static bool ask_worker(struct probe *probe, const struct digest *key, struct err
         return false;
     (void)TEMP_FAILURE_RETRY(
         poll(&(struct pollfd){process.exit_fd, POLLIN, 0}, 1, TIMEOUT_S * 1000));
-    process_output_head(&process, probe->report, sizeof probe->report);
+    process_output_head(&process, report, REPORT_BYTES);
     process_end(&process);
     return true;
 }
 
-static bool link_and_load(struct probe *probe, const struct kernel *kernel, struct error *error)
+/* Leaves the report alone if the libraries cannot be linked. */
+static bool link_and_load(const struct device *device, const struct kernel *kernel, char *report,
+                          struct error *error)
 {
-    const struct host *host = probe->device->host;
+    const struct builder *builder = &device->host->builder;
     struct build build = {0};
     struct cache_lease lease;
-    cache_lease(host->builder.cache, &lease);
-    bool ok = cc_link_only_unit(&probe->device->target, kernel, &build.unit, error) &&
-              builder_run(&host->builder, &build, 1, &(struct deadline){.at_s = INFINITY}, error) &&
-              (build.status != BUILD_DONE || ask_worker(probe, &build.unit.key, error));
-    cache_end_lease(host->builder.cache, &lease);
+    cache_lease(builder->cache, &lease);
+    bool ok = cc_link_only_unit(&device->target, kernel, &build.unit, error) &&
+              builder_run(builder, &build, 1, &(struct deadline){.at_s = INFINITY}, error) &&
+              (build.status != BUILD_DONE || ask_worker(device, &build.unit.key, report, error));
+    cache_end_lease(builder->cache, &lease);
     unit_free(&build.unit);
     return ok;
 }
@@ -122,58 +84,87 @@ static void watch_folders(struct watch *watch, const char *list)
 }
 
 /* A library that appears in one of these folders may take another's place. */
-static void watch_search_paths(const struct probe *probe, const struct kernel *kernel)
+static void watch_search_paths(struct watch *watch, const struct build_target *target,
+                               const struct kernel *kernel)
 {
-    const char *const *const lists[] = {kernel->flags, probe->device->target.host_flags};
-    watch_add(probe->watch, "/etc/ld.so.cache");
-    watch_folders(probe->watch, getenv("LD_LIBRARY_PATH"));
-    watch_folders(probe->watch, probe->device->host->compiler.library_folders);
+    const char *const *const lists[] = {kernel->flags, target->host_flags};
+    watch_add(watch, "/etc/ld.so.cache");
+    watch_folders(watch, getenv("LD_LIBRARY_PATH"));
+    watch_folders(watch, target->compiler->library_folders);
     for (size_t i = 0; i < LENGTH(lists); i++)
         for (const char *const *flag = lists[i]; flag && *flag; flag++) {
-            watch_folders(probe->watch, flags_operand(*flag, "-L"));
-            watch_folders(probe->watch, flags_operand(*flag, "-Wl,"));
+            watch_folders(watch, flags_operand(*flag, "-L"));
+            watch_folders(watch, flags_operand(*flag, "-Wl,"));
         }
 }
 
-/* A library that the worker did not load is a static one, or one that it has anyway. */
-static void take_linked_files(struct probe *probe, const struct kernel *kernel)
+/* Adds a library's content to the digest, and its name to a list of VERSION_SIZE bytes. */
+static void add_file(const struct builder *builder, const char *path, struct digest *contents,
+                     char *names)
 {
+    struct digest content = {0};
+    if (!input_is_readable(builder->confinement, path))
+        return;
+    digest_content(builder->cache, path, &content);
+    digest_add(contents, content.hex);
+    text_append(names, VERSION_SIZE, "%s%s", *names ? ", " : "", basename(path));
+}
+
+bool libraries_probe(char description[VERSION_SIZE], struct loaded_libraries *loaded,
+                     const struct device *device, const struct kernel *kernel, struct watch *watch,
+                     struct error *error)
+{
+    const struct builder *builder = &device->host->builder;
+    char report[REPORT_BYTES] = "", lines[REPORT_BYTES], *rest = lines;
+    char versions[VERSION_SIZE] = "", names[VERSION_SIZE] = "";
+    struct digest contents = {0};
+    watch_search_paths(watch, &device->target, kernel);
+    if (!link_and_load(device, kernel, report, error))
+        return false;
+
+    text_copy(lines, sizeof lines, report);
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        const char *path = flags_operand(line, REPORT_LOADED);
+        const char *version = flags_operand(line, REPORT_ACCOUNT);
+        if (version)
+            text_append(versions, sizeof versions, "%s; ", version);
+        if (!path)
+            continue;
+        watch_add(watch, path);
+        add_file(builder, path, &contents, names);
+        if (loaded->count < MAX_LOADED_LIBRARIES) {
+            loaded->items[loaded->count].name_hash =
+                XXH3_64bits(basename(path), strlen(basename(path)));
+            loaded->items[loaded->count++].stamp = input_stamp(path);
+        }
+    }
+
+    /* A library that the worker did not load is a static one, or one that it has anyway. */
     const char *name = NULL;
     for (size_t i = 0; (name = kernel_library(kernel, i)); i++) {
         char loaded_as[PATH_MAX], paths[LIBRARY_FORMS][PATH_MAX];
-        compiler_find_library(&probe->device->host->compiler, kernel,
-                              probe->device->target.host_flags, name, paths);
+        compiler_find_library(device->target.compiler, kernel, device->target.host_flags, name,
+                              paths);
         text_format(loaded_as, sizeof loaded_as, *name == ':' ? "/%s" : "/lib%s.so",
                     name + (*name == ':'));
-        bool is_loaded = strstr(probe->report, loaded_as);
-        for (size_t form = 0; form < LIBRARY_FORMS; form++)
-            if (*paths[form] && !is_loaded)
-                take_file(probe, paths[form]);
-            else if (*paths[form])
-                watch_add(probe->watch, paths[form]);
+        for (size_t form = 0; form < LIBRARY_FORMS; form++) {
+            if (!*paths[form])
+                continue;
+            watch_add(watch, paths[form]);
+            if (!strstr(report, loaded_as))
+                add_file(builder, paths[form], &contents, names);
+        }
     }
-}
-
-bool libraries_probe(struct libraries *libraries, const struct device *device,
-                     const struct kernel *kernel, struct watch *watch, struct error *error)
-{
-    struct probe probe = {device, libraries, watch, .account = ""};
-    *libraries = (struct libraries){0};
-    watch_search_paths(&probe, kernel);
-    if (!link_and_load(&probe, kernel, error))
-        return false;
-    take_report(&probe);
-    take_linked_files(&probe, kernel);
-    if (!*probe.names)
+    if (!*names)
         return true;
+
     /* The words may be cut, so that the digest never is. */
     char words[VERSION_SIZE - DIGEST_SIZE - sizeof " (content )"];
-    text_format(words, sizeof words, "%s%s", probe.account, probe.names);
+    text_format(words, sizeof words, "%s%s", versions, names);
     for (char *at = words; *at; at++)
         if (*at < ' ' || *at > '~')
             *at = '?';
-    text_format(libraries->description, sizeof libraries->description, "%s (content %s)", words,
-                probe.contents.hex);
+    text_format(description, VERSION_SIZE, "%s (content %s)", words, contents.hex);
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* What a kernel's libraries really are. The linker and the loader are asked: an empty module is
- * linked as the kernel is, and a worker loads it and says what came with it. */
+/* Finds out which files a kernel's libraries are, by asking the linker and the loader: an empty
+ * module is linked as the kernel is, and a worker loads it and says what came with it. */
 #pragma once
 
 #include "tuner/build/watch.h"
@@ -15,20 +15,15 @@ struct loaded_libraries {
     size_t count;
 };
 
-struct libraries {
-    /* Their own account of their version, kernels and threading, their names, and a digest of their
-     * contents. Empty if the kernel links none. */
-    char description[VERSION_SIZE];
-    struct loaded_libraries loaded;
-};
-
 struct device;
 
-/* It takes some tens of milliseconds. Libraries that cannot be linked or loaded are described by
- * the files that were found, and it is left to a trial to say why. Fails only by the machine's
- * fault. */
-bool libraries_probe(struct libraries *libraries, const struct device *device,
-                     const struct kernel *kernel, struct watch *watch, struct error *error);
+/* Fills in `description` and `loaded`, which must be zeroed, as struct dependencies has them. It
+ * takes some tens of milliseconds. Libraries that cannot be linked or loaded are described by the
+ * files that were found, and a trial then says what is wrong. Fails only for a fault of the
+ * machine. */
+bool libraries_probe(char description[VERSION_SIZE], struct loaded_libraries *loaded,
+                     const struct device *device, const struct kernel *kernel, struct watch *watch,
+                     struct error *error);
 
 /* Adds `more`. False if a process that has `all` could not load them: it has another file under one
  * of their names. */

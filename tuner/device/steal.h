@@ -4,6 +4,6 @@
 
 #include <sched.h>
 
-/* Since boot, as the mean over `cpus`, from a file in the form of /proc/stat. 0 if it is unknown.
- */
+/* Returns the seconds stolen since boot, as the mean over `cpus`, from a file in the form of
+ * /proc/stat. Returns 0 if that is unknown. */
 double steal_read_s(const char *path, const cpu_set_t *cpus);

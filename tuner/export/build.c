@@ -7,8 +7,8 @@
 #define AVX2 "defined __AVX2__ && defined __FMA__ && defined __BMI2__ && defined __F16C__"
 #define AVX512 "defined __AVX512VL__ && defined __AVX512BW__ && defined __AVX512DQ__"
 
-/* From the least CPU upwards. */
-static const struct cpu_family targets[] = {
+/* These go from the least CPU upwards. */
+static const struct cpu_family families[] = {
     {"x86-64", NULL},
     {"nehalem", "defined __SSE4_2__ && defined __POPCNT__"},
     {"sandybridge", "defined __AVX__"},
@@ -81,21 +81,21 @@ bool export_build(const struct bundle *bundle, const char *text, const struct de
     return ok;
 }
 
-bool export_find_targets(struct bundle *bundle, const struct device *device,
-                         const struct deadline *deadline, struct error *error)
+bool export_find_least_cpus(struct bundle *bundle, const struct device *device,
+                            const struct deadline *deadline, struct error *error)
 {
     static const char *const options[] = {"-Werror=implicit-function-declaration", "-c", NULL};
     for (size_t i = 0; i < bundle->part_count; i++) {
         struct part *part = &bundle->parts[i];
         bool is_known = !part->candidate.kernel || !part->traits.names_instructions;
-        for (size_t j = 0; !is_known && j < LENGTH(targets); j++) {
+        for (size_t j = 0; !is_known && j < LENGTH(families); j++) {
             struct build build = {.unit.text = bundle_part_alone(bundle, i, error)};
-            bool ok = compile(bundle, device, targets[j].name, options, deadline, &build, error);
+            bool ok = compile(bundle, device, families[j].name, options, deadline, &build, error);
             unit_free(&build.unit);
             if (!ok)
                 return false;
             is_known = build.status == BUILD_DONE;
-            part->target = is_known && targets[j].condition ? &targets[j] : NULL;
+            part->least_cpu = is_known && families[j].condition ? &families[j] : NULL;
         }
     }
     return true;

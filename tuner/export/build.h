@@ -1,5 +1,5 @@
-/* Runs the host's compiler, confined, on an exported file for the CPU. The caller must have the
- * turn on the host's cores. A file that does not compile is an ERROR_INVALID. */
+/* Runs the host's compiler, confined, on an exported file for the CPU. The caller must hold the
+ * host's cpu_lock. A file that does not compile is an ERROR_INVALID. */
 #pragma once
 
 #include "tuner/device/device.h"
@@ -14,6 +14,6 @@ bool export_build_key(const struct bundle *bundle, const struct device *device, 
 bool export_build(const struct bundle *bundle, const char *text, const struct device *device,
                   const struct deadline *deadline, char *library, struct error *error);
 
-/* Sets the `target` of each part that does not compile for every CPU of the architecture. */
-bool export_find_targets(struct bundle *bundle, const struct device *device,
-                         const struct deadline *deadline, struct error *error);
+/* Sets `least_cpu` in each part that does not compile for every CPU of the architecture. */
+bool export_find_least_cpus(struct bundle *bundle, const struct device *device,
+                            const struct deadline *deadline, struct error *error);

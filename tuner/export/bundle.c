@@ -4,7 +4,7 @@
 #include "tuner/export/format.h"
 #include "tuner/space/expr_tree.h"
 
-/* Each costs the user's compiler about a second. */
+/* Each part costs the user's compiler about a second. */
 enum { MAX_PARTS = 256, MAX_FALLBACKS = 3 };
 
 static const struct export_format *const formats[] = {&c_format, &cuda_format};
@@ -46,8 +46,8 @@ static bool find_dim_args(struct bundle *bundle, struct error *error)
     return true;
 }
 
-/* Returns its index. A part that is there already is not added again. `cores` is its count of
- * threads if it has no knob for that. */
+/* Returns the part's index. A part that is there already is not added again. `cores` is its count
+ * of threads if it has no knob for that. */
 static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
                        const struct problem *problem, int64_t cores)
 {
@@ -62,7 +62,7 @@ static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
                           .problem = *problem,
                           .threads = threads,
                           .traits = traits_of(problem->op, candidate->kernel)};
-    text_format(part->space, sizeof part->space, "%s_%zu", bundle->request->symbol,
+    text_format(part->prefix, sizeof part->prefix, "%s_%zu", bundle->request->symbol,
                 bundle->part_count);
     return bundle->part_count - 1;
 }
@@ -84,9 +84,9 @@ bool bundle_takes_every_shape(const struct kernel *kernel)
     return !kernel->specialize;
 }
 
-/* How well it would serve as the general kernel; 0 if not at all. A GPU cannot run the reference,
- * so there any kernel is better than none. */
-static int merit(const struct bundle *bundle, const struct kernel *kernel)
+/* How well a kernel would serve the shapes that no winner can take; 0 if not at all. A GPU cannot
+ * run the reference, so there any kernel is better than none. */
+static int general_rank(const struct bundle *bundle, const struct kernel *kernel)
 {
     const struct op *op = bundle->problem->op;
     if (kernel->op != op || format_of(kernel) != bundle->format || kernel->library ||
@@ -107,7 +107,7 @@ static bool find_general(const struct bundle *bundle, const struct problem *prob
     *general = (struct candidate){0};
     for (size_t i = 0; i < catalog->kernel_count; i++) {
         const struct kernel *kernel = catalog->kernels[i];
-        if (merit(bundle, kernel) <= most)
+        if (general_rank(bundle, kernel) <= most)
             continue;
         struct kernel_space *space = kernel_space_create(kernel, problem, facts, NULL, error);
         if (!space && error->code == ERROR_SYSTEM)
@@ -116,7 +116,7 @@ static bool find_general(const struct bundle *bundle, const struct problem *prob
             continue;
         kernel_space_candidate(space, &space->default_point, general);
         kernel_space_free(space);
-        most = merit(bundle, kernel);
+        most = general_rank(bundle, kernel);
     }
     return true;
 }
@@ -133,8 +133,9 @@ static bool add_general(struct bundle *bundle, const struct problem *problem, si
     return true;
 }
 
-/* A part that is there already and takes every shape is best, and then the general kernel as it
- * would be on one core. Failing those, any part that has one thread, or can be given one. */
+/* Picks the part that runs when OpenMP cannot give the others their threads. A part that is there
+ * already and takes every shape is best, and then the general kernel as it would be on one core.
+ * Failing those, any part will do that has one thread, or can be given one. */
 static bool add_serial_part(struct bundle *bundle, struct error *error)
 {
     const struct part *threaded = NULL, *single = NULL;
@@ -180,8 +181,10 @@ static const struct problem *largest_problem(const struct export_request *reques
     return largest;
 }
 
-/* On a CPU, the defaults for a small shape and a large one differ, if only in their threads. */
-static bool add_stand_ins(struct bundle *bundle, struct error *error)
+/* A specialized winner takes only its own shape, so the shapes near it get the general kernel's
+ * default for that shape. On a CPU the defaults for a small shape and a large one differ, if only
+ * in their threads. */
+static bool add_neighbour_parts(struct bundle *bundle, struct error *error)
 {
     for (size_t i = 0; i < bundle->request->winner_count; i++) {
         const struct export_winner *winner = &bundle->request->winners[i];
@@ -245,7 +248,7 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
                         MAX_PARTS);
     }
     size_t winning_parts = bundle->part_count;
-    if (!list_rejections(bundle, 0, error) || !add_stand_ins(bundle, error) ||
+    if (!list_rejections(bundle, 0, error) || !add_neighbour_parts(bundle, error) ||
         (!is_covered(bundle) &&
          !add_general(bundle, largest_problem(request), &(size_t){0}, error)) ||
         (bundle_is_for_cpu(bundle) && !request->has_no_serial_part &&

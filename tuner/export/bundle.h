@@ -1,5 +1,5 @@
-/* What goes into an exported file: its parts, each a kernel with a config or the op's reference.
- * They are numbered from 1, in the order in which they are tried. */
+/* A bundle is the plan of an exported file. Each of its parts is a kernel with a config, or the
+ * op's reference. Parts are numbered from 1, in the order in which a call tries them. */
 #pragma once
 
 #include "tuner/export/export.h"
@@ -12,35 +12,39 @@ struct cpu_family {
 };
 
 struct part {
-    struct candidate candidate;         /* its kernel is NULL for the reference */
-    struct problem problem;             /* a shape that it is legal on */
-    const struct export_winner *winner; /* the first that it stands for; NULL if there is none */
-    const struct problem *rejected;     /* the shapes on which it is known to fail */
+    struct candidate candidate; /* Its kernel is NULL for the reference. */
+    struct problem problem;     /* A shape that it is legal on. */
+    /* The first winner that it stands for, or NULL. */
+    const struct export_winner *winner;
+    const struct problem *rejected; /* The shapes on which it is known to fail. */
     size_t rejected_count;
     int64_t threads;
     struct traits traits;
-    const struct cpu_family *target; /* the least CPU that it compiles for; NULL if any will do */
-    bool is_fallback;                /* it serves where no winner is legal */
-    char space[2 * NAME_SIZE];       /* the prefix of its names */
+    /* The least CPU that it compiles for, or NULL if any will do. */
+    const struct cpu_family *least_cpu;
+    bool is_fallback;           /* It serves where no winner is legal. */
+    char prefix[2 * NAME_SIZE]; /* Its names in the file start with this. */
 };
 
 struct bundle {
     const struct export_request *request;
-    const struct problem *problem; /* for its op, dtype and options */
+    const struct problem *problem; /* This gives the op, the dtype and the options. */
     const struct export_format *format;
     /* The words of the build command before the names of its files, and after them. */
     const char **words_before, **words_after;
-    struct part *parts; /* the winners' first */
+    struct part *parts; /* The winners' parts come first. */
     size_t part_count;
-    size_t *part_of; /* for each winner, an index into `parts` */
-    size_t *
-        part_near; /* and the part for shapes near its own, which may differ if it is specialized */
-    const struct part *serial; /* for when a part cannot have its threads; may be NULL */
-    size_t dim_args[MAX_DIMS]; /* for each dim, the argument that carries it */
+    size_t *part_of; /* For each winner, the index of its part. */
+    /* For each winner, the part for shapes near its own. That is another if it is specialized. */
+    size_t *part_near;
+    /* This part runs when another cannot have its threads. It may be NULL. */
+    const struct part *serial;
+    size_t dim_args[MAX_DIMS]; /* For each dim, the argument that carries it. */
     struct arena arena;
 };
 
-/* The caller frees the arena, also on failure. */
+/* Fails if the winners cannot be exported, with the reason. The caller frees the arena, also on
+ * failure. */
 bool bundle_make(struct bundle *bundle, const struct export_request *request, struct error *error);
 
 /* The scope of a kernel's expressions. `slots` has room for MAX_VARIABLES. */

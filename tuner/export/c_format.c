@@ -25,7 +25,8 @@ static bool uses_scratch(const struct part *part)
     return part->candidate.kernel && part->candidate.kernel->work_bytes;
 }
 
-/* A call that needs nothing set up. */
+/* Whether a call of the part needs nothing set up: no threads, no change of mode and no scratch
+ * memory. */
 static bool is_bare(const struct part *part)
 {
     return !part->traits.uses_openmp && !part->traits.sets_mode && !uses_scratch(part);
@@ -40,8 +41,8 @@ static void write_forward(FILE *out, const struct bundle *bundle, const char *in
 }
 
 /* Hands the whole call to another function if the condition holds. */
-static void write_diversion(FILE *out, const struct bundle *bundle, const char *condition,
-                            const char *function)
+static void write_redirect(FILE *out, const struct bundle *bundle, const char *condition,
+                           const char *function)
 {
     fprintf(out, "    if (__builtin_expect(%s, 0)) {\n", condition);
     write_forward(out, bundle, "        ", function);
@@ -97,7 +98,7 @@ static void write_attempt(FILE *out, const struct bundle *bundle, size_t index)
     fputs("        return;\n    }\n", out);
 }
 
-/* Kept apart, so that a short call does not pay for its registers. */
+/* Starts a function that is not inlined, so that a short call does not pay for its registers. */
 static void write_head(FILE *out, const struct bundle *bundle, const char *name, const char *end)
 {
     fprintf(out, "\n__attribute__((noinline)) static void %s(", name);
@@ -105,8 +106,8 @@ static void write_head(FILE *out, const struct bundle *bundle, const char *name,
     fprintf(out, ")%s\n", end);
 }
 
-/* These put right what the caller has set, and then start the call again. */
-static void write_detours(FILE *out, const struct bundle *bundle, bool binds_to_team)
+/* Writes the functions that put right what the caller has set, and then start the call again. */
+static void write_retries(FILE *out, const struct bundle *bundle, bool binds_to_team)
 {
     char alias[64 + 2 * NAME_SIZE];
     text_format(alias, sizeof alias, "\n    __attribute__((alias(\"%s\")));",
@@ -127,9 +128,9 @@ static void write_detours(FILE *out, const struct bundle *bundle, bool binds_to_
 static void write_dispatch(FILE *out, const struct bundle *bundle, bool binds_to_team)
 {
     write_head(out, bundle, "hone0_dispatch", "\n{");
-    write_diversion(out, bundle, "hone0_get_mode() != 0", "hone0_in_default_mode");
+    write_redirect(out, bundle, "hone0_get_mode() != 0", "hone0_in_default_mode");
     if (binds_to_team)
-        write_diversion(out, bundle, "omp_get_num_threads() > 1", "hone0_in_own_team");
+        write_redirect(out, bundle, "omp_get_num_threads() > 1", "hone0_in_own_team");
     write_dims(out, bundle);
     fputs("    long hone0_bytes;\n    void *hone0_work __attribute__((unused));\n"
           "    const int hone0_part __attribute__((unused)) = hone0_choose(hone0_dim, "
@@ -163,7 +164,7 @@ static void write_shortcuts(FILE *out, const struct bundle *bundle)
         if (!is_bare(part))
             continue;
         fputs("    if (", out);
-        if (part->target)
+        if (part->least_cpu)
             fprintf(out, "HONE0_HAS_PART_%zu && ", bundle->part_of[i] + 1);
         for (size_t j = 0; j < op->dim_count; j++)
             fprintf(out, "hone0_is(%s, %" PRId64 ") && ", op->args[bundle->dim_args[j]].name,
@@ -190,7 +191,7 @@ static void write_entry(FILE *out, const struct bundle *bundle)
     write_head(out, bundle, "hone0_reference", "\n{");
     write_call(out, bundle, bundle->part_count - 1, "    ");
     fputs("}\n", out);
-    write_detours(out, bundle, binds_to_team);
+    write_retries(out, bundle, binds_to_team);
     write_dispatch(out, bundle, binds_to_team);
     fputs(shortcut_support, out);
     fprintf(out, "\n__attribute__((visibility(\"default\"), noinline, flatten)) void %s(",
@@ -243,12 +244,13 @@ static bool isolate_part(FILE *out, const struct bundle *bundle, size_t index, c
 {
     const struct part *part = &bundle->parts[index];
     char ending[128];
-    if (part->target)
-        fprintf(out, "#if %s\n#define HONE0_HAS_PART_%zu 1\n", part->target->condition, index + 1);
+    if (part->least_cpu)
+        fprintf(out, "#if %s\n#define HONE0_HAS_PART_%zu 1\n", part->least_cpu->condition,
+                index + 1);
     text_format(ending, sizeof ending, "static __auto_type const hone0_part_%zu = %s;\n", index + 1,
                 part->candidate.kernel ? "kernel" : "reference");
-    bool ok = isolate_c(out, text, part->space, ending, error);
-    if (part->target)
+    bool ok = isolate_c(out, text, part->prefix, ending, error);
+    if (part->least_cpu)
         fprintf(out,
                 "#else\n#define HONE0_HAS_PART_%1$zu 0\n#define hone0_part_%1$zu(...) "
                 "((void)0)\n#endif\n",

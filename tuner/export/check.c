@@ -214,7 +214,7 @@ static char *write_and_check(struct export_check *check, const struct export_req
     struct bundle bundle;
     char *text = NULL;
     bool ok = bundle_make(&bundle, request, error) &&
-              export_find_targets(&bundle, check->device, &check->deadline, error) &&
+              export_find_least_cpus(&bundle, check->device, &check->deadline, error) &&
               (text = bundle_source(&bundle, error)) && check_text(check, &bundle, text, error);
     arena_free(&bundle.arena);
     if (ok)

@@ -130,7 +130,7 @@ static void write_need(FILE *out, const struct bundle *bundle, size_t index)
             "\n/* The bytes of work that part %zu needs; negative if it cannot take the shape. */\n"
             "static inline long hone0_need_%zu(const long *dim)\n{\n    int fault = 0;\n",
             index + 1, index + 1);
-    if (part->target)
+    if (part->least_cpu)
         fprintf(out, "    if (!HONE0_HAS_PART_%zu)\n        return -1;\n", index + 1);
     write_rejections(out, bundle, part);
     if (kernel->launches.count)

@@ -58,7 +58,7 @@ static void write_constant(FILE *out, const struct part *part, const struct cons
     fprintf(out,
             "        if (hone0_status == cudaSuccess)\n"
             "            hone0_status = cudaMemcpyToSymbolAsync(%s::%s, ",
-            part->space, constant->symbol);
+            part->prefix, constant->symbol);
     if (arg->role == ROLE_SCALAR)
         fprintf(out, "&%s, sizeof %s", arg->name, arg->name);
     else
@@ -92,7 +92,7 @@ static void write_launch(FILE *out, const struct part *part, size_t index)
     fprintf(out,
             "nullptr};\n            hone0_status = hone0_start(%s::%s, hone0_launches[%zu], "
             "hone0_parameters, hone0_stream);\n        }\n",
-            part->space, rule->entry, index);
+            part->prefix, rule->entry, index);
 }
 
 static void write_case(FILE *out, const struct bundle *bundle, size_t index)
@@ -186,7 +186,7 @@ static void write_preamble(FILE *out, const struct bundle *bundle)
 static bool isolate_part(FILE *out, const struct bundle *bundle, size_t index, const char *text,
                          struct error *error)
 {
-    return isolate_cuda(out, text, bundle->parts[index].space, error);
+    return isolate_cuda(out, text, bundle->parts[index].prefix, error);
 }
 
 const struct export_format cuda_format = {

@@ -1,15 +1,16 @@
-/* Winners as one source file that needs nothing of hone's. docs/source.md describes the file. */
+/* Writes winners as one source file that needs nothing of hone. docs/source.md describes the file.
+ * A request only borrows what it points to. */
 #pragma once
 
 #include "tuner/catalog/catalog.h"
 
 struct export_winner {
     struct candidate candidate;
-    struct problem problem;   /* that it is exported for, and is legal on */
-    struct problem tuned_for; /* that it was timed on */
+    struct problem problem;   /* It is exported for this problem, and is legal on it. */
+    struct problem tuned_for; /* It was timed on this problem. */
     double time_us;
     const char *measured_at, *compiler;
-    const char *stale; /* what has changed since; NULL if nothing has */
+    const char *stale; /* What has changed since it was timed, or NULL. */
 };
 
 /* `list` gives, in the arena, the shapes on which a candidate was found wrong or could not run.
@@ -24,10 +25,11 @@ struct rejection_source {
 
 struct export_request {
     const char *symbol;
-    const struct export_winner *winners; /* at least one; their problems differ only in shape */
+    /* There is at least one. Their problems differ only in shape. */
+    const struct export_winner *winners;
     size_t winner_count;
     const struct catalog *catalog;
-    const char *device; /* its model */
+    const char *device; /* The device's model. */
     struct facts facts;
     struct conditions conditions;
     struct rejection_source rejections; /* Its functions are NULL if none are known. */
@@ -37,5 +39,6 @@ struct export_request {
 /* Fails, blaming `field`, unless a file can define a function of this name. */
 bool export_check_symbol(const char *symbol, const char *field, struct error *error);
 
-/* The file as it is first written, which check.h has not yet built. The caller frees the text. */
+/* Returns the file without building or checking it, which check.h does. The caller frees the
+ * text. */
 char *export_source(const struct export_request *request, struct error *error);

@@ -29,7 +29,7 @@ void write_in_comment(FILE *out, const char *text)
     write_separated(out, text, " ", "'");
 }
 
-/* As one word of a shell's command. */
+/* Writes one word of a shell command, with quotes if it needs them. */
 static void write_word(FILE *out, const char *word)
 {
     bool is_plain = *word;
@@ -82,8 +82,8 @@ static void write_checks(FILE *out, const struct bundle *bundle)
     write_paragraph(out, checks_describe(&bundle->request->winners->tuned_for).text);
 }
 
-/* What the op lets its kernels count on. A range that depends on the shape is given as a formula.
- */
+/* Writes what the op lets its kernels count on. A range that depends on the shape is given as a
+ * formula. */
 static void write_promises(FILE *out, const struct op *op)
 {
     for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++) {
@@ -161,9 +161,9 @@ void write_heading(FILE *out, const struct bundle *bundle)
     }
     for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
          part++) {
-        if (!part->target)
+        if (!part->least_cpu)
             continue;
-        fprintf(out, " * Left out of a build for less than -march=%s: ", part->target->name);
+        fprintf(out, " * Left out of a build for less than -march=%s: ", part->least_cpu->name);
         write_candidate(out, &part->candidate);
         fputc('\n', out);
     }

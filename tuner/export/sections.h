@@ -1,5 +1,6 @@
-/* The sections of an exported file, in their order. The names that they give to functions of their
- * own start with hone0_, which no symbol may. */
+/* What the files that write the sections of an exported file share. The names that they give to
+ * functions of their own start with hone0_, which no user's symbol may. A failed write shows when
+ * the stream is closed. */
 #pragma once
 
 #include "tuner/export/format.h"
@@ -8,7 +9,7 @@
 char *bundle_source(const struct bundle *bundle, struct error *error);
 char *bundle_part_alone(const struct bundle *bundle, size_t index, struct error *error);
 
-/* The first comment. */
+/* Writes the first comment. */
 void write_heading(FILE *out, const struct bundle *bundle);
 
 /* Defines `int hone0_choose(const long *dim, long *bytes)`, which gives the number of the kernel's
@@ -18,12 +19,12 @@ void write_chooser(FILE *out, const struct bundle *bundle);
 
 /* Pieces that the sections share. */
 
-/* The op's parameters, with their types spelt out; and the names of those. */
+/* These write the op's parameters with their types, and their names alone. */
 void write_parameters(FILE *out, const struct bundle *bundle);
 void write_arguments(FILE *out, const struct bundle *bundle);
 
-/* The statement that defines hone0_dim from the parameters. */
+/* Writes the statement that defines hone0_dim from the parameters. */
 void write_dims(FILE *out, const struct bundle *bundle);
 
-/* Text of any origin, so that it stays on its line and inside a comment. */
+/* Writes text of any origin so that it stays on its line and inside a comment. */
 void write_in_comment(FILE *out, const char *text);

@@ -5,7 +5,7 @@
 #include "tuner/catalog/source.h"
 #include "tuner/export/export.h"
 
-/* Those of C and C++, and what the file's headers and compilers define beside functions. */
+/* The keywords of C and C++, and what the file's headers and compilers define beside functions. */
 static const char taken_words[] =
     "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl "
     "concept const const_cast consteval constexpr constinit continue decltype default delete do "

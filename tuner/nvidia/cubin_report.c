@@ -45,7 +45,8 @@ bool cubin_report_parse(struct cubin_report *report, char *log, struct error *er
     memset(report, 0, sizeof *report);
     text_copy(report->format, sizeof report->format, REPORT_FORMAT);
     struct cubin_entry *entry = NULL;
-    bool is_about_entry = false; /* and not about a function that it calls */
+    /* It is false while the lines are about a function that the entry calls. */
+    bool is_about_entry = false;
     for (char *line; (line = strsep(&log, "\n"));) {
         line = text_trim(line);
         const char *compiled = after(line, "Compiling entry function '");

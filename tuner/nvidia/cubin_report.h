@@ -7,16 +7,16 @@
 
 #include "tuner/base/error.h"
 
-/* Part of a module's key: change it with the struct. */
+/* This is part of a module's key. Change it whenever the struct changes. */
 #define REPORT_FORMAT "hone cubin 1"
 
 enum { MAX_ENTRIES = 32 };
 
 struct cubin_entry {
-    char symbol[232]; /* mangled, unless it is extern "C" */
+    char symbol[232]; /* It is mangled, unless it is extern "C". */
     int64_t registers;
-    int64_t shared_bytes; /* static */
-    int64_t spill_bytes;  /* of stores */
+    int64_t shared_bytes; /* This counts only static shared memory. */
+    int64_t spill_bytes;  /* This counts only the stores. */
 };
 
 struct cubin_report {
@@ -25,11 +25,11 @@ struct cubin_report {
     struct cubin_entry entries[MAX_ENTRIES];
 };
 
-/* From what `ptxas -v` prints. The log is cut into lines in place. */
+/* Fills in the report from what `ptxas -v` prints. The log is cut into lines in place. */
 bool cubin_report_parse(struct cubin_report *report, char *log, struct error *error);
 
 bool cubin_report_read(struct cubin_report *report, const char *module_path, struct error *error);
 
-/* By its name in the source. */
+/* Finds an entry by its name in the source. The error suggests the nearest name. */
 const struct cubin_entry *cubin_report_entry(const struct cubin_report *report, const char *name,
                                              struct error *error);

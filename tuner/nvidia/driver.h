@@ -10,8 +10,8 @@
 
 typedef unsigned cuda_result; /* 0 is success */
 typedef unsigned long long cuda_address;
-typedef unsigned long long
-    cuda_pages; /* physical memory, which has no address until it is mapped */
+/* Physical memory, which has no address until it is mapped. */
+typedef unsigned long long cuda_pages;
 typedef struct CUctx_st *cuda_context;
 typedef struct CUstream_st *cuda_stream;
 typedef struct CUevent_st *cuda_event;
@@ -23,7 +23,7 @@ struct CUuuid_st;
 struct CUmemAllocationProp_st;
 struct CUmemAccessDesc_st;
 
-/* These have the layouts of the last two. */
+/* These have the layouts of CUmemAllocationProp and CUmemAccessDesc. */
 struct cuda_memory_kind {
     unsigned type, handle_types, location_type;
     int device;
@@ -120,7 +120,7 @@ enum {
     X(cuda_result, runnable_graph_destroy, cuGraphExecDestroy, (cuda_runnable_graph))              \
     X(cuda_result, graph_destroy, cuGraphDestroy, (cuda_graph))
 
-/* NULL before CUDA 12.4. */
+/* These are NULL before CUDA 12.4. */
 #define DRIVER_OPTIONAL_FUNCTIONS(X)                                                               \
     X(cuda_result, parameter_info, cuFuncGetParamInfo, (cuda_function, size_t, size_t *, size_t *))
 /* clang-format on */
@@ -128,11 +128,11 @@ enum {
 struct driver {
     DRIVER_FUNCTIONS(SYMBOL_MEMBER)
     DRIVER_OPTIONAL_FUNCTIONS(SYMBOL_MEMBER)
-    const char *path; /* as the loader has it */
-    int version;      /* of CUDA: 12040 is 12.4 */
+    const char *path; /* This is the path as the loader has it. */
+    int version;      /* This is the version of CUDA: 12040 is 12.4. */
 };
 
-/* Loads and starts it, for the life of the process, which must not fork afterwards. */
+/* Loads and starts the driver, for the life of the process, which must not fork afterwards. */
 bool driver_open(struct driver *driver, struct error *error);
 
 /* Whether the result is success. If not, the error is `what`, then the driver's words. */

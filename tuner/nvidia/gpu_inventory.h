@@ -22,24 +22,19 @@ struct toolkit {
     char nvrtc[TOOLKIT_PATH_SIZE];
     char nvrtc_version[128];
     int nvrtc_release; /* 1209 is 12.9 */
-    /* A toolkit has one. The wheels of CUDA 12 have one for each library. */
+    /* The folders of headers and libraries. A toolkit has one pair, and the wheels of CUDA 12 have
+     * one for each library. */
     struct toolkit_home {
         char headers[TOOLKIT_PATH_SIZE], libraries[TOOLKIT_PATH_SIZE];
     } homes[MAX_TOOLKIT_HOMES];
     size_t home_count;
 };
 
-/* Where pip's wheels may be. A zeroed one has not looked yet. */
-struct wheel_search {
-    bool asked;
-    char folders[4 * PATH_MAX];
-};
-
 struct gpu {
     bool usable;
     struct error why_not;
     char model[128];
-    char driver[160]; /* with the power limit */
+    char driver[160]; /* The version, with the power limit. */
     char driver_path[TOOLKIT_PATH_SIZE];
     size_t memory_bytes;
     struct gpu_limits limits;
@@ -49,7 +44,7 @@ struct gpu {
 struct gpu_inventory {
     size_t count;
     struct error why_none;
-    struct gpu gpus[MAX_GPUS]; /* by CUDA's ordinal */
+    struct gpu gpus[MAX_GPUS]; /* They are in the order of CUDA's ordinals. */
 };
 
 void gpu_inventory_take(struct gpu_inventory *gpu_inventory);
@@ -58,7 +53,3 @@ static inline int gpu_compute_capability(const struct gpu_limits *limits)
 {
     return 10 * limits->major + limits->minor;
 }
-
-/* The newest NVRTC that compiles for the GPU and whose cubins this driver loads. */
-bool toolkit_find(struct toolkit *toolkit, int driver_version, int compute_capability,
-                  struct wheel_search *search, struct error *error);

@@ -25,9 +25,9 @@ enum {
 /* The driver samples each process's use of the card at least once in this time. */
 enum { UTILIZATION_WINDOW_US = 1000000 };
 
-/* Less than this is under the margin within which candidates tie. */
+/* A clock that moves by less than this share changes a time by less than the margin of a tie. */
 static const double steady_clock_share = 0.02;
-/* Of the card's rated clock. nvbench draws the same line. */
+/* A clock below this share of the card's rated one is too slow. nvbench draws the same line. */
 static const double slow_clock_share = 0.75;
 
 #define SYMBOL_OWNER struct monitor

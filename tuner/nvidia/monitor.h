@@ -44,9 +44,10 @@ struct nvml_utilization {
 struct monitor {
     NVML_FUNCTIONS(SYMBOL_MEMBER)
     bool started;
-    nvml_device device;     /* NULL if NVML does not know it */
-    double rated_clock_mhz; /* the card's own, which its owner sets from the driver */
-    unsigned own_pid;       /* as NVML numbers processes; 0 if that is not known */
+    nvml_device device; /* NULL if NVML does not know it */
+    /* The card's rated clock, which the caller asks the driver for and fills in. */
+    double rated_clock_mhz;
+    unsigned own_pid; /* This is our pid as NVML has it, or 0 if that is not known. */
 };
 
 enum { MAX_PROCESSES = 256 };
@@ -54,11 +55,11 @@ enum { MAX_PROCESSES = 256 };
 /* The processes that have a context on the GPU. */
 struct process_list {
     bool known;
-    unsigned count; /* if it is over MAX_PROCESSES, there are no items */
+    unsigned count; /* If this is over MAX_PROCESSES, there are no items. */
     struct nvml_process items[MAX_PROCESSES];
 };
 
-/* By the 16 bytes of its UUID, as NVML does not number GPUs as CUDA does. */
+/* Finds the GPU by the 16 bytes of its UUID, as NVML does not number GPUs as CUDA does. */
 void monitor_open(struct monitor *monitor, const unsigned char *uuid);
 
 /* Appends the driver's version and the power limit, as far as they are known. */
@@ -66,11 +67,12 @@ void monitor_describe(const struct monitor *monitor, char *text, size_t size);
 
 struct process_list monitor_list_processes(const struct monitor *monitor);
 
-/* For a caller that has just made its context, and listed the processes before that. NVML may give
- * the pids of another namespace, so ours is then known only as the one that has appeared. */
+/* Sets own_pid. The caller has just made its context, and listed the processes before that. NVML
+ * may give the pids of another namespace, so ours is then known only as the one that has
+ * appeared. */
 void monitor_find_own_process(struct monitor *monitor, const struct process_list *before);
 
-/* For a caller that has a context on the GPU. */
+/* Takes the readings. The caller must have a context on the GPU. */
 void monitor_read(const struct monitor *monitor, struct readings *readings);
 
 /* Whether a time taken between the two readings is not the GPU's own steady speed. */

@@ -77,9 +77,9 @@ bool worker_state_expect_libraries(struct worker_state *worker_state, const stru
         return true;
     if (!dependencies_find(&dependencies, worker_state->device, kernel->op, kernel, error))
         return false;
-    if (!loaded_libraries_add(&worker_state->libraries, &dependencies.libraries.loaded)) {
+    if (!loaded_libraries_add(&worker_state->libraries, &dependencies.loaded)) {
         worker_stop(&worker_state->worker);
-        worker_state->libraries = dependencies.libraries.loaded;
+        worker_state->libraries = dependencies.loaded;
     }
     return true;
 }

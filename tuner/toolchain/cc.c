@@ -37,7 +37,7 @@ static const char *const flag_patterns[] = {
     NULL,
 };
 
-/* The GNU dialect, as plain -std=c17 turns off fused multiply-add. */
+/* The dialect is GNU C, as plain -std=c17 turns off fused multiply-add. */
 static const char *const common_flags[] = {"-std=gnu17",
                                            "-O3",
                                            "-march=native",

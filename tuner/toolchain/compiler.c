@@ -10,7 +10,7 @@
 
 enum { MAX_MACRO_BYTES = 1 << 16 };
 
-/* The first whose macro is defined. */
+/* The first row whose macro the compiler defines gives the CPU's vectors. */
 static const struct {
     const char *macro;
     int64_t bytes, registers;
@@ -21,7 +21,8 @@ static const struct {
     {"", 16, 16},
 };
 
-/* With -v the compiler lists them, also those of CPATH, each on a line that begins with a space. */
+/* With -v the compiler lists its header folders, with those of CPATH, each on a line that begins
+ * with a space. */
 static void read_header_folders(struct compiler *compiler, const char *output)
 {
     const char *line = strstr(output, "<...> search starts here:");
@@ -60,7 +61,7 @@ static bool probe_target(struct compiler *compiler, struct error *error)
     return true;
 }
 
-/* Its own folder is PREFIX/lib/gcc/TARGET/VERSION/. */
+/* The compiler's own folder is PREFIX/lib/gcc/TARGET/VERSION/. */
 static void find_prefix(struct compiler *compiler, const char *search_dirs)
 {
     static const char heading[] = "install: ";
@@ -88,8 +89,9 @@ static bool probe_library_folders(struct compiler *compiler, struct error *error
     return true;
 }
 
-/* Compilers run in folders of their own, where a relative path would not lead to it. And a search
- * of PATH under confinement would pass over one that may not be read, and run the next. */
+/* Finds the program's absolute path. Compilers run in folders of their own, where a relative path
+ * would not lead to it. And a search of PATH under confinement would skip a compiler that may not
+ * be read, and run the next. */
 static void locate(char *path, const char *program)
 {
     const char *folders = strchr(program, '/') ? NULL : getenv("PATH");

@@ -58,7 +58,7 @@ static void take_name(struct scan *scan, const char *name, const char *includer)
             take_file(scan, path);
 }
 
-/* Whatever stands in quotes or angle brackets, and could be a file's name. */
+/* Takes in whatever on the line stands in quotes or angle brackets, and could be a file's name. */
 static void take_names(struct scan *scan, const char *line, const char *includer)
 {
     for (const char *at = line; *(at += strcspn(at, "\"<\n")) && *at != '\n'; at++) {

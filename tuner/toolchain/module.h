@@ -1,5 +1,5 @@
-/* What a built shared object exports. glue.c writes the other side of these structs. `values` has
- * a pointer to the value of each of the op's arguments. */
+/* What a built shared object exports to the worker. cc_glue.c writes the text that defines these
+ * structs. `values` has a pointer to the value of each of the op's arguments. */
 #pragma once
 
 #include <stdint.h>
@@ -11,8 +11,8 @@
 
 enum { CHECK_MESSAGE_BYTES = 256, REFUSAL_BYTES = 512 };
 
-/* For the host source of a GPU's kernel, these follow MAX_ARGS values: the stream itself, and a
- * buffer in which the kernel may say why it cannot run. */
+/* A GPU kernel's host code gets these after the MAX_ARGS values: the stream, and a buffer in which
+ * the kernel may say why it cannot run. */
 enum { HOST_VALUE_STREAM, HOST_VALUE_REFUSAL, HOST_VALUE_COUNT };
 
 struct kernel_module {

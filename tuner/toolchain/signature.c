@@ -4,8 +4,9 @@
 
 #include "tuner/toolchain/toolchain.h"
 
-/* A number's code is its size, negative if it is real; any other type has 0. As at a launch, an
- * integer may go to a narrower one. A buffer may be taken as vectors, such as float4. */
+/* C++ templates that compare an entry's parameters with a launch's arguments. A numeric type's code
+ * is its size, negative for a floating type, and any other type has 0. As at a launch, an integer
+ * may go to a narrower one. A buffer may be taken as vectors, such as float4. */
 static const char launch_templates[] =
     "\n#line 1 \"" CALL_FILE "\"\n"
     "template <class hone_p> struct hone_code { enum { hone_is = 0 }; };\n"

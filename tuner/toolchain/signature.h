@@ -1,5 +1,5 @@
-/* Whether a source's functions take the op's arguments. The compiler decides it, in text that hone
- * adds after the source, and these put its complaints into the user's terms. */
+/* Checks that a source's functions take the op's arguments. The compiler decides that, in text that
+ * hone adds after the source, and this module puts its complaints into the user's terms. */
 #pragma once
 
 #include "tuner/build/builder.h"
@@ -12,9 +12,8 @@
  * its message. `kernel` is NULL for the op's own code. */
 void signature_explain(const struct op *op, const struct kernel *kernel, char *message);
 
-/* Makes the unit of a CUDA source fail to build unless each entry takes its launch's arguments. One
- * that the source does not even mention is left to the device's `check_launches`, which can suggest
- * another.
- */
+/* Makes the unit of a CUDA source fail to build unless each entry takes its launch's arguments. An
+ * entry that the source does not mention is left to the device's `check_launches`, which can
+ * suggest another name. Fails only if memory runs out. */
 bool signature_assert_launches(struct unit *unit, const struct problem *problem,
                                const struct launches *launches, struct error *error);

@@ -42,7 +42,7 @@ static void drop_line_mark(struct copier *copier, struct token directive)
  * found where a macro would do harm or nothing, its uses are rewritten one by one instead. */
 struct renaming {
     const struct outline *outline;
-    const char *space;
+    const char *prefix;
     bool *is_rewritten; /* for each of the outline's names */
     struct copier copier;
 };
@@ -61,7 +61,7 @@ static void rewrite_word(void *context, struct token word, enum word_role role)
     const struct token *name = outline_find(renaming->outline, word);
     if (role == WORD_KEYWORD || !name || !renaming->is_rewritten[name - renaming->outline->names])
         return;
-    replace(&renaming->copier, (struct token){.text = word.text}, renaming->space);
+    replace(&renaming->copier, (struct token){.text = word.text}, renaming->prefix);
     fputc('_', renaming->copier.out);
 }
 
@@ -116,7 +116,7 @@ static void write_c(FILE *out, const char *text, const char *ending, struct rena
     for (size_t i = 0; i < outline->name_count; i++)
         if (!renaming->is_rewritten[i])
             fprintf(out, "#define %2$.*1$s %3$s_%2$.*1$s\n", (int)outline->names[i].length,
-                    outline->names[i].text, renaming->space);
+                    outline->names[i].text, renaming->prefix);
     /* What its own pragmas set ends with it too. */
     fputs("#ifndef __clang__\n#pragma GCC push_options\n#endif\n"
           "#pragma GCC diagnostic push\n#pragma pack(push)\n",
@@ -132,11 +132,11 @@ static void write_c(FILE *out, const char *text, const char *ending, struct rena
             undefine(out, outline->names[i]);
 }
 
-bool isolate_c(FILE *out, const char *source, const char *space, const char *ending,
+bool isolate_c(FILE *out, const char *source, const char *prefix, const char *ending,
                struct error *error)
 {
     struct outline outline = {0};
-    struct renaming renaming = {.outline = &outline, .space = space};
+    struct renaming renaming = {.outline = &outline, .prefix = prefix};
     char *text = NULL;
     bool ok = outline_read(&outline, source, error) &&
               (renaming.is_rewritten =
@@ -150,7 +150,7 @@ bool isolate_c(FILE *out, const char *source, const char *space, const char *end
 }
 
 /* A header must be read outside the namespace, and extern "C" would ignore it. */
-bool isolate_cuda(FILE *out, const char *source, const char *space, struct error *error)
+bool isolate_cuda(FILE *out, const char *source, const char *prefix, struct error *error)
 {
     static const char opening[] = "namespace { namespace %s {";
     struct copier copier = {out, source};
@@ -158,7 +158,7 @@ bool isolate_cuda(FILE *out, const char *source, const char *space, struct error
     struct macros macros = {0};
     struct token previous = {0};
     bool ok = true;
-    fprintf(out, opening, space);
+    fprintf(out, opening, prefix);
     fputc('\n', out);
     for (struct token token; ok && (token = token_next(&lexer)).kind; previous = token) {
         if (token_is(previous, "extern") && token_is(token, "\"C\""))
@@ -169,7 +169,7 @@ bool isolate_cuda(FILE *out, const char *source, const char *space, struct error
         if (token_is(token_next(&rest), "include")) {
             replace(&copier, token, "}}\n");
             fprintf(out, "%.*s\n", (int)token.length, token.text);
-            fprintf(out, opening, space);
+            fprintf(out, opening, prefix);
         }
         drop_line_mark(&copier, token);
         ok = macros_read(&macros, token, error);

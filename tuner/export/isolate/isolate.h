@@ -1,15 +1,20 @@
 /* Writes a source so that others can follow it in the same file. Its names cannot clash with
- * theirs, none of them is exported, and its macros end with it. */
+ * theirs, none of them is exported, and its macros end with it. These fail if memory runs out, or
+ * the source is nested too deeply to read.
+ *
+ * C has no namespaces, so this folder reads the source to find its names. The compiler cannot be
+ * asked for them: it sees one branch of each #if, and the user may build the file for another CPU
+ * or with another compiler. */
 #pragma once
 
 #include <stdio.h>
 
 #include "tuner/base/error.h"
 
-/* Each name that it defines at file scope becomes SPACE_name, and static. `ending` is C that
+/* Each name that it defines at file scope becomes PREFIX_name, and static. `ending` is C that
  * follows it, and sees its names as it does. */
-bool isolate_c(FILE *out, const char *source, const char *space, const char *ending,
+bool isolate_c(FILE *out, const char *source, const char *prefix, const char *ending,
                struct error *error);
 
-/* Its names are reached as SPACE::name. */
-bool isolate_cuda(FILE *out, const char *source, const char *space, struct error *error);
+/* Its names are reached as PREFIX::name. */
+bool isolate_cuda(FILE *out, const char *source, const char *prefix, struct error *error);

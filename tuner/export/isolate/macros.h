@@ -7,13 +7,13 @@
 
 struct macro {
     struct token name;
-    struct lexer rest; /* of its #define, from the end of the name */
-    size_t hidden_at;  /* the depth of the #if whose other branch is being read; else 0 */
+    struct lexer rest; /* The rest of its #define, from the end of the name. */
+    size_t hidden_at;  /* The depth of the #if whose other branch is being read, or 0. */
     bool is_undefined, is_expanding;
 };
 
 struct macros {
-    struct macro *items; /* on the heap */
+    struct macro *items; /* The owner frees this. */
     size_t count;
 };
 
@@ -23,6 +23,7 @@ bool macros_read(struct macros *macros, struct token directive, struct error *er
 /* The macro that `word` invokes, where `after` is what follows it; NULL if there is none. */
 struct macro *macros_find(const struct macros *macros, struct token word, struct lexer after);
 
-/* Takes its arguments, if it has any, from `after`. The text lives in the arena. */
+/* Returns a macro's expansion, in the arena. Its arguments, if it has any, are taken from
+ * `after`. */
 const char *macro_expand(const struct macro *macro, struct lexer *after, struct arena *arena,
                          struct error *error);

@@ -12,28 +12,31 @@ static const char *const annotations[] = {
 static const char *const aggregates[] = {"struct", "union", "enum", NULL};
 
 struct declarator {
-    struct token name; /* the latest word, until `is_named` */
+    struct token name; /* Until `is_named` is set, this is the latest word. */
     bool is_named, is_function, is_initialized;
 };
 
 /* How far one declaration has been read. */
 struct progress {
     bool has_begun, is_internal, is_extern;
-    struct token place; /* with no text if it lies inside a macro */
+    /* Where `static` would go. It has no text if it lies inside a macro. */
+    struct token place;
     struct declarator declarator;
-    struct token aggregate, tag; /* `struct` and its tag, while they are the latest words */
-    size_t members;              /* how many bodies of structs are open */
+    /* These hold `struct` and its tag, while those are the latest words. */
+    struct token aggregate, tag;
+    size_t members; /* The number of open bodies of structs. */
     bool in_enum, expects_constant;
-    size_t skipped; /* how many brackets are open whose insides do not matter */
+    size_t skipped; /* The number of open brackets whose insides do not matter. */
     bool in_function, in_annotation;
-    bool is_undecided; /* after a bracket that may hold parameters, or a pointer's name */
+    bool is_undecided; /* The last bracket may hold parameters, or a pointer's name. */
 };
 
 struct outline_reader {
     struct outline *outline;
     struct error *error;
     struct progress now;
-    const char *place; /* in the source, of the next token; NULL inside a macro */
+    /* Where the next token is in the source, or NULL inside a macro. */
+    const char *place;
     struct {
         struct progress progress;
         size_t macro_count;

@@ -7,13 +7,16 @@
 /* A declaration that is neither static nor a typedef. */
 struct external {
     struct token name;
-    struct token place; /* in the source: its `extern`, or the empty text at its start */
+    /* Where `static` goes in the source: its `extern`, or the empty text at its start. */
+    struct token place;
 };
 
 struct outline {
-    struct token *names; /* that it defines, with tags and enum constants; sorted, and each once */
+    /* The names that it defines, with tags and enum constants. They are sorted, and each is there
+     * once. */
+    struct token *names;
     size_t name_count;
-    struct external *externals; /* in the source's order */
+    struct external *externals; /* They are in the source's order. */
     size_t external_count;
     struct macros macros;
     struct arena arena;
@@ -23,5 +26,5 @@ struct outline {
 bool outline_read(struct outline *outline, const char *source, struct error *error);
 void outline_free(struct outline *outline);
 
-/* Its place among `names`; NULL if the source does not define it. */
+/* Returns the entry of `names`, or NULL if the source does not define that name. */
 const struct token *outline_find(const struct outline *outline, struct token name);

@@ -7,8 +7,8 @@
 enum token_kind {
     TOKEN_END,
     TOKEN_WORD,
-    TOKEN_DIRECTIVE, /* from its # to the end of its last line */
-    TOKEN_OTHER,     /* a literal, ##, or one mark */
+    TOKEN_DIRECTIVE, /* It runs from its # to the end of its last line. */
+    TOKEN_OTHER,     /* This is a literal, ##, or one mark. */
 };
 
 struct token {
@@ -19,10 +19,10 @@ struct token {
 
 struct lexer {
     const char *at, *end;
-    bool has_directives; /* false inside a macro, where # is an operator */
+    bool has_directives; /* It is false inside a macro, where # is an operator. */
 };
 
-/* Passes over white space and comments. */
+/* Returns the next token, after any white space and comments. */
 struct token token_next(struct lexer *lexer);
 
 static inline struct token token_peek(struct lexer lexer)
@@ -38,5 +38,5 @@ bool token_is(struct token token, const char *text);
 /* `texts` ends with NULL. */
 bool token_is_among(struct token token, const char *const *texts);
 
-/* As strcmp does. */
+/* Orders two tokens as strcmp would. */
 int token_compare(struct token a, struct token b);
