@@ -39,8 +39,10 @@ static bool read_parts(struct hone_address *address, CURLU *url, bool has_scheme
         !copy_part(url, CURLUPART_HOST, host, sizeof host))
         return false;
     address->is_loopback = is_loopback(host);
-    if (!has_scheme && !copy_part(url, CURLUPART_PORT, port, sizeof port))
-        curl_url_set(url, CURLUPART_PORT, "4663", 0);
+    if (!has_scheme && !copy_part(url, CURLUPART_PORT, port, sizeof port)) {
+        snprintf(port, sizeof port, "%d", HONE_DEFAULT_PORT);
+        curl_url_set(url, CURLUPART_PORT, port, 0);
+    }
     if (strcasecmp(host, "localhost") == 0 && copy_part(url, CURLUPART_PORT, port, sizeof port))
         address->localhost_port = (uint16_t)strtol(port, NULL, 10);
     curl_url_set(url, CURLUPART_QUERY, NULL, 0);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { HONE_DEFAULT_PORT = 4663 };
+
 struct hone_address {
     char url[1024];   /* with no slash at its end */
     char shown[1024]; /* the same less any user and password */

@@ -129,6 +129,10 @@ bool cli_parse(struct cli *cli, char *const *words, struct error *error)
                                                          !strchr("123456789", word[1][0])));
     bool flags_ended = false;
     for (const char *word; !cli->wants_help && (word = *words++);) {
+        if (cli->command->takes_program && strcmp(word, "--") == 0) {
+            cli->program = words;
+            break;
+        }
         if (!flags_ended && strcmp(word, "--") == 0)
             flags_ended = true;
         else if (!(!flags_ended && is_flag(word) ? read_flag(cli, word, &words, error)

@@ -1,10 +1,13 @@
 #include "clients/cli/cli.h"
 
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clients/c/address.h"
+#include "clients/c/socket_user.h"
 #include "clients/cli/reply.h"
 #include "tuner/base/json_read.h"
 #include "tuner/base/text.h"
@@ -48,29 +51,74 @@ static bool adopt_dims(struct cli *cli, struct error *error)
     return ok;
 }
 
-bool cli_connect(struct cli *cli, struct error *error)
+static bool connect_to(struct cli *cli, bool is_private, struct error *error)
 {
-    if (cli->api)
-        return true;
     struct api_options options = {.url = cli_option(cli, "url"),
                                   .token_file = cli_option(cli, "token-file"),
                                   .cacert = cli_option(cli, "cacert")};
-    const char *state = cli_option(cli, "state");
-    const cJSON *folders = json_member(cli->options, "load");
-    if (cli_switch(cli, "local")) {
-        if (options.url)
-            return fail(error, ERROR_INVALID, NULL, "give --local or --url, not both");
-        if (!local_start(&cli->local, state, folders, error))
+    if (is_private) {
+        if (!local_start(&cli->local, cli_option(cli, "state"), json_member(cli->options, "load"),
+                         error))
             return false;
         options = (struct api_options){.url = cli->local.url, .token_file = cli->local.token_file};
-    } else if (state || folders) {
-        return fail(error, ERROR_INVALID, NULL,
-                    "--%s DIR goes with --local%s\nSee \"hone %s --help\".",
-                    state ? "state" : "load",
-                    state ? "" : "; \"hone add\" sends a folder to a daemon that is running",
-                    cli->command->name);
     }
     return (cli->api = api_open(&options, error)) && adopt_dims(cli, error);
+}
+
+static bool check_flags(const struct cli *cli, bool may_start, struct error *error)
+{
+    bool is_local = cli_switch(cli, "local");
+    const char *state = cli_option(cli, "state");
+    if (is_local && cli_option(cli, "url"))
+        return fail(error, ERROR_INVALID, NULL, "give --local or --url, not both");
+    return is_local || may_start || !(state || json_member(cli->options, "load")) ||
+           fail(error, ERROR_INVALID, NULL, "--%s DIR goes with --local%s\nSee \"hone %s --help\".",
+                state ? "state" : "load",
+                state ? "" : "; \"hone add\" sends a folder to a daemon that is running",
+                cli->command->name);
+}
+
+bool cli_connect(struct cli *cli, struct error *error)
+{
+    return cli->api ||
+           (check_flags(cli, false, error) && connect_to(cli, cli_switch(cli, "local"), error));
+}
+
+bool cli_check_daemon_flags(const struct cli *cli, struct error *error)
+{
+    const char *url = cli_option(cli, "url");
+    struct hone_address address;
+    return check_flags(cli, !url, error) &&
+           (!url || hone_address_read(&address, url) ||
+            fail(error, ERROR_INVALID, NULL, HONE_BAD_ADDRESS, address.shown));
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+bool cli_has_daemon(const struct cli *cli)
+{
+    const struct sockaddr_in usual = {.sin_family = AF_INET,
+                                      .sin_port = htons(HONE_DEFAULT_PORT),
+                                      .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    if (cli_switch(cli, "local") || cli_option(cli, "state") || json_member(cli->options, "load"))
+        return false;
+    if (cli_option(cli, "url") || is_set("HONE_URL"))
+        return true;
+    uid_t listener = hone_listener_user((const struct sockaddr *)&usual);
+    return listener == geteuid() ||
+           (listener != HONE_NO_USER && (cli_option(cli, "token-file") || is_set("HONE_TOKEN")));
+}
+
+bool cli_connect_or_start(struct cli *cli, struct error *error)
+{
+    if (cli->api)
+        return true;
+    cli->local.has_default_state = !cli_switch(cli, "local");
+    return cli_check_daemon_flags(cli, error) && connect_to(cli, !cli_has_daemon(cli), error);
 }
 
 void cli_print(const struct cli *cli, const struct reply *reply, reply_printer *print)
@@ -106,13 +154,7 @@ enum status cli_show(struct cli *cli, const struct call *call, reply_printer *pr
     return status;
 }
 
-/* A regular file is written under another name and then renamed. `target` is where a link leads. */
-struct output {
-    FILE *file;
-    char target[PATH_MAX], draft[PATH_MAX];
-};
-
-static bool output_open(struct output *output, const char *path, struct error *error)
+bool output_open(struct output *output, const char *path, struct error *error)
 {
     struct stat status;
     *output = (struct output){.file = stdout};
@@ -132,7 +174,7 @@ static bool output_open(struct output *output, const char *path, struct error *e
     return true;
 }
 
-static bool output_close(struct output *output, bool keep, struct error *error)
+bool output_close(struct output *output, bool keep, struct error *error)
 {
     if (output->file == stdout)
         return keep;

@@ -9,6 +9,7 @@ struct cli {
     const struct command *command;
     const char *arguments[MAX_ARGUMENTS]; /* NULL past the count */
     size_t argument_count;
+    char *const *program; /* the words after --, if the command takes a program; else NULL */
     bool wants_help;
     cJSON *fields;  /* of the request, from the flags that have one */
     cJSON *options; /* the other flags, by name */
@@ -27,6 +28,17 @@ bool cli_switch(const struct cli *cli, const char *name);
 
 /* Sets `api`, first starting the daemon if --local asks for it, and moves `dims` into `fields`. */
 bool cli_connect(struct cli *cli, struct error *error);
+
+/* As cli_connect, for the commands that need no service. If no address is named, and no daemon
+ * listens at the default one that is this user's or whose token is given, it starts a private one.
+ * So do --state and --load. Unless --local is given, its state lasts, where honed keeps its own. */
+bool cli_connect_or_start(struct cli *cli, struct error *error);
+
+/* Whether cli_connect_or_start would use a daemon that is not private. */
+bool cli_has_daemon(const struct cli *cli);
+
+/* Refuses what cli_connect_or_start would refuse of the flags, and calls no daemon. */
+bool cli_check_daemon_flags(const struct cli *cli, struct error *error);
 
 /* Says that a flag is unknown. `ops` is the daemon's list, whose dims are flags too; or NULL. */
 void cli_refuse_flag(const struct cli *cli, const char *name, const cJSON *ops,
@@ -47,5 +59,16 @@ enum status cli_fetch(struct cli *cli, const struct call *call, struct reply *re
 enum status cli_show(struct cli *cli, const struct call *call, reply_printer *print,
                      struct error *error);
 enum status cli_download(struct cli *cli, const struct call *call, struct error *error);
+
+/* A file that changes only on success. A regular one is written under another name and then
+ * renamed. `target` is where a link leads. */
+struct output {
+    FILE *file;
+    char target[PATH_MAX], draft[PATH_MAX];
+};
+
+/* NULL and "-" are standard output. */
+bool output_open(struct output *output, const char *path, struct error *error);
+bool output_close(struct output *output, bool keep, struct error *error);
 
 void cli_free(struct cli *cli);

@@ -65,6 +65,7 @@ struct command {
     const char *description;                          /* paragraphs, with "\n" between them */
     const struct flag_group *groups[MAX_FLAG_GROUPS]; /* up to the first NULL */
     bool takes_dims;                                  /* any dim or option of an op is a flag too */
+    bool takes_program; /* the words after -- are a command line */
     const char *examples;                             /* a line each */
     /* A message left in `error` is printed, whatever the status. */
     enum status (*run)(struct cli *cli, struct error *error);

@@ -68,7 +68,7 @@ bool job_follow(struct cli *cli, struct reply *job, bool owned, struct error *er
     if (!ok && owned && interrupt_level() == 1)
         return job_cancel(cli, id, job, error) &&
                await_end(cli, &(struct call){.interrupts_borne = 1}, job, error);
-    if (!ok && error->code == ERROR_UNAVAILABLE && !cli_switch(cli, "local"))
+    if (!ok && error->code == ERROR_UNAVAILABLE && cli->local.process.pid == 0)
         error_set(error, ERROR_UNAVAILABLE, NULL,
                   "lost the daemon at %s\nJob %" PRId64
                   " goes on when the daemon is back: hone jobs %" PRId64 " --watch",

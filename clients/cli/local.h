@@ -1,4 +1,4 @@
-/* The private daemon of --local: the honed beside this program, on a free loopback port. It does
+/* A private daemon: the honed beside this program, on a free loopback port. It does
  * not outlive this process. */
 #pragma once
 
@@ -9,10 +9,14 @@
 
 enum { MAX_LOCAL_FLAGS = 32 };
 
-/* A zeroed one is not running. The caller may set the first two before it starts. */
+/* A zeroed one is not running. The caller may set the first four before it starts. */
 struct local_daemon {
     const char *scratch_parent; /* NULL for the system's temporary folder */
     const char *const *flags;   /* more of honed's, at most MAX_LOCAL_FLAGS; ends with NULL */
+    bool has_default_state; /* with no state folder named, it takes honed's and not a temporary one
+                             */
+    bool never_waits;       /* for another command's daemon to leave that folder */
+    int turn_fd;            /* holds the lock by which those daemons take turns */
     struct process process;
     char scratch[PATH_MAX]; /* its state folder, if that is temporary */
     char token_file[PATH_MAX];
@@ -28,3 +32,7 @@ bool local_start(struct local_daemon *daemon, const char *state, const cJSON *fo
 void local_explain(const struct local_daemon *daemon, struct error *error);
 
 void local_stop(struct local_daemon *daemon);
+
+/* The user's folder for hone's caches, which need not exist. `folder` has PATH_MAX bytes. False if
+ * there is no home folder. */
+bool local_cache_folder(char *folder);
