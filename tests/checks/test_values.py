@@ -230,6 +230,18 @@ OPS = [
             },
         ),
     ),
+    (
+        50000,
+        Variants(
+            "argmax",
+            "in float x[n], out int y[1]",
+            "*y = 0; EACH(i, n) if (x[i] > x[*y]) *y = i;",
+            {
+                "right_in_two_passes": TOP + "for (*y = 0; x[*y] != top;) ++*y;",
+                "starts_at_0": "float top = 0; *y = 0; EACH(i, n) if (x[i] > top) top = x[i], *y = i;",
+            },
+        ),
+    ),
 ]
 WAYS = [(n, op, way) for n, op in OPS for way in op.ways]
 

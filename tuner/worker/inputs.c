@@ -53,11 +53,14 @@ static size_t random_index(struct rng *rng, size_t count)
 }
 
 /* Kernels go wrong at the ends of their buffers, and a maximum shows that only if it lies there. So
- * the draws take turns to put the greatest value last and first. */
+ * the draws take turns to put the greatest value last and first. A search that starts from the
+ * value 0 and the index 0 is wrong only if all values have one sign and the one nearest to 0 is not
+ * first, so DRAW_HIGH ends with its least and DRAW_LOW with its greatest. */
 static void reach_the_ends(const struct operand *operand, void *items, enum draw draw,
                            struct interval ends, struct rng *rng)
 {
-    size_t count = operand->count - operand->padding, of_greatest = draw % 2 ? count - 1 : 0;
+    size_t count = operand->count - operand->padding,
+           of_greatest = draw % 2 == DRAW_LOW % 2 ? count - 1 : 0;
     size_t of_least = count - 1 - of_greatest;
     if (draw <= DRAW_ONE_CHANGED) {
         of_greatest = random_index(rng, count);
@@ -80,13 +83,18 @@ void inputs_draw(const struct operand *operand, void *items, enum draw draw, uin
     enum type type = operand->type;
     bool is_integer = type_info(type)->is_integer, has_two_parts = is_complex(type);
     struct interval ends = stored_interval(operand, draw);
+    /* The ends stand clear of the other values here. If they were within a rounding error of them,
+     * any index would pass for that of the greatest. */
+    bool is_narrow = !is_integer && (draw == DRAW_HIGH || draw == DRAW_LOW);
+    double margin = is_narrow ? ends.greatest / 32 - ends.least / 32 : 0;
+    struct interval inner = {ends.least + margin, ends.greatest - margin};
     struct rng streams = {seed + (draw == DRAW_ONE_CHANGED ? 0 : (uint64_t)draw << 48)};
     uint64_t stream = rng_next(&streams);
     /* In parallel, so that each page is first touched by a thread that will use it. */
 #pragma omp parallel for schedule(static) if (operand->count > PARALLEL_FROM)
     for (size_t i = 0; i < operand->count; i++) {
         struct rng rng = {stream + i};
-        double real = draw_one(&rng, ends, draw, is_integer);
+        double real = draw_one(&rng, inner, draw, is_integer);
         type_store(type, items, i,
                    CMPLX(real, has_two_parts ? draw_one(&rng, ends, draw, false) : 0));
     }
