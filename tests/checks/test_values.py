@@ -12,6 +12,11 @@ FAST = {"flags": ["-ffast-math"], "link": ["m"]}
 TOP = "float top = -INFINITY; EACH(i, n) top = fmaxf(top, x[i]);"
 MEAN = "float mean = 0, spread = 0; EACH(i, n) mean += x[i]; mean /= n;"
 NORMALISE = "EACH(i, n) y[i] = (x[i] - mean) / sqrtf(spread / n + 1e-5f);"
+ATTEND = (
+    "{0} top = {1}, sum = 0, total = 0; EACH(i, n) top = fmax(top, ({0})*q * k[i] / 16);"
+    "EACH(i, n) {{ {0} e = exp(({0})*q * k[i] / 16 - top); sum += e, total += e * v[i]; }}"
+    "*y = total / sum;"
+)
 
 # A way whose name starts with "right" must pass. Each op comes with the size that it is tuned at.
 OPS = [
@@ -239,6 +244,18 @@ OPS = [
             {
                 "right_in_two_passes": TOP + "for (*y = 0; x[*y] != top;) ++*y;",
                 "starts_at_0": "float top = 0; *y = 0; EACH(i, n) if (x[i] > top) top = x[i], *y = i;",
+            },
+        ),
+    ),
+    (
+        500,
+        Variants(
+            "attention",
+            "in float q[1], in float k[n], in float v[n], out float y[1]",
+            ATTEND.format("double", "-INFINITY"),
+            {
+                "right_in_float": ATTEND.format("float", "-INFINITY"),
+                "top_starts_at_0": ATTEND.format("float", "0"),
             },
         ),
     ),

@@ -1,22 +1,18 @@
 #include "tuner/catalog/checks.h"
 
-static bool is_drawn(const struct operand *operand)
-{
-    return (operand->role == ROLE_IN || operand->role == ROLE_INOUT) && operand->count > 0;
-}
-
 struct label checks_describe_draw(enum draw draw, const struct layout *layout)
 {
     struct label sentence = {""};
     const struct operand *end = layout->operands + layout->count;
     for (const struct operand *each = layout->operands; each < end; each++) {
-        if (!is_drawn(each))
+        if (!operand_is_drawn(each))
             continue;
         const struct operand *next = each + 1;
-        while (next < end && !is_drawn(next))
+        while (next < end && !operand_is_drawn(next))
             next++;
-        struct interval own = draw_interval(draw, each);
-        struct interval following = next < end ? draw_interval(draw, next) : own;
+        struct interval own = draw_interval(draw_of_input(draw, layout, each), each);
+        struct interval following =
+            next < end ? draw_interval(draw_of_input(draw, layout, next), next) : own;
         text_append(sentence.text, sizeof sentence.text, "%s", each->name);
         if (next == end || own.least != following.least || own.greatest != following.greatest)
             text_append(sentence.text, sizeof sentence.text, " from %.10g to %.10g", own.least,

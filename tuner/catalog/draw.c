@@ -5,6 +5,21 @@
 /* Inputs with no `range` reach this size, at which expf overflows and a square still fits f16. */
 static const double widest = 100;
 
+bool operand_is_drawn(const struct operand *operand)
+{
+    return (operand->role == ROLE_IN || operand->role == ROLE_INOUT) && operand->count > 0;
+}
+
+enum draw draw_of_input(enum draw draw, const struct layout *layout, const struct operand *operand)
+{
+    if (draw != DRAW_OPPOSED)
+        return draw;
+    bool is_low = false;
+    for (const struct operand *earlier = layout->operands; earlier < operand; earlier++)
+        is_low ^= operand_is_drawn(earlier);
+    return is_low ? DRAW_LOW : DRAW_HIGH;
+}
+
 static struct interval whole_interval(const struct operand *operand)
 {
     const struct type_info *type = type_info(operand->type);

@@ -14,12 +14,19 @@ enum draw {
     DRAW_SMALL,
     DRAW_TINY,
     DRAW_UPPER_HALF,
-    DRAW_HIGH,  /* The highest hundredth of the interval. */
-    DRAW_LOW,   /* The lowest hundredth. */
-    DRAW_MIXED, /* Sizes that differ by up to 2^16 from one element to the next. */
-    DRAW_WHOLE, /* Whole numbers from -2 to 2, whose sums are exact in any order. */
+    DRAW_HIGH,    /* The highest hundredth of the interval. */
+    DRAW_LOW,     /* The lowest hundredth. */
+    DRAW_MIXED,   /* Sizes that differ by up to 2^16 from one element to the next. */
+    DRAW_WHOLE,   /* Whole numbers from -2 to 2, whose sums are exact in any order. */
+    DRAW_OPPOSED, /* The inputs take DRAW_HIGH and DRAW_LOW in turn, so products are negative. */
     DRAW_COUNT,
 };
+
+/* Whether the argument is a buffer that starts with random values. */
+bool operand_is_drawn(const struct operand *operand);
+
+/* Returns the draw that one of the layout's arguments takes. It is never DRAW_OPPOSED. */
+enum draw draw_of_input(enum draw draw, const struct layout *layout, const struct operand *operand);
 
 struct interval {
     double least, greatest;

@@ -60,7 +60,9 @@ static void fill_buffer(struct workspace *workspace, size_t index)
                operand->role == ROLE_OUT ? workspace_blank_byte(workspace) : POISON_BYTE,
                buffer->bytes);
     } else if (operand->role != ROLE_SCALAR) {
-        inputs_draw(operand, buffer->data, workload->draw, workload->seed * MAX_ARGS + index);
+        inputs_draw(operand, buffer->data,
+                    draw_of_input(workload->draw, &workload->layout, operand),
+                    workload->seed * MAX_ARGS + index);
         argument->hash = hash_of(buffer);
     }
 }
