@@ -259,6 +259,21 @@ OPS = [
             },
         ),
     ),
+    (
+        100000,
+        Variants(
+            "histogram",
+            "in float x[n], out int y[64]",
+            "EACH(i, 64) y[i] = 0; EACH(i, n) y[(int)fmin(63, (x[i] + 3.0) / 6 * 64)]++;",
+            {
+                "right_in_float": "EACH(i, 64) y[i] = 0;"
+                "EACH(i, n) y[(int)fminf(63, fmaf(x[i], 64 / 6.f, 32))]++;",
+                "drops_the_greatest": "EACH(i, 64) y[i] = 0;"
+                "EACH(i, n) if (x[i] < 3) y[(int)((x[i] + 3.0) / 6 * 64)]++;",
+            },
+            args={"x": {"range": [-3, 3]}},
+        ),
+    ),
 ]
 WAYS = [(n, op, way) for n, op in OPS for way in op.ways]
 

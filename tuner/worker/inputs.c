@@ -129,6 +129,19 @@ void inputs_perturb(const struct operand *operand, void *items, double share, ui
     }
 }
 
+void inputs_shift(const struct operand *operand, void *items, double share)
+{
+    struct interval timed = draw_interval(DRAW_TIMED, operand);
+    struct interval ends = stored_interval(operand, DRAW_WIDE);
+    double step = share * fmax(fabs(timed.least), fabs(timed.greatest));
+    for (size_t i = 0; i < operand->count; i++) {
+        double complex value = type_load(operand->type, items, i);
+        if (value != 0)
+            type_store(operand->type, items, i,
+                       CMPLX(interval_clamp(ends, creal(value) + step), cimag(value)));
+    }
+}
+
 void inputs_replace_some(const struct operand *operand, void *items, size_t period, uint64_t seed)
 {
     struct interval ends = stored_interval(operand, DRAW_TIMED);

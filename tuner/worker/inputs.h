@@ -10,5 +10,8 @@ void inputs_draw(const struct operand *operand, void *items, enum draw draw, uin
  * seed, a negative share moves each the other way. */
 void inputs_perturb(const struct operand *operand, void *items, double share, uint64_t seed);
 
+/* Adds `share` of the largest timed value to each real element but 0, within its range. */
+void inputs_shift(const struct operand *operand, void *items, double share);
+
 /* Gives about one element in `period`, and at least one, a very different value. */
 void inputs_replace_some(const struct operand *operand, void *items, size_t period, uint64_t seed);

@@ -207,14 +207,12 @@ static bool is_chaotic(const struct workspace *workspace, size_t index, double i
     return 2 * changed > count;
 }
 
-static void allow_for_movement(struct workspace *workspace, size_t index, double divisor,
+/* Allows each element `factor` times the distance that it has moved in the spare workspace. */
+static void allow_for_movement(struct workspace *workspace, size_t index, double factor,
                                double input_size)
 {
     const struct operand *operand = &workspace->workload.layout.operands[index];
-    const struct type_info *type = type_info(operand->type);
     double *slack = (double *)workspace->arguments[index].slack.data;
-    double factor =
-        type->is_integer ? 4 : divisor * tolerance_of(workspace, operand) / type->tolerance;
     if (has_timed_values(workspace) && is_chaotic(workspace, index, input_size))
         return;
     for (size_t i = 0; i < operand->count; i++) {
@@ -269,6 +267,41 @@ static bool count_terms(struct workspace *workspace, struct error *error)
     return true;
 }
 
+static bool holds_whole_numbers(const struct workspace *workspace, size_t index)
+{
+    const struct operand *operand = &workspace->workload.layout.operands[index];
+    return operand_is_output(operand) &&
+           elements_are_whole_numbers(operand, workspace->arguments[index].expected.data);
+}
+
+/* A kernel that finds a bin or a level adds an offset to its input, so its rounding error does not
+ * shrink with the input. Outputs that are whole numbers are allowed what such an error changes. */
+static bool allow_for_offsets(struct workspace *workspace, struct error *error)
+{
+    const struct layout *layout = &workspace->workload.layout;
+    bool is_whole[MAX_ARGS], has_whole = false;
+    for (size_t i = 0; i < layout->count; i++)
+        has_whole |= is_whole[i] = holds_whole_numbers(workspace, i);
+    for (int sign = -1; has_whole && sign <= 1; sign += 2) {
+        struct workspace *spare =
+            fill_spare(workspace, workspace->workload.draw, workspace->workload.seed, error);
+        if (!spare)
+            return false;
+        for (size_t i = 0; i < layout->count; i++) {
+            const struct operand *operand = &layout->operands[i];
+            const struct type_info *type = type_info(operand->type);
+            if (is_real_input(operand) && type->bytes > 2 && !spare->arguments[i].is_set_by_op)
+                inputs_shift(operand, items_of(spare, i), sign * type->tolerance / 32);
+        }
+        double input_size = largest_input(spare);
+        spare->op->reference(spare->values);
+        for (size_t i = 0; i < layout->count; i++)
+            if (is_whole[i])
+                allow_for_movement(workspace, i, 1, input_size);
+    }
+    return true;
+}
+
 static bool clear_slack(struct workspace *workspace, struct error *error)
 {
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
@@ -293,7 +326,8 @@ static bool run_further(struct workspace *workspace, struct error *error)
     double divisor = kind == PERTURB_MUCH ? 4 : 32;
     uint64_t other_seed = workload->seed + ((run + 1) << 32);
     if ((run == 0 && !clear_slack(workspace, error)) ||
-        (run == RUNS_BEFORE_COUNTING_TERMS && !count_terms(workspace, error)))
+        (run == RUNS_BEFORE_COUNTING_TERMS && !count_terms(workspace, error)) ||
+        (run == KINDS_OF_RUN && !allow_for_offsets(workspace, error)))
         return false;
     struct workspace *spare =
         fill_spare(workspace, kind == REDRAW_AS_TIMED ? DRAW_TIMED : workload->draw,
@@ -309,10 +343,18 @@ static bool run_further(struct workspace *workspace, struct error *error)
     double input_size = largest_input(spare);
     spare->op->reference(spare->values);
     for (size_t i = 0; i < workload->layout.count; i++) {
-        if (operand_is_output(&workload->layout.operands[i]) && perturbs)
-            allow_for_movement(workspace, i, divisor, input_size);
-        else if (operand_is_output(&workload->layout.operands[i]))
+        const struct operand *operand = &workload->layout.operands[i];
+        const struct type_info *type = type_info(operand->type);
+        if (!operand_is_output(operand))
+            continue;
+        if (!perturbs)
             allow_for_usual_size(workspace, i, input_size);
+        else if (type->is_integer)
+            allow_for_movement(workspace, i, 4, input_size);
+        else
+            allow_for_movement(workspace, i,
+                               divisor * tolerance_of(workspace, operand) / type->tolerance,
+                               input_size);
     }
     workspace->reference.further_runs++;
     workspace->reference.further_s += processor_time_s() - started_s;
