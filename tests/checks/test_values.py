@@ -32,7 +32,8 @@ OPS = [
                 "EACH(i, n) y[i] *= 1 / sum;",
                 "overflows": "double sum = 0; EACH(i, n) sum += y[i] = expf(x[i]);"
                 "EACH(i, n) y[i] /= sum;",
-                "top_starts_at_0": "float top = 0; EACH(i, n) top = fmaxf(top, x[i]); double sum = 0;"
+                "top_starts_at_0": "float top = 0; EACH(i, n) top = fmaxf(top, x[i]); "
+                "double sum = 0;"
                 "EACH(i, n) sum += y[i] = expf(x[i] - top); EACH(i, n) y[i] /= sum;",
             },
         ),
@@ -56,7 +57,8 @@ OPS = [
             MAP,
             "EACH(i, n) y[i] = 0.5 * x[i] * erfc(-x[i] / sqrt(2));",
             {
-                "right_though_it_cancels": "EACH(i, n) y[i] = 0.5f * x[i] * (1 + erff(x[i] * 0.70710678f));",
+                "right_though_it_cancels": "EACH(i, n) y[i] = "
+                "0.5f * x[i] * (1 + erff(x[i] * 0.70710678f));",
                 "by_tanh": "EACH(i, n) { float v = x[i];"
                 "y[i] = 0.5f * v * (1 + tanhf(0.79788456f * (v + 0.044715f * v * v * v))); }",
             },
@@ -136,7 +138,8 @@ OPS = [
                 "sum = fmaf(a[i * n + p], b[p * n + j], sum); c[i * n + j] = sum; }",
                 "in_eleven_bits": "EACH(i, n) EACH(j, n) { float sum = 0; EACH(p, n) {"
                 "float big = a[i * n + p] * 8193; volatile float low = big - a[i * n + p];"
-                "volatile float high = big; sum += (high - low) * b[p * n + j]; } c[i * n + j] = sum; }",
+                "volatile float high = big; sum += (high - low) * b[p * n + j]; "
+                "} c[i * n + j] = sum; }",
             },
         ),
     ),
@@ -202,7 +205,8 @@ OPS = [
             "in uint8_t a[n], in int16_t b[n], out uint8_t y[n], out int16_t z[n]",
             "EACH(i, n) y[i] = (a[i] + a[n - 1 - i]) / 2, z[i] = (b[i] + b[n - 1 - i]) / 2;",
             {
-                "right": "EACH(i, n) y[i] = (a[i] + a[n - 1 - i]) >> 1, z[i] = (b[i] + b[n - 1 - i]) / 2;",
+                "right": "EACH(i, n) y[i] = (a[i] + a[n - 1 - i]) >> 1, z[i] = "
+                "(b[i] + b[n - 1 - i]) / 2;",
                 "bytes_wrap": "EACH(i, n) y[i] = (uint8_t)(a[i] + a[n - 1 - i]) / 2,"
                 "z[i] = (b[i] + b[n - 1 - i]) / 2;",
                 "shorts_wrap": "EACH(i, n) y[i] = (a[i] + a[n - 1 - i]) / 2,"
@@ -228,7 +232,8 @@ OPS = [
         Variants(
             "fragile",
             MAP,
-            "EACH(i, n) { if (x[i] > 50) __builtin_trap(); while (x[i] < -50) continue; y[i] = -x[i]; }",
+            "EACH(i, n) { if (x[i] > 50) __builtin_trap(); while (x[i] < -50) continue; "
+            "y[i] = -x[i]; }",
             {
                 "right_where_the_reference_ends": "EACH(i, n) y[i] = -x[i];",
                 "clamps": "EACH(i, n) y[i] = -fminf(x[i], 10);",
@@ -243,7 +248,8 @@ OPS = [
             "*y = 0; EACH(i, n) if (x[i] > x[*y]) *y = i;",
             {
                 "right_in_two_passes": TOP + "for (*y = 0; x[*y] != top;) ++*y;",
-                "starts_at_0": "float top = 0; *y = 0; EACH(i, n) if (x[i] > top) top = x[i], *y = i;",
+                "starts_at_0": "float top = 0; *y = 0; EACH(i, n) if (x[i] > top) top = "
+                "x[i], *y = i;",
             },
         ),
     ),
@@ -293,7 +299,8 @@ def test_right_ways_pass_and_the_others_are_wrong(uploaded, n, op, way):
 
 
 SINE = {
-    "series": "EACH(i, n) { float v = x[i] * x[i]; y[i] = x[i] * (1 - v / 6 * (1 - v / 20 * (1 - v / 42))); }"
+    "series": "EACH(i, n) { float v = x[i] * x[i]; y[i] = "
+    "x[i] * (1 - v / 6 * (1 - v / 20 * (1 - v / 42))); }"
 }
 
 

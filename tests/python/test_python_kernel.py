@@ -99,7 +99,8 @@ def test_a_users_op_returns_all_that_it_writes(client, monkeypatch):
 
 
 def test_a_users_op_with_shapes_takes_its_dims_from_the_arrays(client):
-    loop = "for (long i = 0; i < h; i++) for (long j = 0; j < w; j++) y[i * (w + 1) + j] = x[i * w + j];"
+    loop = "for (long i = 0; i < h; i++) for (long j = 0; j < w; j++)"
+    loop += "y[i * (w + 1) + j] = x[i * w + j];"
     parameters = "long w, long h, const float *x, float *y"
     args = [{"name": dim, "type": "long", "value": dim} for dim in "wh"]
     args += [{"name": "x", "type": "float", "role": "in", "shape": ["h", "w"]}]
