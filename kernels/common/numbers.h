@@ -54,7 +54,7 @@ static inline void update(T *output, T alpha, number sum, T beta)
     *output = TO_T(times(number_of(alpha), sum) + scaled(beta, output));
 }
 
-static inline long min(long a, long b)
+static inline long min_long(long a, long b)
 {
     return a < b ? a : b;
 }

@@ -249,7 +249,7 @@ __attribute__((noinline)) static void multiply(struct matrix x, int transposed, 
             sum += as_residue(number_of(x.values[first * x.stride + p])) * v[p];
         y[first] += sum;
         for (long p = 0; transposed && p < terms; p++)
-            for (long i = first; i < min(first + block, outputs); i++)
+            for (long i = first; i < min_long(first + block, outputs); i++)
                 y[i] += as_residue(number_of(x.values[p * x.stride + i])) * v[p];
     }
 }
@@ -263,7 +263,7 @@ struct pieces {
  * that no error is lost to the modulus. */
 static long fill_r(const struct product *x, long first, residue *r)
 {
-    long end = min(first + PIECE, x->n);
+    long end = min_long(first + PIECE, x->n);
     for (long j = first; j < end; j++)
         r[j - first] =
             (residue)((unsigned long)stream(x->seed, 0, 3, j) << 32 | mix((unsigned)j) | 1);
@@ -275,7 +275,7 @@ static void multiply_operands(const struct product *x, long top, long rows, stru
 {
     memset(v->abr, 0, (unsigned long)rows * sizeof(residue));
     for (long p = 0; p < x->k; p += PIECE) {
-        long terms = min(PIECE, x->k - p);
+        long terms = min_long(PIECE, x->k - p);
         memset(v->br, 0, (unsigned long)terms * sizeof(residue));
         for (long j = 0; j < x->n; j += PIECE) {
             long columns = fill_r(x, j, v->r);
@@ -309,7 +309,7 @@ static int product_is_exact(const struct product *x, char *message)
     if (!v)
         abort();
     for (long top = 0; top < m; top += PIECE) {
-        long rows = min(PIECE, m - top);
+        long rows = min_long(PIECE, m - top);
         multiply_operands(x, top, rows, v);
         multiply_result(x, top, rows, v);
         for (long i = 0; i < rows; i++)
@@ -333,7 +333,7 @@ static int check_product(const struct product *x, char *message)
         return 0;
     if (x->round || IS_INTEGER)
         return product_is_exact(x, message);
-    for (long s = 0; s < min(SAMPLED_OUTPUTS, m * n); s++) {
+    for (long s = 0; s < min_long(SAMPLED_OUTPUTS, m * n); s++) {
         long i = m * n > SAMPLED_OUTPUTS ? stream(x->seed, 0, 3, 2 * s) % m : s / n;
         long j = m * n > SAMPLED_OUTPUTS ? stream(x->seed, 0, 3, 2 * s + 1) % n : s % n;
         if (!element_is_right(x, i, j, message))

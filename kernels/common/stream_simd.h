@@ -38,7 +38,7 @@ static INLINED void stream_vectors(int count, number alpha, const T *a, const T 
 SEPARATE static void stream_run(long n, number alpha, const T *a, const T *b, T *out)
 {
     enum { STEP = UNROLL * WIDTH };
-    long i = min(n, before_line(out)), distance = PREFETCH;
+    long i = min_long(n, before_line(out)), distance = PREFETCH;
     /* If GCC knows the distance, it gives each array a pointer of its own, so the distance is
      * hidden. */
     if (distance)

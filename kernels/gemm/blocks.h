@@ -23,12 +23,13 @@ static void multiply_strip(struct product *strip, struct block_prefetch *next_bl
  * work_bytes must allow for as many. */
 static inline long room_for_b(const struct product *whole)
 {
-    return PACK_B * round_up((min(NC, whole->n) + NR) * (min(KC, whole->k) + CHUNK), LINE);
+    return PACK_B *
+           round_up((min_long(NC, whole->n) + NR) * (min_long(KC, whole->k) + CHUNK), LINE);
 }
 
 static inline long room_for_share(const struct product *whole)
 {
-    long for_a = PACK_A * (min(MC, whole->m) + MR) * (min(KC, whole->k) + CHUNK);
+    long for_a = PACK_A * (min_long(MC, whole->m) + MR) * (min_long(KC, whole->k) + CHUNK);
     return room_for_b(whole) + for_a;
 }
 
@@ -38,10 +39,10 @@ static inline struct block_prefetch block_prefetch_after(const struct product *s
                                                          long nc)
 {
     long size = sizeof(T), next = j + nc < slab->n ? j + nc : 0;
-    return (struct block_prefetch){.row = (const char *)slab->b +
-                                          b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
-                                   .length = (TRANS_B ? slab->k : min(nc, slab->n - next)) * size,
-                                   .stride = slab->ldb * size};
+    return (struct block_prefetch){
+        .row = (const char *)slab->b + b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
+        .length = (TRANS_B ? slab->k : min_long(nc, slab->n - next)) * size,
+        .stride = slab->ldb * size};
 }
 
 /* A thread's memory for panels. `a` holds the slab's rows from first_row up to end_row. */
@@ -60,8 +61,8 @@ static inline const T *panel_of_a(const struct product *slab, long i, long nc,
     long size = a_panel_size(slab->k), row = i - i % AT_ONCE;
     T *group = packed->a + (slab->n > nc ? row / MR * size : 0);
     if (row < packed->first_row || row >= packed->end_row) {
-        pack_a(group, slab->a + a_offset(row, 0, slab->lda), slab->lda, min(AT_ONCE, slab->m - row),
-               slab->k);
+        pack_a(group, slab->a + a_offset(row, 0, slab->lda), slab->lda,
+               min_long(AT_ONCE, slab->m - row), slab->k);
         packed->first_row = row == packed->end_row ? packed->first_row : row;
         packed->end_row = row + AT_ONCE;
     }
@@ -85,7 +86,7 @@ static inline void multiply_slab(const struct product *slab, long nc, struct pan
         long done = 0;
         for (; cursor->strip < cursor->passed + strips; take_strip(cursor), done++) {
             long i = (cursor->strip - cursor->passed) * MR;
-            strip.m = min(MR, block.m - i);
+            strip.m = min_long(MR, block.m - i);
             strip.a =
                 PACK_A ? panel_of_a(slab, i, nc, &packed) : block.a + a_offset(i, 0, block.lda);
             strip.b = PACK_B ? packed.b : block.b;

@@ -101,7 +101,7 @@ SEPARATE static void multiply_block(struct product block, struct column *columns
 
 static inline long room_for_share(const struct product *whole)
 {
-    return (min(NC, whole->n) + NR) * SHAPE_M * PARTS;
+    return (min_long(NC, whole->n) + NR) * SHAPE_M * PARTS;
 }
 
 static inline void multiply_share(const struct product *whole, const struct product *share,

@@ -109,7 +109,7 @@ SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long 
     for (long j = 0; TRANS_B && j < columns; j += SPAN) {
         T *to = packed_column(panels, size, j);
         for (long p = 0; p < depth; p += WIDTH) {
-            load_patch(patch, b + j * ldb + p, ldb, columns - j, min(WIDTH, depth - p));
+            load_patch(patch, b + j * ldb + p, ldb, columns - j, min_long(WIDTH, depth - p));
             UNROLLED
             for (int i = 0; i < PATCH; i++)
                 if (p + i * FOLD < depth)
@@ -119,7 +119,7 @@ SEPARATE static void pack_patches(T *restrict panels, const T *restrict b, long 
     for (long first = 0; !TRANS_B && first < depth; first += AT_ONCE) {
         for (long j = 0; j < columns; j += WIDTH) {
             ROLLED
-            for (long p = first; p < min(first + AT_ONCE, depth); p += FOLD) {
+            for (long p = first; p < min_long(first + AT_ONCE, depth); p += FOLD) {
                 __builtin_prefetch(b + (p + AT_ONCE) * ldb + j, 0, 2);
                 load_patch(patch, b + p * ldb + j, ldb, FOLD == 1 ? 1 : depth - p, columns - j);
                 UNROLLED

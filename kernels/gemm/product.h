@@ -27,9 +27,9 @@ static inline long block_size(long length, long limit, long unit)
 static inline struct product part_of(struct product x, long i, long j, long p, long m, long n,
                                      long k)
 {
-    x.m = min(m, x.m - i);
-    x.n = min(n, x.n - j);
-    x.k = min(k, x.k - p);
+    x.m = min_long(m, x.m - i);
+    x.n = min_long(n, x.n - j);
+    x.k = min_long(k, x.k - p);
     x.a += a_offset(i, p, x.lda);
     x.b += b_offset(p, j, x.ldb);
     x.c += i * x.ldc + j;

@@ -157,7 +157,7 @@ static INLINED int copies_of_tile(int rows, int columns)
 #ifdef SHAPE_K
     int count = rows * PARTS * ((columns + SPAN - 1) / SPAN);
     if (SHAPE_K / FOLD >= 32 && count < BUSY_SUMS)
-        return (int)min(BUSY_SUMS / count, UNROLL);
+        return (int)min_long(BUSY_SUMS / count, UNROLL);
 #endif
     (void)rows, (void)columns;
     return 1;

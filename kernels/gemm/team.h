@@ -33,7 +33,7 @@ struct grid {
 /* Returns where part `index` of `count` starts, if `length` is cut at multiples of `unit`. */
 static inline long share_start(long length, long unit, long index, long count)
 {
-    return min(length, ceil_div(length, unit) * index / count * unit);
+    return min_long(length, ceil_div(length, unit) * index / count * unit);
 }
 
 /* Estimates the time of the busiest thread, in units of one multiply-add. */

@@ -102,7 +102,7 @@ static INLINED void multiply_rows(long n, const T *const rows[ROWS], int realign
     }
     UNROLLED
     for (int r = 0; r < ROWS; r += WIDTH)
-        store(dots + r, sums_of_elements((int)min(WIDTH, ROWS - r), terms + r));
+        store(dots + r, sums_of_elements((int)min_long(WIDTH, ROWS - r), terms + r));
 }
 
 SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda, const T *x,
@@ -120,7 +120,7 @@ SEPARATE static void multiply_slab(long m, long n, T alpha, const T *a, long lda
         UNROLLED
         /* Past the end of A, the last row is repeated, and its results are dropped. */
         for (int r = 0; r < ROWS; r++)
-            rows[r] = a + min(i + r, m - 1) * lda;
+            rows[r] = a + min_long(i + r, m - 1) * lda;
         multiply_rows(n, rows, REALIGN && !rows_are_aligned(a, lda), x, dots);
         UNROLLED
         for (int r = 0; r < ROWS; r++)
@@ -138,7 +138,7 @@ static INLINED void multiply_band(long m, long n, T alpha, const T *a, long lda,
     }
     long height = round_up(ceil_div(SLAB_BYTES, (n + 1) * (long)sizeof(T)), ROWS);
     for (long i = (m - 1) / height * height; i >= 0; i -= height)
-        multiply_slab(min(height, m - i), n, alpha, a + i * lda, lda, x, beta, y + i);
+        multiply_slab(min_long(height, m - i), n, alpha, a + i * lda, lda, x, beta, y + i);
 }
 
 void kernel(long m, long n, T alpha, const T *a, long lda, const T *x, T beta, T *y, void *work)

@@ -183,7 +183,7 @@ static long slabs_for_thread(long m, long n)
     if (!ALTERNATE)
         return 1;
     long by_rows = m / (SPLIT_ROWS ? THREADS : 1) / SLAB_ROWS;
-    long count = min(by_rows, m * n / THREADS / (SLAB_BYTES / (long)sizeof(T)));
+    long count = min_long(by_rows, m * n / THREADS / (SLAB_BYTES / (long)sizeof(T)));
     return count + !count;
 }
 

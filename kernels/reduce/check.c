@@ -15,7 +15,7 @@ enum { EXACT_ROUNDS = 1 };
 static int exact_width(long n)
 {
     int root_bits = (65 - __builtin_clzl((unsigned long)n | 1)) / 2;
-    return (int)min(31, REAL_BITS - 3 - root_bits);
+    return (int)min_long(31, REAL_BITS - 3 - root_bits);
 }
 
 void prepare(long n, T *x, SUM *sum, int round, unsigned long seed)

@@ -67,12 +67,12 @@ SEPARATE static wide sum_run(long n, const T *x)
 {
     /* The elements before the first cache line are taken singly, as a load across two lines
      * costs as much as two loads. */
-    long first = min(n, before_line(x)), end = n - (n - first) % WIDTH, distance = PREFETCH;
+    long first = min_long(n, before_line(x)), end = n - (n - first) % WIDTH, distance = PREFETCH;
     wide total = 0;
     for (long i = 0; i < first; i++)
         total += x[i];
     for (long i = first; i < end; i += BLOCK)
-        total += sum_block(min(BLOCK, end - i), x + i, distance);
+        total += sum_block(min_long(BLOCK, end - i), x + i, distance);
     for (long i = end; i < n; i++)
         total += x[i];
     return total;

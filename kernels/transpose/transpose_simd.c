@@ -112,14 +112,14 @@ static INLINED void turn_strip(long m, long top, long bottom, const T *a, long l
     int on_lines = before_line(b) == 0 && ldb % LINE == 0;
     long i = top;
     if (NONTEMPORAL && !on_lines) {
-        long end = min(bottom, (m / LINE - 1) * LINE);
+        long end = min_long(bottom, (m / LINE - 1) * LINE);
         if (top == 0)
             turn_into_cache(a, lda, b, ldb);
-        for (long count; (count = min(STAGED_ROWS, end - i)) > 0; i += count)
+        for (long count; (count = min_long(STAGED_ROWS, end - i)) > 0; i += count)
             turn_through_buffer(count, a + i * lda, lda, b + i, ldb);
     }
     for (; i < bottom; i += LINE) {
-        long row = min(i, m - LINE);
+        long row = min_long(i, m - LINE);
         if (NONTEMPORAL && on_lines && row == i)
             turn_past_caches(a + row * lda, lda, b + row, ldb);
         else
@@ -133,9 +133,10 @@ static void turn_tiles(long m, long n, const T *a, long lda, T *b, long ldb)
     long height = round_up(TILE_ROWS, LINE), breadth = round_up(TILE_COLUMNS, LINE);
     for (long left = 0; left < n; left += breadth)
         for (long top = 0; top < m; top += height)
-            for (long j = left; j < min(left + breadth, n); j += LINE) {
-                long column = min(j, n - LINE);
-                turn_strip(m, top, min(top + height, m), a + column, lda, b + column * ldb, ldb);
+            for (long j = left; j < min_long(left + breadth, n); j += LINE) {
+                long column = min_long(j, n - LINE);
+                turn_strip(m, top, min_long(top + height, m), a + column, lda, b + column * ldb,
+                           ldb);
             }
     if (NONTEMPORAL)
         drain_stores();
@@ -149,7 +150,7 @@ SEPARATE static void turn(long m, long n, const T *a, long lda, T *b, long ldb)
     }
     for (long top = 0; top < m; top += LINE)
         for (long j = 0; j < n; j++)
-            for (long i = top; i < min(top + LINE, m); i++)
+            for (long i = top; i < min_long(top + LINE, m); i++)
                 b[j * ldb + i] = a[i * lda + j];
 }
 
