@@ -24,8 +24,10 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     struct lookup lookup;
     char *text = NULL;
     enum match match = MATCH_NONE;
-    if (!lookup_query_read(node, request->catalog, request->query, best_keys, &lookup, error) ||
-        !best_cache_answer(service->best_cache, node, &lookup, &text, &match, error))
+    if (!lookup_query_read(node, request->catalog, request->query, best_keys, &lookup, error))
+        return false;
+    lookup.is_quick = request->is_on_http_thread;
+    if (!best_cache_answer(service->best_cache, node, &lookup, &text, &match, error))
         return false;
     bool is_exact = match == MATCH_EXACT;
     if (!is_exact && reply_after_upstream(request, reply)) {

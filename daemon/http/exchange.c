@@ -88,7 +88,7 @@ static bool keep_body(struct http_exchange *exchange, const char *data, size_t s
     return true;
 }
 
-static void call_handler(struct http_exchange *exchange)
+static void call_handler(struct http_exchange *exchange, bool is_on_http_thread)
 {
     double began_s = clock_monotonic_s();
     struct http_request request = {.service = exchange->service,
@@ -100,6 +100,7 @@ static void call_handler(struct http_exchange *exchange)
                                    .body_length = exchange->length,
                                    .may_wait = exchange->waiter.has_place,
                                    .has_asked_upstream = exchange->reply.awaited_round != 0,
+                                   .is_on_http_thread = is_on_http_thread,
                                    .stop = &exchange->http_context->waiters.closed};
     exchange->reply.status = MHD_HTTP_OK;
     exchange->waiter.failed =
@@ -123,13 +124,13 @@ static void run_after_upstream(void *context)
 {
     struct http_exchange *exchange = context;
     upstream_await(exchange->service->upstream, exchange->reply.awaited_round);
-    call_handler(exchange);
+    call_handler(exchange, false);
 }
 
 static void run_handler(void *context)
 {
     struct http_exchange *exchange = context;
-    call_handler(exchange);
+    call_handler(exchange, false);
     if (exchange->reply.awaited_round)
         run_after_upstream(exchange);
     print_reply(exchange);
@@ -164,13 +165,17 @@ static bool start_handler(struct http_exchange *exchange)
     if (!(route->traits & ROUTE_QUICK))
         return waiters_run_in_background(waiters, waiter, route->traits & ROUTE_SLOW, run_handler,
                                          exchange);
-    call_handler(exchange);
+    call_handler(exchange, true);
+    if (waiter->failed && waiter->error.code == ERROR_BUSY) {
+        waiter->failed = false;
+        return waiters_run_in_background(waiters, waiter, false, run_handler, exchange);
+    }
     if (!exchange->reply.awaited_round)
         return false;
     if (waiters_run_in_background(waiters, waiter, true, run_after_upstream, exchange))
         return true;
     /* With no thread to wait on, the look-up is answered from what is here. */
-    call_handler(exchange);
+    call_handler(exchange, true);
     return false;
 }
 

@@ -25,6 +25,7 @@ struct http_request {
     size_t body_length;
     bool may_wait; /* there is room for one more waiting client */
     bool has_asked_upstream;
+    bool is_on_http_thread;  /* see ROUTE_QUICK */
     const atomic_bool *stop; /* set when honed is stopping: a slow handler gives up */
 };
 
@@ -60,7 +61,10 @@ enum route_trait {
     ROUTE_LARGE_BODY = 2, /* its limit is max-import-bytes */
     ROUTE_SLOW = 4,       /* its work is heavy, so only a few such handlers may run at once */
     ROUTE_WAITS = 8,      /* its reply may wait for a job */
-    ROUTE_QUICK = 16,     /* it takes less time than starting a thread, and so runs without one */
+    /* It usually takes less time than starting a thread, and so is called on an HTTP thread. If it
+     * fails there with ERROR_BUSY, and has set no body, it is called again on a thread of its own.
+     */
+    ROUTE_QUICK = 16,
 };
 
 struct route {

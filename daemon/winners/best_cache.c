@@ -237,8 +237,11 @@ static struct best_reply *hold_reply(struct best_cache *cache, const struct node
     struct subject tuned = {selected.tuned_for, key.device, lookup->subject.conditions};
     struct arena arena = {0};
     bool ok = lookup_read(node, lookup, &selected, &arena, error) &&
-              (!selected.winner || (keep_winner(reply, node, &tuned, selected.winner, error) &&
-                                    keep_ties(reply, lookup, selected.winner, error)));
+              (!selected.winner ||
+               (kernel_may_be_examined(key.device, winner_kernel(&tuned, selected.winner),
+                                       lookup->is_quick, error) &&
+                keep_winner(reply, node, &tuned, selected.winner, error) &&
+                keep_ties(reply, lookup, selected.winner, error)));
     arena_free(&arena);
     if (ok)
         memory_cache_add(cache->replies, hash, &reply->item, sizeof *reply + reply->bytes);
@@ -297,7 +300,7 @@ bool best_cache_answer(struct best_cache *cache, const struct node *node,
     struct rejections rejections;
     *text = NULL;
     *match = MATCH_NONE;
-    bool ok = rejections_at(node, asked, &rejections, error);
+    bool ok = rejections_at(node, asked, lookup->is_quick, &rejections, error);
     for (int i = 0; ok && !*text && i < MAX_SELECTIONS; i++) {
         struct selected_winner selected;
         ok = winner_index_select(node, lookup, &rejections, &selected, error);

@@ -60,7 +60,7 @@ bool job_winners_load(struct job_winners *job_winners, struct error *error)
         count++;
     if (!(job_winners->incumbents = arena_array(arena, count, sizeof(struct incumbent), error)))
         return false;
-    bool ok = rejections_at(node, subject, &rejections, error);
+    bool ok = rejections_at(node, subject, false, &rejections, error);
     job_winners->count = 0;
     job_winners->stored = winners;
     for (const struct winner *winner = winners; winner; winner = winner->next) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/winners/winner_index.h"
+#include "tuner/device/dependencies.h"
 
 bool winner_key_subject(const struct node *node, const struct catalog *catalog,
                         const struct winner_key *key, struct subject *subject)
@@ -14,6 +15,20 @@ bool winner_key_subject(const struct node *node, const struct catalog *catalog,
             subject->device = &node->devices->items[i];
     return subject->device && op && strcmp(op->name, key->op) == 0 &&
            winner_key_problem(key, op, &subject->problem);
+}
+
+bool kernel_needs_probe(const struct device *device, const struct kernel *kernel)
+{
+    return kernel && !dependencies_are_known(device, kernel) &&
+           device_can_run(device, kernel, &(struct error){0});
+}
+
+bool kernel_may_be_examined(const struct device *device, const struct kernel *kernel, bool is_quick,
+                            struct error *error)
+{
+    return !is_quick || !kernel_needs_probe(device, kernel) ||
+           fail(error, ERROR_BUSY, NULL, "the files of %s must be read first: try again",
+                kernel->name);
 }
 
 const struct kernel *winner_kernel(const struct subject *subject, const struct winner *winner)
@@ -67,7 +82,7 @@ bool lookup_answer(const struct node *node, const struct lookup *lookup, struct 
 {
     struct rejections rejections;
     *selected = (struct selected_winner){0};
-    bool ok = rejections_at(node, &lookup->subject, &rejections, error);
+    bool ok = rejections_at(node, &lookup->subject, lookup->is_quick, &rejections, error);
     for (int i = 0; ok && !selected->winner && i < MAX_SELECTIONS; i++) {
         ok = winner_index_select(node, lookup, &rejections, selected, error);
         if (!ok || !selected->key_id)

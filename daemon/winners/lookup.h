@@ -11,12 +11,15 @@ struct lookup {
     const struct kernel *kernel; /* NULL for any */
     bool libraries;
     bool exact;
+    /* A quick look-up starts no probe, and fails with ERROR_BUSY if it would need one. */
+    bool is_quick;
 };
 
 /* The stored winner that answers a look-up. */
 struct selected_winner {
     int64_t key_id; /* of its ranking in the store; 0 if there is nothing to offer */
     struct problem tuned_for;
+    char kernel[NAME_SIZE];
     uint64_t candidate;          /* its candidate_id */
     const struct winner *winner; /* NULL until it has been read from the store */
 };
@@ -41,6 +44,15 @@ bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library
  * the catalog its op. Devices that are alike count as the first of them. */
 bool winner_key_subject(const struct node *node, const struct catalog *catalog,
                         const struct winner_key *key, struct subject *subject);
+
+/* A kernel's provenance needs a probe the first time, and after a file has changed: the compiler
+ * finds its headers, and a worker loads its libraries. That may take seconds, so it is never done
+ * on an HTTP thread or under the index's lock. `kernel` may be NULL, which needs none. */
+bool kernel_needs_probe(const struct device *device, const struct kernel *kernel);
+
+/* Fails with ERROR_BUSY if `is_quick` is set and the kernel needs a probe. */
+bool kernel_may_be_examined(const struct device *device, const struct kernel *kernel, bool is_quick,
+                            struct error *error);
 
 /* Returns NULL if the winner's kernel is no longer installed. */
 const struct kernel *winner_kernel(const struct subject *subject, const struct winner *winner);

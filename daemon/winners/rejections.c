@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "daemon/store/rejection_store.h"
+#include "daemon/winners/lookup.h"
 
 static uint64_t hash_text(const char *text, uint64_t seed)
 {
@@ -80,6 +81,7 @@ bool rejections_review(const struct node *node, const struct subject *subject,
 struct rejected_ids {
     const struct catalog *catalog;
     const struct device *device;
+    bool is_quick;
     struct rejections *rejections;
     char kernel[NAME_SIZE];   /* that of the last row */
     char source[DIGEST_SIZE]; /* its current hash; empty if it is gone */
@@ -91,6 +93,8 @@ static bool add_id(void *context, const struct rejection *row, struct error *err
     struct rejections *rejections = found->rejections;
     if (strcmp(found->kernel, row->kernel) != 0) {
         const struct kernel *kernel = catalog_kernel(found->catalog, row->kernel, NULL, NULL);
+        if (!kernel_may_be_examined(found->device, kernel, found->is_quick, error))
+            return false;
         struct provenance now;
         bool can_run = kernel && device_provenance(found->device, kernel, &now, &(struct error){0});
         text_copy(found->kernel, sizeof found->kernel, row->kernel);
@@ -110,11 +114,11 @@ static int by_id(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-bool rejections_at(const struct node *node, const struct subject *subject,
+bool rejections_at(const struct node *node, const struct subject *subject, bool is_quick,
                    struct rejections *rejections, struct error *error)
 {
     struct winner_key key;
-    struct rejected_ids found = {subject->problem.op->catalog, subject->device,
+    struct rejected_ids found = {subject->problem.op->catalog, subject->device, is_quick,
                                  .rejections = rejections};
     *rejections = (struct rejections){0};
     winner_key_of(subject, &key);

@@ -28,7 +28,8 @@ struct rejections {
     size_t count;
 };
 
-bool rejections_at(const struct node *node, const struct subject *subject,
+/* `is_quick` is as in struct lookup. */
+bool rejections_at(const struct node *node, const struct subject *subject, bool is_quick,
                    struct rejections *rejections, struct error *error);
 bool rejections_have(const struct rejections *rejections, uint64_t id);
 

@@ -202,23 +202,21 @@ struct shape_query {
     const struct lookup *lookup;
     const struct rejections *rejections;
     uint8_t *fits; /* an enum class_fit for each class */
-    const struct kernel *known_to_run;
+    char (*unusable)[NAME_SIZE];
+    size_t unusable_count;
 };
 
-static enum class_fit judge_class(struct shape_query *query, const struct legality_class *class)
+static enum class_fit judge_class(const struct shape_query *query,
+                                  const struct legality_class *class)
 {
     const struct shape_set *set = query->set;
-    const struct kernel *kernel = class->terms.kernel;
     if (!lookup_admits(query->lookup, class->kernel, class->library))
         return FIT_FILTERED_OUT;
     if (!shape_constraints_hold(&class->terms, &query->lookup->subject.problem, &set->facts))
         return FIT_ILLEGAL;
-    struct provenance provenance;
-    struct error ignored;
-    if (kernel != query->known_to_run &&
-        !device_provenance(set->like.device, kernel, &provenance, &ignored))
-        return FIT_ILLEGAL;
-    query->known_to_run = kernel;
+    for (size_t i = 0; i < query->unusable_count; i++)
+        if (strcmp(query->unusable[i], class->kernel) == 0)
+            return FIT_ILLEGAL;
     return FIT_LEGAL;
 }
 
@@ -247,6 +245,7 @@ static void choose(const struct shape_set *set, size_t index, const struct shape
 {
     *selected = (struct selected_winner){set->keys[index].id, problem_at(set, index),
                                          .candidate = entry->candidate};
+    text_copy(selected->kernel, sizeof selected->kernel, set->classes[entry->class_index]->kernel);
 }
 
 /* A shape's own winner is offered even if its kernel has gone or changed, as stale. */
@@ -308,10 +307,11 @@ static bool select_from_all(struct shape_query *query, struct selected_winner *s
 }
 
 bool shape_set_select(const struct shape_set *set, const struct lookup *lookup,
-                      const struct rejections *rejections, struct selected_winner *selected,
-                      struct error *error)
+                      const struct rejections *rejections, char (*unusable)[NAME_SIZE],
+                      size_t unusable_count, struct selected_winner *selected, struct error *error)
 {
-    struct shape_query query = {set, lookup, .rejections = rejections};
+    struct shape_query query = {set, lookup, rejections, .unusable = unusable,
+                                .unusable_count = unusable_count};
     *selected = (struct selected_winner){0};
     select_exact(&query, selected);
     if (selected->key_id || lookup->exact || set->class_count == 0)

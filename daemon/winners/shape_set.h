@@ -15,10 +15,11 @@ void shape_set_free(void *shape_set);
 bool shape_set_put(struct shape_set *set, const struct problem *shape,
                    const struct ranking *ranking, struct error *error);
 
-/* Chooses as winner_index_select describes. */
+/* Chooses as winner_index_select describes, but does not ask whether a kernel can run. A
+ * neighbour's entries of the kernels in `unusable` are treated as illegal. */
 bool shape_set_select(const struct shape_set *set, const struct lookup *lookup,
-                      const struct rejections *rejections, struct selected_winner *selected,
-                      struct error *error);
+                      const struct rejections *rejections, char (*unusable)[NAME_SIZE],
+                      size_t unusable_count, struct selected_winner *selected, struct error *error);
 
 /* Lists shapes as winner_index_nearest describes. `count` must be 0 at the call. */
 bool shape_set_nearest(const struct shape_set *set, const struct problem *from, size_t most,

@@ -6,6 +6,7 @@
 
 #include "daemon/store/change_store.h"
 #include "daemon/winners/shape_set.h"
+#include "tuner/device/dependencies.h"
 
 /* The winners as one catalog sees them. */
 struct index_contents {
@@ -168,9 +169,10 @@ static bool translate_shape(struct problem *shape, const struct subject *like,
     return ok;
 }
 
-bool winner_index_select(const struct node *node, const struct lookup *lookup,
-                         const struct rejections *rejections, struct selected_winner *selected,
-                         struct error *error)
+static bool select_under_lock(const struct node *node, const struct lookup *lookup,
+                              const struct rejections *rejections, char (*unusable)[NAME_SIZE],
+                              size_t unusable_count, struct selected_winner *selected,
+                              struct error *error)
 {
     const struct index_contents *contents = lock_contents(node->index, error);
     if (!contents)
@@ -180,11 +182,43 @@ bool winner_index_select(const struct node *node, const struct lookup *lookup,
                                       ? find_set(contents, &translated.subject)
                                       : NULL;
     *selected = (struct selected_winner){0};
-    bool ok = !set || shape_set_select(set, &translated, rejections, selected, error);
+    bool ok = !set || shape_set_select(set, &translated, rejections, unusable, unusable_count,
+                                       selected, error);
     if (selected->key_id && !translate_shape(&selected->tuned_for, &lookup->subject, node,
                                              lookup->subject.problem.op->catalog))
         selected->key_id = 0;
     pthread_rwlock_unlock(&node->index->lock);
+    return ok;
+}
+
+/* A neighbour's winner is offered only if its kernel can run. That is asked with no lock held, as
+ * it may take a probe. If it cannot run, the selection is made again without that kernel. */
+bool winner_index_select(const struct node *node, const struct lookup *lookup,
+                         const struct rejections *rejections, struct selected_winner *selected,
+                         struct error *error)
+{
+    const struct subject *asked = &lookup->subject;
+    char(*unusable)[NAME_SIZE] = NULL;
+    bool ok = true;
+    for (size_t count = 0; ok; count++) {
+        ok = select_under_lock(node, lookup, rejections, unusable, count, selected, error);
+        if (!ok || !selected->key_id || problem_equal(&selected->tuned_for, &asked->problem))
+            break;
+        const struct kernel *kernel =
+            catalog_kernel(asked->problem.op->catalog, selected->kernel, NULL, NULL);
+        if (kernel && dependencies_are_known(asked->device, kernel) &&
+            device_can_run(asked->device, kernel, &(struct error){0}))
+            break;
+        ok = kernel_may_be_examined(asked->device, kernel, lookup->is_quick, error);
+        if (!ok || (kernel && device_provenance(asked->device, kernel, &(struct provenance){0},
+                                                &(struct error){0})))
+            break;
+        char(*grown)[NAME_SIZE] = array_grow(unusable, count, sizeof *grown, error);
+        ok = grown != NULL;
+        if (ok)
+            text_copy((unusable = grown)[count], NAME_SIZE, selected->kernel);
+    }
+    free(unusable);
     return ok;
 }
 
@@ -208,9 +242,27 @@ bool winner_index_nearest(const struct node *node, const struct subject *subject
     return ok;
 }
 
+/* As lock_contents, but first probes the kernels of the listed winners, with the lock released. */
+static const struct index_contents *lock_probed_contents(struct winner_index *index,
+                                                         struct error *error)
+{
+    for (size_t group = 0;; group++) {
+        const struct index_contents *contents = lock_contents(index, error);
+        const struct device *device = NULL;
+        const struct kernel *kernel =
+            contents ? winner_list_next_to_probe(&contents->list, &group, &device) : NULL;
+        if (!kernel)
+            return contents;
+        const struct catalog *catalog = catalog_hold(contents->catalog);
+        pthread_rwlock_unlock(&index->lock);
+        device_provenance(device, kernel, &(struct provenance){0}, &(struct error){0});
+        catalog_free(catalog);
+    }
+}
+
 bool winner_index_count(const struct node *node, size_t *all, size_t *stale, struct error *error)
 {
-    const struct index_contents *contents = lock_contents(node->index, error);
+    const struct index_contents *contents = lock_probed_contents(node->index, error);
     if (!contents)
         return false;
     *all = contents->list.count;
@@ -221,7 +273,9 @@ bool winner_index_count(const struct node *node, size_t *all, size_t *stale, str
 
 bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error)
 {
-    const struct index_contents *contents = lock_contents(node->index, error);
+    const struct index_contents *contents = page->filter == STALE_OR_FRESH
+                                                ? lock_contents(node->index, error)
+                                                : lock_probed_contents(node->index, error);
     if (!contents)
         return false;
     bool ok = winner_list_page(&contents->list, page, error);

@@ -192,11 +192,24 @@ void winner_list_free(struct winner_list *list)
     tdestroy(list->groups_by_provenance, free);
 }
 
+const struct kernel *winner_list_next_to_probe(const struct winner_list *list, size_t *group,
+                                               const struct device **device)
+{
+    for (; *group < list->group_count; ++*group) {
+        const struct winner_group *each = list->groups[*group];
+        *device = each->device;
+        if (each->count > 0 && kernel_needs_probe(each->device, each->kernel))
+            return each->kernel;
+    }
+    return NULL;
+}
+
 static bool is_group_stale(const struct winner_group *group)
 {
     struct provenance now;
     struct error ignored;
-    return !group->kernel || !device_provenance(group->device, group->kernel, &now, &ignored) ||
+    return !group->kernel || kernel_needs_probe(group->device, group->kernel) ||
+           !device_provenance(group->device, group->kernel, &now, &ignored) ||
            provenance_change(&group->provenance, &now);
 }
 

@@ -23,6 +23,12 @@ bool winner_list_put(struct winner_list *list, const struct subject *subject,
 void winner_list_sort(struct winner_list *list);
 void winner_list_free(struct winner_list *list);
 
+/* Finds the first group of winners, from `*group` on, whose kernel needs a probe. Returns NULL if
+ * there is none. The list itself starts no probe, and counts the winners of such a kernel as stale.
+ */
+const struct kernel *winner_list_next_to_probe(const struct winner_list *list, size_t *group,
+                                               const struct device **device);
+
 size_t winner_list_count_stale(const struct winner_list *list);
 
 struct winner_page {

@@ -239,7 +239,7 @@ bool winner_update(const struct node *node, const char *here, struct connection 
     known.has_subject =
         had_winner && winner_key_subject(node, known.catalog, &stored.key, &known.subject);
     ok = ok && (!known.has_subject ||
-                rejections_at(known.node, &known.subject, &known.rejections, error));
+                rejections_at(known.node, &known.subject, false, &known.rejections, error));
     if (ok && offer->is_from_playoff) {
         reason = merge_playoff(&known, &stored, offer);
         changed = had_winner || stored.winners;

@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -94,6 +96,35 @@ def test_a_library_is_known_by_its_content_and_not_its_date_and_size(node, folde
     assert library.stat().st_size == size
     assert wait_until(lambda: best(node, "linked")["stale"]) == "a library changed"
     assert statuses(node, "linked") == ["wrong"]  # though the worker had the old one loaded
+
+
+def test_no_request_waits_for_a_library_that_is_slow_to_load(node, folder):
+    library, hold = folder / "libslow.so", folder / "hold"
+    wait = f'while (access("{hold}", F_OK) == 0) usleep(1000);'
+    slow = f"#include <unistd.h>\n__attribute__((constructor)) static void load(void) {{ {wait} }}"
+    build_library(library, factor(-1))
+    put(node, "/kernels/slow", user_of("slow", folder))
+    put(node, "/kernels/prompt", negator("neg"))
+    assert statuses(node, ["slow", "prompt"]) == ["ok", "ok"]
+    hold.touch()
+    build_library(library, slow + factor(-1))
+    with ThreadPoolExecutor(12) as pool:
+        asked = [
+            pool.submit(node.get, "/best", op="neg", n=n, dtype="f32", kernel="slow")
+            for n in [9, 10] * 5
+        ]
+        listed = pool.submit(node.get, "/winners", stale="true")
+        time.sleep(0.3)
+        try:
+            # This changes the index, and with a cold cache it takes no hint from the slow kernel.
+            assert statuses(node, "prompt", cache="cold") == ["ok"]
+            for _ in range(20):
+                assert best(node, "prompt")["kernel"] == "prompt"
+            assert not any(each.done() for each in asked)
+        finally:
+            hold.unlink()
+        assert {each.result()["stale"] for each in asked} == {"a library changed"}
+        assert "winners" in listed.result()
 
 
 def test_the_library_that_counts_is_the_one_that_the_loader_takes(node, shared, folder):

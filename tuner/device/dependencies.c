@@ -139,3 +139,19 @@ bool dependencies_find(struct dependencies *dependencies, const struct device *d
     memory_cache_release(entries, &entry->item);
     return true;
 }
+
+static bool has_entry(struct memory_cache *entries, struct digest key)
+{
+    struct cache_item *item =
+        memory_cache_find(entries, XXH3_64bits(key.hex, strlen(key.hex)), &key);
+    if (item)
+        memory_cache_release(entries, item);
+    return item != NULL;
+}
+
+bool dependencies_are_known(const struct device *device, const struct kernel *kernel)
+{
+    struct memory_cache *entries = device->host->dependencies->entries;
+    return has_entry(entries, kernel->digest) && has_entry(entries, kernel->op->digest) &&
+           (!kernel_library(kernel, 0) || has_entry(entries, libraries_key(kernel)));
+}

@@ -23,3 +23,7 @@ uint64_t dependency_cache_revision(struct dependency_cache *cache);
  * fault of the machine. */
 bool dependencies_find(struct dependencies *dependencies, const struct device *device,
                        const struct op *op, const struct kernel *kernel, struct error *error);
+
+/* Whether those of the kernel and of its op are in the cache and current, so that to find them
+ * starts no compiler and no worker. */
+bool dependencies_are_known(const struct device *device, const struct kernel *kernel);
