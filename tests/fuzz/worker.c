@@ -74,9 +74,10 @@ bool __wrap_worker_is_alive(const struct worker *worker)
     return worker->socket_fd > 0;
 }
 
-enum exchange __wrap_worker_exchange(struct worker *worker, const struct worker_request *request,
-                                     double timeout_s, const struct deadline *deadline,
-                                     struct worker_reply *reply)
+enum exchange_result __wrap_worker_exchange(struct worker *worker,
+                                            const struct worker_request *request, double timeout_s,
+                                            const struct deadline *deadline,
+                                            struct worker_reply *reply)
 {
     if (script.times <= 1)
         read_line();
@@ -87,7 +88,8 @@ enum exchange __wrap_worker_exchange(struct worker *worker, const struct worker_
             (request->run.batch.calls > 0 && request->run.batch.warm_up_calls >= 0));
     require(send(script.socket_fd, &script.reply, sizeof script.reply - script.missing_bytes, 0) >
             0);
-    enum exchange exchange = __real_worker_exchange(worker, request, timeout_s, deadline, reply);
+    enum exchange_result exchange =
+        __real_worker_exchange(worker, request, timeout_s, deadline, reply);
     recv(script.socket_fd, NULL, 0, MSG_DONTWAIT);
     script.now_s += 0.02;
     return exchange;

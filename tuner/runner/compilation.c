@@ -8,7 +8,8 @@
 
 #include "tuner/toolchain/signature.h"
 
-enum { LOOK_EVERY_MS = 50 };
+/* A wait for the compilers looks this often for a cancellation, which then seems immediate. */
+enum { POLL_PERIOD_MS = 50 };
 
 struct compilation {
     const struct host *host;
@@ -20,12 +21,12 @@ struct compilation {
     _Atomic double *last_read_s; /* The thread shows its progress as that of the one that waits. */
 
     /* These are the thread's, until it is joined. */
-    double entered_at_s; /* the gate; INFINITY until then */
+    double locked_at_s; /* when it got the CPU lock; INFINITY until then */
     bool ok;
     struct error error;
     double compiled_s;
     size_t count, trial_count;
-    struct build builds[]; /* the op's check, the orders, then any support unit of the device's */
+    struct build builds[]; /* the op's check, the trials, then any support unit of the device's */
 };
 
 /* The deadline only decides whether it begins. Once begun, only cancelling stops it. */
@@ -45,7 +46,7 @@ static void *compile_in_turn(void *context)
     struct cpu_lock *cpu_lock = compilation->host->cpu_lock;
     clock_note_readings(compilation->last_read_s);
     if (cpu_lock_enter(cpu_lock, &compilation->stop)) {
-        compilation->entered_at_s = clock_monotonic_s();
+        compilation->locked_at_s = clock_monotonic_s();
         compile(compilation, (struct deadline){INFINITY, &compilation->stop});
         cpu_lock_leave(cpu_lock);
     }
@@ -83,7 +84,7 @@ struct compilation *compilation_start(const struct device *device, const struct 
     compilation->trial_count = count;
     compilation->count = count + (device->type->support_unit ? 2 : 1);
     compilation->ok = true;
-    compilation->entered_at_s = INFINITY;
+    compilation->locked_at_s = INFINITY;
     bool ok = true, has_work = false;
     for (size_t i = 0; ok && i < compilation->count; i++) {
         struct build *build = &compilation->builds[i];
@@ -93,7 +94,7 @@ struct compilation *compilation_start(const struct device *device, const struct 
                                error);
         if (ok && cache_has(device->host->builder.cache, &build->unit.key)) {
             build->status = BUILD_DONE;
-            device->host->builder.cache->hits += i > 0 && i <= count; /* of the orders only */
+            device->host->builder.cache->hits += i > 0 && i <= count; /* of the trials only */
         }
         has_work |= build->status == BUILD_PENDING;
     }
@@ -103,15 +104,15 @@ struct compilation *compilation_start(const struct device *device, const struct 
     return NULL;
 }
 
-/* Returns how much of the wait was spent at the gate. */
+/* Returns how much of the wait was for the CPU lock. */
 static double await_thread(struct compilation *compilation, const struct deadline *deadline)
 {
     struct pollfd ended = {.fd = compilation->ended_fd, .events = POLLIN};
     double started_s = clock_monotonic_s();
-    while (!deadline_cancelled(deadline) && poll(&ended, 1, LOOK_EVERY_MS) <= 0)
+    while (!deadline_cancelled(deadline) && poll(&ended, 1, POLL_PERIOD_MS) <= 0)
         continue;
     stop_thread(compilation);
-    return fmax(0, fmin(clock_monotonic_s(), compilation->entered_at_s) - started_s);
+    return fmax(0, fmin(clock_monotonic_s(), compilation->locked_at_s) - started_s);
 }
 
 bool compilation_finish(struct compilation *compilation, struct trial *trials,

@@ -1,5 +1,6 @@
 /* The runner of a real device: it builds with the host's builder, and runs candidates in a worker
- * process, which it replaces whenever one fails. One thread uses it, which must outlive it. */
+ * process, which it replaces whenever one fails. One thread uses it, and that thread must outlive
+ * it. */
 #pragma once
 
 #include "tuner/device/device.h"
@@ -7,13 +8,14 @@
 
 struct device_runner;
 
-/* Starts the worker. */
+/* Starts the first worker, and returns NULL if it cannot. The device must outlive the runner. */
 struct device_runner *device_runner_create(const struct device *device, struct error *error);
 void device_runner_free(struct device_runner *runner);
 
 struct runner device_runner_interface(struct device_runner *runner);
 
-/* For when there is no work: gives large buffers back, and has a worker ready for the next job. */
+/* Gives large buffers back, and has a worker ready for the next job. Call it when there is no work.
+ */
 void device_runner_rest(struct device_runner *runner);
 
 /* Ends the worker, and so gives the device up. The next job starts another. */

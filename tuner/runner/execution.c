@@ -1,38 +1,53 @@
 #include "tuner/runner/execution.h"
 
+#include <sys/param.h>
+
+#include "tuner/device/dependencies.h"
 #include "tuner/runner/compilation.h"
-#include "tuner/runner/worker_calls.h"
 
-static bool locate(struct execution *execution, const struct candidate *candidate, char *path)
+enum {
+    /* A worker holds each argument, a copy to restore it from and the reference's result, and the
+       kernel may use as much again. Further runs of the reference take two more copies. */
+    ARGUMENT_COPIES = 4,
+    FURTHER_RUN_COPIES = 2,
+};
+
+/* A kernel's scratch memory may take this share of the device's, as the arguments need the rest. */
+static const double most_work_share = 0.25;
+
+/* Gives the path of a unit's module, if the unit could be made, and frees the unit. */
+static bool locate(struct execution *execution, bool is_made, struct unit *unit, char *path)
 {
-    const struct device *device = execution->worker_state->device;
-    struct unit unit;
-    bool ok = device_unit(device, candidate, &execution->task->problem, &unit, execution->error);
-    if (ok) {
-        cache_path(device->host->builder.cache, &unit.key, path);
-        execution->lacks_module |= !cache_is_whole(device->host->builder.cache, &unit.key);
+    struct cache *cache = execution->runner->device->host->builder.cache;
+    if (is_made) {
+        cache_path(cache, &unit->key, path);
+        execution->lacks_module |= !cache_is_whole(cache, &unit->key);
     }
-    unit_free(&unit);
-    return ok;
+    unit_free(unit);
+    return is_made;
 }
 
-static bool locate_support(struct execution *execution)
+/* Finds the modules of the op's check, of the candidate, and of hone's own kernels if the device
+ * has any. */
+static bool locate_modules(struct execution *execution)
 {
-    const struct device *device = execution->worker_state->device;
-    if (!device->type->support_unit)
-        return true;
+    const struct device *device = execution->runner->device;
+    const struct problem *problem = &execution->task->problem;
+    struct error *error = execution->error;
     struct unit unit;
-    bool ok = device->type->support_unit(device, &unit, execution->error);
-    if (ok) {
-        cache_path(device->host->builder.cache, &unit.key, execution->invocation.support_module);
-        execution->lacks_module |= !cache_is_whole(device->host->builder.cache, &unit.key);
-    }
-    unit_free(&unit);
-    return ok;
+    return locate(execution, device_unit(device, NULL, problem, &unit, error), &unit,
+                  execution->workload.op_module) &&
+           locate(execution, device_unit(device, execution->candidate, problem, &unit, error),
+                  &unit, execution->invocation.module) &&
+           (!device->type->support_unit ||
+            locate(execution, device->type->support_unit(device, &unit, error), &unit,
+                   execution->invocation.support_module));
 }
 
-static bool describe(struct execution *execution, const struct candidate *candidate)
+/* Fills in the workload and the invocation that the worker will be sent. */
+static bool describe(struct execution *execution)
 {
+    const struct candidate *candidate = execution->candidate;
     const struct task *task = execution->task;
     const struct check *check = &task->check;
     struct workload *workload = memset(&execution->workload, 0, sizeof *workload);
@@ -54,113 +69,133 @@ static bool describe(struct execution *execution, const struct candidate *candid
         return false;
     if (check->scalar_mix > 0)
         problem_mix_scalars(&task->problem, check->scalar_mix, &workload->layout);
-    return locate(execution, NULL, workload->op_module) &&
-           locate(execution, candidate, invocation->module) && locate_support(execution);
+    return locate_modules(execution);
 }
 
-/* For when the cache has been deleted under a job. */
-static bool build_again(struct execution *execution, const struct candidate *candidate)
+/* Builds the candidate again, as the cache has been deleted under the job. */
+static bool build_again(struct execution *execution)
 {
-    struct trial trial = {.candidate = *candidate};
-    bool ok = compilation_run(execution->worker_state->device, &execution->task->problem, &trial, 1,
+    struct trial trial = {.candidate = *execution->candidate};
+    bool ok = compilation_run(execution->runner->device, &execution->task->problem, &trial, 1,
                               execution->deadline, execution->error);
     *execution->verdict = trial.verdict;
     return ok;
 }
 
-/* Each argument, a copy to restore it from, the reference's result, and as much for the kernel.
- * Further runs of the reference take two more copies, and a double for each output element. */
+/* Raises the worker's memory limit to what this execution's buffers need. Further runs of the
+ * reference also take a double for each output element. */
 static void make_room(const struct execution *execution)
 {
     const struct layout *layout = &execution->workload.layout;
     size_t layout_size = (size_t)layout_bytes(layout);
-    size_t bytes = 4 * layout_size + execution->invocation.work_bytes;
+    size_t bytes = ARGUMENT_COPIES * layout_size + execution->invocation.work_bytes;
     if (!execution->task->problem.op->check && layout_size <= FURTHER_RUN_BYTES) {
-        bytes += 2 * layout_size;
+        bytes += FURTHER_RUN_COPIES * layout_size;
         for (size_t i = 0; i < layout->count; i++)
             bytes += layout->operands[i].role == ROLE_IN
                          ? 0
                          : layout->operands[i].count * sizeof(double);
     }
-    worker_state_make_room(execution->worker_state, execution->task->aside, bytes);
+    size_t *room_bytes = &execution->runner->workspaces[execution->task->aside].room_bytes;
+    *room_bytes = MAX(*room_bytes, bytes);
+    device_runner_limit_memory(execution->runner);
 }
 
-static bool size_work(struct execution *execution, const struct candidate *candidate)
+static bool set_work_bytes(struct execution *execution)
 {
-    const struct device *device = execution->worker_state->device;
+    const struct candidate *candidate = execution->candidate;
+    const struct device *device = execution->runner->device;
     struct facts facts = device_facts(device, &execution->task->conditions);
     size_t *bytes = &execution->invocation.work_bytes;
     struct error why;
     if (!candidate_work_bytes(candidate, &execution->task->problem, &facts, bytes, &why))
         verdict_set(execution->verdict, TRIAL_LAUNCH_ERROR, "%s", why.message);
-    else if (*bytes > device->memory_bytes / 4)
+    else if ((double)*bytes > most_work_share * (double)device->memory_bytes)
         verdict_set(execution->verdict, TRIAL_LAUNCH_ERROR,
                     "work_bytes is %s, more than a quarter of the device's %s",
                     text_bytes((double)*bytes).text, text_bytes((double)device->memory_bytes).text);
     return execution->verdict->status == TRIAL_OK;
 }
 
-static bool check_launches(struct execution *execution, const struct candidate *candidate)
+static bool check_launches(struct execution *execution)
 {
-    const struct device *device = execution->worker_state->device;
+    const struct device *device = execution->runner->device;
     struct error why;
-    enum launch_check fitness = LAUNCH_OK;
+    enum launch_check result = LAUNCH_OK;
     if (device->type->check_launches)
-        fitness = device->type->check_launches(
-            device, candidate, &execution->task->problem, execution->invocation.module,
-            &execution->invocation.launches, &execution->worker_state->readings, &why);
-    if (fitness != LAUNCH_OK)
+        result = device->type->check_launches(
+            device, execution->candidate, &execution->task->problem, execution->invocation.module,
+            &execution->invocation.launches, &execution->runner->readings, &why);
+    if (result != LAUNCH_OK)
         verdict_set(execution->verdict,
-                    fitness == LAUNCH_TOO_SLOW ? TRIAL_SKIPPED : TRIAL_LAUNCH_ERROR, "%s",
+                    result == LAUNCH_TOO_SLOW ? TRIAL_SKIPPED : TRIAL_LAUNCH_ERROR, "%s",
                     why.message);
-    return fitness == LAUNCH_OK;
+    return result == LAUNCH_OK;
+}
+
+/* Ends a worker in which the kernel would get another library than its own: one of the same name
+ * from another folder, or one that has since been replaced on the disk. */
+static bool expect_libraries(struct device_runner *runner, const struct kernel *kernel,
+                             struct error *error)
+{
+    struct dependencies dependencies;
+    if (!kernel_library(kernel, 0))
+        return true;
+    if (!dependencies_find(&dependencies, runner->device, kernel->op, kernel, error))
+        return false;
+    if (!loaded_libraries_add(&runner->libraries, &dependencies.loaded)) {
+        worker_stop(&runner->worker);
+        runner->libraries = dependencies.loaded;
+    }
+    return true;
 }
 
 /* Notes that the candidate runs next, and says whether a failure could be left from another's run.
- * One that leaks passes every try in a fresh worker, and fails again later in the same one. */
-static bool admit(struct worker_state *worker_state, const struct candidate *candidate, bool again)
+ * A candidate that leaks passes every try in a fresh worker, and fails again later in the same one.
+ */
+static bool note_candidate(struct device_runner *runner, const struct candidate *candidate,
+                           bool again)
 {
     struct digest name = {0};
     digest_add(&name, candidate->kernel->name);
     digest_add(&name, config_label(&candidate->config).text);
-    bool is_suspect = again || strcmp(worker_state->suspect.hex, name.hex) == 0;
-    worker_state->suspect = is_suspect ? name : (struct digest){0};
-    return worker_state->used && !is_suspect;
+    bool is_suspect = again || strcmp(runner->suspect.hex, name.hex) == 0;
+    runner->suspect = is_suspect ? name : (struct digest){0};
+    return runner->used && !is_suspect;
 }
 
 /* A stray write can outlive its trial. So a failure in a used worker is tried again in a fresh one
  * before the candidate is blamed, and no worker is kept after a failure. A time-out is not tried
  * again: that would cost as much again. Nor is a lost context, which names its culprit, nor a
  * timed call that left its work undone, which it may do only now and then. */
-bool runner_execute(struct execution *execution, const struct candidate *candidate)
+bool execution_run(struct execution *execution)
 {
-    struct worker_state *worker_state = execution->worker_state;
+    const struct candidate *candidate = execution->candidate;
+    struct device_runner *runner = execution->runner;
     verdict_pass(execution->verdict);
-    if (!describe(execution, candidate) ||
-        (execution->lacks_module && !build_again(execution, candidate)))
+    if (!describe(execution) || (execution->lacks_module && !build_again(execution)))
         return false;
-    if (execution->verdict->status != TRIAL_OK || !size_work(execution, candidate) ||
-        !check_launches(execution, candidate))
+    if (execution->verdict->status != TRIAL_OK || !set_work_bytes(execution) ||
+        !check_launches(execution))
         return true;
-    if (!worker_state_expect_libraries(worker_state, candidate->kernel, execution->error))
+    if (!expect_libraries(runner, candidate->kernel, execution->error))
         return false;
     for (bool again = false;; again = true) {
-        if (!worker_state_ensure_worker(worker_state, execution->deadline->cancel,
-                                        execution->error)) {
+        if (!device_runner_ensure_worker(runner, execution->deadline->cancel, execution->error)) {
             verdict_cut(execution->verdict, execution->deadline);
             return deadline_cancelled(execution->deadline);
         }
         make_room(execution);
-        bool is_in_doubt = admit(worker_state, candidate, again);
+        bool is_in_doubt = note_candidate(runner, candidate, again);
         execution->faulted = false;
         execution->answer = ANSWER_DONE;
         verdict_pass(execution->verdict);
         if (execution->batch)
-            worker_calls_sample(execution, candidate);
+            worker_calls_sample(execution);
         else if (again)
-            worker_calls_check_under_load(execution, candidate);
+            worker_calls_check_under_load(execution);
         else
-            worker_calls_check(execution, candidate);
+            worker_calls_check(execution);
         enum trial_status status = execution->verdict->status;
         if (!execution->faulted &&
             (status == TRIAL_OK || status == TRIAL_SKIPPED || execution->answer == ANSWER_REFUSED))
@@ -168,7 +203,7 @@ bool runner_execute(struct execution *execution, const struct candidate *candida
         if (execution->answer == ANSWER_UNSUITED &&
             (!is_in_doubt || execution->task->check.is_final))
             return false;
-        worker_stop(&worker_state->worker);
+        worker_stop(&runner->worker);
         bool is_final =
             execution->task->check.is_final || (execution->batch && status == TRIAL_WRONG);
         if (!is_in_doubt || is_final || status == TRIAL_TIMEOUT || execution->answer == ANSWER_LOST)

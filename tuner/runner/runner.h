@@ -1,7 +1,9 @@
-/* What tuning needs of a device: to build, check and time candidates. device_runner.h has the real
- * one, and tests invent their own.
+/* A runner builds, checks and times candidates. It is all that the search and the play-off know of
+ * a device, so a new place to run trials needs only a new `struct runner`. device_runner.h has the
+ * one that uses a worker process, and tests invent their own. One thread uses a runner, and a call
+ * to it returns soon after its deadline, with the verdict `skipped`.
  *
- * What befalls a candidate is its verdict. A function returns false, with an error, only for a
+ * What happens to a candidate is its verdict. A function returns false, with an error, only for a
  * fault that is not the candidate's: the op's reference crashed, or the disk is full. The code is
  * ERROR_INVALID or ERROR_LIMIT if the fault is the op's on this shape, and another if the
  * machine's. */
@@ -25,7 +27,7 @@ enum trial_status {
     TRIAL_STATUS_COUNT,
 };
 
-/* Ends with NULL. */
+/* The names that users see. The list ends with NULL. */
 extern const char *const trial_status_names[TRIAL_STATUS_COUNT + 1];
 
 struct verdict {
@@ -38,16 +40,17 @@ void verdict_pass(struct verdict *verdict);
 void verdict_set(struct verdict *verdict, enum trial_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Skipped, because the deadline came. */
+/* Gives the verdict `skipped`, because the deadline came. */
 void verdict_cut(struct verdict *verdict, const struct deadline *deadline);
 
-/* Remembers failures beyond one tuning. */
+/* The caller's record of failures, which outlasts one tuning. */
 struct failure_log {
     void *self;
-    /* Is told of the verdicts that are not those of a trial, such as on another shape. */
+    /* This is told of the verdicts that are not those of a trial, such as on another shape. */
     bool (*note)(void *self, const struct problem *problem, const struct candidate *candidate,
                  const struct verdict *verdict, struct error *error);
-    /* Is told that a finalist has passed, and fails it if it is known to be wrong all the same. */
+    /* This is told that a finalist has passed, and fails it if it is known to be wrong all the
+     * same. */
     bool (*review)(void *self, const struct candidate *candidate, struct verdict *verdict,
                    struct error *error);
 };
@@ -85,7 +88,7 @@ struct task {
     double timeout_s;     /* for one call */
     double least_call_us; /* No call that does the work can be faster; 0 if that is not known. */
     struct check check;
-    bool aside; /* a small shape beside the main one, which should stay prepared */
+    bool aside; /* It is a small extra shape, and the tuned one should stay prepared. */
     const struct failure_log *failures; /* may be NULL */
 };
 
@@ -110,28 +113,31 @@ struct build_times {
 
 struct runner {
     void *self;
-    /* Says why not. */
+    /* Whether the device can run a kernel at all. If it cannot, `why` has the reason. */
     bool (*can_run)(void *self, const struct kernel *kernel, struct error *why);
     bool (*is_built)(void *self, const struct task *task, const struct candidate *candidate);
-    /* Builds side by side. A candidate must be built for a task before it is run on it. */
+    /* Builds the trials' candidates side by side, and sets their verdicts. A candidate must be
+     * built for a task before it is run on it. */
     bool (*build)(void *self, const struct task *task, struct trial *trials, size_t count,
                   const struct deadline *deadline, struct error *error);
-    /* Verifies it as the task's `check` says, and gives the time of the last call that this took.
+    /* Checks a candidate as the task's `check` says, and gives the time of the last call that it
+     * made.
      */
     bool (*check)(void *self, const struct task *task, const struct candidate *candidate,
                   const struct deadline *deadline, struct sample *last_call,
                   struct verdict *verdict, struct error *error);
+    /* Times one batch of calls. The candidate has passed a check. */
     bool (*sample)(void *self, const struct task *task, const struct candidate *candidate,
                    const struct batch *batch, const struct deadline *deadline,
                    struct sample *sample, struct verdict *verdict, struct error *error);
 
-    /* May be NULL. What has been read of a candidate since its last check began. */
+    /* Gives what has been read of a candidate since its last check began. It may be NULL. */
     void (*read)(void *self, struct readings *readings);
-    /* May be NULL. How long a hypervisor has kept each of the device's cores from it, so far. */
+    /* How long a hypervisor has so far kept each of the device's cores from it. It may be NULL. */
     double (*stolen_s)(void *self);
 
-    /* `build` in two halves, for a device that can be timed meanwhile; else NULL. What is started
-     * must be either finished or dropped. */
+    /* These do `build` in two halves. `start_build` is NULL unless the device can be timed
+     * meanwhile. What is started must be either finished or dropped. */
     struct compilation *(*start_build)(void *self, const struct task *task,
                                        const struct trial *trials, size_t count,
                                        struct error *error);

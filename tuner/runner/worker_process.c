@@ -6,35 +6,41 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { OUTPUT_BYTES = 1 << 20, LAST_WORDS_BYTES = 600, DYING_MS = 200 };
+enum {
+    OUTPUT_BYTES = 1 << 20, /* A kernel that prints in a loop must not fill the disk. */
+    TAIL_BYTES = 600,       /* A message quotes the last few lines that the worker printed. */
+    EXIT_WAIT_MS = 200,     /* A process closes its socket just before it can be waited for. */
+};
 
+/* A GPU's driver may take tens of seconds to start. */
 static const double start_timeout_s = 60;
+/* A reply is awaited this long after the deadline, as starting a new worker would cost as much. */
 static const double grace_s = 0.2;
 /* How often to look for a cancellation. Each look takes a core from the kernel for a moment. */
-static const double look_every_s = 0.2;
+static const double poll_period_s = 0.2;
 
-static void add_last_words(const char *last_words, struct worker_reply *reply)
+static void append_output(const char *output, struct worker_reply *reply)
 {
-    if (*last_words)
-        text_append(reply->message, sizeof reply->message, ", after printing: %s", last_words);
+    if (*output)
+        text_append(reply->message, sizeof reply->message, ", after printing: %s", output);
 }
 
-static enum exchange bury(struct worker *worker, struct worker_reply *reply)
+static enum exchange_result report_death(struct worker *worker, struct worker_reply *reply)
 {
-    /* A process closes its socket just before it can be waited for. */
-    poll(&(struct pollfd){.fd = worker->process.exit_fd, .events = POLLIN}, 1, DYING_MS);
+    poll(&(struct pollfd){.fd = worker->process.exit_fd, .events = POLLIN}, 1, EXIT_WAIT_MS);
     bool exited = process_has_exited(&worker->process);
-    char last_words[LAST_WORDS_BYTES];
-    process_output_tail(&worker->process, last_words, sizeof last_words);
+    char output[TAIL_BYTES];
+    process_output_tail(&worker->process, output, sizeof output);
     process_describe_end(process_end(&worker->process), reply->message, sizeof reply->message);
     if (!exited)
         text_copy(reply->message, sizeof reply->message, "lost its connection to the daemon");
-    add_last_words(text_trim(last_words), reply);
+    append_output(text_trim(output), reply);
     worker_stop(worker);
     return EXCHANGE_DIED;
 }
 
-/* A limit on the address space cannot do this: drivers and BLAS reserve far more than they use. */
+/* Ends a worker that has too much memory in use. A limit on the address space cannot do this:
+ * drivers and BLAS reserve far more than they use. */
 static bool is_ended_for_its_size(struct worker *worker, struct worker_reply *reply)
 {
     size_t bytes = worker->memory_bytes ? process_resident_bytes(&worker->process) : 0;
@@ -48,31 +54,31 @@ static bool is_ended_for_its_size(struct worker *worker, struct worker_reply *re
     return true;
 }
 
-/* The worker runs strangers' code, so its reply is not trusted to make sense. */
-static enum exchange receive(struct worker *worker, struct worker_reply *reply)
+/* The worker runs users' code, so its reply is not trusted to make sense. */
+static enum exchange_result receive(struct worker *worker, struct worker_reply *reply)
 {
     ssize_t length = recv(worker->socket_fd, reply, sizeof *reply, MSG_DONTWAIT | MSG_TRUNC);
     if (length != sizeof *reply || reply->answer >= ANSWER_COUNT || reply->round < 0 ||
         !isfinite(reply->time_us + reply->tick_us + reply->settle_s) || reply->time_us < 0)
-        return bury(worker, reply);
+        return report_death(worker, reply);
     reply->message[sizeof reply->message - 1] = '\0';
-    if (reply->answer == ANSWER_LOST) { /* a failed assert on a GPU says which only in print */
-        char last_words[LAST_WORDS_BYTES];
-        process_output_tail(&worker->process, last_words, sizeof last_words);
-        add_last_words(text_trim(last_words), reply);
+    if (reply->answer == ANSWER_LOST) { /* A GPU names a failed assert only in print. */
+        char output[TAIL_BYTES];
+        process_output_tail(&worker->process, output, sizeof output);
+        append_output(text_trim(output), reply);
     }
     return EXCHANGE_REPLIED;
 }
 
-static enum exchange await(struct worker *worker, double timeout_s, const struct deadline *deadline,
-                           struct worker_reply *reply)
+static enum exchange_result await(struct worker *worker, double timeout_s,
+                                  const struct deadline *deadline, struct worker_reply *reply)
 {
     struct pollfd events[] = {{.fd = worker->socket_fd, .events = POLLIN},
                               {.fd = worker->process.exit_fd, .events = POLLIN}};
     double now_s = clock_monotonic_s();
     double timeout_at_s = now_s + timeout_s, cut_at_s = fmax(deadline->at_s, now_s) + grace_s;
     while (now_s < timeout_at_s && now_s < cut_at_s) {
-        double wait_s = fmin(look_every_s, fmin(timeout_at_s, cut_at_s) - now_s);
+        double wait_s = fmin(poll_period_s, fmin(timeout_at_s, cut_at_s) - now_s);
         bool has_news = poll(events, LENGTH(events), (int)ceil(wait_s * 1e3)) > 0;
         if (is_ended_for_its_size(worker, reply))
             return EXCHANGE_DIED;
@@ -102,7 +108,7 @@ bool worker_start(struct worker *worker, const atomic_bool *cancel, struct error
     close(sockets[1]);
     struct worker_reply reply = {.message = "did not answer"};
     if (started) {
-        enum exchange exchange =
+        enum exchange_result exchange =
             await(worker, start_timeout_s, &(struct deadline){INFINITY, cancel}, &reply);
         started =
             (exchange == EXCHANGE_REPLIED && reply.answer == ANSWER_DONE) ||
@@ -129,12 +135,12 @@ bool worker_is_alive(const struct worker *worker)
     return worker->process.pid > 0 && !process_has_exited(&worker->process);
 }
 
-enum exchange worker_exchange(struct worker *worker, const struct worker_request *request,
-                              double timeout_s, const struct deadline *deadline,
-                              struct worker_reply *reply)
+enum exchange_result worker_exchange(struct worker *worker, const struct worker_request *request,
+                                     double timeout_s, const struct deadline *deadline,
+                                     struct worker_reply *reply)
 {
     process_output_clear(&worker->process);
     if (TEMP_FAILURE_RETRY(send(worker->socket_fd, request, sizeof *request, MSG_NOSIGNAL)) < 0)
-        return bury(worker, reply);
+        return report_death(worker, reply);
     return await(worker, timeout_s, deadline, reply);
 }

@@ -1,4 +1,6 @@
-/* The daemon's end of a worker process. One thread uses it; any thread may read `pid`. */
+/* The daemon's end of a worker process: starting it, and exchanging a request for a reply. One
+ * thread uses it, though any may read `pid`. The caller fills in the fields up to `memory_bytes`,
+ * and must stop the worker in the end. */
 #pragma once
 
 #include "tuner/base/clock.h"
@@ -16,7 +18,7 @@ struct worker {
     atomic_int pid; /* 0 while there is none */
 };
 
-enum exchange {
+enum exchange_result {
     EXCHANGE_REPLIED,
     /* After these the worker is gone. */
     EXCHANGE_DIED, /* the reply's message says how, with the last that it printed */
@@ -29,7 +31,8 @@ bool worker_start(struct worker *worker, const atomic_bool *cancel, struct error
 void worker_stop(struct worker *worker);
 bool worker_is_alive(const struct worker *worker);
 
-/* A reply that comes shortly after the deadline is still taken, as that keeps the worker warm. */
-enum exchange worker_exchange(struct worker *worker, const struct worker_request *request,
-                              double timeout_s, const struct deadline *deadline,
-                              struct worker_reply *reply);
+/* Sends a request and waits for the reply. One that comes shortly after the deadline is still
+ * taken, as that keeps the worker warm. */
+enum exchange_result worker_exchange(struct worker *worker, const struct worker_request *request,
+                                     double timeout_s, const struct deadline *deadline,
+                                     struct worker_reply *reply);

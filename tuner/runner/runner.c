@@ -1,6 +1,6 @@
-#include <stdarg.h>
-
 #include "tuner/runner/runner.h"
+
+#include <stdarg.h>
 
 const char *const trial_status_names[TRIAL_STATUS_COUNT + 1] = {
     [TRIAL_OK] = "ok",
