@@ -26,6 +26,7 @@ struct lab {
     struct outcome outcome;
     size_t trials;
     double lowest_trial_us;
+    double repeat_s[64]; /* for which each twin was called again and again, to look for a race */
     atomic_bool cancel;
 };
 
@@ -79,6 +80,8 @@ static bool check(void *self, const struct task *task, const struct candidate *c
 {
     struct batch three_calls = {.warm_up_calls = 2, .calls = 1};
     verdict_pass(verdict);
+    if (task->check.kind == CHECK_REPEATS)
+        ((struct lab *)self)->repeat_s[knob(candidate, "twin") % 64] += task->check.repeat_s;
     if (task->check.kind == CHECK_OTHER_ROUNDS)
         return true;
     return sample(self, task, candidate, &three_calls, deadline, last_call, verdict, error);
@@ -282,6 +285,25 @@ TEST(test_an_incumbent_keeps_its_place_among_equals)
     }
 }
 
+TEST(test_the_winner_is_searched_longest_for_races_even_if_an_equal_was_timed_faster)
+{
+    int was_not_fastest = 0;
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        struct lab lab = {.machine = {{seed}, .jitter = 0.02}};
+        set_up(&lab, "exhaustive", (const int[]){200, 0}, 4);
+        lab.plan.by = (const char *const[]){"twin", NULL};
+        struct incumbent incumbent = incumbent_of(&lab, 200, 3);
+        search(&lab, 0);
+        finish(&lab, &incumbent);
+        assert_int_equal(knob(&lab.outcome.best->candidate, "twin"), 3);
+        was_not_fastest += lab.outcome.best != lab.outcome.kernels[0];
+        for (size_t twin = 0; twin < 3; twin++)
+            assert_true(lab.repeat_s[3] > 2 * lab.repeat_s[twin]);
+        tear_down(&lab);
+    }
+    assert_true(was_not_fastest > 0);
+}
+
 /* Whether a job with one config takes the place of a stored winner of 200 us. */
 static bool displaces(struct lab lab, int us, struct incumbent traits, const char *noise)
 {
@@ -351,7 +373,7 @@ TEST(test_stolen_time_is_noise_where_threads_wait_for_each_other)
     assert_false(is_noisy("spin", true, 0.4));
 }
 
-TEST(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls)
+TEST(test_a_winner_stored_on_a_busy_machine_is_timed_again_before_it_is_replaced)
 {
     assert_false(displaces((struct lab){0}, 300, (struct incumbent){.time_us = 800}, "quiet"));
 }
@@ -413,10 +435,13 @@ int main(void)
         cmocka_unit_test(test_the_reported_time_is_not_the_luckiest_trials),
         cmocka_unit_test(test_the_true_best_wins_on_a_drifting_machine),
         cmocka_unit_test(test_an_incumbent_keeps_its_place_among_equals),
+        cmocka_unit_test(
+            test_the_winner_is_searched_longest_for_races_even_if_an_equal_was_timed_faster),
         cmocka_unit_test(test_a_winner_is_replaced_only_when_beaten),
         cmocka_unit_test(test_a_noisy_result_says_why_and_does_not_displace_a_quiet_winner),
         cmocka_unit_test(test_stolen_time_is_noise_where_threads_wait_for_each_other),
-        cmocka_unit_test(test_a_winner_stored_in_a_slow_spell_is_timed_again_before_it_falls),
+        cmocka_unit_test(
+            test_a_winner_stored_on_a_busy_machine_is_timed_again_before_it_is_replaced),
         cmocka_unit_test(test_one_lucky_sample_does_not_displace_a_winner),
         cmocka_unit_test(test_batches_fixed_by_hand_do_not_change_a_winners_figures),
         cmocka_unit_test(test_the_first_trial_leaves_time_for_the_play_off),

@@ -17,7 +17,7 @@ static const double least_playoff_s = 0.1;
 /* In a second, a call of some microseconds is made often enough to show a race of one in 50,000. A
  * short budget can spare only the given share of itself for that. */
 static const double longest_confirming_s = 1, confirming_share = 0.05;
-/* A finalist that is not the fastest is less likely to be used, so it gets this share of that time.
+/* A finalist that is not the winner is less likely to be used, so it gets this share of that time.
  * None gets more than the second share of what is left, so that the next has some too. */
 static const double runner_up_share = 0.25, share_of_time_left = 0.5;
 /* Stolen time comes in ticks of 10 ms, so a shorter play-off would make too much of one. */
@@ -40,11 +40,11 @@ static bool play_and_measure_steal(struct playoff *playoff)
 }
 
 /* The time to spend on looking for a finalist's rare faults. */
-static double confirming_s(const struct playoff *playoff, bool is_fastest)
+static double confirming_s(const struct playoff *playoff, bool is_winner)
 {
     double left_s = playoff->deadline.at_s - clock_now_s(playoff->context->clock);
     double most_s = fmin(longest_confirming_s, confirming_share * playoff->tuning->plan.budget_s);
-    return fmin(is_fastest ? most_s : most_s * runner_up_share, left_s * share_of_time_left);
+    return fmin(is_winner ? most_s : most_s * runner_up_share, left_s * share_of_time_left);
 }
 
 /* A kernel may go wrong only after many calls, so each finalist that is about to be reported or
@@ -63,8 +63,8 @@ static bool confirming_finds_failure(struct playoff *playoff, const struct outco
         struct verdict verdict;
         finalist->confirmed = true;
         playoff->faulted = !finalist_confirm(context, &finalist->candidate, finalist->trial_us,
-                                             confirming_s(playoff, i == 0), &playoff->deadline,
-                                             &verdict, playoff->error);
+                                             confirming_s(playoff, listed == outcome->best),
+                                             &playoff->deadline, &verdict, playoff->error);
         if (!playoff->faulted && !playoff_note_verdict(playoff, finalist, &verdict) &&
             finalist->failed)
             return true;
