@@ -1,4 +1,5 @@
 include(GNUInstallDirs)
 
+add_subdirectory(http)
 add_subdirectory(c)
 add_subdirectory(cli)

@@ -11,9 +11,8 @@ configure_file(store/migrations.c.in migrations.c @ONLY)
 
 file(GLOB_RECURSE daemon_sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM daemon_sources "${CMAKE_CURRENT_SOURCE_DIR}/main.c")
-# To its upstream, honed is a client.
-list(APPEND daemon_sources ../clients/c/address.c ../clients/c/socket_user.c ../clients/c/trust.c)
-add_library(hone_daemon STATIC ${daemon_sources} "${CMAKE_CURRENT_BINARY_DIR}/migrations.c")
+add_library(hone_daemon STATIC ${daemon_sources} "${CMAKE_CURRENT_BINARY_DIR}/migrations.c"
+                               $<TARGET_OBJECTS:hone_http>)
 target_compile_definitions(hone_daemon PUBLIC HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone_daemon PUBLIC hone_tuner PkgConfig::curl PkgConfig::microhttpd
                                          PkgConfig::sodium PkgConfig::sqlite PkgConfig::systemd

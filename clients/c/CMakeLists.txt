@@ -7,8 +7,8 @@ target_link_libraries(libhone_objects PRIVATE PkgConfig::curl PkgConfig::cjson)
 set_target_properties(libhone_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                  C_VISIBILITY_PRESET hidden)
 
-add_library(libhone SHARED $<TARGET_OBJECTS:libhone_objects>)
-add_library(libhone_static STATIC $<TARGET_OBJECTS:libhone_objects>)
+add_library(libhone SHARED $<TARGET_OBJECTS:libhone_objects> $<TARGET_OBJECTS:hone_http>)
+add_library(libhone_static STATIC $<TARGET_OBJECTS:libhone_objects> $<TARGET_OBJECTS:hone_http>)
 foreach(library libhone libhone_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { USUAL_TIMEOUT_MS = 1000, USUAL_CACHE_MS = 60000 };
 
@@ -11,13 +10,6 @@ struct hone_failure {
     pthread_t thread;
     char message[HONE_MESSAGE_SIZE];
 };
-
-double hone_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
-}
 
 const char *hone_version(void)
 {
@@ -30,16 +22,6 @@ static void start_curl(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-/* Only the first word is taken, so the variable cannot add a header. */
-static void read_token(struct hone *client)
-{
-    const char *variable = getenv("HONE_TOKEN");
-    char token[257];
-    if (variable && sscanf(variable, "%256s", token) == 1)
-        snprintf(client->authorization, sizeof client->authorization, "Authorization: Bearer %s",
-                 token);
-}
-
 struct hone *hone_open(const char *url)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -48,7 +30,9 @@ struct hone *hone_open(const char *url)
     if (!client)
         return NULL;
     client->has_address = hone_address_read(&client->address, url);
-    read_token(client);
+    const char *token = getenv("HONE_TOKEN");
+    if (token) /* Only the first word is taken, so the variable cannot add a header. */
+        sscanf(token, "%256s", client->token);
     atomic_init(&client->timeout_ms, USUAL_TIMEOUT_MS);
     atomic_init(&client->cache_ms, USUAL_CACHE_MS);
     pthread_mutex_init(&client->lock, NULL);

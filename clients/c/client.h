@@ -5,14 +5,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "clients/c/address.h"
 #include "clients/c/cache.h"
+#include "clients/http/call.h"
 #include "hone/hone.h"
 
 struct hone {
     struct hone_address address;
     bool has_address;
-    char authorization[320]; /* the header with HONE_TOKEN; empty if that is not set */
+    char token[257]; /* It is empty unless HONE_TOKEN is set. */
     atomic_long timeout_ms, cache_ms;
 
     pthread_mutex_t lock; /* for what follows; never held during a request */
@@ -27,5 +27,3 @@ void hone_client_fail(struct hone *client, const char *message);
 
 /* Drops the cached answers, and ends any rest. */
 void hone_client_forget(struct hone *client);
-
-double hone_now_ms(void);

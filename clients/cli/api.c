@@ -5,16 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clients/c/trust.h"
 #include "clients/cli/interrupt.h"
 #include "clients/cli/reply.h"
 #include "clients/cli/token.h"
-#include "tuner/base/clock.h"
+#include "clients/http/call.h"
 #include "tuner/base/json_read.h"
 #include "tuner/base/json_write.h"
 #include "tuner/base/text.h"
 
-enum { CONNECT_TIMEOUT_S = 5, USUAL_PATIENCE_S = 30, TICK_MS = 250, MAX_REPLY_BYTES = 1 << 30 };
+enum { CONNECT_TIMEOUT_MS = 5000, USUAL_PATIENCE_S = 30, TICK_MS = 250, MAX_REPLY_BYTES = 1 << 30 };
 
 struct api {
     struct api_options options;
@@ -23,20 +22,12 @@ struct api {
     char *refusal;
 };
 
-struct transfer {
+/* What the HTTP client's callbacks need. They fill in the error when they end the call. */
+struct call_state {
+    const struct api *api;
     const struct call *call;
-    CURL *curl;
-    struct curl_slist *headers;
-    FILE *stream; /* collects `text` */
-    char *text;
-    size_t length;
-    long status;
-    double heard_at_s;
-    bool done;
-    CURLcode result;
-    int write_errno;
-    uid_t stranger; /* the user of a listener that was refused */
-    char detail[CURL_ERROR_SIZE];
+    struct token token;
+    struct error *error;
 };
 
 struct api *api_open(const struct api_options *options, struct error *error)
@@ -81,138 +72,49 @@ void reply_free(struct reply *reply)
     *reply = (struct reply){0};
 }
 
-static size_t receive(char *bytes, size_t size, size_t count, void *context)
+static bool find_token(struct hone_call *http)
 {
-    struct transfer *transfer = context;
-    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &transfer->status);
-    bool to_sink = transfer->call->sink && transfer->status / 100 == 2;
-    errno = EFBIG;
-    size_t written =
-        to_sink || ftell(transfer->stream) < MAX_REPLY_BYTES
-            ? fwrite(bytes, size, count, to_sink ? transfer->call->sink : transfer->stream)
-            : 0;
-    transfer->write_errno = errno;
-    transfer->heard_at_s = clock_monotonic_s();
-    return written * size;
-}
-
-static bool set_url(const struct api *api, const struct transfer *transfer, struct error *error)
-{
-    char *url = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&url, &length);
-    if (!stream)
-        return fail_memory(error);
-    fprintf(stream, "%s%s", api->address.url, transfer->call->path);
-    const cJSON *query = transfer->call->query, *member = NULL;
-    bool ok = true;
-    cJSON_ArrayForEach (member, query) {
-        char *printed =
-            cJSON_IsString(member) ? NULL : json_print(cJSON_Duplicate(member, true), error);
-        const char *text = cJSON_IsString(member) ? member->valuestring : printed;
-        char *key = curl_easy_escape(transfer->curl, member->string, 0);
-        char *value = text ? curl_easy_escape(transfer->curl, text, 0) : NULL;
-        if ((ok = ok && key && value))
-            fprintf(stream, "%c%s=%s", member == query->child ? '?' : '&', key, value);
-        curl_free(key);
-        curl_free(value);
-        free(printed);
-    }
-    ok = text_stream_close(stream, &url) && ok &&
-         curl_easy_setopt(transfer->curl, CURLOPT_URL, url) == CURLE_OK;
-    free(url);
-    return ok || fail_memory(error);
-}
-
-static bool add_header(struct transfer *transfer, const char *header, struct error *error)
-{
-    struct curl_slist *headers = allocated(curl_slist_append(transfer->headers, header), error);
-    transfer->headers = headers ? headers : transfer->headers;
-    return headers != NULL;
-}
-
-/* The user's own token was not asked for by name, so it goes only to a listener on this machine
- * that has been checked. Other tokens and code go unchecked only to an address that the user named.
- */
-static bool set_token(const struct api *api, struct transfer *transfer, struct error *error)
-{
-    const struct call *call = transfer->call;
-    struct token token = {0};
-    char header[TOKEN_SIZE + 32];
-    if (call->needs_token &&
-        !token_find(&token, api->options.token_file, api->address.is_loopback, error))
+    struct call_state *state = http->context;
+    const struct api *api = state->api;
+    if (!token_find(&state->token, api->options.token_file, api->address.is_loopback, state->error))
         return false;
-    if (*token.text || call->gives_code)
-        hone_trust_connect_directly(&api->address, transfer->curl);
-    if (token.is_own || (!api->address.is_named && (call->needs_token || call->gives_code)))
-        hone_trust_check_listener(transfer->curl, &transfer->stranger);
-    text_format(header, sizeof header, "Authorization: Bearer %s", token.text);
-    return !*token.text || add_header(transfer, header, error);
-}
-
-static bool has_token(const struct api *api)
-{
-    struct token token;
-    struct error ignored; /* a token that cannot be read is reported when it is to be sent */
-    return !token_find(&token, api->options.token_file, api->address.is_loopback, &ignored) ||
-           *token.text;
-}
-
-static bool prepare(const struct api *api, struct transfer *transfer, struct error *error)
-{
-    const struct call *call = transfer->call;
-    CURL *curl = transfer->curl = curl_easy_init();
-    if (!curl || !(transfer->stream = open_memstream(&transfer->text, &transfer->length)))
-        return fail_memory(error);
-    hone_address_apply(&api->address, api->options.cacert, curl);
-    if (!set_url(api, transfer, error) || !set_token(api, transfer, error) ||
-        (call->body && !add_header(transfer, "Content-Type: application/json", error)))
-        return false;
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer->headers);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
-    curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->detail);
-    if (call->body) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body_length);
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->body);
-    }
-    return curl_multi_add_handle(api->multi, curl) == CURLM_OK || fail_memory(error);
-}
-
-/* Moves every transfer on, as a call made by a tick shares the handle with the call that ticks. */
-static bool advance(struct api *api)
-{
-    int count = 0;
-    if (curl_multi_perform(api->multi, &count) != CURLM_OK)
-        return false;
-    for (const CURLMsg *message; (message = curl_multi_info_read(api->multi, &count));) {
-        char *context = NULL;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &context);
-        struct transfer *transfer = (struct transfer *)(void *)context;
-        transfer->done = true;
-        transfer->result = message->data.result;
-        curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &transfer->status);
-    }
+    http->token = state->token.text;
+    http->is_own_token = state->token.is_own;
     return true;
 }
 
-static bool explain_failure(const struct api *api, const struct transfer *transfer,
-                            struct error *error)
+static bool is_not_interrupted(const struct call *call, struct error *error)
 {
-    const char *url = api->address.shown;
-    const char *detail =
-        *transfer->detail ? transfer->detail : curl_easy_strerror(transfer->result);
-    if (transfer->result == CURLE_COULDNT_CONNECT && transfer->stranger != HONE_NO_USER) {
-        char message[sizeof error->message];
-        hone_trust_explain(&api->address, transfer->stranger, message, sizeof message);
-        return fail(error, ERROR_FORBIDDEN, NULL, "%s", message);
-    }
-    switch (transfer->result) {
+    return interrupt_level() <= call->interrupts_borne ||
+           fail(error, ERROR_UNAVAILABLE, NULL, "interrupted");
+}
+
+static bool goes_on(struct hone_call *http)
+{
+    const struct call_state *state = http->context;
+    const struct call *call = state->call;
+    double patience_s = call->patience_s > 0 ? call->patience_s : USUAL_PATIENCE_S;
+    if (!is_not_interrupted(call, state->error))
+        return false;
+    if (call->tick)
+        call->tick(call->context);
+    return hone_now_ms() - http->heard_at_ms <= patience_s * 1e3 ||
+           fail(state->error, ERROR_UNAVAILABLE, NULL, "%s has been silent for %g s: is it hung?",
+                http->address->shown, patience_s);
+}
+
+static bool explain_failure(const struct hone_call *http, CURLcode result, struct error *error)
+{
+    const char *url = http->address->shown;
+    if (http->is_untrusted)
+        return fail(error, ERROR_FORBIDDEN, NULL, "%s", http->detail);
+    switch (result) {
+    case CURLE_ABORTED_BY_CALLBACK:
+        return false;
+    case CURLE_OUT_OF_MEMORY:
+        return fail_memory(error);
     case CURLE_WRITE_ERROR:
-        errno = transfer->write_errno;
+        errno = http->write_errno;
         return fail_errno(error, "cannot write the reply");
     case CURLE_COULDNT_CONNECT:
     case CURLE_COULDNT_RESOLVE_HOST:
@@ -221,33 +123,15 @@ static bool explain_failure(const struct api *api, const struct transfer *transf
                     "no daemon answers at %s (%s)\n"
                     "Start one with \"honed &\", or add --local to run one for this command.\n"
                     "If it runs elsewhere, give its address with --url or HONE_URL.",
-                    url, curl_easy_strerror(transfer->result));
+                    url, curl_easy_strerror(result));
     case CURLE_PEER_FAILED_VERIFICATION:
         return fail(error, ERROR_FORBIDDEN, NULL,
-                    "cannot trust %s: %s\nGive its certificate with --cacert FILE.", url, detail);
+                    "cannot trust %s: %s\nGive its certificate with --cacert FILE.", url,
+                    http->detail);
     default:
-        return fail(error, ERROR_UNAVAILABLE, NULL, "the call to %s broke off: %s", url, detail);
+        return fail(error, ERROR_UNAVAILABLE, NULL, "the call to %s broke off: %s", url,
+                    http->detail);
     }
-}
-
-static bool perform(struct api *api, struct transfer *transfer, struct error *error)
-{
-    const struct call *call = transfer->call;
-    double patience_s = call->patience_s > 0 ? call->patience_s : USUAL_PATIENCE_S;
-    transfer->heard_at_s = clock_monotonic_s();
-    while (interrupt_level() <= call->interrupts_borne) {
-        if (!advance(api))
-            return fail_memory(error);
-        if (call->tick && !transfer->done)
-            call->tick(call->context);
-        if (transfer->done)
-            return transfer->result == CURLE_OK || explain_failure(api, transfer, error);
-        if (clock_monotonic_s() - transfer->heard_at_s > patience_s)
-            return fail(error, ERROR_UNAVAILABLE, NULL, "%s has been silent for %g s: is it hung?",
-                        api->address.shown, patience_s);
-        curl_multi_poll(api->multi, NULL, 0, TICK_MS, NULL);
-    }
-    return fail(error, ERROR_UNAVAILABLE, NULL, "interrupted");
 }
 
 static bool refuse(struct api *api, long status, struct reply *reply, struct error *error)
@@ -268,25 +152,32 @@ static bool refuse(struct api *api, long status, struct reply *reply, struct err
 
 bool api_call(struct api *api, const struct call *call, struct reply *reply, struct error *error)
 {
-    struct transfer transfer = {.call = call, .stranger = HONE_NO_USER};
-    bool ok = prepare(api, &transfer, error) && perform(api, &transfer, error);
-    curl_multi_remove_handle(api->multi, transfer.curl);
-    curl_easy_cleanup(transfer.curl);
-    curl_slist_free_all(transfer.headers);
-    if (transfer.stream && !text_stream_close(transfer.stream, &transfer.text) && ok)
-        ok = fail_memory(error);
-    if (ok && transfer.status == 401 && !call->needs_token && has_token(api)) {
-        struct call with_token = *call;
-        with_token.needs_token = true;
-        free(transfer.text);
-        return api_call(api, &with_token, reply, error);
-    }
+    struct call_state state = {api, call, .error = error};
+    struct hone_call http = {.address = &api->address,
+                             .cacert = api->options.cacert,
+                             .method = call->method,
+                             .path = call->path,
+                             .query = call->query,
+                             .body = call->body,
+                             .body_length = call->body_length,
+                             .connect_timeout_ms = CONNECT_TIMEOUT_MS,
+                             .max_reply_bytes = MAX_REPLY_BYTES,
+                             .sink = call->sink,
+                             .needs_token = call->needs_token,
+                             .gives_code = call->gives_code,
+                             .find_token = find_token,
+                             .goes_on = goes_on,
+                             .poll_ms = TICK_MS,
+                             .context = &state};
+    CURLcode result = is_not_interrupted(call, error) ? hone_call_perform(&http, api->multi)
+                                                      : CURLE_ABORTED_BY_CALLBACK;
+    bool ok = result == CURLE_OK || explain_failure(&http, result, error);
     free(api->refusal);
     api->refusal = NULL;
-    struct reply received = {transfer.text, ok ? cJSON_Parse(transfer.text) : NULL};
-    if (ok && !(transfer.status / 100 == 2 &&
-                (call->sink || transfer.status == 204 || cJSON_IsObject(received.json))))
-        ok = refuse(api, transfer.status, &received, error);
+    struct reply received = {http.text, ok ? cJSON_Parse(http.text) : NULL};
+    if (ok && !(http.status / 100 == 2 &&
+                (call->sink || http.status == 204 || cJSON_IsObject(received.json))))
+        ok = refuse(api, http.status, &received, error);
     if (!ok || !reply)
         reply_free(&received);
     if (reply)

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "clients/c/address.h"
-#include "clients/c/socket_user.h"
 #include "clients/cli/reply.h"
+#include "clients/http/address.h"
+#include "clients/http/socket_user.h"
 #include "tuner/base/json_read.h"
 #include "tuner/base/text.h"
 

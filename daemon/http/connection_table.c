@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "clients/c/socket_user.h"
+#include "clients/http/socket_user.h"
 #include "tuner/base/clock.h"
 
 struct open_connection {

@@ -70,10 +70,10 @@ static cJSON *fetch_page(const struct learning *learning, struct error *error)
     char after[32];
     text_format(after, sizeof after, "%" PRId64, learning->bookmark.serial);
     cJSON *query = cJSON_CreateObject(), *page = NULL;
-    struct link_call call = {.path = "/changes", .query = query, .expected_key = "winners"};
+
     if (allocated(cJSON_AddStringToObject(query, "after", after), error) &&
         allocated(cJSON_AddStringToObject(query, "devices", learning->devices), error))
-        page = link_call(learning->link, &call, error);
+        page = link_call(learning->link, "/changes", query, NULL, "winners", error);
     cJSON_Delete(query);
     return page;
 }

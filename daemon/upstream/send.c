@@ -27,9 +27,7 @@ static bool write_ranking(void *context, const struct ranking *ranking, struct e
 
 static bool post(struct link *link, const char *lines, struct error *error)
 {
-    cJSON *reply = link_call(
-        link, &(struct link_call){.path = "/import", .body = lines, .expected_key = "added"},
-        error);
+    cJSON *reply = link_call(link, "/import", NULL, lines, "added", error);
     bool ok = reply != NULL;
     cJSON_Delete(reply);
     return ok;

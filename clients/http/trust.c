@@ -1,4 +1,4 @@
-#include "clients/c/trust.h"
+#include "clients/http/trust.h"
 
 #include <netinet/in.h>
 #include <pwd.h>

@@ -1,6 +1,7 @@
-#include "clients/c/address.h"
+#include "clients/http/address.h"
 
 #include <arpa/inet.h>
+#include <curl/curl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,20 +74,4 @@ bool hone_address_read(struct hone_address *address, const char *text)
               read_parts(address, url, has_scheme);
     curl_url_cleanup(url);
     return ok;
-}
-
-void hone_address_apply(const struct hone_address *address, const char *cacert, CURL *curl)
-{
-    cacert = cacert ? cacert : getenv("HONE_CACERT");
-    if (cacert && *cacert) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, cacert);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL); /* else the system's folder counts too */
-    }
-    if (address->is_loopback) /* a proxy would reach its own machine */
-        curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "hone/" HONE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* else a time-out waits for a name server */
-#endif
 }

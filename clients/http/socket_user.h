@@ -1,4 +1,4 @@
-/* Which user owns a TCP socket on this machine, as Linux reports it. The daemon shares this. */
+/* Which user owns a TCP socket on this machine, as Linux reports it.  */
 #pragma once
 
 #include <sys/socket.h>

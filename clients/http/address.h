@@ -1,7 +1,6 @@
-/* Where the daemon is, and how libcurl reaches it. The hone command shares this. */
+/* The address of a daemon, as read from what a user typed. */
 #pragma once
 
-#include <curl/curl.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,6 +20,3 @@ struct hone_address {
 /* NULL takes HONE_URL or the default. With no scheme it is http, and the port then defaults to the
  * daemon's. */
 bool hone_address_read(struct hone_address *address, const char *text);
-
-/* Sets the options that every call has. `cacert` is a file; NULL takes HONE_CACERT, if set. */
-void hone_address_apply(const struct hone_address *address, const char *cacert, CURL *curl);

@@ -1,4 +1,4 @@
-#include "clients/c/socket_user.h"
+#include "clients/http/socket_user.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

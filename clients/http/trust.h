@@ -1,12 +1,13 @@
 /* The care that a call takes when it carries the token or code. Any user of a machine can listen on
- * a free loopback port, and a web proxy reads all plain HTTP. The command and the daemon share
- * this. */
+ * a free loopback port, and a web proxy reads all plain HTTP. Only call.c uses this. */
 #pragma once
 
-#include "clients/c/address.h"
-#include "clients/c/socket_user.h"
+#include <curl/curl.h>
 
-/* Keeps the call from any proxy that could read it. It comes after hone_address_apply. */
+#include "clients/http/address.h"
+#include "clients/http/socket_user.h"
+
+/* Keeps the call from any proxy that could read it.  */
 void hone_trust_connect_directly(const struct hone_address *address, CURL *curl);
 
 /* For a loopback address: connects only to a listener of this user's, root's or the service's.
