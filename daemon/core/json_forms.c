@@ -31,6 +31,11 @@ void wire_put_subject(cJSON *object, const struct subject *subject)
 {
     json_put(object, "problem", wire_problem(&subject->problem));
     json_put_string(object, "device", subject->device->name);
+    wire_put_conditions(object, subject);
+}
+
+void wire_put_conditions(cJSON *object, const struct subject *subject)
+{
     put_cache(object, &subject->conditions);
     if (subject->device->type->is_host)
         json_put_integer(object, "max_threads", subject->conditions.max_threads);

@@ -21,6 +21,9 @@ cJSON *wire_problem(const struct problem *problem);
 /* Adds "problem", "device" and the conditions to an object. */
 void wire_put_subject(cJSON *object, const struct subject *subject);
 
+/* Adds "cache", and "max_threads" on a CPU or "transfers" on a GPU. */
+void wire_put_conditions(cJSON *object, const struct subject *subject);
+
 /* The shortest body for POST /bench that tunes it. */
 cJSON *wire_request(const struct subject *subject, const struct devices *devices);
 

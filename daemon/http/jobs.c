@@ -166,6 +166,11 @@ static bool list_trial(void *context, const struct trial_row *trial, struct erro
     json_put_real(object, "elapsed_s", trial->spent_s);
     if (*trial->readings)
         json_put_raw(object, "readings", trial->readings);
+    if (*trial->identity) {
+        json_put_string(object, "identity", trial->identity);
+        json_put_raw(object, "conditions", trial->conditions);
+        json_put_string(object, "source", trial->source);
+    }
     return true;
 }
 

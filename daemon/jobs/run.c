@@ -30,7 +30,7 @@ struct run {
     /* The problem in hand. */
     size_t position;
     struct subject subject;
-    char *problem_json;
+    char *problem_json, *conditions_json;
     struct tuning *tuning; /* NULL between problems */
     struct job_winners job_winners;
     struct failure_log failures;
@@ -134,6 +134,9 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
     char *config = json_print(config_to_json(&trial->candidate.config), error);
     bool has_readings = trial->readings.known != 0;
     char *readings = has_readings ? json_print(readings_to_json(&trial->readings), error) : NULL;
+    struct provenance provenance;
+    bool can_run =
+        device_provenance(run->device, trial->candidate.kernel, &provenance, &(struct error){0});
     struct trial_row row = {.job_id = run->job_id,
                             .position = (int64_t)run->position,
                             .problem = run->problem_json,
@@ -144,7 +147,10 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
                             .time_us = trial->time_us.median,
                             .message = trial->verdict.message,
                             .spent_s = trial->spent_s,
-                            .readings = readings};
+                            .readings = readings,
+                            .identity = run->device->identity,
+                            .conditions = run->conditions_json,
+                            .source = can_run ? provenance.source : NULL};
     bool ok = config && (readings || !has_readings) &&
               rejections_note(run->node, &run->subject, &trial->candidate, trial->verdict.status,
                               trial->verdict.message, error) &&
@@ -204,7 +210,10 @@ static bool open_problem(struct run *run, struct error *error)
     log_line("job %" PRId64 ": tuning %s on %s (%zu of %zu)", run->job_id,
              problem_label(&run->subject.problem).text, run->device->name, run->position + 1,
              run->request.count);
-    return (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
+    cJSON *conditions = cJSON_CreateObject();
+    wire_put_conditions(conditions, &run->subject);
+    return (run->conditions_json = json_print(conditions, error)) &&
+           (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
            bound_by_roofline(run, &plan.context.task, error) &&
            job_winners_begin(&run->job_winners, run->node, &run->subject, &plan, error) &&
            (run->tuning = tuning_create(&plan, error)) &&
@@ -219,8 +228,9 @@ static void close_problem(struct run *run)
     job_winners_free(&run->job_winners);
     cache_end_lease(run->node->host->builder.cache, &run->builds);
     free(run->problem_json);
+    free(run->conditions_json);
     run->tuning = NULL;
-    run->problem_json = NULL;
+    run->problem_json = run->conditions_json = NULL;
 }
 
 /* With no `job_winners`, the winners stay as they are. */

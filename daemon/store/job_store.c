@@ -14,7 +14,7 @@ const char *const job_state_names[JOB_STATE_COUNT + 1] = {"queued", "running", "
 
 #define SELECT_TRIALS                                                                              \
     "SELECT id, job_id, position, problem, device, kernel, config, status, time_us, message,"      \
-    " spent_s, readings FROM trials "
+    " spent_s, readings, identity, conditions, source FROM trials "
 
 struct visit {
     job_visitor *job;
@@ -56,7 +56,10 @@ static bool on_trial(void *context, sqlite3_stmt *row, struct error *error)
                               row_real(row, 8),
                               row_text(row, 9),
                               row_real(row, 10),
-                              row_text(row, 11)};
+                              row_text(row, 11),
+                              row_text(row, 12),
+                              row_text(row, 13),
+                              row_text(row, 14)};
     return visit->trial(visit->context, &trial, error);
 }
 
@@ -194,14 +197,17 @@ bool store_put_trial(struct store *store, const struct trial_row *trial, struct 
 {
     struct query query = {
         "INSERT INTO trials (job_id, position, problem, device, kernel, config, status, time_us,"
-        " message, spent_s, readings) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " message, spent_s, readings, identity, conditions, source)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (job_id, position, kernel, config) DO UPDATE"
-        " SET status = excluded.status, time_us = excluded.time_us, message = excluded.message",
+        " SET status = excluded.status, time_us = excluded.time_us, message = excluded.message,"
+        " identity = excluded.identity, conditions = excluded.conditions, source = excluded.source",
         .parameters = {SQL_INTEGER(trial->job_id), SQL_INTEGER(trial->position),
                        SQL_TEXT(trial->problem), SQL_TEXT(trial->device), SQL_TEXT(trial->kernel),
                        SQL_TEXT(trial->config), SQL_TEXT(trial->status), SQL_REAL(trial->time_us),
                        SQL_TEXT(trial->message), SQL_REAL(trial->spent_s),
-                       SQL_TEXT(trial->readings)}};
+                       SQL_TEXT(trial->readings), SQL_TEXT(trial->identity),
+                       SQL_TEXT(trial->conditions), SQL_TEXT(trial->source)}};
     return query_run(&store->writer, &query, error);
 }
 

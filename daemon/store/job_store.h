@@ -29,6 +29,10 @@ struct trial_row {
     const char *message;
     double spent_s;
     const char *readings; /* JSON; NULL or empty if there are none */
+    /* These are the device's identity, the conditions as JSON, and the source's hash. All are empty
+     * in a trial that version 0.1 stored, and the last is empty if the kernel could not run here.
+     */
+    const char *identity, *conditions, *source;
 };
 
 struct result_row {

@@ -35,6 +35,15 @@ def test_a_small_space_is_tried_whole_and_once(honed, strategy):
     assert result["best"]["config"]["us"] == 100
 
 
+def test_a_trial_records_what_it_was_measured_on_under_and_with(honed):
+    result = honed.tune(n=99, strategy="default", max_threads=1, **SPIN)
+    (trial,) = honed.trials(result["job"])
+    cpu = honed.get("/provenance")["devices"][0]
+    assert trial["identity"] == cpu["identity"]
+    assert trial["conditions"] == {"cache": "hot", "max_threads": 1}
+    assert trial["source"] == cpu["kernels"][trial["kernel"]]["source"]
+
+
 def test_constraints_leave_configs_out(honed):
     result = honed.tune(n=103, knobs={"us": [50, 150]}, strategy="exhaustive", **SPIN)
     assert configs(honed, result["job"]) == [(150, 0)]

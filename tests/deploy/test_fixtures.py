@@ -81,6 +81,13 @@ def test_its_unfinished_job_gets_done(upgraded):
     assert upgraded.finished(last["id"])["results"][0]["best"]["kernel"] == "negate_slow"
 
 
+def test_its_trials_claim_no_device_and_new_ones_beside_them_do(upgraded):
+    (last,) = upgraded.get("/jobs", limit=1)["jobs"]
+    upgraded.finished(last["id"])
+    assert {"identity" in trial for trial in upgraded.trials(1)} == {False}
+    assert upgraded.trials(last["id"])[-1]["identity"] == winners.cpu_key(upgraded)["device"]
+
+
 def test_its_export_is_imported_whole(release, fresh):
     file = (release / "winners.jsonl").read_bytes()
     assert winners.send(fresh, file).json["added"] == len(file.splitlines())
