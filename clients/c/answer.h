@@ -1,4 +1,5 @@
-/* An answer never changes, so the cache and any number of threads share one, and count it. */
+/* The daemon's answer to a look-up. It never changes, so the cache and any number of threads
+ * share it, and the last of them frees it. */
 #pragma once
 
 #include <cjson/cJSON.h>

@@ -11,8 +11,8 @@ enum { MAX_REPLY_BYTES = 64 << 20, LONGEST_TIMEOUT_MS = 2000000000 };
 #define EXPLAIN(reply, outcome, ...)                                                               \
     (snprintf((reply)->message, sizeof(reply)->message, __VA_ARGS__), outcome)
 
-static enum hone_outcome judge(const char *url, const struct hone_request *request, long status,
-                               struct hone_reply *reply)
+static enum hone_outcome read_reply(const char *url, const struct hone_request *request,
+                                    long status, struct hone_reply *reply)
 {
     reply->json = cJSON_Parse(reply->text);
     const char *message = hone_member_text(hone_member(reply->json, "error"), "message");
@@ -55,7 +55,7 @@ enum hone_outcome hone_request_send(const struct hone *client, const struct hone
     if (result != CURLE_OK)
         return EXPLAIN(reply, HONE_BROKEN, "the call to %.200s failed: %s", url,
                        curl_easy_strerror(result));
-    return judge(url, request, call.status, reply);
+    return read_reply(url, request, call.status, reply);
 }
 
 void hone_reply_free(struct hone_reply *reply)

@@ -14,7 +14,7 @@
 enum { MAX_UPLOADS = 1024 };
 
 /* A folder that is missing at the start is a mistake in the settings. Later, the rest go on. */
-static struct catalog *gather(const struct node *node, const struct upload_store *upload_store,
+static struct catalog *gather(const struct node *node, const struct upload_store *uploads,
                               bool is_first, struct error *error)
 {
     char built_in[PATH_MAX];
@@ -23,9 +23,8 @@ static struct catalog *gather(const struct node *node, const struct upload_store
     struct catalog_sources sources = {.built_in = built_in,
                                       .folders = node->settings->kernels.items,
                                       .secrets = node->state,
-                                      .uploads = upload_store->items,
-                                      .upload_count =
-                                          node->host->confined ? upload_store->count : 0,
+                                      .uploads = uploads->items,
+                                      .upload_count = node->host->confined ? uploads->count : 0,
                                       .folders_may_be_gone = !is_first};
     if (node->host->confined)
         sources.readable = &node->host->confinement.readable;
@@ -66,8 +65,8 @@ bool catalog_manager_load(const struct node *node, struct error *error)
 }
 
 /* Fails if the name is that of something which is not an upload. */
-static bool is_free(const struct catalog *catalog, enum entry_kind kind, const char *name,
-                    const char *advice, struct error *error)
+static bool is_upload_name(const struct catalog *catalog, enum entry_kind kind, const char *name,
+                           const char *advice, struct error *error)
 {
     const struct op *op = kind == ENTRY_OP ? catalog_op(catalog, name, NULL) : NULL;
     const struct kernel *kernel =
@@ -83,8 +82,8 @@ static bool has_loaded(const struct catalog *catalog, const struct upload *uploa
                        struct error *error)
 {
     const struct fault *fault = catalog_fault(catalog, upload->kind, upload->name);
-    if (!is_free(catalog, upload->kind, upload->name,
-                 "an upload cannot replace it, so choose another name", error))
+    if (!is_upload_name(catalog, upload->kind, upload->name,
+                        "an upload cannot replace it, so choose another name", error))
         return false;
     if (!fault || fault->origin != ORIGIN_UPLOAD)
         return true;
@@ -96,16 +95,16 @@ static bool has_loaded(const struct catalog *catalog, const struct upload *uploa
 static struct catalog *gather_with(const struct node *node, const struct upload *upload,
                                    bool *replaces, struct error *error)
 {
-    struct upload_store upload_store;
-    bool ok = upload_store_read(&upload_store, node->uploads, error);
-    *replaces = upload_store_drop(&upload_store, upload->kind, upload->name);
-    ok = ok && (upload_store.count < MAX_UPLOADS ||
+    struct upload_store uploads;
+    bool ok = upload_store_read(&uploads, node->uploads, error);
+    *replaces = upload_store_drop(&uploads, upload->kind, upload->name);
+    ok = ok && (uploads.count < MAX_UPLOADS ||
                 fail(error, ERROR_LIMIT, NULL,
                      "there are %d uploads, which is the limit: delete some", MAX_UPLOADS));
-    struct catalog *catalog = ok && upload_store_append(&upload_store, upload, error)
-                                  ? gather(node, &upload_store, false, error)
+    struct catalog *catalog = ok && upload_store_append(&uploads, upload, error)
+                                  ? gather(node, &uploads, false, error)
                                   : NULL;
-    upload_store_free(&upload_store);
+    upload_store_free(&uploads);
     if (catalog && has_loaded(catalog, upload, error))
         return catalog;
     catalog_free(catalog);
@@ -113,16 +112,16 @@ static struct catalog *gather_with(const struct node *node, const struct upload 
 }
 
 /* A kernel for a kind of device that is not here cannot be built, and passes. */
-static bool inspect(const struct node *node, const struct catalog *catalog,
-                    const struct upload *upload, const atomic_bool *stop, struct error *error)
+static bool check_upload(const struct node *node, const struct catalog *catalog,
+                         const struct upload *upload, const atomic_bool *stop, struct error *error)
 {
     if (upload->kind == ENTRY_OP)
-        return inspect_op(&node->devices->items[0], catalog_op(catalog, upload->name, NULL), stop,
-                          error);
+        return upload_check_op(&node->devices->items[0], catalog_op(catalog, upload->name, NULL),
+                               stop, error);
     const struct kernel *kernel = catalog_kernel(catalog, upload->name, NULL, NULL);
     for (size_t i = 0; i < node->devices->count; i++)
         if (node->devices->items[i].type->kind == kernel->device)
-            return inspect_kernel(&node->devices->items[i], kernel, stop, error);
+            return upload_check_kernel(&node->devices->items[i], kernel, stop, error);
     return true;
 }
 
@@ -137,7 +136,7 @@ bool catalog_manager_put(const struct node *node, const struct upload *upload,
                     node->host->why_unconfined.message);
     struct catalog *catalog =
         node_has_disk_space(node, error) ? gather_with(node, upload, replaced, error) : NULL;
-    bool ok = catalog && inspect(node, catalog, upload, stop, error);
+    bool ok = catalog && check_upload(node, catalog, upload, stop, error);
     catalog_free(catalog);
     if (!ok)
         return false;
@@ -166,17 +165,17 @@ static bool has_no_uploaded_kernels(const struct catalog *catalog, const char *n
                 kernels.known);
 }
 
-static bool take_out(struct upload_store *upload_store, const struct catalog *catalog,
+static bool take_out(struct upload_store *uploads, const struct catalog *catalog,
                      enum entry_kind kind, const char *name, struct error *error)
 {
-    if (upload_store_drop(upload_store, kind, name))
+    if (upload_store_drop(uploads, kind, name))
         return kind != ENTRY_OP || has_no_uploaded_kernels(catalog, name, error);
-    if (!is_free(catalog, kind, name, "only an upload can be deleted", error))
+    if (!is_upload_name(catalog, kind, name, "only an upload can be deleted", error))
         return false;
     struct spelling spelling = {.word = name};
-    for (size_t i = 0; i < upload_store->count; i++)
-        if (upload_store->items[i].kind == kind)
-            spelling_offer(&spelling, upload_store->items[i].name);
+    for (size_t i = 0; i < uploads->count; i++)
+        if (uploads->items[i].kind == kind)
+            spelling_offer(&spelling, uploads->items[i].name);
     if (spelling.offered == 0)
         return fail(error, ERROR_NOT_FOUND, "name", "there is no uploaded %s \"%.64s\"",
                     entry_kind_names[kind], name);
@@ -190,16 +189,16 @@ bool catalog_manager_delete(const struct node *node, enum entry_kind kind, const
 {
     pthread_mutex_lock(&node->catalog_slot->change_lock);
 
-    struct upload_store upload_store;
+    struct upload_store uploads;
     struct catalog *catalog = NULL;
-    bool ok = upload_store_read(&upload_store, node->uploads, error) &&
-              take_out(&upload_store, node->catalog_slot->newest, kind, name, error) &&
-              (catalog = gather(node, &upload_store, false, error)) &&
+    bool ok = upload_store_read(&uploads, node->uploads, error) &&
+              take_out(&uploads, node->catalog_slot->newest, kind, name, error) &&
+              (catalog = gather(node, &uploads, false, error)) &&
               upload_store_erase(node->uploads, kind, name, error);
     if (!ok)
         catalog_free(catalog);
     ok = ok && publish(node, catalog, error) && path_sync(node->uploads, error);
-    upload_store_free(&upload_store);
+    upload_store_free(&uploads);
     pthread_mutex_unlock(&node->catalog_slot->change_lock);
     if (ok)
         log_line("the %s %s was deleted", entry_kind_names[kind], name);

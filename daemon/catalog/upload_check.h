@@ -4,9 +4,9 @@
 
 #include "tuner/device/device.h"
 
-bool inspect_op(const struct device *cpu, const struct op *op, const atomic_bool *stop,
-                struct error *error);
+bool upload_check_op(const struct device *cpu, const struct op *op, const atomic_bool *stop,
+                     struct error *error);
 
-/* In its default config, on a problem for which that is legal. */
-bool inspect_kernel(const struct device *device, const struct kernel *kernel,
-                    const atomic_bool *stop, struct error *error);
+/* Builds the kernel in its default config, for a problem on which that config is legal. */
+bool upload_check_kernel(const struct device *device, const struct kernel *kernel,
+                         const atomic_bool *stop, struct error *error);

@@ -36,20 +36,19 @@ char *upload_store_text(const char *folder, enum entry_kind kind, const char *na
     return NULL;
 }
 
-bool upload_store_append(struct upload_store *upload_store, const struct upload *upload,
+bool upload_store_append(struct upload_store *uploads, const struct upload *upload,
                          struct error *error)
 {
-    struct upload *items =
-        array_grow(upload_store->items, upload_store->count, sizeof *items, error);
+    struct upload *items = array_grow(uploads->items, uploads->count, sizeof *items, error);
     if (!items)
         return false;
-    upload_store->items = items;
-    items[upload_store->count] = *upload;
-    items[upload_store->count].text = allocated(strdup(upload->text), error);
-    return items[upload_store->count++].text != NULL;
+    uploads->items = items;
+    items[uploads->count] = *upload;
+    items[uploads->count].text = allocated(strdup(upload->text), error);
+    return items[uploads->count++].text != NULL;
 }
 
-static bool add_file(struct upload_store *upload_store, const char *folder, const char *file,
+static bool add_file(struct upload_store *uploads, const char *folder, const char *file,
                      struct error *error)
 {
     struct upload upload = {0};
@@ -65,40 +64,40 @@ static bool add_file(struct upload_store *upload_store, const char *folder, cons
     upload.text = upload_store_text(folder, upload.kind, upload.name, error);
     if (!upload.text && !error->is_shortage)
         log_line("not loaded: %s", error->message);
-    bool ok = upload.text ? upload_store_append(upload_store, &upload, error) : !error->is_shortage;
+    bool ok = upload.text ? upload_store_append(uploads, &upload, error) : !error->is_shortage;
     free(upload.text);
     return ok;
 }
 
-bool upload_store_read(struct upload_store *upload_store, const char *folder, struct error *error)
+bool upload_store_read(struct upload_store *uploads, const char *folder, struct error *error)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
     bool ok = count >= 0 || errno == ENOENT || fail_errno(error, "cannot read %s", folder);
-    *upload_store = (struct upload_store){0};
+    *uploads = (struct upload_store){0};
     for (int i = 0; i < count; i++) {
-        ok = ok && add_file(upload_store, folder, entries[i]->d_name, error);
+        ok = ok && add_file(uploads, folder, entries[i]->d_name, error);
         free(entries[i]);
     }
     free(entries);
     return ok;
 }
 
-void upload_store_free(struct upload_store *upload_store)
+void upload_store_free(struct upload_store *uploads)
 {
-    for (size_t i = 0; i < upload_store->count; i++)
-        free(upload_store->items[i].text);
-    free(upload_store->items);
-    *upload_store = (struct upload_store){0};
+    for (size_t i = 0; i < uploads->count; i++)
+        free(uploads->items[i].text);
+    free(uploads->items);
+    *uploads = (struct upload_store){0};
 }
 
-bool upload_store_drop(struct upload_store *upload_store, enum entry_kind kind, const char *name)
+bool upload_store_drop(struct upload_store *uploads, enum entry_kind kind, const char *name)
 {
-    for (size_t i = 0; i < upload_store->count; i++) {
-        struct upload *item = &upload_store->items[i];
+    for (size_t i = 0; i < uploads->count; i++) {
+        struct upload *item = &uploads->items[i];
         if (item->kind == kind && strcasecmp(item->name, name) == 0) {
             free(item->text);
-            memmove(item, item + 1, (--upload_store->count - i) * sizeof *item);
+            memmove(item, item + 1, (--uploads->count - i) * sizeof *item);
             return true;
         }
     }

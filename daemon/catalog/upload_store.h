@@ -4,21 +4,21 @@
 
 #include "tuner/catalog/catalog.h"
 
-/* A zeroed one is empty. */
+/* The uploads as read into memory. A zeroed struct is empty. */
 struct upload_store {
     struct upload *items;
     size_t count;
 };
 
-/* The caller frees the stock, also on failure. A file that cannot be read is logged and left out.
+/* The caller frees the list, also on failure. A file that cannot be read is logged and left out.
  */
-bool upload_store_read(struct upload_store *upload_store, const char *folder, struct error *error);
-void upload_store_free(struct upload_store *upload_store);
+bool upload_store_read(struct upload_store *uploads, const char *folder, struct error *error);
+void upload_store_free(struct upload_store *uploads);
 
-/* These two change the stock in memory. Names are the same in any letter case. */
-bool upload_store_drop(struct upload_store *upload_store, enum entry_kind kind,
+/* These two change the list in memory. Names are the same in any letter case. */
+bool upload_store_drop(struct upload_store *uploads, enum entry_kind kind,
                        const char *name); /* false if absent */
-bool upload_store_append(struct upload_store *upload_store, const struct upload *upload,
+bool upload_store_append(struct upload_store *uploads, const struct upload *upload,
                          struct error *error);
 
 /* These change the folder, or fail and leave it as it was. The caller then syncs it. */
@@ -26,6 +26,6 @@ bool upload_store_save(const char *folder, const struct upload *upload, struct e
 bool upload_store_erase(const char *folder, enum entry_kind kind, const char *name,
                         struct error *error);
 
-/* The caller frees it. */
+/* Reads one upload's manifest. The caller frees the text. */
 char *upload_store_text(const char *folder, enum entry_kind kind, const char *name,
                         struct error *error);

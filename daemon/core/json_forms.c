@@ -58,13 +58,6 @@ cJSON *wire_request(const struct subject *subject, const struct devices *devices
     return object;
 }
 
-struct score score_of(const struct finalist *measured)
-{
-    const struct kernel *kernel = measured->candidate.kernel;
-    return (struct score){kernel->name, kernel->library, &measured->candidate.config,
-                          measured->time_us, measured->samples};
-}
-
 void wire_put_rates(cJSON *object, const struct problem *problem, double time_us)
 {
     json_put_real(object, "gflops", problem_flops(problem) / time_us / 1e3);
@@ -92,41 +85,46 @@ cJSON *wire_provenance(const struct provenance *provenance)
     return object;
 }
 
-cJSON *wire_score(const struct score *score, const struct problem *problem)
+cJSON *wire_timing(const char *kernel, bool library, const struct config *config,
+                   struct estimate time_us, size_t samples, const struct problem *problem)
 {
     cJSON *object = cJSON_CreateObject();
-    json_put_string(object, "kernel", score->kernel);
-    json_put_boolean(object, "library", score->library);
-    json_put(object, "config", config_to_json(score->config));
-    wire_put_time(object, score->time_us, score->samples);
-    wire_put_rates(object, problem, score->time_us.median);
+    json_put_string(object, "kernel", kernel);
+    json_put_boolean(object, "library", library);
+    json_put(object, "config", config_to_json(config));
+    wire_put_time(object, time_us, samples);
+    wire_put_rates(object, problem, time_us.median);
     return object;
 }
 
-cJSON *wire_scores(const struct finalist *const *list, size_t count, const struct problem *problem)
+static cJSON *finalist_timing(const struct finalist *finalist, const struct problem *problem)
+{
+    const struct kernel *kernel = finalist->candidate.kernel;
+    return wire_timing(kernel->name, kernel->library, &finalist->candidate.config,
+                       finalist->time_us, finalist->samples, problem);
+}
+
+cJSON *wire_timings(const struct finalist *const *list, size_t count, const struct problem *problem)
 {
     cJSON *array = cJSON_CreateArray();
-    for (size_t i = 0; i < count; i++) {
-        struct score score = score_of(list[i]);
-        json_put(array, NULL, wire_score(&score, problem));
-    }
+    for (size_t i = 0; i < count; i++)
+        json_put(array, NULL, finalist_timing(list[i], problem));
     return array;
 }
 
-void wire_put_roofline(cJSON *score, double time_us, double roofline_us)
+void wire_put_roofline(cJSON *timing, double time_us, double roofline_us)
 {
-    json_put_real(score, "roofline", roofline_us / time_us);
+    json_put_real(timing, "roofline", roofline_us / time_us);
 }
 
-static cJSON *wire_measured(const struct finalist *measured, const struct problem *problem,
+static cJSON *wire_finalist(const struct finalist *finalist, const struct problem *problem,
                             double roofline_us)
 {
-    if (!measured)
+    if (!finalist)
         return cJSON_CreateNull();
-    struct score score = score_of(measured);
-    cJSON *object = wire_score(&score, problem);
-    wire_put_roofline(object, score.time_us.median, roofline_us);
-    json_put_real(object, "speedup_vs_default", measured->speedup_vs_default);
+    cJSON *object = finalist_timing(finalist, problem);
+    wire_put_roofline(object, finalist->time_us.median, roofline_us);
+    json_put_real(object, "speedup_vs_default", finalist->speedup_vs_default);
     return object;
 }
 
@@ -135,11 +133,11 @@ cJSON *wire_result(const struct subject *subject, const struct outcome *outcome,
 {
     cJSON *object = cJSON_CreateObject();
     wire_put_subject(object, subject);
-    json_put(object, "best", wire_measured(outcome->best, &subject->problem, roofline_us));
+    json_put(object, "best", wire_finalist(outcome->best, &subject->problem, roofline_us));
     cJSON *kernels = json_put_list(object, "kernels"),
           *knobs = *by ? json_put_list(object, "by") : NULL;
     for (size_t i = 0; i < outcome->kernel_count; i++)
-        json_put(kernels, NULL, wire_measured(outcome->kernels[i], &subject->problem, roofline_us));
+        json_put(kernels, NULL, wire_finalist(outcome->kernels[i], &subject->problem, roofline_us));
     for (; *by; by++)
         json_put_string(knobs, NULL, *by);
     cJSON *counts = json_put_object(object, "counts");

@@ -32,24 +32,17 @@ void wire_put_time(cJSON *object, struct estimate time_us, size_t samples);
 
 cJSON *wire_provenance(const struct provenance *provenance);
 
-/* A candidate by its names, with its time. It does not need the kernel to exist. */
-struct score {
-    const char *kernel;
-    bool library;
-    const struct config *config;
-    struct estimate time_us;
-    size_t samples;
-};
-
-struct score score_of(const struct finalist *measured);
-cJSON *wire_score(const struct score *score, const struct problem *problem);
-cJSON *wire_scores(const struct finalist *const *list, size_t count, const struct problem *problem);
+/* A candidate with its time. It takes the kernel's name, as the kernel need not exist any more. */
+cJSON *wire_timing(const char *kernel, bool library, const struct config *config,
+                   struct estimate time_us, size_t samples, const struct problem *problem);
+cJSON *wire_timings(const struct finalist *const *list, size_t count,
+                    const struct problem *problem);
 
 /* Adds "gflops" and "gbytes_per_s". */
 void wire_put_rates(cJSON *object, const struct problem *problem, double time_us);
 
-/* Adds to a score the share of the roofline that it reaches. `roofline_us` may be NaN. */
-void wire_put_roofline(cJSON *score, double time_us, double roofline_us);
+/* Adds to a timing the share of the roofline that it reaches. `roofline_us` may be NaN. */
+void wire_put_roofline(cJSON *timing, double time_us, double roofline_us);
 
 /* One of a job's "results". `by` ends with NULL. */
 cJSON *wire_result(const struct subject *subject, const struct outcome *outcome,

@@ -63,9 +63,9 @@ const struct setting settings_table[] = {
 
     {"config", 0, KIND_CONFIG, "FILE", NULL,
      "reads settings from a file of \"name = value\" lines"},
-    {"backup", AT(backup), KIND_ERRAND, "DIR", NULL,
+    {"backup", AT(backup), KIND_ACTION, "DIR", NULL,
      "copies the database and the uploads to a new folder, and ends; honed may be running"},
-    {"restore", AT(restore), KIND_ERRAND, "DIR", NULL,
+    {"restore", AT(restore), KIND_ACTION, "DIR", NULL,
      "puts a backup in their place, and ends; honed must be stopped"},
     {0},
 };

@@ -15,7 +15,7 @@ enum setting_kind {
     KIND_SWITCH,
     KIND_SET,
     KIND_CONFIG, /* names a settings file */
-    KIND_ERRAND, /* a path for something that honed does in place of serving */
+    KIND_ACTION, /* a path for something that honed does in place of serving */
 };
 
 struct setting {
@@ -31,5 +31,5 @@ extern const struct setting settings_table[]; /* ends with a row that has no nam
 
 static inline bool setting_is_flag_only(const struct setting *setting)
 {
-    return setting->kind == KIND_CONFIG || setting->kind == KIND_ERRAND;
+    return setting->kind == KIND_CONFIG || setting->kind == KIND_ACTION;
 }

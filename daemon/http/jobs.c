@@ -3,8 +3,8 @@
 #include <sodium.h>
 
 #include "daemon/http/route.h"
-#include "daemon/jobs/fits.h"
 #include "daemon/jobs/results.h"
+#include "daemon/jobs/series.h"
 #include "daemon/store/job_store.h"
 
 enum { USUAL_JOBS = 100, MOST_JOBS = 1000, USUAL_TRIALS = 1000, MOST_TRIALS = 10000 };
@@ -38,7 +38,7 @@ bool reply_with_job(const struct node *node, const struct catalog *catalog, int6
         return false;
     cJSON *results = json_put_list(reply->json, "results");
     return results_read(node, catalog, id, results, error) &&
-           fits_put(reply->json, results, catalog, error);
+           series_put_fits(reply->json, results, catalog, error);
 }
 
 static bool may_wait(const struct http_request *request, struct error *error)

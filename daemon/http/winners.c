@@ -15,9 +15,9 @@ static bool put_winner(cJSON *list, const struct node *node, const struct subjec
     struct candidate candidate;
     bool ok = store_winners(node->store, subject, &arena, &winner, error);
     if (ok && winner) {
-        struct score score = {winner->kernel, winner->library, &winner->config, winner->time_us,
-                              winner->samples};
-        cJSON *object = json_put(list, NULL, wire_score(&score, &subject->problem));
+        cJSON *object = json_put(list, NULL,
+                                 wire_timing(winner->kernel, winner->library, &winner->config,
+                                             winner->time_us, winner->samples, &subject->problem));
         wire_put_subject(object, subject);
         json_put_real(object, "speedup_vs_default", winner->speedup_vs_default);
         json_put_boolean(object, "noisy", winner->noisy);

@@ -12,7 +12,7 @@ enum { RETRY_S = 1, BETWEEN_BATCHES_NS = 10 * 1000 * 1000 };
 struct janitor {
     const struct node *node;
     pthread_t thread;
-    pthread_mutex_t lock; /* of all below */
+    pthread_mutex_t lock; /* It guards all below. */
     pthread_cond_t called;
     struct job_end *unstored;
     bool should_prune, stopping;
@@ -24,7 +24,7 @@ static bool store_end(const struct janitor *janitor, const struct job_end *end, 
                          end->state == JOB_FAILED ? end->error.message : NULL, error);
 }
 
-/* These two are entered and left with the lock held. */
+/* The caller of this and the next function holds the lock, which they give up while they work. */
 static void retry_an_end(struct janitor *janitor)
 {
     struct job_end *end = janitor->unstored;

@@ -1,12 +1,12 @@
-/* A thread that tidies the store behind the jobs: it removes the oldest trials and jobs past their
- * limits, and keeps trying to store the ends that could not be stored. Any thread may call on it.
- */
+/* A thread that removes the oldest trials and jobs once they pass their limits. If the final state
+ * of a job could not be stored, as on a full disk, it also keeps trying to store that. Any thread
+ * may call these functions. */
 #pragma once
 
 #include "daemon/core/node.h"
 #include "daemon/store/job_store.h"
 
-/* It is the caller's to allocate, so that ending a job needs no memory. */
+/* The final state of a job. It is allocated with the job, so that ending a job needs no memory. */
 struct job_end {
     int64_t job_id;
     enum job_state state;
@@ -19,5 +19,5 @@ struct janitor *janitor_start(const struct node *node, struct error *error);
 /* A job whose end is still not stored is resumed at the next start. */
 void janitor_stop(struct janitor *janitor);
 
-/* Takes the end over, and frees it once it is stored. Fails if that was not at once. */
+/* Takes the end over, and frees it once it is stored. Fails if the first try fails. */
 bool janitor_end_job(struct janitor *janitor, struct job_end *end, struct error *error);

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-/* On one device. More would only make each slower, and hold more memory. */
+/* This many jobs may have begun on one device. More would only make each slower, and hold more
+ * memory. */
 enum { MAX_RUNNING = 8 };
 
 struct job *job_create(const struct node *node, const struct catalog *catalog, struct error *error)
@@ -24,7 +25,7 @@ void job_free(struct job *job)
     if (!job)
         return;
     for (size_t i = 0; i < job->node->devices->count; i++)
-        run_free(job->tickets[i].run);
+        run_free(job->entries[i].run);
     catalog_free(job->catalog);
     free(job->record);
     free(job);
@@ -40,29 +41,28 @@ void job_stop(struct job *job, enum job_state end, const struct error *error)
     atomic_store(&job->stop, true);
 }
 
-void queue_entry_enqueue(struct queue_entry **queue, struct queue_entry *queue_entry)
+void queue_entry_enqueue(struct queue_entry **queue, struct queue_entry *entry)
 {
     while (*queue)
         queue = &(*queue)->next;
-    *queue = queue_entry;
-    queue_entry->next = NULL;
-    queue_entry->queued = true;
+    *queue = entry;
+    entry->next = NULL;
+    entry->queued = true;
 }
 
-void queue_entry_dequeue(struct queue_entry **queue, struct queue_entry *queue_entry)
+void queue_entry_dequeue(struct queue_entry **queue, struct queue_entry *entry)
 {
-    while (*queue != queue_entry)
+    while (*queue != entry)
         queue = &(*queue)->next;
-    *queue = queue_entry->next;
-    queue_entry->queued = false;
+    *queue = entry->next;
+    entry->queued = false;
 }
 
 struct queue_entry *queue_entry_due(struct queue_entry *queue)
 {
     size_t running = 0;
-    for (const struct queue_entry *queue_entry = queue; queue_entry;
-         queue_entry = queue_entry->next)
-        running += queue_entry->run != NULL;
+    for (const struct queue_entry *entry = queue; entry; entry = entry->next)
+        running += entry->run != NULL;
     while (queue && !queue->run && running >= MAX_RUNNING)
         queue = queue->next;
     return queue;

@@ -20,9 +20,9 @@ struct job {
     atomic_bool stop;
     enum job_state end;     /* JOB_DONE unless something stops it */
     struct job_end *record; /* takes the error, if it fails */
-    size_t open_tickets;
+    size_t open_entries;
     struct job *next;
-    struct queue_entry tickets[]; /* for each device */
+    struct queue_entry entries[]; /* for each device */
 };
 
 /* The job holds the catalog until it is freed. */
@@ -32,8 +32,8 @@ void job_free(struct job *job);
 /* The first reason to stop a job is the one that it ends with. `error` may be NULL. */
 void job_stop(struct job *job, enum job_state end, const struct error *error);
 
-void queue_entry_enqueue(struct queue_entry **queue, struct queue_entry *queue_entry);
-void queue_entry_dequeue(struct queue_entry **queue, struct queue_entry *queue_entry);
+void queue_entry_enqueue(struct queue_entry **queue, struct queue_entry *entry);
+void queue_entry_dequeue(struct queue_entry **queue, struct queue_entry *entry);
 
-/* The ticket whose turn it is, or NULL. */
+/* Returns the entry whose turn it is, or NULL. */
 struct queue_entry *queue_entry_due(struct queue_entry *queue);

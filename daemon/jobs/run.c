@@ -13,7 +13,10 @@
 #include "daemon/winners/rejections.h"
 #include "tuner/playoff/playoff.h"
 
+/* Jobs on one device take turns of about this length, so a short one starts soon. */
 static const double turn_s = 0.25;
+
+/* A call that beats the roofline by more than this factor cannot have done its work. */
 static const double roofline_margin = 10;
 
 struct run {
@@ -83,7 +86,7 @@ struct run *run_begin(const struct node *node, const struct catalog *catalog, in
     return NULL;
 }
 
-/* Each new best, and the first failure of each kind: a sweep may have thousands of trials. */
+/* Logs each new best, and the first failure of each kind: a sweep may have thousands of trials. */
 static void log_trial(struct run *run, const struct trial *trial)
 {
     const struct candidate *candidate = &trial->candidate;

@@ -11,7 +11,7 @@
 #include "tuner/runner/device_runner.h"
 
 enum { MAX_CRASH_COUNT = 5 };
-static const char struck_out[] =
+static const char too_many_crashes[] =
     "honed died five times while it worked on this job, so it was not resumed";
 
 struct device_queue {
@@ -30,12 +30,12 @@ struct scheduler {
     job_listener *listener;
     void *context;
     struct janitor *janitor;
-    pthread_mutex_t lock; /* of all below, and of the jobs and their tickets */
+    pthread_mutex_t lock; /* It guards all below, and the jobs with their entries. */
     pthread_cond_t changed;
     struct job *jobs;
-    size_t job_count; /* with those that are being stored */
+    size_t job_count; /* This includes jobs that are still being stored. */
     atomic_bool halted;
-    struct device_queue stations[MAX_DEVICES];
+    struct device_queue queues[MAX_DEVICES];
     size_t device_queue_count;
 };
 
@@ -67,37 +67,36 @@ static void end_job(struct scheduler *scheduler, struct job *job)
     job_free(job);
 }
 
-/* The caller has the ticket to itself, and does not hold the lock. The job may be freed. */
-static void close_queue_entry(struct scheduler *scheduler, struct queue_entry *queue_entry,
+/* The caller has the entry to itself, and does not hold the lock. The job may be freed. */
+static void close_queue_entry(struct scheduler *scheduler, struct queue_entry *entry,
                               bool cancelled)
 {
-    struct job *job = queue_entry->job;
+    struct job *job = entry->job;
     struct error error;
-    if (cancelled && queue_entry->run && !run_abandon(queue_entry->run, &error))
+    if (cancelled && entry->run && !run_abandon(entry->run, &error))
         log_line("job %" PRId64 ": what it had found was not stored: %s", job->id, error.message);
-    run_free(queue_entry->run);
-    queue_entry->run = NULL;
+    run_free(entry->run);
+    entry->run = NULL;
     pthread_mutex_lock(&scheduler->lock);
-    bool was_last = --job->open_tickets == 0;
+    bool was_last = --job->open_entries == 0;
     pthread_mutex_unlock(&scheduler->lock);
     if (was_last)
         end_job(scheduler, job);
 }
 
-static enum run_state take_turn(struct device_queue *device_queue, struct queue_entry *queue_entry,
+static enum run_state take_turn(struct device_queue *device_queue, struct queue_entry *entry,
                                 struct error *error)
 {
-    struct job *job = queue_entry->job;
+    struct job *job = entry->job;
     if (atomic_load(&job->stop))
         return RUN_GOES_ON;
     struct store *store = job->node->store;
     if (!store_hold_turn(store, job->id, 1, error))
         return RUN_FAILED;
-    if (!queue_entry->run)
-        queue_entry->run =
-            run_begin(job->node, job->catalog, job->id, device_queue->device,
-                      device_runner_interface(device_queue->runner), &job->stop, error);
-    enum run_state state = queue_entry->run ? run_take_turn(queue_entry->run, error) : RUN_FAILED;
+    if (!entry->run)
+        entry->run = run_begin(job->node, job->catalog, job->id, device_queue->device,
+                               device_runner_interface(device_queue->runner), &job->stop, error);
+    enum run_state state = entry->run ? run_take_turn(entry->run, error) : RUN_FAILED;
     return state == RUN_FAILED || store_hold_turn(store, job->id, -1, error) ? state : RUN_FAILED;
 }
 
@@ -107,32 +106,32 @@ static void mark_busy(struct device_queue *device_queue)
     device_queue->active_at_s = clock_monotonic_s();
 }
 
-/* Is entered and left with the lock held. */
-static void serve_queue_entry(struct device_queue *device_queue, struct queue_entry *queue_entry)
+/* The caller holds the lock, which this gives up while it works or waits. */
+static void serve_queue_entry(struct device_queue *device_queue, struct queue_entry *entry)
 {
     struct scheduler *scheduler = device_queue->scheduler;
     struct error error;
-    queue_entry_dequeue(&device_queue->queue, queue_entry);
+    queue_entry_dequeue(&device_queue->queue, entry);
     mark_busy(device_queue);
     pthread_mutex_unlock(&scheduler->lock);
-    enum run_state state = take_turn(device_queue, queue_entry, &error);
+    enum run_state state = take_turn(device_queue, entry, &error);
     pthread_mutex_lock(&scheduler->lock);
     if (state == RUN_FAILED)
-        job_stop(queue_entry->job, JOB_FAILED, &error);
-    if (state == RUN_GOES_ON && queue_entry->job->end == JOB_DONE) {
-        queue_entry_enqueue(&device_queue->queue, queue_entry);
+        job_stop(entry->job, JOB_FAILED, &error);
+    if (state == RUN_GOES_ON && entry->job->end == JOB_DONE) {
+        queue_entry_enqueue(&device_queue->queue, entry);
         return;
     }
     bool is_last = !device_queue->queue && !scheduler->halted;
     pthread_mutex_unlock(&scheduler->lock);
-    /* Before the job is seen to end, so that its client finds a worker there. */
+    /* This comes before the job is seen to end, so that its client finds a worker ready. */
     if (is_last)
         device_runner_rest(device_queue->runner);
-    close_queue_entry(scheduler, queue_entry, state == RUN_GOES_ON);
+    close_queue_entry(scheduler, entry, state == RUN_GOES_ON);
     pthread_mutex_lock(&scheduler->lock);
 }
 
-/* Is entered and left with the lock held. */
+/* The caller holds the lock, which this gives up while it works or waits. */
 static void await_queue_entry(struct device_queue *device_queue)
 {
     struct scheduler *scheduler = device_queue->scheduler;
@@ -164,9 +163,9 @@ static void *serve_device_queue(void *context)
     clock_note_readings(&device_queue->active_at_s);
     pthread_mutex_lock(&scheduler->lock);
     while (!scheduler->halted) {
-        struct queue_entry *queue_entry = queue_entry_due(device_queue->queue);
-        if (queue_entry)
-            serve_queue_entry(device_queue, queue_entry);
+        struct queue_entry *entry = queue_entry_due(device_queue->queue);
+        if (entry)
+            serve_queue_entry(device_queue, entry);
         else
             await_queue_entry(device_queue);
     }
@@ -187,11 +186,11 @@ static void queue_job(struct scheduler *scheduler, struct job *job,
         size_t device =
             request ? (size_t)(request->assignments[i].device - scheduler->node->devices->items)
                     : 0;
-        if (job->tickets[device].job)
+        if (job->entries[device].job)
             continue;
-        job->tickets[device].job = job;
-        job->open_tickets++;
-        queue_entry_enqueue(&scheduler->stations[device].queue, &job->tickets[device]);
+        job->entries[device].job = job;
+        job->open_entries++;
+        queue_entry_enqueue(&scheduler->queues[device].queue, &job->entries[device]);
     }
     pthread_cond_broadcast(&scheduler->changed);
     pthread_mutex_unlock(&scheduler->lock);
@@ -258,24 +257,24 @@ static bool resume_jobs(struct scheduler *scheduler, struct error *error)
 {
     struct store *store = scheduler->node->store;
     int64_t failed = 0;
-    if (!store_strike_jobs(store, MAX_CRASH_COUNT, struck_out, &failed, error))
-        log_line("strikes were not counted: %s", error->message);
+    if (!store_count_crashes(store, MAX_CRASH_COUNT, too_many_crashes, &failed, error))
+        log_line("crashes were not counted: %s", error->message);
     else if (failed > 0)
-        log_line("%" PRId64 " job%s failed: %s", failed, failed == 1 ? "" : "s", struck_out);
+        log_line("%" PRId64 " job%s failed: %s", failed, failed == 1 ? "" : "s", too_many_crashes);
     return store_unfinished_jobs(store, resume_job, scheduler, error);
 }
 
 void scheduler_cancel(struct scheduler *scheduler, int64_t job_id)
 {
-    /* A ticket that is waiting for its turn is closed here: another job's play-off may be long. */
+    /* An entry that is waiting for its turn is closed here: another job's play-off may be long. */
     struct queue_entry *waiting[MAX_DEVICES];
     size_t count = 0;
     pthread_mutex_lock(&scheduler->lock);
     struct job *job = *link_to(scheduler, job_id);
-    for (size_t i = 0; job && job->open_tickets > 0 && i < scheduler->device_queue_count; i++) {
+    for (size_t i = 0; job && job->open_entries > 0 && i < scheduler->device_queue_count; i++) {
         job_stop(job, JOB_CANCELLED, NULL);
-        if (job->tickets[i].queued)
-            queue_entry_dequeue(&scheduler->stations[i].queue, waiting[count++] = &job->tickets[i]);
+        if (job->entries[i].queued)
+            queue_entry_dequeue(&scheduler->queues[i].queue, waiting[count++] = &job->entries[i]);
     }
     pthread_mutex_unlock(&scheduler->lock);
     for (size_t i = 0; i < count; i++)
@@ -295,24 +294,24 @@ const struct device *scheduler_stuck_device(struct scheduler *scheduler, double 
     const struct device *stuck = NULL;
     pthread_mutex_lock(&scheduler->lock);
     for (size_t i = 0; i < scheduler->device_queue_count; i++)
-        if (scheduler->stations[i].is_busy &&
-            clock_monotonic_s() - scheduler->stations[i].active_at_s > for_s)
-            stuck = scheduler->stations[i].device;
+        if (scheduler->queues[i].is_busy &&
+            clock_monotonic_s() - scheduler->queues[i].active_at_s > for_s)
+            stuck = scheduler->queues[i].device;
     pthread_mutex_unlock(&scheduler->lock);
     return stuck;
 }
 
 int64_t scheduler_worker_restarts(const struct scheduler *scheduler, size_t device)
 {
-    return device_runner_restarts(scheduler->stations[device].runner);
+    return device_runner_restarts(scheduler->queues[device].runner);
 }
 
 int scheduler_worker_pid(const struct scheduler *scheduler, size_t device)
 {
-    return device_runner_pid(scheduler->stations[device].runner);
+    return device_runner_pid(scheduler->queues[device].runner);
 }
 
-static bool open_stations(struct scheduler *scheduler, struct devices *devices, struct error *error)
+static bool open_queues(struct scheduler *scheduler, struct devices *devices, struct error *error)
 {
     while (scheduler->device_queue_count < devices->count) {
         const struct device *device = &devices->items[scheduler->device_queue_count];
@@ -327,7 +326,7 @@ static bool open_stations(struct scheduler *scheduler, struct devices *devices, 
                 return false;
             continue;
         }
-        scheduler->stations[scheduler->device_queue_count++] =
+        scheduler->queues[scheduler->device_queue_count++] =
             (struct device_queue){.scheduler = scheduler, .device = device, .runner = runner};
         log_line("%s: %s; worker %d", device->name, device->identity, device_runner_pid(runner));
     }
@@ -347,10 +346,10 @@ struct scheduler *scheduler_create(struct node *node, job_listener *listener, vo
                                     .context = context,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .changed = PTHREAD_COND_INITIALIZER};
-    bool ok = open_stations(scheduler, node->devices, error) &&
+    bool ok = open_queues(scheduler, node->devices, error) &&
               (scheduler->janitor = janitor_start(node, error)) && resume_jobs(scheduler, error);
     for (size_t i = 0; ok && i < scheduler->device_queue_count; i++) {
-        struct device_queue *device_queue = &scheduler->stations[i];
+        struct device_queue *device_queue = &scheduler->queues[i];
         device_queue->has_thread =
             pthread_create(&device_queue->thread, NULL, serve_device_queue, device_queue) == 0;
         ok = device_queue->has_thread || fail(error, ERROR_SYSTEM, NULL, "cannot start a thread");
@@ -373,8 +372,8 @@ void scheduler_halt(struct scheduler *scheduler)
     pthread_cond_broadcast(&scheduler->changed);
     pthread_mutex_unlock(&scheduler->lock);
     for (size_t i = 0; i < scheduler->device_queue_count; i++)
-        if (scheduler->stations[i].has_thread)
-            pthread_join(scheduler->stations[i].thread, NULL);
+        if (scheduler->queues[i].has_thread)
+            pthread_join(scheduler->queues[i].thread, NULL);
 }
 
 const atomic_bool *scheduler_halted(const struct scheduler *scheduler)
@@ -389,7 +388,7 @@ void scheduler_free(struct scheduler *scheduler)
     for (struct job *job; (job = scheduler->jobs); job_free(job))
         scheduler->jobs = job->next;
     for (size_t i = 0; i < scheduler->device_queue_count; i++)
-        device_runner_free(scheduler->stations[i].runner);
+        device_runner_free(scheduler->queues[i].runner);
     janitor_stop(scheduler->janitor);
     free(scheduler);
 }

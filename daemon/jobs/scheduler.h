@@ -32,10 +32,10 @@ void scheduler_cancel(struct scheduler *scheduler, int64_t job_id);
 
 bool scheduler_has(struct scheduler *scheduler, int64_t job_id);
 
-/* A device whose thread has work and has shown no progress for this long, or NULL. Waiting for a
- * worker or a compiler, which have limits of their own, counts as progress. */
+/* Returns a device whose thread has work and has shown no progress for this long, or NULL. Waiting
+ * for a worker or a compiler, which have limits of their own, counts as progress. */
 const struct device *scheduler_stuck_device(struct scheduler *scheduler, double for_s);
 
-/* Of the device at this index; 0 while it has no worker. */
+/* These take the index of a device. The process id is 0 while it has no worker. */
 int scheduler_worker_pid(const struct scheduler *scheduler, size_t device);
 int64_t scheduler_worker_restarts(const struct scheduler *scheduler, size_t device);

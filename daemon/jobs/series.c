@@ -18,10 +18,10 @@ static bool is_dim(const struct op *op, const cJSON *member)
     return cJSON_IsNumber(member);
 }
 
-static void put_by(cJSON *series, const struct mark *mark)
+static void put_by(cJSON *series, const struct series_point *point)
 {
-    const cJSON *by = json_member(mark->result, "by"),
-                *config = json_member(mark->measured, "config");
+    const cJSON *by = json_member(point->result, "by"),
+                *config = json_member(point->measured, "config");
     cJSON *values = NULL;
     for (const cJSON *knob = json_first(by); knob; knob = json_next(by, knob)) {
         if (!values && json_member(config, knob->valuestring))
@@ -30,15 +30,17 @@ static void put_by(cJSON *series, const struct mark *mark)
     }
 }
 
-static bool add_mark(struct marks *marks, const struct catalog *catalog, const cJSON *result,
-                     const cJSON *measured, struct error *error)
+static bool add_series_point(struct series_points *series_points, const struct catalog *catalog,
+                             const cJSON *result, const cJSON *measured, struct error *error)
 {
-    struct mark *grown = array_grow(marks->items, marks->count, sizeof *grown, error);
+    struct series_point *grown =
+        array_grow(series_points->items, series_points->count, sizeof *grown, error);
     if (!grown)
         return false;
-    marks->items = grown;
-    struct mark *mark = &grown[marks->count];
-    *mark = (struct mark){.result = result, .measured = measured, .order = marks->count};
+    series_points->items = grown;
+    struct series_point *point = &grown[series_points->count];
+    *point = (struct series_point){
+        .result = result, .measured = measured, .order = series_points->count};
     const cJSON *problem = json_member(result, "problem"), *member = NULL;
     const char *name = cJSON_GetStringValue(json_member(problem, "op"));
     const struct op *op = name ? catalog_op(catalog, name, NULL) : NULL;
@@ -50,74 +52,97 @@ static bool add_mark(struct marks *marks, const struct catalog *catalog, const c
     size_t dim_count = 0;
     cJSON_ArrayForEach (member, problem) {
         if (is_dim(op, member) && dim_count < MAX_DIMS)
-            mark->dims[dim_count++] = member->valuedouble;
+            point->dims[dim_count++] = member->valuedouble;
         else if (!cJSON_IsString(member))
             copy_member(series, problem, member->string);
     }
-    put_by(series, mark);
-    mark->series = json_print(series, error);
-    marks->count += mark->series != NULL;
-    return mark->series != NULL;
+    put_by(series, point);
+    point->series = json_print(series, error);
+    series_points->count += point->series != NULL;
+    return point->series != NULL;
 }
 
 static int by_series(const void *a, const void *b)
 {
-    const struct mark *x = a, *y = b;
+    const struct series_point *x = a, *y = b;
     int order = strcmp(x->series, y->series);
     return order ? order : (x->order > y->order) - (x->order < y->order);
 }
 
-static void set_points(const struct mark *marks, size_t count, struct fit_point *points)
+static void set_points(const struct series_point *series_points, size_t count,
+                       struct fit_point *points)
 {
     bool varies[MAX_DIMS] = {0};
     double varying = 0;
     for (size_t dim = 0; dim < MAX_DIMS; dim++) {
         for (size_t i = 0; i < count; i++)
-            varies[dim] |= marks[i].dims[dim] != marks[0].dims[dim];
+            varies[dim] |= series_points[i].dims[dim] != series_points[0].dims[dim];
         varying += varies[dim];
     }
     for (size_t i = 0; i < count; i++) {
-        points[i] =
-            (struct fit_point){1, cJSON_GetNumberValue(json_member(marks[i].measured, "time_us"))};
+        points[i] = (struct fit_point){
+            1, cJSON_GetNumberValue(json_member(series_points[i].measured, "time_us"))};
         for (size_t dim = 0; dim < MAX_DIMS; dim++)
-            points[i].size *= varies[dim] ? pow(marks[i].dims[dim], 1 / varying) : 1;
+            points[i].size *= varies[dim] ? pow(series_points[i].dims[dim], 1 / varying) : 1;
     }
 }
 
-bool marks_gather(struct marks *marks, const cJSON *results, const struct catalog *catalog,
-                  struct error *error)
+bool series_points_gather(struct series_points *series_points, const cJSON *results,
+                          const struct catalog *catalog, struct error *error)
 {
     const cJSON *result = NULL, *measured = NULL;
     cJSON_ArrayForEach (result, results) {
         const cJSON *kernels = json_member(result, "kernels");
         cJSON_ArrayForEach (measured, kernels)
-            if (!add_mark(marks, catalog, result, measured, error))
+            if (!add_series_point(series_points, catalog, result, measured, error))
                 return false;
     }
-    if (marks->count == 0)
+    if (series_points->count == 0)
         return true;
-    if (!(marks->points = allocated(calloc(marks->count, sizeof *marks->points), error)))
+    if (!(series_points->points =
+              allocated(calloc(series_points->count, sizeof *series_points->points), error)))
         return false;
-    qsort(marks->items, marks->count, sizeof *marks->items, by_series);
-    for (size_t first = 0, count = 0; first < marks->count; first += count) {
-        count = marks_series_length(marks, first);
-        set_points(marks->items + first, count, marks->points + first);
+    qsort(series_points->items, series_points->count, sizeof *series_points->items, by_series);
+    for (size_t first = 0, count = 0; first < series_points->count; first += count) {
+        count = series_length(series_points, first);
+        set_points(series_points->items + first, count, series_points->points + first);
     }
     return true;
 }
 
-void marks_free(struct marks *marks)
+void series_points_free(struct series_points *series_points)
 {
-    for (size_t i = 0; i < marks->count; i++)
-        free(marks->items[i].series);
-    free(marks->items);
-    free(marks->points);
+    for (size_t i = 0; i < series_points->count; i++)
+        free(series_points->items[i].series);
+    free(series_points->items);
+    free(series_points->points);
 }
 
-size_t marks_series_length(const struct marks *marks, size_t first)
+size_t series_length(const struct series_points *series_points, size_t first)
 {
     size_t end = first + 1;
-    while (end < marks->count && strcmp(marks->items[first].series, marks->items[end].series) == 0)
+    while (end < series_points->count &&
+           strcmp(series_points->items[first].series, series_points->items[end].series) == 0)
         end++;
     return end - first;
+}
+
+bool series_put_fits(cJSON *job, const cJSON *results, const struct catalog *catalog,
+                     struct error *error)
+{
+    struct series_points series_points = {0};
+    bool ok = series_points_gather(&series_points, results, catalog, error);
+    cJSON *fits = json_put_list(job, "fits");
+    for (size_t first = 0, count = 0; ok && first < series_points.count; first += count) {
+        struct fit fit;
+        count = series_length(&series_points, first);
+        if (!fit_growth(series_points.points + first, count, &fit))
+            continue;
+        cJSON *object = json_put(fits, NULL, cJSON_Parse(series_points.items[first].series));
+        json_put_real(object, "exponent", fit.exponent);
+        json_put_string(object, "big_o", fit.big_o);
+        json_put_real(object, "rms", fit.rms);
+    }
+    series_points_free(&series_points);
+    return ok;
 }

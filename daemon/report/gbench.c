@@ -115,9 +115,9 @@ static bool write_complexity(const struct report *report, FILE *out, struct erro
 {
     size_t first = report->series_first;
     struct fit fit;
-    if (!fit_growth(report->marks.points + first, report->series_end - first, &fit))
+    if (!fit_growth(report->series_points.points + first, report->series_end - first, &fit))
         return true;
-    char *family = name_of(report->marks.items[first].series, NULL, error);
+    char *family = name_of(report->series_points.items[first].series, NULL, error);
     if (!family)
         return false;
     cJSON *big_o = begin_entry(report, family, "BigO"), *rms = begin_entry(report, family, "RMS");
@@ -136,7 +136,7 @@ static bool write_complexity(const struct report *report, FILE *out, struct erro
 static bool write_row(struct report *report, const struct report_row *row, FILE *out,
                       struct error *error)
 {
-    const char *series = report->marks.items[report->rows_written].series;
+    const char *series = report->series_points.items[report->rows_written].series;
     char *name = name_of(series, json_member(row->result, "problem"), error),
          *label = cells_label(json_member(row->measured, "config"), error);
     bool ok =

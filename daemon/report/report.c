@@ -51,7 +51,7 @@ static bool read_results(struct report *report, struct error *error)
             report->result_at[position] = result;
     }
     return report->rows != ROWS_RESULTS ||
-           marks_gather(&report->marks, report->results, report->catalog, error);
+           series_points_gather(&report->series_points, report->results, report->catalog, error);
 }
 
 static bool add_column(struct report *report, const char *name, bool is_knob, struct error *error)
@@ -85,7 +85,7 @@ static bool add_columns(struct report *report, const cJSON *object, bool is_knob
     return true;
 }
 
-static bool survey_trial(void *context, const struct trial_row *trial, struct error *error)
+static bool scan_trial(void *context, const struct trial_row *trial, struct error *error)
 {
     struct report *report = context;
     cJSON *problem = cJSON_Parse(trial->problem), *config = cJSON_Parse(trial->config);
@@ -99,14 +99,14 @@ static bool survey_trial(void *context, const struct trial_row *trial, struct er
     return ok;
 }
 
-/* A few trials at a time, as look-ups wait for the same connection. */
-static bool survey_trials(struct report *report, const atomic_bool *stop, struct error *error)
+/* Reads a few trials at a time, as other requests wait for the same connection. */
+static bool scan_trials(struct report *report, const atomic_bool *stop, struct error *error)
 {
     for (int64_t after = -1; after < report->last_trial;) {
         after = report->last_trial;
         if (atomic_load(stop))
             return fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping");
-        if (!store_trials(report->node->store, report->job_id, after, PIECE_ROWS, survey_trial,
+        if (!store_trials(report->node->store, report->job_id, after, PIECE_ROWS, scan_trial,
                           report, error))
             return false;
     }
@@ -133,12 +133,12 @@ static bool check_trials_are_kept(struct report *report, const cJSON *query, str
                report->removed_trials + (int64_t)report->trial_count);
 }
 
-static bool survey_marks(struct report *report, struct error *error)
+static bool scan_series_points(struct report *report, struct error *error)
 {
-    for (size_t i = 0; i < report->marks.count; i++) {
-        const struct mark *mark = &report->marks.items[i];
-        if (!add_columns(report, json_member(mark->result, "problem"), false, error) ||
-            !add_columns(report, json_member(mark->measured, "config"), true, error))
+    for (size_t i = 0; i < report->series_points.count; i++) {
+        const struct series_point *point = &report->series_points.items[i];
+        if (!add_columns(report, json_member(point->result, "problem"), false, error) ||
+            !add_columns(report, json_member(point->measured, "config"), true, error))
             return false;
     }
     return true;
@@ -166,8 +166,8 @@ struct report *report_open(const struct node *node, const struct catalog *catalo
     if (!read_query(report, query, error) ||
         !store_job(node->store, job_id, note_job, report, error) || !read_results(report, error) ||
         !add_column(report, "op", false, error) || !add_column(report, "dtype", false, error) ||
-        !(report->rows == ROWS_TRIALS ? survey_trials(report, stop, error)
-                                      : survey_marks(report, error)) ||
+        !(report->rows == ROWS_TRIALS ? scan_trials(report, stop, error)
+                                      : scan_series_points(report, error)) ||
         !check_trials_are_kept(report, query, error)) {
         report_close(report);
         return NULL;
@@ -177,15 +177,10 @@ struct report *report_open(const struct node *node, const struct catalog *catalo
     return report;
 }
 
-struct piece {
-    struct report *report;
-    FILE *out;
-};
-
-static bool write_row(struct piece *piece, struct report_row row, struct error *error)
+static bool write_row(struct report *report, struct report_row row, struct error *error)
 {
-    bool ok = piece->report->format->write_row(piece->report, &row, piece->out, error);
-    piece->report->rows_written++;
+    bool ok = report->format->write_row(report, &row, report->out, error);
+    report->rows_written++;
     return ok;
 }
 
@@ -210,8 +205,7 @@ static cJSON *parse_trial(const struct report *report, const struct trial_row *t
 
 static bool write_trial(void *context, const struct trial_row *trial, struct error *error)
 {
-    struct piece *piece = context;
-    struct report *report = piece->report;
+    struct report *report = context;
     report->trial_written = trial->id;
     if (trial->id > report->last_trial)
         return true;
@@ -219,49 +213,47 @@ static bool write_trial(void *context, const struct trial_row *trial, struct err
     const cJSON *result =
         (size_t)trial->position < report->problem_count ? report->result_at[trial->position] : NULL;
     bool ok = cJSON_IsObject(json)
-                  ? write_row(piece, (struct report_row){result ? result : json, json}, error)
+                  ? write_row(report, (struct report_row){result ? result : json, json}, error)
                   : fail_memory(error);
     cJSON_Delete(json);
     return ok;
 }
 
-static bool write_trials(struct piece *piece, bool *is_last, struct error *error)
+static bool write_trials(struct report *report, bool *is_last, struct error *error)
 {
-    struct report *report = piece->report;
     int64_t after = report->trial_written;
     bool ok = store_trials(report->node->store, report->job_id, after, PIECE_ROWS, write_trial,
-                           piece, error);
+                           report, error);
     *is_last = report->trial_written == after || report->trial_written >= report->last_trial;
     return ok &&
            (!*is_last || report->rows_written == report->trial_count ||
             fail(error, ERROR_NOT_FOUND, NULL, "trials were removed while the report was written"));
 }
 
-static bool write_marks(struct piece *piece, bool *is_last, struct error *error)
+static bool write_series_points(struct report *report, bool *is_last, struct error *error)
 {
-    struct report *report = piece->report;
-    for (size_t i = 0; i < PIECE_ROWS && report->rows_written < report->marks.count; i++) {
+    for (size_t i = 0; i < PIECE_ROWS && report->rows_written < report->series_points.count; i++) {
         if (report->rows_written == report->series_end) {
             report->series_index += report->series_end > 0;
             report->series_first = report->series_end;
-            report->series_end += marks_series_length(&report->marks, report->series_first);
+            report->series_end += series_length(&report->series_points, report->series_first);
         }
-        const struct mark *mark = &report->marks.items[report->rows_written];
-        if (!write_row(piece, (struct report_row){mark->result, mark->measured}, error))
+        const struct series_point *point = &report->series_points.items[report->rows_written];
+        if (!write_row(report, (struct report_row){point->result, point->measured}, error))
             return false;
     }
-    *is_last = report->rows_written == report->marks.count;
+    *is_last = report->rows_written == report->series_points.count;
     return true;
 }
 
 bool report_write_piece(void *state, FILE *out, bool *is_last, struct error *error)
 {
     struct report *report = state;
-    struct piece piece = {report, out};
+    report->out = out;
     if (!report->has_head && !report->format->write_head(report, out, error))
         return false;
     report->has_head = true;
-    if (!(report->rows == ROWS_TRIALS ? write_trials : write_marks)(&piece, is_last, error))
+    if (!(report->rows == ROWS_TRIALS ? write_trials : write_series_points)(report, is_last, error))
         return false;
     if (*is_last)
         fputs(report->format->tail, out);
@@ -271,7 +263,7 @@ bool report_write_piece(void *state, FILE *out, bool *is_last, struct error *err
 void report_close(void *state)
 {
     struct report *report = state;
-    marks_free(&report->marks);
+    series_points_free(&report->series_points);
     cJSON_Delete(report->results);
     free(report->result_at);
     free(report->columns);

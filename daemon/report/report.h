@@ -24,18 +24,19 @@ struct report {
     cJSON *results;
     const cJSON **result_at; /* by position; NULL for a problem that is not done */
     size_t problem_count;
-    struct marks marks;
+    struct series_points series_points;
     struct column *columns; /* the problems' first */
     size_t column_count;
     int64_t last_trial; /* later ones, of a job that is still running, are left out */
     size_t trial_count;
     int64_t removed_trials;
 
-    /* How far it has been written. */
+    /* These say where, and how far, the report has been written. */
+    FILE *out;
     bool has_head;
     size_t rows_written;
     int64_t trial_written;
-    size_t series_first, series_end, series_index; /* of marks */
+    size_t series_first, series_end, series_index; /* They index `series_points`. */
 };
 
 /* A trial, or a kernel's best in a result. Both parts have the form that the API gives them. */

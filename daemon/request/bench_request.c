@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "daemon/request/fields.h"
+#include "daemon/request/kernel_selection.h"
 #include "daemon/request/problem_grid.h"
-#include "daemon/request/selection.h"
 #include "daemon/request/shard.h"
 #include "daemon/request/suite_request.h"
 #include "tuner/search/strategy.h"
@@ -23,27 +23,27 @@ static const double longest_s = 7 * 24 * 3600;
 static const double check_for_s = 0.2, longest_check_s = 1;
 
 /* What is read once, and then used for each problem. */
-struct reading {
+struct request_reader {
     const struct node *node;
     const struct catalog *catalog;
     const cJSON *json;
     struct problem_grid grid;
-    struct selection selection;
+    struct kernel_selection selection;
     const struct device *devices[MAX_DEVICES];
     size_t device_count;
     struct tuning_plan plan;
 };
 
-static bool read_devices(struct reading *reading, struct error *error)
+static bool read_devices(struct request_reader *reader, struct error *error)
 {
-    const struct devices *devices = reading->node->devices;
+    const struct devices *devices = reader->node->devices;
     const char *name = devices_default(devices)->name;
-    if (!json_string(json_member(reading->json, "device"), "device", &name, error))
+    if (!json_string(json_member(reader->json, "device"), "device", &name, error))
         return false;
     if (strcasecmp(name, "all") != 0)
-        return (reading->devices[reading->device_count++] = devices_named(devices, name, error));
-    for (; reading->device_count < devices->count; reading->device_count++)
-        reading->devices[reading->device_count] = &devices->items[reading->device_count];
+        return (reader->devices[reader->device_count++] = devices_named(devices, name, error));
+    for (; reader->device_count < devices->count; reader->device_count++)
+        reader->devices[reader->device_count] = &devices->items[reader->device_count];
     return true;
 }
 
@@ -59,10 +59,11 @@ static bool read_count(const cJSON *json, const char *key, int64_t most, int64_t
     return json_integer(json_member(json, key), key, 1, most, count, error);
 }
 
-static bool read_plan(struct reading *reading, struct bench_request *request, struct error *error)
+static bool read_plan(struct request_reader *reader, struct bench_request *request,
+                      struct error *error)
 {
-    const cJSON *json = reading->json;
-    struct tuning_plan *plan = &reading->plan;
+    const cJSON *json = reader->json;
+    struct tuning_plan *plan = &reader->plan;
     struct sampling *sampling = &plan->context.sampling;
     const char *strategy = json_member(json, "configs") ? "default" : strategies[0]->name;
     int64_t max_trials = 0;
@@ -83,11 +84,11 @@ static bool read_plan(struct reading *reading, struct bench_request *request, st
         !json_boolean(json_member(json, "wait"), "wait", &request->wait, error))
         return false;
     plan->max_trials = max_trials ? (double)max_trials : (double)INFINITY;
-    plan->max_listed_configs = (size_t)reading->node->settings->max_exhaustive_configs;
-    plan->overrides = reading->selection.overrides;
-    plan->by = reading->selection.by;
+    plan->max_listed_configs = (size_t)reader->node->settings->max_exhaustive_configs;
+    plan->overrides = reader->selection.overrides;
+    plan->by = reader->selection.by;
     plan->context.clock = &monotonic_clock;
-    plan->context.parallel_builds = reading->node->host->builder.parallel;
+    plan->context.parallel_builds = reader->node->host->builder.parallel;
     plan->context.task.seed = (uint64_t)request->seed;
     return true;
 }
@@ -102,11 +103,11 @@ static bool has_specialized_kernel(const struct tuning_plan *plan)
 
 /* A kernel that is built for one shape is also checked at that shape with the op's awkward strides,
  * which can make a narrow matrix several times larger. */
-static bool fits_memory(const struct reading *reading, const struct tuning_plan *plan,
+static bool fits_memory(const struct request_reader *reader, const struct tuning_plan *plan,
                         const struct device *device, struct error *error)
 {
     const struct problem *problem = &plan->context.task.problem;
-    const char *field = problem_grid_largest_field(&reading->grid, problem);
+    const char *field = problem_grid_largest_field(&reader->grid, problem);
     struct layout layout, padded;
     if (!problem_layout(problem, false, &layout, error)) {
         text_copy(error->field, sizeof error->field, field);
@@ -126,7 +127,7 @@ static bool fits_memory(const struct reading *reading, const struct tuning_plan 
 }
 
 /* The kernels for one device and dtype, which all its problems share. */
-struct roster {
+struct kernel_list {
     const struct kernel **kernels;
     size_t count;
 };
@@ -160,19 +161,20 @@ static bool narrow_to_shape(struct tuning_plan *plan, struct arena *arena, struc
 }
 
 /* Adds nothing if the device has no kernel for the problem. */
-static bool assign(const struct reading *reading, const struct problem *problem,
-                   const struct device *device, struct roster *roster,
+static bool assign(const struct request_reader *reader, const struct problem *problem,
+                   const struct device *device, struct kernel_list *kernel_list,
                    struct bench_request *request, struct error *error)
 {
-    const struct selection *selection = &reading->selection;
-    if (!roster->kernels) {
-        roster->kernels =
+    const struct kernel_selection *selection = &reader->selection;
+    if (!kernel_list->kernels) {
+        kernel_list->kernels =
             arena_array(&request->arena, selection->count, sizeof(const struct kernel *), error);
-        if (!roster->kernels)
+        if (!kernel_list->kernels)
             return false;
-        roster->count = selection_for(selection, device, problem->dtype, roster->kernels);
+        kernel_list->count =
+            kernel_selection_for(selection, device, problem->dtype, kernel_list->kernels);
     }
-    if (roster->count == 0 || is_repeat(request, problem, device))
+    if (kernel_list->count == 0 || is_repeat(request, problem, device))
         return true;
     struct assignment *grown =
         array_grow(request->assignments, request->count, sizeof *grown, error);
@@ -181,34 +183,34 @@ static bool assign(const struct reading *reading, const struct problem *problem,
     request->assignments = grown;
     struct assignment *assignment = &grown[request->count++];
     struct trial_context *context = &assignment->plan.context;
-    *assignment = (struct assignment){device, reading->plan,
+    *assignment = (struct assignment){device, reader->plan,
                                       selection->named || selection->overrides.count > 0 ||
-                                          reading->plan.strategy->defaults_only};
-    assignment->plan.kernels = roster->kernels;
-    assignment->plan.kernel_count = roster->count;
+                                          reader->plan.strategy->defaults_only};
+    assignment->plan.kernels = kernel_list->kernels;
+    assignment->plan.kernel_count = kernel_list->count;
     context->task.problem = *problem;
-    if (!fields_conditions(reading->json, device, &context->task.conditions, error))
+    if (!fields_conditions(reader->json, device, &context->task.conditions, error))
         return false;
     context->facts = device_facts(device, &context->task.conditions);
     if (!selection->named && !narrow_to_shape(&assignment->plan, &request->arena, error))
         return false;
     /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */
-    const struct device *host = &reading->node->devices->items[0];
-    return fits_memory(reading, &assignment->plan, device, error) &&
-           (device == host || fits_memory(reading, &assignment->plan, host, error));
+    const struct device *host = &reader->node->devices->items[0];
+    return fits_memory(reader, &assignment->plan, device, error) &&
+           (device == host || fits_memory(reader, &assignment->plan, host, error));
 }
 
 /* Says what would serve the problem: a kernel that did not load, or one for another device. */
-static bool refuse_unserved(const struct reading *reading, const struct problem *problem,
+static bool refuse_unserved(const struct request_reader *reader, const struct problem *problem,
                             struct error *error)
 {
-    const struct selection *selection = &reading->selection;
-    const struct catalog *catalog = reading->catalog;
+    const struct kernel_selection *selection = &reader->selection;
+    const struct catalog *catalog = reader->catalog;
     char hint[sizeof error->message] = "GET /kernels lists what each does";
     if (selection->count == 0)
         text_copy(hint, sizeof hint, "add a kernel for this op, or name one in \"kernels\"");
-    for (size_t i = 0; reading->device_count == 1 && i < selection->count; i++)
-        if (selection->kernels[i]->device != reading->devices[0]->type->kind &&
+    for (size_t i = 0; reader->device_count == 1 && i < selection->count; i++)
+        if (selection->kernels[i]->device != reader->devices[0]->type->kind &&
             selection->kernels[i]->dtypes >> problem->dtype & 1)
             text_format(hint, sizeof hint, "%s needs \"device\": \"%s\"",
                         selection->kernels[i]->name,
@@ -221,33 +223,33 @@ static bool refuse_unserved(const struct reading *reading, const struct problem 
                 "none of the %s does %s %s on %s: %s",
                 selection->named ? "kernels named" : "competing kernels", problem->op->name,
                 type_info(problem->dtype)->name,
-                reading->device_count > 1 ? "any device" : reading->devices[0]->name, hint);
+                reader->device_count > 1 ? "any device" : reader->devices[0]->name, hint);
 }
 
-static bool assign_all(const struct reading *reading, struct bench_request *request,
+static bool assign_all(const struct request_reader *reader, struct bench_request *request,
                        struct error *error)
 {
-    double problems = problem_grid_size(&reading->grid);
-    double count = (double)request->count + problems * (double)reading->device_count;
-    int64_t limit = reading->node->settings->max_problems;
+    double problems = problem_grid_size(&reader->grid);
+    double count = (double)request->count + problems * (double)reader->device_count;
+    int64_t limit = reader->node->settings->max_problems;
     struct problem problem;
     if (count > (double)limit)
-        return problem_grid_at(&reading->grid, 0, &problem, error) &&
-               fail(error, ERROR_LIMIT, problem_grid_largest_field(&reading->grid, &problem),
+        return problem_grid_at(&reader->grid, 0, &problem, error) &&
+               fail(error, ERROR_LIMIT, problem_grid_largest_field(&reader->grid, &problem),
                     "the lists multiply out to %.0f problems, and the limit for one job is %lld: "
                     "shorten them, or give \"shapes\"",
                     count, (long long)limit);
-    struct roster rosters[MAX_DEVICES][DTYPE_COUNT] = {0};
+    struct kernel_list kernel_lists[MAX_DEVICES][DTYPE_COUNT] = {0};
     for (size_t i = 0; i < (size_t)problems; i++) {
         size_t before = request->count;
-        if (!problem_grid_at(&reading->grid, i, &problem, error))
+        if (!problem_grid_at(&reader->grid, i, &problem, error))
             return false;
-        for (size_t d = 0; d < reading->device_count; d++)
-            if (!assign(reading, &problem, reading->devices[d], &rosters[d][problem.dtype], request,
-                        error))
+        for (size_t d = 0; d < reader->device_count; d++)
+            if (!assign(reader, &problem, reader->devices[d], &kernel_lists[d][problem.dtype],
+                        request, error))
                 return false;
         if (request->count == before && !request->suite)
-            return refuse_unserved(reading, &problem, error);
+            return refuse_unserved(reader, &problem, error);
     }
     return true;
 }
@@ -256,16 +258,17 @@ static bool read_one(struct bench_request *request, const struct node *node, con
                      struct error *error)
 {
     const struct op *op = fields_op(request->catalog, json, bench_keys, error);
-    struct reading reading = {.node = node,
-                              .catalog = request->catalog,
-                              .json = json,
-                              .selection.lenient = request->suite != NULL};
+    struct request_reader reader = {.node = node,
+                                    .catalog = request->catalog,
+                                    .json = json,
+                                    .selection.lenient = request->suite != NULL};
     return op &&
-           problem_grid_read(&reading.grid, op, json, (size_t)node->settings->max_problems,
+           problem_grid_read(&reader.grid, op, json, (size_t)node->settings->max_problems,
                              &request->arena, error) &&
-           read_devices(&reading, error) &&
-           selection_read(&reading.selection, request->catalog, op, json, &request->arena, error) &&
-           read_plan(&reading, request, error) && assign_all(&reading, request, error);
+           read_devices(&reader, error) &&
+           kernel_selection_read(&reader.selection, request->catalog, op, json, &request->arena,
+                                 error) &&
+           read_plan(&reader, request, error) && assign_all(&reader, request, error);
 }
 
 static bool read_suite(struct bench_request *request, const struct node *node, const cJSON *json,

@@ -7,7 +7,7 @@
 
 struct assignment {
     const struct device *device;
-    struct tuning_plan plan; /* but for its runner, its cancel flag and its recorder */
+    struct tuning_plan plan; /* The run adds its runner, cancel flag and recorder. */
     bool narrow;             /* the request leaves some of the usual candidates out */
 };
 

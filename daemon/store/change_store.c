@@ -127,12 +127,12 @@ static bool on_bookmark(void *context, sqlite3_stmt *row, struct error *error)
     return true;
 }
 
-bool store_bookmark(struct store *store, const char *outlook, struct bookmark *bookmark,
+bool store_bookmark(struct store *store, const char *freshness_hash, struct bookmark *bookmark,
                     struct error *error)
 {
     *bookmark = (struct bookmark){0};
     struct query query = {"SELECT upstream, iif(outlook = ?, serial, 0) FROM bookmark",
-                          {SQL_TEXT(outlook)},
+                          {SQL_TEXT(freshness_hash)},
                           on_bookmark,
                           bookmark};
     return query_run(&store->reader, &query, error);
@@ -140,22 +140,23 @@ bool store_bookmark(struct store *store, const char *outlook, struct bookmark *b
 
 static bool learn(struct connection *writer, void *context, struct error *error)
 {
-    const struct lesson *lesson = context;
+    const struct learned_page *learned_page = context;
     int64_t before = 0;
-    if ((lesson->is_stranger && !query_script(writer, "UPDATE changes SET unsent = 1", error)) ||
+    if ((learned_page->has_lost_winners &&
+         !query_script(writer, "UPDATE changes SET unsent = 1", error)) ||
         !read_integer(writer, latest_serial, &before, error) ||
-        !lesson->merge(writer, lesson->context, error))
+        !learned_page->merge(writer, learned_page->context, error))
         return false;
     struct query discount = {"UPDATE changes SET unsent = unsent - 1 WHERE serial > ?",
                              .parameters = {SQL_INTEGER(before)}};
     struct query mark = {"UPDATE bookmark SET upstream = ?, outlook = ?, serial = ?",
-                         .parameters = {SQL_TEXT(lesson->bookmark.upstream),
-                                        SQL_TEXT(lesson->outlook),
-                                        SQL_INTEGER(lesson->bookmark.serial)}};
+                         .parameters = {SQL_TEXT(learned_page->bookmark.upstream),
+                                        SQL_TEXT(learned_page->freshness_hash),
+                                        SQL_INTEGER(learned_page->bookmark.serial)}};
     return query_run(writer, &discount, error) && query_run(writer, &mark, error);
 }
 
-bool store_learn(struct store *store, struct lesson *lesson, struct error *error)
+bool store_learn(struct store *store, struct learned_page *learned_page, struct error *error)
 {
-    return store_transact(store, learn, lesson, error);
+    return store_transact(store, learn, learned_page, error);
 }

@@ -26,7 +26,7 @@ bool store_changes(struct store *store, const char *devices, struct change_page 
 bool store_changes_with_withdrawals(struct store *store, struct change_page *page,
                                     struct error *error);
 
-/* Those that the upstream has not seen. */
+/* These visit or count the rankings that the upstream has not seen. */
 bool store_unsent(struct store *store, struct change_page *page, struct error *error);
 bool store_count_unsent(struct store *store, int64_t *count, struct error *error);
 
@@ -37,22 +37,26 @@ bool store_mark_sent(struct store *store, const struct change_page *page, const 
 /* Puts a page of one ranking behind all others. */
 bool store_postpone(struct store *store, const struct change_page *page, struct error *error);
 
+/* How far this node has read the upstream's changes. */
 struct bookmark {
     char upstream[ORIGIN_SIZE]; /* its node id; empty if none has ever answered */
     int64_t serial;
 };
 
-/* The serial is 0 unless the bookmark was set for the same `outlook`, which may be NULL. */
-bool store_bookmark(struct store *store, const char *outlook, struct bookmark *bookmark,
+/* The serial is 0 unless the bookmark was set for the same `freshness_hash`, which may be NULL.
+ * That is a hash of all that decides which winners are fresh here: devices, sources and compilers.
+ */
+bool store_bookmark(struct store *store, const char *freshness_hash, struct bookmark *bookmark,
                     struct error *error);
 
-struct lesson {
+/* One page of the upstream's changes, and the bookmark that follows it. */
+struct learned_page {
     struct bookmark bookmark;
-    const char *outlook;
-    bool is_stranger; /* the upstream has none of what was sent so far */
+    const char *freshness_hash;
+    bool has_lost_winners; /* the upstream has none of what was sent so far */
     bool (*merge)(struct connection *writer, void *context, struct error *error);
     void *context;
 };
 
 /* Merges and moves the bookmark, in one transaction. What it writes does not count as unsent. */
-bool store_learn(struct store *store, struct lesson *lesson, struct error *error);
+bool store_learn(struct store *store, struct learned_page *learned_page, struct error *error);

@@ -16,7 +16,7 @@ const char *const job_state_names[JOB_STATE_COUNT + 1] = {"queued", "running", "
     "SELECT id, job_id, position, problem, device, kernel, config, status, time_us, message,"      \
     " spent_s, readings, identity, conditions, source FROM trials "
 
-struct visit {
+struct job_visitors {
     job_visitor *job;
     trial_visitor *trial;
     result_visitor *result;
@@ -26,7 +26,7 @@ struct visit {
 
 static bool on_job(void *context, sqlite3_stmt *row, struct error *error)
 {
-    struct visit *visit = context;
+    struct job_visitors *visit = context;
     struct job_row job = {sqlite3_column_int64(row, 0),
                           row_text(row, 1),
                           row_text(row, 2),
@@ -44,7 +44,7 @@ static bool on_job(void *context, sqlite3_stmt *row, struct error *error)
 
 static bool on_trial(void *context, sqlite3_stmt *row, struct error *error)
 {
-    const struct visit *visit = context;
+    const struct job_visitors *visit = context;
     struct trial_row trial = {sqlite3_column_int64(row, 0),
                               sqlite3_column_int64(row, 1),
                               sqlite3_column_int64(row, 2),
@@ -65,7 +65,7 @@ static bool on_trial(void *context, sqlite3_stmt *row, struct error *error)
 
 static bool on_result(void *context, sqlite3_stmt *row, struct error *error)
 {
-    const struct visit *visit = context;
+    const struct job_visitors *visit = context;
     struct result_row result = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                                 sqlite3_column_int(row, 2), row_text(row, 3)};
     return visit->result(visit->context, &result, error);
@@ -128,15 +128,15 @@ static bool change_rows(struct store *store, const struct query *query, int64_t 
     return ok;
 }
 
-bool store_strike_jobs(struct store *store, int64_t most, const char *message, int64_t *failed,
-                       struct error *error)
+bool store_count_crashes(struct store *store, int64_t most, const char *message, int64_t *failed,
+                         struct error *error)
 {
-    struct query strike = {.sql = "UPDATE jobs SET strikes = strikes + 1, turns_held = 0"
-                                  " WHERE " UNFINISHED " AND turns_held > 0"};
+    struct query count = {.sql = "UPDATE jobs SET strikes = strikes + 1, turns_held = 0"
+                                 " WHERE " UNFINISHED " AND turns_held > 0"};
     struct query give_up = {"UPDATE jobs SET state = 'failed', error = ?, finished_at = " SQL_NOW
                             " WHERE " UNFINISHED " AND strikes >= ?",
                             .parameters = {SQL_TEXT(message), SQL_INTEGER(most)}};
-    return query_run(&store->writer, &strike, error) && change_rows(store, &give_up, failed, error);
+    return query_run(&store->writer, &count, error) && change_rows(store, &give_up, failed, error);
 }
 
 static bool explain_no_job(struct store *store, int64_t id, struct error *error)
@@ -158,7 +158,7 @@ static bool explain_no_job(struct store *store, int64_t id, struct error *error)
 bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
                struct error *error)
 {
-    struct visit visitor = {.job = visit, .context = context};
+    struct job_visitors visitor = {.job = visit, .context = context};
     struct query query = {SELECT_JOBS "WHERE id = ?", {SQL_INTEGER(id)}, on_job, &visitor};
     return query_run(&store->reader, &query, error) &&
            (visitor.rows > 0 || explain_no_job(store, id, error));
@@ -171,7 +171,7 @@ bool store_jobs(struct store *store, const char *state, int64_t before, int64_t 
                           "WHERE (?1 IS NULL OR state = ?1) AND id < ?2 ORDER BY id DESC LIMIT ?3",
                           {SQL_TEXT(state), SQL_INTEGER(before), SQL_INTEGER(limit)},
                           on_job,
-                          &(struct visit){.job = visit, .context = context}};
+                          &(struct job_visitors){.job = visit, .context = context}};
     return query_run(&store->reader, &query, error);
 }
 
@@ -189,7 +189,7 @@ bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *contex
                            struct error *error)
 {
     struct query query = {SELECT_JOBS "WHERE " UNFINISHED " ORDER BY id", .on_row = on_job,
-                          .context = &(struct visit){.job = visit, .context = context}};
+                          .context = &(struct job_visitors){.job = visit, .context = context}};
     return query_run(&store->reader, &query, error);
 }
 
@@ -217,7 +217,7 @@ bool store_trials(struct store *store, int64_t job_id, int64_t after, int64_t li
     struct query query = {SELECT_TRIALS "WHERE job_id = ? AND id > ? ORDER BY id LIMIT ?",
                           {SQL_INTEGER(job_id), SQL_INTEGER(after), SQL_INTEGER(limit)},
                           on_trial,
-                          &(struct visit){.trial = visit, .context = context}};
+                          &(struct job_visitors){.trial = visit, .context = context}};
     return query_run(&store->reader, &query, error);
 }
 
@@ -227,7 +227,7 @@ bool store_trials_at(struct store *store, int64_t job_id, int64_t position, tria
     struct query query = {SELECT_TRIALS "WHERE job_id = ? AND position = ? ORDER BY +id",
                           {SQL_INTEGER(job_id), SQL_INTEGER(position)},
                           on_trial,
-                          &(struct visit){.trial = visit, .context = context}};
+                          &(struct job_visitors){.trial = visit, .context = context}};
     return query_run(&store->reader, &query, error);
 }
 
@@ -273,27 +273,27 @@ bool store_prune_jobs(struct store *store, int64_t kept, int64_t *removed, struc
            (*removed > 0 || change_rows(store, &jobs, removed, error));
 }
 
-struct conclusion {
+struct result_write {
     const struct result_row *result;
     store_work *also;
     void *context;
 };
 
-static bool write_conclusion(struct connection *writer, void *context, struct error *error)
+static bool write_result(struct connection *writer, void *context, struct error *error)
 {
-    const struct conclusion *conclusion = context;
-    const struct result_row *result = conclusion->result;
+    const struct result_write *result_write = context;
+    const struct result_row *result = result_write->result;
     struct query query = {"INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)",
                           .parameters = {SQL_INTEGER(result->job_id), SQL_INTEGER(result->position),
                                          SQL_INTEGER(result->complete), SQL_TEXT(result->result)}};
     return query_run(writer, &query, error) &&
-           (!conclusion->also || conclusion->also(writer, conclusion->context, error));
+           (!result_write->also || result_write->also(writer, result_write->context, error));
 }
 
 bool store_put_result(struct store *store, const struct result_row *result, store_work *also,
                       void *context, struct error *error)
 {
-    return store_transact(store, write_conclusion, &(struct conclusion){result, also, context},
+    return store_transact(store, write_result, &(struct result_write){result, also, context},
                           error);
 }
 
@@ -304,6 +304,6 @@ bool store_results(struct store *store, int64_t job_id, result_visitor *visit, v
                           " ORDER BY position",
                           {SQL_INTEGER(job_id)},
                           on_result,
-                          &(struct visit){.result = visit, .context = context}};
+                          &(struct job_visitors){.result = visit, .context = context}};
     return query_run(&store->reader, &query, error);
 }

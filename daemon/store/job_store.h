@@ -56,30 +56,30 @@ bool store_end_job(struct store *store, int64_t id, enum job_state state, const 
 /* `change` is 1 as a turn of the job begins on a device, and -1 as it ends. */
 bool store_hold_turn(struct store *store, int64_t id, int change, struct error *error);
 
-/* At a start: gives a strike to each job whose turn never ended, and fails those that have `most`,
- * with the message. */
-bool store_strike_jobs(struct store *store, int64_t most, const char *message, int64_t *failed,
-                       struct error *error);
+/* Is called when honed starts. It counts a crash against each job whose turn never ended, and
+ * fails, with the message, the jobs that have now had `most` crashes. */
+bool store_count_crashes(struct store *store, int64_t most, const char *message, int64_t *failed,
+                         struct error *error);
 
 /* ERROR_NOT_FOUND if there is no such job. `visit` may be NULL. */
 bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
                struct error *error);
 
-/* Those with an id under `before`, newest first. `state` may be NULL. */
+/* Visits the jobs with an id under `before`, newest first. `state` may be NULL. */
 bool store_jobs(struct store *store, const char *state, int64_t before, int64_t limit,
                 job_visitor *visit, void *context, struct error *error);
 
 bool store_count_jobs(struct store *store, enum job_state state, int64_t *count,
                       struct error *error);
 
-/* Oldest first. */
+/* Visits the jobs that are queued or running, oldest first. */
 bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *context,
                            struct error *error);
 
 /* It replaces the row of the same candidate on the same problem, if there is one. */
 bool store_put_trial(struct store *store, const struct trial_row *trial, struct error *error);
 
-/* A job's trials with an id over `after`, in order; or all of those at one position. */
+/* These visit a job's trials with an id over `after`, in order; or all of those at one position. */
 bool store_trials(struct store *store, int64_t job_id, int64_t after, int64_t limit,
                   trial_visitor *visit, void *context, struct error *error);
 bool store_trials_at(struct store *store, int64_t job_id, int64_t position, trial_visitor *visit,

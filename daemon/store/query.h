@@ -17,8 +17,8 @@ struct connection {
         const char *sql;
         sqlite3_stmt *statement;
     } prepared[MAX_STATEMENTS];
-    bool owes_rollback;       /* the next statement sees to it */
-    bool has_touched_answers; /* since the last commit */
+    bool owes_rollback;       /* The next statement rolls back first. */
+    bool has_touched_answers; /* Winners or peaks were written since the last commit. */
     atomic_uint_fast64_t revision;
 };
 

@@ -66,7 +66,7 @@ bool store_review_rejection(struct store *store, const struct winner_key *key,
            (!review.is_outdated || query_run(&store->writer, &remove, error));
 }
 
-struct visit {
+struct rejection_visitors {
     rejection_visitor *rejection;
     key_visitor *key;
     const struct winner_key *like;
@@ -75,7 +75,7 @@ struct visit {
 
 static bool on_rejection(void *context, sqlite3_stmt *row, struct error *error)
 {
-    const struct visit *visit = context;
+    const struct rejection_visitors *visit = context;
     struct rejection rejection = {row_text(row, 0), row_text(row, 1),
                                   .candidate = (uint64_t)sqlite3_column_int64(row, 2)};
     return visit->rejection(visit->context, &rejection, error);
@@ -88,13 +88,13 @@ bool store_rejections_at(struct store *store, const struct winner_key *key,
         "SELECT kernel, source, candidate FROM rejections" AT_PROBLEM " ORDER BY kernel, source", 5,
         key, &(struct rejection){0});
     query.on_row = on_rejection;
-    query.context = &(struct visit){.rejection = visit, .context = context};
+    query.context = &(struct rejection_visitors){.rejection = visit, .context = context};
     return query_run(&store->lookups, &query, error);
 }
 
 static bool on_shape(void *context, sqlite3_stmt *row, struct error *error)
 {
-    const struct visit *visit = context;
+    const struct rejection_visitors *visit = context;
     struct winner_key key = *visit->like;
     text_copy(key.shape, sizeof key.shape, row_text(row, 0));
     return visit->key(visit->context, &key, error);
@@ -109,6 +109,6 @@ bool store_rejected_keys(struct store *store, const struct winner_key *like,
         " WHERE device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4" OF_CANDIDATE,
         8, like, rejection);
     query.on_row = on_shape;
-    query.context = &(struct visit){.key = visit, .like = like, .context = context};
+    query.context = &(struct rejection_visitors){.key = visit, .like = like, .context = context};
     return query_run(&store->lookups, &query, error);
 }

@@ -1,5 +1,6 @@
 /* The database, hone.db. Any thread may use it. Reads have a connection of their own, so they never
- * wait for a write. job_store.h and winner_store.h have the operations. */
+ * wait for a write. The other headers in this folder have the operations, one for each kind of row.
+ */
 #pragma once
 
 #include <stdint.h>

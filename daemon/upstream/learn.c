@@ -14,7 +14,7 @@ struct learning {
     struct link *link;
     char here[ORIGIN_SIZE];
     char *devices; /* JSON */
-    struct digest outlook;
+    struct digest freshness_hash;
     struct bookmark bookmark;
     const cJSON *winners; /* of the page in hand */
     struct import_counts counts;
@@ -38,9 +38,9 @@ static char *list_models(const struct devices *devices, struct error *error)
     return json_print(list, error);
 }
 
-/* Which winners are wanted, and which of them are fresh. When that changes all are read again, as
- * one that lost to this node's own for being stale may now beat it. */
-static struct digest find_outlook(const struct node *node)
+/* Hashes what decides which winners are wanted, and which are fresh. When that changes all are
+ * read again, as one that lost to this node's own for being stale may now beat it. */
+static struct digest hash_freshness(const struct node *node)
 {
     const struct catalog *catalog = node_hold_catalog(node);
     struct digest digest = {0};
@@ -70,7 +70,6 @@ static cJSON *fetch_page(const struct learning *learning, struct error *error)
     char after[32];
     text_format(after, sizeof after, "%" PRId64, learning->bookmark.serial);
     cJSON *query = cJSON_CreateObject(), *page = NULL;
-
     if (allocated(cJSON_AddStringToObject(query, "after", after), error) &&
         allocated(cJSON_AddStringToObject(query, "devices", learning->devices), error))
         page = link_call(learning->link, "/changes", query, NULL, "winners", error);
@@ -112,27 +111,28 @@ static bool take_page(struct learning *learning, const cJSON *page, bool *is_las
                       struct error *error)
 {
     const struct bookmark *old = &learning->bookmark;
-    struct lesson lesson = {
-        .outlook = learning->outlook.hex, .merge = merge_winners, .context = learning};
+    struct learned_page learned_page = {.freshness_hash = learning->freshness_hash.hex,
+                                        .merge = merge_winners,
+                                        .context = learning};
     int64_t latest = 0;
-    if (!read_page(page, old->serial, &lesson.bookmark, &latest, error))
+    if (!read_page(page, old->serial, &learned_page.bookmark, &latest, error))
         return fail_at(error, "its reply");
-    bool is_new = strcmp(old->upstream, lesson.bookmark.upstream) != 0;
-    lesson.is_stranger = *old->upstream && (is_new || latest < old->serial);
-    if (lesson.is_stranger) {
+    bool is_new = strcmp(old->upstream, learned_page.bookmark.upstream) != 0;
+    learned_page.has_lost_winners = *old->upstream && (is_new || latest < old->serial);
+    if (learned_page.has_lost_winners) {
         log_line("upstream: its database is another or an older one, so all is exchanged again");
-        lesson.bookmark.serial = 0;
+        learned_page.bookmark.serial = 0;
     }
-    if (is_new && strcmp(lesson.bookmark.upstream, learning->here) == 0)
+    if (is_new && strcmp(learned_page.bookmark.upstream, learning->here) == 0)
         log_line("upstream: it is this honed, or has a copy of its database");
-    *is_last = lesson.bookmark.serial >= latest;
-    if (!is_new && !lesson.is_stranger && lesson.bookmark.serial == old->serial)
+    *is_last = learned_page.bookmark.serial >= latest;
+    if (!is_new && !learned_page.has_lost_winners && learned_page.bookmark.serial == old->serial)
         return true;
     learning->winners = json_member(page, "winners");
     bool ok = node_has_disk_space(learning->node, error) &&
-              store_learn(learning->node->store, &lesson, error);
+              store_learn(learning->node->store, &learned_page, error);
     winner_index_follow(learning->node);
-    learning->bookmark = lesson.bookmark;
+    learning->bookmark = learned_page.bookmark;
     return ok;
 }
 
@@ -140,9 +140,9 @@ bool learn_changes(const struct node *node, struct link *link, atomic_ulong *lea
                    struct error *error)
 {
     struct learning learning = {node, link, .devices = list_models(node->devices, error),
-                                .outlook = find_outlook(node)};
+                                .freshness_hash = hash_freshness(node)};
     bool ok = learning.devices && store_node_id(node->store, learning.here, error) &&
-              store_bookmark(node->store, learning.outlook.hex, &learning.bookmark, error);
+              store_bookmark(node->store, learning.freshness_hash.hex, &learning.bookmark, error);
     for (bool is_last = false; ok && !is_last && !deadline_cancelled(&link->deadline);) {
         cJSON *page = fetch_page(&learning, error);
         learning.counts = (struct import_counts){0};

@@ -20,8 +20,8 @@ static const double asks_per_s = 1, most_asks = 10;
 static const double send_every_s = 0.25, last_send_s = 0.5;
 static const double first_retry_s = 0.5, longest_retry_s = 30;
 
-/* A direction in which winners go, with its thread. */
-struct lane {
+/* Learning or sending. Each has a thread and a connection of its own. */
+struct direction {
     const char *activity;
     struct link link;
     pthread_t thread;
@@ -34,10 +34,10 @@ struct lane {
 struct upstream {
     const struct node *node;
     atomic_bool stop;
-    pthread_mutex_t lock;  /* of all below, but the lanes' links */
-    pthread_cond_t called; /* for the lanes */
+    pthread_mutex_t lock;  /* It guards all below, except the directions' links. */
+    pthread_cond_t called; /* The directions' threads wait on this. */
     pthread_cond_t answered;
-    struct lane learning, sending;
+    struct direction learning, sending;
     unsigned long failures;
     uint64_t rounds_begun, rounds_ended;
     bool wants_round, is_slow;
@@ -45,7 +45,7 @@ struct upstream {
     int waiting;
 };
 
-/* False once the time has come. */
+/* Returns false once the time has come. */
 static bool wait_until(struct upstream *upstream, pthread_cond_t *condition, double at_s)
 {
     struct timespec until = {(time_t)at_s, (long)(fmod(at_s, 1) * 1e9)};
@@ -57,42 +57,43 @@ static double longest_wait_s(const struct upstream *upstream)
     return (double)upstream->node->settings->upstream_wait_ms / 1000;
 }
 
-/* With the lock held. `fault` may be NULL. Returns when the lane's next attempt is due, which is
- * spread a little, so that nodes that started together do not stay in step. */
-static double note_attempt(struct upstream *upstream, struct lane *lane, const struct error *fault,
-                           double interval_s)
+/* The caller holds the lock. `fault` may be NULL. Returns when the direction's next attempt is due,
+ * which is spread a little, so that nodes that started together do not stay in step. */
+static double note_attempt(struct upstream *upstream, struct direction *direction,
+                           const struct error *fault, double interval_s)
 {
     if (fault && !upstream->stop) {
-        if (lane->retry_s == 0)
-            log_line("upstream: %s fails, and is tried again: %s", lane->activity, fault->message);
-        lane->fault = *fault;
-        error_locate(&lane->fault, "%s fails", lane->activity);
-        lane->retry_s = fmin(fmax(2 * lane->retry_s, first_retry_s), longest_retry_s);
+        if (direction->retry_s == 0)
+            log_line("upstream: %s fails, and is tried again: %s", direction->activity,
+                     fault->message);
+        direction->fault = *fault;
+        error_locate(&direction->fault, "%s fails", direction->activity);
+        direction->retry_s = fmin(fmax(2 * direction->retry_s, first_retry_s), longest_retry_s);
         upstream->failures++;
-    } else if (!fault && lane->retry_s > 0) {
-        log_line("upstream: %s works again", lane->activity);
-        lane->retry_s = 0;
+    } else if (!fault && direction->retry_s > 0) {
+        log_line("upstream: %s works again", direction->activity);
+        direction->retry_s = 0;
     }
     double share = 1 - randombytes_uniform(250) / 1000.0;
-    return clock_monotonic_s() + share * (fault ? lane->retry_s : interval_s);
+    return clock_monotonic_s() + share * (fault ? direction->retry_s : interval_s);
 }
 
 static void *keep_learning(void *context)
 {
     struct upstream *upstream = context;
-    struct lane *lane = &upstream->learning;
+    struct direction *direction = &upstream->learning;
     pthread_mutex_lock(&upstream->lock);
     while (!upstream->stop) {
         upstream->wants_round = false;
         upstream->rounds_begun++;
         pthread_mutex_unlock(&upstream->lock);
         struct error error;
-        bool ok = learn_changes(upstream->node, &lane->link, &lane->winners, &error);
+        bool ok = learn_changes(upstream->node, &direction->link, &direction->winners, &error);
         pthread_mutex_lock(&upstream->lock);
         upstream->rounds_ended++;
-        upstream->is_slow = lane->link.last_call_s > longest_wait_s(upstream);
+        upstream->is_slow = direction->link.last_call_s > longest_wait_s(upstream);
         pthread_cond_broadcast(&upstream->answered);
-        double due_s = note_attempt(upstream, lane, ok ? NULL : &error,
+        double due_s = note_attempt(upstream, direction, ok ? NULL : &error,
                                     (double)upstream->node->settings->upstream_interval_s);
         while (!upstream->stop && !upstream->wants_round &&
                wait_until(upstream, &upstream->called, due_s))
@@ -106,27 +107,27 @@ static void *keep_learning(void *context)
 static void *keep_sending(void *context)
 {
     struct upstream *upstream = context;
-    struct lane *lane = &upstream->sending;
+    struct direction *direction = &upstream->sending;
     struct error error;
     while (!upstream->stop) {
-        bool ok = send_changes(upstream->node, &lane->link, &lane->winners, &error);
+        bool ok = send_changes(upstream->node, &direction->link, &direction->winners, &error);
         pthread_mutex_lock(&upstream->lock);
-        double due_s = note_attempt(upstream, lane, ok ? NULL : &error, send_every_s);
+        double due_s = note_attempt(upstream, direction, ok ? NULL : &error, send_every_s);
         while (!upstream->stop && wait_until(upstream, &upstream->called, due_s))
             continue;
         pthread_mutex_unlock(&upstream->lock);
     }
-    lane->link.deadline = (struct deadline){clock_monotonic_s() + last_send_s, NULL};
-    if (!send_changes(upstream->node, &lane->link, &lane->winners, &error))
+    direction->link.deadline = (struct deadline){clock_monotonic_s() + last_send_s, NULL};
+    if (!send_changes(upstream->node, &direction->link, &direction->winners, &error))
         log_line("upstream: some winners are left to send at the next start: %s", error.message);
     return NULL;
 }
 
-static bool start_lane(struct upstream *upstream, struct lane *lane, void *(*work)(void *),
-                       struct error *error)
+static bool start_direction(struct upstream *upstream, struct direction *direction,
+                            void *(*work)(void *), struct error *error)
 {
-    lane->has_thread = pthread_create(&lane->thread, NULL, work, upstream) == 0;
-    return lane->has_thread || fail(error, ERROR_SYSTEM, NULL, "cannot start a thread");
+    direction->has_thread = pthread_create(&direction->thread, NULL, work, upstream) == 0;
+    return direction->has_thread || fail(error, ERROR_SYSTEM, NULL, "cannot start a thread");
 }
 
 static bool open_links(struct upstream *upstream, struct error *error)
@@ -157,9 +158,9 @@ struct upstream *upstream_start(const struct node *node, struct error *error)
                                   .sending.activity = "sending",
                                   .asks_left = most_asks};
     if (open_links(upstream, error) &&
-        start_lane(upstream, &upstream->learning, keep_learning, error) &&
+        start_direction(upstream, &upstream->learning, keep_learning, error) &&
         (!node->settings->upstream_token_file ||
-         start_lane(upstream, &upstream->sending, keep_sending, error)))
+         start_direction(upstream, &upstream->sending, keep_sending, error)))
         return upstream;
     upstream_halt(upstream);
     upstream_free(upstream);
@@ -177,19 +178,19 @@ void upstream_halt(struct upstream *upstream)
     pthread_mutex_unlock(&upstream->lock);
 }
 
-static void close_lane(struct lane *lane)
+static void close_direction(struct direction *direction)
 {
-    if (lane->has_thread)
-        pthread_join(lane->thread, NULL);
-    link_close(&lane->link);
+    if (direction->has_thread)
+        pthread_join(direction->thread, NULL);
+    link_close(&direction->link);
 }
 
 void upstream_free(struct upstream *upstream)
 {
     if (!upstream)
         return;
-    close_lane(&upstream->learning);
-    close_lane(&upstream->sending);
+    close_direction(&upstream->learning);
+    close_direction(&upstream->sending);
     free(upstream);
 }
 
@@ -229,7 +230,7 @@ void upstream_await(struct upstream *upstream, uint64_t round)
 bool upstream_status(struct upstream *upstream, struct upstream_status *status, struct error *error)
 {
     pthread_mutex_lock(&upstream->lock);
-    const struct lane *worse =
+    const struct direction *worse =
         upstream->learning.retry_s > 0 ? &upstream->learning : &upstream->sending;
     *status = (struct upstream_status){.url = upstream->learning.link.address.shown,
                                        .is_up = upstream->rounds_ended > 0 && worse->retry_s == 0,

@@ -55,9 +55,8 @@ struct best_reply_tie {
 
 cJSON *wire_winner(const struct winner *winner, const struct problem *problem)
 {
-    struct score score = {winner->kernel, winner->library, &winner->config, winner->time_us,
-                          winner->samples};
-    cJSON *object = wire_score(&score, problem);
+    cJSON *object = wire_timing(winner->kernel, winner->library, &winner->config, winner->time_us,
+                                winner->samples, problem);
     json_put_real(object, "speedup_vs_default", winner->speedup_vs_default);
     json_put_boolean(object, "noisy", winner->noisy);
     if (winner->job_id)

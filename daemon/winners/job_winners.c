@@ -117,7 +117,7 @@ static bool take_figures(struct job_winners *job_winners, const struct standing 
     if (keeps_ties)
         return true;
     char *ties = json_print(
-        wire_scores(standing->ties, standing->tie_count, &job_winners->subject->problem), error);
+        wire_timings(standing->ties, standing->tie_count, &job_winners->subject->problem), error);
     winner->ties = ties ? arena_text(&job_winners->arena, ties, error) : NULL;
     free(ties);
     return winner->ties != NULL;

@@ -1,10 +1,10 @@
-#include "daemon/request/selection.h"
+#include "daemon/request/kernel_selection.h"
 
 #include "daemon/request/fields.h"
 #include "daemon/request/sequence.h"
 #include "tuner/base/spelling.h"
 
-static bool is_selected(const struct selection *selection, const struct kernel *kernel)
+static bool is_selected(const struct kernel_selection *selection, const struct kernel *kernel)
 {
     for (size_t i = 0; i < selection->count; i++)
         if (selection->kernels[i] == kernel)
@@ -12,7 +12,7 @@ static bool is_selected(const struct selection *selection, const struct kernel *
     return false;
 }
 
-static bool read_kernels(struct selection *selection, const struct catalog *catalog,
+static bool read_kernels(struct kernel_selection *selection, const struct catalog *catalog,
                          const struct op *op, const cJSON *names, struct error *error)
 {
     selection->named = names != NULL;
@@ -39,7 +39,7 @@ static bool read_kernels(struct selection *selection, const struct catalog *cata
 
 /* Fails unless a selected kernel has the knob. Names may be its values if all that have it agree.
  */
-static bool find_knob(const struct selection *selection, const struct catalog *catalog,
+static bool find_knob(const struct kernel_selection *selection, const struct catalog *catalog,
                       const char *name, const char *field, bool *takes_names, struct error *error)
 {
     struct spelling spelling = {.word = name};
@@ -110,7 +110,7 @@ static bool read_integers(const cJSON *json, const char *field, struct arena *ar
     return values != NULL;
 }
 
-static bool read_knobs(struct selection *selection, const struct catalog *catalog,
+static bool read_knobs(struct kernel_selection *selection, const struct catalog *catalog,
                        const cJSON *knobs, struct arena *arena, struct error *error)
 {
     if (!cJSON_IsObject(knobs))
@@ -135,8 +135,8 @@ static bool read_knobs(struct selection *selection, const struct catalog *catalo
     return overrides->items != NULL;
 }
 
-static bool read_by(struct selection *selection, const struct catalog *catalog, const cJSON *by,
-                    struct arena *arena, struct error *error)
+static bool read_by(struct kernel_selection *selection, const struct catalog *catalog,
+                    const cJSON *by, struct arena *arena, struct error *error)
 {
     if (json_count(by) > MAX_KNOBS)
         return fail(error, ERROR_LIMIT, "by", "\"by\" may name at most %d knobs", MAX_KNOBS);
@@ -149,7 +149,7 @@ static bool read_by(struct selection *selection, const struct catalog *catalog, 
     return name != NULL;
 }
 
-static bool read_config(struct selection *selection, const struct kernel *kernel,
+static bool read_config(struct kernel_selection *selection, const struct kernel *kernel,
                         const cJSON *config, struct arena *arena, struct error *error)
 {
     char field[96];
@@ -175,7 +175,7 @@ static bool read_config(struct selection *selection, const struct kernel *kernel
     return true;
 }
 
-static bool read_configs(struct selection *selection, const struct catalog *catalog,
+static bool read_configs(struct kernel_selection *selection, const struct catalog *catalog,
                          const struct op *op, const cJSON *json, struct arena *arena,
                          struct error *error)
 {
@@ -203,8 +203,9 @@ static bool read_configs(struct selection *selection, const struct catalog *cata
     return selection->overrides.items != NULL;
 }
 
-bool selection_read(struct selection *selection, const struct catalog *catalog, const struct op *op,
-                    const cJSON *json, struct arena *arena, struct error *error)
+bool kernel_selection_read(struct kernel_selection *selection, const struct catalog *catalog,
+                           const struct op *op, const cJSON *json, struct arena *arena,
+                           struct error *error)
 {
     const cJSON *knobs = json_member(json, "knobs");
     selection->kernels =
@@ -217,8 +218,8 @@ bool selection_read(struct selection *selection, const struct catalog *catalog, 
            read_by(selection, catalog, json_member(json, "by"), arena, error);
 }
 
-size_t selection_for(const struct selection *selection, const struct device *device,
-                     enum type dtype, const struct kernel **kernels)
+size_t kernel_selection_for(const struct kernel_selection *selection, const struct device *device,
+                            enum type dtype, const struct kernel **kernels)
 {
     size_t count = 0;
     for (size_t i = 0; i < selection->count; i++) {
