@@ -11,6 +11,7 @@
 #include "daemon/store/peak_store.h"
 #include "daemon/winners/job_winners.h"
 #include "daemon/winners/rejections.h"
+#include "tuner/device/dependencies.h"
 #include "tuner/playoff/playoff.h"
 
 /* Jobs on one device take turns of about this length, so a short one starts soon. */
@@ -317,7 +318,9 @@ enum run_state run_take_turn(struct run *run, struct error *error)
     enum run_state state = work_for_a_turn(run, error);
     if (cpu_lock)
         cpu_lock_leave(cpu_lock);
-    return state;
+    /* A stop of the daemon fails a probe of libraries. The job then resumes at the next start. */
+    bool is_halted = dependency_cache_is_halted(run->device->host->dependencies);
+    return state == RUN_FAILED && is_halted ? RUN_GOES_ON : state;
 }
 
 bool run_abandon(struct run *run, struct error *error)

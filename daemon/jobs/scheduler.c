@@ -8,6 +8,7 @@
 #include "daemon/core/log.h"
 #include "daemon/jobs/job.h"
 #include "daemon/winners/winner_index.h"
+#include "tuner/device/dependencies.h"
 #include "tuner/runner/device_runner.h"
 
 enum { MAX_CRASH_COUNT = 5 };
@@ -369,6 +370,7 @@ void scheduler_halt(struct scheduler *scheduler)
     scheduler->halted = true;
     for (struct job *job = scheduler->jobs; job; job = job->next)
         atomic_store(&job->stop, true);
+    dependency_cache_halt(scheduler->node->host->dependencies);
     pthread_cond_broadcast(&scheduler->changed);
     pthread_mutex_unlock(&scheduler->lock);
     for (size_t i = 0; i < scheduler->device_queue_count; i++)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness.daemon import Daemon, wait_until
 from harness.emulator import emulated, needs_toolkit
+from harness.processes import descendants
 from harness.uploads import LOOP, negation, negator, put
 
 QUICK = {"op": "neg", "n": 9, "dtype": "f32", "strategy": "exhaustive", "samples": 1}
@@ -151,6 +152,17 @@ def test_kernels_whose_libraries_have_one_name_each_get_their_own(node, folder):
         build_library(folder / name / "libtwin.so", factor(value))
         put(node, f"/kernels/{name}", user_of("twin", folder / name))
     assert [statuses(node, name) for name in ("first", "second")] == [["ok"], ["wrong"]]
+
+
+def test_a_library_that_hangs_as_it_loads_does_not_hold_up_a_stop(folder, tmp_path):
+    hang = "int pause(void); __attribute__((constructor)) static void hang(void) { pause(); }"
+    build_library(folder / "libhangs.so", factor(-1) + hang)
+    with ThreadPoolExecutor() as pool, Daemon(tmp_path, "--readable", folder) as daemon:
+        put(daemon, "/ops/neg", negation(dtypes=["f32"]))
+        pool.submit(put, daemon, "/kernels/hangs", user_of("hangs", folder))
+        wait_until(lambda: "hone-worker" in descendants(daemon.process.pid).values())
+        stopped_s = time.monotonic()
+    assert time.monotonic() - stopped_s < 12  # The probe's own limit is 20 s.
 
 
 def test_the_built_in_rivals_say_what_they_are(node):

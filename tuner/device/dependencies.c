@@ -23,6 +23,7 @@ struct dependency_entry {
 struct dependency_cache {
     struct memory_cache *entries;
     _Atomic uint64_t failures;
+    atomic_bool is_halted;
 };
 
 static bool entry_matches(const struct cache_item *item, const void *key)
@@ -60,6 +61,16 @@ void dependency_cache_free(struct dependency_cache *cache)
     if (cache)
         memory_cache_free(cache->entries);
     free(cache);
+}
+
+void dependency_cache_halt(struct dependency_cache *cache)
+{
+    cache->is_halted = true;
+}
+
+bool dependency_cache_is_halted(const struct dependency_cache *cache)
+{
+    return cache->is_halted;
 }
 
 uint64_t dependency_cache_revision(struct dependency_cache *cache)
@@ -107,7 +118,7 @@ static struct dependency_entry *get_entry(const struct device *device, const str
     bool ok = true;
     if (of_libraries)
         ok = libraries_probe(entry->found.libraries, &entry->found.loaded, device, kernel,
-                             &entry->watch, error);
+                             &entry->watch, &cache->is_halted, error);
     else
         digest_headers(entry, device->host, op, kernel);
     if (ok && entry->watch.lacked_memory)

@@ -16,6 +16,11 @@ struct dependencies {
 struct dependency_cache *dependency_cache_create(struct error *error);
 void dependency_cache_free(struct dependency_cache *cache);
 
+/* For when the daemon stops: from now on, a call that has to probe libraries fails at once. That
+ * would otherwise wait for the linker, and for whatever the libraries do when they are loaded. */
+void dependency_cache_halt(struct dependency_cache *cache);
+bool dependency_cache_is_halted(const struct dependency_cache *cache);
+
 /* A number that grows when any dependencies that have been asked for are found to have changed. */
 uint64_t dependency_cache_revision(struct dependency_cache *cache);
 

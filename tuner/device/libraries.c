@@ -1,6 +1,5 @@
 #include "tuner/device/libraries.h"
 
-#include <errno.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -14,7 +13,7 @@
 #include "tuner/toolchain/cc.h"
 #include "tuner/worker/libraries.h"
 
-enum { REPORT_BYTES = 1 << 15, LARGE_FILE_BYTES = 4 << 20, TIMEOUT_S = 20 };
+enum { REPORT_BYTES = 1 << 15, LARGE_FILE_BYTES = 4 << 20, TIMEOUT_S = 20, POLL_INTERVAL_MS = 50 };
 
 /* The digest of a large file is kept under its stamp, so that it is read once, and not once for
  * each start of honed. */
@@ -36,7 +35,7 @@ static void digest_content(struct cache *cache, const char *path, struct digest 
 
 /* Has a worker load the module, and gives what it printed in REPORT_BYTES. */
 static bool ask_worker(const struct device *device, const struct digest *key, char *report,
-                       struct error *error)
+                       const atomic_bool *stop, struct error *error)
 {
     const struct host *host = device->host;
     char module[PATH_MAX];
@@ -49,8 +48,10 @@ static bool ask_worker(const struct device *device, const struct digest *key, ch
     struct process process;
     if (!process_start(&process, &options, error))
         return false;
-    (void)TEMP_FAILURE_RETRY(
-        poll(&(struct pollfd){process.exit_fd, POLLIN, 0}, 1, TIMEOUT_S * 1000));
+    struct deadline deadline = {clock_monotonic_s() + TIMEOUT_S, stop};
+    while (!deadline_passed(&deadline, clock_monotonic_s()) &&
+           poll(&(struct pollfd){process.exit_fd, POLLIN, 0}, 1, POLL_INTERVAL_MS) <= 0)
+        continue;
     process_output_head(&process, report, REPORT_BYTES);
     process_end(&process);
     return true;
@@ -58,18 +59,20 @@ static bool ask_worker(const struct device *device, const struct digest *key, ch
 
 /* Leaves the report alone if the libraries cannot be linked. */
 static bool link_and_load(const struct device *device, const struct kernel *kernel, char *report,
-                          struct error *error)
+                          const atomic_bool *stop, struct error *error)
 {
     const struct builder *builder = &device->host->builder;
     struct build build = {0};
     struct cache_lease lease;
     cache_lease(builder->cache, &lease);
-    bool ok = cc_link_only_unit(&device->target, kernel, &build.unit, error) &&
-              builder_run(builder, &build, 1, &(struct deadline){.at_s = INFINITY}, error) &&
-              (build.status != BUILD_DONE || ask_worker(device, &build.unit.key, report, error));
+    bool ok =
+        cc_link_only_unit(&device->target, kernel, &build.unit, error) &&
+        builder_run(builder, &build, 1, &(struct deadline){INFINITY, stop}, error) &&
+        (build.status != BUILD_DONE || ask_worker(device, &build.unit.key, report, stop, error));
     cache_end_lease(builder->cache, &lease);
     unit_free(&build.unit);
-    return ok;
+    return ok && (!atomic_load(stop) ||
+                  fail(error, ERROR_SYSTEM, NULL, "honed is stopping: ask again later"));
 }
 
 static void watch_folders(struct watch *watch, const char *list)
@@ -112,14 +115,14 @@ static void add_file(const struct builder *builder, const char *path, struct dig
 
 bool libraries_probe(char description[VERSION_SIZE], struct loaded_libraries *loaded,
                      const struct device *device, const struct kernel *kernel, struct watch *watch,
-                     struct error *error)
+                     const atomic_bool *stop, struct error *error)
 {
     const struct builder *builder = &device->host->builder;
     char report[REPORT_BYTES] = "", lines[REPORT_BYTES], *rest = lines;
     char versions[VERSION_SIZE] = "", names[VERSION_SIZE] = "";
     struct digest contents = {0};
     watch_search_paths(watch, &device->target, kernel);
-    if (!link_and_load(device, kernel, report, error))
+    if (!link_and_load(device, kernel, report, stop, error))
         return false;
 
     text_copy(lines, sizeof lines, report);

@@ -20,10 +20,10 @@ struct device;
 /* Fills in `description` and `loaded`, which must be zeroed, as struct dependencies has them. It
  * takes some tens of milliseconds. Libraries that cannot be linked or loaded are described by the
  * files that were found, and a trial then says what is wrong. Fails only for a fault of the
- * machine. */
+ * machine, or because `stop` was set. */
 bool libraries_probe(char description[VERSION_SIZE], struct loaded_libraries *loaded,
                      const struct device *device, const struct kernel *kernel, struct watch *watch,
-                     struct error *error);
+                     const atomic_bool *stop, struct error *error);
 
 /* Adds `more`. False if a process that has `all` could not load them: it has another file under one
  * of their names. */
