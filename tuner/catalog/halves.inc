@@ -1,7 +1,7 @@
 /* f16 and bf16 in C, which has neither before GCC 13. They are structs, so that arithmetic on their
  * bits does not compile. Narrowing rounds to the nearest, and ties to even.
  *
- * The includer defines HALVES: type.c compiles this code, and glue.c hands it to kernels as text. */
+ * The includer defines HALVES: type.c compiles this code, and cc_glue.c gives kernels its text. */
 HALVES(
 struct hone_f16 { unsigned short bits; };
 struct hone_bf16 { unsigned short bits; };

@@ -12,7 +12,7 @@
 
 /* In flops or bytes: one thread of a poor kernel takes about a tenth of a second over this. */
 static const double small_effort = 0x1p26;
-static const double least_timeout_s = 30, turn_s = 2, repeat_s = 0.05;
+static const double least_timeout_s = 30, max_hold_s = 2, repeat_s = 0.05;
 
 /* A cache entry that starts with this holds a failure's message in place of a file. */
 enum { FAILURE_MARK = '!' };
@@ -21,10 +21,10 @@ struct export_check {
     const struct device *device;
     struct deadline deadline;
     struct device_runner *runner;
-    bool has_turn;
-    double turn_began_s;
+    bool has_lock;
+    double locked_at_s;
     char library[PATH_MAX];
-    enum trial_status status; /* of the failure, if it was the file's */
+    enum trial_status status; /* How the check failed, if the fault was the file's. */
     bool may_be_serial_part;  /* The file may do without the part that failed. */
 };
 
@@ -33,17 +33,18 @@ static bool fail_as_stopped(struct error *error)
     return fail(error, ERROR_UNAVAILABLE, NULL, "honed is stopping: ask again later");
 }
 
-/* No job is timed during a turn. One that has grown long is given up, so that jobs go on. */
-static bool take_turn(struct export_check *check, struct error *error)
+/* No job is timed while the lock is held. After max_hold_s it is released and taken again, so that
+ * jobs go on. */
+static bool hold_cpu_lock(struct export_check *check, struct error *error)
 {
     struct cpu_lock *cpu_lock = check->device->host->cpu_lock;
-    if (check->has_turn && clock_monotonic_s() < check->turn_began_s + turn_s)
+    if (check->has_lock && clock_monotonic_s() < check->locked_at_s + max_hold_s)
         return true;
-    if (check->has_turn)
+    if (check->has_lock)
         cpu_lock_leave(cpu_lock);
-    check->has_turn = cpu_lock_enter(cpu_lock, check->deadline.cancel);
-    check->turn_began_s = clock_monotonic_s();
-    return check->has_turn || fail_as_stopped(error);
+    check->has_lock = cpu_lock_enter(cpu_lock, check->deadline.cancel);
+    check->locked_at_s = clock_monotonic_s();
+    return check->has_lock || fail_as_stopped(error);
 }
 
 /* The source of a kernel that loads the built file and calls it. The caller frees it. */
@@ -86,7 +87,7 @@ static bool run_checks(struct export_check *check, const struct trial_context *c
     struct trial request = {.candidate = *candidate};
     struct verdict *verdict = &request.verdict;
     struct sample call = {0};
-    bool ok = take_turn(check, error) &&
+    bool ok = hold_cpu_lock(check, error) &&
               runner->build(runner->self, &context->task, &request, 1, &check->deadline, error);
     if (ok && verdict->status == TRIAL_OK)
         ok = runner->check(runner->self, &context->task, candidate, &check->deadline, &call,
@@ -274,10 +275,10 @@ char *export_checked_source(const struct export_request *request, const struct d
         return NULL;
     char *text = cache_read(cache, &key);
     /* Another request may have checked the same file while this one waited. */
-    if (!text && take_turn(&check, error) && !(text = cache_read(cache, &key)))
+    if (!text && hold_cpu_lock(&check, error) && !(text = cache_read(cache, &key)))
         text = check_and_remember(&check, request, &key, error);
     device_runner_free(check.runner);
-    if (check.has_turn)
+    if (check.has_lock)
         cpu_lock_leave(device->host->cpu_lock);
     if (!text || *text != FAILURE_MARK)
         return text;
