@@ -394,3 +394,12 @@ def test_a_long_scalar_keeps_all_its_bits(honed):
     put(honed, "/ops/keyed", op)
     put(honed, "/kernels/keyed_1", negator("keyed", files={"k.c": source}))
     assert honed.tune(op="keyed", n=4, samples=1)["counts"] == {"ok": 1}
+
+
+def test_values_that_crash_a_reference_excuse_no_others_under_another_seed(honed):
+    reference = "EACH(i, n) { if (fabsf(x[i]) > 50) __builtin_trap(); y[i] = -x[i]; }"
+    ways = {"right": "EACH(i, n) y[i] = -x[i];", "clamps": "EACH(i, n) y[i] = -fminf(x[i], 10);"}
+    op = Variants("trapping", MAP, reference, ways)
+    op.upload(honed)
+    assert op.verdict(honed, "right", 1000, seed=1) == ("ok", "")
+    assert op.verdict(honed, "clamps", 1000, seed=0)[0] == "wrong"

@@ -79,7 +79,7 @@ static uint64_t inputs_key(const struct execution *execution)
     if (workload->draw == DRAW_TIMED)
         return XXH3_64bits(workload, sizeof *workload);
     return XXH3_64bits_withSeed(workload->op_module, sizeof workload->op_module,
-                                workload->seed + workload->draw);
+                                workload->seed * DRAW_COUNT + workload->draw);
 }
 
 static uint64_t writer_key(const struct execution *execution)
