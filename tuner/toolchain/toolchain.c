@@ -9,7 +9,7 @@ static const struct toolchain *const toolchains[] = {&nvrtc_toolchain, &cc_toolc
 bool toolchain_choose(struct kernel *kernel, struct error *error)
 {
     const struct toolchain *const *row = toolchains;
-    while (!(*row)->accepts(kernel))
+    while (row < toolchains + LENGTH(toolchains) - 1 && !(*row)->accepts(kernel))
         row++;
     kernel->toolchain = *row;
     return flags_check(kernel->flags, (*row)->flag_patterns, (*row)->flag_advice, error) &&
