@@ -131,10 +131,10 @@ static const char *reason_for_change(const struct job_winners *job_winners,
     const struct incumbent *former = job_winners->incumbents;
     if (outcome->standing_count == 0)
         return NULL;
-    if (outcome->standings[0].kept == former)
-        return outcome->standings[0].measured ? former->stale : NULL;
     if (job_winners->count == 0)
         return "it was the first";
+    if (outcome->standings[0].kept == former)
+        return outcome->standings[0].measured ? former->stale : NULL;
     if (former->stale)
         return former->stale;
     return outcome->overturned_winner ? "the one before it failed its checks"
