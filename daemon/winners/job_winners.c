@@ -133,7 +133,7 @@ static const char *reason_for_change(const struct job_winners *job_winners,
         return NULL;
     if (job_winners->count == 0)
         return "it was the first";
-    if (outcome->standings[0].kept == former)
+    if (outcome->standings[0].kept && outcome->standings[0].kept == former)
         return outcome->standings[0].measured ? former->stale : NULL;
     if (former->stale)
         return former->stale;
