@@ -22,11 +22,9 @@ struct upload_list {
 static bool pack(struct upload_list *uploads, const char *root, const char *manifest,
                  struct error *error)
 {
-    struct upload_body *grown = array_grow(uploads->items, uploads->count, sizeof *grown, error);
-    if (!grown)
+    if (!array_reserve(&uploads->items, uploads->count, error))
         return false;
-    uploads->items = grown;
-    return upload_body_pack(&grown[uploads->count++], root, manifest, error);
+    return upload_body_pack(&uploads->items[uploads->count++], root, manifest, error);
 }
 
 /* A folder may hold other JSON too. */

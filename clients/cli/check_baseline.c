@@ -49,14 +49,11 @@ static bool read_line(void *context, const cJSON *json, size_t line, struct erro
         (json_member(json, "options") && !require(json, "options", true, error)) ||
         !winner_line_time(json, &time_us[0], &time_us[1], &time_us[2], error))
         return false;
-    struct checked_winner *grown =
-        array_grow(baseline->winners, baseline->count, sizeof *grown, error);
-    if (!grown)
+    if (!array_reserve(&baseline->winners, baseline->count, error))
         return false;
-    baseline->winners = grown;
-    grown[baseline->count] = (struct checked_winner){cJSON_Duplicate(json, true), line,
-                                                     .evidence.baseline = timing_of(json)};
-    return allocated(grown[baseline->count++].json, error) != NULL;
+    baseline->winners[baseline->count] = (struct checked_winner){
+        cJSON_Duplicate(json, true), line, .evidence.baseline = timing_of(json)};
+    return allocated(baseline->winners[baseline->count++].json, error) != NULL;
 }
 
 bool baseline_read(struct baseline *baseline, const char *path, struct error *error)

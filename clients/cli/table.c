@@ -32,8 +32,7 @@ void table_cell(struct table *table, enum style style, const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    table->cells = array_grow(table->cells, table->cell_count, sizeof *table->cells, &ignored);
-    if (length < 0 || !table->cells) {
+    if (length < 0 || !array_reserve(&table->cells, table->cell_count, &ignored)) {
         fputs("hone: out of memory\n", stderr);
         exit(STATUS_ERROR);
     }

@@ -39,13 +39,11 @@ char *upload_store_text(const char *folder, enum entry_kind kind, const char *na
 bool upload_store_append(struct upload_store *uploads, const struct upload *upload,
                          struct error *error)
 {
-    struct upload *items = array_grow(uploads->items, uploads->count, sizeof *items, error);
-    if (!items)
+    if (!array_reserve(&uploads->items, uploads->count, error))
         return false;
-    uploads->items = items;
-    items[uploads->count] = *upload;
-    items[uploads->count].text = allocated(strdup(upload->text), error);
-    return items[uploads->count++].text != NULL;
+    uploads->items[uploads->count] = *upload;
+    uploads->items[uploads->count].text = allocated(strdup(upload->text), error);
+    return uploads->items[uploads->count++].text != NULL;
 }
 
 static bool add_file(struct upload_store *uploads, const char *folder, const char *file,

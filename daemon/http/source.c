@@ -67,13 +67,8 @@ static bool add_winner(struct source_export *export, const struct selected_winne
                     winner.stale ? winner.stale : "it is not legal for this shape");
     winner.measured_at = arena_text(&export->arena, selected->winner->measured_at, error);
     winner.compiler = arena_text(&export->arena, selected->winner->provenance.compiler, error);
-    struct export_winner *winners =
-        winner.measured_at && winner.compiler
-            ? array_grow(export->winners, export->count, sizeof winner, error)
-            : NULL;
-    if (winners)
-        (export->winners = winners)[export->count++] = winner;
-    return winners != NULL;
+    return winner.measured_at && winner.compiler &&
+           array_append(&export->winners, &export->count, winner, error);
 }
 
 static bool select_one(struct source_export *export, struct misses *misses, struct error *error)

@@ -33,12 +33,9 @@ static void put_by(cJSON *series, const struct series_point *point)
 static bool add_series_point(struct series_points *series_points, const struct catalog *catalog,
                              const cJSON *result, const cJSON *measured, struct error *error)
 {
-    struct series_point *grown =
-        array_grow(series_points->items, series_points->count, sizeof *grown, error);
-    if (!grown)
+    if (!array_reserve(&series_points->items, series_points->count, error))
         return false;
-    series_points->items = grown;
-    struct series_point *point = &grown[series_points->count];
+    struct series_point *point = &series_points->items[series_points->count];
     *point = (struct series_point){
         .result = result, .measured = measured, .order = series_points->count};
     const cJSON *problem = json_member(result, "problem"), *member = NULL;

@@ -63,15 +63,12 @@ static bool add_column(struct report *report, const char *name, bool is_knob, st
             return true;
         place += is_knob || !other->is_knob;
     }
-    struct column *columns =
-        array_grow(report->columns, report->column_count, sizeof *columns, error);
-    if (!columns)
+    if (!array_reserve(&report->columns, report->column_count, error))
         return false;
-    report->columns = columns;
-    memmove(columns + place + 1, columns + place,
-            (report->column_count++ - place) * sizeof *columns);
-    columns[place].is_knob = is_knob;
-    text_copy(columns[place].name, sizeof columns[place].name, name);
+    memmove(report->columns + place + 1, report->columns + place,
+            (report->column_count++ - place) * sizeof *report->columns);
+    report->columns[place].is_knob = is_knob;
+    text_copy(report->columns[place].name, sizeof report->columns[place].name, name);
     return true;
 }
 

@@ -176,12 +176,9 @@ static bool assign(const struct request_reader *reader, const struct problem *pr
     }
     if (kernel_list->count == 0 || is_repeat(request, problem, device))
         return true;
-    struct assignment *grown =
-        array_grow(request->assignments, request->count, sizeof *grown, error);
-    if (!grown)
+    if (!array_reserve(&request->assignments, request->count, error))
         return false;
-    request->assignments = grown;
-    struct assignment *assignment = &grown[request->count++];
+    struct assignment *assignment = &request->assignments[request->count++];
     struct trial_context *context = &assignment->plan.context;
     *assignment = (struct assignment){device, reader->plan,
                                       selection->named || selection->overrides.count > 0 ||

@@ -220,10 +220,7 @@ struct id_list {
 static bool on_key_id(void *context, sqlite3_stmt *row, struct error *error)
 {
     const struct id_list *list = context;
-    int64_t *ids = array_grow(*list->ids, *list->count, sizeof *ids, error);
-    if (ids)
-        (*list->ids = ids)[(*list->count)++] = sqlite3_column_int64(row, 0);
-    return ids != NULL;
+    return array_append(list->ids, list->count, sqlite3_column_int64(row, 0), error);
 }
 
 bool store_key_ids(struct store *store, int64_t **ids, size_t *count, struct error *error)

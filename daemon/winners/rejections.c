@@ -102,10 +102,7 @@ static bool add_id(void *context, const struct rejection *row, struct error *err
     }
     if (strcmp(found->source, row->source) != 0)
         return true;
-    uint64_t *ids = array_grow(rejections->ids, rejections->count, sizeof *ids, error);
-    if (ids)
-        (rejections->ids = ids)[rejections->count++] = row->candidate;
-    return ids != NULL;
+    return array_append(&rejections->ids, &rejections->count, row->candidate, error);
 }
 
 static int by_id(const void *left, const void *right)
@@ -143,11 +140,9 @@ struct rejected_problems {
 static bool add_problem(void *context, const struct winner_key *key, struct error *error)
 {
     struct rejected_problems *list = context;
-    struct problem *items = array_grow(list->items, list->count, sizeof *items, error);
-    if (!items)
+    if (!array_reserve(&list->items, list->count, error))
         return false;
-    list->items = items;
-    list->count += winner_key_problem(key, list->op, &items[list->count]);
+    list->count += winner_key_problem(key, list->op, &list->items[list->count]);
     return true;
 }
 

@@ -95,12 +95,8 @@ add_class(struct shape_set *set, const struct legality_class *wanted, struct err
     size_t knob_count = wanted->terms.knob_count;
     struct legality_class *class = arena_array(&set->arena, 1, sizeof *class, error);
     struct value *knobs = class ? arena_array(&set->arena, knob_count, sizeof *knobs, error) : NULL;
-    struct legality_class **classes =
-        knobs ? array_grow(set->classes, set->class_count, sizeof(struct legality_class *), error)
-              : NULL;
-    if (!classes)
+    if (!knobs || !array_reserve(&set->classes, set->class_count, error))
         return NULL;
-    set->classes = classes;
     for (size_t i = 0; i < knob_count; i++)
         knobs[i] = wanted->terms.knobs[i];
     *class = *wanted;
@@ -108,7 +104,7 @@ add_class(struct shape_set *set, const struct legality_class *wanted, struct err
     class->index = (uint32_t)set->class_count;
     if (!allocated(tsearch(class, &set->classes_by_terms, by_terms), error))
         return NULL;
-    return classes[set->class_count++] = class;
+    return set->classes[set->class_count++] = class;
 }
 
 static bool make_entry(struct shape_set *set, const struct winner *winner,
@@ -137,18 +133,12 @@ static struct shape_entries *find_or_add_shape(struct shape_set *set, const stru
     size_t count = set->tree.count, index = shape_tree_find(&set->tree, problem);
     if (index < count)
         return &set->shapes[index];
-    struct shape_entries *shapes = array_grow(set->shapes, count, sizeof *shapes, error);
-    if (!shapes)
+    if (!array_reserve(&set->shapes, count, error) || !array_reserve(&set->keys, count, error))
         return NULL;
-    set->shapes = shapes;
-    struct shape_key *keys = array_grow(set->keys, count, sizeof *keys, error);
-    if (!keys)
-        return NULL;
-    set->keys = keys;
-    shapes[count] = (struct shape_entries){0};
-    keys[count].id = key_id;
-    memcpy(keys[count].dims, problem->dims, sizeof problem->dims);
-    return shape_tree_add(&set->tree, problem, error) ? &shapes[count] : NULL;
+    set->shapes[count] = (struct shape_entries){0};
+    set->keys[count].id = key_id;
+    memcpy(set->keys[count].dims, problem->dims, sizeof problem->dims);
+    return shape_tree_add(&set->tree, problem, error) ? &set->shapes[count] : NULL;
 }
 
 /* A shape that outgrows its entries moves to the end, and leaves the old ones unused. */
@@ -159,11 +149,8 @@ static bool make_room(struct shape_set *set, struct shape_entries *shape, uint32
         return true;
     size_t first = set->entry_count;
     for (; set->entry_count < first + count; set->entry_count++) {
-        struct shape_entry *entries =
-            array_grow(set->entries, set->entry_count, sizeof *entries, error);
-        if (!entries)
+        if (!array_reserve(&set->entries, set->entry_count, error))
             return false;
-        set->entries = entries;
     }
     *shape = (struct shape_entries){(uint32_t)first, .entry_room = count};
     return true;

@@ -37,9 +37,9 @@ static size_t next_dim(size_t dim, size_t dims)
 
 bool shape_tree_add(struct shape_tree *tree, const struct problem *shape, struct error *error)
 {
-    struct shape_node *nodes = array_grow(tree->nodes, tree->count, sizeof *nodes, error);
-    if (!nodes)
+    if (!array_reserve(&tree->nodes, tree->count, error))
         return false;
+    struct shape_node *nodes = tree->nodes;
     struct shape_node node = {0};
     double cells[MAX_DIMS][2];
     for (size_t i = 0; i < MAX_DIMS; i++)
@@ -55,7 +55,6 @@ bool shape_tree_add(struct shape_tree *tree, const struct problem *shape, struct
     }
     node.middle = (cells[dim][0] + cells[dim][1]) / 2;
     nodes[tree->count++] = node;
-    tree->nodes = nodes;
     return true;
 }
 

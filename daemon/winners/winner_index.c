@@ -213,10 +213,9 @@ bool winner_index_select(const struct node *node, const struct lookup *lookup,
         if (!ok || (kernel && device_provenance(asked->device, kernel, &(struct provenance){0},
                                                 &(struct error){0})))
             break;
-        char(*grown)[NAME_SIZE] = array_grow(unusable, count, sizeof *grown, error);
-        ok = grown != NULL;
+        ok = array_reserve(&unusable, count, error);
         if (ok)
-            text_copy((unusable = grown)[count], NAME_SIZE, selected->kernel);
+            text_copy(unusable[count], NAME_SIZE, selected->kernel);
     }
     free(unusable);
     return ok;

@@ -77,11 +77,8 @@ static struct winner_group *group_for(struct winner_list *list, const struct win
     struct winner_group **found = tfind(wanted, &list->groups_by_provenance, by_provenance);
     if (found)
         return *found;
-    struct winner_group **groups =
-        array_grow(list->groups, list->group_count, sizeof(struct winner_group *), error);
-    if (!groups)
+    if (!array_reserve(&list->groups, list->group_count, error))
         return NULL;
-    list->groups = groups;
     struct winner_group *group = allocated(malloc(sizeof *group), error);
     if (!group)
         return NULL;
@@ -91,7 +88,7 @@ static struct winner_group *group_for(struct winner_list *list, const struct win
         return NULL;
     }
     group->index = list->group_count;
-    return groups[list->group_count++] = group;
+    return list->groups[list->group_count++] = group;
 }
 
 static void lower_case(char *text)
@@ -143,22 +140,19 @@ static void move_items(struct winner_list *list, size_t to, size_t from, size_t 
 bool winner_list_put(struct winner_list *list, const struct subject *subject,
                      const struct winner *winner, struct error *error)
 {
-    struct listed_winner **items =
-        array_grow(list->items, list->count, sizeof(struct listed_winner *), error);
-    if (!items)
+    if (!array_reserve(&list->items, list->count, error))
         return false;
-    list->items = items;
     struct listed_winner *item = winner ? create_item(list, subject, winner, error) : NULL;
     if (winner && !item)
         return false;
     size_t at = position_of(list, list->sorted, subject);
-    if (at == list->sorted || by_subject(&items[at]->subject, subject) != 0) {
+    if (at == list->sorted || by_subject(&list->items[at]->subject, subject) != 0) {
         if (item)
-            items[list->count++] = item;
+            list->items[list->count++] = item;
         return true;
     }
-    free_item(items[at]);
-    items[at] = item;
+    free_item(list->items[at]);
+    list->items[at] = item;
     if (!item) {
         move_items(list, at, at + 1, --list->count - at);
         list->sorted--;

@@ -81,11 +81,9 @@ static bool read_value(struct recording *recording, size_t index, const char *te
             return true;
     if (axis->count == MAX_KNOB_VALUES)
         return fail(error, ERROR_LIMIT, NULL, "a knob has more than %d values", MAX_KNOB_VALUES);
-    struct value *grown = array_grow(recording->values[index], axis->count, sizeof *grown, error);
-    if (!grown)
+    if (!array_append(&recording->values[index], &axis->count, value, error))
         return false;
-    grown[axis->count++] = value;
-    axis->values = recording->values[index] = grown;
+    axis->values = recording->values[index];
     return true;
 }
 
@@ -114,10 +112,8 @@ static bool read_row(struct recording *recording, const struct cells *cells, siz
             return fail_at(error, "column %zu", axis + 1);
     if (!parse_time(cells->text[knobs], &row.time_us, error))
         return false;
-    struct recorded_row *grown = array_grow(recording->rows, row.index, sizeof *grown, error);
-    if (!grown)
+    if (!array_reserve(&recording->rows, row.index, error))
         return false;
-    recording->rows = grown;
     recording->rows[recording->row_count++] = row;
     recording->best_us = fmin(recording->best_us, row.time_us);
     return true;

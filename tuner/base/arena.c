@@ -39,10 +39,13 @@ void arena_free(struct arena *arena)
     }
 }
 
-void *array_grow(void *items, size_t count, size_t size, struct error *error)
+bool array_reserve_bytes(void *array, size_t count, size_t size, struct error *error)
 {
     /* The capacity is the next power of two, so it need not be kept. */
     if (count & (count - 1))
-        return items;
-    return allocated(reallocarray(items, count ? 2 * count : 1, size), error);
+        return true;
+    void *items = NULL;
+    memcpy((void *)&items, array, sizeof items);
+    items = allocated(reallocarray(items, count ? 2 * count : 1, size), error);
+    return items && memcpy(array, (void *)&items, sizeof items);
 }

@@ -16,6 +16,11 @@ char *arena_text(struct arena *arena, const char *text, struct error *error);
 
 void arena_free(struct arena *arena);
 
-/* Makes room for one more item in a heap array of `count` items that only this function has grown.
- * Returns the array, or NULL when memory runs out, and `items` is then unchanged. */
-void *array_grow(void *items, size_t count, size_t size, struct error *error);
+/* `array` is the address of a pointer to `count` items on the heap, which only these have grown.
+ * The first makes room for one more item, and the second also stores and counts it. They are false
+ * when memory runs out, and the array is then unchanged. */
+#define array_reserve(array, count, error)                                                         \
+    array_reserve_bytes((void *)(array), count, sizeof(__typeof__(**(array))), error)
+#define array_append(array, count, item, error)                                                    \
+    (array_reserve(array, *(count), error) && ((*(array))[(*(count))++] = (item), true))
+bool array_reserve_bytes(void *array, size_t count, size_t size, struct error *error);

@@ -60,10 +60,8 @@ static void trim(struct cache *cache)
         if (strlen(file->d_name) != DIGEST_SIZE - 1 ||
             fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
-        struct cache_entry *grown = array_grow(entries, count, sizeof *grown, &(struct error){0});
-        if (!grown)
+        if (!array_reserve(&entries, count, &(struct error){0}))
             goto done;
-        entries = grown;
         entries[count] = (struct cache_entry){.used = status.st_mtim, .bytes = status.st_size};
         text_copy(entries[count++].key.hex, DIGEST_SIZE, file->d_name);
         bytes += status.st_size;

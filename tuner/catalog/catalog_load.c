@@ -34,13 +34,7 @@ static bool add_suite(struct catalog *catalog, const struct manifest *manifest, 
         return false;
     if (catalog_suite(catalog, suite->name, NULL))
         return refuse_name(manifest, "a suite", suite->name);
-    const struct suite **suites = array_grow(catalog->suites, catalog->suite_count,
-                                             sizeof(const struct suite *), manifest->error);
-    if (!suites)
-        return false;
-    catalog->suites = suites;
-    suites[catalog->suite_count++] = suite;
-    return true;
+    return array_append(&catalog->suites, &catalog->suite_count, suite, manifest->error);
 }
 
 static bool add_op(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
@@ -53,13 +47,10 @@ static bool add_op(struct catalog *catalog, const struct manifest *manifest, con
     for (const char **alias = op->aliases; *alias; alias++)
         if (catalog_op(catalog, *alias, NULL))
             return refuse_name(manifest, "an op", *alias);
-    const struct op **ops =
-        array_grow(catalog->ops, catalog->op_count, sizeof(const struct op *), manifest->error);
-    if (!ops)
+    if (!array_reserve(&catalog->ops, catalog->op_count, manifest->error))
         return false;
-    catalog->ops = ops;
     op->catalog = catalog;
-    ops[catalog->op_count++] = op;
+    catalog->ops[catalog->op_count++] = op;
     return true;
 }
 
@@ -79,13 +70,7 @@ static bool add_kernel(struct catalog *catalog, const struct manifest *manifest,
         return false;
     if (catalog_kernel(catalog, kernel->name, NULL, NULL))
         return refuse_name(manifest, "a kernel", kernel->name);
-    const struct kernel **kernels = array_grow(catalog->kernels, catalog->kernel_count,
-                                               sizeof(const struct kernel *), manifest->error);
-    if (!kernels)
-        return false;
-    catalog->kernels = kernels;
-    kernels[catalog->kernel_count++] = kernel;
-    return true;
+    return array_append(&catalog->kernels, &catalog->kernel_count, kernel, manifest->error);
 }
 
 /* Records a file that did not load. If memory or descriptors ran out, the file is not to blame, so
@@ -97,13 +82,7 @@ static bool note_fault(const struct pass *pass, const struct fault *fault)
         return false;
     }
     struct catalog *catalog = pass->catalog;
-    struct fault *faults =
-        array_grow(catalog->faults, catalog->fault_count, sizeof *faults, pass->error);
-    if (!faults)
-        return false;
-    catalog->faults = faults;
-    faults[catalog->fault_count++] = *fault;
-    return true;
+    return array_append(&catalog->faults, &catalog->fault_count, *fault, pass->error);
 }
 
 static void copy_name(const cJSON *json, const char *key, char name[NAME_SIZE])

@@ -45,21 +45,10 @@ void search_free(struct search *search)
     free(search);
 }
 
-static bool append(struct point **points, size_t *count, const struct point *point,
-                   struct error *error)
-{
-    struct point *grown = array_grow(*points, *count, sizeof *grown, error);
-    if (!grown)
-        return false;
-    grown[(*count)++] = *point;
-    *points = grown;
-    return true;
-}
-
 bool search_hint(struct search *search, const struct proposal *hint, struct error *error)
 {
     struct subspace_history *history = &search->histories[hint->subspace];
-    return append(&history->hints, &history->hint_count, &hint->point, error);
+    return array_append(&history->hints, &history->hint_count, hint->point, error);
 }
 
 static enum search_step choose(struct search *search, struct allowance left,
@@ -85,19 +74,15 @@ enum search_step search_propose(struct search *search, struct allowance left,
         return step;
     struct subspace_history *history = &search->histories[proposal->subspace];
     bool noted = point_set_add(&history->proposed, &proposal->point, error) &&
-                 append(&history->open, &history->open_count, &proposal->point, error);
+                 array_append(&history->open, &history->open_count, proposal->point, error);
     return noted ? SEARCH_PROPOSED : SEARCH_FAILED;
 }
 
 bool search_report(struct search *search, const struct proposal *report, struct error *error)
 {
     struct subspace_history *history = &search->histories[report->subspace];
-    struct proposal *grown =
-        array_grow(history->reports, history->report_count, sizeof *grown, error);
-    if (!grown)
+    if (!array_append(&history->reports, &history->report_count, *report, error))
         return false;
-    history->reports = grown;
-    history->reports[history->report_count++] = *report;
     history->best_us = fmin(history->best_us, report->time_us);
     for (size_t i = 0; i < history->open_count; i++)
         if (point_equal(&history->open[i], &report->point))

@@ -31,13 +31,11 @@ static enum subspaces_result keep(struct subspace_list *list, const struct tunin
 {
     if (!space)
         return error->code == ERROR_SYSTEM ? SUBSPACES_FAILED : SUBSPACES_NONE;
-    struct subspace *items = array_grow(list->items, list->count, sizeof *items, error);
-    if (!items) {
+    if (!array_reserve(&list->items, list->count, error)) {
         kernel_space_free(space);
         return SUBSPACES_FAILED;
     }
-    list->items = items;
-    items[list->count++] = (struct subspace){space, .best_us = INFINITY};
+    list->items[list->count++] = (struct subspace){space, .best_us = INFINITY};
     return check_size(list, plan, space, error) ? SUBSPACES_ADDED : SUBSPACES_FAILED;
 }
 

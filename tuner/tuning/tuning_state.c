@@ -106,12 +106,8 @@ bool tuning_count(struct tuning *tuning, const struct verdict *verdict, struct e
 
 bool tuning_add_attempt(struct tuning *tuning, const struct attempt *attempt, struct error *error)
 {
-    struct attempt *grown =
-        array_grow(tuning->attempts, tuning->attempt_count, sizeof *grown, error);
-    if (!grown)
+    if (!array_append(&tuning->attempts, &tuning->attempt_count, *attempt, error))
         return false;
-    tuning->attempts = grown;
-    grown[tuning->attempt_count++] = *attempt;
     struct subspace *subspace = &tuning->subspaces.items[attempt->proposal.subspace];
     if (attempt->status == TRIAL_OK && attempt->time_us.median < subspace->best_us) {
         subspace->best_us = attempt->time_us.median;

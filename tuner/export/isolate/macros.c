@@ -20,11 +20,9 @@ bool macros_read(struct macros *macros, struct token directive, struct error *er
         macros->items[i].is_undefined |= token_compare(macros->items[i].name, name) == 0;
     if (!token_is(verb, "define") || name.kind != TOKEN_WORD)
         return true;
-    struct macro *items = array_grow(macros->items, macros->count, sizeof *items, error);
-    if (!items)
+    if (!array_reserve(&macros->items, macros->count, error))
         return false;
-    macros->items = items;
-    items[macros->count++] = (struct macro){.name = name, .rest = rest};
+    macros->items[macros->count++] = (struct macro){.name = name, .rest = rest};
     return true;
 }
 

@@ -47,21 +47,13 @@ struct outline_reader {
 static bool add_name(struct outline_reader *reader, struct token name)
 {
     struct outline *outline = reader->outline;
-    struct token *names =
-        array_grow(outline->names, outline->name_count, sizeof *names, reader->error);
-    if (names)
-        (outline->names = names)[outline->name_count++] = name;
-    return names != NULL;
+    return array_append(&outline->names, &outline->name_count, name, reader->error);
 }
 
 static bool add_external(struct outline_reader *reader, struct external external)
 {
     struct outline *outline = reader->outline;
-    struct external *items =
-        array_grow(outline->externals, outline->external_count, sizeof *items, reader->error);
-    if (items)
-        (outline->externals = items)[outline->external_count++] = external;
-    return items != NULL;
+    return array_append(&outline->externals, &outline->external_count, external, reader->error);
 }
 
 static bool end_declarator(struct outline_reader *reader)
