@@ -8,21 +8,17 @@ static const char *const cache_names[] = {"hot", "cold", NULL};
 
 enum { MAX_KEYS = 256 };
 
-struct keys {
-    const char *names[MAX_KEYS + 1];
-    size_t count;
-};
-
-static void add_key(struct keys *keys, const char *name)
+/* Adds a name to a list that ends with NULL, unless the list has it or is full. */
+static void add_key(const char *keys[MAX_KEYS + 1], const char *name)
 {
-    for (size_t i = 0; i < keys->count; i++)
-        if (*keys->names[i] == *name && strcmp(keys->names[i], name) == 0)
-            return;
-    if (keys->count < MAX_KEYS)
-        keys->names[keys->count++] = name;
+    size_t i = 0;
+    while (keys[i] && (*keys[i] != *name || strcmp(keys[i], name) != 0))
+        i++;
+    if (i < MAX_KEYS)
+        keys[i] = name;
 }
 
-static void add_variables(struct keys *keys, const struct op *op)
+static void add_variables(const char *keys[MAX_KEYS + 1], const struct op *op)
 {
     for (size_t i = 0; i < op->dim_count; i++)
         add_key(keys, op->dims[i].name);
@@ -40,15 +36,15 @@ const struct op *fields_op(const struct catalog *catalog, const cJSON *json,
     if (name && !op)
         return NULL;
     /* With no op, look at the keys first: "op" itself may be the one that is misspelt. */
-    struct keys keys = {0};
+    const char *keys[MAX_KEYS + 1] = {0};
     for (const char *const *key = shared_keys; *key; key++)
-        add_key(&keys, *key);
+        add_key(keys, *key);
     for (size_t i = 0; i < catalog->op_count; i++)
         if (!op || catalog->ops[i] == op)
-            add_variables(&keys, catalog->ops[i]);
+            add_variables(keys, catalog->ops[i]);
     for (; *own_keys; own_keys++)
-        add_key(&keys, *own_keys);
-    if (!json_only_keys(json, keys.names, error))
+        add_key(keys, *own_keys);
+    if (!json_only_keys(json, keys, error))
         return NULL;
     if (!op)
         error_set(error, ERROR_MISSING, "op",

@@ -6,35 +6,29 @@
 
 static const char *const range_keys[] = {"from", "to", "times", "step", NULL};
 
-struct reader {
-    const char *field;
-    const struct sequence_bounds *bounds;
-    struct sequence *sequence; /* with no `values`, they are only counted */
-    struct error *error;
-};
-
-struct range {
-    int64_t from, to, step;
-    double times;
-};
-
-static bool add(const struct reader *reader, int64_t value)
+/* Appends a value, or only counts it if the sequence has no `values` yet. */
+static bool add(struct sequence *sequence, int64_t value, const char *field,
+                const struct sequence_bounds *bounds, struct error *error)
 {
-    struct sequence *sequence = reader->sequence;
-    if (sequence->count == reader->bounds->longest)
-        return fail(reader->error, ERROR_LIMIT, reader->field,
-                    "\"%s\" has more values than the limit of %zu: give fewer", reader->field,
-                    reader->bounds->longest);
+    if (sequence->count == bounds->longest)
+        return fail(error, ERROR_LIMIT, field,
+                    "\"%s\" has more values than the limit of %zu: give fewer", field,
+                    bounds->longest);
     if (sequence->values)
         sequence->values[sequence->count] = value;
     sequence->count++;
     return true;
 }
 
-static bool read_range(const struct reader *reader, const cJSON *json, struct range *range)
+struct range {
+    int64_t from, to, step;
+    double times;
+};
+
+static bool read_range(const cJSON *json, const struct sequence_bounds *bounds, struct range *range,
+                       struct error *error)
 {
-    struct error *error = reader->error;
-    int64_t least = reader->bounds->least, most = reader->bounds->most;
+    int64_t least = bounds->least, most = bounds->most;
     const cJSON *times = json_member(json, "times"), *step = json_member(json, "step");
     *range = (struct range){.times = step ? 1 : 2};
     if (!json_only_keys(json, range_keys, error) || !json_require(json, "from", "8", error) ||
@@ -55,17 +49,23 @@ static bool read_range(const struct reader *reader, const cJSON *json, struct ra
     return true;
 }
 
-static bool add_range(const struct reader *reader, const cJSON *json)
+static bool add_item(struct sequence *sequence, const cJSON *json, const char *field,
+                     const struct sequence_bounds *bounds, struct error *error)
 {
+    if (!cJSON_IsObject(json)) {
+        int64_t number = 0;
+        return json_integer(json, field, bounds->least, bounds->most, &number, error) &&
+               add(sequence, number, field, bounds, error);
+    }
     struct range range;
-    if (!read_range(reader, json, &range)) {
-        text_copy(reader->error->field, sizeof reader->error->field, reader->field);
-        return fail_at(reader->error, "the range of \"%s\"", reader->field);
+    if (!read_range(json, bounds, &range, error)) {
+        text_copy(error->field, sizeof error->field, field);
+        return fail_at(error, "the range of \"%s\"", field);
     }
     /* With a factor such as 1.5 the values are rounded, and each is at least 1 above the last. */
     double exact = (double)range.from;
     for (double value = exact; value <= (double)range.to;) {
-        if (!add(reader, (int64_t)value))
+        if (!add(sequence, (int64_t)value, field, bounds, error))
             return false;
         exact = exact * range.times + (double)range.step;
         value = fmax(round(exact), value + 1);
@@ -73,27 +73,23 @@ static bool add_range(const struct reader *reader, const cJSON *json)
     return true;
 }
 
-static bool add_all(const struct reader *reader, const cJSON *json)
+static bool add_all(struct sequence *sequence, const cJSON *json, const char *field,
+                    const struct sequence_bounds *bounds, struct error *error)
 {
-    reader->sequence->count = 0;
-    for (const cJSON *item = json_first(json); item; item = json_next(json, item)) {
-        int64_t value = 0;
-        if (cJSON_IsObject(item) ? !add_range(reader, item)
-                                 : !json_integer(item, reader->field, reader->bounds->least,
-                                                 reader->bounds->most, &value, reader->error) ||
-                                       !add(reader, value))
+    sequence->count = 0;
+    for (const cJSON *item = json_first(json); item; item = json_next(json, item))
+        if (!add_item(sequence, item, field, bounds, error))
             return false;
-    }
-    return reader->sequence->count > 0 ||
-           fail_mismatch(reader->error, json, reader->field, "a number, a list of them or a range");
+    return sequence->count > 0 ||
+           fail_mismatch(error, json, field, "a number, a list of them or a range");
 }
 
+/* The first pass counts the values, and the second stores them. */
 bool sequence_read(const cJSON *json, const char *field, const struct sequence_bounds *bounds,
                    struct arena *arena, struct sequence *sequence, struct error *error)
 {
-    struct reader reader = {field, bounds, sequence, error};
     *sequence = (struct sequence){0};
-    return add_all(&reader, json) &&
+    return add_all(sequence, json, field, bounds, error) &&
            (sequence->values = arena_array(arena, sequence->count, sizeof(int64_t), error)) &&
-           add_all(&reader, json);
+           add_all(sequence, json, field, bounds, error);
 }

@@ -11,61 +11,51 @@ enum { SERIAL_COLUMN = 9, IS_WANTED_COLUMN };
 #define FROM_CHANGES " FROM changes JOIN winner_keys ON id = key_id"
 #define IN_PAGE " WHERE serial > ?1 AND serial <= ?2"
 
-static bool read_integer(struct connection *connection, const char *sql, int64_t *value,
-                         struct error *error)
+static bool read_latest_serial(struct connection *connection, int64_t *serial, struct error *error)
 {
-    *value = 0;
-    struct query query = {sql, .on_row = query_keep_integer, .context = value};
-    return query_run(connection, &query, error);
+    struct query query = {.sql = "SELECT max(serial) FROM changes"};
+    return query_integer(connection, &query, serial, error);
 }
-
-static const char latest_serial[] = "SELECT max(serial) FROM changes";
 
 bool store_latest_serial(struct store *store, int64_t *serial, struct error *error)
 {
-    return read_integer(&store->reader, latest_serial, serial, error);
+    return read_latest_serial(&store->reader, serial, error);
 }
 
 bool store_count_unsent(struct store *store, int64_t *count, struct error *error)
 {
-    return read_integer(&store->reader, "SELECT count(*) FROM changes WHERE unsent > 0", count,
-                        error);
+    struct query query = {.sql = "SELECT count(*) FROM changes WHERE unsent > 0"};
+    return query_integer(&store->reader, &query, count, error);
 }
 
-struct paging {
-    struct connection *reader;
-    struct change_page *page;
-    int64_t rows;
-};
-
-static bool on_change(void *context, sqlite3_stmt *row, struct error *error)
+/* Visits the wanted rows until the page is full, and returns how many rows it went through. */
+static int64_t visit_changes(struct connection *reader, struct query *query,
+                             struct change_page *page, struct error *error)
 {
-    struct paging *paging = context;
-    struct change_page *page = paging->page;
-    if (page->count == page->most)
-        return true;
-    paging->rows++;
-    page->through = sqlite3_column_int64(row, SERIAL_COLUMN);
-    if (!sqlite3_column_int(row, IS_WANTED_COLUMN))
-        return true;
-    page->count++;
-    return store_visit_row(paging->reader, row, page->visit, page->context, error);
+    int64_t rows = 0;
+    page->count = 0;
+    while (query_next(reader, query, error)) {
+        if (page->count == page->most)
+            continue;
+        rows++;
+        page->through = sqlite3_column_int64(query->row, SERIAL_COLUMN);
+        if (!sqlite3_column_int(query->row, IS_WANTED_COLUMN))
+            continue;
+        page->count++;
+        query->failed = !store_visit_row(reader, query->row, page->visit, page->context, error);
+    }
+    return rows;
 }
 
 static bool read_page(struct store *store, const char *sql, const char *devices, int64_t most_rows,
                       struct change_page *page, struct error *error)
 {
-    struct paging paging = {&store->reader, page, 0};
-    struct query query = {sql,
-                          {SQL_INTEGER(page->after), SQL_INTEGER(page->until), SQL_TEXT(devices),
-                           SQL_INTEGER(most_rows)},
-                          on_change,
-                          &paging};
-    page->count = 0;
-    bool ok = query_run(&store->reader, &query, error);
-    if (page->count < page->most && paging.rows < most_rows)
+    struct query query = {sql, .parameters = {SQL_INTEGER(page->after), SQL_INTEGER(page->until),
+                                              SQL_TEXT(devices), SQL_INTEGER(most_rows)}};
+    int64_t rows = visit_changes(&store->reader, &query, page, error);
+    if (page->count < page->most && rows < most_rows)
         page->through = page->until;
-    return ok;
+    return !query.failed;
 }
 
 bool store_changes(struct store *store, const char *devices, struct change_page *page,
@@ -84,12 +74,10 @@ bool store_changes_with_withdrawals(struct store *store, struct change_page *pag
 {
     struct query query = {"SELECT " WINNER_KEY_COLUMNS ", id, serial, 1" FROM_CHANGES
                           " WHERE serial > ? ORDER BY serial LIMIT ?",
-                          {SQL_INTEGER(page->after), SQL_INTEGER(page->most)},
-                          on_change,
-                          &(struct paging){&store->follower, page, 0}};
-    page->count = 0;
+                          .parameters = {SQL_INTEGER(page->after), SQL_INTEGER(page->most)}};
     page->through = page->after;
-    return query_run(&store->follower, &query, error);
+    visit_changes(&store->follower, &query, page, error);
+    return !query.failed;
 }
 
 bool store_unsent(struct store *store, struct change_page *page, struct error *error)
@@ -118,24 +106,17 @@ bool store_postpone(struct store *store, const struct change_page *page, struct 
     return query_run(&store->writer, &query, error);
 }
 
-static bool on_bookmark(void *context, sqlite3_stmt *row, struct error *error)
-{
-    (void)error;
-    struct bookmark *bookmark = context;
-    text_copy(bookmark->upstream, sizeof bookmark->upstream, row_text(row, 0));
-    bookmark->serial = sqlite3_column_int64(row, 1);
-    return true;
-}
-
 bool store_bookmark(struct store *store, const char *freshness_hash, struct bookmark *bookmark,
                     struct error *error)
 {
     *bookmark = (struct bookmark){0};
     struct query query = {"SELECT upstream, iif(outlook = ?, serial, 0) FROM bookmark",
-                          {SQL_TEXT(freshness_hash)},
-                          on_bookmark,
-                          bookmark};
-    return query_run(&store->reader, &query, error);
+                          .parameters = {SQL_TEXT(freshness_hash)}};
+    while (query_next(&store->reader, &query, error)) {
+        text_copy(bookmark->upstream, sizeof bookmark->upstream, row_text(query.row, 0));
+        bookmark->serial = sqlite3_column_int64(query.row, 1);
+    }
+    return !query.failed;
 }
 
 static bool learn(struct connection *writer, void *context, struct error *error)
@@ -144,7 +125,7 @@ static bool learn(struct connection *writer, void *context, struct error *error)
     int64_t before = 0;
     if ((learned_page->has_lost_winners &&
          !query_script(writer, "UPDATE changes SET unsent = 1", error)) ||
-        !read_integer(writer, latest_serial, &before, error) ||
+        !read_latest_serial(writer, &before, error) ||
         !learned_page->merge(writer, learned_page->context, error))
         return false;
     struct query discount = {"UPDATE changes SET unsent = unsent - 1 WHERE serial > ?",

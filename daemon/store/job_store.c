@@ -16,81 +16,65 @@ const char *const job_state_names[JOB_STATE_COUNT + 1] = {"queued", "running", "
     "SELECT id, job_id, position, problem, device, kernel, config, status, time_us, message,"      \
     " spent_s, readings, identity, conditions, source FROM trials "
 
-struct job_visitors {
-    job_visitor *job;
-    trial_visitor *trial;
-    result_visitor *result;
-    void *context;
-    size_t rows;
-};
-
-static bool on_job(void *context, sqlite3_stmt *row, struct error *error)
+static struct job_row job_of(sqlite3_stmt *row)
 {
-    struct job_visitors *visit = context;
-    struct job_row job = {sqlite3_column_int64(row, 0),
-                          row_text(row, 1),
-                          row_text(row, 2),
-                          sqlite3_column_int64(row, 3),
-                          sqlite3_column_int64(row, 4),
-                          sqlite3_column_int64(row, 5),
-                          sqlite3_column_int64(row, 6),
-                          row_text(row, 7),
-                          row_text(row, 8),
-                          row_text(row, 9),
-                          row_text(row, 10)};
-    visit->rows++;
-    return !visit->job || visit->job(visit->context, &job, error);
+    return (struct job_row){.id = sqlite3_column_int64(row, 0),
+                            .state = row_text(row, 1),
+                            .request = row_text(row, 2),
+                            .seed = sqlite3_column_int64(row, 3),
+                            .problems = sqlite3_column_int64(row, 4),
+                            .problems_done = sqlite3_column_int64(row, 5),
+                            .trials = sqlite3_column_int64(row, 6),
+                            .error = row_text(row, 7),
+                            .created_at = row_text(row, 8),
+                            .started_at = row_text(row, 9),
+                            .finished_at = row_text(row, 10)};
 }
 
-static bool on_trial(void *context, sqlite3_stmt *row, struct error *error)
+static bool visit_jobs(struct store *store, struct query *query, job_visitor *visit, void *context,
+                       struct error *error)
 {
-    const struct job_visitors *visit = context;
-    struct trial_row trial = {sqlite3_column_int64(row, 0),
-                              sqlite3_column_int64(row, 1),
-                              sqlite3_column_int64(row, 2),
-                              row_text(row, 3),
-                              row_text(row, 4),
-                              row_text(row, 5),
-                              row_text(row, 6),
-                              row_text(row, 7),
-                              row_real(row, 8),
-                              row_text(row, 9),
-                              row_real(row, 10),
-                              row_text(row, 11),
-                              row_text(row, 12),
-                              row_text(row, 13),
-                              row_text(row, 14)};
-    return visit->trial(visit->context, &trial, error);
+    while (query_next(&store->reader, query, error)) {
+        struct job_row job = job_of(query->row);
+        query->failed = visit && !visit(context, &job, error);
+    }
+    return !query->failed;
 }
 
-static bool on_result(void *context, sqlite3_stmt *row, struct error *error)
+static bool visit_trials(struct store *store, struct query *query, trial_visitor *visit,
+                         void *context, struct error *error)
 {
-    const struct job_visitors *visit = context;
-    struct result_row result = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                                sqlite3_column_int(row, 2), row_text(row, 3)};
-    return visit->result(visit->context, &result, error);
-}
-
-static bool run_query(struct connection *writer, void *query, struct error *error)
-{
-    return query_run(writer, query, error);
-}
-
-static bool insert_job(struct connection *writer, void *context, struct error *error)
-{
-    struct job_row *job = context;
-    struct query query = {
-        "INSERT INTO jobs (request, seed, problems) VALUES (?, ?, ?)",
-        .parameters = {SQL_TEXT(job->request), SQL_INTEGER(job->seed), SQL_INTEGER(job->problems)}};
-    if (!query_run(writer, &query, error))
-        return false;
-    job->id = sqlite3_last_insert_rowid(writer->handle);
-    return true;
+    while (query_next(&store->reader, query, error)) {
+        sqlite3_stmt *row = query->row;
+        struct trial_row trial = {.id = sqlite3_column_int64(row, 0),
+                                  .job_id = sqlite3_column_int64(row, 1),
+                                  .position = sqlite3_column_int64(row, 2),
+                                  .problem = row_text(row, 3),
+                                  .device = row_text(row, 4),
+                                  .kernel = row_text(row, 5),
+                                  .config = row_text(row, 6),
+                                  .status = row_text(row, 7),
+                                  .time_us = row_real(row, 8),
+                                  .message = row_text(row, 9),
+                                  .spent_s = row_real(row, 10),
+                                  .readings = row_text(row, 11),
+                                  .identity = row_text(row, 12),
+                                  .conditions = row_text(row, 13),
+                                  .source = row_text(row, 14)};
+        query->failed = !visit(context, &trial, error);
+    }
+    return !query->failed;
 }
 
 bool store_add_job(struct store *store, struct job_row *job, struct error *error)
 {
-    return store_transact(store, insert_job, job, error);
+    struct query query = {
+        "INSERT INTO jobs (request, seed, problems) VALUES (?, ?, ?)",
+        .parameters = {SQL_TEXT(job->request), SQL_INTEGER(job->seed), SQL_INTEGER(job->problems)}};
+    bool ok = store_begin(store, error) && query_run(&store->writer, &query, error);
+    if (ok)
+        job->id = sqlite3_last_insert_rowid(store->writer.handle);
+    return store_commit(store, ok, error);
 }
 
 bool store_start_job(struct store *store, int64_t id, struct error *error)
@@ -107,7 +91,8 @@ bool store_end_job(struct store *store, int64_t id, enum job_state state, const 
     struct query query = {
         "UPDATE jobs SET state = ?, error = ?, finished_at = " SQL_NOW " WHERE id = ?",
         .parameters = {SQL_TEXT(job_state_names[state]), SQL_TEXT(message), SQL_INTEGER(id)}};
-    return store_transact(store, run_query, &query, error);
+    bool ok = store_begin(store, error) && query_run(&store->writer, &query, error);
+    return store_commit(store, ok, error);
 }
 
 bool store_hold_turn(struct store *store, int64_t id, int change, struct error *error)
@@ -118,7 +103,7 @@ bool store_hold_turn(struct store *store, int64_t id, int change, struct error *
 }
 
 /* Runs an UPDATE or a DELETE, and gives the number of rows that it changed. */
-static bool change_rows(struct store *store, const struct query *query, int64_t *rows,
+static bool change_rows(struct store *store, struct query *query, int64_t *rows,
                         struct error *error)
 {
     pthread_mutex_lock(&store->writer.lock);
@@ -142,9 +127,8 @@ bool store_count_crashes(struct store *store, int64_t most, const char *message,
 static bool explain_no_job(struct store *store, int64_t id, struct error *error)
 {
     int64_t newest = 0;
-    struct query query = {"SELECT max(id) FROM jobs", .on_row = query_keep_integer,
-                          .context = &newest};
-    if (!query_run(&store->reader, &query, error))
+    struct query query = {.sql = "SELECT max(id) FROM jobs"};
+    if (!query_integer(&store->reader, &query, &newest, error))
         return false;
     if (id > 0 && id < newest)
         return fail(error, ERROR_NOT_FOUND, "id",
@@ -158,10 +142,14 @@ static bool explain_no_job(struct store *store, int64_t id, struct error *error)
 bool store_job(struct store *store, int64_t id, job_visitor *visit, void *context,
                struct error *error)
 {
-    struct job_visitors visitor = {.job = visit, .context = context};
-    struct query query = {SELECT_JOBS "WHERE id = ?", {SQL_INTEGER(id)}, on_job, &visitor};
-    return query_run(&store->reader, &query, error) &&
-           (visitor.rows > 0 || explain_no_job(store, id, error));
+    struct query query = {SELECT_JOBS "WHERE id = ?", .parameters = {SQL_INTEGER(id)}};
+    bool found = false;
+    while (query_next(&store->reader, &query, error)) {
+        struct job_row job = job_of(query.row);
+        found = true;
+        query.failed = visit && !visit(context, &job, error);
+    }
+    return !query.failed && (found || explain_no_job(store, id, error));
 }
 
 bool store_jobs(struct store *store, const char *state, int64_t before, int64_t limit,
@@ -169,28 +157,23 @@ bool store_jobs(struct store *store, const char *state, int64_t before, int64_t 
 {
     struct query query = {SELECT_JOBS
                           "WHERE (?1 IS NULL OR state = ?1) AND id < ?2 ORDER BY id DESC LIMIT ?3",
-                          {SQL_TEXT(state), SQL_INTEGER(before), SQL_INTEGER(limit)},
-                          on_job,
-                          &(struct job_visitors){.job = visit, .context = context}};
-    return query_run(&store->reader, &query, error);
+                          .parameters = {SQL_TEXT(state), SQL_INTEGER(before), SQL_INTEGER(limit)}};
+    return visit_jobs(store, &query, visit, context, error);
 }
 
 bool store_count_jobs(struct store *store, enum job_state state, int64_t *count,
                       struct error *error)
 {
     struct query query = {"SELECT count(*) FROM jobs WHERE state = ?",
-                          {SQL_TEXT(job_state_names[state])},
-                          query_keep_integer,
-                          count};
-    return query_run(&store->reader, &query, error);
+                          .parameters = {SQL_TEXT(job_state_names[state])}};
+    return query_integer(&store->reader, &query, count, error);
 }
 
 bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *context,
                            struct error *error)
 {
-    struct query query = {SELECT_JOBS "WHERE " UNFINISHED " ORDER BY id", .on_row = on_job,
-                          .context = &(struct job_visitors){.job = visit, .context = context}};
-    return query_run(&store->reader, &query, error);
+    struct query query = {.sql = SELECT_JOBS "WHERE " UNFINISHED " ORDER BY id"};
+    return visit_jobs(store, &query, visit, context, error);
 }
 
 bool store_put_trial(struct store *store, const struct trial_row *trial, struct error *error)
@@ -214,21 +197,18 @@ bool store_put_trial(struct store *store, const struct trial_row *trial, struct 
 bool store_trials(struct store *store, int64_t job_id, int64_t after, int64_t limit,
                   trial_visitor *visit, void *context, struct error *error)
 {
-    struct query query = {SELECT_TRIALS "WHERE job_id = ? AND id > ? ORDER BY id LIMIT ?",
-                          {SQL_INTEGER(job_id), SQL_INTEGER(after), SQL_INTEGER(limit)},
-                          on_trial,
-                          &(struct job_visitors){.trial = visit, .context = context}};
-    return query_run(&store->reader, &query, error);
+    struct query query = {
+        SELECT_TRIALS "WHERE job_id = ? AND id > ? ORDER BY id LIMIT ?",
+        .parameters = {SQL_INTEGER(job_id), SQL_INTEGER(after), SQL_INTEGER(limit)}};
+    return visit_trials(store, &query, visit, context, error);
 }
 
 bool store_trials_at(struct store *store, int64_t job_id, int64_t position, trial_visitor *visit,
                      void *context, struct error *error)
 {
     struct query query = {SELECT_TRIALS "WHERE job_id = ? AND position = ? ORDER BY +id",
-                          {SQL_INTEGER(job_id), SQL_INTEGER(position)},
-                          on_trial,
-                          &(struct job_visitors){.trial = visit, .context = context}};
-    return query_run(&store->reader, &query, error);
+                          .parameters = {SQL_INTEGER(job_id), SQL_INTEGER(position)}};
+    return visit_trials(store, &query, visit, context, error);
 }
 
 bool store_count_removed_trials(struct store *store, int64_t job_id, int64_t *count,
@@ -237,11 +217,8 @@ bool store_count_removed_trials(struct store *store, int64_t job_id, int64_t *co
     struct query query = {
         "SELECT trials - (SELECT count(*) FROM trials WHERE job_id = ?1) FROM jobs"
         " WHERE id = ?1 AND NOT " UNFINISHED,
-        {SQL_INTEGER(job_id)},
-        query_keep_integer,
-        count};
-    *count = 0;
-    return query_run(&store->reader, &query, error);
+        .parameters = {SQL_INTEGER(job_id)}};
+    return query_integer(&store->reader, &query, count, error);
 }
 
 bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, struct error *error)
@@ -273,37 +250,27 @@ bool store_prune_jobs(struct store *store, int64_t kept, int64_t *removed, struc
            (*removed > 0 || change_rows(store, &jobs, removed, error));
 }
 
-struct result_write {
-    const struct result_row *result;
-    store_work *also;
-    void *context;
-};
-
-static bool write_result(struct connection *writer, void *context, struct error *error)
-{
-    const struct result_write *result_write = context;
-    const struct result_row *result = result_write->result;
-    struct query query = {"INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)",
-                          .parameters = {SQL_INTEGER(result->job_id), SQL_INTEGER(result->position),
-                                         SQL_INTEGER(result->complete), SQL_TEXT(result->result)}};
-    return query_run(writer, &query, error) &&
-           (!result_write->also || result_write->also(writer, result_write->context, error));
-}
-
 bool store_put_result(struct store *store, const struct result_row *result, store_work *also,
                       void *context, struct error *error)
 {
-    return store_transact(store, write_result, &(struct result_write){result, also, context},
-                          error);
+    struct query query = {"INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)",
+                          .parameters = {SQL_INTEGER(result->job_id), SQL_INTEGER(result->position),
+                                         SQL_INTEGER(result->complete), SQL_TEXT(result->result)}};
+    bool ok = store_begin(store, error) && query_run(&store->writer, &query, error) &&
+              (!also || also(&store->writer, context, error));
+    return store_commit(store, ok, error);
 }
 
 bool store_results(struct store *store, int64_t job_id, result_visitor *visit, void *context,
                    struct error *error)
 {
-    struct query query = {"SELECT job_id, position, complete, result FROM results WHERE job_id = ?"
+    struct query query = {"SELECT position, complete, result FROM results WHERE job_id = ?"
                           " ORDER BY position",
-                          {SQL_INTEGER(job_id)},
-                          on_result,
-                          &(struct job_visitors){.result = visit, .context = context}};
-    return query_run(&store->reader, &query, error);
+                          .parameters = {SQL_INTEGER(job_id)}};
+    while (query_next(&store->reader, &query, error)) {
+        struct result_row result = {job_id, sqlite3_column_int64(query.row, 0),
+                                    sqlite3_column_int(query.row, 1), row_text(query.row, 2)};
+        query.failed = !visit(context, &result, error);
+    }
+    return !query.failed;
 }

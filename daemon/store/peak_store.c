@@ -28,27 +28,21 @@ bool store_put_peak(struct store *store, const struct subject *subject, double t
     return query_run(&store->writer, &query, error);
 }
 
-static bool on_peak(void *context, sqlite3_stmt *row, struct error *error)
-{
-    (void)error;
-    struct roofline *roofline = context;
-    struct peak *peak = &roofline->peaks[roofline->count];
-    *peak = (struct peak){
-        .flops = row_real(row, 1), .bytes = row_real(row, 2), .time_us = row_real(row, 3)};
-    roofline->count += type_find(row_text(row, 0), &peak->dtype);
-    return true;
-}
-
 bool store_roofline(struct store *store, const struct device *device, struct roofline *roofline,
                     struct error *error)
 {
     struct query query = {
         "SELECT dtype, flops, bytes, time_us FROM peaks WHERE device = ? ORDER BY rowid LIMIT ?",
-        {SQL_TEXT(device->identity), SQL_INTEGER(MAX_PEAKS)},
-        on_peak,
-        roofline};
+        .parameters = {SQL_TEXT(device->identity), SQL_INTEGER(MAX_PEAKS)}};
     roofline->count = 0;
-    return query_run(&store->lookups, &query, error);
+    while (query_next(&store->lookups, &query, error)) {
+        sqlite3_stmt *row = query.row;
+        struct peak *peak = &roofline->peaks[roofline->count];
+        *peak = (struct peak){
+            .flops = row_real(row, 1), .bytes = row_real(row, 2), .time_us = row_real(row, 3)};
+        roofline->count += type_find(row_text(row, 0), &peak->dtype);
+    }
+    return !query.failed;
 }
 
 bool store_roofline_time(struct store *store, const struct subject *subject, double *time_us,

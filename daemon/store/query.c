@@ -71,30 +71,16 @@ static int bind(sqlite3_stmt *statement, int index, const struct parameter *para
 }
 
 /* To end a text with a NUL, SQLite may have to allocate, which row_text could not report. */
-static bool load_texts(const struct connection *connection, sqlite3_stmt *row, struct error *error)
+static bool load_texts(sqlite3_stmt *row)
 {
     for (int column = 0, count = sqlite3_column_count(row); column < count; column++)
         if (sqlite3_column_type(row, column) == SQLITE_TEXT && !sqlite3_column_text(row, column))
-            return report(connection, error);
+            return false;
     return true;
 }
 
-static bool step_through(struct connection *connection, sqlite3_stmt *statement,
-                         const struct query *query, struct error *error)
-{
-    for (int i = 0; i < MAX_PARAMETERS && query->parameters[i].type; i++)
-        if (bind(statement, i + 1, &query->parameters[i]) != SQLITE_OK)
-            return report(connection, error);
-    int result = 0;
-    while ((result = sqlite3_step(statement)) == SQLITE_ROW)
-        if (query->on_row && !(load_texts(connection, statement, error) &&
-                               query->on_row(query->context, statement, error)))
-            return false;
-    return result == SQLITE_DONE || report(connection, error);
-}
-
 /* A rollback can itself run out of memory. Until one succeeds, nothing may join what it undoes. */
-static bool settle(struct connection *connection, struct error *error)
+static bool finish_rollback(struct connection *connection, struct error *error)
 {
     if (connection->owes_rollback && !sqlite3_get_autocommit(connection->handle) &&
         sqlite3_exec(connection->handle, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
@@ -103,35 +89,64 @@ static bool settle(struct connection *connection, struct error *error)
     return true;
 }
 
-bool query_run(struct connection *connection, const struct query *query, struct error *error)
+static bool start(struct connection *connection, struct query *query, struct error *error)
 {
-    pthread_mutex_lock(&connection->lock);
-    sqlite3_stmt *statement =
-        settle(connection, error) ? prepare(connection, query->sql, error) : NULL;
-    bool ok = statement && step_through(connection, statement, query, error);
-    if (statement) {
-        sqlite3_reset(statement);
-        sqlite3_clear_bindings(statement);
+    if (!finish_rollback(connection, error) ||
+        !(query->row = prepare(connection, query->sql, error)))
+        return false;
+    for (int i = 0; i < MAX_PARAMETERS && query->parameters[i].type; i++)
+        if (bind(query->row, i + 1, &query->parameters[i]) != SQLITE_OK)
+            return report(connection, error);
+    return true;
+}
+
+bool query_next(struct connection *connection, struct query *query, struct error *error)
+{
+    if (!query->row) {
+        pthread_mutex_lock(&connection->lock);
+        query->failed = !start(connection, query, error);
+    }
+    if (!query->failed) {
+        int result = sqlite3_step(query->row);
+        if (result == SQLITE_ROW && load_texts(query->row))
+            return true;
+        query->failed = result != SQLITE_DONE;
+        if (query->failed)
+            report(connection, error);
+    }
+    if (query->row) {
+        sqlite3_reset(query->row);
+        sqlite3_clear_bindings(query->row);
+        query->row = NULL;
     }
     unlock(connection);
-    return ok;
+    return false;
+}
+
+bool query_run(struct connection *connection, struct query *query, struct error *error)
+{
+    while (query_next(connection, query, error))
+        continue;
+    return !query->failed;
+}
+
+bool query_integer(struct connection *connection, struct query *query, int64_t *value,
+                   struct error *error)
+{
+    *value = 0;
+    while (query_next(connection, query, error))
+        *value = sqlite3_column_int64(query->row, 0);
+    return !query->failed;
 }
 
 bool query_script(struct connection *connection, const char *sql, struct error *error)
 {
     pthread_mutex_lock(&connection->lock);
-    bool ok = settle(connection, error) &&
+    bool ok = finish_rollback(connection, error) &&
               (sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
                report(connection, error));
     unlock(connection);
     return ok;
-}
-
-bool query_keep_integer(void *context, sqlite3_stmt *row, struct error *error)
-{
-    (void)error;
-    *(int64_t *)context = sqlite3_column_int64(row, 0);
-    return true;
 }
 
 const char *row_text(sqlite3_stmt *row, int column)
@@ -146,17 +161,25 @@ double row_real(sqlite3_stmt *row, int column)
                                                            : sqlite3_column_double(row, column);
 }
 
-bool store_transact(struct store *store,
-                    bool (*work)(struct connection *writer, void *context, struct error *error),
-                    void *context, struct error *error)
+bool store_begin(struct store *store, struct error *error)
+{
+    pthread_mutex_lock(&store->writer.lock);
+    return query_script(&store->writer, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE", error);
+}
+
+bool store_commit(struct store *store, bool ok, struct error *error)
 {
     struct connection *writer = &store->writer;
     struct error ignored;
-    pthread_mutex_lock(&writer->lock);
-    bool ok = query_script(writer, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE", error) &&
-              work(writer, context, error) && query_script(writer, "COMMIT", error);
+    ok = ok && query_script(writer, "COMMIT", error);
     writer->owes_rollback = !ok;
     query_script(writer, "PRAGMA synchronous = NORMAL", &ignored);
     pthread_mutex_unlock(&writer->lock);
     return ok;
+}
+
+bool store_transact(struct store *store, store_work *work, void *context, struct error *error)
+{
+    bool ok = store_begin(store, error) && work(&store->writer, context, error);
+    return store_commit(store, ok, error);
 }

@@ -56,28 +56,44 @@ struct parameter {
 struct query {
     const char *sql; /* a literal: its address is the key of its prepared statement */
     struct parameter parameters[MAX_PARAMETERS];
-    /* May be NULL. It must not run the same statement. */
-    bool (*on_row)(void *context, sqlite3_stmt *row, struct error *error);
-    void *context;
+    sqlite3_stmt *row; /* This is the current row, in a loop over query_next. */
+    bool failed;
 };
 
 bool connection_open(struct connection *connection, const char *path, struct error *error);
 void connection_close(struct connection *connection);
 
-bool query_run(struct connection *connection, const struct query *query, struct error *error);
+/* Moves to the query's next row, and returns false if there is none or the query has failed:
+ *
+ *     while (query_next(connection, &query, error))
+ *         query.failed = !use(query.row, error);
+ *     return !query.failed;
+ *
+ * The connection stays locked until this returns false, so never leave the loop early: set `failed`
+ * instead. The loop's body may run other statements, but not this one. */
+bool query_next(struct connection *connection, struct query *query, struct error *error);
+
+/* Runs a query, and ignores any rows. */
+bool query_run(struct connection *connection, struct query *query, struct error *error);
+
+/* Gives the first column of the query's last row, or 0 if there is no row. */
+bool query_integer(struct connection *connection, struct query *query, int64_t *value,
+                   struct error *error);
 
 /* Statements with no parameters, which are not kept prepared. */
 bool query_script(struct connection *connection, const char *sql, struct error *error);
-
-/* An on_row that keeps the first column in the int64_t that `context` points to. */
-bool query_keep_integer(void *context, sqlite3_stmt *row, struct error *error);
 
 /* "" for NULL, and NaN for NULL. The text lasts until the next row. */
 const char *row_text(sqlite3_stmt *row, int column);
 double row_real(sqlite3_stmt *row, int column);
 
-/* Runs `work` in a transaction on the writer, which is on the disk when this returns true. Writes
- * outside one survive a kill, but may be lost in a power cut. */
-bool store_transact(struct store *store,
-                    bool (*work)(struct connection *writer, void *context, struct error *error),
-                    void *context, struct error *error);
+/* Locks the writer and begins a transaction. Call store_commit afterwards, even if this fails. */
+bool store_begin(struct store *store, struct error *error);
+
+/* Commits if `ok`, rolls back otherwise, and unlocks the writer. The transaction is on the disk
+ * when this returns true. Writes outside a transaction survive a kill, but not always a power cut.
+ */
+bool store_commit(struct store *store, bool ok, struct error *error);
+
+/* Runs `work` between store_begin and store_commit. */
+bool store_transact(struct store *store, store_work *work, void *context, struct error *error);

@@ -18,8 +18,8 @@ static bool apply_migration(struct connection *writer, void *context, struct err
 
 static bool read_version(struct connection *connection, int64_t *version, struct error *error)
 {
-    struct query query = {"PRAGMA user_version", .on_row = query_keep_integer, .context = version};
-    return query_run(connection, &query, error) &&
+    struct query query = {.sql = "PRAGMA user_version"};
+    return query_integer(connection, &query, version, error) &&
            ((*version >= 0 && *version <= migration_count) ||
             fail(error, ERROR_INVALID, NULL,
                  "it was written by a newer hone (format %lld; this one knows up to %d): "
@@ -117,18 +117,22 @@ static bool copy_pages(struct connection *source, struct connection *copy, struc
     return result == SQLITE_DONE || fail(error, ERROR_SYSTEM, NULL, "%s", sqlite3_errstr(result));
 }
 
-static bool is_ok_row(void *context, sqlite3_stmt *row, struct error *error)
+static bool check_integrity(struct connection *connection, struct error *error)
 {
-    (void)context;
-    return strcmp(row_text(row, 0), "ok") == 0 ||
-           fail(error, ERROR_INVALID, NULL, "it is damaged: %.200s", row_text(row, 0));
+    struct query query = {.sql = "PRAGMA quick_check(1)"};
+    while (query_next(connection, &query, error)) {
+        const char *finding = row_text(query.row, 0);
+        query.failed = strcmp(finding, "ok") != 0;
+        if (query.failed)
+            error_set(error, ERROR_INVALID, NULL, "it is damaged: %.200s", finding);
+    }
+    return !query.failed;
 }
 
 /* The copy has no write-ahead log, so it is one file, and can be read on a read-only disk. */
 bool store_copy(const char *from, const char *to, struct error *error)
 {
     struct connection source = {0}, copy = {0};
-    struct query check = {"PRAGMA quick_check(1)", .on_row = is_ok_row};
     int64_t version = 0;
     if (access(from, R_OK) != 0)
         return fail_errno(error, "cannot read %s", from);
@@ -136,7 +140,7 @@ bool store_copy(const char *from, const char *to, struct error *error)
               (version > 0 || fail(error, ERROR_INVALID, NULL, "it is empty, or not hone's")) &&
               connection_open(&copy, to, error) && copy_pages(&source, &copy, error) &&
               query_script(&copy, "PRAGMA journal_mode = DELETE", error) &&
-              query_run(&copy, &check, error);
+              check_integrity(&copy, error);
     connection_close(&copy);
     connection_close(&source);
     return ok || fail_at(error, "cannot copy %s", from);

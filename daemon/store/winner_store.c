@@ -9,6 +9,8 @@
     "kernel, library, config, time_us, low_us, high_us, samples, noisy, speedup, ties,"            \
     " source_hash, compiler, libraries, driver, job_id, measured_at, origin, checks"
 
+#define SELECT_WINNERS "SELECT " WINNER_COLUMNS ", left_from, '' FROM winners WHERE key_id = "
+
 #define KEY_ID                                                                                     \
     "(SELECT id FROM winner_keys WHERE device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4"    \
     " AND cold = ?5 AND max_threads = ?6 AND transfers = ?7 AND shape = ?8)"
@@ -89,19 +91,9 @@ static struct query keyed_query(const char *sql, const struct winner_key *key)
                             SQL_INTEGER(key->conditions.transfers), SQL_TEXT(key->shape)}};
 }
 
-struct listing {
-    struct arena *arena;
-    struct winner **tail;
-};
-
-static bool on_winner(void *context, sqlite3_stmt *row, struct error *error)
+static bool read_winner(sqlite3_stmt *row, struct arena *arena, struct winner *winner,
+                        struct error *error)
 {
-    struct listing *listing = context;
-    struct winner *winner = arena_array(listing->arena, 1, sizeof *winner, error);
-    if (!winner)
-        return false;
-    *listing->tail = winner;
-    listing->tail = &winner->next;
     struct provenance *provenance = &winner->provenance;
     text_copy(winner->kernel, sizeof winner->kernel, row_text(row, 0));
     winner->library = sqlite3_column_int(row, 1);
@@ -119,27 +111,28 @@ static bool on_winner(void *context, sqlite3_stmt *row, struct error *error)
     provenance->checks = sqlite3_column_int(row, 17);
     text_copy(winner->left_from, sizeof winner->left_from, row_text(row, 18));
     return config_from_text(row_text(row, 2), &winner->config, error) &&
-           (winner->ties = arena_text(listing->arena, row_text(row, 9), error)) &&
-           (winner->reason = arena_text(listing->arena, row_text(row, 19), error));
+           (winner->ties = arena_text(arena, row_text(row, 9), error)) &&
+           (winner->reason = arena_text(arena, row_text(row, 19), error));
 }
 
-static bool list_winners(struct connection *connection, const char *sql,
-                         const struct winner_key *key, struct listing listing, struct error *error)
+static bool list_winners(struct connection *connection, struct query *query, struct arena *arena,
+                         struct winner **list, struct error *error)
 {
-    struct query query = keyed_query(sql, key);
-    query.on_row = on_winner;
-    query.context = &listing;
-    *listing.tail = NULL;
-    return query_run(connection, &query, error);
+    *list = NULL;
+    while (query_next(connection, query, error)) {
+        struct winner *winner = *list = arena_array(arena, 1, sizeof *winner, error);
+        query->failed = !winner || !read_winner(query->row, arena, winner, error);
+        if (winner)
+            list = &winner->next;
+    }
+    return !query->failed;
 }
 
 bool store_read_ranking(struct connection *writer, struct ranking *ranking, struct arena *arena,
                         struct error *error)
 {
-    return list_winners(writer,
-                        "SELECT " WINNER_COLUMNS
-                        ", left_from, '' FROM winners WHERE key_id = " KEY_ID " ORDER BY rank",
-                        &ranking->key, (struct listing){arena, &ranking->winners}, error);
+    struct query query = keyed_query(SELECT_WINNERS KEY_ID " ORDER BY rank", &ranking->key);
+    return list_winners(writer, &query, arena, &ranking->winners, error);
 }
 
 bool store_winners(struct store *store, const struct subject *subject, struct arena *arena,
@@ -157,11 +150,10 @@ bool store_winner_history(struct store *store, const struct subject *subject, st
 {
     struct winner_key key;
     winner_key_of(subject, &key);
-    return list_winners(&store->reader,
-                        "SELECT " WINNER_COLUMNS
-                        ", '', reason FROM winner_history WHERE key_id = " KEY_ID
-                        " ORDER BY id DESC LIMIT 1000",
-                        &key, (struct listing){arena, history}, error);
+    struct query query = keyed_query("SELECT " WINNER_COLUMNS ", '', reason FROM winner_history"
+                                     " WHERE key_id = " KEY_ID " ORDER BY id DESC LIMIT 1000",
+                                     &key);
+    return list_winners(&store->reader, &query, arena, history, error);
 }
 
 bool store_visit_row(struct connection *connection, sqlite3_stmt *row, ranking_visitor *visit,
@@ -177,28 +169,13 @@ bool store_visit_row(struct connection *connection, sqlite3_stmt *row, ranking_v
                                           sqlite3_column_int(row, 6)};
     text_copy(key->shape, sizeof key->shape, row_text(row, 7));
     ranking.key_id = sqlite3_column_int64(row, 8);
-    ranking.winners = NULL;
     struct arena arena = {0};
-    struct query query = {"SELECT " WINNER_COLUMNS
-                          ", left_from, '' FROM winners WHERE key_id = ? ORDER BY rank",
-                          {SQL_INTEGER(ranking.key_id)},
-                          on_winner,
-                          &(struct listing){&arena, &ranking.winners}};
-    bool ok = query_run(connection, &query, error) && visit(context, &ranking, error);
+    struct query query = {SELECT_WINNERS "? ORDER BY rank",
+                          .parameters = {SQL_INTEGER(ranking.key_id)}};
+    bool ok = list_winners(connection, &query, &arena, &ranking.winners, error) &&
+              visit(context, &ranking, error);
     arena_free(&arena);
     return ok;
-}
-
-struct key_visit {
-    struct connection *connection;
-    ranking_visitor *visit;
-    void *context;
-};
-
-static bool on_key(void *context, sqlite3_stmt *row, struct error *error)
-{
-    const struct key_visit *visit = context;
-    return store_visit_row(visit->connection, row, visit->visit, visit->context, error);
 }
 
 bool store_ranking(struct store *store, int64_t key_id, ranking_visitor *visit, void *context,
@@ -206,52 +183,36 @@ bool store_ranking(struct store *store, int64_t key_id, ranking_visitor *visit, 
 {
     struct query query = {"SELECT " WINNER_KEY_COLUMNS
                           ", id FROM winner_keys WHERE id = ? AND " HAS_WINNERS,
-                          {SQL_INTEGER(key_id)},
-                          on_key,
-                          &(struct key_visit){&store->lookups, visit, context}};
-    return query_run(&store->lookups, &query, error);
-}
-
-struct id_list {
-    int64_t **ids;
-    size_t *count;
-};
-
-static bool on_key_id(void *context, sqlite3_stmt *row, struct error *error)
-{
-    const struct id_list *list = context;
-    return array_append(list->ids, list->count, sqlite3_column_int64(row, 0), error);
+                          .parameters = {SQL_INTEGER(key_id)}};
+    while (query_next(&store->lookups, &query, error))
+        query.failed = !store_visit_row(&store->lookups, query.row, visit, context, error);
+    return !query.failed;
 }
 
 bool store_key_ids(struct store *store, int64_t **ids, size_t *count, struct error *error)
 {
     struct connection connection = {0};
-    /* By length first, which puts n = 64 before n = 128. */
-    struct query query = {"SELECT id FROM winner_keys WHERE " HAS_WINNERS
-                          " ORDER BY device, op, dtype,"
-                          " options, cold, max_threads, transfers, length(shape), shape",
-                          .on_row = on_key_id, .context = &(struct id_list){ids, count}};
+    /* Shapes are sorted by length first, which puts n = 64 before n = 128. */
+    struct query query = {.sql = "SELECT id FROM winner_keys WHERE " HAS_WINNERS
+                                 " ORDER BY device, op, dtype, options, cold, max_threads,"
+                                 " transfers, length(shape), shape"};
     *ids = NULL;
     *count = 0;
-    bool ok =
-        connection_open(&connection, sqlite3_db_filename(store->reader.handle, "main"), error) &&
-        query_run(&connection, &query, error);
+    bool is_open =
+        connection_open(&connection, sqlite3_db_filename(store->reader.handle, "main"), error);
+    while (is_open && query_next(&connection, &query, error))
+        query.failed = !array_append(ids, count, sqlite3_column_int64(query.row, 0), error);
     connection_close(&connection);
-    return ok;
-}
-
-static bool on_node_id(void *context, sqlite3_stmt *row, struct error *error)
-{
-    (void)error;
-    text_copy(context, ORIGIN_SIZE, row_text(row, 0));
-    return true;
+    return is_open && !query.failed;
 }
 
 bool store_node_id(struct store *store, char id[ORIGIN_SIZE], struct error *error)
 {
+    struct query query = {.sql = "SELECT id FROM node"};
     id[0] = '\0';
-    struct query query = {"SELECT id FROM node", .on_row = on_node_id, .context = id};
-    return query_run(&store->reader, &query, error);
+    while (query_next(&store->reader, &query, error))
+        text_copy(id, ORIGIN_SIZE, row_text(query.row, 0));
+    return !query.failed;
 }
 
 static bool write_winner(struct connection *writer, int64_t key_id, int rank,
@@ -298,9 +259,7 @@ bool store_write_ranking(struct connection *writer, const struct ranking *rankin
                     ") DO UPDATE SET id = id",
                     &ranking->key);
     struct query find = keyed_query("SELECT " KEY_ID, &ranking->key);
-    find.on_row = query_keep_integer;
-    find.context = &key_id;
-    if (!query_run(writer, &claim, error) || !query_run(writer, &find, error))
+    if (!query_run(writer, &claim, error) || !query_integer(writer, &find, &key_id, error))
         return false;
     struct query clear = {"DELETE FROM winners WHERE key_id = ?",
                           .parameters = {SQL_INTEGER(key_id)}};
