@@ -39,6 +39,8 @@ struct run {
     struct job_winners job_winners;
     struct failure_log failures;
     struct cache_lease builds;
+    double stored_s;   /* The trials from before a restart used this much of the budget. */
+    double recalled_s; /* This is the part of it that went to the trials that still hold. */
     double leader_us;
     unsigned logged_statuses;
 };
@@ -166,11 +168,32 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
     return ok;
 }
 
+/* Tells whether a stored trial was made on this device, under these conditions, and with the
+ * kernel's present source. A trial of version 0.1 records none of these, so it does not hold. */
+static bool still_holds(const struct run *run, const struct trial_row *row,
+                        const struct kernel *kernel)
+{
+    if (!kernel || strcmp(row->identity, run->device->identity) != 0 ||
+        strcmp(row->conditions, run->conditions_json) != 0)
+        return false;
+    struct provenance provenance;
+    bool can_run = device_provenance(run->device, kernel, &provenance, &(struct error){0});
+    return strcmp(row->source, can_run ? provenance.source : "") == 0;
+}
+
+/* Tells the search of a trial from before a restart. If the trial no longer holds, its candidate
+ * may be tried again, and the time that it took goes back into the budget. */
 static bool recall_trial(void *context, const struct trial_row *row, struct error *error)
 {
     struct run *run = context;
-    struct trial trial = {.time_us.median = row->time_us, .spent_s = row->spent_s};
-    trial.candidate.kernel = catalog_kernel(run->catalog, row->kernel, NULL, NULL);
+    const struct kernel *kernel = catalog_kernel(run->catalog, row->kernel, NULL, NULL);
+    double took_s = fmax(0, row->spent_s - run->stored_s);
+    run->stored_s += took_s;
+    if (!still_holds(run, row, kernel))
+        return true;
+    run->recalled_s += took_s;
+    struct trial trial = {
+        .candidate.kernel = kernel, .time_us.median = row->time_us, .spent_s = run->recalled_s};
     enum trial_status status = TRIAL_OK;
     while (status < TRIAL_SKIPPED && strcmp(trial_status_names[status], row->status) != 0)
         status++;
@@ -209,6 +232,7 @@ static bool open_problem(struct run *run, struct error *error)
     cache_lease(run->node->host->builder.cache, &run->builds);
     run->subject =
         (struct subject){plan.context.task.problem, run->device, plan.context.task.conditions};
+    run->stored_s = run->recalled_s = 0;
     run->leader_us = INFINITY;
     run->logged_statuses = 0;
     log_line("job %" PRId64 ": tuning %s on %s (%zu of %zu)", run->job_id,

@@ -176,6 +176,10 @@ bool store_unfinished_jobs(struct store *store, job_visitor *visit, void *contex
     return visit_jobs(store, &query, visit, context, error);
 }
 
+/* This is false where a resumed job has measured the candidate again, as something had changed. */
+#define SAME_CONTEXT                                                                               \
+    "(identity, conditions, source) IS (excluded.identity, excluded.conditions, excluded.source)"
+
 bool store_put_trial(struct store *store, const struct trial_row *trial, struct error *error)
 {
     struct query query = {
@@ -184,6 +188,8 @@ bool store_put_trial(struct store *store, const struct trial_row *trial, struct 
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (job_id, position, kernel, config) DO UPDATE"
         " SET status = excluded.status, time_us = excluded.time_us, message = excluded.message,"
+        " spent_s = iif(" SAME_CONTEXT ", spent_s, excluded.spent_s),"
+        " readings = iif(" SAME_CONTEXT ", readings, excluded.readings),"
         " identity = excluded.identity, conditions = excluded.conditions, source = excluded.source",
         .parameters = {SQL_INTEGER(trial->job_id), SQL_INTEGER(trial->position),
                        SQL_TEXT(trial->problem), SQL_TEXT(trial->device), SQL_TEXT(trial->kernel),

@@ -2,8 +2,10 @@
 
 import os
 import signal
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from harness.daemon import wait_until
@@ -151,6 +153,27 @@ def test_a_job_goes_on_after_a_restart_without_repeating_trials(own, ending):
     assert own.trials(job_id)[: len(before)] == before
     assert job["progress"]["trials"] == 5
     assert own.finished(behind)["results"][0]["counts"] == {"ok": 1}
+
+
+@pytest.mark.parametrize("changed", ["source", "identity", "conditions"])
+def test_a_resumed_job_repeats_the_trials_that_no_longer_hold(own, kernels, changed):
+    knobs = {"us": [400, 401, 402, 500_000_000]}  # the last holds the job up
+    fields = SPIN | {"n": 8, "strategy": "exhaustive", "samples": 2, "calls_per_sample": 1}
+    job_id = submit_and_let_run(own, knobs=knobs, timeout_s=1.5, **fields)
+    own.stop()
+    with closing(sqlite3.connect(own.state / "hone.db")) as database, database:
+        database.execute("UPDATE trials SET status = 'crash', time_us = NULL, spent_s = 1000")
+        if changed != "source":
+            database.execute(f"UPDATE trials SET {changed} = '{{}}'")
+    if changed == "source":
+        source = kernels / "spin.c"
+        source.write_text(source.read_text().replace("(double)US", "(double)(US % 1000 + 100)"))
+    own.start()
+    counts = own.finished(job_id)["results"][0]["counts"]
+    assert counts == ({"ok": 4} if changed == "source" else {"ok": 3, "timeout": 1})
+    trials = own.trials(job_id)
+    assert all(trial[changed] == trials[-1][changed] for trial in trials)
+    assert max(trial["elapsed_s"] for trial in trials) < 1000
 
 
 def test_waiting_clients_are_limited_and_told_of_a_stop(start_daemon, kernels):
