@@ -17,9 +17,9 @@
 #include "daemon/watchdog.h"
 #include "daemon/winners/best_cache.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, SAVE_MISSES_EVERY_S = 5 };
 
-/* Every thread inherits this mask, so the signals reach only sigwait. */
+/* Every thread inherits this mask, so the signals reach only sigtimedwait. */
 static sigset_t block_signals(void)
 {
     sigset_t awaited;
@@ -54,8 +54,10 @@ static void reload(const struct node *node)
     sd_notify(0, "READY=1");
 }
 
-static void wait_for_the_end(const struct node *node, const char *url, const sigset_t *awaited)
+static void wait_for_the_end(const struct service *service, const char *url,
+                             const sigset_t *awaited)
 {
+    const struct node *node = service->node;
     int received = 0;
     const struct catalog *catalog = node_hold_catalog(node);
     log_line("honed " HONE_VERSION ": %zu kernels, state in %s", catalog->kernel_count,
@@ -63,8 +65,13 @@ static void wait_for_the_end(const struct node *node, const char *url, const sig
     catalog_free(catalog);
     log_line("listening on %s", url);
     sd_notifyf(0, "READY=1\nSTATUS=listening on %s", url);
-    while (sigwait(awaited, &received) == 0 && received == SIGHUP)
-        reload(node);
+    while (received != SIGINT && received != SIGTERM) {
+        received = sigtimedwait(awaited, NULL, &(struct timespec){.tv_sec = SAVE_MISSES_EVERY_S});
+        if (received == SIGHUP)
+            reload(node);
+        else if (received < 0)
+            misses_save(service->misses, node->store);
+    }
     sd_notify(0, "STOPPING=1");
     log_line("stopping on SIG%s", sigabbrev_np(received));
 }
@@ -79,14 +86,14 @@ static bool serve(const struct settings *settings, struct error *error)
     struct node *node = node_open(settings, error);
     service.node = node;
     bool ok = node && (server = server_create(&service, error)) &&
-              (service.misses = misses_create(error)) &&
+              (service.misses = misses_create(node->store, error)) &&
               (service.best_cache = best_cache_create(error)) &&
               (service.scheduler = scheduler_create(node, server_job_ended, server, error)) &&
               (!settings->upstream || (service.upstream = upstream_start(node, error))) &&
               server_start(server, error) &&
               (watchdog = watchdog_start(&service, server_url(server), error));
     if (ok)
-        wait_for_the_end(node, server_url(server), &awaited);
+        wait_for_the_end(&service, server_url(server), &awaited);
     watchdog_stop(watchdog);
     scheduler_halt(service.scheduler);
     upstream_halt(service.upstream);
@@ -94,6 +101,8 @@ static bool serve(const struct settings *settings, struct error *error)
     upstream_free(service.upstream);
     scheduler_free(service.scheduler);
     best_cache_free(service.best_cache);
+    if (node)
+        misses_save(service.misses, node->store);
     misses_free(service.misses);
     node_close(node);
     return ok;

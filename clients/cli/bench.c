@@ -185,7 +185,7 @@ const struct command misses_command = {
     .name = "misses",
     .arguments = "",
     .summary = "list or tune what programs asked for and did not find",
-    .description = "Lists the problems that were looked up since the daemon started and have no "
+    .description = "Lists the problems that were looked up and have no "
                    "exact winner. With --tune each becomes a job, and --json then prints a line "
                    "for each job.",
     .groups = {&misses_flags, &search_flags, &json_flags, &daemon_flags},

@@ -1,6 +1,7 @@
 #include "daemon/winners/misses.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -13,15 +14,8 @@ struct misses {
      * so one that is often asked for gets in, however full the table is. */
     int64_t weights[MAX_MISSES];
     size_t count;
+    atomic_bool is_unsaved;
 };
-
-struct misses *misses_create(struct error *error)
-{
-    struct misses *misses = allocated(calloc(1, sizeof *misses), error);
-    if (misses)
-        pthread_mutex_init(&misses->lock, NULL);
-    return misses;
-}
 
 void misses_free(struct misses *misses)
 {
@@ -42,8 +36,10 @@ static size_t make_room(struct misses *misses)
     return lightest;
 }
 
-static void note_request(struct misses *misses, const char *request)
+static void add(void *context, const struct miss *miss)
 {
+    struct misses *misses = context;
+    const char *request = miss->request;
     uint64_t hash = XXH3_64bits(request, strlen(request));
     pthread_mutex_lock(&misses->lock);
     size_t at = 0;
@@ -57,10 +53,22 @@ static void note_request(struct misses *misses, const char *request)
         misses->counts[at] = 0;
     }
     if (at < misses->count) {
-        misses->counts[at]++;
-        misses->weights[at]++;
+        misses->counts[at] += miss->count;
+        misses->weights[at] += miss->count;
     }
     pthread_mutex_unlock(&misses->lock);
+}
+
+struct misses *misses_create(struct store *store, struct error *error)
+{
+    struct misses *misses = allocated(calloc(1, sizeof *misses), error);
+    if (!misses)
+        return NULL;
+    pthread_mutex_init(&misses->lock, NULL);
+    if (store_each_miss(store, add, misses, error))
+        return misses;
+    misses_free(misses);
+    return NULL;
 }
 
 void misses_note(struct misses *misses, const struct subject *subject,
@@ -69,7 +77,8 @@ void misses_note(struct misses *misses, const struct subject *subject,
     struct error ignored;
     char *request = json_print(wire_request(subject, devices), &ignored);
     if (request)
-        note_request(misses, request);
+        add(misses, &(struct miss){request, 1});
+    misses->is_unsaved = true;
     free(request);
 }
 
@@ -95,4 +104,17 @@ struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *cou
     if (ok)
         qsort(list, *count, sizeof *list, commonest_first);
     return ok ? list : NULL;
+}
+
+void misses_save(struct misses *misses, struct store *store)
+{
+    struct arena arena = {0};
+    struct error ignored;
+    size_t count = 0;
+    if (!misses || !atomic_exchange(&misses->is_unsaved, false))
+        return;
+    const struct miss *list = misses_list(misses, &arena, &count, &ignored);
+    if (!list || !store_replace_misses(store, list, count, &ignored))
+        misses->is_unsaved = true;
+    arena_free(&arena);
 }

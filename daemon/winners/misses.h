@@ -4,17 +4,14 @@
 #pragma once
 
 #include "daemon/core/json_forms.h"
+#include "daemon/store/miss_store.h"
 
 enum { MAX_MISSES = 1024 };
 
-struct miss {
-    const char *request; /* JSON */
-    int64_t count;
-};
-
 struct misses;
 
-struct misses *misses_create(struct error *error);
+/* Starts from those that were stored. */
+struct misses *misses_create(struct store *store, struct error *error);
 void misses_free(struct misses *misses);
 
 /* Counts one miss. If memory runs out, the miss is not counted. */
@@ -24,3 +21,7 @@ void misses_note(struct misses *misses, const struct subject *subject,
 /* Copies the misses to the arena, the commonest first. Returns NULL if memory runs out. */
 struct miss *misses_list(struct misses *misses, struct arena *arena, size_t *count,
                          struct error *error);
+
+/* Stores the misses, if there has been one since they were last stored. A look-up thus never waits
+ * for the disk. After a failure, the next call tries again. */
+void misses_save(struct misses *misses, struct store *store);

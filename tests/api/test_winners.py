@@ -132,6 +132,15 @@ def test_misses_are_counted_until_they_are_tuned(own):
     assert {miss["problem"]["n"]: miss["count"] for miss in misses} == {8: 2, 32: 2}
 
 
+def test_misses_outlive_a_restart(own):
+    for n in (8, 16, 16):
+        own.expect(404, "GET", f"/best?op=gemm&n={n}")
+    own.restart()
+    own.expect(404, "GET", "/best?op=gemm&n=16")
+    misses = own.get("/misses")["misses"]
+    assert [(miss["problem"]["n"], miss["count"]) for miss in misses] == [(16, 3), (8, 1)]
+
+
 def test_misses_are_bounded_and_keep_the_commonest(own):
     for n in [7] * 3 + list(range(100, 1300)):
         own.request("GET", f"/best?op=twice&n={n}")
