@@ -1,5 +1,6 @@
 include(GNUInstallDirs)
 
 add_subdirectory(http)
+add_subdirectory(blas)
 add_subdirectory(c)
 add_subdirectory(cli)

@@ -1,8 +1,9 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(hone ${sources})
+file(GLOB sources CONFIGURE_DEPENDS *.c run/*.c)
+add_executable(hone ${sources} "${PROJECT_SOURCE_DIR}/tuner/measure/statistics.c")
 target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hone PRIVATE hone_base libhone_static PkgConfig::curl "${UNISTRING_LIBRARY}")
-add_dependencies(hone honed) # for --local
+target_link_libraries(hone PRIVATE hone_base libhone_static PkgConfig::curl PkgConfig::xxhash
+                                   "${UNISTRING_LIBRARY}")
+add_dependencies(hone honed hone_blas hone-blas-replay)
 set_target_properties(hone PROPERTIES EXPORT_NAME cli)
 install(TARGETS hone EXPORT hone DESTINATION bin)
 

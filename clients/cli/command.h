@@ -65,7 +65,7 @@ struct command {
     const char *description;                          /* paragraphs, with "\n" between them */
     const struct flag_group *groups[MAX_FLAG_GROUPS]; /* up to the first NULL */
     bool takes_dims;                                  /* any dim or option of an op is a flag too */
-    bool takes_program; /* the words after -- are a command line */
+    bool takes_program;                               /* the words after -- are a command line */
     const char *examples;                             /* a line each */
     /* A message left in `error` is printed, whatever the status. */
     enum status (*run)(struct cli *cli, struct error *error);
@@ -79,10 +79,10 @@ const struct command *command_find(const char *name, struct error *error);
 /* All of a command's flags in turn, from index 0; NULL after the last. */
 const struct flag *command_flag(const struct command *command, size_t index);
 
-extern const struct command bench_command, best_command, source_command, history_command,
-    jobs_command, cancel_command, report_command, misses_command, devices_command, ops_command,
-    kernels_command, suites_command, add_command, remove_command, export_command, import_command,
-    check_command, doctor_command, help_command, completion_command;
+extern const struct command bench_command, run_command, best_command, source_command,
+    history_command, jobs_command, cancel_command, report_command, misses_command, devices_command,
+    ops_command, kernels_command, suites_command, add_command, remove_command, export_command,
+    import_command, check_command, doctor_command, help_command, completion_command;
 
 /* --json; --output; and how the daemon is reached. */
 extern const struct flag_group json_flags, output_flags, daemon_flags;

@@ -76,7 +76,8 @@ def test_the_fields_of_bench_are_those_that_the_daemon_takes(honed):
     honed.expect(200, "DELETE", f"/jobs/{job}")
     refusal = honed.expect(400, "POST", "/bench", {"op": "gemm", "zzzzzzzz": 1})["error"]
     listed = refusal["message"].rpartition(": ")[2].split(", ")
-    assert set(listed) - {"trans_a", "trans_b"} == set(fields)
+    options = {"trans_a", "trans_b", "with_alpha", "with_beta", "lda_pad", "ldb_pad", "ldc_pad"}
+    assert set(listed) - options == set(fields)
 
 
 @pytest.mark.parametrize(

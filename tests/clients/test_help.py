@@ -45,7 +45,8 @@ def test_each_example_is_a_command_line_that_hone_reads(hone, dead_url):
             words = shlex.split(re.sub(r"--local|--(url|load|state)[ =]\S+", "", own))
             process = hone.with_env(HONE_URL=dead_url).start(*words, stdin=subprocess.DEVNULL)
             error = process.communicate()[1]
-            assert re.search("^$|no daemon answers|cannot read|is empty|no winners", error), line
+            known = "^$|no daemon answers|cannot read|is empty|no winners|cannot run|no call of"
+            assert re.search(known, error), line
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,12 @@ class Layout:
     scalars: dict[str, Any]  # as arrays of no dimensions
 
 
-def _arg(arg: Json, dtype: str, variables: set[str]) -> Arg:
+def _arg(arg: Json, dtype: str, spec: Json) -> Arg:
     short = arg["types"][dtype]
     long = KINDS[short[0]] + short[1:]
     amount = str(arg["count"] if arg.get("role") else arg["value"])
+    # An option gives a factor, such as gemm's beta, only its default.
+    variables = {*spec["dims"], *([] if arg["type"] == "T" else spec["options"])}
     is_size = not arg.get("role") and not variables.isdisjoint(re.findall(r"\w+", amount))
     c_type = C_TYPES.get(short, f"__{long.upper()}_TYPE__")
     return Arg(
@@ -75,8 +77,7 @@ class Signature:
             name: default for name, default in spec["dims"].items() if default
         }
         self._dim_names = list(spec["dims"])
-        variables = {*spec["dims"], *spec["options"]}
-        self.args = [_arg(arg, self._dtype, variables) for arg in spec["args"]]
+        self.args = [_arg(arg, self._dtype, spec) for arg in spec["args"]]
         self.buffers = [arg for arg in self.args if arg.role]
         self.inputs = [arg for arg in self.buffers if arg.role != "out"]
         self.outputs = [arg for arg in self.buffers if arg.role != "in"]
