@@ -1,6 +1,6 @@
-/* Records the files that a compiler says it read, and tells later whether any has changed. A list
- * of inputs is a text with a line for each file: its stamp, the digest of its content, and its
- * path. */
+/* Tells whether the files that a result came from have changed. A build has a list of inputs: a
+ * text with a line for each file that the compiler read, with its stamp, the digest of its content
+ * and its path. A result that is kept in memory has a watch. */
 #pragma once
 
 #include <stdint.h>
@@ -27,3 +27,21 @@ void inputs_write(FILE *list, char *rule, const struct confinement *confinement,
                   struct timespec started);
 
 bool inputs_are_unchanged(const char *list);
+
+/* A set of paths with their stamps. It holds for as long as none of them changes, appears or goes.
+ * A zeroed watch is empty. It has no lock of its own. */
+struct watch {
+    struct watched *newest;
+    void *by_path; /* This is a tree for tsearch. */
+    struct arena arena;
+    bool lacked_memory; /* If so, it does not hold. */
+};
+
+/* Call this before the file is read. Returns false if the path was there already, or memory ran
+ * out. */
+bool watch_add(struct watch *watch, const char *path);
+
+/* Whether nothing has changed. It costs a stat of each path. */
+bool watch_holds(const struct watch *watch);
+
+void watch_free(struct watch *watch);

@@ -183,7 +183,7 @@ bool confinement_open(struct confinement *confinement, const char *modules, stru
 
 void confinement_free(struct confinement *confinement)
 {
-    readable_free(&confinement->readable);
+    arena_free(&confinement->readable.arena);
     *confinement = (struct confinement){0};
 }
 

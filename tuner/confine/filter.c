@@ -99,10 +99,7 @@ static int add_rule(scmp_filter_ctx context, const struct rule *rule)
         tests[count] = SCMP_CMP(rule->when[count].argument, SCMP_CMP_MASKED_EQ,
                                 rule->when[count].mask, rule->when[count].value);
     int result = 0;
-    for (const char *call = rule->calls; result == 0 && *call; call += *call == ' ') {
-        char name[NAME_SIZE];
-        text_format(name, sizeof name, "%.*s", (int)strcspn(call, " "), call);
-        call += strlen(name);
+    for (char *rest = strdupa(rule->calls), *name; result == 0 && (name = strsep(&rest, " "));) {
         int number = seccomp_syscall_resolve_name(name);
         if (number != __NR_SCMP_ERROR)
             result = seccomp_rule_add_array(context, SCMP_ACT_ALLOW, number, count, tests);

@@ -8,31 +8,27 @@
 
 enum { MAX_WORDS = 128, MAX_WORD_BYTES = 4096 };
 
-/* The options that may have their operand in the next word, and what joins the two. */
-static const struct {
-    const char *option, *joint;
-} separable[] = {
-    {"-D", ""},
-    {"-U", ""},
-    {"-I", ""},
-    {"-L", ""},
-    {"-l", ""},
-    {"-isystem", ""},
-    {"-iquote", ""},
-    {"-idirafter", ""},
-    {"--param", "="},
-    {"--define-macro", "="},
-    {"--undefine-macro", "="},
-    {"--include-path", "="},
-    {"--ptxas-options", "="},
-    {"-Xptxas", "="},
-    {"--gpu-architecture", "="},
-    {"-arch", "="},
-    {"--std", "="},
-    {"-std", "="},
-    {"--maxrregcount", "="},
-    {"-maxrregcount", "="},
-};
+/* The options that may have their operand in the next word, as they are spelled when joined. */
+static const char *const separable[] = {"-D",
+                                        "-U",
+                                        "-I",
+                                        "-L",
+                                        "-l",
+                                        "-isystem",
+                                        "-iquote",
+                                        "-idirafter",
+                                        "--param=",
+                                        "--define-macro=",
+                                        "--undefine-macro=",
+                                        "--include-path=",
+                                        "--ptxas-options=",
+                                        "-Xptxas=",
+                                        "--gpu-architecture=",
+                                        "-arch=",
+                                        "--std=",
+                                        "-std=",
+                                        "--maxrregcount=",
+                                        "-maxrregcount="};
 
 /* glibc's regcomp and regexec leak a few bytes when an allocation fails inside them. */
 static void watch_for_leaks(bool watch)
@@ -62,32 +58,24 @@ static bool matches(const char *word, const char *pattern, bool *lacks_memory)
     return found;
 }
 
-static bool is_within_limits(const char *const *words, const char *field, struct error *error)
+/* Returns the option as it is spelled when joined, or NULL if its operand is not the next word. */
+static const char *find_separable(const char *word)
 {
-    for (size_t i = 0; words[i]; i++)
-        if (i == MAX_WORDS || strlen(words[i]) > MAX_WORD_BYTES)
-            return fail(error, ERROR_LIMIT, field,
-                        "\"%s\" may have at most %d entries, of %d bytes each", field, MAX_WORDS,
-                        MAX_WORD_BYTES);
-    return true;
+    for (size_t i = 0; i < LENGTH(separable); i++)
+        if (strlen(word) == strcspn(separable[i], "=") && flags_operand(separable[i], word))
+            return separable[i];
+    return NULL;
 }
 
 bool flags_join(const char **flags, struct arena *arena, struct error *error)
 {
     const char **to = flags;
     for (const char **from = flags; *from; from++) {
-        size_t i = 0;
-        while (i < LENGTH(separable) && strcmp(*from, separable[i].option) != 0)
-            i++;
-        if (i == LENGTH(separable) || !from[1]) {
-            *to++ = *from;
-            continue;
-        }
         char joined[MAX_WORD_BYTES + 2]; /* One that is cut is still too long to be allowed. */
-        from++;
-        text_format(joined, sizeof joined, "%s%s%s", separable[i].option, separable[i].joint,
-                    *from);
-        if (!(*to++ = arena_text(arena, joined, error)))
+        const char *option = from[1] ? find_separable(*from) : NULL;
+        if (option)
+            text_format(joined, sizeof joined, "%s%s", option, *++from);
+        if (!(*to++ = option ? arena_text(arena, joined, error) : *from))
             return false;
     }
     *to = NULL;
@@ -115,8 +103,11 @@ bool flags_is_for_linker(const char *flag)
 static bool check(const char *const *words, const char *const *patterns, const char *field,
                   const char *advice, struct error *error)
 {
-    if (!is_within_limits(words, field, error))
-        return false;
+    for (size_t i = 0; words[i]; i++)
+        if (i == MAX_WORDS || strlen(words[i]) > MAX_WORD_BYTES)
+            return fail(error, ERROR_LIMIT, field,
+                        "\"%s\" may have at most %d entries, of %d bytes each", field, MAX_WORDS,
+                        MAX_WORD_BYTES);
     bool lacks_memory = false;
     for (; *words; words++) {
         const char *const *pattern = patterns;

@@ -109,18 +109,13 @@ bool readable_add(struct readable *readable, const char *path, struct error *err
                : path_link_push(&readable->paths, real, &readable->arena, error);
 }
 
+/* "." is passed over, as it would be whatever folder honed was started in. */
 bool readable_add_search_path(struct readable *readable, const char *folders, struct error *error)
 {
-    for (; folders && *folders; folders += *folders == ':') {
-        char folder[PATH_MAX];
-        size_t length = strcspn(folders, ":");
-        text_format(folder, sizeof folder, "%.*s", (int)length, folders);
-        folders += length;
-        /* "." would be whatever folder honed was started in. */
+    for (char *rest = folders ? strdupa(folders) : NULL, *folder; (folder = strsep(&rest, ":"));)
         if (strcmp(folder, ".") != 0 &&
             !(readable_add(readable, folder, error) && add_entries(readable, folder, true, error)))
             return false;
-    }
     return true;
 }
 
@@ -169,10 +164,4 @@ bool readable_has(const struct readable *readable, const char *path)
 {
     char real[PATH_MAX];
     return realpath(path, real) && is_within_any(real, readable->paths);
-}
-
-void readable_free(struct readable *readable)
-{
-    arena_free(&readable->arena);
-    *readable = (struct readable){0};
 }

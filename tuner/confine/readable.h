@@ -12,7 +12,7 @@ struct path_link {
 bool path_link_push(struct path_link **list, const char *path, struct arena *arena,
                     struct error *error);
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty. The owner frees the arena. */
 struct readable {
     struct path_link *paths, *secrets;
     struct arena arena;
@@ -32,5 +32,3 @@ bool readable_add_system(struct readable *readable, struct error *error);
 
 /* Whether the path, with its symbolic links followed, is one that may be read. */
 bool readable_has(const struct readable *readable, const char *path);
-
-void readable_free(struct readable *readable);

@@ -36,28 +36,19 @@ static bool has_file(const char *folder, const char *name)
     return text_format(path, sizeof path, "%s/%s", folder, name) && access(path, R_OK) == 0;
 }
 
-/* The folders that python3 imports from, a line each. It is asked once, and only if no toolkit has
- * what is needed. The folder that it runs in is not one of them, and nothing is imported. */
-static const char *python_folders(char *python_path)
+/* Finds the first site-packages with a wheel's folder of this name. python3 is asked for its
+ * folders once, and only if no toolkit has what is needed. The folder that it runs in is not one of
+ * them, and nothing is imported. */
+static bool find_wheel(char *python_path, const char *name, char home[PATH_MAX])
 {
     const char *argv[] = {"python3", "-c", "import sys; print(*filter(None, sys.path), sep='\\n')",
                           NULL};
-    struct error ignored;
-    if (!*python_path && !process_capture(argv, python_path, PYTHON_PATH_BYTES, &ignored))
+    if (!*python_path && !process_capture(argv, python_path, PYTHON_PATH_BYTES, &(struct error){0}))
         text_copy(python_path, PYTHON_PATH_BYTES, "\n");
-    return python_path;
-}
-
-/* The first site-packages with a wheel's folder of this name. */
-static bool find_wheel(char *python_path, const char *name, char home[PATH_MAX])
-{
-    for (const char *line = python_folders(python_path); *line; line += *line == '\n') {
-        int length = (int)strcspn(line, "\n");
-        if (*line == '/' && text_format(home, PATH_MAX, "%.*s/nvidia/%s", length, line, name) &&
+    for (char *rest = strdupa(python_path), *line; (line = strsep(&rest, "\n"));)
+        if (*line == '/' && text_format(home, PATH_MAX, "%s/nvidia/%s", line, name) &&
             has_file(home, "."))
             return true;
-        line += length;
-    }
     return false;
 }
 

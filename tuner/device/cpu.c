@@ -29,6 +29,11 @@ static int core_depth(hwloc_topology_t topology)
     return hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
 }
 
+static hwloc_obj_t core_at(hwloc_topology_t topology, unsigned index)
+{
+    return hwloc_get_obj_by_depth(topology, core_depth(topology), index);
+}
+
 static unsigned count_cores(hwloc_topology_t topology)
 {
     return hwloc_get_nbobjs_by_depth(topology, core_depth(topology));
@@ -51,9 +56,7 @@ static bool load_topology(hwloc_topology_t *topology, const struct cgroup_limits
     unsigned allowed = ok ? count_cores(*topology) : 0;
     *former_cores = (unsigned)fmin(had_file ? all : allowed, ceil(limits->cores));
     for (unsigned i = cgroup_whole_cores(limits, allowed); ok && i < allowed; i++)
-        ok = hwloc_bitmap_andnot(
-                 ours, ours, hwloc_get_obj_by_depth(*topology, core_depth(*topology), i)->cpuset) ==
-             0;
+        ok = hwloc_bitmap_andnot(ours, ours, core_at(*topology, i)->cpuset) == 0;
     ok = ok && hwloc_topology_restrict(*topology, ours, 0) == 0;
     if (!ok) {
         error_set_errno(error, "cannot read the CPU's topology");
@@ -139,53 +142,49 @@ static int64_t read_caches(hwloc_topology_t topology, struct facts *facts)
     return total_bytes;
 }
 
-static const char *list_places(hwloc_topology_t topology, int64_t cores, struct arena *arena,
-                               struct error *error)
-{
-    size_t size = 16 * (size_t)cores + 16;
-    char *places = arena_array(arena, size, 1, error);
-    int depth = core_depth(topology);
-    for (unsigned i = 0; places && i < cores; i++)
-        text_append(places, size, "%s{%d}", i ? "," : "OMP_PLACES=",
-                    hwloc_bitmap_first(hwloc_get_obj_by_depth(topology, depth, i)->cpuset));
-    return places;
-}
-
 /* Counts the cores, from the first on, that have the same nearest memory. */
 static int count_local_cores(hwloc_topology_t topology, int64_t cores)
 {
-    int depth = core_depth(topology);
-    hwloc_const_nodeset_t home = hwloc_get_obj_by_depth(topology, depth, 0)->nodeset;
+    hwloc_const_nodeset_t home = core_at(topology, 0)->nodeset;
     unsigned count = 1;
-    while (count < cores &&
-           hwloc_bitmap_isequal(home, hwloc_get_obj_by_depth(topology, depth, count)->nodeset))
+    while (count < cores && hwloc_bitmap_isequal(home, core_at(topology, count)->nodeset))
         count++;
     return (int)count;
 }
 
+/* Idle threads spin for about a millisecond: long enough to be awake for the next call, and short
+ * enough not to slow the next kernel's threads, or a compiler. */
+static const char *const thread_settings[] = {"OMP_PROC_BIND=close",
+                                              "GOMP_SPINCOUNT=40000",
+                                              "OPENBLAS_THREAD_TIMEOUT=21",
+                                              "OMP_",
+                                              "GOMP_",
+                                              "OPENBLAS_NUM_THREADS",
+                                              "GOTO_NUM_THREADS",
+                                              NULL};
+
 static bool describe_worker(hwloc_topology_t topology, struct device *device, struct arena *arena,
                             struct error *error)
 {
-    char cache_bytes[32], local_cores[16];
-    int64_t all_caches_bytes = read_caches(topology, &device->facts);
-    /* It evicts the caches with a buffer of this size. */
+    struct argv argv = {.arena = arena}, environment = {.arena = arena};
+    int64_t cores = device->facts.of[FACT_CORES],
+            all_caches_bytes = read_caches(topology, &device->facts);
+    /* The worker evicts the caches with a buffer of this size. */
     device->worker_own_bytes = 2 * (size_t)all_caches_bytes;
-    text_format(cache_bytes, sizeof cache_bytes, "%lld", (long long)all_caches_bytes);
-    text_format(local_cores, sizeof local_cores, "%d",
-                count_local_cores(topology, device->facts.of[FACT_CORES]));
-    const char *argv[] = {device->host->worker_program, "cpu", cache_bytes, local_cores, NULL};
-    /* Idle threads spin for about a millisecond: long enough to be awake for the next call, and
-     * short enough not to slow the next kernel's threads, or a compiler. */
-    const char *environment[] = {list_places(topology, device->facts.of[FACT_CORES], arena, error),
-                                 "OMP_PROC_BIND=close",
-                                 "GOMP_SPINCOUNT=40000",
-                                 "OPENBLAS_THREAD_TIMEOUT=21",
-                                 "OMP_",
-                                 "GOMP_",
-                                 "OPENBLAS_NUM_THREADS",
-                                 "GOTO_NUM_THREADS",
-                                 NULL};
-    return environment[0] && device_set_worker(device, argv, environment, arena, error);
+    argv_add_all(&argv, (const char *const[]){device->host->worker_program, "cpu", NULL});
+    argv_add(&argv, "%lld", (long long)all_caches_bytes);
+    argv_add(&argv, "%d", count_local_cores(topology, cores));
+    size_t size = 16 * (size_t)cores;
+    char *places = arena_array(arena, size, 1, error);
+    if (!places)
+        return false;
+    for (unsigned i = 0; i < cores; i++)
+        text_append(places, size, "%s{%d}", i ? "," : "",
+                    hwloc_bitmap_first(core_at(topology, i)->cpuset));
+    argv_add(&environment, "OMP_PLACES=%s", places);
+    argv_add_all(&environment, thread_settings);
+    return (device->worker_argv = argv_finish(&argv, error)) &&
+           (device->worker_environment = argv_finish(&environment, error));
 }
 
 static bool cpu_find(const struct host *host, struct devices *devices, struct error *error)

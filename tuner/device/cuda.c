@@ -1,14 +1,18 @@
 /* NVIDIA's GPUs as devices. The program hone-cuda finds them, so that the daemon never loads the
  * driver. */
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "tuner/base/file.h"
 #include "tuner/base/process.h"
-#include "tuner/device/launch_check.h"
+#include "tuner/device/device.h"
+#include "tuner/nvidia/cubin_report.h"
+#include "tuner/nvidia/gpu_inventory.h"
 
 _Static_assert((int)MAX_GPUS < (int)MAX_DEVICES, "the CPU and every GPU must fit");
 
@@ -17,6 +21,10 @@ enum {
     PROBE_TIMEOUT_S = 60,
     /* The limit on the size of files also binds the driver's shared memory. */
     DRIVER_FILE_BYTES = 1 << 30,
+    STATIC_SHARED_BYTES = 48 << 10,
+    MAX_SPILL_BYTES = 1024, /* This is as much as all the registers of a thread hold. */
+    WARP_THREADS = 32,
+    REGISTER_STEP = 8, /* A thread's registers are allocated in multiples of this. */
 };
 
 /* A worker needs this much of the host's memory for the driver and the code of cuBLAS. */
@@ -63,19 +71,20 @@ static bool run_probe(const struct host *host, struct gpu_inventory *gpu_invento
 static bool describe_worker(struct device *device, size_t ordinal, struct devices *devices,
                             struct error *error)
 {
-    char number[24], threads[48];
-    text_format(number, sizeof number, "%zu", ordinal);
-    text_format(threads, sizeof threads, "OMP_NUM_THREADS=%lld",
-                (long long)devices->items[0].facts.of[FACT_CORES]);
+    struct argv argv = {.arena = &devices->arena}, environment = {.arena = &devices->arena};
     const char *unguarded = getenv("HONE_CUDA_UNGUARDED");
-    const char *argv[] = {device->host->worker_program, "cuda", number,
-                          unguarded && *unguarded ? "unguarded" : NULL, NULL};
-    const char *environment[] = {
-        threads,           "OMP_WAIT_POLICY=passive", "OMP_", "GOMP_", "NVIDIA_TF32_OVERRIDE",
-        "CUBLAS_EMULATE_", "CUDA_LAUNCH_BLOCKING",    NULL};
+    argv_add_all(&argv, (const char *const[]){device->host->worker_program, "cuda", NULL});
+    argv_add(&argv, "%zu", ordinal);
+    if (unguarded && *unguarded)
+        argv_add(&argv, "unguarded");
+    argv_add(&environment, "OMP_NUM_THREADS=%" PRId64, devices->items[0].facts.of[FACT_CORES]);
+    argv_add_all(&environment, (const char *const[]){"OMP_WAIT_POLICY=passive", "OMP_", "GOMP_",
+                                                     "NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_",
+                                                     "CUDA_LAUNCH_BLOCKING", NULL});
     device->worker_file_bytes = DRIVER_FILE_BYTES;
     device->worker_own_bytes = driver_memory_bytes;
-    return device_set_worker(device, argv, environment, &devices->arena, error);
+    return (device->worker_argv = argv_finish(&argv, error)) &&
+           (device->worker_environment = argv_finish(&environment, error));
 }
 
 /* The flags with which the host's compiler builds against the toolkit. The stubs are there to link
@@ -184,6 +193,28 @@ static bool cuda_support_unit(const struct device *device, struct unit *unit, st
            toolchain_set_command(&nvrtc_toolchain, &device->target, NULL, unit, error);
 }
 
+static bool launch_fits(const struct gpu_limits *limits, const struct cubin_entry *entry,
+                        const struct launch *launch, struct error *why)
+{
+    if (entry->shared_bytes > STATIC_SHARED_BYTES)
+        return fail(why, ERROR_LIMIT, NULL,
+                    "it has %" PRId64 " bytes of static shared memory, and the limit is %d: make "
+                    "it extern, and give \"shared_bytes\"",
+                    entry->shared_bytes, STATIC_SHARED_BYTES);
+    if (!launch_is_within_limits(launch, limits->block_shared_bytes - entry->shared_bytes, why))
+        return false;
+    int64_t threads = launch->block[0] * launch->block[1] * launch->block[2];
+    return roundup(threads, WARP_THREADS) * roundup(entry->registers, REGISTER_STEP) <=
+               limits->block_registers ||
+           fail(why, ERROR_LIMIT, NULL,
+                "%" PRId64 " threads with %" PRId64 " registers each need more than the %d of "
+                "a block: use fewer threads, or __launch_bounds__",
+                threads, entry->registers, limits->block_registers);
+}
+
+/* NVRTC enforces no limits, and a failed or very slow launch costs far more than this look at the
+ * compiler's report. The main launch, whose resources go in the readings, is the one with the most
+ * registers. */
 static enum launch_check cuda_check_launches(const struct device *device,
                                              const struct candidate *candidate,
                                              const struct problem *problem, const char *module,
@@ -197,7 +228,35 @@ static enum launch_check cuda_check_launches(const struct device *device,
     if (!cubin_report_read(&report, module, why) ||
         !candidate_launches(candidate, problem, &device->facts, launches, why))
         return LAUNCH_IMPOSSIBLE;
-    return launches_check(&gpu->limits, &report, launches, readings, why);
+    int64_t most_registers = -1;
+    for (size_t i = 0; i < launches->count; i++) {
+        const struct launch *launch = &launches->items[i];
+        const struct cubin_entry *entry = cubin_report_entry(&report, launch->entry, why);
+        if (!entry)
+            return LAUNCH_IMPOSSIBLE;
+        bool fits = launch_fits(&gpu->limits, entry, launch, why);
+        bool is_too_slow = entry->spill_bytes > MAX_SPILL_BYTES;
+        if (!fits || is_too_slow || entry->registers > most_registers) {
+            most_registers = entry->registers;
+            launches->main = i;
+            readings_set(readings, READING_REGISTERS, (double)entry->registers);
+            readings_set(readings, READING_SHARED_BYTES,
+                         (double)entry->shared_bytes + (double)launch->shared_bytes);
+            readings_set(readings, READING_SPILL_BYTES, (double)entry->spill_bytes);
+        }
+        if (!fits) {
+            error_locate(why, "%s was not launched", launch->entry);
+            return LAUNCH_IMPOSSIBLE;
+        }
+        if (is_too_slow) {
+            error_set(why, ERROR_LIMIT, NULL,
+                      "%s was not launched: each thread spills %" PRId64 " bytes of registers, and "
+                      "over %d is too slow to be worth timing",
+                      launch->entry, entry->spill_bytes, MAX_SPILL_BYTES);
+            return LAUNCH_TOO_SLOW;
+        }
+    }
+    return LAUNCH_OK;
 }
 
 const struct device_type cuda_device_type = {.kind = DEVICE_CUDA,

@@ -5,7 +5,6 @@
 
 #include "tuner/base/memory_cache.h"
 #include "tuner/confine/flags.h"
-#include "tuner/device/device.h"
 #include "tuner/toolchain/headers.h"
 
 /* Each edit of a kernel leaves an entry behind, so there is room for only so many. */
@@ -117,8 +116,8 @@ static struct dependency_entry *get_entry(const struct device *device, const str
     entry->key = key;
     bool ok = true;
     if (of_libraries)
-        ok = libraries_probe(entry->found.libraries, &entry->found.loaded, device, kernel,
-                             &entry->watch, &cache->is_halted, error);
+        ok =
+            libraries_probe(&entry->found, device, kernel, &entry->watch, &cache->is_halted, error);
     else
         digest_headers(entry, device->host, op, kernel);
     if (ok && entry->watch.lacked_memory)

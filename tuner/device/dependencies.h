@@ -3,7 +3,22 @@
  * so that asking costs only a stat of each file. Any thread may ask. */
 #pragma once
 
-#include "tuner/device/libraries.h"
+#include "tuner/build/inputs.h"
+#include "tuner/device/device.h"
+
+enum { MAX_LOADED_LIBRARIES = 128 };
+
+/* Shared libraries in one process. The loader knows them by name, and keeps the first of each. */
+struct loaded_libraries {
+    struct {
+        uint64_t name_hash, stamp;
+    } items[MAX_LOADED_LIBRARIES];
+    size_t count;
+};
+
+/* Adds `more`. False if a process that has `all` could not load them: it has another file under one
+ * of their names. */
+bool loaded_libraries_add(struct loaded_libraries *all, const struct loaded_libraries *more);
 
 struct dependencies {
     struct digest headers; /* It is empty if there are none. */
@@ -32,3 +47,10 @@ bool dependencies_find(struct dependencies *dependencies, const struct device *d
 /* Whether those of the kernel and of its op are in the cache and current, so that to find them
  * starts no compiler and no worker. */
 bool dependencies_are_known(const struct device *device, const struct kernel *kernel);
+
+/* Fills in the libraries of zeroed dependencies, with no cache, in some tens of milliseconds.
+ * Libraries that cannot be linked or loaded are described by the files that were found, and a trial
+ * then says what is wrong. Fails only for a fault of the machine, or because `stop` was set. */
+bool libraries_probe(struct dependencies *found, const struct device *device,
+                     const struct kernel *kernel, struct watch *watch, const atomic_bool *stop,
+                     struct error *error);

@@ -11,21 +11,6 @@ static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
     [DEVICE_CUDA] = &cuda_device_type,
 };
 
-static const char *const *copy_words(struct arena *arena, const char *const *texts,
-                                     struct error *error)
-{
-    struct argv kept = {.arena = arena};
-    argv_add_all(&kept, texts);
-    return argv_finish(&kept, error);
-}
-
-bool device_set_worker(struct device *device, const char *const *argv,
-                       const char *const *environment, struct arena *arena, struct error *error)
-{
-    return (device->worker_argv = copy_words(arena, argv, error)) &&
-           (device->worker_environment = copy_words(arena, environment, error));
-}
-
 void devices_note_absence(struct devices *devices, const char *name, const struct error *why)
 {
     struct absence *absence = &devices->absent[devices->absent_count++];
@@ -86,16 +71,16 @@ void devices_withdraw(struct devices *devices, size_t index, const struct error 
     memmove(device, device + 1, (--devices->count - index) * sizeof *device);
 }
 
+void devices_free(struct devices *devices)
+{
+    arena_free(&devices->arena);
+}
+
 /* Whether the name is the kind's, or that of one of its devices. */
 static bool is_of_kind(const char *name, const char *kind)
 {
     size_t length = strlen(kind);
     return strncasecmp(name, kind, length) == 0 && (!name[length] || name[length] == ':');
-}
-
-void devices_free(struct devices *devices)
-{
-    arena_free(&devices->arena);
 }
 
 const struct device *devices_named(const struct devices *devices, const char *name,

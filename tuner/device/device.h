@@ -102,9 +102,7 @@ struct device_type {
 
 extern const struct device_type cpu_device_type, cuda_device_type;
 
-/* These two are for a type's `find`. Both lists end with NULL, and are copied to the arena. */
-bool device_set_worker(struct device *device, const char *const *argv,
-                       const char *const *environment, struct arena *arena, struct error *error);
+/* This is for a type's `find`. */
 void devices_note_absence(struct devices *devices, const char *name, const struct error *why);
 
 /* Fails only if there is no CPU to run on, as every device needs it. */

@@ -1,5 +1,5 @@
-#include "tuner/device/libraries.h"
-
+/* Finds out which files a kernel's libraries are, by asking the linker and the loader: an empty
+ * module is linked as the kernel is, and a worker loads it and says what came with it. */
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -7,10 +7,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "tuner/build/inputs.h"
 #include "tuner/confine/flags.h"
-#include "tuner/device/device.h"
-#include "tuner/toolchain/cc.h"
+#include "tuner/device/dependencies.h"
 #include "tuner/worker/libraries.h"
 
 enum { REPORT_BYTES = 1 << 15, LARGE_FILE_BYTES = 4 << 20, TIMEOUT_S = 20, POLL_INTERVAL_MS = 50 };
@@ -77,13 +75,9 @@ static bool link_and_load(const struct device *device, const struct kernel *kern
 
 static void watch_folders(struct watch *watch, const char *list)
 {
-    for (; list && *list; list += *list != '\0') {
-        char folder[PATH_MAX];
-        size_t length = strcspn(list, ":,=");
-        if (*list == '/' && text_format(folder, sizeof folder, "%.*s", (int)length, list))
+    for (char *rest = list ? strdupa(list) : NULL, *folder; (folder = strsep(&rest, ":,="));)
+        if (*folder == '/')
             watch_add(watch, folder);
-        list += length;
-    }
 }
 
 /* A library that appears in one of these folders may take another's place. */
@@ -113,20 +107,20 @@ static void add_file(const struct builder *builder, const char *path, struct dig
     text_append(names, VERSION_SIZE, "%s%s", *names ? ", " : "", basename(path));
 }
 
-bool libraries_probe(char description[VERSION_SIZE], struct loaded_libraries *loaded,
-                     const struct device *device, const struct kernel *kernel, struct watch *watch,
-                     const atomic_bool *stop, struct error *error)
+bool libraries_probe(struct dependencies *found, const struct device *device,
+                     const struct kernel *kernel, struct watch *watch, const atomic_bool *stop,
+                     struct error *error)
 {
     const struct builder *builder = &device->host->builder;
-    char report[REPORT_BYTES] = "", lines[REPORT_BYTES], *rest = lines;
+    struct loaded_libraries *loaded = &found->loaded;
+    char report[REPORT_BYTES] = "";
     char versions[VERSION_SIZE] = "", names[VERSION_SIZE] = "";
     struct digest contents = {0};
     watch_search_paths(watch, &device->target, kernel);
     if (!link_and_load(device, kernel, report, stop, error))
         return false;
 
-    text_copy(lines, sizeof lines, report);
-    for (const char *line; (line = strsep(&rest, "\n"));) {
+    for (char *rest = strdupa(report), *line; (line = strsep(&rest, "\n"));) {
         const char *path = flags_operand(line, REPORT_LOADED);
         const char *version = flags_operand(line, REPORT_ACCOUNT);
         if (version)
@@ -167,7 +161,7 @@ bool libraries_probe(char description[VERSION_SIZE], struct loaded_libraries *lo
     for (char *at = words; *at; at++)
         if (*at < ' ' || *at > '~')
             *at = '?';
-    text_format(description, VERSION_SIZE, "%s (content %s)", words, contents.hex);
+    text_format(found->libraries, VERSION_SIZE, "%s (content %s)", words, contents.hex);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "tuner/catalog/source.h"
-#include "tuner/export/command.h"
+#include "tuner/confine/flags.h"
 #include "tuner/export/isolate/isolate.h"
 #include "tuner/export/sections.h"
 #include "tuner/export/support.h"
@@ -214,10 +214,30 @@ static void add_command(struct argv *before, struct argv *after, const struct bu
     for (size_t i = 0; i < bundle->part_count; i++)
         starts_threads |= bundle->parts[i].traits.starts_threads;
     argv_add_all(before, options);
-    command_add_kernel_flags(after, bundle);
+    bundle_add_kernel_flags(after, bundle);
     if (starts_threads) /* They may outlive a call, and so their code must not be unloaded. */
         argv_add(after, "-Wl,-z,nodelete");
     argv_add(after, "-lm");
+}
+
+/* What -ffast-math stands for. */
+static const char *const math_flags[] = {
+    "-funsafe-math-optimizations", "-fassociative-math", "-freciprocal-math", "-ffinite-math-only",
+    "-fno-signed-zeros",           "-fno-trapping-math", "-fno-math-errno",   "-fcx-limited-range"};
+
+/* Keeps a part's arithmetic strict, though another part's flags or the user's relax it. */
+static void write_strict_math(FILE *out, const struct kernel *kernel)
+{
+    const char *const *flags = kernel ? kernel->flags : NULL;
+    if (flags_have(flags, "-ffast-math") || flags_have(flags, "-Ofast"))
+        return;
+    fputs("#if defined __GCC_IEC_559 && !__GCC_IEC_559 && !defined __clang__\n"
+          "#pragma GCC optimize(\"-fno-fast-math\"",
+          out);
+    for (size_t i = 0; i < LENGTH(math_flags); i++)
+        if (flags_have(flags, math_flags[i]))
+            fprintf(out, ", \"%s\"", math_flags[i]);
+    fputs(")\n#endif\n", out);
 }
 
 /* The C library reads _GNU_SOURCE once, at the first header of the first part. */
@@ -265,7 +285,7 @@ const struct export_format c_format = {
     .extension = "c",
     .add_command = add_command,
     .write_preamble = write_preamble,
-    .write_part_pragmas = command_write_strict_math,
+    .write_part_pragmas = write_strict_math,
     .isolate_part = isolate_part,
     .write_entry = write_entry,
 };

@@ -5,10 +5,28 @@
 #include <stdlib.h>
 
 #include "tuner/catalog/checks.h"
-#include "tuner/export/build.h"
 #include "tuner/export/sections.h"
 #include "tuner/playoff/finalist_checks.h"
 #include "tuner/runner/device_runner.h"
+
+#define AVX2 "defined __AVX2__ && defined __FMA__ && defined __BMI2__ && defined __F16C__"
+#define AVX512 "defined __AVX512VL__ && defined __AVX512BW__ && defined __AVX512DQ__"
+
+/* These go from the least CPU upwards. */
+static const struct cpu_family families[] = {
+    {"x86-64", NULL},
+    {"nehalem", "defined __SSE4_2__ && defined __POPCNT__"},
+    {"sandybridge", "defined __AVX__"},
+    {"haswell", AVX2},
+    {"skylake-avx512", AVX512},
+    {"cascadelake", AVX512 " && defined __AVX512VNNI__"},
+    {"icelake-server", AVX512 " && defined __AVX512VBMI2__ && defined __GFNI__"},
+    {"cooperlake", AVX512 " && defined __AVX512BF16__"},
+    {"sapphirerapids", AVX512 " && defined __AVX512FP16__ && defined __AMX_TILE__"},
+};
+
+/* The limit on a compile is for one kernel, and a file may hold many. */
+static const double parts_in_a_timeout = 4;
 
 /* In flops or bytes: one thread of a poor kernel takes about a tenth of a second over this. */
 static const double small_effort = 0x1p26;
@@ -45,6 +63,87 @@ static bool hold_cpu_lock(struct export_check *check, struct error *error)
     check->has_lock = cpu_lock_enter(cpu_lock, check->deadline.cancel);
     check->locked_at_s = clock_monotonic_s();
     return check->has_lock || fail_as_stopped(error);
+}
+
+/* Adds to the key what decides the build besides its text: the compiler, and the headers and
+ * libraries of the kernels. */
+static bool add_tools_to_key(const struct bundle *bundle, const struct device *device,
+                             struct digest *key, struct error *error)
+{
+    digest_add(key, device->host->compiler.target.hex);
+    for (size_t i = 0; i < bundle->part_count; i++) {
+        struct provenance provenance;
+        if (!bundle_new_kernel(bundle, i))
+            continue;
+        if (!device_provenance(device, bundle->parts[i].candidate.kernel, &provenance, error))
+            return false;
+        digest_add(key, provenance.source);
+        digest_add(key, provenance.libraries);
+    }
+    return true;
+}
+
+/* Compiles the unit's text with the bundle's command, to which `options` are added. With a `march`,
+ * that takes the place of -march=native. The caller frees build->unit. */
+static bool compile(const struct export_check *check, const struct bundle *bundle,
+                    const char *march, const char *const *options, struct build *build,
+                    struct error *error)
+{
+    struct unit *unit = &build->unit;
+    struct argv argv = {.arena = &unit->arena};
+    argv_add(&argv, "%s", check->device->host->compiler.program);
+    for (const char **word = bundle->words_before; *word; word++)
+        if (march && strcmp(*word, "-march=native") == 0)
+            argv_add(&argv, "-march=%s", march);
+        else
+            argv_add(&argv, "%s", *word);
+    argv_add_all(&argv, options);
+    argv_add_all(&argv,
+                 (const char *const[]){"-o", UNIT_OUTPUT, "-xc", UNIT_INPUT, "-xnone", NULL});
+    argv_add_all(&argv, bundle->words_after);
+    struct builder builder = check->device->host->builder;
+    builder.timeout_s *= 1 + (double)bundle->part_count / parts_in_a_timeout;
+    return unit->text && add_tools_to_key(bundle, check->device, &unit->key, error) &&
+           unit_set_command(unit, &argv, error) &&
+           builder_run(&builder, build, 1, &check->deadline, error) &&
+           (build->status != BUILD_CUT || fail_as_stopped(error));
+}
+
+/* Builds the text with its stated command, and sets check->library. */
+static bool build_library(struct export_check *check, const struct bundle *bundle, const char *text,
+                          struct error *error)
+{
+    /* Without warnings, the start of the compiler's message is its first error. */
+    static const char *const options[] = {"-w", NULL};
+    struct build build = {.unit.text = allocated(strdup(text), error)};
+    bool ok = compile(check, bundle, NULL, options, &build, error) &&
+              (build.status == BUILD_DONE ||
+               fail(error, ERROR_INVALID, "kernel",
+                    "the exported file is not served, as it does not compile: %s", build.message));
+    cache_path(check->device->host->builder.cache, &build.unit.key, check->library);
+    unit_free(&build.unit);
+    return ok;
+}
+
+/* Sets `least_cpu` in each part that does not compile for every CPU of the architecture. */
+static bool find_least_cpus(const struct export_check *check, struct bundle *bundle,
+                            struct error *error)
+{
+    static const char *const options[] = {"-Werror=implicit-function-declaration", "-c", NULL};
+    for (size_t i = 0; i < bundle->part_count; i++) {
+        struct part *part = &bundle->parts[i];
+        bool is_known = !part->candidate.kernel || !part->traits.names_instructions;
+        for (size_t j = 0; !is_known && j < LENGTH(families); j++) {
+            struct build build = {.unit.text = bundle_part_text(bundle, i, true, error)};
+            bool ok = compile(check, bundle, families[j].name, options, &build, error);
+            unit_free(&build.unit);
+            if (!ok)
+                return false;
+            is_known = build.status == BUILD_DONE;
+            part->least_cpu = is_known && families[j].condition ? &families[j] : NULL;
+        }
+    }
+    return true;
 }
 
 /* The source of a kernel that loads the built file and calls it. The caller frees it. */
@@ -196,7 +295,7 @@ static bool check_text(struct export_check *check, struct bundle *bundle, const 
 {
     check->status = TRIAL_OK;
     check->may_be_serial_part = bundle->serial != NULL;
-    if (!export_build(bundle, text, check->device, &check->deadline, check->library, error) ||
+    if (!build_library(check, bundle, text, error) ||
         !(check->runner || (check->runner = device_runner_create(check->device, error))))
         return false;
     check->may_be_serial_part = false;
@@ -214,8 +313,7 @@ static char *write_and_check(struct export_check *check, const struct export_req
 {
     struct bundle bundle;
     char *text = NULL;
-    bool ok = bundle_make(&bundle, request, error) &&
-              export_find_least_cpus(&bundle, check->device, &check->deadline, error) &&
+    bool ok = bundle_make(&bundle, request, error) && find_least_cpus(check, &bundle, error) &&
               (text = bundle_source(&bundle, error)) && check_text(check, &bundle, text, error);
     arena_free(&bundle.arena);
     if (ok)
@@ -255,7 +353,7 @@ static bool make_key(const struct export_request *request, const struct device *
     text_format(version, sizeof version, "export, checks %d", CHECKS_VERSION);
     digest_add(key, version);
     bool ok = bundle_make(&bundle, request, error) && (draft = bundle_source(&bundle, error)) &&
-              export_build_key(&bundle, device, key, error);
+              add_tools_to_key(&bundle, device, key, error);
     if (ok)
         digest_add_all(key, (const char *const[]){draft, bundle.problem->op->digest.hex, NULL});
     free(draft);

@@ -150,9 +150,7 @@ static void write_need(FILE *out, const struct bundle *bundle, size_t index)
     for (size_t i = 0; i < kernel->constraint_count; i++) {
         if (!formula_reads_dims(kernel->constraints[i], &scope))
             continue;
-        fputs("    /* ", out);
-        write_in_comment(out, expr_text(kernel->constraints[i]));
-        fputs(" */\n    if (!", out);
+        write_comment(out, "    /* ", " */\n    if (!", "%s", expr_text(kernel->constraints[i]));
         formula_write_truth(out, kernel->constraints[i], &scope);
         fputs(")\n        return -1;\n", out);
     }

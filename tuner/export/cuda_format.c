@@ -1,6 +1,5 @@
 /* The format of an exported CUDA file, which nvcc builds. Its functions use CUDA's runtime API. */
 #include "tuner/confine/flags.h"
-#include "tuner/export/command.h"
 #include "tuner/export/isolate/isolate.h"
 #include "tuner/export/sections.h"
 
@@ -172,7 +171,7 @@ static void add_command(struct argv *before, struct argv *after, const struct bu
         argv_add(before, "-std=c++17");
     if (!any_part_has_option(bundle, "-arch=", "--gpu-architecture="))
         argv_add(before, "-arch=sm_%d", (int)bundle->request->facts.of[FACT_COMPUTE_CAPABILITY]);
-    command_add_kernel_flags(after, bundle);
+    bundle_add_kernel_flags(after, bundle);
 }
 
 static void write_preamble(FILE *out, const struct bundle *bundle)

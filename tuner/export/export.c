@@ -2,9 +2,66 @@
 
 #include <stdlib.h>
 
-#include "tuner/export/command.h"
 #include "tuner/export/sections.h"
 #include "tuner/toolchain/glue.h"
+
+/* Given one of these, the compiler's driver links in code that changes the floating-point mode of
+ * any process that loads the library. -Wp hands a flag to the compiler proper, past the driver. */
+static const struct {
+    const char *flag, *replacement;
+} mode_flags[] = {
+    {"-ffast-math", "-Wp,-ffast-math"},
+    {"-Ofast", "-Wp,-ffast-math"},
+    {"-funsafe-math-optimizations", "-Wp,-funsafe-math-optimizations"},
+    {"-mdaz-ftz", NULL},
+    {"-mpc32", NULL},
+    {"-mpc64", NULL},
+    {"-mpc80", NULL},
+};
+
+/* Whether a flag is a -D that can be written as a #define, and need not be on the command. */
+static bool is_macro(const char *flag)
+{
+    if (strncmp(flag, "-D", 2) != 0)
+        return false;
+    size_t length = text_identifier_length(flag + 2);
+    const char *rest = flag + 2 + length;
+    return length > 0 && (!*rest || *rest == '=') && !strpbrk(rest, "\n\r\\") &&
+           !strstr(rest, "/*");
+}
+
+/* The file's one build command applies to every part, so a kernel's -D flags go in its text. */
+static void write_flag_macros(FILE *out, const struct kernel *kernel)
+{
+    for (const char **flag = kernel->flags; *flag; flag++) {
+        if (!is_macro(*flag))
+            continue;
+        const char *name = *flag + 2, *value = strchr(name, '=');
+        fprintf(out, "#define %.*s %s\n", (int)text_identifier_length(name), name,
+                value ? value + 1 : "1");
+    }
+}
+
+/* The flag as the build command has it, or NULL if the command leaves it out. */
+static const char *as_stated(const char *flag)
+{
+    for (size_t i = 0; i < LENGTH(mode_flags); i++)
+        if (strcmp(flag, mode_flags[i].flag) == 0)
+            return mode_flags[i].replacement;
+    return is_macro(flag) ? NULL : flag;
+}
+
+void bundle_add_kernel_flags(struct argv *argv, const struct bundle *bundle)
+{
+    for (size_t i = 0; i < bundle->part_count; i++) {
+        const struct kernel *kernel = bundle_new_kernel(bundle, i);
+        for (size_t j = 0; kernel && kernel->flags[j]; j++)
+            if (as_stated(kernel->flags[j]))
+                argv_add(argv, "%s", as_stated(kernel->flags[j]));
+        for (size_t j = 0; kernel && kernel->link[j]; j++)
+            argv_add(argv, "-l%s", kernel->link[j]);
+    }
+}
 
 void write_parameters(FILE *out, const struct bundle *bundle)
 {
@@ -31,8 +88,7 @@ void write_dims(FILE *out, const struct bundle *bundle)
     fputs(op->dim_count ? "};\n" : "0};\n", out);
 }
 
-/* A part's macros and its source. The caller frees the text. */
-static char *part_text(const struct bundle *bundle, size_t index, bool is_alone,
+char *bundle_part_text(const struct bundle *bundle, size_t index, bool is_alone,
                        struct error *error)
 {
     const struct export_format *format = bundle->format;
@@ -51,7 +107,7 @@ static char *part_text(const struct bundle *bundle, size_t index, bool is_alone,
         format->toolchain->write_dtype_macros(out, &part->problem);
     glue_write_constants(out, kernel ? &part->candidate : NULL, &part->problem);
     if (kernel)
-        command_define_macros(out, kernel);
+        write_flag_macros(out, kernel);
     fputs(part_source(part), out);
     if (is_alone) /* This use has the function compiled even if it is static. */
         fputs("\n__auto_type hone0_used = kernel;\n", out);
@@ -59,39 +115,15 @@ static char *part_text(const struct bundle *bundle, size_t index, bool is_alone,
     return allocated(text, error);
 }
 
-char *bundle_part_alone(const struct bundle *bundle, size_t index, struct error *error)
-{
-    return part_text(bundle, index, true, error);
-}
-
 static bool write_part(FILE *out, const struct bundle *bundle, size_t index, struct error *error)
 {
     const struct kernel *kernel = bundle->parts[index].candidate.kernel;
     const char *name = kernel ? kernel->name : "the reference";
-    char *text = part_text(bundle, index, false, error);
-    fprintf(out, "\n/* ==== Part %zu: ", index + 1);
-    write_in_comment(out, name);
-    fputs(" ==== */\n", out);
+    char *text = bundle_part_text(bundle, index, false, error);
+    write_comment(out, "\n/* ", " */\n", "==== Part %zu: %s ====", index + 1, name);
     bool ok = text && bundle->format->isolate_part(out, bundle, index, text, error);
     free(text);
     return ok || fail_at(error, "cannot export %s", name);
-}
-
-static bool write_file(FILE *out, const struct bundle *bundle, struct error *error)
-{
-    write_heading(out, bundle);
-    fputs("#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
-          "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n",
-          out);
-    bundle->format->write_preamble(out, bundle);
-    bundle->format->toolchain->write_types(out, bundle->problem);
-    for (size_t i = 0; i < bundle->part_count; i++)
-        if (!write_part(out, bundle, i, error))
-            return false;
-    fputs("\n/* ==== The choice of a part, and the call ==== */\n", out);
-    write_chooser(out, bundle);
-    bundle->format->write_entry(out, bundle);
-    return true;
 }
 
 char *bundle_source(const struct bundle *bundle, struct error *error)
@@ -99,11 +131,23 @@ char *bundle_source(const struct bundle *bundle, struct error *error)
     char *text = NULL;
     size_t length = 0;
     FILE *out = allocated(text_stream_open(&text, &length), error);
-    bool ok = out && write_file(out, bundle, error);
-    if (out && !text_stream_close(out, &text) && ok)
-        ok = fail_memory(error);
+    if (!out)
+        return NULL;
+    write_heading(out, bundle);
+    fputs("#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
+          "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n",
+          out);
+    bundle->format->write_preamble(out, bundle);
+    bundle->format->toolchain->write_types(out, bundle->problem);
+    bool ok = true;
+    for (size_t i = 0; ok && i < bundle->part_count; i++)
+        ok = write_part(out, bundle, i, error);
+    fputs("\n/* ==== The choice of a part, and the call ==== */\n", out);
+    write_chooser(out, bundle);
+    bundle->format->write_entry(out, bundle);
+    text_stream_close(out, &text);
     if (ok)
-        return text;
+        return allocated(text, error);
     free(text);
     return NULL;
 }

@@ -1,9 +1,12 @@
 /* The first comment of an exported file: what it is, where it was measured, and how to build it. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdarg.h>
 
 #include "tuner/catalog/checks.h"
 #include "tuner/export/sections.h"
+
+#define write_line(out, ...) write_comment(out, " * ", "\n", __VA_ARGS__)
 
 /* Whether the two would open or close a comment, or start a trigraph. */
 static bool is_delimiter(const char *pair)
@@ -24,9 +27,16 @@ static void write_separated(FILE *out, const char *text, const char *separator, 
     }
 }
 
-void write_in_comment(FILE *out, const char *text)
+void write_comment(FILE *out, const char *before, const char *after, const char *format, ...)
 {
+    char text[16 * sizeof(struct label)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fputs(before, out);
     write_separated(out, text, " ", "'");
+    fputs(after, out);
 }
 
 /* Writes one word of a shell command, with quotes if it needs them. */
@@ -60,10 +70,7 @@ static void write_paragraph(FILE *out, const char *text)
         char line[LINE_BYTES + 1];
         const char *space = text_copy(line, sizeof line, text) ? NULL : strrchr(line, ' ');
         size_t length = space ? (size_t)(space - line) : strlen(line);
-        line[length] = '\0';
-        fputs(" * ", out);
-        write_in_comment(out, line);
-        fputc('\n', out);
+        write_line(out, "%.*s", (int)length, line);
         text += length + (space != NULL);
     }
 }
@@ -94,7 +101,7 @@ static void write_promises(FILE *out, const struct op *op)
         fprintf(out, " * The caller must keep %s in the range ", arg->name);
         for (size_t i = 0; i < LENGTH(arg->range); i++) {
             if (arg->range_exprs[i])
-                write_in_comment(out, expr_text(arg->range_exprs[i]));
+                write_comment(out, "", "", "%s", expr_text(arg->range_exprs[i]));
             else
                 fprintf(out, "%.15g", arg->range[i]);
             fputs(i ? ".\n" : " to ", out);
@@ -102,70 +109,57 @@ static void write_promises(FILE *out, const struct op *op)
     }
 }
 
-static void write_candidate(FILE *out, const struct candidate *candidate)
+static void write_candidate(FILE *out, const char *heading, const struct candidate *candidate)
 {
-    write_in_comment(out, candidate->kernel->name);
-    fputs(candidate->config.count ? " " : "", out);
-    write_in_comment(out, config_label(&candidate->config).text);
+    write_line(out, "%s: %s%s%s", heading,
+               candidate->kernel ? candidate->kernel->name : "the reference",
+               candidate->config.count ? " " : "", config_label(&candidate->config).text);
 }
 
 static void write_winner(FILE *out, const struct export_winner *winner)
 {
-    fputs(" * For ", out);
-    write_in_comment(out, problem_label(&winner->problem).text);
-    fputs(": ", out);
-    write_candidate(out, &winner->candidate);
-    fprintf(out, "\n *   %s", text_duration(winner->time_us).text);
-    if (!problem_equal(&winner->problem, &winner->tuned_for)) {
-        fputs(" on the nearest tuned problem, ", out);
-        write_in_comment(out, problem_label(&winner->tuned_for).text);
-    }
-    fputs(", measured at ", out);
-    write_in_comment(out, winner->measured_at);
-    fputs(" with ", out);
-    write_in_comment(out, winner->compiler);
-    fputs(winner->stale ? "\n *   STALE: " : "\n *   not stale", out);
-    write_in_comment(out, winner->stale ? winner->stale : "");
-    fputc('\n', out);
+    char heading[2 * sizeof(struct label)], elsewhere[sizeof heading] = "";
+    text_format(heading, sizeof heading, "For %s", problem_label(&winner->problem).text);
+    if (!problem_equal(&winner->problem, &winner->tuned_for))
+        text_format(elsewhere, sizeof elsewhere, " on the nearest tuned problem, %s",
+                    problem_label(&winner->tuned_for).text);
+    write_candidate(out, heading, &winner->candidate);
+    write_line(out, "  %s%s, measured at %s with %s", text_duration(winner->time_us).text,
+               elsewhere, winner->measured_at, winner->compiler);
+    if (winner->stale)
+        write_line(out, "  STALE: %s", winner->stale);
+    else
+        write_line(out, "  not stale");
 }
 
 void write_heading(FILE *out, const struct bundle *bundle)
 {
     const struct export_request *request = bundle->request;
-    fprintf(out, "/* %s: ", request->symbol);
-    write_in_comment(out, bundle->problem->op->name);
-    fprintf(out, " in %s, as tuned by hone. Build it with:\n *\n *   ",
-            type_info(bundle->problem->dtype)->name);
+    write_comment(out, "/* ", ", as tuned by hone. Build it with:\n *\n *   ", "%s: %s in %s",
+                  request->symbol, bundle->problem->op->name,
+                  type_info(bundle->problem->dtype)->name);
     write_command(out, bundle);
-    fputs(" *\n * Measured on ", out);
-    write_in_comment(out, request->device);
-    fprintf(out, ", with %s caches", request->conditions.cold ? "cold" : "hot");
+    write_comment(out, " *\n * ", "", "Measured on %s, with %s caches", request->device,
+                  request->conditions.cold ? "cold" : "hot");
     if (bundle_is_for_cpu(bundle))
         fprintf(out, " and max_threads=%" PRId64, request->conditions.max_threads);
     fputs(request->conditions.transfers ? " and the copies to and from the host.\n" : ".\n", out);
     for (size_t i = 0; i < request->winner_count; i++)
         write_winner(out, &request->winners[i]);
-    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
-         part++) {
-        if (!part->is_fallback)
+    for (size_t i = 0; i < bundle->part_count; i++)
+        if (bundle->parts[i].is_fallback)
+            write_candidate(out, "For shapes that none of those can take",
+                            &bundle->parts[i].candidate);
+    if (bundle->serial)
+        write_candidate(out, "Where OpenMP cannot give them their threads",
+                        &bundle->serial->candidate);
+    for (size_t i = 0; i < bundle->part_count; i++) {
+        char heading[128];
+        if (!bundle->parts[i].least_cpu)
             continue;
-        fputs(" * For shapes that none of those can take: ", out);
-        if (part->candidate.kernel)
-            write_candidate(out, &part->candidate);
-        fputs(part->candidate.kernel ? "\n" : "the reference\n", out);
-    }
-    if (bundle->serial) {
-        fputs(" * Where OpenMP cannot give them their threads: ", out);
-        write_candidate(out, &bundle->serial->candidate);
-        fputc('\n', out);
-    }
-    for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count;
-         part++) {
-        if (!part->least_cpu)
-            continue;
-        fprintf(out, " * Left out of a build for less than -march=%s: ", part->least_cpu->name);
-        write_candidate(out, &part->candidate);
-        fputc('\n', out);
+        text_format(heading, sizeof heading, "Left out of a build for less than -march=%s",
+                    bundle->parts[i].least_cpu->name);
+        write_candidate(out, heading, &bundle->parts[i].candidate);
     }
     write_checks(out, bundle);
     write_promises(out, bundle->problem->op);

@@ -5,9 +5,16 @@
 
 #include "tuner/export/format.h"
 
-/* The whole file, and one part as a file of its own. The caller frees the text. */
+/* Returns the whole file, which the caller frees. */
 char *bundle_source(const struct bundle *bundle, struct error *error);
-char *bundle_part_alone(const struct bundle *bundle, size_t index, struct error *error);
+
+/* Returns a part's macros and source, which the caller frees. With `is_alone` the text compiles as
+ * a file of its own. */
+char *bundle_part_text(const struct bundle *bundle, size_t index, bool is_alone,
+                       struct error *error);
+
+/* Adds the flags and the libraries of all the bundle's kernels, but for their macros. */
+void bundle_add_kernel_flags(struct argv *argv, const struct bundle *bundle);
 
 /* Writes the first comment. */
 void write_heading(FILE *out, const struct bundle *bundle);
@@ -17,8 +24,6 @@ void write_heading(FILE *out, const struct bundle *bundle);
  * hone0_launches_N, which fills in a struct hone0_launch for each of part N's launches. */
 void write_chooser(FILE *out, const struct bundle *bundle);
 
-/* Pieces that the sections share. */
-
 /* These write the op's parameters with their types, and their names alone. */
 void write_parameters(FILE *out, const struct bundle *bundle);
 void write_arguments(FILE *out, const struct bundle *bundle);
@@ -26,5 +31,7 @@ void write_arguments(FILE *out, const struct bundle *bundle);
 /* Writes the statement that defines hone0_dim from the parameters. */
 void write_dims(FILE *out, const struct bundle *bundle);
 
-/* Writes text of any origin so that it stays on its line and inside a comment. */
-void write_in_comment(FILE *out, const char *text);
+/* Writes `before`, the formatted text and `after`. That text may be of any origin: it stays on its
+ * line and inside a comment. */
+void write_comment(FILE *out, const char *before, const char *after, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));

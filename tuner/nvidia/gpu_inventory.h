@@ -47,8 +47,6 @@ struct gpu_inventory {
     struct gpu gpus[MAX_GPUS]; /* They are in the order of CUDA's ordinals. */
 };
 
-void gpu_inventory_take(struct gpu_inventory *gpu_inventory);
-
 static inline int gpu_compute_capability(const struct gpu_limits *limits)
 {
     return 10 * limits->major + limits->minor;

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "tuner/base/digest.h"
-#include "tuner/device/libraries.h"
+#include "tuner/device/dependencies.h"
 #include "tuner/runner/device_runner.h"
 #include "tuner/runner/worker_process.h"
 

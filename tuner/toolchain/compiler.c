@@ -61,31 +61,26 @@ static bool probe_target(struct compiler *compiler, struct error *error)
     return true;
 }
 
-/* The compiler's own folder is PREFIX/lib/gcc/TARGET/VERSION/. */
-static void find_prefix(struct compiler *compiler, const char *search_dirs)
+/* Gives the rest of the line that has the heading, and then `ending`, in PATH_MAX bytes. */
+static void read_listed(char *to, const char *output, const char *heading, const char *ending)
 {
-    static const char heading[] = "install: ";
-    const char *own = strstr(search_dirs, heading);
-    if (own) {
-        own += strlen(heading);
-        text_format(compiler->prefix, sizeof compiler->prefix, "%.*s/../../../..",
-                    (int)strcspn(own, "\n"), own);
-    }
+    const char *line = strstr(output, heading);
+    line = line ? line + strlen(heading) : "";
+    text_format(to, PATH_MAX, "%.*s%s", (int)strcspn(line, "\n"), line, ending);
 }
 
-static bool probe_library_folders(struct compiler *compiler, struct error *error)
+static bool probe_folders(struct compiler *compiler, struct error *error)
 {
-    static const char heading[] = "libraries: =";
     char output[4 * PATH_MAX];
     const char *argv[] = {compiler->program, "-print-search-dirs", NULL};
     if (!process_capture(argv, output, sizeof output, error))
         return false;
-    find_prefix(compiler, output);
-    const char *folders = strstr(output, heading);
-    folders = folders ? folders + strlen(heading) : "";
+    /* The compiler's own folder is PREFIX/lib/gcc/TARGET/VERSION/. */
+    if (strstr(output, "install: "))
+        read_listed(compiler->prefix, output, "install: ", "/../../../..");
     /* The linker itself also looks in the last of these. */
-    text_format(compiler->library_folders, sizeof compiler->library_folders, "%.*s:/usr/local/lib",
-                (int)strcspn(folders, "\n"), folders);
+    read_listed(compiler->library_folders, output, "libraries: =", ":/usr/local/lib");
+    digest_add(&compiler->target, compiler->library_folders);
     return true;
 }
 
@@ -95,13 +90,10 @@ static bool probe_library_folders(struct compiler *compiler, struct error *error
 static void locate(char *path, const char *program)
 {
     const char *folders = strchr(program, '/') ? NULL : getenv("PATH");
-    for (; folders && *folders; folders += *folders == ':') {
-        size_t length = strcspn(folders, ":");
-        text_format(path, PATH_MAX, "%.*s/%s", (int)length, folders, program);
-        if (*folders == '/' && access(path, X_OK) == 0)
+    for (char *rest = folders ? strdupa(folders) : NULL, *folder; (folder = strsep(&rest, ":"));)
+        if (*folder == '/' && text_format(path, PATH_MAX, "%s/%s", folder, program) &&
+            access(path, X_OK) == 0)
             return;
-        folders += length;
-    }
     if (!strchr(program, '/') || !realpath(program, path))
         text_copy(path, PATH_MAX, program);
 }
@@ -118,21 +110,16 @@ bool compiler_probe(struct compiler *compiler, const char *program, struct error
     output[strcspn(output, "\n")] = '\0';
     text_format(compiler->version, sizeof compiler->version, "gcc%s",
                 output + strcspn(output, " "));
-    if (!probe_target(compiler, error) || !probe_library_folders(compiler, error))
-        return false;
-    digest_add(&compiler->target, compiler->library_folders);
-    return true;
+    return probe_target(compiler, error) && probe_folders(compiler, error);
 }
 
-static bool has_library(const char *folder, size_t folder_length, const char *name,
-                        char paths[LIBRARY_FORMS][PATH_MAX])
+static bool has_library(const char *folder, const char *name, char paths[LIBRARY_FORMS][PATH_MAX])
 {
     static const char *const endings[LIBRARY_FORMS] = {".so", ".a"};
     bool is_file_name = name[0] == ':'; /* as in -l:libfoo.so.1 */
     for (size_t form = 0; form < LIBRARY_FORMS; form++) {
-        text_format(paths[form], PATH_MAX, "%.*s/%s%s%s", (int)folder_length, folder,
-                    is_file_name ? "" : "lib", name + is_file_name,
-                    is_file_name ? "" : endings[form]);
+        text_format(paths[form], PATH_MAX, "%s/%s%s%s", folder, is_file_name ? "" : "lib",
+                    name + is_file_name, is_file_name ? "" : endings[form]);
         if ((is_file_name && form > 0) || access(paths[form], F_OK) != 0)
             paths[form][0] = '\0';
     }
@@ -164,15 +151,12 @@ bool compiler_find_library(const struct compiler *compiler, const struct kernel 
         for (const char *const *flag = lists[i]; flag && *flag; flag++) {
             const char *folder = flags_operand(*flag, "-L");
             if (folder &&
-                (has_library(folder, strlen(folder), name, paths) ||
+                (has_library(folder, name, paths) ||
                  (lists[i] == more_flags && has_numbered_library(folder, name, paths[0]))))
                 return true;
         }
-    for (const char *folder = compiler->library_folders; *folder; folder += *folder == ':') {
-        size_t length = strcspn(folder, ":");
-        if (has_library(folder, length, name, paths))
+    for (char *rest = strdupa(compiler->library_folders), *folder; (folder = strsep(&rest, ":"));)
+        if (has_library(folder, name, paths))
             return true;
-        folder += length;
-    }
     return false;
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "tuner/base/file.h"
-#include "tuner/build/inputs.h"
 #include "tuner/catalog/source.h"
 #include "tuner/confine/flags.h"
 
@@ -118,12 +117,10 @@ void headers_digest(const struct compiler *compiler, const struct confinement *c
                     struct watch *watch)
 {
     struct scan scan = {confinement, .digest = digest, .watch = watch};
-    char own[sizeof compiler->header_folders], *rest = own;
     for (const char *const *flag = flags; *flag; flag++)
         for (size_t i = 0; i < LENGTH(folder_options); i++)
             add_folder(&scan, flags_operand(*flag, folder_options[i]));
-    text_copy(own, sizeof own, compiler->header_folders);
-    while (rest)
+    for (char *rest = strdupa(compiler->header_folders); rest;)
         add_folder(&scan, strsep(&rest, ":"));
     scan_text(&scan, source, NULL);
     for (const char *const *flag = flags; *flag; flag++)

@@ -5,7 +5,7 @@
  * takes in every file that the compiler might read, and evaluates no condition and no macro. */
 #pragma once
 
-#include "tuner/build/watch.h"
+#include "tuner/build/inputs.h"
 #include "tuner/toolchain/compiler.h"
 
 /* Adds the headers' contents to the digest, which stays as it is if there are none, and adds every

@@ -1,7 +1,6 @@
 #include "tuner/toolchain/toolchain.h"
 
 #include "tuner/confine/flags.h"
-#include "tuner/toolchain/cc.h"
 
 /* The first that accepts a kernel compiles it. The last accepts any. */
 static const struct toolchain *const toolchains[] = {&nvrtc_toolchain, &cc_toolchain};

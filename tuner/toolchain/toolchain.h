@@ -67,3 +67,11 @@ char *toolchain_text(const struct candidate *candidate, const struct problem *pr
 /* Gives a unit that has its text its command and its key. Fails only if memory runs out. */
 bool toolchain_set_command(const struct toolchain *toolchain, const struct build_target *target,
                            const struct kernel *kernel, struct unit *unit, struct error *error);
+
+/* Makes a unit with no code that is linked with all the kernel's libraries, so that loading it
+ * shows which files those are. The caller frees the unit, also on failure. */
+bool cc_link_only_unit(const struct build_target *target, const struct kernel *kernel,
+                       struct unit *unit, struct error *error);
+
+/* Writes the op's reference or check, as a text that exports a struct op_module. */
+void cc_write_op(FILE *out, const struct problem *problem);

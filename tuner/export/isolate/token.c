@@ -4,16 +4,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool starts_with(const struct lexer *lexer, const char *text)
-{
-    size_t length = strlen(text);
-    return (size_t)(lexer->end - lexer->at) >= length && memcmp(lexer->at, text, length) == 0;
-}
-
 static bool pass(struct lexer *lexer, const char *text)
 {
-    bool found = starts_with(lexer, text);
-    lexer->at += found ? strlen(text) : 0;
+    size_t length = strlen(text);
+    bool found = (size_t)(lexer->end - lexer->at) >= length && memcmp(lexer->at, text, length) == 0;
+    lexer->at += found ? length : 0;
     return found;
 }
 
