@@ -113,18 +113,13 @@ static int write_failure(const struct build *build, const char *output_tail)
     return 0;
 }
 
-static bool lacked_memory(const char *message)
-{
-    return strstr(message, "out of memory") || strstr(message, "memory exhausted");
-}
-
 static void explain(const struct builder *builder, int status, char *message)
 {
     char end[64];
     process_describe_end(status, end, sizeof end);
     if (!*message)
         text_format(message, BUILD_MESSAGE_BYTES, "the compiler %s, and built nothing", end);
-    if (lacked_memory(message))
+    if (strstr(message, "out of memory") || strstr(message, "memory exhausted"))
         text_append(message, BUILD_MESSAGE_BYTES, " (a compile may take %s: compile-memory-bytes)",
                     text_bytes((double)builder->memory_bytes).text);
     confinement_explain(builder->confinement, message, BUILD_MESSAGE_BYTES);

@@ -157,22 +157,15 @@ static bool try_layers(struct confinement *confinement, struct error *error)
                              *kept ? kept : "nothing");
 }
 
-static bool find_gpu_files(struct confinement *confinement, struct error *error)
-{
-    glob_t found = {0};
-    glob("/dev/{nvidia*,dxg}", GLOB_BRACE, NULL, &found);
-    bool ok = true;
-    for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        ok = path_link_push(&confinement->gpu_files, found.gl_pathv[i],
-                            &confinement->readable.arena, error);
-    globfree(&found);
-    return ok;
-}
-
 bool confinement_open(struct confinement *confinement, const char *modules, struct error *error)
 {
     confinement->modules = modules;
-    bool ok = find_gpu_files(confinement, error);
+    glob_t found = {0};
+    glob("/dev/{nvidia*,dxg}", GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        readable_push(&confinement->readable, &confinement->gpu_files, found.gl_pathv[i]);
+    globfree(&found);
+    bool ok = !confinement->readable.lacked_memory || fail_memory(error);
     for (enum confined_role role = 0; ok && role < CONFINED_ROLE_COUNT; role++) {
         struct sandbox_profile *profile = &confinement->profiles[role];
         *profile = (struct sandbox_profile){.confinement = confinement, .role = role};

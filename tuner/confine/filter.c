@@ -19,7 +19,7 @@ enum {
     WORKERS = 1 << CONFINED_CPU_WORKER | GPU,
     ALL = COMPILER | WORKERS,
 
-    /* Stands for the pid of a process that is yet to be forked. No real one is as large. */
+    /* This stands for the pid of a process that is yet to be forked. No real one is as large. */
     OWN_PID = 0x7e57ab1e,
     APART = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_PARENT,
     SOCKET_KIND = 0xf,
@@ -123,16 +123,6 @@ static int add_rules(scmp_filter_ctx context, enum confined_role role)
                   : seccomp_rule_add(context, SCMP_ACT_ERRNO(ENOENT), SCMP_SYS(connect), 0);
 }
 
-static bool read_program(struct sock_fprog *filter, int fd, struct arena *arena,
-                         struct error *error)
-{
-    off_t bytes = lseek(fd, 0, SEEK_END);
-    filter->len = (unsigned short)((size_t)bytes / sizeof *filter->filter);
-    return (filter->filter = arena_array(arena, filter->len, sizeof *filter->filter, error)) &&
-           (pread(fd, filter->filter, filter->len * sizeof *filter->filter, 0) == bytes ||
-            fail_errno(error, "cannot read the seccomp filter"));
-}
-
 bool filter_build(struct sock_fprog *filter, enum confined_role role, struct arena *arena,
                   struct error *error)
 {
@@ -142,8 +132,14 @@ bool filter_build(struct sock_fprog *filter, enum confined_role role, struct are
     int fd = memfd_create("filter", MFD_CLOEXEC);
     int result = fd < 0 ? -errno : add_rules(context, role);
     errno = -(result ? result : seccomp_export_bpf(context, fd));
-    bool ok = errno == 0 ? read_program(filter, fd, arena, error)
-                         : fail_errno(error, "cannot build the seccomp filter");
+    bool ok = errno == 0 || fail_errno(error, "cannot build the seccomp filter");
+    if (ok) {
+        size_t bytes = (size_t)lseek(fd, 0, SEEK_END);
+        filter->len = (unsigned short)(bytes / sizeof *filter->filter);
+        ok = (filter->filter = arena_array(arena, 1, bytes, error)) &&
+             (pread(fd, filter->filter, bytes, 0) == (ssize_t)bytes ||
+              fail_errno(error, "cannot read the seccomp filter"));
+    }
     if (fd >= 0)
         close(fd);
     seccomp_release(context);

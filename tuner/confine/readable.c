@@ -53,111 +53,108 @@ static bool holds_any(const char *folder, const struct path_link *paths)
     return paths != NULL;
 }
 
-bool path_link_push(struct path_link **list, const char *path, struct arena *arena,
-                    struct error *error)
+void readable_push(struct readable *readable, struct path_link **list, const char *path)
 {
-    struct path_link *link = arena_array(arena, 1, sizeof *link, error);
-    if (!link || !(link->path = arena_text(arena, path, error)))
-        return false;
+    size_t size = strlen(path) + 1;
+    struct path_link *link =
+        arena_array(&readable->arena, 1, sizeof *link + size, &(struct error){0});
+    readable->lacked_memory |= !link;
+    if (!link)
+        return;
+    memcpy(link->path, path, size);
     link->next = *list;
     *list = link;
-    return true;
 }
 
-bool readable_add_secret(struct readable *readable, const char *path, struct error *error)
+void readable_add_secret(struct readable *readable, const char *path)
 {
     char real[PATH_MAX];
-    return !realpath(path, real) ||
-           path_link_push(&readable->secrets, real, &readable->arena, error);
+    if (realpath(path, real))
+        readable_push(readable, &readable->secrets, real);
 }
 
 /* Adds those of the folder's entries that are links to libraries, or else those that are not
  * links. */
-static bool add_entries(struct readable *readable, const char *folder, bool library_links,
-                        struct error *error)
+static void add_entries(struct readable *readable, const char *folder, bool library_links)
 {
     DIR *listing = opendir(folder);
     if (!listing)
-        return true;
-    bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
         char path[PATH_MAX];
         struct stat status;
         const char *name = entry->d_name;
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
-            (library_links && !strstr(name, ".so")) || !path_join(path, folder, name, error) ||
-            lstat(path, &status) != 0)
+            (library_links && !strstr(name, ".so")))
             continue;
-        if (S_ISLNK(status.st_mode) == library_links)
-            ok = readable_add(readable, path, error);
+        if (text_format(path, sizeof path, "%s/%s", folder, name) && lstat(path, &status) == 0 &&
+            S_ISLNK(status.st_mode) == library_links)
+            readable_add(readable, path);
     }
     closedir(listing);
-    return ok;
 }
 
-bool readable_add(struct readable *readable, const char *path, struct error *error)
+void readable_add(struct readable *readable, const char *path)
 {
     char real[PATH_MAX];
-    if (!realpath(path, real) || is_within_any(real, readable->secrets) ||
-        is_within_any(real, readable->paths))
-        return true;
+    if (readable->lacked_memory || !realpath(path, real) ||
+        is_within_any(real, readable->secrets) || is_within_any(real, readable->paths))
+        return;
     /* Other processes' command lines are in /proc, and the disks themselves in /dev. */
     if (strcmp(real, "/proc") == 0 || strcmp(real, "/dev") == 0)
-        return true;
-    return holds_any(real, readable->secrets)
-               ? add_entries(readable, real, false, error)
-               : path_link_push(&readable->paths, real, &readable->arena, error);
+        return;
+    if (holds_any(real, readable->secrets))
+        add_entries(readable, real, false);
+    else
+        readable_push(readable, &readable->paths, real);
 }
 
-/* "." is passed over, as it would be whatever folder honed was started in. */
-bool readable_add_search_path(struct readable *readable, const char *folders, struct error *error)
+void readable_add_search_path(struct readable *readable, const char *folders)
 {
-    for (char *rest = folders ? strdupa(folders) : NULL, *folder; (folder = strsep(&rest, ":"));)
-        if (strcmp(folder, ".") != 0 &&
-            !(readable_add(readable, folder, error) && add_entries(readable, folder, true, error)))
-            return false;
-    return true;
+    for (char *rest = folders ? strdupa(folders) : NULL, *folder; (folder = strsep(&rest, ":"));) {
+        if (strcmp(folder, ".") == 0) /* That would be whatever folder honed was started in. */
+            continue;
+        readable_add(readable, folder);
+        add_entries(readable, folder, true);
+    }
 }
 
-static bool add_loader_folders(struct readable *readable, struct error *error)
+static void add_loader_folders(struct readable *readable)
 {
     glob_t files = {0};
     glob("/etc/ld.so.conf{,.d/*.conf}", GLOB_BRACE, NULL, &files);
-    bool ok = true;
-    for (size_t i = 0; ok && i < files.gl_pathc; i++) {
-        struct error ignored;
-        char *text = file_read(files.gl_pathv[i], MAX_LOADER_FILE_BYTES, NULL, &ignored);
-        for (char *rest = text, *line; ok && (line = strsep(&rest, "\n"));) {
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char *text = file_read(files.gl_pathv[i], MAX_LOADER_FILE_BYTES, NULL, &(struct error){0});
+        for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
             line = text_trim(strsep(&line, "#"));
-            ok = line[0] != '/' || readable_add(readable, line, error);
+            if (line[0] == '/')
+                readable_add(readable, line);
         }
         free(text);
     }
     globfree(&files);
-    return ok;
 }
 
 /* Adds the folder of a library that the daemon has loaded. The worker is linked in the same way, so
- * its libraries are there too. Returns nonzero if memory runs out. */
+ * its libraries are there too. */
 static int add_loaded_folder(struct dl_phdr_info *library, size_t size, void *readable)
 {
     (void)size;
     char folder[PATH_MAX];
-    struct error ignored;
-    return library->dlpi_name[0] == '/' && path_beside(folder, library->dlpi_name, ".", &ignored) &&
-           !readable_add(readable, folder, &ignored);
+    if (library->dlpi_name[0] == '/' &&
+        path_beside(folder, library->dlpi_name, ".", &(struct error){0}))
+        readable_add(readable, folder);
+    return 0;
 }
 
-bool readable_add_system(struct readable *readable, struct error *error)
+void readable_add_system(struct readable *readable)
 {
     for (size_t i = 0; i < LENGTH(system_paths); i++)
-        if (!readable_add(readable, system_paths[i], error))
-            return false;
+        readable_add(readable, system_paths[i]);
     for (size_t i = 0; i < LENGTH(search_variables); i++)
-        if (!readable_add_search_path(readable, getenv(search_variables[i]), error))
-            return false;
-    return add_loader_folders(readable, error) &&
-           (dl_iterate_phdr(add_loaded_folder, readable) == 0 || fail_memory(error));
+        readable_add_search_path(readable, getenv(search_variables[i]));
+    add_loader_folders(readable);
+    dl_iterate_phdr(add_loaded_folder, readable);
 }
 
 bool readable_has(const struct readable *readable, const char *path)

@@ -6,29 +6,30 @@
 
 struct path_link {
     struct path_link *next;
-    const char *path; /* It has no symbolic link in it. */
+    char path[]; /* It has no symbolic link in it. */
 };
-
-bool path_link_push(struct path_link **list, const char *path, struct arena *arena,
-                    struct error *error);
 
 /* A zeroed one is empty. The owner frees the arena. */
 struct readable {
     struct path_link *paths, *secrets;
     struct arena arena;
+    bool lacked_memory; /* A path could not be added, which confinement_open reports. */
 };
 
+/* Puts the path, as it is, at the head of a list that lives in the arena. */
+void readable_push(struct readable *readable, struct path_link **list, const char *path);
+
 /* All of these pass over a path that does not exist. Secrets must come first. */
-bool readable_add_secret(struct readable *readable, const char *path, struct error *error);
-bool readable_add(struct readable *readable, const char *path, struct error *error);
+void readable_add_secret(struct readable *readable, const char *path);
+void readable_add(struct readable *readable, const char *path);
 
 /* Adds folders that are separated by colons, and the libraries that symbolic links in them lead to.
  * `folders` may be NULL. */
-bool readable_add_search_path(struct readable *readable, const char *folders, struct error *error);
+void readable_add_search_path(struct readable *readable, const char *folders);
 
 /* Adds the system's programs, headers and libraries, wherever the loader and the compiler are told
  * to look for them. */
-bool readable_add_system(struct readable *readable, struct error *error);
+void readable_add_system(struct readable *readable);
 
 /* Whether the path, with its symbolic links followed, is one that may be read. */
 bool readable_has(const struct readable *readable, const char *path);

@@ -138,42 +138,29 @@ static bool write_dependencies(char *printed, struct error *error)
 
 /* NVRTC has no -MD. With -H its front end names each header that it reads, not in the log but on
  * the stream stderr. `options` has room for one more. */
-static bool compile_and_list_headers(const struct nvrtc *nvrtc, nvrtc_program program,
-                                     char **options, int count, unsigned *result,
-                                     struct error *error)
+static bool build(const struct nvrtc *nvrtc, nvrtc_program program, char **options, int count,
+                  struct error *error)
 {
-    char *printed = NULL;
-    size_t length = 0;
-    FILE *own = stderr, *capture = allocated(text_stream_open(&printed, &length), error);
+    char *printed = NULL, *log = NULL, *cubin = NULL;
+    size_t size = 0;
+    FILE *own = stderr, *capture = allocated(text_stream_open(&printed, &size), error);
     if (!capture)
         return false;
     options[count] = "-Xcudafe=-H";
     stderr = capture;
-    *result = nvrtc->compile(program, count + 1, (const char *const *)options);
+    unsigned result = nvrtc->compile(program, count + 1, (const char *const *)options);
     stderr = own;
-    bool ok = text_stream_close(capture, &printed) ? write_dependencies(printed, error)
-                                                   : fail_memory(error);
-    free(printed);
-    return ok;
-}
-
-static bool build(const struct nvrtc *nvrtc, nvrtc_program program, char **options, int count,
-                  struct error *error)
-{
-    unsigned result = 0;
-    if (!compile_and_list_headers(nvrtc, program, options, count, &result, error))
-        return false;
-    size_t size = 0;
-    char *log = fetch(nvrtc, program, nvrtc->log_size, nvrtc->log, &size, error), *cubin = NULL;
-    if (!log)
-        return false;
-    fputs(log, stderr);
+    text_stream_close(capture, &printed);
+    if (allocated(printed, error) && write_dependencies(printed, error) &&
+        (log = fetch(nvrtc, program, nvrtc->log_size, nvrtc->log, &size, error)))
+        fputs(log, stderr);
     struct cubin_report report;
-    bool ok = nvrtc_ok(nvrtc, result, error) && cubin_report_parse(&report, log, error) &&
+    bool ok = log && nvrtc_ok(nvrtc, result, error) && cubin_report_parse(&report, log, error) &&
               (cubin = fetch(nvrtc, program, nvrtc->cubin_size, nvrtc->cubin, &size, error)) &&
               write_module(&report, cubin, size, error);
     free(cubin);
     free(log);
+    free(printed);
     return ok;
 }
 
@@ -204,5 +191,5 @@ int main(int argc, char **argv)
                   "hone-cuda is started by honed, and is not for use on its own");
     if (!ok)
         fprintf(stderr, "%s\n", error.message);
-    _exit(!ok); /* NVIDIA's libraries take a while to unload */
+    _exit(!ok); /* NVIDIA's libraries take a while to unload. */
 }

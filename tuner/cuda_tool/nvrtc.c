@@ -12,17 +12,6 @@ enum { MAX_TARGETS = 256 };
 #define SYMBOL_OWNER struct nvrtc
 static const struct symbol functions[] = {NVRTC_FUNCTIONS(SYMBOL_ROW)};
 
-/* NVRTC opens this by its name alone when it compiles, and so misses the one beside it if their
- * folder is not on the loader's path. */
-static void open_builtins(const struct nvrtc *nvrtc)
-{
-    char name[64], path[PATH_MAX];
-    struct error ignored;
-    text_format(name, sizeof name, "libnvrtc-builtins.so.%d.%d", nvrtc->major, nvrtc->minor);
-    if (path_beside(path, nvrtc->path, name, &ignored))
-        dlopen(path, RTLD_NOW | RTLD_LOCAL);
-}
-
 bool nvrtc_open(struct nvrtc *nvrtc, const char *name, struct error *error)
 {
     *nvrtc = (struct nvrtc){0};
@@ -37,7 +26,13 @@ bool nvrtc_open(struct nvrtc *nvrtc, const char *name, struct error *error)
         return fail(error, ERROR_UNAVAILABLE, NULL, "%s has no %s", nvrtc->path, missing);
     if (nvrtc->get_version(&nvrtc->major, &nvrtc->minor) != 0)
         return fail(error, ERROR_UNAVAILABLE, NULL, "%s does not give its version", nvrtc->path);
-    open_builtins(nvrtc);
+    /* NVRTC opens this by its name alone when it compiles, and so misses the one beside it if their
+     * folder is not on the loader's path. */
+    char builtins[64], path[PATH_MAX];
+    text_format(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", nvrtc->major,
+                nvrtc->minor);
+    if (path_beside(path, nvrtc->path, builtins, &(struct error){0}))
+        dlopen(path, RTLD_NOW | RTLD_LOCAL);
     return true;
 }
 

@@ -28,7 +28,7 @@ typedef struct _nvrtcProgram *nvrtc_program;
 struct nvrtc {
     NVRTC_FUNCTIONS(SYMBOL_MEMBER)
     int major, minor;
-    char path[PATH_MAX]; /* absolute */
+    char path[PATH_MAX]; /* The path is absolute. */
 };
 
 /* `name` is a path, or a name for the loader to look for. It stays loaded. */

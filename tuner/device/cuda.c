@@ -35,20 +35,6 @@ static const char support_source[] =
 #include "tuner/worker/cuda/support.inc"
     ;
 
-static bool await_gpu_inventory(struct process *probe, int answer_fd,
-                                struct gpu_inventory *gpu_inventory, struct error *error)
-{
-    char output[512], end[64];
-    struct pollfd exited = {.fd = probe->exit_fd, .events = POLLIN};
-    bool ended = TEMP_FAILURE_RETRY(poll(&exited, 1, PROBE_TIMEOUT_S * 1000)) > 0;
-    process_output_tail(probe, output, sizeof output);
-    process_describe_end(process_end(probe), end, sizeof end);
-    if (pread(answer_fd, gpu_inventory, sizeof *gpu_inventory, 0) == sizeof *gpu_inventory)
-        return true;
-    return fail(error, ERROR_UNAVAILABLE, NULL, "the search for GPUs %s; check nvidia-smi%s%s",
-                ended ? end : "did not end in time", *output ? ": " : "", text_trim(output));
-}
-
 static bool run_probe(const struct host *host, struct gpu_inventory *gpu_inventory,
                       struct error *error)
 {
@@ -59,8 +45,17 @@ static bool run_probe(const struct host *host, struct gpu_inventory *gpu_invento
                                       .channel_fd = answer_fd,
                                       .file_bytes = DRIVER_FILE_BYTES};
     struct process probe;
-    bool ok = process_start(&probe, &options, error) &&
-              await_gpu_inventory(&probe, answer_fd, gpu_inventory, error);
+    bool ok = process_start(&probe, &options, error);
+    if (ok) {
+        char output[512], end[64];
+        struct pollfd exited = {.fd = probe.exit_fd, .events = POLLIN};
+        bool ended = TEMP_FAILURE_RETRY(poll(&exited, 1, PROBE_TIMEOUT_S * 1000)) > 0;
+        process_output_tail(&probe, output, sizeof output);
+        process_describe_end(process_end(&probe), end, sizeof end);
+        ok = pread(answer_fd, gpu_inventory, sizeof *gpu_inventory, 0) == sizeof *gpu_inventory ||
+             fail(error, ERROR_UNAVAILABLE, NULL, "the search for GPUs %s; check nvidia-smi%s%s",
+                  ended ? end : "did not end in time", *output ? ": " : "", text_trim(output));
+    }
     close(answer_fd);
     return ok;
 }
@@ -87,23 +82,6 @@ static bool describe_worker(struct device *device, size_t ordinal, struct device
            (device->worker_environment = argv_finish(&environment, error));
 }
 
-/* The flags with which the host's compiler builds against the toolkit. The stubs are there to link
- * against the driver. A RUNPATH, unlike an RPATH, gives way to LD_LIBRARY_PATH. */
-static const char **list_host_flags(const struct toolkit *toolkit, const char *spare_headers,
-                                    struct arena *arena, struct error *error)
-{
-    struct argv flags = {.arena = arena};
-    for (const struct toolkit_home *home = toolkit->homes;
-         home < toolkit->homes + toolkit->home_count; home++) {
-        argv_add(&flags, "-I%s", home->headers);
-        argv_add(&flags, "-L%s", home->libraries);
-        argv_add(&flags, "-L%s/stubs", home->libraries);
-        argv_add(&flags, "-Wl,--enable-new-dtags,-rpath,%s", home->libraries);
-    }
-    argv_add(&flags, "-idirafter%s", spare_headers);
-    return argv_finish(&flags, error);
-}
-
 /* The spare headers make up for two that pip's wheels include and may lack. */
 static bool describe_toolkit(struct device *device, const struct gpu *gpu, struct arena *arena,
                              struct error *error)
@@ -117,10 +95,19 @@ static bool describe_toolkit(struct device *device, const struct gpu *gpu, struc
         !path_beside(spare, device->host->cuda_program, "../../share/hone/kernels/common/wheels",
                      error))
         return false;
+    /* With these flags the host's compiler builds against the toolkit. The stubs are there to link
+     * against the driver. A RUNPATH, unlike an RPATH, gives way to LD_LIBRARY_PATH. */
+    struct argv flags = {.arena = arena};
     for (size_t i = 0; i < toolkit->home_count; i++) {
-        text_append(headers, size, "%s%s", i ? ":" : "", toolkit->homes[i].headers);
-        text_append(libraries, size, "%s%s", i ? ":" : "", toolkit->homes[i].libraries);
+        const struct toolkit_home *home = &toolkit->homes[i];
+        text_append(headers, size, "%s%s", i ? ":" : "", home->headers);
+        text_append(libraries, size, "%s%s", i ? ":" : "", home->libraries);
+        argv_add(&flags, "-I%s", home->headers);
+        argv_add(&flags, "-L%s", home->libraries);
+        argv_add(&flags, "-L%s/stubs", home->libraries);
+        argv_add(&flags, "-Wl,--enable-new-dtags,-rpath,%s", home->libraries);
     }
+    argv_add(&flags, "-idirafter%s", spare);
     const struct tool tools[] = {
         {"driver", gpu->driver, gpu->driver_path},
         {"NVRTC", toolkit->nvrtc_version, toolkit->nvrtc},
@@ -132,7 +119,7 @@ static bool describe_toolkit(struct device *device, const struct gpu *gpu, struc
     device->folders[1] = libraries;
     return (device->folders[2] = arena_text(arena, beside_nvrtc, error)) &&
            (device->folders[3] = arena_text(arena, spare, error)) &&
-           (device->target.host_flags = list_host_flags(toolkit, spare, arena, error));
+           (device->target.host_flags = argv_finish(&flags, error));
 }
 
 static bool add_gpu(const struct host *host, struct devices *devices, const struct gpu *found,

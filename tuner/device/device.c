@@ -31,33 +31,22 @@ bool devices_find(struct devices *devices, const struct host *host, struct error
     return true;
 }
 
-static bool add_tools(struct readable *readable, const struct host *host,
-                      const struct devices *devices, struct error *error)
-{
-    const char *const own[] = {host->worker_program, host->cuda_program, host->compiler.program,
-                               host->compiler.prefix};
-    for (size_t i = 0; i < LENGTH(own); i++)
-        if (!readable_add(readable, own[i], error))
-            return false;
-    for (const struct device *each = devices->items; each < devices->items + devices->count; each++)
-        for (size_t i = 0; i < LENGTH(each->folders); i++)
-            if (!readable_add_search_path(readable, each->folders[i], error))
-                return false;
-    return true;
-}
-
 bool host_confine(struct host *host, const struct devices *devices, const char *const *readable,
                   const char *const *secrets, struct error *error)
 {
     struct readable *paths = &host->confinement.readable;
-    bool ok = true;
-    while (ok && *secrets)
-        ok = readable_add_secret(paths, *secrets++, error);
-    ok = ok && readable_add_system(paths, error) && add_tools(paths, host, devices, error);
-    while (ok && *readable)
-        ok = readable_add(paths, *readable++, error);
-    if (!ok)
-        return false;
+    const char *const programs[] = {host->worker_program, host->cuda_program,
+                                    host->compiler.program, host->compiler.prefix};
+    while (*secrets)
+        readable_add_secret(paths, *secrets++);
+    readable_add_system(paths);
+    for (size_t i = 0; i < LENGTH(programs); i++)
+        readable_add(paths, programs[i]);
+    for (const struct device *each = devices->items; each < devices->items + devices->count; each++)
+        for (size_t i = 0; i < LENGTH(each->folders); i++)
+            readable_add_search_path(paths, each->folders[i]);
+    while (*readable)
+        readable_add(paths, *readable++);
     host->confined = confinement_open(&host->confinement, host->builder.cache->folder, error);
     if (!host->confined)
         host->why_unconfined = *error;

@@ -12,14 +12,6 @@
  * an empty parallel region would in one that is shorter than the second. */
 static const double tiny_call_us = 0.015, brief_call_us = 100;
 
-static const char shortcut_support[] = "\n/* The empty statement keeps the compiler from joining "
-                                       "tests, which would cost registers. */\n"
-                                       "static inline long hone0_is(long dim, long value)\n"
-                                       "{\n"
-                                       "    __asm__ volatile(\"\");\n"
-                                       "    return __builtin_expect(dim == value, 1);\n"
-                                       "}\n";
-
 static bool uses_scratch(const struct part *part)
 {
     return part->candidate.kernel && part->candidate.kernel->work_bytes;
@@ -193,7 +185,6 @@ static void write_entry(FILE *out, const struct bundle *bundle)
     fputs("}\n", out);
     write_retries(out, bundle, binds_to_team);
     write_dispatch(out, bundle, binds_to_team);
-    fputs(shortcut_support, out);
     fprintf(out, "\n__attribute__((visibility(\"default\"), noinline, flatten)) void %s(",
             bundle->request->symbol);
     write_parameters(out, bundle);

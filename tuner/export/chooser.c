@@ -3,55 +3,7 @@
 #include <math.h>
 
 #include "tuner/export/sections.h"
-
-static const char launch_support[] =
-    "\nstruct hone0_launch { long is_wanted, grid[3], block[3], shared_bytes, numbers[%d]; };\n"
-    "\n/* A dim of 0 may leave the grid empty, though there is still an output to write. */\n"
-    "static inline int hone0_can_launch(struct hone0_launch *launch, int has_empty_dim)\n"
-    "{\n"
-    "    for (int i = 0; i < 3; i++) {\n"
-    "        launch->grid[i] += has_empty_dim && launch->grid[i] == 0;\n"
-    "        if (launch->grid[i] < 1 || launch->grid[i] > (i ? 65535 : 2147483647) ||\n"
-    "            launch->block[i] < 1 || launch->block[i] > (i < 2 ? 1024 : 64))\n"
-    "            return 0;\n"
-    "    }\n"
-    "    return launch->block[0] * launch->block[1] * launch->block[2] <= 1024 &&\n"
-    "           launch->shared_bytes >= 0 && launch->shared_bytes <= %" PRId64 ";\n"
-    "}\n";
-
-static const char nearest_support[] =
-    "\n/* To within 1e-9, without libm. */\n"
-    "static inline double hone0_log2(long x)\n"
-    "{\n"
-    "    int whole = 63 - __builtin_clzl((unsigned long)x | 1);\n"
-    "    double unit = (double)(1L << whole), z = ((double)x - unit) / ((double)x + unit), sum = "
-    "0;\n"
-    "    for (int i = 17; i > 0; i -= 2)\n"
-    "        sum = sum * z * z + 1.0 / i;\n"
-    "    return whole + 2.8853900817779268 * z * sum;\n"
-    "}\n"
-    "\n/* The part of the nearest tuned shape, by the logarithms of the dims, that is legal here. "
-    "*/\n"
-    "static int hone0_nearest(const long *dim, long *bytes)\n"
-    "{\n"
-    "    double logs[HONE0_DIMS + 1], least = 1e300;\n"
-    "    int part = 0;\n"
-    "    for (int j = 0; j < HONE0_DIMS; j++)\n"
-    "        logs[j] = hone0_log2(dim[j]);\n"
-    "    for (unsigned long i = 0; i < sizeof hone0_tuned / sizeof *hone0_tuned; i++) {\n"
-    "        double distance = 0;\n"
-    "        for (int j = 0; j < HONE0_DIMS; j++)\n"
-    "            distance += (logs[j] - hone0_tuned[i].logs[j]) * (logs[j] - "
-    "hone0_tuned[i].logs[j]);\n"
-    "        long need = distance < least ? hone0_tuned[i].need(dim) : -1;\n"
-    "        if (need >= 0) {\n"
-    "            least = distance;\n"
-    "            part = hone0_tuned[i].part;\n"
-    "            *bytes = need;\n"
-    "        }\n"
-    "    }\n"
-    "    return part;\n"
-    "}\n";
+#include "tuner/export/support.h"
 
 /* Whether every dim compares so with the problem's, or with 0 if there is none. */
 static void write_every_dim(FILE *out, const struct op *op, const char *relation,
@@ -190,7 +142,8 @@ void write_chooser(FILE *out, const struct bundle *bundle)
     bool has_several = request->winner_count > 1;
     fputs(formula_support, out);
     if (!bundle_is_for_cpu(bundle))
-        fprintf(out, launch_support, MAX_LAUNCH_ARGS, request->facts.of[FACT_SHARED_BYTES]);
+        fprintf(out, "\nenum { HONE0_LAUNCH_ARGS = %d, HONE0_SHARED_BYTES = %" PRId64 " };\n%s",
+                MAX_LAUNCH_ARGS, request->facts.of[FACT_SHARED_BYTES], launch_support);
     for (size_t i = 0; i < bundle->part_count; i++)
         if (bundle->parts[i].candidate.kernel)
             write_need(out, bundle, i);

@@ -2,35 +2,9 @@
 #include "tuner/confine/flags.h"
 #include "tuner/export/isolate/isolate.h"
 #include "tuner/export/sections.h"
+#include "tuner/export/support.h"
 
 #define EXPORTED "extern \"C\" __attribute__((visibility(\"default\"))) "
-
-/* Parameters are passed by address, as in the daemon's own launch: an entry may take fewer of them,
- * and narrower integers. */
-static const char launch_support[] =
-    "\ntemplate <class Entry>\n"
-    "static cudaError_t hone0_start(Entry *entry, const hone0_launch &launch, void **parameters,\n"
-    "                               cudaStream_t stream)\n"
-    "{\n"
-    "    cudaError_t status = cudaSuccess;\n"
-    "    if (launch.shared_bytes > 0) {\n"
-    "        /* Always the most that it can have, so that calling threads cannot disagree. */\n"
-    "        cudaFuncAttributes attributes;\n"
-    "        status = cudaFuncGetAttributes(&attributes, entry);\n"
-    "        if (status == cudaSuccess && launch.shared_bytes > "
-    "attributes.maxDynamicSharedSizeBytes)\n"
-    "            status = cudaFuncSetAttribute(entry, "
-    "cudaFuncAttributeMaxDynamicSharedMemorySize,\n"
-    "                                          (int)(%lld - attributes.sharedSizeBytes));\n"
-    "    }\n"
-    "    dim3 grid((unsigned)launch.grid[0], (unsigned)launch.grid[1], (unsigned)launch.grid[2]);\n"
-    "    dim3 block((unsigned)launch.block[0], (unsigned)launch.block[1], "
-    "(unsigned)launch.block[2]);\n"
-    "    if (status != cudaSuccess)\n"
-    "        return status;\n"
-    "    return cudaLaunchKernel(entry, grid, block, parameters, (size_t)launch.shared_bytes, "
-    "stream);\n"
-    "}\n";
 
 /* Defines hone0_count_N for each buffer: its elements, with no padding. */
 static void write_counts(FILE *out, const struct bundle *bundle)
@@ -128,7 +102,7 @@ static void write_work_bytes(FILE *out, const struct bundle *bundle)
 static void write_entry(FILE *out, const struct bundle *bundle)
 {
     const struct op *op = bundle->problem->op;
-    fprintf(out, launch_support, (long long)bundle->request->facts.of[FACT_SHARED_BYTES]);
+    fputs(start_support, out);
     write_counts(out, bundle);
     write_work_bytes(out, bundle);
     fprintf(out, "\n" EXPORTED "cudaError_t %s(", bundle->request->symbol);

@@ -5,7 +5,7 @@
 
 #include "tuner/space/expr.h"
 
-/* The C functions that the text calls. */
+/* The C functions that the text calls, from support/formula.inc. */
 extern const char formula_support[];
 
 struct formula_scope {

@@ -1,4 +1,5 @@
 /* The C that exported files carry. Each text is that of a file in support/, compiled in. */
 #pragma once
 
-extern const char mode_support[], no_openmp_support[], scratch_support[], team_support[];
+extern const char launch_support[], mode_support[], nearest_support[], no_openmp_support[],
+    scratch_support[], start_support[], team_support[];

@@ -25,21 +25,6 @@ static void read_number_before(const char *line, const char *unit, int64_t *numb
     *number = strtoll(at, NULL, 10);
 }
 
-static struct cubin_entry *add_entry(struct cubin_report *report, const char *symbol,
-                                     struct error *error)
-{
-    struct cubin_entry *entry = &report->entries[report->count];
-    if (report->count == MAX_ENTRIES || !text_format(entry->symbol, sizeof entry->symbol, "%.*s",
-                                                     (int)strcspn(symbol, "'"), symbol)) {
-        error_set(error, ERROR_LIMIT, NULL,
-                  "a source may have %d __global__ functions, with symbols of %zu characters",
-                  MAX_ENTRIES, sizeof entry->symbol - 1);
-        return NULL;
-    }
-    report->count++;
-    return entry;
-}
-
 bool cubin_report_parse(struct cubin_report *report, char *log, struct error *error)
 {
     memset(report, 0, sizeof *report);
@@ -51,8 +36,14 @@ bool cubin_report_parse(struct cubin_report *report, char *log, struct error *er
         line = text_trim(line);
         const char *compiled = after(line, "Compiling entry function '");
         const char *described = after(line, "Function properties for ");
-        if (compiled && !(entry = add_entry(report, compiled, error)))
-            return false;
+        if (compiled)
+            entry = &report->entries[report->count];
+        if (compiled && (report->count++ == MAX_ENTRIES ||
+                         !text_format(entry->symbol, sizeof entry->symbol, "%.*s",
+                                      (int)strcspn(compiled, "'"), compiled)))
+            return fail(error, ERROR_LIMIT, NULL,
+                        "a source may have %d __global__ functions, with symbols of %zu characters",
+                        MAX_ENTRIES, sizeof entry->symbol - 1);
         if (!entry)
             continue;
         if (described)
@@ -102,9 +93,8 @@ const struct cubin_entry *cubin_report_entry(const struct cubin_report *report, 
         demangle(report->entries[i].symbol, names[i]);
         if (strcmp(names[i], name) == 0)
             return &report->entries[i];
-    }
-    for (size_t i = 0; i < report->count; i++)
         spelling_offer(&spelling, names[i]);
+    }
     error_set(error, ERROR_UNKNOWN, NULL,
               "the source has no __global__ function %s outside a namespace", name);
     if (spelling.nearest)

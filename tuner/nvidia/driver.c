@@ -11,19 +11,6 @@ enum { OLDEST_VERSION = 12000 };
 static const struct symbol required[] = {DRIVER_FUNCTIONS(SYMBOL_ROW)};
 static const struct symbol optional[] = {DRIVER_OPTIONAL_FUNCTIONS(SYMBOL_ROW)};
 
-static bool start(const struct driver *driver, struct error *error)
-{
-    cuda_result result = driver->init(0);
-    if (result == DRIVER_ERROR_STUB_LIBRARY)
-        return fail(error, ERROR_UNAVAILABLE, NULL,
-                    "libcuda.so.1 is the toolkit's stub, not a driver: take its folder out of "
-                    "LD_LIBRARY_PATH");
-    if (result == DRIVER_ERROR_NO_DEVICE)
-        return fail(error, ERROR_UNAVAILABLE, NULL,
-                    "the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
-    return driver_ok(driver, result, "the NVIDIA driver does not start", error);
-}
-
 bool driver_open(struct driver *driver, struct error *error)
 {
     *driver = (struct driver){0};
@@ -44,7 +31,15 @@ bool driver_open(struct driver *driver, struct error *error)
     if (missing)
         return fail(error, ERROR_UNAVAILABLE, NULL,
                     "the NVIDIA driver has no %s: install version 525 or later", missing);
-    return start(driver, error);
+    cuda_result result = driver->init(0);
+    if (result == DRIVER_ERROR_STUB_LIBRARY)
+        return fail(error, ERROR_UNAVAILABLE, NULL,
+                    "libcuda.so.1 is the toolkit's stub, not a driver: take its folder out of "
+                    "LD_LIBRARY_PATH");
+    if (result == DRIVER_ERROR_NO_DEVICE)
+        return fail(error, ERROR_UNAVAILABLE, NULL,
+                    "the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    return driver_ok(driver, result, "the NVIDIA driver does not start", error);
 }
 
 bool driver_ok(const struct driver *driver, cuda_result result, const char *what,
@@ -52,7 +47,7 @@ bool driver_ok(const struct driver *driver, cuda_result result, const char *what
 {
     if (result == 0)
         return true;
-    const char *name = NULL, *text = NULL; /* they stay NULL for a code that it does not know */
+    const char *name = NULL, *text = NULL; /* They stay NULL for an unknown code. */
     driver->error_name(result, &name);
     driver->error_text(result, &text);
     return fail(error, ERROR_SYSTEM, NULL, "%s: %s (%s, %u)", what, text ? text : "no description",

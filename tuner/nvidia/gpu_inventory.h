@@ -12,10 +12,10 @@ enum { MAX_GPUS = 31, MAX_TOOLKIT_HOMES = 6, TOOLKIT_PATH_SIZE = 1024 };
 
 struct gpu_limits {
     int block_registers;
-    int block_shared_bytes; /* with the opt-in */
+    int block_shared_bytes; /* This is the limit for a kernel that opts in. */
     int sm_threads;
     int sms, l2_bytes;
-    int major, minor; /* of the compute capability */
+    int major, minor; /* These make up the compute capability. */
 };
 
 struct toolkit {

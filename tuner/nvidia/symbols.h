@@ -7,7 +7,7 @@
 
 struct symbol {
     const char *name;
-    size_t offset; /* of its pointer in the struct */
+    size_t offset; /* Where its pointer is in the struct. */
 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */

@@ -256,19 +256,12 @@ bool cc_link_only_unit(const struct build_target *target, const struct kernel *k
     return unit->text && unit_set_command(unit, &argv, error);
 }
 
-static bool accepts(const struct kernel *kernel)
-{
-    (void)kernel;
-    return true;
-}
-
 static const char *version(const struct build_target *target)
 {
     return target->compiler->version;
 }
 
 const struct toolchain cc_toolchain = {
-    .accepts = accepts,
     .flag_patterns = flag_patterns,
     .flag_advice = "-O, -m, -f for optimisation, --param, -std, -g, -W for warnings, -D, -U, -I, "
                    "-isystem, -L, -l, -Wl,-rpath",

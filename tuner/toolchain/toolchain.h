@@ -22,7 +22,7 @@ struct build_target {
 };
 
 struct toolchain {
-    /* Whether it compiles this kernel, if no earlier row of the table does. */
+    /* Whether it compiles this kernel, if no earlier row does. It is NULL in the last row. */
     bool (*accepts)(const struct kernel *kernel);
 
     /* The flags that a manifest may give, as flags_check takes them. */

@@ -14,7 +14,7 @@ static const char *const layout_attributes[] = {"aligned", "may_alias",   "mode"
 
 struct copier {
     FILE *out;
-    const char *done; /* the source before this has been dealt with */
+    const char *done; /* The source before this has been dealt with. */
 };
 
 /* Copies the source up to the token, and passes over it. */
@@ -43,7 +43,7 @@ static void drop_line_mark(struct copier *copier, struct token directive)
 struct renaming {
     const struct outline *outline;
     const char *prefix;
-    bool *is_rewritten; /* for each of the outline's names */
+    bool *is_rewritten; /* It has an item for each of the outline's names. */
     struct copier copier;
 };
 

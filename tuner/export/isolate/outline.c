@@ -251,7 +251,7 @@ static bool read_text(struct outline_reader *reader, struct lexer lexer, size_t 
             ok = read_expansion(reader, macro, &lexer, depth);
         } else if (!reader->now.skipped && token_is(token, "[") &&
                    token_is(token_peek(lexer), "[")) {
-            reader->now.skipped = 1; /* an attribute */
+            reader->now.skipped = 1; /* This opens an attribute. */
         } else {
             ok = (token.kind == TOKEN_DIRECTIVE ? read_directive : read_token)(reader, token);
             reader->place = NULL;

@@ -9,7 +9,8 @@ static inline unsigned long hone0_get_mode(void)
     unsigned sse;
     unsigned short x87;
     __asm__ volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(sse), "=m"(x87));
-    return ((sse & ~HONE0_FLAGS) ^ HONE0_SSE_DEFAULT) | (unsigned long)(x87 ^ HONE0_X87_DEFAULT) << 32;
+    return ((sse & ~HONE0_FLAGS) ^ HONE0_SSE_DEFAULT) | (unsigned long)(x87 ^ HONE0_X87_DEFAULT)
+                                                            << 32;
 }
 
 static inline void hone0_set_mode(unsigned long mode)
@@ -81,4 +82,11 @@ static inline void hone0_return_to_own_mode(void)
 {
     hone0_set_mode(hone0_own_mode);
     hone0_own_mode = 0;
+}
+
+/* The empty statement keeps the compiler from joining tests, which would cost registers. */
+static inline long hone0_is(long dim, long value)
+{
+    __asm__ volatile("");
+    return __builtin_expect(dim == value, 1);
 }
