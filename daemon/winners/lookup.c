@@ -5,6 +5,10 @@
 #include "daemon/winners/winner_index.h"
 #include "tuner/device/dependencies.h"
 
+/* A winner may be replaced between being selected and being read. Another is then selected, at most
+ * this many times. */
+enum { MAX_SELECTIONS = 16 };
+
 bool winner_key_subject(const struct node *node, const struct catalog *catalog,
                         const struct winner_key *key, struct subject *subject)
 {
@@ -63,20 +67,6 @@ bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library
            (!lookup->kernel || strcmp(lookup->kernel->name, kernel) == 0);
 }
 
-bool lookup_read(const struct node *node, const struct lookup *lookup,
-                 struct selected_winner *selected, struct arena *arena, struct error *error)
-{
-    struct subject tuned = {selected->tuned_for, lookup->subject.device,
-                            lookup->subject.conditions};
-    struct winner *each = NULL;
-    if (!store_winners(node->store, &tuned, arena, &each, error))
-        return false;
-    while (each && candidate_id(each->kernel, &each->config) != selected->candidate)
-        each = each->next;
-    selected->winner = each;
-    return true;
-}
-
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
                    struct selected_winner *selected, struct error *error)
 {
@@ -87,7 +77,13 @@ bool lookup_answer(const struct node *node, const struct lookup *lookup, struct 
         ok = winner_index_select(node, lookup, &rejections, selected, error);
         if (!ok || !selected->key_id)
             break;
-        ok = lookup_read(node, lookup, selected, arena, error);
+        struct subject tuned = lookup->subject;
+        struct winner *each = NULL;
+        tuned.problem = selected->tuned_for;
+        ok = store_winners(node->store, &tuned, arena, &each, error);
+        while (ok && each && candidate_id(each->kernel, &each->config) != selected->candidate)
+            each = each->next;
+        selected->winner = ok ? each : NULL;
     }
     free(rejections.ids);
     return ok;

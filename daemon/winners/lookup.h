@@ -24,14 +24,6 @@ struct selected_winner {
     const struct winner *winner; /* NULL until it has been read from the store */
 };
 
-/* A winner may be replaced between being selected and being read. The caller then selects again, at
- * most this many times. */
-enum { MAX_SELECTIONS = 16 };
-
-/* Reads the selected winner into the arena. It stays NULL if it has just been replaced. */
-bool lookup_read(const struct node *node, const struct lookup *lookup,
-                 struct selected_winner *selected, struct arena *arena, struct error *error);
-
 /* Selects with winner_index_select, and reads the winner into the arena. It is NULL if there is
  * nothing to offer, which is no failure. */
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
