@@ -1,7 +1,9 @@
-/* /ops, /kernels and /suites. */
+/* /ops, /kernels and /suites, and the uploads at /ops/NAME and /kernels/NAME. */
 #include <stdlib.h>
+#include <strings.h>
 
-#include "daemon/http/catalog.h"
+#include "daemon/catalog/catalog_manager.h"
+#include "daemon/catalog/upload_store.h"
 #include "daemon/http/route.h"
 
 static const char *const origin_names[] = {
@@ -54,7 +56,7 @@ static void put_args(cJSON *object, const struct op *op)
     }
 }
 
-cJSON *op_to_json(const struct op *op)
+static cJSON *op_to_json(const struct op *op)
 {
     cJSON *object = cJSON_CreateObject();
     json_put_string(object, "name", op->name);
@@ -116,7 +118,7 @@ static void put_knob(cJSON *knobs, const struct knob *knob, const struct device 
     free(computed);
 }
 
-cJSON *kernel_to_json(const struct kernel *kernel, const struct devices *devices)
+static cJSON *kernel_to_json(const struct kernel *kernel, const struct devices *devices)
 {
     struct error why;
     const struct device *device = devices_named(devices, device_kind_names[kernel->device], &why);
@@ -174,5 +176,135 @@ bool get_suites(const struct http_request *request, struct http_reply *reply, st
         json_put_string(object, "description", catalog->suites[i]->description);
         json_put_raw(object, "requests", catalog->suites[i]->requests);
     }
+    return true;
+}
+
+static enum entry_kind kind_of(const struct http_request *request)
+{
+    return strcmp(request->path, "/ops/NAME") == 0 ? ENTRY_OP : ENTRY_KERNEL;
+}
+
+/* Reads the request's body into the upload, whose text the caller frees. */
+static bool read_upload(const struct http_request *request, struct upload *upload,
+                        struct error *error)
+{
+    struct manifest manifest = {.error = error};
+    if (!manifest_name(&manifest, request->name, "name", upload->name))
+        return false;
+    cJSON *json = json_parse_commented(request->body, request->body_length, "the body", error);
+    const char *name = NULL;
+    bool ok = json && json_string(json_member(json, "name"), "name", &name, error);
+    if (ok && name && strcasecmp(name, upload->name) != 0)
+        ok = fail(error, ERROR_INVALID, "name",
+                  "the path says %s, and \"name\" says \"%.64s\": make them the same", upload->name,
+                  name);
+    if (ok && !name) {
+        cJSON_DeleteItemFromObjectCaseSensitive(json, "name");
+        json_put_string(json, "name", upload->name);
+    }
+    if (!ok)
+        cJSON_Delete(json);
+    return ok && (upload->text = json_print(json, error));
+}
+
+/* Sets the reply to the op or kernel. `uploaded_as` is its name as its manifest spells it, or NULL
+ * if it is not an upload. */
+static bool describe(const struct node *node, const struct catalog *catalog, enum entry_kind kind,
+                     const char *name, struct http_reply *reply, const char **uploaded_as,
+                     struct error *error)
+{
+    const struct op *op = kind == ENTRY_OP ? catalog_op(catalog, name, error) : NULL;
+    const struct kernel *kernel =
+        kind == ENTRY_KERNEL ? catalog_kernel(catalog, name, "name", error) : NULL;
+    if (op) {
+        reply->json = op_to_json(op);
+        *uploaded_as = op->origin == ORIGIN_UPLOAD ? op->name : NULL;
+    } else if (kernel) {
+        reply->json = kernel_to_json(kernel, node->devices);
+        *uploaded_as = kernel->origin == ORIGIN_UPLOAD ? kernel->name : NULL;
+    } else {
+        error->code = ERROR_NOT_FOUND;
+    }
+    return op || kernel;
+}
+
+static bool had_fault(const struct catalog *catalog, const struct fault *fault)
+{
+    for (size_t i = 0; i < catalog->fault_count; i++)
+        if (strcmp(catalog->faults[i].error.message, fault->error.message) == 0)
+            return true;
+    return false;
+}
+
+/* Adds notes on what the sender should know, though it is no reason to refuse the upload. */
+static void put_notes(cJSON *notes, const struct devices *devices, const struct catalog *before,
+                      const struct catalog *after, const struct upload *upload)
+{
+    struct error why;
+    char note[sizeof why.message + 64];
+    for (size_t i = 0; i < after->fault_count; i++) {
+        text_format(note, sizeof note, "not loaded: %s", after->faults[i].error.message);
+        if (!had_fault(before, &after->faults[i]))
+            json_put_string(notes, NULL, note);
+    }
+    if (upload->kind == ENTRY_OP) {
+        const struct op *old = catalog_op(before, upload->name, NULL);
+        const struct op *op = catalog_op(after, upload->name, NULL);
+        if (old && strcmp(op_signature(old, "", "").text, op_signature(op, "", "").text) != 0)
+            json_put_string(notes, NULL, "its signature has changed: send its kernels again");
+        return;
+    }
+    const struct kernel *kernel = catalog_kernel(after, upload->name, NULL, NULL);
+    if (!devices_named(devices, device_kind_names[kernel->device], &why)) {
+        text_format(note, sizeof note, "it has not been compiled: %s", why.message);
+        json_put_string(notes, NULL, note);
+    }
+}
+
+bool put_entry(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    const struct node *node = request->service->node;
+    struct upload upload = {.kind = kind_of(request)};
+    bool replaced = false;
+    bool ok = read_upload(request, &upload, error) &&
+              catalog_manager_put(node, &upload, request->stop, &replaced, error);
+    free(upload.text);
+    if (!ok)
+        return false;
+    const struct catalog *newest = node_hold_catalog(node);
+    ok = describe(node, newest, upload.kind, upload.name, reply, &(const char *){0}, error);
+    if (ok) {
+        json_put_boolean(reply->json, "replaced", replaced);
+        put_notes(json_put_list(reply->json, "notes"), node->devices, request->catalog, newest,
+                  &upload);
+        reply->status = replaced ? 200 : 201;
+    }
+    catalog_free(newest);
+    return ok;
+}
+
+bool get_entry(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    const struct node *node = request->service->node;
+    enum entry_kind kind = kind_of(request);
+    const char *uploaded_as = NULL;
+    if (!describe(node, request->catalog, kind, request->name, reply, &uploaded_as, error))
+        return false;
+    if (!uploaded_as)
+        return true;
+    char *text = upload_store_text(node->uploads, kind, uploaded_as, error);
+    cJSON *manifest = text ? json_parse_object(text, strlen(text), "the upload", error) : NULL;
+    free(text);
+    if (manifest)
+        json_put(reply->json, "manifest", manifest);
+    return manifest != NULL;
+}
+
+bool delete_entry(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    if (!catalog_manager_delete(request->service->node, kind_of(request), request->name, error))
+        return false;
+    reply->json = cJSON_CreateObject();
+    json_put_string(reply->json, "deleted", request->name);
     return true;
 }

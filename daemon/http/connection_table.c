@@ -13,8 +13,14 @@ struct open_connection {
     _Atomic double since_s;
     atomic_bool is_protected;
     size_t body_bytes;
-    struct open_connection *next, **link; /* `link` is NULL once it has left the table. */
+    bool is_dropped; /* It has left the table, but is not yet closed. */
+    LIST_ENTRY(open_connection) link;
 };
+
+int connection_socket(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
 
 static struct open_connection *entry_of(struct MHD_Connection *connection)
 {
@@ -23,12 +29,10 @@ static struct open_connection *entry_of(struct MHD_Connection *connection)
 
 static void remove_entry(struct connection_table *table, struct open_connection *entry)
 {
-    if (!entry->link)
+    if (entry->is_dropped)
         return;
-    *entry->link = entry->next;
-    if (entry->next)
-        entry->next->link = entry->link;
-    entry->link = NULL;
+    entry->is_dropped = true;
+    LIST_REMOVE(entry, link);
     table->count--;
     table->body_bytes -= entry->body_bytes;
 }
@@ -37,7 +41,8 @@ static void remove_entry(struct connection_table *table, struct open_connection 
 static bool drop_slowest(struct connection_table *table, size_t least_body_bytes)
 {
     struct open_connection *slowest = NULL;
-    for (struct open_connection *entry = table->entries; entry; entry = entry->next)
+    for (struct open_connection *entry = LIST_FIRST(&table->entries); entry;
+         entry = LIST_NEXT(entry, link))
         if (!entry->is_protected && entry->body_bytes >= least_body_bytes &&
             (!slowest || entry->since_s < slowest->since_s))
             slowest = entry;
@@ -55,14 +60,8 @@ static struct open_connection *add_entry(struct connection_table *table, int fd)
         return NULL;
     if (table->count >= table->most)
         drop_slowest(table, 0);
-    *entry = (struct open_connection){.fd = fd,
-                                      .user = HONE_NO_USER,
-                                      .since_s = clock_monotonic_s(),
-                                      .next = table->entries,
-                                      .link = &table->entries};
-    if (entry->next)
-        entry->next->link = &entry->next;
-    table->entries = entry;
+    *entry = (struct open_connection){fd, HONE_NO_USER, .since_s = clock_monotonic_s()};
+    LIST_INSERT_HEAD(&table->entries, entry, link);
     table->count++;
     return entry;
 }
@@ -74,9 +73,7 @@ void connection_table_on_connection(void *context, struct MHD_Connection *connec
     struct open_connection *entry = *state;
     pthread_mutex_lock(&table->lock);
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *state = add_entry(
-            table,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        *state = add_entry(table, connection_socket(connection));
     } else if (entry) {
         remove_entry(table, entry);
         free(entry);
@@ -89,7 +86,7 @@ void connection_table_count_body(struct connection_table *table, struct MHD_Conn
 {
     struct open_connection *entry = entry_of(connection);
     pthread_mutex_lock(&table->lock);
-    if (entry && entry->link) {
+    if (entry && !entry->is_dropped) {
         table->body_bytes += body_bytes - entry->body_bytes;
         entry->body_bytes = body_bytes;
     }
@@ -102,8 +99,7 @@ uid_t connection_table_peer_user(struct MHD_Connection *connection)
 {
     struct open_connection *entry = entry_of(connection);
     if (!entry) /* memory ran out when it connected */
-        return hone_peer_user(
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        return hone_peer_user(connection_socket(connection));
     if (entry->user == HONE_NO_USER)
         entry->user = hone_peer_user(entry->fd);
     return entry->user;

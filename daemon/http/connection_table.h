@@ -7,14 +7,17 @@
 #include <microhttpd.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <sys/queue.h>
 #include <sys/types.h>
 
 struct connection_table {
     pthread_mutex_t lock;
-    struct open_connection *entries;
+    LIST_HEAD(, open_connection) entries;
     size_t count, most;
     size_t body_bytes, most_body_bytes;
 };
+
+int connection_socket(struct MHD_Connection *connection);
 
 /* libmicrohttpd calls this when a connection opens or closes. `context` is the table. */
 void connection_table_on_connection(void *context, struct MHD_Connection *connection, void **state,

@@ -4,8 +4,7 @@
 
 #include "daemon/core/metrics.h"
 #include "daemon/http/guard.h"
-#include "daemon/http/head.h"
-#include "daemon/http/query_string.h"
+#include "daemon/http/request_head.h"
 #include "daemon/http/response.h"
 #include "daemon/upstream/upstream.h"
 
@@ -29,11 +28,6 @@ struct http_exchange {
 
 /* The address of this marks a request whose query was dropped, until it has an exchange. */
 static const char dropped_query;
-
-static const char *header(const struct http_exchange *exchange, const char *name)
-{
-    return MHD_lookup_connection_value(exchange->waiter.connection, MHD_HEADER_KIND, name);
-}
 
 static bool has_room_for(struct http_exchange *exchange, size_t length)
 {
@@ -88,36 +82,33 @@ static bool keep_body(struct http_exchange *exchange, const char *data, size_t s
     return true;
 }
 
+/* A reply's JSON is printed here too, as a long one must not hold up an HTTP thread. */
 static void call_handler(struct http_exchange *exchange, bool is_on_http_thread)
 {
+    struct http_reply *reply = &exchange->reply;
+    struct waiter *waiter = &exchange->waiter;
+    handler *handle = waiter->job_id ? reply_with_job : exchange->match.route->handle;
     double began_s = clock_monotonic_s();
     struct http_request request = {.service = exchange->service,
                                    .catalog = exchange->catalog,
-                                   .id = exchange->match.id,
+                                   .path = exchange->match.route->path,
+                                   .id = waiter->job_id ? waiter->job_id : exchange->match.id,
                                    .name = exchange->match.name,
                                    .query = exchange->query,
                                    .body = exchange->body ? exchange->body : "",
                                    .body_length = exchange->length,
-                                   .may_wait = exchange->waiter.has_place,
-                                   .has_asked_upstream = exchange->reply.awaited_round != 0,
+                                   .may_wait = waiter->has_place,
+                                   .has_asked_upstream = reply->awaited_round != 0,
                                    .is_on_http_thread = is_on_http_thread,
                                    .stop = &exchange->http_context->waiters.closed};
-    exchange->reply.status = MHD_HTTP_OK;
-    exchange->waiter.failed =
-        !exchange->match.route->handle(&request, &exchange->reply, &exchange->waiter.error);
+    reply->status = MHD_HTTP_OK;
+    waiter->failed = !handle(&request, reply, &waiter->error);
+    if (!waiter->failed && reply->json) {
+        waiter->failed = !(reply->printed_json = json_print(reply->json, &waiter->error));
+        reply->json = NULL;
+    }
     drop_body(exchange);
     exchange->busy_s += clock_monotonic_s() - began_s;
-}
-
-/* A long reply is printed here, as the connection's own thread has other clients to serve. */
-static void print_reply(struct http_exchange *exchange)
-{
-    struct http_reply *reply = &exchange->reply;
-    if (exchange->waiter.failed || !reply->json)
-        return;
-    reply->printed_json = json_print(reply->json, &exchange->waiter.error);
-    reply->json = NULL;
-    exchange->waiter.failed = !reply->printed_json;
 }
 
 static void run_after_upstream(void *context)
@@ -133,18 +124,6 @@ static void run_handler(void *context)
     call_handler(exchange, false);
     if (exchange->reply.awaited_round)
         run_after_upstream(exchange);
-    print_reply(exchange);
-}
-
-static void read_ended_job(void *context)
-{
-    struct http_exchange *exchange = context;
-    struct waiter *waiter = &exchange->waiter;
-    double began_s = clock_monotonic_s();
-    waiter->failed = !reply_with_job(exchange->service->node, exchange->catalog, waiter->job_id,
-                                     &exchange->reply, &waiter->error);
-    print_reply(exchange);
-    exchange->busy_s += clock_monotonic_s() - began_s;
 }
 
 /* Each of these stages returns whether it has suspended the connection. */
@@ -195,11 +174,11 @@ static bool start_reading_job(struct http_exchange *exchange)
     struct waiter *waiter = &exchange->waiter;
     if (!waiter->job_id)
         return false;
-    if (waiters_run_in_background(&exchange->http_context->waiters, waiter, false, read_ended_job,
+    if (waiters_run_in_background(&exchange->http_context->waiters, waiter, false, run_handler,
                                   exchange))
         return true;
     /* The job's client is owed its result even while honed is stopping. */
-    read_ended_job(exchange);
+    run_handler(exchange);
     return false;
 }
 
@@ -215,14 +194,6 @@ static bool advance(struct http_exchange *exchange)
     return false;
 }
 
-static void count_reply(const struct http_exchange *exchange, unsigned status, double began_s)
-{
-    const struct route *route = exchange->match.route;
-    metrics_note_request(exchange->service->node->metrics,
-                         route ? (size_t)(route - routes) : route_count, status,
-                         exchange->busy_s + clock_monotonic_s() - began_s);
-}
-
 static enum MHD_Result send_reply(struct http_exchange *exchange)
 {
     double began_s = clock_monotonic_s();
@@ -232,7 +203,10 @@ static enum MHD_Result send_reply(struct http_exchange *exchange)
     enum MHD_Result result = waiter->failed ? respond_with_error(waiter->connection, &waiter->error,
                                                                  exchange->match.allowed)
                                             : respond(waiter->connection, &exchange->reply);
-    count_reply(exchange, status, began_s);
+    const struct route *route = exchange->match.route;
+    metrics_note_request(exchange->service->node->metrics,
+                         route ? (size_t)(route - routes) : route_count, status,
+                         exchange->busy_s + clock_monotonic_s() - began_s);
     return result;
 }
 
@@ -242,22 +216,22 @@ static enum MHD_Result read_head(struct http_exchange *exchange, const char *met
                                  const char *path, bool has_lost_query)
 {
     const struct node *node = exchange->service->node;
+    struct MHD_Connection *connection = exchange->waiter.connection;
     bool is_loopback = exchange->http_context->is_loopback;
     struct error *error = &exchange->waiter.error;
-    const char *host = header(exchange, MHD_HTTP_HEADER_HOST);
-    const char *declared = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const char *host = request_header(connection, MHD_HTTP_HEADER_HOST);
+    const char *declared = request_header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     size_t length = declared ? strtoull(declared, NULL, 10) : 0;
     exchange->waiter.failed =
-        !guard_admits_site(node, is_loopback, host, header(exchange, "Origin"), error) ||
+        !guard_admits_site(node, is_loopback, host, request_header(connection, "Origin"), error) ||
         !route_find(method, path, &exchange->match, error) ||
-        !guard_admits_client(node, is_loopback, exchange->match.route, exchange->waiter.connection,
-                             error) ||
+        !guard_admits_client(node, is_loopback, exchange->match.route, connection, error) ||
         !has_room_for(exchange, length) || (has_lost_query && !query_string_refuse(error));
     if (exchange->waiter.failed &&
-        (header(exchange, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
+        (request_header(connection, MHD_HTTP_HEADER_EXPECT) || length > MAX_DRAINED_BYTES))
         return send_reply(exchange);
     if (!exchange->waiter.failed && exchange->match.route->traits & ROUTE_TOKEN)
-        connection_table_protect(exchange->waiter.connection, true);
+        connection_table_protect(connection, true);
     return MHD_YES;
 }
 
@@ -283,7 +257,7 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
         exchange->service = http_context->service;
         exchange->catalog = node_hold_catalog(http_context->service->node);
         exchange->waiter.connection = connection;
-        if (head_refuse_if_oversized(connection))
+        if (request_head_refuse_if_oversized(connection))
             return MHD_NO;
         return read_head(exchange, method, path, has_lost_query);
     }

@@ -6,6 +6,7 @@
 
 #include "daemon/core/token.h"
 #include "daemon/http/connection_table.h"
+#include "daemon/http/request_head.h"
 
 /* Returns the length of the HOST in HOST[:PORT]. */
 static size_t name_length(const char *authority)
@@ -55,11 +56,6 @@ bool guard_admits_site(const struct node *node, bool is_loopback, const char *ho
                 origin);
 }
 
-static const char *header(struct MHD_Connection *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
 static bool is_forwarded(struct MHD_Connection *connection)
 {
     static const char *const signs[] = {"Forwarded",          "Via",
@@ -67,7 +63,7 @@ static bool is_forwarded(struct MHD_Connection *connection)
                                         "X-Forwarded-Proto",  "X-Forwarded-Port",
                                         "X-Forwarded-Server", "X-Real-IP"};
     for (size_t i = 0; i < LENGTH(signs); i++)
-        if (header(connection, signs[i]))
+        if (request_header(connection, signs[i]))
             return true;
     return false;
 }
@@ -102,7 +98,7 @@ bool guard_admits_client(const struct node *node, bool is_loopback, const struct
     if (!reason)
         return true;
     static const char scheme[] = "Bearer ";
-    const char *authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
+    const char *authorization = request_header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
     if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
         return fail(error, ERROR_UNAUTHORIZED, "Authorization",
                     "%s%s %s needs the header \"Authorization: Bearer TOKEN\", with the file "

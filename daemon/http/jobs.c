@@ -5,6 +5,7 @@
 #include "daemon/http/route.h"
 #include "daemon/jobs/results.h"
 #include "daemon/jobs/series.h"
+#include "daemon/report/report.h"
 #include "daemon/store/job_store.h"
 
 enum { USUAL_JOBS = 100, MOST_JOBS = 1000, USUAL_TRIALS = 1000, MOST_TRIALS = 10000 };
@@ -29,16 +30,22 @@ static bool put_job(void *object, const struct job_row *job, struct error *error
     return true;
 }
 
-bool reply_with_job(const struct node *node, const struct catalog *catalog, int64_t id,
-                    struct http_reply *reply, struct error *error)
+static bool read_job(const struct http_request *request, int64_t id, struct http_reply *reply,
+                     struct error *error)
 {
-    struct store *store = node->store;
+    const struct node *node = request->service->node;
     reply->json = cJSON_CreateObject();
-    if (!store_job(store, id, put_job, reply->json, error))
+    if (!store_job(node->store, id, put_job, reply->json, error))
         return false;
     cJSON *results = json_put_list(reply->json, "results");
-    return results_read(node, catalog, id, results, error) &&
-           series_put_fits(reply->json, results, catalog, error);
+    return results_read(node, request->catalog, id, results, error) &&
+           series_put_fits(reply->json, results, request->catalog, error);
+}
+
+bool reply_with_job(const struct http_request *request, struct http_reply *reply,
+                    struct error *error)
+{
+    return read_job(request, request->id, reply, error);
 }
 
 static bool may_wait(const struct http_request *request, struct error *error)
@@ -70,7 +77,7 @@ bool post_bench(const struct http_request *request, struct http_reply *reply, st
     }
     reply->status = 202;
     text_format(reply->location, sizeof reply->location, "/jobs/%" PRId64, id);
-    return reply_with_job(service->node, request->catalog, id, reply, error);
+    return read_job(request, id, reply, error);
 }
 
 bool get_job(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -79,7 +86,7 @@ bool get_job(const struct http_request *request, struct http_reply *reply, struc
     if (!json_boolean(json_member(request->query, "wait"), "wait", &wait, error))
         return false;
     if (!wait || !request->may_wait || request->id == 0)
-        return reply_with_job(request->service->node, request->catalog, request->id, reply, error);
+        return reply_with_job(request, reply, error);
     reply->awaited_job = request->id;
     return true;
 }
@@ -191,5 +198,18 @@ bool get_trials(const struct http_request *request, struct http_reply *reply, st
     char start[64];
     text_format(start, sizeof start, "/jobs/%" PRId64 "/trials?after=", request->id);
     put_next(reply->json, &page, start);
+    return true;
+}
+
+bool get_report(const struct http_request *request, struct http_reply *reply, struct error *error)
+{
+    struct report *report = report_open(request->service->node, request->catalog, request->id,
+                                        request->query, request->stop, error);
+    if (!report)
+        return false;
+    reply->stream = (struct http_stream){report_write_piece, report_close, report};
+    reply->type = report->format->type;
+    text_format(reply->file_name, sizeof reply->file_name, "hone-job-%" PRId64 ".%s", request->id,
+                report->format->extension);
     return true;
 }

@@ -111,12 +111,6 @@ static struct MHD_Response *printed_response(char *text)
     return text_response(text, length + 1);
 }
 
-static struct MHD_Response *json_response(cJSON *json)
-{
-    struct error ignored;
-    return printed_response(json_print(json, &ignored));
-}
-
 /* A reply must not go out with a header missing, so this destroys the response if it cannot add
  * one. It adds nothing if `value` is empty. */
 static void add_header(struct MHD_Response **response, const char *header, const char *value)
@@ -127,17 +121,12 @@ static void add_header(struct MHD_Response **response, const char *header, const
     }
 }
 
-static void add_type(struct MHD_Response **response, const char *type)
-{
-    add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-    add_header(response, "X-Content-Type-Options", "nosniff");
-}
-
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
                                      struct MHD_Response *response, const char *type,
                                      const char *header, const char *value)
 {
-    add_type(&response, type);
+    add_header(&response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    add_header(&response, "X-Content-Type-Options", "nosniff");
     add_header(&response, header, value);
     if (!response) {
         status = MHD_HTTP_INTERNAL_SERVER_ERROR;
@@ -172,8 +161,7 @@ enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *re
         response = text_response(reply->text, strlen(reply->text));
     } else {
         type = json_type;
-        response = reply->printed_json ? printed_response(reply->printed_json)
-                                       : json_response(reply->json);
+        response = printed_response(reply->printed_json);
     }
     if (reply->type)
         add_header(&response, "Content-Security-Policy", page_policy);
@@ -209,10 +197,11 @@ enum MHD_Result respond_with_error(struct MHD_Connection *connection, const stru
     json_put_string(object, "code", codes[error->code].name);
     json_put_string(object, "field", error->field);
     json_put_string(object, "message", error->message);
+    struct MHD_Response *response = printed_response(json_print(json, &(struct error){0}));
     unsigned status = error_status(error);
     if (error->code == ERROR_UNAUTHORIZED)
-        return send_response(connection, status, json_response(json), json_type,
+        return send_response(connection, status, response, json_type,
                              MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer realm=\"hone\"");
-    return send_response(connection, status, json_response(json), json_type, MHD_HTTP_HEADER_ALLOW,
+    return send_response(connection, status, response, json_type, MHD_HTTP_HEADER_ALLOW,
                          error->code == ERROR_NOT_ALLOWED ? allowed : "");
 }

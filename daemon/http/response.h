@@ -6,7 +6,7 @@
 
 #include "daemon/http/route.h"
 
-/* Takes the reply's body over. */
+/* Takes the reply's body over. If that is JSON, it must have been printed. */
 enum MHD_Result respond(struct MHD_Connection *connection, struct http_reply *reply);
 
 /* Frees the body of a reply that is not to be sent. */

@@ -18,6 +18,7 @@ struct service {
 struct http_request {
     const struct service *service;
     const struct catalog *catalog; /* It is held until the reply has been sent. */
+    const char *path;              /* of the route, as in struct route */
     int64_t id;                    /* from the path, if the route has one */
     const char *name;              /* likewise; any text with no slash */
     const cJSON *query;            /* an object of strings */
@@ -88,17 +89,16 @@ struct route_match {
 bool route_find(const char *method, const char *path, struct route_match *match,
                 struct error *error);
 
-handler get_index, get_web_file, get_openapi, get_metrics, get_report, get_winners;
+handler get_web_file, get_openapi, get_metrics, get_report, get_winners;
 handler get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
-handler put_op, get_op, delete_op, put_kernel, get_kernel, delete_kernel;
+handler put_entry, get_entry, delete_entry;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
 handler get_changes, get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;
 
-/* Sets the reply to the job with its results. */
-bool reply_with_job(const struct node *node, const struct catalog *catalog, int64_t id,
-                    struct http_reply *reply, struct error *error);
+/* Sets the reply to the job of the request's id, with its results. */
+handler reply_with_job;
 
 /* Asks the upstream, if there is one, after a look-up found no exact winner. If this returns true,
  * the handler must return true with no body, and is called again when the upstream has answered. */

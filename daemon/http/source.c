@@ -71,16 +71,21 @@ static bool add_winner(struct source_export *export, const struct selected_winne
            array_append(&export->winners, &export->count, winner, error);
 }
 
-static bool select_one(struct source_export *export, struct misses *misses, struct error *error)
+/* It selects nothing, and succeeds, if the upstream is to be asked first. */
+static bool select_one(struct source_export *export, const struct http_request *request,
+                       struct http_reply *reply, struct error *error)
 {
     const struct lookup *lookup = &export->lookup;
     struct arena arena = {0};
     struct selected_winner selected;
     bool ok = lookup_answer(export->node, lookup, &arena, &selected, error);
-    if (ok && !(selected.winner && problem_equal(&selected.tuned_for, &lookup->subject.problem)))
-        misses_note(misses, &lookup->subject, export->node->devices);
-    ok = ok && (selected.winner ? add_winner(export, &selected, &lookup->subject.problem, error)
-                                : lookup_query_explain_absence(export->node, lookup, error));
+    bool is_exact = selected.winner && problem_equal(&selected.tuned_for, &lookup->subject.problem);
+    if (ok && (is_exact || !reply_after_upstream(request, reply))) {
+        if (!is_exact)
+            misses_note(request->service->misses, &lookup->subject, export->node->devices);
+        ok = selected.winner ? add_winner(export, &selected, &lookup->subject.problem, error)
+                             : lookup_query_explain_absence(export->node, lookup, error);
+    }
     arena_free(&arena);
     return ok;
 }
@@ -110,21 +115,6 @@ static bool select_all(struct source_export *export, struct error *error)
                  "no shape of %s in %s has a winner to export on %s: POST /bench with the "
                  "same fields, and the sizes that you need",
                  problem->op->name, type_info(problem->dtype)->name, lookup.subject.device->name));
-}
-
-/* Asks the upstream unless the shape has an exact winner here. With shapes=all it always asks. */
-static bool awaits_upstream(const struct http_request *request, const struct lookup *lookup,
-                            bool all_shapes, struct http_reply *reply)
-{
-    struct lookup exactly = *lookup;
-    struct arena arena = {0};
-    struct selected_winner selected = {0};
-    exactly.exact = true;
-    if (!all_shapes && request->service->upstream)
-        lookup_answer(request->service->node, &exactly, &arena, &selected, &(struct error){0});
-    bool is_here = selected.winner != NULL;
-    arena_free(&arena);
-    return !is_here && reply_after_upstream(request, reply);
 }
 
 static bool list_rejections(const void *self, const struct candidate *candidate,
@@ -179,10 +169,10 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
               leave_out_libraries(&export.lookup, error) &&
               json_string(json_member(query, "name"), "name", &symbol, error) &&
               (!symbol || export_check_symbol(symbol, "name", error));
-    if (ok && !awaits_upstream(request, &export.lookup, shapes != NULL, reply))
-        ok = (shapes ? select_all(&export, error)
-                     : select_one(&export, request->service->misses, error)) &&
-             (reply->text = write_source(&export, symbol, request->stop, error)) != NULL;
+    ok = ok && (shapes ? reply_after_upstream(request, reply) || select_all(&export, error)
+                       : select_one(&export, request, reply, error));
+    if (ok && export.count > 0)
+        ok = (reply->text = write_source(&export, symbol, request->stop, error)) != NULL;
     free(export.winners);
     arena_free(&export.arena);
     return ok;

@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "daemon/http/connection_table.h"
+
 enum { CLOSING_MS = 300, MAX_SLOW_CALLS = 16 };
 
 /* Its connection's thread may free the waiter as soon as this is called. */
@@ -19,10 +21,7 @@ static void resume_disconnected(struct waiters *waiters)
 {
     for (struct waiter **link = &waiters->suspended; *link;) {
         struct waiter *waiter = *link;
-        struct pollfd peer = {
-            MHD_get_connection_info(waiter->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                ->connect_fd,
-            POLLRDHUP, 0};
+        struct pollfd peer = {connection_socket(waiter->connection), POLLRDHUP, 0};
         if (poll(&peer, 1, 0) != 1) {
             link = &waiter->next;
             continue;

@@ -16,8 +16,9 @@ static const struct {
 };
 
 /* A name has no slash, so it cannot leave the folder. */
-static bool reply_with_file(const char *name, struct http_reply *reply, struct error *error)
+bool get_web_file(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
+    const char *name = strcmp(request->path, "/") == 0 ? "index.html" : request->name;
     const char *extension = strrchr(name, '.');
     char folder[PATH_MAX], path[PATH_MAX];
     for (size_t i = 0; extension && i < LENGTH(types); i++)
@@ -29,15 +30,4 @@ static bool reply_with_file(const char *name, struct http_reply *reply, struct e
         return fail(error, ERROR_NOT_FOUND, NULL, "the dashboard has no file \"%s\"", name);
     reply->text = file_read(path, MOST_FILE_BYTES, NULL, error);
     return reply->text != NULL;
-}
-
-bool get_index(const struct http_request *request, struct http_reply *reply, struct error *error)
-{
-    (void)request;
-    return reply_with_file("index.html", reply, error);
-}
-
-bool get_web_file(const struct http_request *request, struct http_reply *reply, struct error *error)
-{
-    return reply_with_file(request->name, reply, error);
 }

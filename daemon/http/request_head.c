@@ -1,6 +1,9 @@
-#include "daemon/http/query_string.h"
+#include "daemon/http/request_head.h"
 
 #include <string.h>
+#include <sys/socket.h>
+
+#include "daemon/http/connection_table.h"
 
 enum { MAX_QUERY_KEYS = 64, MAX_AMPERSANDS = 96, MAX_TARGET_BYTES = 8000 };
 
@@ -61,4 +64,33 @@ cJSON *query_string_read(struct MHD_Connection *connection, struct error *error)
         return reader.query;
     cJSON_Delete(reader.query);
     return NULL;
+}
+
+const char *request_header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+/* The pool has a record of at most this size for each header, cookie and query key. */
+enum { RECORD_BYTES = 64, REPLY_HEAD_BYTES = 1024 };
+
+static const char refusal[] =
+    "HTTP/1.1 431 Request Header Fields Too Large\r\n"
+    "Connection: close\r\nContent-Type: application/json\r\n\r\n"
+    "{\"error\":{\"code\":\"too_large\",\"field\":null,"
+    "\"message\":\"the target, headers and cookies take over 31 KiB\"}}\n";
+
+bool request_head_refuse_if_oversized(struct MHD_Connection *connection)
+{
+    const char *cookies = request_header(connection, "Cookie");
+    int records = MHD_get_connection_values(
+        connection, MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND, NULL, NULL);
+    size_t used =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size +
+        (cookies ? strlen(cookies) : 0) + (size_t)records * RECORD_BYTES;
+    if (used <= HEAD_POOL_BYTES - REPLY_HEAD_BYTES ||
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION))
+        return false;
+    send(connection_socket(connection), refusal, strlen(refusal), MSG_NOSIGNAL);
+    return true;
 }
