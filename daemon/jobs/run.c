@@ -276,8 +276,11 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
         return false;
     char *result = json_print(wire_result(&run->subject, outcome, by, roofline_us), error);
     struct result_row row = {run->job_id, (int64_t)run->position, outcome->changes_winners, result};
-    bool ok = result && store_put_result(store, &row, job_winners ? job_winners_store : NULL,
-                                         job_winners, error);
+    bool ok = false;
+    do
+        ok = result && store_put_result(store, &row, job_winners ? job_winners_store : NULL,
+                                        job_winners, error);
+    while (!ok && job_winners && winner_update_probe(run->node, &job_winners->may_probe, error));
     free(result);
     if (ok && best)
         log_line("job %" PRId64 ": %s %s wins with %s%s%s", run->job_id,

@@ -76,7 +76,8 @@ struct import_context {
     const char *text; /* the lines of the transaction in hand */
     size_t length;
     struct connection *writer;
-    struct import_counts *counts;
+    bool may_probe;
+    struct import_counts counts;
 };
 
 static bool may_go_on(const atomic_bool *stop, struct error *error)
@@ -107,7 +108,8 @@ bool transfer_check(const struct node *node, const char *text, size_t length,
 }
 
 bool transfer_merge(const struct node *node, const char *here, struct connection *writer,
-                    const cJSON *line, struct import_counts *counts, struct error *error)
+                    const cJSON *line, bool may_probe, struct import_counts *counts,
+                    struct error *error)
 {
     struct arena arena = {0};
     struct winner_offer offer = {0};
@@ -116,7 +118,7 @@ bool transfer_merge(const struct node *node, const char *here, struct connection
     bool ok = ranking_line_read(line, catalog, here, &arena, &offer.ranking, error);
     if (ok)
         devices_update_identity(node->devices, offer.ranking.key.device);
-    ok = ok && winner_update(node, here, writer, &offer, &change, error);
+    ok = ok && winner_update(node, here, writer, &offer, may_probe, &change, error);
     counts->added += change == WINNER_ADDED;
     counts->replaced += change == WINNER_REPLACED;
     counts->kept += change == WINNER_KEPT;
@@ -131,7 +133,8 @@ static bool import_line(void *context, const cJSON *json, size_t line, struct er
 {
     (void)line;
     struct import_context *import = context;
-    return transfer_merge(import->node, import->here, import->writer, json, import->counts, error);
+    return transfer_merge(import->node, import->here, import->writer, json, import->may_probe,
+                          &import->counts, error);
 }
 
 static bool import_lines(struct connection *writer, void *context, struct error *error)
@@ -144,14 +147,20 @@ static bool import_lines(struct connection *writer, void *context, struct error 
 static bool merge_text(const struct node *node, const char *text, size_t length,
                        const atomic_bool *stop, struct import_counts *counts, struct error *error)
 {
-    struct import_context import = {node, stop, .text = text, .counts = counts};
+    struct import_context import = {node, stop, .text = text};
     if (!store_node_id(node->store, import.here, error))
         return false;
     for (const char *end = text + length; import.text < end; import.text += import.length) {
         const char *least = import.text + MIN((size_t)(end - import.text), TRANSACTION_BYTES);
         import.length = (size_t)(strchrnul(least, '\n') - import.text);
-        if (!may_go_on(stop, error) || !store_transact(node->store, import_lines, &import, error))
+        if (!may_go_on(stop, error))
             return false;
+        while (!store_transact(node->store, import_lines, &import, error)) {
+            if (!winner_update_probe(node, &import.may_probe, error))
+                return false;
+            import.counts = *counts;
+        }
+        *counts = import.counts;
         winner_index_follow(node);
     }
     return true;

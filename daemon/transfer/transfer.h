@@ -42,6 +42,7 @@ void transfer_resume_imports(const struct node *node);
 struct connection;
 
 /* Merges one line inside the caller's transaction, and adds to the counts. `here` is this node's
- * id. */
+ * id, and `may_probe` is as for winner_update. */
 bool transfer_merge(const struct node *node, const char *here, struct connection *writer,
-                    const cJSON *line, struct import_counts *counts, struct error *error);
+                    const cJSON *line, bool may_probe, struct import_counts *counts,
+                    struct error *error);

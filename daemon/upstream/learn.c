@@ -7,6 +7,7 @@
 #include "daemon/store/change_store.h"
 #include "daemon/transfer/transfer.h"
 #include "daemon/winners/winner_index.h"
+#include "daemon/winners/winner_update.h"
 #include "tuner/catalog/checks.h"
 
 struct learning {
@@ -17,6 +18,7 @@ struct learning {
     struct digest freshness_hash;
     struct bookmark bookmark;
     const cJSON *winners; /* of the page in hand */
+    bool may_probe;
     struct import_counts counts;
 };
 
@@ -101,8 +103,10 @@ static bool merge_winners(struct connection *writer, void *context, struct error
 {
     struct learning *learning = context;
     const cJSON *winners = learning->winners;
+    learning->counts = (struct import_counts){0};
     for (const cJSON *line = json_first(winners); line; line = json_next(winners, line))
-        if (!transfer_merge(learning->node, learning->here, writer, line, &learning->counts, error))
+        if (!transfer_merge(learning->node, learning->here, writer, line, learning->may_probe,
+                            &learning->counts, error))
             return fail_at(error, "one of its winners");
     return true;
 }
@@ -129,8 +133,9 @@ static bool take_page(struct learning *learning, const cJSON *page, bool *is_las
     if (!is_new && !learned_page.has_lost_winners && learned_page.bookmark.serial == old->serial)
         return true;
     learning->winners = json_member(page, "winners");
-    bool ok = node_has_disk_space(learning->node, error) &&
-              store_learn(learning->node->store, &learned_page, error);
+    bool ok = node_has_disk_space(learning->node, error);
+    while (ok && !store_learn(learning->node->store, &learned_page, error))
+        ok = winner_update_probe(learning->node, &learning->may_probe, error);
     winner_index_follow(learning->node);
     learning->bookmark = learned_page.bookmark;
     return ok;

@@ -184,7 +184,8 @@ bool job_winners_store(struct connection *writer, void *job_winners, struct erro
 {
     const struct job_winners *offering = job_winners;
     enum winner_change change = WINNER_KEPT;
-    return winner_update(offering->node, NULL, writer, &offering->offer, &change, error);
+    return winner_update(offering->node, NULL, writer, &offering->offer, offering->may_probe,
+                         &change, error);
 }
 
 void job_winners_free(struct job_winners *job_winners)

@@ -23,6 +23,7 @@ struct job_winners {
     size_t count;
     const struct winner *stored; /* the incumbents as the store has them, in the same order */
     struct winner_offer offer;
+    bool may_probe; /* see winner_update */
     struct arena arena;
 };
 

@@ -31,7 +31,7 @@ bool kernel_may_be_examined(const struct device *device, const struct kernel *ke
                             struct error *error)
 {
     return !is_quick || !kernel_needs_probe(device, kernel) ||
-           fail(error, ERROR_BUSY, NULL, "the files of %s must be read first: try again",
+           fail(error, ERROR_BUSY, kernel->name, "the files of %s must be read first: try again",
                 kernel->name);
 }
 

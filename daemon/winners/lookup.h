@@ -42,7 +42,8 @@ bool winner_key_subject(const struct node *node, const struct catalog *catalog,
  * on an HTTP thread or under the index's lock. `kernel` may be NULL, which needs none. */
 bool kernel_needs_probe(const struct device *device, const struct kernel *kernel);
 
-/* Fails with ERROR_BUSY if `is_quick` is set and the kernel needs a probe. */
+/* Fails with ERROR_BUSY if `is_quick` is set and the kernel needs a probe. The error's field is
+ * then the kernel's name. */
 bool kernel_may_be_examined(const struct device *device, const struct kernel *kernel, bool is_quick,
                             struct error *error);
 

@@ -226,8 +226,18 @@ static const char *merge_playoff(const struct precedence_facts *known, struct ra
                         : "it arrived during a play-off, and beat the winner of that";
 }
 
+/* An import is judged by its first entry alone, and a play-off by all. */
+static bool may_examine(const struct subject *subject, const struct winner *list, bool all,
+                        struct error *error)
+{
+    for (const struct winner *each = list; each; each = all ? each->next : NULL)
+        if (!kernel_may_be_examined(subject->device, winner_kernel(subject, each), true, error))
+            return false;
+    return true;
+}
+
 bool winner_update(const struct node *node, const char *here, struct connection *writer,
-                   const struct winner_offer *offer, enum winner_change *change,
+                   const struct winner_offer *offer, bool may_probe, enum winner_change *change,
                    struct error *error)
 {
     struct precedence_facts known = {.node = node, .catalog = node_hold_catalog(node)};
@@ -238,8 +248,11 @@ bool winner_update(const struct node *node, const char *here, struct connection 
     bool ok = store_read_ranking(writer, &stored, &arena, error), had_winner = stored.winners;
     known.has_subject =
         had_winner && winner_key_subject(node, known.catalog, &stored.key, &known.subject);
-    ok = ok && (!known.has_subject ||
-                rejections_at(known.node, &known.subject, false, &known.rejections, error));
+    if (ok && known.has_subject)
+        ok = rejections_at(node, &known.subject, !may_probe, &known.rejections, error) &&
+             (may_probe ||
+              (may_examine(&known.subject, stored.winners, offer->is_from_playoff, error) &&
+               may_examine(&known.subject, offer->ranking.winners, offer->is_from_playoff, error)));
     if (ok && offer->is_from_playoff) {
         reason = merge_playoff(&known, &stored, offer);
         changed = had_winner || stored.winners;
@@ -253,4 +266,20 @@ bool winner_update(const struct node *node, const char *here, struct connection 
     arena_free(&arena);
     catalog_free(known.catalog);
     return ok;
+}
+
+bool winner_update_probe(const struct node *node, bool *may_probe, const struct error *error)
+{
+    if (*may_probe || error->code != ERROR_BUSY)
+        return false;
+    const struct catalog *catalog = node_hold_catalog(node);
+    const struct kernel *kernel = catalog_kernel(catalog, error->field, NULL, NULL);
+    *may_probe = !kernel;
+    for (size_t i = 0; kernel && i < node->devices->count; i++) {
+        const struct device *device = &node->devices->items[i];
+        device_provenance(device, kernel, &(struct provenance){0}, &(struct error){0});
+        *may_probe |= kernel_needs_probe(device, kernel);
+    }
+    catalog_free(catalog);
+    return true;
 }

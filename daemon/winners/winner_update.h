@@ -28,7 +28,15 @@ enum winner_change { WINNER_KEPT, WINNER_ADDED, WINNER_REPLACED };
 
 /* Merges the offer into the stored ranking of its key, inside the transaction of `writer`. `here`
  * is this node's id, which only an import needs. After a failure the transaction must be rolled
- * back. */
+ * back.
+ *
+ * To tell whether a winner is fresh may take a probe, for which other writers must not wait. So
+ * unless `may_probe` is set, this fails with ERROR_BUSY before it has changed the offer. */
 bool winner_update(const struct node *node, const char *here, struct connection *writer,
-                   const struct winner_offer *offer, enum winner_change *change,
+                   const struct winner_offer *offer, bool may_probe, enum winner_change *change,
                    struct error *error);
+
+/* For a transaction that failed with `error` and was rolled back: if that was for want of a probe,
+ * this makes the probe and returns true, and the transaction is to be run again. If the probe
+ * fails, it sets `may_probe`, so that the winners are stored all the same. */
+bool winner_update_probe(const struct node *node, bool *may_probe, const struct error *error);

@@ -12,6 +12,7 @@ from harness.daemon import Daemon, wait_until
 from harness.emulator import emulated, needs_toolkit
 from harness.processes import descendants
 from harness.uploads import LOOP, negation, negator, put
+from harness.winners import as_file, entry, line, send
 
 QUICK = {"op": "neg", "n": 9, "dtype": "f32", "strategy": "exhaustive", "samples": 1}
 BY_FACTOR = "for (long i = 0; i < n; i++) y[i] = factor() * x[i];"
@@ -99,16 +100,19 @@ def test_a_library_is_known_by_its_content_and_not_its_date_and_size(node, folde
     assert statuses(node, "linked") == ["wrong"]  # though the worker had the old one loaded
 
 
+def slow_to_load(hold):
+    wait = f'while (access("{hold}", F_OK) == 0) usleep(1000);'
+    return f"#include <unistd.h>\n__attribute__((constructor)) static void load(void) {{ {wait} }}"
+
+
 def test_no_request_waits_for_a_library_that_is_slow_to_load(node, folder):
     library, hold = folder / "libslow.so", folder / "hold"
-    wait = f'while (access("{hold}", F_OK) == 0) usleep(1000);'
-    slow = f"#include <unistd.h>\n__attribute__((constructor)) static void load(void) {{ {wait} }}"
     build_library(library, factor(-1))
     put(node, "/kernels/slow", user_of("slow", folder))
     put(node, "/kernels/prompt", negator("neg"))
     assert statuses(node, ["slow", "prompt"]) == ["ok", "ok"]
     hold.touch()
-    build_library(library, slow + factor(-1))
+    build_library(library, slow_to_load(hold) + factor(-1))
     with ThreadPoolExecutor(12) as pool:
         asked = [
             pool.submit(node.get, "/best", op="neg", n=n, dtype="f32", kernel="slow")
@@ -126,6 +130,25 @@ def test_no_request_waits_for_a_library_that_is_slow_to_load(node, folder):
             hold.unlink()
         assert {each.result()["stale"] for each in asked} == {"a library changed"}
         assert "winners" in listed.result()
+
+
+def test_no_writer_waits_for_an_import_that_must_probe_a_library(node, folder):
+    library, hold = folder / "libheld.so", folder / "hold"
+    build_library(library, factor(-1))
+    put(node, "/kernels/held", user_of("held", folder))
+    new, stored, other = (line(node, "neg", {"n": n}, entry("held")) for n in (701, 702, 703))
+    assert send(node, as_file([stored])).status == 200
+    hold.touch()
+    build_library(library, slow_to_load(hold) + factor(-1))
+    with ThreadPoolExecutor() as pool:
+        merged = pool.submit(send, node, as_file([new, stored]))
+        time.sleep(0.3)
+        try:
+            assert pool.submit(send, node, as_file([other])).result(10).status == 200
+            assert not merged.done()
+        finally:
+            hold.unlink()
+    assert json.loads(merged.result().text) == {"added": 1, "replaced": 0, "kept": 1, "foreign": 0}
 
 
 def test_the_library_that_counts_is_the_one_that_the_loader_takes(node, shared, folder):
