@@ -58,14 +58,14 @@ static bool write_jobs(struct metrics_writer *writer, const struct node *node, s
 static bool write_winners(struct metrics_writer *writer, const struct node *node,
                           struct error *error)
 {
-    size_t all = 0, stale = 0;
-    if (!winner_index_count(node, &all, &stale, error))
+    struct winner_page stale = {.words = "", .filter = STALE_ONLY};
+    if (!winner_index_page(node, &stale, error))
         return false;
     write_single(writer, "hone_winners", "gauge", "Problems that have a winner on this node.",
-                 (double)all);
+                 (double)stale.unfiltered_total);
     write_single(writer, "hone_stale_winners", "gauge",
                  "Winners measured with another source, compiler, library, driver or checks.",
-                 (double)stale);
+                 (double)stale.total);
     begin_family(writer, "hone_lookups_total", "counter", "Look-ups of a winner.");
     for (enum match match = 0; match < MATCH_COUNT; match++)
         write_labelled(writer, "match", match_names[match], (double)node->metrics->lookups[match]);

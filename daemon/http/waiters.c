@@ -32,7 +32,7 @@ static void resume_disconnected(struct waiters *waiters)
     }
 }
 
-bool waiters_take_place(struct waiters *waiters, struct waiter *waiter)
+void waiters_take_place(struct waiters *waiters, struct waiter *waiter)
 {
     pthread_mutex_lock(&waiters->lock);
     if (waiters->taken >= waiters->places)
@@ -40,7 +40,6 @@ bool waiters_take_place(struct waiters *waiters, struct waiter *waiter)
     waiter->has_place = waiters->taken < waiters->places;
     waiters->taken += waiter->has_place;
     pthread_mutex_unlock(&waiters->lock);
-    return waiter->has_place;
 }
 
 void waiters_leave_place(struct waiters *waiters, struct waiter *waiter)

@@ -32,8 +32,8 @@ struct waiters {
 };
 
 /* Only so many clients may wait for jobs. Each holds a place from before its job is accepted until
- * its reply has been sent. Taking one returns false if none is free. */
-bool waiters_take_place(struct waiters *waiters, struct waiter *waiter);
+ * its reply has been sent. If none is free, `has_place` stays false. */
+void waiters_take_place(struct waiters *waiters, struct waiter *waiter);
 void waiters_leave_place(struct waiters *waiters, struct waiter *waiter);
 
 /* Suspends the connection and returns true, unless there is nothing to wait for. */

@@ -141,15 +141,6 @@ static const char *reason_for_change(const struct job_winners *job_winners,
                                       : "it beat the one before it";
 }
 
-static const struct winner *stored_form(const struct job_winners *job_winners,
-                                        const struct incumbent *incumbent)
-{
-    const struct winner *winner = job_winners->stored;
-    for (; incumbent > job_winners->incumbents; incumbent--)
-        winner = winner->next;
-    return winner;
-}
-
 bool job_winners_make_offer(struct job_winners *job_winners, const struct outcome *outcome,
                             int64_t job_id, bool narrow, struct error *error)
 {
@@ -159,8 +150,10 @@ bool job_winners_make_offer(struct job_winners *job_winners, const struct outcom
         return false;
     for (size_t i = 0; i < outcome->standing_count; i++) {
         const struct standing *standing = &outcome->standings[i];
-        if (standing->kept)
-            winners[i] = *stored_form(job_winners, standing->kept);
+        const struct winner *stored = job_winners->stored;
+        for (size_t j = 0; stored; j++, stored = stored->next)
+            if (standing->kept == &job_winners->incumbents[j])
+                winners[i] = *stored;
         winners[i].left_from[0] = '\0';
         winners[i].next = i + 1 < outcome->standing_count ? &winners[i + 1] : NULL;
         if (!standing->measured)

@@ -16,13 +16,14 @@ struct legality_class {
     char kernel[NAME_SIZE];
     bool library;
     struct shape_constraints terms;
-    uint32_t index;
+    struct arena arena; /* of `terms` */
+    size_t index;       /* in the order of adding */
 };
 
 /* One kernel's best at one shape. These are kept small and together, as a scan reads them all. */
 struct shape_entry {
     uint64_t candidate;
-    uint32_t class_index;
+    const struct legality_class *class;
 };
 
 struct shape_entries {
@@ -43,10 +44,8 @@ struct shape_set {
     struct shape_key *keys;
     struct shape_entry *entries;
     size_t entry_count;
-    struct legality_class **classes;
+    void *classes; /* a tree of <search.h> */
     size_t class_count;
-    void *classes_by_terms; /* a tree of <search.h> */
-    struct arena arena;     /* of the classes */
 };
 
 struct shape_set *shape_set_create(const struct subject *like, struct error *error)
@@ -57,21 +56,20 @@ struct shape_set *shape_set_create(const struct subject *like, struct error *err
     return set;
 }
 
-static void leave_to_arena(void *item)
+static void free_class(void *class)
 {
-    (void)item;
+    arena_free(&((struct legality_class *)class)->arena);
+    free(class);
 }
 
 void shape_set_free(void *shape_set)
 {
     struct shape_set *set = shape_set;
-    tdestroy(set->classes_by_terms, leave_to_arena);
+    tdestroy(set->classes, free_class);
     shape_tree_free(&set->tree);
-    arena_free(&set->arena);
     free(set->shapes);
     free(set->keys);
     free(set->entries);
-    free(set->classes);
     free(set);
 }
 
@@ -89,42 +87,24 @@ static int by_terms(const void *left, const void *right)
     return order;
 }
 
-static const struct legality_class *
-add_class(struct shape_set *set, const struct legality_class *wanted, struct error *error)
+/* Returns the winner's class, which is added if it is new. */
+static const struct legality_class *class_of(struct shape_set *set, const struct winner *winner,
+                                             struct error *error)
 {
-    size_t knob_count = wanted->terms.knob_count;
-    struct legality_class *class = arena_array(&set->arena, 1, sizeof *class, error);
-    struct value *knobs = class ? arena_array(&set->arena, knob_count, sizeof *knobs, error) : NULL;
-    if (!knobs || !array_reserve(&set->classes, set->class_count, error))
+    struct candidate candidate = {winner_kernel(&set->like, winner), winner->config};
+    struct legality_class *class = allocated(malloc(sizeof *class), error), **found = NULL;
+    if (!class)
         return NULL;
-    for (size_t i = 0; i < knob_count; i++)
-        knobs[i] = wanted->terms.knobs[i];
-    *class = *wanted;
-    class->terms.knobs = knobs;
-    class->index = (uint32_t)set->class_count;
-    if (!allocated(tsearch(class, &set->classes_by_terms, by_terms), error))
-        return NULL;
-    return set->classes[set->class_count++] = class;
-}
-
-static bool make_entry(struct shape_set *set, const struct winner *winner,
-                       struct shape_entry *entry, struct error *error)
-{
-    struct candidate candidate = {
-        catalog_kernel(set->like.problem.op->catalog, winner->kernel, NULL, NULL), winner->config};
-    struct legality_class wanted = {.library = winner->library};
-    struct arena scratch = {0};
-    const struct legality_class *class = NULL;
-    text_copy(wanted.kernel, sizeof wanted.kernel, winner->kernel);
-    if (candidate_shape_constraints(&candidate, &set->like.problem, &set->facts, &scratch,
-                                    &wanted.terms, error)) {
-        struct legality_class **found = tfind(&wanted, &set->classes_by_terms, by_terms);
-        class = found ? *found : add_class(set, &wanted, error);
-    }
-    arena_free(&scratch);
-    if (class)
-        *entry = (struct shape_entry){candidate_id(winner->kernel, &winner->config), class->index};
-    return class != NULL;
+    *class = (struct legality_class){.library = winner->library, .index = set->class_count};
+    text_copy(class->kernel, sizeof class->kernel, winner->kernel);
+    if (candidate_shape_constraints(&candidate, &set->like.problem, &set->facts, &class->arena,
+                                    &class->terms, error))
+        found = allocated(tsearch(class, &set->classes, by_terms), error);
+    if (found && *found == class)
+        set->class_count++;
+    else
+        free_class(class);
+    return found ? *found : NULL;
 }
 
 static struct shape_entries *find_or_add_shape(struct shape_set *set, const struct problem *problem,
@@ -167,9 +147,11 @@ bool shape_set_put(struct shape_set *set, const struct problem *shape,
         return false;
     own->entry_count = 0;
     for (const struct winner *winner = ranking->winners; winner; winner = winner->next) {
-        if (!make_entry(set, winner, &set->entries[own->first_entry + own->entry_count], error))
+        struct shape_entry entry = {candidate_id(winner->kernel, &winner->config),
+                                    class_of(set, winner, error)};
+        if (!entry.class)
             return false;
-        own->entry_count++;
+        set->entries[own->first_entry + own->entry_count++] = entry;
     }
     return true;
 }
@@ -217,9 +199,9 @@ static const struct shape_entry *first_legal(struct shape_query *query, size_t i
     *is_runner_up = false;
     for (uint32_t i = 0; i < shape->entry_count; i++) {
         const struct shape_entry *entry = &set->entries[shape->first_entry + i];
-        uint8_t *fit = &query->fits[entry->class_index];
+        uint8_t *fit = &query->fits[entry->class->index];
         if (*fit == FIT_UNKNOWN)
-            *fit = (uint8_t)judge_class(query, set->classes[entry->class_index]);
+            *fit = (uint8_t)judge_class(query, entry->class);
         if (*fit == FIT_LEGAL && !rejections_have(query->rejections, entry->candidate))
             return entry;
         *is_runner_up |= *fit != FIT_FILTERED_OUT;
@@ -232,7 +214,7 @@ static void choose(const struct shape_set *set, size_t index, const struct shape
 {
     *selected = (struct selected_winner){set->keys[index].id, problem_at(set, index),
                                          .candidate = entry->candidate};
-    text_copy(selected->kernel, sizeof selected->kernel, set->classes[entry->class_index]->kernel);
+    text_copy(selected->kernel, sizeof selected->kernel, entry->class->kernel);
 }
 
 /* A shape's own winner is offered even if its kernel has gone or changed, as stale. */
@@ -242,8 +224,7 @@ static void select_exact(const struct shape_query *query, struct selected_winner
     size_t index = shape_tree_find(&set->tree, &query->lookup->subject.problem);
     for (uint32_t i = 0; index < set->tree.count && i < set->shapes[index].entry_count; i++) {
         const struct shape_entry *entry = &set->entries[set->shapes[index].first_entry + i];
-        const struct legality_class *class = set->classes[entry->class_index];
-        if (lookup_admits(query->lookup, class->kernel, class->library) &&
+        if (lookup_admits(query->lookup, entry->class->kernel, entry->class->library) &&
             !rejections_have(query->rejections, entry->candidate)) {
             choose(set, index, entry, selected);
             return;

@@ -69,16 +69,6 @@ static struct shape_set *find_set(const struct index_contents *contents,
     return found ? *found : NULL;
 }
 
-static struct shape_set *add_set(struct index_contents *contents, const struct subject *subject,
-                                 struct error *error)
-{
-    struct shape_set *set = shape_set_create(subject, error);
-    if (!set || allocated(tsearch(set, &contents->sets, by_all_but_dims), error))
-        return set;
-    shape_set_free(set);
-    return NULL;
-}
-
 static bool put_ranking(void *context, const struct ranking *ranking, struct error *error)
 {
     struct index_contents *contents = context;
@@ -86,8 +76,12 @@ static bool put_ranking(void *context, const struct ranking *ranking, struct err
     if (!winner_key_subject(contents->node, contents->catalog, &ranking->key, &subject))
         return true;
     struct shape_set *set = find_set(contents, &subject);
-    return (set || (set = add_set(contents, &subject, error))) &&
-           shape_set_put(set, &subject.problem, ranking, error) &&
+    if (!set && (set = shape_set_create(&subject, error)) &&
+        !allocated(tsearch(set, &contents->sets, by_all_but_dims), error)) {
+        shape_set_free(set);
+        return false;
+    }
+    return set && shape_set_put(set, &subject.problem, ranking, error) &&
            winner_list_put(&contents->list, &subject, ranking->winners, error);
 }
 
@@ -160,11 +154,12 @@ static bool translate(struct subject *subject, const struct node *node, const st
     return winner_key_subject(node, to, &key, subject);
 }
 
-static bool translate_shape(struct problem *shape, const struct subject *like,
-                            const struct node *node, const struct catalog *to)
+/* Changes a shape of the index to one of the catalog that `asked` has. */
+static bool translate_back(struct problem *shape, const struct node *node,
+                           const struct subject *asked)
 {
-    struct subject subject = {*shape, like->device, like->conditions};
-    bool ok = translate(&subject, node, to);
+    struct subject subject = {*shape, asked->device, asked->conditions};
+    bool ok = translate(&subject, node, asked->problem.op->catalog);
     *shape = subject.problem;
     return ok;
 }
@@ -184,8 +179,7 @@ static bool select_under_lock(const struct node *node, const struct lookup *look
     *selected = (struct selected_winner){0};
     bool ok = !set || shape_set_select(set, &translated, rejections, unusable, unusable_count,
                                        selected, error);
-    if (selected->key_id && !translate_shape(&selected->tuned_for, &lookup->subject, node,
-                                             lookup->subject.problem.op->catalog))
+    if (selected->key_id && !translate_back(&selected->tuned_for, node, &lookup->subject))
         selected->key_id = 0;
     pthread_rwlock_unlock(&node->index->lock);
     return ok;
@@ -235,7 +229,7 @@ bool winner_index_nearest(const struct node *node, const struct subject *subject
     size_t found = 0;
     bool ok = !set || shape_set_nearest(set, &translated.problem, most, shapes, &found, error);
     for (size_t i = 0; *shapes && i < found; i++)
-        if (translate_shape(&(*shapes)[i], subject, node, subject->problem.op->catalog))
+        if (translate_back(&(*shapes)[i], node, subject))
             (*shapes)[(*count)++] = (*shapes)[i];
     pthread_rwlock_unlock(&node->index->lock);
     return ok;
@@ -257,17 +251,6 @@ static const struct index_contents *lock_probed_contents(struct winner_index *in
         device_provenance(device, kernel, &(struct provenance){0}, &(struct error){0});
         catalog_free(catalog);
     }
-}
-
-bool winner_index_count(const struct node *node, size_t *all, size_t *stale, struct error *error)
-{
-    const struct index_contents *contents = lock_probed_contents(node->index, error);
-    if (!contents)
-        return false;
-    *all = contents->list.count;
-    *stale = winner_list_count_stale(&contents->list);
-    pthread_rwlock_unlock(&node->index->lock);
-    return true;
 }
 
 bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error)

@@ -71,24 +71,22 @@ static int by_provenance(const void *a, const void *b)
     return order ? order : COMPARE(x->provenance.checks, y->provenance.checks);
 }
 
-static struct winner_group *group_for(struct winner_list *list, const struct winner_group *wanted,
-                                      struct error *error)
+/* Returns the group of the winner, which is added if it is new. */
+static struct winner_group *group_of(struct winner_list *list, const struct subject *subject,
+                                     const struct winner *winner, struct error *error)
 {
-    struct winner_group **found = tfind(wanted, &list->groups_by_provenance, by_provenance);
-    if (found)
-        return *found;
-    if (!array_reserve(&list->groups, list->group_count, error))
-        return NULL;
-    struct winner_group *group = allocated(malloc(sizeof *group), error);
+    struct winner_group *group = allocated(malloc(sizeof *group), error), **found = NULL;
     if (!group)
         return NULL;
-    *group = *wanted;
-    if (!allocated(tsearch(group, &list->groups_by_provenance, by_provenance), error)) {
+    *group = (struct winner_group){subject->device, winner_kernel(subject, winner),
+                                   winner->provenance, .index = list->group_count};
+    if (array_reserve(&list->groups, list->group_count, error))
+        found = allocated(tsearch(group, &list->groups_by_provenance, by_provenance), error);
+    if (found && *found == group)
+        list->groups[list->group_count++] = group;
+    else
         free(group);
-        return NULL;
-    }
-    group->index = list->group_count;
-    return list->groups[list->group_count++] = group;
+    return found ? *found : NULL;
 }
 
 static void lower_case(char *text)
@@ -102,10 +100,7 @@ static struct listed_winner *create_item(struct winner_list *list, const struct 
 {
     struct candidate candidate = {winner_kernel(subject, winner), winner->config};
     struct facts facts = device_facts(subject->device, &subject->conditions);
-    struct winner_group *group = group_for(
-        list,
-        &(struct winner_group){subject->device, candidate.kernel, .provenance = winner->provenance},
-        error);
+    struct winner_group *group = group_of(list, subject, winner, error);
     char line[1024];
     text_format(line, sizeof line, " %s %s %s %s %s%s ", problem_label(&subject->problem).text,
                 subject->device->name, subject->conditions.cold ? "cold" : "hot", winner->kernel,
@@ -207,23 +202,16 @@ static bool is_group_stale(const struct winner_group *group)
            provenance_change(&group->provenance, &now);
 }
 
-/* `stale_groups` may be NULL. Otherwise it is filled in, by the groups' indexes. */
+/* Counts the stale winners, and fills in `stale_groups` by the groups' indexes. */
 static size_t count_stale(const struct winner_list *list, bool *stale_groups)
 {
     size_t count = 0;
     for (size_t i = 0; i < list->group_count; i++) {
         const struct winner_group *group = list->groups[i];
-        bool is_stale = group->count > 0 && is_group_stale(group);
-        count += is_stale ? group->count : group->illegal_count;
-        if (stale_groups)
-            stale_groups[i] = is_stale;
+        stale_groups[i] = group->count > 0 && is_group_stale(group);
+        count += stale_groups[i] ? group->count : group->illegal_count;
     }
     return count;
-}
-
-size_t winner_list_count_stale(const struct winner_list *list)
-{
-    return count_stale(list, NULL);
 }
 
 /* Each word of a filter may gain two spaces and a NUL, and an empty word ends the list. */
@@ -276,6 +264,7 @@ bool winner_list_page(const struct winner_list *list, struct winner_page *page, 
             winner_key_of(&item->subject, &page->keys[page->count++]);
     }
     page->total = *words ? matches : known_total;
+    page->unfiltered_total = list->count;
     free(stale_groups);
     return true;
 }

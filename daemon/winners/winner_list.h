@@ -29,14 +29,12 @@ void winner_list_free(struct winner_list *list);
 const struct kernel *winner_list_next_to_probe(const struct winner_list *list, size_t *group,
                                                const struct device **device);
 
-size_t winner_list_count_stale(const struct winner_list *list);
-
 struct winner_page {
     const char *words; /* that must all be in the problem, the device or the winner; may be "" */
     enum staleness_filter { STALE_OR_FRESH, STALE_ONLY, FRESH_ONLY } filter;
     size_t offset, limit;
     struct winner_key *keys; /* the caller gives room for `limit` */
-    size_t count, total;
+    size_t count, total, unfiltered_total;
 };
 
 bool winner_list_page(const struct winner_list *list, struct winner_page *page,

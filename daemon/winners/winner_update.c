@@ -14,8 +14,7 @@ enum { FRESH_AT, HERE_AT, QUIET_AT };
 struct precedence_facts {
     const struct node *node;
     const struct catalog *catalog;
-    bool has_subject; /* this node has the key's device and op; else all its winners count as stale
-                       */
+    bool has_subject; /* If the key's device or op is not here, all its winners count as stale. */
     struct subject subject;
     struct rejections rejections;
 };
