@@ -1,9 +1,6 @@
 #include "tuner/search/features.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-#include "tuner/search/simd.h"
 
 static int compare_values(const void *a, const void *b, void *values)
 {
@@ -98,15 +95,4 @@ float features_oddness(const struct features *features, const float *inputs)
         if (features->inputs[i].marks_powers)
             oddness += 1 - inputs[i];
     return oddness;
-}
-
-float features_correlation(const struct features *features, const float *a, const float *b)
-{
-    /* No difference counts for more than 1, so whole numbers stand for unordered values. */
-    lanes sum = {0};
-    for (size_t i = 0; i < features->count; i += LANES) {
-        lanes difference = lanes_at(a + i) - lanes_at(b + i);
-        sum += lanes_at(features->weights + i) * lanes_at_most(difference * difference, 1);
-    }
-    return expf(-sqrtf(lanes_sum(sum)));
 }

@@ -1,4 +1,4 @@
-/* How alike two points of a space are, judged by their knobs' values alone.
+/* The inputs by which the model tells how alike two points are, made from their knobs' values.
  *
  * An axis of integers gives a value's position among the sorted values and, if the axis has both
  * kinds, whether it is a power of two. Any two names are equally far apart. An axis with one value
@@ -43,7 +43,3 @@ void features_of(const struct features *features, const struct point *point, flo
 
 /* How many of a point's knobs could be a power of two, and are not. */
 float features_oddness(const struct features *features, const float *inputs);
-
-/* The correlation of two points' inputs: exp(-distance), or Matérn 1/2. It is the roughest of that
- * family, as a kernel's time jumps from one config to the next. */
-float features_correlation(const struct features *features, const float *a, const float *b);

@@ -2,7 +2,44 @@
 
 #include <math.h>
 
-#include "tuner/search/simd.h"
+/* Four floats at a time, which every x86-64 and AArch64 has. A compiler may not reorder a sum of
+ * floats, so it would leave the model's inner loops scalar. */
+enum { LANES = 4 };
+
+typedef float lanes __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t lane_mask __attribute__((vector_size(sizeof(lanes))));
+
+static lanes lanes_at(const float *from)
+{
+    lanes loaded;
+    memcpy(&loaded, from, sizeof loaded);
+    return loaded;
+}
+
+static lanes lanes_at_most(lanes values, float most)
+{
+    lanes limit = {most, most, most, most};
+    lane_mask below = values < limit;
+    return (lanes)((below & (lane_mask)values) | (~below & (lane_mask)limit));
+}
+
+static float lanes_sum(lanes values)
+{
+    return (values[0] + values[2]) + (values[1] + values[3]);
+}
+
+/* The correlation of two points' inputs: exp(-distance), or Matérn 1/2. It is the roughest of that
+ * family, as a kernel's time jumps from one config to the next. */
+static float correlation(const struct features *features, const float *a, const float *b)
+{
+    /* No difference counts for more than 1, so whole numbers stand for unordered values. */
+    lanes sum = {0};
+    for (size_t i = 0; i < features->count; i += LANES) {
+        lanes difference = lanes_at(a + i) - lanes_at(b + i);
+        sum += lanes_at(features->weights + i) * lanes_at_most(difference * difference, 1);
+    }
+    return expf(-sqrtf(lanes_sum(sum)));
+}
 
 /* Reads on to a multiple of 8, where one of the two must hold zeros. */
 static float dot(const float *a, const float *b, size_t count)
@@ -36,8 +73,7 @@ static void catch_up(struct forecast *forecast, const struct gaussian *gaussian)
     /* In two loops, so that the exponentials need not wait for the substitution. */
     float *weights = forecast->weights;
     for (size_t row = forecast->depth; row < gaussian->count; row++)
-        weights[row] =
-            features_correlation(gaussian->features, forecast->inputs, gaussian->inputs[row]);
+        weights[row] = correlation(gaussian->features, forecast->inputs, gaussian->inputs[row]);
     for (size_t row = forecast->depth; row < gaussian->count; row++) {
         weights[row] = solve_row(gaussian, row, weights[row], weights);
         forecast->variance -= weights[row] * weights[row];

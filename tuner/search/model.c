@@ -3,9 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tuner/base/arena.h"
 #include "tuner/search/bounded_space.h"
-#include "tuner/search/budget_split.h"
 #include "tuner/search/learner.h"
 
 const struct model_settings model_defaults = {
@@ -18,53 +16,121 @@ const struct model_settings model_defaults = {
     .power_prior = 0.5,
 };
 
-struct model {
-    struct arena arena;
-    size_t count;
-    struct subspace_budget *budgets;
-    struct learner **learners; /* each made on its kernel's first turn */
+enum {
+    SMALL_SPACE = 8,        /* a space this small is tried whole */
+    TRIALS_TO_JUDGE = 6,    /* trials before a kernel is judged by its times */
+    LEAST_PATIENCE = 15,    /* trials without a gain before any kernel is given up */
+    PATIENCE_PER_KNOB = 30, /* more, for the leader */
 };
 
-void model_free(void *state)
+static const double least_promise = 0.02;
+static const double unjudged_promise = 0.5;
+/* The log of what further tuning may still gain, times the square root of the trials so far: a
+ * factor of 1.9 after 10 trials, and 1.2 after 100. */
+static const double headroom = 2;
+/* With no limit on the time, a sweep may still take on this many points. */
+static const double longest_sweep = 1e5;
+
+static double leading_us(const struct search *search)
 {
-    struct model *model = state;
-    for (size_t i = 0; i < model->count; i++) {
-        cost_stats_free(&model->budgets[i].costs);
-        learner_free(model->learners[i]);
-    }
-    arena_free(&model->arena);
-    free(model);
+    double best_us = INFINITY;
+    for (size_t i = 0; i < search->subspace_count; i++)
+        best_us = fmin(best_us, search->histories[i].best_us);
+    return best_us;
 }
 
-static struct model *model_create(const struct search *search, struct error *error)
+/* A kernel's promise is 1 if it leads, and less the harder it is for it to catch up. */
+static double promise_of(const struct subspace_history *history, double leader_us)
 {
-    struct model *model = calloc(1, sizeof *model);
-    if (!allocated(model, error))
-        return NULL;
-    size_t count = search->subspace_count;
-    model->budgets = arena_array(&model->arena, count, sizeof(struct subspace_budget), error);
-    model->learners = arena_array(&model->arena, count, sizeof(struct learner *), error);
-    if (!model->budgets || !model->learners) {
-        arena_free(&model->arena);
-        free(model);
-        return NULL;
-    }
-    model->count = count;
-    for (size_t i = 0; i < count; i++)
-        model->budgets[i].history = &search->histories[i];
-    return model;
+    double trials = (double)history->report_count;
+    if (history->size <= SMALL_SPACE || history->best_us <= leader_us)
+        return 1;
+    double gaps = log(history->best_us / leader_us) * sqrt(trials + 1) / headroom;
+    return fmax(exp(-0.5 * gaps * gaps),
+                trials < TRIALS_TO_JUDGE ? unjudged_promise : least_promise);
 }
 
-/* The search's model, with every report taken in. */
-static struct model *model_of(struct search *search, struct error *error)
+static bool has_settled(const struct subspace_history *history, double leader_us)
 {
-    if (!search->state)
-        search->state = model_create(search, error);
-    struct model *model = search->state;
-    for (size_t i = 0; model && i < model->count; i++)
-        if (!cost_stats_update(&model->budgets[i].costs, &search->histories[i], error))
-            return NULL;
-    return model;
+    const struct space *space = history->space;
+    double knobs = 0;
+    for (size_t axis = 0; axis < space->axis_count; axis++)
+        knobs += space->axes[axis].count > 1;
+    double patience = fmax(PATIENCE_PER_KNOB * knobs, (double)history->report_count / 2);
+    patience = LEAST_PATIENCE + promise_of(history, leader_us) * patience;
+    return isfinite(leader_us) && (double)history->stale_trials >= patience;
+}
+
+/* The mean cost of a trial with its build, over all kernels; 0 if none is known. */
+static double usual_cost_s(const struct search *search)
+{
+    double spent_s = 0;
+    double trials = 0;
+    for (size_t i = 0; i < search->subspace_count; i++) {
+        spent_s += subspace_history_spent_s(&search->histories[i]);
+        trials += (double)search->histories[i].trial_cost.count;
+    }
+    return trials > 0 ? spent_s / trials : 0;
+}
+
+/* What a kernel has used, in trials of the usual cost. A skipped trial counts for a little. */
+static double used_by(const struct subspace_history *history, double usual_s)
+{
+    double turns = (double)history->proposed.count;
+    if (usual_s <= 0)
+        return turns;
+    return fmax(subspace_history_spent_s(history) / usual_s + (double)history->open_count,
+                turns / 4);
+}
+
+/* The kernel that is furthest behind its share, among those with points left and, if `may_settle`,
+ * with something to gain. It is SIZE_MAX if there is none. */
+static size_t whose_turn(const struct search *search, struct allowance left, bool may_settle)
+{
+    double leader_us = leading_us(search);
+    double usual_s = usual_cost_s(search);
+    if (left.trials * usual_s <= left.time_s || isinf(left.time_s))
+        usual_s = 0; /* the trials run out first, so they are what is shared */
+    size_t chosen = SIZE_MAX;
+    double least = INFINITY;
+    for (size_t i = 0; i < search->subspace_count; i++) {
+        const struct subspace_history *history = &search->histories[i];
+        if (history->spent || (may_settle && has_settled(history, leader_us)))
+            continue;
+        double used = (used_by(history, usual_s) + 1) / promise_of(history, leader_us);
+        if (chosen == SIZE_MAX || used < least) {
+            chosen = i;
+            least = used;
+        }
+    }
+    return chosen;
+}
+
+static double build_count_of(const struct space *space)
+{
+    double builds = 1;
+    for (size_t axis = 0; axis < space->axis_count; axis++)
+        if (!space->axes[axis].runtime)
+            builds *= (double)space->axes[axis].count;
+    return builds;
+}
+
+/* Whether the time left is enough for every point that has not been proposed. */
+static bool covers_all(const struct search *search, double left_s)
+{
+    double all_points = 0;
+    double needed_s = 0;
+    for (size_t i = 0; i < search->subspace_count; i++) {
+        const struct subspace_history *history = &search->histories[i];
+        if (history->spent)
+            continue;
+        double points = fmax(history->size - (double)history->proposed.count, 0);
+        double builds = build_count_of(history->space) - (double)history->builds.count;
+        needed_s +=
+            points * history->trial_cost.mean_s + fmin(points, builds) * history->build_cost.mean_s;
+        all_points += points;
+    }
+    return isfinite(left_s) && needed_s > 0 ? needed_s <= left_s : all_points <= longest_sweep;
 }
 
 /* Every kernel's likeliest hint comes before any kernel's second. */
@@ -83,19 +149,29 @@ static bool next_hint(const struct search *search, struct proposal *proposal)
     return earliest < SIZE_MAX;
 }
 
-static enum search_step take_turn(struct model *model, struct search *search, double left_s,
-                                  struct proposal *proposal, struct error *error)
+/* The search's state is a learner for each kernel, which is made on that kernel's first turn. */
+static enum search_step take_turn(struct search *search, double left_s, struct proposal *proposal,
+                                  struct error *error)
 {
-    struct subspace_budget *budget = &model->budgets[proposal->subspace];
-    struct learner **learner = &model->learners[proposal->subspace];
-    if (!*learner) {
-        budget->size = bounded_space_count(budget->history->space, &search->rng);
-        *learner =
-            learner_create(budget->history->space, search->options.strategy->settings, error);
-    }
-    if (!*learner)
+    struct subspace_history *history = &search->histories[proposal->subspace];
+    if (!search->state)
+        search->state = allocated(calloc(search->subspace_count, sizeof(struct learner *)), error);
+    if (!search->state)
         return SEARCH_FAILED;
-    return learner_propose(*learner, search, &budget->costs, left_s, proposal, error);
+    struct learner **learner = (struct learner **)search->state + proposal->subspace;
+    if (!*learner) {
+        history->size = bounded_space_count(history->space, &search->rng);
+        *learner = learner_create(search, proposal->subspace, error);
+    }
+    return *learner ? learner_propose(*learner, left_s, &proposal->point, error) : SEARCH_FAILED;
+}
+
+void model_free(struct search *search)
+{
+    struct learner **learners = search->state;
+    for (size_t i = 0; i < search->subspace_count; i++)
+        learner_free(learners[i]);
+    free(learners);
 }
 
 /* A report that is still to come may unsettle a kernel, but cannot add a point. */
@@ -115,19 +191,15 @@ static enum search_step propose(struct search *search, struct allowance left, bo
 {
     if (next_hint(search, proposal))
         return SEARCH_PROPOSED;
-    struct model *model = model_of(search, error);
-    if (!model)
-        return SEARCH_FAILED;
     enum search_step step = SEARCH_DONE;
     while (step == SEARCH_DONE) {
-        proposal->subspace =
-            budget_split_next(model->budgets, model->count, left, isinf(left.trials));
-        if (proposal->subspace == model->count && sweeps &&
-            budget_split_covers_all(model->budgets, model->count, left.time_s))
-            proposal->subspace = budget_split_next(model->budgets, model->count, left, false);
-        if (proposal->subspace == model->count)
+        size_t subspace = whose_turn(search, left, isinf(left.trials));
+        if (subspace == SIZE_MAX && sweeps && covers_all(search, left.time_s))
+            subspace = whose_turn(search, left, false);
+        if (subspace == SIZE_MAX)
             return wait_or_end(search);
-        step = take_turn(model, search, left.time_s, proposal, error);
+        proposal->subspace = subspace;
+        step = take_turn(search, left.time_s, proposal, error);
     }
     return step;
 }

@@ -1,4 +1,5 @@
-/* The strategies that learn from the times. docs/method.md explains them. */
+/* The strategies that learn from the times. They share the allowance between the kernels, and each
+ * kernel's learner chooses its points. docs/method.md explains them. */
 #pragma once
 
 #include "tuner/search/strategy.h"
@@ -14,4 +15,4 @@ enum search_step model_propose(struct search *search, struct allowance left,
 enum search_step model_or_sweep(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);
 
-void model_free(void *state);
+void model_free(struct search *search);

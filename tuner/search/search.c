@@ -9,6 +9,9 @@
 /* After this many draws in a row of points already proposed, the space is nearly spent. */
 enum { MAX_REPEATED_DRAWS = 200 };
 
+/* A smaller gain is not one that a play-off could confirm. */
+static const double real_gain = 0.01;
+
 struct search *search_create(const struct search_options *options,
                              const struct search_space *spaces, size_t count, struct error *error)
 {
@@ -35,12 +38,13 @@ void search_free(struct search *search)
     if (!search)
         return;
     if (search->state)
-        search->options.strategy->free_state(search->state);
+        search->options.strategy->free_state(search);
     for (size_t i = 0; i < search->subspace_count; i++) {
         free(search->histories[i].hints);
         free(search->histories[i].open);
         free(search->histories[i].reports);
         point_set_free(&search->histories[i].proposed);
+        point_set_free(&search->histories[i].builds);
     }
     free(search);
 }
@@ -78,6 +82,31 @@ enum search_step search_propose(struct search *search, struct allowance left,
     return noted ? SEARCH_PROPOSED : SEARCH_FAILED;
 }
 
+static void add_cost(struct cost *cost, double seconds)
+{
+    cost->total_s += seconds;
+    if (seconds > 0)
+        cost->mean_s = cost->total_s / (double)++cost->count;
+}
+
+static bool note_cost_and_gain(struct subspace_history *history, const struct proposal *report,
+                               struct error *error)
+{
+    struct point build = space_build_of(history->space, &report->point);
+    add_cost(&history->trial_cost, report->trial_s);
+    add_cost(&history->build_cost, report->build_s);
+    history->new_builds_s += report->build_s;
+    if (!point_set_has(&history->builds, &build))
+        history->new_builds_s += report->trial_s;
+    history->stale_trials++;
+    if (isfinite(report->time_us) &&
+        (history->gained_us == 0 || report->time_us < history->gained_us * (1 - real_gain))) {
+        history->gained_us = report->time_us;
+        history->stale_trials = 0;
+    }
+    return point_set_add(&history->builds, &build, error);
+}
+
 bool search_report(struct search *search, const struct proposal *report, struct error *error)
 {
     struct subspace_history *history = &search->histories[report->subspace];
@@ -87,7 +116,8 @@ bool search_report(struct search *search, const struct proposal *report, struct 
     for (size_t i = 0; i < history->open_count; i++)
         if (point_equal(&history->open[i], &report->point))
             history->open[i] = history->open[--history->open_count];
-    return point_set_add(&history->proposed, &report->point, error);
+    return note_cost_and_gain(history, report, error) &&
+           point_set_add(&history->proposed, &report->point, error);
 }
 
 bool subspace_history_walk(struct subspace_history *history, struct point *point)

@@ -6,6 +6,12 @@
 #include "tuner/search/settings.h"
 #include "tuner/space/point_set.h"
 
+/* The wall time that has gone on some trials or builds. */
+struct cost {
+    double total_s, mean_s; /* The mean is 0 until one is known. */
+    size_t count;
+};
+
 /* What is known of one kernel's space. */
 struct subspace_history {
     const struct space *space;
@@ -21,8 +27,20 @@ struct subspace_history {
     double best_us; /* INFINITY until a candidate passes */
     bool walking;   /* subspace_history_walk has begun, and `cursor` is where it stands */
     struct point cursor;
-    bool spent; /* no point is left that has not been proposed */
+    bool spent;  /* no point is left that has not been proposed */
+    double size; /* about how many legal points it has; 0 until the model has counted them */
+
+    struct point_set builds; /* of the reported trials */
+    struct cost trial_cost, build_cost;
+    double new_builds_s; /* compiling, and the first trial of each build */
+    double gained_us;    /* the best time at the last real gain; 0 before the first */
+    size_t stale_trials; /* since that gain */
 };
+
+static inline double subspace_history_spent_s(const struct subspace_history *history)
+{
+    return history->trial_cost.total_s + history->build_cost.total_s;
+}
 
 struct search {
     struct search_options options;
@@ -41,8 +59,8 @@ struct strategy {
      * in the history's `proposed`. */
     enum search_step (*propose)(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);
-    void (*free_state)(void *state);       /* may be NULL */
-    const struct model_settings *settings; /* NULL unless it uses the model */
+    void (*free_state)(struct search *search); /* may be NULL */
+    const struct model_settings *settings;     /* NULL unless it uses the model */
 };
 
 /* Ends with NULL. The first is the one that a request gets unless it names another. */
