@@ -6,8 +6,6 @@
 
 #include "tuner/base/text.h"
 
-enum { LARGE_BYTES = 64 << 20 };
-
 static bool map(struct buffer *buffer, size_t bytes, struct error *error)
 {
     unsigned char *mapping = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -11,6 +11,7 @@ enum {
     GUARD_BYTES = 1 << 16,
     FENCE_BYTES = 1 << 16,           /* a whole number of pages, whatever their size */
     HUGE_PAGES_FROM_BYTES = 4 << 20, /* as NumPy does for its arrays */
+    LARGE_BYTES = 64 << 20,          /* A larger buffer is given back when the worker is idle. */
     /* All ones is NaN in every floating type: it spoils any result that was computed from it. */
     POISON_BYTE = 0xff,
     /* A tiny number in every floating type, which `+=` changes, as it would not change a NaN. */

@@ -2,14 +2,15 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "tuner/base/process.h"
 #include "tuner/worker/backend.h"
-#include "tuner/worker/check.h"
 #include "tuner/worker/libraries.h"
 #include "tuner/worker/pool.h"
+#include "tuner/worker/reference.h"
 
 static const struct backend *const backends[] = {&cpu_backend, &cuda_backend};
 
@@ -28,38 +29,88 @@ struct session {
     struct workspace workspaces[WORKSPACE_COUNT];
 };
 
-static enum worker_answer run(struct session *session, const struct worker_request *request,
+/* Makes the workspace ready for a call that will be checked. It fails with ERROR_INVALID if the
+ * reference has no proper result for these inputs. */
+static bool prepare(struct workspace *workspace, const struct workload *workload, int round,
+                    struct error *error)
+{
+    bool is_in_place = workspace->is_filled && workload_equal(&workspace->workload, workload) &&
+                       workspace->round == MIN(round, workspace->op->exact_rounds) &&
+                       workspace_can_reset(workspace);
+    if (memcmp((const char *)&workspace->workload, (const char *)workload,
+               offsetof(struct workload, position)) != 0)
+        workspace->reference.has_run = false;
+    workspace->returned_hash = 0;
+    if (!is_in_place && !workspace_fill(workspace, workload, round, error))
+        return false;
+    if (!workspace->op->check && !workspace->reference.has_run && !reference_run(workspace, error))
+        return workspace->is_filled = false;
+    if (is_in_place || !workspace->op->check)
+        workspace_reset(workspace);
+    return true;
+}
+
+static bool results_are_right(struct workspace *workspace, bool each_element, struct error *error)
+{
+    if (!workspace->op->check)
+        return reference_compare(workspace, each_element, error);
+    char message[CHECK_MESSAGE_BYTES] = "the op's check failed";
+    return workspace->op->check(workspace->values, workspace->round, workspace->workload.seed,
+                                message) ||
+           fail(error, ERROR_INVALID, NULL, "%.*s", CHECK_MESSAGE_BYTES, message);
+}
+
+/* Verifies the outputs of the calls since then. An error with the code ERROR_INVALID blames the
+ * kernel, and any other the machine. */
+static bool verify(struct workspace *workspace, bool each_element, struct error *error)
+{
+    ptrdiff_t offset = 0;
+    if (!workspace_is_intact(workspace, error))
+        return false;
+    if (!buffer_guards_hold(&workspace->work, &offset))
+        return fail(error, ERROR_INVALID, NULL,
+                    "it wrote out of bounds, to byte %td of work; work_bytes is %zu", offset,
+                    workspace->work.bytes);
+    if (!results_are_right(workspace, each_element, error))
+        return false;
+    if (workspace->returned_hash && workspace->returned_hash != workspace_hash_outputs(workspace))
+        return fail(error, ERROR_INVALID, NULL,
+                    "its outputs changed after it had returned: it must wait for its threads");
+    workspace->verified_hash = workspace->returned_hash;
+    return true;
+}
+
+static enum worker_answer run(struct session *session, struct worker_request *request,
                               struct worker_reply *reply, struct error *error)
 {
     struct workspace *workspace = &session->workspaces[request->workspace];
     bool checked = request->verb == VERB_CALL;
     if (!workspace_set_work(workspace, request->run.invocation.work_bytes, checked, error))
         return ANSWER_CANNOT_LAUNCH;
-    struct batch batch = request->run.batch;
     if (checked && !workspace_can_reset(workspace))
-        batch = (struct batch){.calls = 1};
-    enum worker_answer answer = session->backend->run(session->state, &request->run.invocation,
-                                                      workspace, &batch, checked, reply, error);
+        request->run.batch = (struct batch){.calls = 1};
+    enum worker_answer answer =
+        session->backend->run(session->state, request, workspace, reply, error);
     /* After a failure, a device's copy of the buffers may be made again from outputs that are not
      * blank. */
     workspace->is_filled &= answer == ANSWER_DONE;
     return answer;
 }
 
-static enum worker_answer serve(struct session *session, const struct worker_request *request,
+static enum worker_answer serve(struct session *session, struct worker_request *request,
                                 struct worker_reply *reply, struct error *error)
 {
     struct workspace *workspace = &session->workspaces[request->workspace];
     switch (request->verb) {
     case VERB_PREPARE:
         pool_reset(pool_size());
-        if (!check_prepare(workspace, &request->prepare.workload, request->prepare.round, error))
+        if (!prepare(workspace, &request->prepare.workload, request->prepare.round, error))
             return error->code == ERROR_INVALID ? ANSWER_UNSUITED : ANSWER_FAULT;
         reply->round = workspace->round;
         return ANSWER_DONE;
     case VERB_VERIFY:
         pool_reset(pool_size());
-        if (!check_verify(workspace, request->verify.each_element, error))
+        if (!verify(workspace, request->verify.each_element, error))
             return error->code == ERROR_INVALID ? ANSWER_WRONG : ANSWER_FAULT;
         reply->wrote_all = request->verify.tell_if_all_written && workspace_is_written(workspace);
         return ANSWER_DONE;

@@ -2,34 +2,31 @@
 
 #include <dlfcn.h>
 
-static bool reopen(struct open_module *module, const struct invocation *invocation,
-                   struct error *error)
+struct open_module *modules_find(struct modules *modules, const char *path)
 {
+    struct open_module *found = modules->open;
+    for (size_t i = 1; i < MAX_OPEN_MODULES && strcmp(found->path, path) != 0; i++)
+        if (strcmp(modules->open[i].path, path) == 0 || modules->open[i].last_use < found->last_use)
+            found = &modules->open[i];
+    found->last_use = ++modules->uses;
+    return found;
+}
+
+const struct open_module *modules_get(struct modules *modules, const struct invocation *invocation,
+                                      struct error *error)
+{
+    struct open_module *module = modules_find(modules, invocation->module);
+    if (strcmp(module->path, invocation->module) == 0)
+        return module;
     if (module->handle)
         dlclose(module->handle);
     /* Symbols are local, or one BLAS would bind to another's. A library is never unloaded, as its
      * threads may still run. */
     module->handle = dlopen(invocation->module,
                             RTLD_NOW | RTLD_LOCAL | (invocation->library ? RTLD_NODELETE : 0));
-    module->entry = module->handle ? dlsym(module->handle, KERNEL_MODULE_SYMBOL) : NULL;
-    module->uses_openmp = module->entry && dlsym(module->handle, "omp_get_max_threads");
-    text_copy(module->path, sizeof module->path, module->entry ? invocation->module : "");
-    return module->entry || fail(error, ERROR_SYSTEM, NULL, "cannot load it: %s", dlerror());
-}
-
-const struct open_module *modules_get(struct modules *modules, const struct invocation *invocation,
-                                      struct error *error)
-{
-    struct open_module *found = NULL, *oldest = modules->open;
-    for (struct open_module *each = modules->open; each < modules->open + MAX_OPEN_MODULES;
-         each++) {
-        if (strcmp(each->path, invocation->module) == 0)
-            found = each;
-        if (each->last_use < oldest->last_use)
-            oldest = each;
-    }
-    if (!found && !reopen(found = oldest, invocation, error))
-        return NULL;
-    found->last_use = ++modules->uses;
-    return found;
+    module->contents = module->handle ? dlsym(module->handle, KERNEL_MODULE_SYMBOL) : NULL;
+    text_copy(module->path, sizeof module->path, module->contents ? invocation->module : "");
+    if (!module->contents)
+        error_set(error, ERROR_SYSTEM, NULL, "cannot load it: %s", dlerror());
+    return module->contents ? module : NULL;
 }

@@ -73,18 +73,26 @@ static bool has_left_its_range(const struct workspace *workspace, int exceptions
            exceptions & (FE_OVERFLOW | (spreads ? 0 : FE_UNDERFLOW));
 }
 
-static bool keep_output(struct workspace *workspace, size_t index, struct error *error)
+static double complex value_at(const struct argument *argument, size_t at)
 {
-    const struct operand *operand = &workspace->workload.layout.operands[index];
-    struct argument *argument = &workspace->arguments[index];
+    return type_load(argument->operand->type, argument->buffer.data, at);
+}
+
+static double complex expected_at(const struct argument *argument, size_t at)
+{
+    return type_load(argument->operand->type, argument->expected.data, at);
+}
+
+static bool keep_output(const struct layout *layout, struct argument *argument, struct error *error)
+{
+    const struct operand *operand = argument->operand;
     if (!buffer_resize(&argument->expected, argument->buffer.bytes, error))
         return false;
     memcpy(argument->expected.data, argument->buffer.data, argument->buffer.bytes);
     argument->largest = elements_largest(operand, argument->expected.data);
-    argument->terms =
-        (double)longest_input(&workspace->workload.layout) / (double)MAX(operand->count, 1);
+    argument->terms = (double)longest_input(layout) / (double)MAX(operand->count, 1);
     for (size_t i = 0; !type_info(operand->type)->is_integer && i < operand->count; i++)
-        if (isnan(magnitude(type_load(operand->type, argument->expected.data, i))) &&
+        if (isnan(magnitude(expected_at(argument, i))) &&
             element_is_poison(operand->type, argument->expected.data, i) &&
             !operand_is_padding(operand, i))
             return fail(error, ERROR_INVALID, NULL,
@@ -109,7 +117,7 @@ bool reference_run(struct workspace *workspace, struct error *error)
     for (size_t i = 0; i < layout->count; i++) {
         if (!operand_is_output(&layout->operands[i]))
             continue;
-        if (!keep_output(workspace, i, error))
+        if (!keep_output(layout, &workspace->arguments[i], error))
             return false;
         has_element |= layout->operands[i].count > 0;
         has_number |= !isnan(workspace->arguments[i].largest);
@@ -144,8 +152,8 @@ static struct workspace *fill_spare(struct workspace *workspace, enum draw draw,
 static void *items_of(struct workspace *workspace, size_t index)
 {
     struct argument *argument = &workspace->arguments[index];
-    return workspace->workload.layout.operands[index].role == ROLE_SCALAR ? (void *)&argument->value
-                                                                          : argument->buffer.data;
+    return argument->operand->role == ROLE_SCALAR ? (void *)&argument->value
+                                                  : argument->buffer.data;
 }
 
 /* Describes a scalar as a buffer of one element, and a buffer as it is. */
@@ -182,41 +190,36 @@ static void perturb(struct workspace *spare, double divisor, uint64_t seed)
     }
 }
 
-static double complex expected_at(const struct workspace *workspace, size_t index, size_t at)
+/* How far an element of an output has moved in `spare`, the same output of the spare workspace. */
+static double movement(const struct argument *output, const struct argument *spare, size_t at)
 {
-    return type_load(workspace->workload.layout.operands[index].type,
-                     workspace->arguments[index].expected.data, at);
-}
-
-static double complex spare_at(const struct workspace *workspace, size_t index, size_t at)
-{
-    return type_load(workspace->workload.layout.operands[index].type,
-                     workspace->reference.spare->arguments[index].buffer.data, at);
+    return magnitude(value_at(spare, at) - expected_at(output, at));
 }
 
 /* Whether the last place of the inputs changes most of an output beyond recognition, as it does a
  * hash. To allow for that would let any result pass. */
-static bool is_chaotic(const struct workspace *workspace, size_t index, double input_size)
+static bool is_chaotic(const struct argument *output, const struct argument *spare,
+                       double input_size)
 {
-    size_t count = workspace->workload.layout.operands[index].count, changed = 0;
-    for (size_t i = 0; i < count; i++) {
-        double complex expected = expected_at(workspace, index, i);
-        double moved = magnitude(spare_at(workspace, index, i) - expected);
-        changed += moved > magnitude(expected) / 8 && moved > input_size / 1024;
+    size_t changed = 0;
+    for (size_t i = 0; i < output->operand->count; i++) {
+        double moved = movement(output, spare, i);
+        changed += moved > magnitude(expected_at(output, i)) / 8 && moved > input_size / 1024;
     }
-    return 2 * changed > count;
+    return 2 * changed > output->operand->count;
 }
 
 /* Allows each element `factor` times the distance that it has moved in the spare workspace. */
 static void allow_for_movement(struct workspace *workspace, size_t index, double factor,
                                double input_size)
 {
-    const struct operand *operand = &workspace->workload.layout.operands[index];
-    double *slack = (double *)workspace->arguments[index].slack.data;
-    if (has_timed_values(workspace) && is_chaotic(workspace, index, input_size))
+    struct argument *output = &workspace->arguments[index];
+    const struct argument *spare = &workspace->reference.spare->arguments[index];
+    double *slack = (double *)output->slack.data;
+    if (has_timed_values(workspace) && is_chaotic(output, spare, input_size))
         return;
-    for (size_t i = 0; i < operand->count; i++) {
-        double moved = magnitude(spare_at(workspace, index, i) - expected_at(workspace, index, i));
+    for (size_t i = 0; i < output->operand->count; i++) {
+        double moved = movement(output, spare, i);
         slack[i] = isfinite(moved) ? fmax(slack[i], factor * moved) : (double)INFINITY;
     }
 }
@@ -227,7 +230,7 @@ static void allow_for_usual_size(struct workspace *workspace, size_t index, doub
     double *slack = (double *)workspace->arguments[index].slack.data;
     double tolerance = tolerance_of(workspace, operand);
     for (size_t i = 0; !type_info(operand->type)->is_integer && i < operand->count; i++) {
-        double size = magnitude(spare_at(workspace, index, i));
+        double size = magnitude(value_at(&workspace->reference.spare->arguments[index], i));
         if (isfinite(size))
             slack[i] = fmax(slack[i], tolerance * fmin(size, greatest_gain * input_size));
     }
@@ -255,8 +258,7 @@ static bool count_terms(struct workspace *workspace, struct error *error)
             size_t count = operand_is_output(&layout->operands[i]) ? layout->operands[i].count : 0,
                    changed = 0;
             for (size_t at = 0; at < count; at++)
-                changed +=
-                    magnitude(spare_at(workspace, i, at) - expected_at(workspace, i, at)) > 0;
+                changed += movement(&workspace->arguments[i], &spare->arguments[i], at) > 0;
             if (4 * changed > count) {
                 workspace->arguments[i].terms =
                     fmax(workspace->arguments[i].terms, (double)MIN(4 * period, longest));
@@ -267,13 +269,6 @@ static bool count_terms(struct workspace *workspace, struct error *error)
     return true;
 }
 
-static bool holds_whole_numbers(const struct workspace *workspace, size_t index)
-{
-    const struct operand *operand = &workspace->workload.layout.operands[index];
-    return operand_is_output(operand) &&
-           elements_are_whole_numbers(operand, workspace->arguments[index].expected.data);
-}
-
 /* A kernel that finds a bin or a level adds an offset to its input, so its rounding error does not
  * shrink with the input. Outputs that are whole numbers are allowed what such an error changes. */
 static bool allow_for_offsets(struct workspace *workspace, struct error *error)
@@ -281,7 +276,9 @@ static bool allow_for_offsets(struct workspace *workspace, struct error *error)
     const struct layout *layout = &workspace->workload.layout;
     bool is_whole[MAX_ARGS], has_whole = false;
     for (size_t i = 0; i < layout->count; i++)
-        has_whole |= is_whole[i] = holds_whole_numbers(workspace, i);
+        has_whole |= is_whole[i] =
+            operand_is_output(&layout->operands[i]) &&
+            elements_are_whole_numbers(&layout->operands[i], workspace->arguments[i].expected.data);
     for (int sign = -1; has_whole && sign <= 1; sign += 2) {
         struct workspace *spare =
             fill_spare(workspace, workspace->workload.draw, workspace->workload.seed, error);
@@ -379,11 +376,10 @@ struct error_bound {
     double share, slack_factor, floor;
 };
 
-static struct error_bound error_bound_of(const struct workspace *workspace, size_t index,
-                                         bool each_element)
+static struct error_bound error_bound_of(const struct workspace *workspace,
+                                         const struct argument *argument, bool each_element)
 {
-    const struct operand *operand = &workspace->workload.layout.operands[index];
-    const struct argument *argument = &workspace->arguments[index];
+    const struct operand *operand = argument->operand;
     const struct type_info *type = type_info(operand->type);
     double tolerance = tolerance_of(workspace, operand);
     if (type->is_integer || tolerance == 0)
@@ -403,25 +399,25 @@ static struct error_bound error_bound_of(const struct workspace *workspace, size
                                 fmax(type->least_normal, of_both_signs * common_size)};
 }
 
-static bool is_right(const struct workspace *workspace, size_t index, size_t at,
+static bool is_identical(const struct argument *output, size_t at)
+{
+    size_t bytes = type_info(output->operand->type)->bytes;
+    return memcmp(output->buffer.data + at * bytes, output->expected.data + at * bytes, bytes) == 0;
+}
+
+static bool is_right(const struct workspace *workspace, const struct argument *argument, size_t at,
                      const struct error_bound *error_bound)
 {
-    const struct operand *operand = &workspace->workload.layout.operands[index];
-    const struct argument *argument = &workspace->arguments[index];
+    const struct operand *operand = argument->operand;
     enum type type = operand->type;
-    size_t bytes = type_info(type)->bytes;
     if (operand_is_padding(operand, at))
-        return memcmp(argument->buffer.data + at * bytes, argument->expected.data + at * bytes,
-                      bytes) == 0;
+        return is_identical(argument, at);
     double slack =
         workspace->reference.further_runs ? ((const double *)argument->slack.data)[at] : 0;
-    double complex got = type_load(type, argument->buffer.data, at),
-                   expected = expected_at(workspace, index, at);
+    double complex got = value_at(argument, at), expected = expected_at(argument, at);
     double size = magnitude(expected), error = magnitude(got - expected);
     if (type_info(type)->is_integer)
-        return memcmp(argument->buffer.data + at * bytes, argument->expected.data + at * bytes,
-                      bytes) == 0 ||
-               (slack >= 1 && error <= slack);
+        return is_identical(argument, at) || (slack >= 1 && error <= slack);
     if (got == expected ||
         (isfinite(size) && (error <= error_bound->share * size || error <= error_bound->floor ||
                             error <= error_bound->slack_factor * slack)))
@@ -434,17 +430,16 @@ static bool is_right(const struct workspace *workspace, size_t index, size_t at,
     return !has_timed_values(workspace) || (isnan(size) && isnan(magnitude(got)));
 }
 
-static bool compare_output(struct workspace *workspace, size_t index, bool each_element,
-                           struct error *error)
+static bool compare_output(struct workspace *workspace, const struct argument *argument,
+                           bool each_element, struct error *error)
 {
-    const struct operand *operand = &workspace->workload.layout.operands[index];
-    const struct argument *argument = &workspace->arguments[index];
+    const struct operand *operand = argument->operand;
     if (memcmp(argument->buffer.data, argument->expected.data, argument->buffer.bytes) == 0)
         return true;
-    struct error_bound error_bound = error_bound_of(workspace, index, each_element);
+    struct error_bound error_bound = error_bound_of(workspace, argument, each_element);
     size_t first = 0, differing = 0;
     while (first < operand->count) {
-        if (is_right(workspace, index, first, &error_bound)) {
+        if (is_right(workspace, argument, first, &error_bound)) {
             first++;
             continue;
         }
@@ -459,10 +454,10 @@ static bool compare_output(struct workspace *workspace, size_t index, bool each_
             break;
         if (!run_further(workspace, error))
             return false;
-        error_bound = error_bound_of(workspace, index, each_element);
+        error_bound = error_bound_of(workspace, argument, each_element);
     }
     for (size_t at = first; at < operand->count; at++)
-        differing += !is_right(workspace, index, at, &error_bound);
+        differing += !is_right(workspace, argument, at, &error_bound);
     return differing == 0 ||
            fail(error, ERROR_INVALID, NULL, "%s is %s, not %s; %zu of %zu elements differ",
                 operand_element(operand, (ptrdiff_t)first).text,
@@ -475,7 +470,7 @@ bool reference_compare(struct workspace *workspace, bool each_element, struct er
 {
     for (size_t i = 0; i < workspace->workload.layout.count; i++)
         if (operand_is_output(&workspace->workload.layout.operands[i]) &&
-            !compare_output(workspace, i, each_element, error))
+            !compare_output(workspace, &workspace->arguments[i], each_element, error))
             return false;
     return true;
 }

@@ -23,6 +23,7 @@ static bool lay_out(struct workspace *workspace, size_t index, struct error *err
 {
     const struct operand *operand = &workspace->workload.layout.operands[index];
     struct argument *argument = &workspace->arguments[index];
+    argument->operand = operand;
     workspace->values[index] = &argument->value;
     size_t bytes = operand->count * type_info(operand->type)->bytes;
     if (!buffer_resize(&argument->buffer, bytes, error) ||
@@ -39,7 +40,8 @@ static bool lay_out(struct workspace *workspace, size_t index, struct error *err
     return true;
 }
 
-unsigned char workspace_blank_byte(const struct workspace *workspace)
+/* Every byte of an `out` buffer holds this before a call. */
+static unsigned char blank_byte(const struct workspace *workspace)
 {
     return workspace->workload.stale_outputs ? STALE_BYTE : POISON_BYTE;
 }
@@ -56,8 +58,7 @@ static void fill_buffer(struct workspace *workspace, size_t index)
     struct argument *argument = &workspace->arguments[index];
     struct buffer *buffer = &argument->buffer;
     if (operand->role == ROLE_OUT || workspace->op->prepare) {
-        memset(buffer->data,
-               operand->role == ROLE_OUT ? workspace_blank_byte(workspace) : POISON_BYTE,
+        memset(buffer->data, operand->role == ROLE_OUT ? blank_byte(workspace) : POISON_BYTE,
                buffer->bytes);
     } else if (operand->role != ROLE_SCALAR) {
         inputs_draw(operand, buffer->data,
@@ -68,17 +69,16 @@ static void fill_buffer(struct workspace *workspace, size_t index)
 }
 
 /* Keeps what is needed to undo a call, and to tell what it changed. */
-static void remember_start(struct workspace *workspace, size_t index)
+static void remember_start(const struct workspace *workspace, struct argument *argument)
 {
-    enum role role = workspace->workload.layout.operands[index].role;
-    struct argument *argument = &workspace->arguments[index];
+    enum role role = argument->operand->role;
     struct buffer *buffer = &argument->buffer;
     uint64_t drawn_hash = argument->hash;
     argument->hash =
         role == ROLE_IN || (role == ROLE_INOUT && !workspace->op->prepare) ? hash_of(buffer) : 0;
     argument->is_set_by_op =
         role == ROLE_OUT
-            ? !bytes_are_all(buffer->data, buffer->bytes, workspace_blank_byte(workspace))
+            ? !bytes_are_all(buffer->data, buffer->bytes, blank_byte(workspace))
             : role != ROLE_SCALAR && (workspace->op->prepare || argument->hash != drawn_hash);
     buffer_set_guards(buffer, role == ROLE_IN ? POISON_BYTE : TINY_BYTE);
     memcpy(argument->start.data, buffer->data, argument->start.bytes);
@@ -104,7 +104,7 @@ bool workspace_fill(struct workspace *workspace, const struct workload *workload
     else
         workspace->op->init(workspace->values);
     for (size_t i = 0; i < workload->layout.count; i++)
-        remember_start(workspace, i);
+        remember_start(workspace, &workspace->arguments[i]);
     workspace->is_filled = true;
     return true;
 }
@@ -124,7 +124,7 @@ void workspace_reset(struct workspace *workspace)
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
         struct buffer *buffer = &workspace->arguments[i].buffer;
         if (workspace->workload.layout.operands[i].role == ROLE_OUT)
-            memset(buffer->data, workspace_blank_byte(workspace), buffer->bytes);
+            memset(buffer->data, blank_byte(workspace), buffer->bytes);
     }
 }
 
@@ -148,7 +148,7 @@ bool workspace_is_intact(const struct workspace *workspace, struct error *error)
 bool workspace_is_written(const struct workspace *workspace)
 {
     unsigned char blank[sizeof(double complex)];
-    memset(blank, workspace_blank_byte(workspace), sizeof blank);
+    memset(blank, blank_byte(workspace), sizeof blank);
     for (size_t i = 0; i < workspace->workload.layout.count; i++) {
         const struct operand *operand = &workspace->workload.layout.operands[i];
         const struct buffer *buffer = &workspace->arguments[i].buffer;
@@ -209,22 +209,17 @@ void workspace_restore(struct workspace *workspace)
     }
 }
 
-static void trim_buffers(struct workspace *workspace)
-{
-    for (size_t i = 0; i < MAX_ARGS; i++) {
-        buffer_trim(&workspace->arguments[i].buffer);
-        buffer_trim(&workspace->arguments[i].start);
-        buffer_trim(&workspace->arguments[i].expected);
-        buffer_trim(&workspace->arguments[i].slack);
-    }
-    buffer_trim(&workspace->work);
-    workspace->is_filled = workspace->reference.has_run = false;
-    workspace->workload.layout.count = 0;
-}
-
 void workspace_trim(struct workspace *workspace)
 {
-    trim_buffers(workspace);
-    if (workspace->reference.spare)
-        trim_buffers(workspace->reference.spare);
+    for (; workspace; workspace = workspace->reference.spare) {
+        for (size_t i = 0; i < MAX_ARGS; i++) {
+            buffer_trim(&workspace->arguments[i].buffer);
+            buffer_trim(&workspace->arguments[i].start);
+            buffer_trim(&workspace->arguments[i].expected);
+            buffer_trim(&workspace->arguments[i].slack);
+        }
+        buffer_trim(&workspace->work);
+        workspace->is_filled = workspace->reference.has_run = false;
+        workspace->workload.layout.count = 0;
+    }
 }

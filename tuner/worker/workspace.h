@@ -7,6 +7,7 @@
 #include "tuner/worker/protocol.h"
 
 struct argument {
+    const struct operand *operand; /* in the workspace's workload */
     struct buffer buffer;
     struct buffer start; /* what an inout buffer holds before a call */
     uint64_t hash;       /* of an input */
@@ -48,9 +49,6 @@ struct workspace {
  * round. */
 bool workspace_fill(struct workspace *workspace, const struct workload *workload, int round,
                     struct error *error);
-
-/* What every byte of an `out` buffer holds before a call. */
-unsigned char workspace_blank_byte(const struct workspace *workspace);
 
 /* Returns false if the op's own check gave an `out` buffer values, which only filling it again
  * restores. */

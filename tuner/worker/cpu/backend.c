@@ -1,13 +1,16 @@
 /* The CPU back end. Its arguments are the size of all the caches together, and how many of the
  * first threads share a NUMA node. */
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "tuner/base/clock.h"
 #include "tuner/worker/backend.h"
 #include "tuner/worker/cpu/placement.h"
-#include "tuner/worker/cpu/run_delay.h"
 #include "tuner/worker/cpu/spot_check.h"
 #include "tuner/worker/libraries.h"
 #include "tuner/worker/modules.h"
@@ -15,6 +18,7 @@
 
 enum {
     LINE_BYTES = 64,
+    MAX_WATCHED_THREADS = 1024,
     POISONED_WORK_BYTES = 1 << 18, /* of the scratch memory, before each repeated call */
     EARLY_CALLS = 4, /* A batch of single calls may end early, so its spot check is among these. */
 };
@@ -36,7 +40,64 @@ struct cpu {
     struct buffer eviction;
     bool last_had_own_threads;
     struct rng rng; /* It is seeded by the clock, so that no kernel can foresee a spot check. */
+    /* These are the present request's. */
+    const struct kernel_module *module;
+    struct workspace *workspace;
+    int threads;
 };
+
+/* How long each thread has waited for a core, which shows whether another process took one. */
+struct run_delay {
+    struct {
+        long id;
+        double waited_s;
+    } threads[MAX_WATCHED_THREADS];
+    size_t count; /* 0 on a kernel that keeps no such figures */
+};
+
+/* schedstat holds the time on a core, then the time waiting for one, in nanoseconds. */
+static bool read_wait(int tasks_fd, long id, double *waited_s)
+{
+    char text[96];
+    text_format(text, sizeof text, "%ld/schedstat", id);
+    int fd = openat(tasks_fd, text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    if (length <= 0)
+        return false;
+    text[length] = '\0';
+    *waited_s = (double)strtoull(text + strcspn(text, " "), NULL, 10) * 1e-9;
+    return true;
+}
+
+static void run_delay_read(struct run_delay *delay)
+{
+    delay->count = 0;
+    DIR *tasks = opendir("/proc/self/task");
+    if (!tasks)
+        return;
+    for (struct dirent *task; delay->count < MAX_WATCHED_THREADS && (task = readdir(tasks));) {
+        long id = delay->threads[delay->count].id = strtol(task->d_name, NULL, 10);
+        if (id > 0 && read_wait(dirfd(tasks), id, &delay->threads[delay->count].waited_s))
+            delay->count++;
+    }
+    closedir(tasks);
+}
+
+/* Returns the longest that any one thread has waited since `before` was read. */
+static double run_delay_since_s(const struct run_delay *before)
+{
+    struct run_delay now;
+    run_delay_read(&now);
+    double longest_s = 0;
+    for (size_t i = 0; i < now.count; i++)
+        for (size_t j = 0; j < before->count; j++)
+            if (now.threads[i].id == before->threads[j].id)
+                longest_s = fmax(longest_s, now.threads[i].waited_s - before->threads[j].waited_s);
+    return longest_s;
+}
 
 static void *cpu_open(char *const *arguments, struct error *error)
 {
@@ -63,11 +124,11 @@ static bool prepare_eviction(struct cpu *cpu, struct error *error)
 }
 
 /* It reads and does not write, so that the timed call has no dirty lines to write back. */
-static void evict_caches(const struct cpu *cpu, int threads)
+static void evict_caches(const struct cpu *cpu)
 {
     const volatile unsigned char *bytes = cpu->eviction.data;
     size_t count = cpu->eviction.bytes;
-#pragma omp parallel for schedule(static) num_threads(threads)
+#pragma omp parallel for schedule(static) num_threads(cpu->threads)
     for (size_t i = 0; i < count; i += LINE_BYTES)
         (void)bytes[i];
 }
@@ -84,10 +145,10 @@ static void let_other_pools_sleep(struct cpu *cpu, bool has_own_threads)
     cpu->last_had_own_threads = has_own_threads;
 }
 
-static double time_calls_s(const struct kernel_module *module, struct workspace *workspace,
-                           int64_t calls)
+static double time_calls_s(const struct cpu *cpu, int64_t calls)
 {
-    void (*call)(void **, void *) = module->call;
+    void (*call)(void **, void *) = cpu->module->call;
+    struct workspace *workspace = cpu->workspace;
     void *work = workspace->work.data;
     if (calls == 0)
         return 0;
@@ -110,20 +171,18 @@ static double clock_cost_s(void)
 
 /* Times calls one by one, as each needs the caches evicted or an inout buffer restored outside the
  * timing. It makes fewer calls than asked if restoring takes far longer than they do. */
-static double time_singly_s(struct cpu *cpu, const struct kernel_module *module,
-                            struct workspace *workspace, const struct batch *batch, int threads,
-                            struct spot_check *spots)
+static double time_singly_s(struct cpu *cpu, const struct batch *batch, struct spot_check *spots)
 {
     double overhead_s = clock_cost_s(), total_s = 0, start_s = clock_monotonic_s();
     int64_t made = 0,
             checked = (int64_t)rng_below(&cpu->rng, (size_t)MIN(batch->calls, EARLY_CALLS));
     do {
-        workspace_restore(workspace);
+        workspace_restore(cpu->workspace);
         if (spots && made == checked)
-            spot_check_before(spots, workspace, &cpu->rng);
+            spot_check_before(spots, cpu->workspace, &cpu->rng);
         if (batch->cold)
-            evict_caches(cpu, threads);
-        total_s += time_calls_s(module, workspace, 1) - overhead_s;
+            evict_caches(cpu);
+        total_s += time_calls_s(cpu, 1) - overhead_s;
         if (spots && made == checked)
             spot_check_after(spots);
     } while (++made < batch->calls &&
@@ -132,22 +191,20 @@ static double time_singly_s(struct cpu *cpu, const struct kernel_module *module,
 }
 
 /* Returns the time of one call. Unless `spots` is NULL, one call of the batch gets a spot check. */
-static double time_batch_s(struct cpu *cpu, const struct kernel_module *module,
-                           struct workspace *workspace, const struct batch *batch, int threads,
-                           struct spot_check *spots)
+static double time_batch_s(struct cpu *cpu, const struct batch *batch, struct spot_check *spots)
 {
     if (batch->calls == 0)
         return 0;
-    if (batch->cold || workspace_works_in_place(workspace))
-        return time_singly_s(cpu, module, workspace, batch, threads, spots);
+    if (batch->cold || workspace_works_in_place(cpu->workspace))
+        return time_singly_s(cpu, batch, spots);
     if (!spots)
-        return time_calls_s(module, workspace, batch->calls) / (double)batch->calls;
+        return time_calls_s(cpu, batch->calls) / (double)batch->calls;
     int64_t earlier = (int64_t)(rng_next(&cpu->rng) % (uint64_t)batch->calls);
-    double total_s = time_calls_s(module, workspace, earlier);
-    spot_check_before(spots, workspace, &cpu->rng);
-    total_s += time_calls_s(module, workspace, 1);
+    double total_s = time_calls_s(cpu, earlier);
+    spot_check_before(spots, cpu->workspace, &cpu->rng);
+    total_s += time_calls_s(cpu, 1);
     spot_check_after(spots);
-    total_s += time_calls_s(module, workspace, batch->calls - earlier - 1);
+    total_s += time_calls_s(cpu, batch->calls - earlier - 1);
     return total_s / (double)batch->calls;
 }
 
@@ -166,11 +223,13 @@ static void repeat_call(const struct kernel_module *module, struct workspace *wo
     }
 }
 
-static enum worker_answer cpu_run(void *state, const struct invocation *invocation,
-                                  struct workspace *workspace, const struct batch *batch,
-                                  bool checked, struct worker_reply *reply, struct error *error)
+static enum worker_answer cpu_run(void *state, const struct worker_request *request,
+                                  struct workspace *workspace, struct worker_reply *reply,
+                                  struct error *error)
 {
     struct cpu *cpu = state;
+    const struct invocation *invocation = &request->run.invocation;
+    const struct batch *batch = &request->run.batch;
     if (batch->cold && !prepare_eviction(cpu, error))
         return ANSWER_FAULT;
     pool_pin_caller(true);
@@ -182,23 +241,24 @@ static enum worker_answer cpu_run(void *state, const struct invocation *invocati
     const struct open_module *open = modules_get(&cpu->modules, invocation, error);
     if (!open)
         return ANSWER_CANNOT_LAUNCH;
-    const struct kernel_module *module = open->entry;
-    module->configure(invocation->knobs);
+    cpu->module = open->contents;
+    cpu->workspace = workspace;
+    cpu->threads = invocation->threads;
+    cpu->module->configure(invocation->knobs);
     pool_reset(invocation->threads);
     if (invocation->least_library_threads)
         libraries_set_threads(open->handle, invocation->threads);
-    let_other_pools_sleep(cpu, invocation->library && !open->uses_openmp);
+    let_other_pools_sleep(cpu, invocation->library && !dlsym(open->handle, "omp_get_max_threads"));
 
     struct run_delay before;
     run_delay_read(&before);
     double start_s = clock_monotonic_s();
     struct spot_check spots = {0};
-    time_batch_s(cpu, module, workspace, &(struct batch){.calls = batch->warm_up_calls},
-                 invocation->threads, NULL);
-    double call_s = time_batch_s(cpu, module, workspace, batch, invocation->threads,
-                                 !checked && invocation->spot_checks ? &spots : NULL);
+    bool has_spots = request->verb == VERB_SAMPLE && invocation->spot_checks;
+    time_batch_s(cpu, &(struct batch){.calls = batch->warm_up_calls}, NULL);
+    double call_s = time_batch_s(cpu, batch, has_spots ? &spots : NULL);
     if (invocation->repeat_s > 0 && workspace_can_reset(workspace))
-        repeat_call(module, workspace, start_s + invocation->repeat_s);
+        repeat_call(cpu->module, workspace, start_s + invocation->repeat_s);
     double window_s = clock_monotonic_s() - start_s;
     reply->time_us = call_s * 1e6;
     reply->disturbed = run_delay_since_s(&before) > disturbed_share * window_s + wake_up_s;

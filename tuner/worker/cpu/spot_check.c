@@ -10,10 +10,10 @@ enum { FEWEST_INOUT_SPOTS = 4 };
 static const double clear_change = 0.01;
 
 /* Whether every right call writes another value to the element. */
-static bool must_change(const struct workspace *workspace, size_t place, size_t index)
+static bool must_change(const struct workspace *workspace, const struct argument *argument,
+                        size_t index)
 {
-    const struct operand *operand = &workspace->workload.layout.operands[place];
-    const struct argument *argument = &workspace->arguments[place];
+    const struct operand *operand = argument->operand;
     if (operand_is_padding(operand, index))
         return false;
     if (workspace->op->check)
@@ -34,7 +34,7 @@ static void add_spot(struct spot_check *check, struct workspace *workspace, size
     for (size_t i = 0; i < check->count; i++)
         if (check->spots[i].element == element)
             return;
-    if (!must_change(workspace, place, index))
+    if (!must_change(workspace, &workspace->arguments[place], index))
         return;
     if (operand->role == ROLE_OUT) { /* The value stays an ordinary one, of the other sign. */
         element[0] ^= 0x15;

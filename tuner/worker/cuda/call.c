@@ -1,5 +1,7 @@
 #include "tuner/worker/cuda/call.h"
 
+#include "tuner/nvidia/cubin_report.h"
+
 enum { WARP_THREADS = 32 };
 
 static const struct operand *operand_of(const struct call *call, size_t index)
@@ -7,13 +9,13 @@ static const struct operand *operand_of(const struct call *call, size_t index)
     return &call->mirror->workspace->workload.layout.operands[index];
 }
 
-static bool set_constant(const struct call *call, const struct cubin *cubin, const char *symbol,
-                         const void *bytes, size_t size, struct error *error)
+static bool set_constant(const struct call *call, const struct open_module *cubin,
+                         const char *symbol, const void *bytes, size_t size, struct error *error)
 {
     const struct driver *driver = &call->context->driver;
     cuda_address address = 0;
     size_t room = 0;
-    if (!driver_ok(driver, driver->module_global(&address, &room, cubin->module, symbol), symbol,
+    if (!driver_ok(driver, driver->module_global(&address, &room, cubin->handle, symbol), symbol,
                    error))
         return fail_at(error, "the source has no such __constant__ variable");
     if (size > room)
@@ -25,7 +27,8 @@ static bool set_constant(const struct call *call, const struct cubin *cubin, con
                      "cannot set a __constant__ variable", error);
 }
 
-static bool set_constants(const struct call *call, const struct cubin *cubin, struct error *error)
+static bool set_constants(const struct call *call, const struct open_module *cubin,
+                          struct error *error)
 {
     const struct launches *launches = &call->invocation->launches;
     for (size_t i = 0; i < launches->constant_count; i++) {
@@ -80,12 +83,12 @@ static bool check_signature(const struct call *call, const struct launch *launch
     return true;
 }
 
-static bool bind_launch(struct call *call, const struct cubin *cubin, size_t index,
+static bool bind_launch(struct call *call, const struct open_module *cubin, size_t index,
                         struct error *error)
 {
     const struct driver *driver = &call->context->driver;
     const struct launch *launch = &call->invocation->launches.items[index];
-    const struct cubin_entry *entry = cubin_report_entry(cubin->report, launch->entry, error);
+    const struct cubin_entry *entry = cubin_report_entry(cubin->contents, launch->entry, error);
     cuda_function *function = &call->functions[index];
     for (size_t i = 0; i < launch->arg_count; i++) {
         size_t from = launch->args[i].from;
@@ -94,7 +97,7 @@ static bool bind_launch(struct call *call, const struct cubin *cubin, size_t ind
                                                          : call->values[from];
     }
     return entry &&
-           driver_ok(driver, driver->module_function(function, cubin->module, entry->symbol),
+           driver_ok(driver, driver->module_function(function, cubin->handle, entry->symbol),
                      launch->entry, error) &&
            check_signature(call, launch, *function, error);
 }
@@ -117,9 +120,9 @@ static bool allow_shared_memory(const struct call *call, size_t index, struct er
                      "it cannot have its shared memory", error);
 }
 
-static bool bind_cubin(struct call *call, struct cubins *cubins, struct error *error)
+static bool bind_cubin(struct call *call, struct error *error)
 {
-    const struct cubin *cubin = cubins_get(cubins, call->context, call->invocation->module, error);
+    const struct open_module *cubin = context_cubin(call->context, call->invocation->module, error);
     size_t count = call->invocation->launches.count;
     bool ok = cubin != NULL;
     for (size_t i = 0; ok && i < count; i++)
@@ -129,23 +132,23 @@ static bool bind_cubin(struct call *call, struct cubins *cubins, struct error *e
     return ok && set_constants(call, cubin, error);
 }
 
-bool call_bind(struct call *call, const struct context *context, const struct mirror *mirror,
-               const struct invocation *invocation, struct cubins *cubins, struct modules *modules,
-               struct error *error)
+bool call_bind(struct call *call, struct error *error)
 {
-    *call = (struct call){.context = context, .mirror = mirror, .invocation = invocation};
+    const struct mirror *mirror = call->mirror;
+    const struct invocation *invocation = call->invocation;
     for (size_t i = 0; i < mirror->workspace->workload.layout.count; i++)
         call->values[i] = operand_of(call, i)->role == ROLE_SCALAR
                               ? mirror->workspace->values[i]
                               : (void *)&mirror->images[i].data;
     if (invocation->launches.count > 0)
-        return bind_cubin(call, cubins, error);
-    call->values[MAX_ARGS + HOST_VALUE_STREAM] = context->stream;
+        return bind_cubin(call, error);
+    call->values[MAX_ARGS + HOST_VALUE_STREAM] = call->context->stream;
     call->values[MAX_ARGS + HOST_VALUE_REFUSAL] = call->refusal;
-    const struct open_module *module = modules_get(modules, invocation, error);
+    const struct open_module *module =
+        modules_get(&call->context->shared_objects, invocation, error);
     if (!module)
         return false;
-    call->host = module->entry;
+    call->host = module->contents;
     call->host->configure(invocation->knobs);
     return true;
 }
@@ -181,10 +184,10 @@ bool call_enqueue(struct call *call, struct error *error)
 {
     const struct driver *driver = &call->context->driver;
     bool transfers = call->invocation->transfers;
-    return (!transfers || driver_ok(driver, mirror_send_inputs(call->mirror, call->context),
+    return (!transfers || driver_ok(driver, mirror_copy(call->mirror, SEND_INPUTS),
                                     "cannot copy to the GPU", error)) &&
-           (call->host ? enqueue_host : enqueue_launches)(call, error) &&
-           (!transfers || driver_ok(driver, mirror_fetch_outputs(call->mirror, call->context),
+           (call->host ? enqueue_host(call, error) : enqueue_launches(call, error)) &&
+           (!transfers || driver_ok(driver, mirror_copy(call->mirror, FETCH_OUTPUTS),
                                     "cannot copy from the GPU", error));
 }
 

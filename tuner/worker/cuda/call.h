@@ -2,13 +2,11 @@
  * launches of a cubin, or a function of the host's that calls a library. */
 #pragma once
 
-#include "tuner/worker/cuda/cubins.h"
 #include "tuner/worker/cuda/mirror.h"
-#include "tuner/worker/modules.h"
 
-/* It points into itself, so it must not be moved. */
+/* The caller gives the first three fields. It points into itself, so it must not be moved. */
 struct call {
-    const struct context *context;
+    struct context *context;
     const struct mirror *mirror;
     const struct invocation *invocation;
     void *values[MAX_ARGS + HOST_VALUE_COUNT]; /* a pointer to each argument's value */
@@ -21,9 +19,7 @@ struct call {
 };
 
 /* Loads it, and sets its constants and run-time knobs. */
-bool call_bind(struct call *call, const struct context *context, const struct mirror *mirror,
-               const struct invocation *invocation, struct cubins *cubins, struct modules *modules,
-               struct error *error);
+bool call_bind(struct call *call, struct error *error);
 
 /* One call, with its transfers if the invocation has them. */
 bool call_enqueue(struct call *call, struct error *error);

@@ -4,26 +4,6 @@
 
 enum { ALIGNMENT_BYTES = 256 }; /* Every allocation has this alignment, and cuBLASLt assumes it. */
 
-static size_t operand_count(const struct mirror *mirror)
-{
-    return mirror->workspace->workload.layout.count;
-}
-
-static enum role role_of(const struct mirror *mirror, size_t index)
-{
-    return mirror->workspace->workload.layout.operands[index].role;
-}
-
-static const struct buffer *buffer_of(const struct mirror *mirror, size_t index)
-{
-    return &mirror->workspace->arguments[index].buffer;
-}
-
-static bool is_output(enum role role)
-{
-    return role == ROLE_OUT || role == ROLE_INOUT;
-}
-
 static void pinned_free(struct image *image, const struct context *context)
 {
     if (image->pinned)
@@ -33,9 +13,9 @@ static void pinned_free(struct image *image, const struct context *context)
 }
 
 /* Places a buffer against unmapped addresses, as its copy on the host is. */
-static bool place_at_fence(struct image *image, const struct context *context,
-                           const struct buffer *buffer, struct error *error)
+static bool place_at_fence(struct image *image, const struct context *context, struct error *error)
 {
+    const struct buffer *buffer = image->host;
     size_t bytes = buffer->guard_before + buffer->bytes + buffer->guard_after;
     /* The block also has room for the other positions, so that it is kept for them. */
     size_t room_bytes =
@@ -51,14 +31,14 @@ static bool place_at_fence(struct image *image, const struct context *context,
 }
 
 /* The data is as far from an aligned address as the host's is. */
-static bool place(const struct mirror *mirror, struct image *image, const struct context *context,
-                  const struct buffer *buffer, struct error *error)
+static bool place(const struct mirror *mirror, struct image *image, struct error *error)
 {
+    const struct buffer *buffer = image->host;
     if (!mirror->unguarded && MIN(buffer->guard_before, buffer->guard_after) < GUARD_BYTES)
-        return place_at_fence(image, context, buffer, error);
+        return place_at_fence(image, mirror->context, error);
     image->guard_before = image->guard_after = mirror->unguarded ? 0 : GUARD_BYTES;
     size_t offset = image->guard_before + (uintptr_t)buffer->data % ALIGNMENT_BYTES;
-    if (!block_reserve(&image->block, context, offset + buffer->bytes + image->guard_after,
+    if (!block_reserve(&image->block, mirror->context, offset + buffer->bytes + image->guard_after,
                        mirror->unguarded, error))
         return false;
     image->data = image->block.address + offset;
@@ -66,53 +46,51 @@ static bool place(const struct mirror *mirror, struct image *image, const struct
 }
 
 /* It starts at a whole word, which the block holds, as the block is aligned. */
-static bool take_checksum(const struct mirror *mirror, size_t index, uint64_t *checksum,
-                          struct error *error)
+static bool take_checksum(const struct context *context, const struct image *image,
+                          uint64_t *checksum, struct error *error)
 {
-    cuda_address data = mirror->images[index].data;
-    size_t lead = data % sizeof(uint64_t);
-    return support_checksum(mirror->support, data - lead, lead + buffer_of(mirror, index)->bytes,
-                            checksum, error);
+    size_t lead = image->data % sizeof(uint64_t);
+    return support_checksum(context, image->data - lead, lead + image->host->bytes, checksum,
+                            error);
 }
 
-static bool update_image(struct mirror *mirror, const struct context *context, size_t index,
-                         struct error *error)
+static bool update_image(const struct mirror *mirror, struct image *image,
+                         const struct argument *argument, struct error *error)
 {
-    struct image *image = &mirror->images[index];
-    const struct argument *argument = &mirror->workspace->arguments[index];
-    const struct buffer *buffer = &argument->buffer;
-    enum role role = role_of(mirror, index);
-    if (!place(mirror, image, context, buffer, error) ||
+    const struct context *context = mirror->context;
+    const struct driver *driver = &context->driver;
+    size_t bytes = argument->buffer.bytes;
+    image->host = &argument->buffer;
+    image->role = argument->operand->role;
+    if (image->role == ROLE_SCALAR)
+        return true;
+    if (!place(mirror, image, error) ||
         !memory_upload(context, image->data - image->guard_before,
-                       buffer->data - image->guard_before,
-                       image->guard_before + buffer->bytes + image->guard_after, error) ||
-        !block_reserve(&image->start, context, is_output(role) ? buffer->bytes : 0, false, error))
+                       image->host->data - image->guard_before,
+                       image->guard_before + bytes + image->guard_after, error) ||
+        !block_reserve(&image->start, context, image->role == ROLE_IN ? 0 : bytes, false, error))
         return false;
-    if (role == ROLE_IN)
-        return take_checksum(mirror, index, &image->checksum, error);
-    if (role == ROLE_INOUT)
-        return memory_upload(context, image->start.address, argument->start.data, buffer->bytes,
-                             error);
-    return buffer->bytes == 0 || driver_ok(&context->driver,
-                                           context->driver.copy(image->start.address, image->data,
-                                                                buffer->bytes, context->stream),
-                                           "cannot copy on the GPU", error);
+    if (image->role == ROLE_IN)
+        return take_checksum(context, image, &image->checksum, error);
+    if (image->role == ROLE_INOUT)
+        return memory_upload(context, image->start.address, argument->start.data, bytes, error);
+    return bytes == 0 ||
+           driver_ok(driver,
+                     driver->copy(image->start.address, image->data, bytes, context->stream),
+                     "cannot copy on the GPU", error);
 }
 
 /* An inout buffer comes back to a place of its own, so that every call is sent the same values. */
-static size_t fetch_offset(const struct mirror *mirror, size_t index)
+static size_t fetch_offset(const struct image *image)
 {
-    return role_of(mirror, index) == ROLE_INOUT ? buffer_of(mirror, index)->bytes : 0;
+    return image->role == ROLE_INOUT ? image->host->bytes : 0;
 }
 
-static bool pin(struct mirror *mirror, const struct context *context, size_t index,
+static bool pin(const struct context *context, struct image *image, const struct argument *argument,
                 struct error *error)
 {
-    struct image *image = &mirror->images[index];
-    const struct argument *argument = &mirror->workspace->arguments[index];
-    const struct buffer *sent =
-        role_of(mirror, index) == ROLE_IN ? &argument->buffer : &argument->start;
-    size_t bytes = fetch_offset(mirror, index) + argument->buffer.bytes;
+    const struct buffer *sent = image->role == ROLE_IN ? &argument->buffer : &argument->start;
+    size_t bytes = fetch_offset(image) + argument->buffer.bytes;
     if (bytes > image->pinned_bytes) {
         void *pinned = NULL;
         pinned_free(image, context);
@@ -127,33 +105,32 @@ static bool pin(struct mirror *mirror, const struct context *context, size_t ind
     return true;
 }
 
-bool mirror_update(struct mirror *mirror, const struct context *context, bool transfers,
-                   struct error *error)
+bool mirror_update(struct mirror *mirror, bool transfers, struct error *error)
 {
     const struct workspace *workspace = mirror->workspace;
-    for (size_t i = 0; mirror->generation != workspace->generation && i < operand_count(mirror);
-         i++)
-        if (role_of(mirror, i) != ROLE_SCALAR && !update_image(mirror, context, i, error))
+    mirror->count = workspace->workload.layout.count;
+    for (size_t i = 0; mirror->generation != workspace->generation && i < mirror->count; i++)
+        if (!update_image(mirror, &mirror->images[i], &workspace->arguments[i], error))
             return false;
     mirror->generation = workspace->generation;
     if (!transfers || mirror->pinned_generation == workspace->generation)
         return true;
-    for (size_t i = 0; i < operand_count(mirror); i++)
-        if (role_of(mirror, i) != ROLE_SCALAR && !pin(mirror, context, i, error))
+    for (size_t i = 0; i < mirror->count; i++)
+        if (!pin(mirror->context, &mirror->images[i], &workspace->arguments[i], error))
             return false;
     mirror->pinned_generation = workspace->generation;
     return true;
 }
 
-bool mirror_reserve_work(struct mirror *mirror, const struct context *context, struct error *error)
+bool mirror_reserve_work(struct mirror *mirror, struct error *error)
 {
-    return place(mirror, &mirror->work, context, &mirror->workspace->work, error) ||
-           fail_at(error, "work_bytes");
+    mirror->work.host = &mirror->workspace->work;
+    return place(mirror, &mirror->work, error) || fail_at(error, "work_bytes");
 }
 
-bool mirror_reset_work(const struct mirror *mirror, const struct context *context,
-                       struct error *error)
+bool mirror_reset_work(const struct mirror *mirror, struct error *error)
 {
+    const struct context *context = mirror->context;
     const struct driver *driver = &context->driver;
     const struct buffer *work = &mirror->workspace->work;
     const struct image *image = &mirror->work;
@@ -167,9 +144,10 @@ bool mirror_reset_work(const struct mirror *mirror, const struct context *contex
     return driver_ok(driver, result, "cannot fill the scratch memory", error);
 }
 
-static bool download(const struct image *image, const struct context *context,
-                     const struct buffer *buffer, bool with_data, struct error *error)
+static bool download(const struct image *image, const struct context *context, bool with_data,
+                     struct error *error)
 {
+    const struct buffer *buffer = image->host;
     size_t before = image->guard_before, after = image->guard_after;
     if (with_data)
         return memory_download(context, buffer->data - before, image->data - before,
@@ -179,60 +157,36 @@ static bool download(const struct image *image, const struct context *context,
                            after, error);
 }
 
-bool mirror_download(const struct mirror *mirror, const struct context *context,
-                     struct error *error)
+bool mirror_download(const struct mirror *mirror, struct error *error)
 {
-    for (size_t i = 0; i < operand_count(mirror); i++) {
-        const struct image *image = &mirror->images[i];
-        enum role role = role_of(mirror, i);
+    for (const struct image *each = mirror->images; each < mirror->images + mirror->count; each++) {
         uint64_t checksum = 0;
-        if (role == ROLE_SCALAR)
+        if (each->role == ROLE_IN && !take_checksum(mirror->context, each, &checksum, error))
+            return false;
+        bool with_data = each->role != ROLE_IN || checksum != each->checksum;
+        if (each->role != ROLE_SCALAR && !download(each, mirror->context, with_data, error))
+            return false;
+    }
+    return download(&mirror->work, mirror->context, false, error);
+}
+
+cuda_result mirror_copy(const struct mirror *mirror, enum mirror_copy copy)
+{
+    const struct driver *driver = &mirror->context->driver;
+    cuda_stream stream = mirror->context->stream;
+    cuda_result result = 0;
+    for (size_t i = 0; !result && i < mirror->count; i++) {
+        const struct image *image = &mirror->images[i];
+        size_t bytes = image->host->bytes;
+        if (bytes == 0)
             continue;
-        if (role == ROLE_IN && !take_checksum(mirror, i, &checksum, error))
-            return false;
-        bool with_data = is_output(role) || checksum != image->checksum;
-        if (!download(image, context, buffer_of(mirror, i), with_data, error))
-            return false;
-    }
-    return download(&mirror->work, context, &mirror->workspace->work, false, error);
-}
-
-cuda_result mirror_restore(const struct mirror *mirror, const struct context *context,
-                           bool all_outputs)
-{
-    cuda_result result = 0;
-    for (size_t i = 0; !result && i < operand_count(mirror); i++) {
-        const struct image *image = &mirror->images[i];
-        enum role role = role_of(mirror, i);
-        size_t bytes = buffer_of(mirror, i)->bytes;
-        if ((role == ROLE_INOUT || (role == ROLE_OUT && all_outputs)) && bytes > 0)
-            result =
-                context->driver.copy(image->data, image->start.address, bytes, context->stream);
-    }
-    return result;
-}
-
-cuda_result mirror_send_inputs(const struct mirror *mirror, const struct context *context)
-{
-    cuda_result result = 0;
-    for (size_t i = 0; !result && i < operand_count(mirror); i++) {
-        const struct image *image = &mirror->images[i];
-        size_t bytes = buffer_of(mirror, i)->bytes;
-        if ((role_of(mirror, i) == ROLE_IN || role_of(mirror, i) == ROLE_INOUT) && bytes > 0)
-            result = context->driver.upload(image->data, image->pinned, bytes, context->stream);
-    }
-    return result;
-}
-
-cuda_result mirror_fetch_outputs(const struct mirror *mirror, const struct context *context)
-{
-    cuda_result result = 0;
-    for (size_t i = 0; !result && i < operand_count(mirror); i++) {
-        const struct image *image = &mirror->images[i];
-        size_t bytes = buffer_of(mirror, i)->bytes;
-        if (is_output(role_of(mirror, i)) && bytes > 0)
-            result = context->driver.download((char *)image->pinned + fetch_offset(mirror, i),
-                                              image->data, bytes, context->stream);
+        if (copy == SEND_INPUTS && image->role != ROLE_OUT)
+            result = driver->upload(image->data, image->pinned, bytes, stream);
+        else if (copy == FETCH_OUTPUTS && image->role != ROLE_IN)
+            result = driver->download((char *)image->pinned + fetch_offset(image), image->data,
+                                      bytes, stream);
+        else if (image->role == ROLE_INOUT || (copy == RESTORE_OUTPUTS && image->role == ROLE_OUT))
+            result = driver->copy(image->data, image->start.address, bytes, stream);
     }
     return result;
 }
@@ -247,10 +201,10 @@ static void image_trim(struct image *image, const struct context *context)
         pinned_free(image, context);
 }
 
-void mirror_trim(struct mirror *mirror, const struct context *context)
+void mirror_trim(struct mirror *mirror)
 {
     for (size_t i = 0; i < MAX_ARGS; i++)
-        image_trim(&mirror->images[i], context);
-    image_trim(&mirror->work, context);
+        image_trim(&mirror->images[i], mirror->context);
+    image_trim(&mirror->work, mirror->context);
     mirror->generation = mirror->pinned_generation = 0;
 }

@@ -8,6 +8,8 @@
 
 /* One argument's buffer on the GPU. */
 struct image {
+    const struct buffer *host; /* the buffer that it mirrors */
+    enum role role;
     struct block block;
     cuda_address data;                /* within the block */
     size_t guard_before, guard_after; /* in bytes */
@@ -19,36 +21,34 @@ struct image {
 
 struct mirror {
     const struct workspace *workspace;
-    const struct support *support;
+    const struct context *context;
     /* Each buffer is an allocation of just its size, with no guard zones. A checker such as
      * compute-sanitizer knows only allocations, and sees no fault inside one. */
     bool unguarded;
     uint64_t generation, pinned_generation; /* of the workspace, when it was copied */
     struct image images[MAX_ARGS];
+    size_t count;
     struct image work;
 };
 
 /* Brings the arguments up to date, if the workspace has been prepared since. */
-bool mirror_update(struct mirror *mirror, const struct context *context, bool transfers,
-                   struct error *error);
+bool mirror_update(struct mirror *mirror, bool transfers, struct error *error);
 
-bool mirror_reserve_work(struct mirror *mirror, const struct context *context, struct error *error);
+bool mirror_reserve_work(struct mirror *mirror, struct error *error);
 
 /* Poisons and guards the scratch memory, before calls that will be checked. */
-bool mirror_reset_work(const struct mirror *mirror, const struct context *context,
-                       struct error *error);
+bool mirror_reset_work(const struct mirror *mirror, struct error *error);
 
 /* Copies the outputs, all the guards and any changed input to the workspace, after calls that will
  * be checked. */
-bool mirror_download(const struct mirror *mirror, const struct context *context,
-                     struct error *error);
+bool mirror_download(const struct mirror *mirror, struct error *error);
 
-/* These only put work on the stream, so they can be captured. The first gives the inout buffers the
- * values that they were prepared with, and with `all_outputs` the other outputs too. */
-cuda_result mirror_restore(const struct mirror *mirror, const struct context *context,
-                           bool all_outputs);
-cuda_result mirror_send_inputs(const struct mirror *mirror, const struct context *context);
-cuda_result mirror_fetch_outputs(const struct mirror *mirror, const struct context *context);
+/* The first two give buffers the values that they were prepared with. The others are the transfers
+ * between the host and the GPU that may be timed with a call. */
+enum mirror_copy { RESTORE_INOUTS, RESTORE_OUTPUTS, SEND_INPUTS, FETCH_OUTPUTS };
+
+/* This only puts work on the stream, so it can be captured. */
+cuda_result mirror_copy(const struct mirror *mirror, enum mirror_copy copy);
 
 /* Frees the large buffers. */
-void mirror_trim(struct mirror *mirror, const struct context *context);
+void mirror_trim(struct mirror *mirror);
