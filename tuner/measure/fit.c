@@ -21,8 +21,8 @@ static double height_of(const struct curve *curve, double size)
     return pow(size, curve->power) * (curve->times_log ? log2(fmax(size, 2)) : 1);
 }
 
-/* The multiple of the curve that has the least squared error. */
-static void fit_curve(const struct curve *curve, const struct fit_point *points, size_t count,
+/* Takes the multiple of the curve that has the least squared error, if that is the best so far. */
+static void try_curve(const struct curve *curve, const struct fit_point *points, size_t count,
                       struct fit *fit)
 {
     double products = 0, heights = 0, mean_us = 0, squares = 0;
@@ -31,11 +31,12 @@ static void fit_curve(const struct curve *curve, const struct fit_point *points,
         heights += pow(height_of(curve, points[i].size), 2);
         mean_us += points[i].time_us / (double)count;
     }
-    fit->big_o = curve->name;
-    fit->factor_us = products / heights;
+    double factor_us = products / heights;
     for (size_t i = 0; i < count; i++)
-        squares += pow(points[i].time_us - fit->factor_us * height_of(curve, points[i].size), 2);
-    fit->rms = sqrt(squares / (double)count) / mean_us;
+        squares += pow(points[i].time_us - factor_us * height_of(curve, points[i].size), 2);
+    double rms = sqrt(squares / (double)count) / mean_us;
+    if (rms < fit->rms)
+        *fit = (struct fit){fit->exponent, curve->name, factor_us, rms};
 }
 
 static bool has_three_sizes(const struct fit_point *points, size_t count)
@@ -64,11 +65,7 @@ bool fit_growth(const struct fit_point *points, size_t count, struct fit *fit)
         variance += pow(log(points[i].size) - mean, 2);
     }
     *fit = (struct fit){.exponent = covariance / variance, .rms = INFINITY};
-    for (const struct curve *curve = curves; curve < curves + LENGTH(curves); curve++) {
-        struct fit other = *fit;
-        fit_curve(curve, points, count, &other);
-        if (other.rms < fit->rms)
-            *fit = other;
-    }
+    for (size_t i = 0; i < LENGTH(curves); i++)
+        try_curve(&curves[i], points, count, fit);
     return true;
 }

@@ -5,8 +5,7 @@
 /* A measurement with more flops than this for each byte shows the rate of arithmetic, and any other
  * that of the memory. */
 static const double arithmetic_intensity = 16;
-/* Measurements of different ops at one size differ by a few bytes, so this share is the same size.
- */
+/* Different ops at one size differ by a few bytes, so this share of a size is the same size. */
 static const double same_size_share = 0.99;
 
 static bool shows_arithmetic(const struct peak *peak)

@@ -18,8 +18,7 @@ struct batch {
 struct sample {
     double time_us; /* of one call */
     bool disturbed; /* something else had the device for part of it */
-    /* The timer's tick, divided by the calls between two readings. It is 0 if too fine to matter.
-     */
+    /* The timer's tick, divided by the calls between two readings, or 0 if too fine to matter. */
     double tick_us;
     double settle_s; /* how long the device takes to reach a steady speed under such calls */
 };

@@ -35,13 +35,12 @@ static const double distant_margin = 2;
 static const double worst_stored_slowdown = 10;
 /* A time-out is ample for an incumbent if it has this many seconds and this many of its calls. */
 static const double ample_timeout_s = 1, ample_timeout_calls = 10;
-/* A kernel that has failed gets no more tries once failures have cost this share of the time left.
- */
+/* A kernel that has failed gets no more tries once failures cost this share of the time left. */
 static const double most_wasted_share = 0.5;
 
 static double time_left_s(const struct playoff *playoff)
 {
-    return playoff->aim_at_s - playoff->laggards_s - clock_now_s(playoff->context->clock);
+    return playoff->aim_at_s - playoff->laggards_s - playoff_now_s(playoff);
 }
 
 static double sample_cost_s(const struct playoff *playoff, double call_us)
@@ -144,7 +143,7 @@ static bool passes_checks(struct playoff *playoff, struct finalist *finalist, bo
         return false;
     }
     playoff->out_of_time =
-        verdict->status == TRIAL_SKIPPED && deadline_passed(deadline, clock_now_s(context->clock));
+        verdict->status == TRIAL_SKIPPED && deadline_passed(deadline, playoff_now_s(playoff));
     return playoff_note_verdict(playoff, finalist, verdict);
 }
 
@@ -182,10 +181,10 @@ static struct finalist *admit(struct playoff *playoff, const struct candidate *c
         finalist->is_default =
             space->is_default && point_equal(&space->default_point, &attempt->proposal.point);
     }
-    double started_s = clock_now_s(playoff->context->clock);
+    double started_s = playoff_now_s(playoff);
     if (passes_checks(playoff, finalist, attempt->status == TRIAL_OK))
         return finalist;
-    playoff->wasted_s += clock_now_s(playoff->context->clock) - started_s;
+    playoff->wasted_s += playoff_now_s(playoff) - started_s;
     playoff->finalist_count -= !finalist->failed; /* There was no time to check it. */
     return NULL;
 }
@@ -209,8 +208,7 @@ static struct finalist *admit_attempt(struct playoff *playoff, const struct atte
     bool affordable = can_afford(playoff, attempt->time_us.median, 0, rounds);
     if (attempt->status != TRIAL_OK || !(affordable || is_reported))
         return NULL;
-    struct candidate candidate;
-    tuning_candidate(playoff->tuning, &attempt->proposal, &candidate);
+    struct candidate candidate = tuning_candidate(playoff->tuning, &attempt->proposal);
     if (is_given_up(playoff, candidate.kernel))
         return NULL;
     struct finalist *finalist = admit(playoff, &candidate, attempt, true);
@@ -322,8 +320,7 @@ static void admit_thread_counts(struct playoff *playoff, size_t subspace)
         const struct attempt *attempt = playoff->ranked[i];
         if (attempt->proposal.subspace != subspace)
             continue;
-        struct candidate candidate;
-        tuning_candidate(playoff->tuning, &attempt->proposal, &candidate);
+        struct candidate candidate = tuning_candidate(playoff->tuning, &attempt->proposal);
         seen[count] = candidate_threads(&candidate, 0);
         size_t first = 0;
         while (seen[first] != seen[count])

@@ -1,39 +1,36 @@
 #include "tuner/playoff/finalist_checks.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "tuner/catalog/checks.h"
-#include "tuner/playoff/check_shapes.h"
 
 enum {
     MAX_SCALAR_MIXES = 16, /* These are all the mixes of four scalars. */
     /* A finalist that has failed may have met another kernel's stray write, but it may also have a
      * race. So it must then pass this many times in a fresh worker. */
     PASSES_AFTER_A_FAILURE = 3,
-    REUSE_TRIES =
-        6, /* Noise does not make a kernel seem to keep results this many times in a row. */
+    REUSE_TRIES = 6, /* Noise does not make a kernel seem to keep results so often in a row. */
+    ODD_TRIES = 8,   /* Eight odd numbers in a row hold a multiple of 3, of 5 and of 7. */
 };
 
 /* These efforts are in flops or bytes. The large ragged shape has several blocks of a tiled kernel,
  * and the small one a few thousand elements. For a slow kernel they shrink, until a call takes
- * about the given time.
- */
+ * about the given time. */
 static const double large_effort = 0x1p26, large_call_us = 3000, least_large_effort = 0x1p20;
 static const double small_effort = 0x1p16, small_call_us = 300, least_small_effort = 0x1p11;
 /* A check may take this long beyond its call, to load and to fill buffers, before it is a hang. */
 static const double hang_slack_s = 2;
 /* Calls are repeated to look for a race only if there is time for more than this many. */
 static const double fewest_repeats = 4;
-/* A built-in kernel whose call is longer than this gets only the checks that depend on its shape.
- */
+/* A built-in kernel with longer calls than this gets only the checks that depend on its shape. */
 static const double costly_call_us = 1000;
 /* A call this long is sampled singly, just as it is checked, and has plainly not skipped its work.
  * So it needs no check of a batch, or for kept results. */
 static const double long_call_us = 5e4;
 /* The tests of the built-in kernels look for races, so each job spends only this long on them. */
 static const double built_in_repeat_s = 0.01;
-/* A right kernel is no slower than this on new values, compared with those that it has just seen.
- */
+/* A right kernel is no slower than this on new values, against those that it has just seen. */
 static const double new_values_slowdown = 3, new_values_overhead_us = 3;
 
 /* A series of checks of one candidate, which ends at the first that fails. */
@@ -69,8 +66,7 @@ static bool run_check(struct checks *checks, const struct problem *shape, struct
     task->seed += seed_offset;
     task->check = check;
     task->check.is_final = true;
-    /* A short limit makes a hang on an odd shape a failure, and not the end of the play-off's time.
-     */
+    /* A short limit makes a hang on an odd shape a failure, and not the end of the play-off. */
     task->timeout_s =
         fmin(task->timeout_s, hang_slack_s + WORST_SHAPE_SLOWDOWN * checks->call_us * 1e-6);
     if (context->runner.check(context->runner.self, task, checks->candidate, checks->deadline,
@@ -157,8 +153,7 @@ static void check_scalars(struct checks *checks, const struct problem *shape)
 }
 
 /* These checks all use the same addresses, so they catch a kernel that takes the same addresses to
- * mean the same values.
- */
+ * mean the same values. */
 static void check_values(struct checks *checks, const struct problem *shape)
 {
     enum draw end = shape->op->check ? DRAW_TIMED + 1 : DRAW_COUNT;
@@ -175,41 +170,91 @@ static double effort_for(const struct checks *checks, double call_us, double lea
     return fmax(least, fmin(most, affordable));
 }
 
-static struct problem small_shape(const struct checks *checks)
+static bool is_legal(const struct checks *checks, const struct problem *shape)
 {
-    const struct trial_context *context = checks->context;
-    double effort = effort_for(checks, small_call_us, least_small_effort, small_effort);
-    return checks->candidate->kernel->specialize
-               ? context->task.problem
-               : shape_ragged(checks->candidate, &context->task.problem, &context->facts, effort);
+    return candidate_is_legal(checks->candidate, shape, &checks->context->facts);
 }
 
-static bool is_costly_built_in(const struct checks *checks)
+/* Gives a dim a size, if the candidate is then legal: alone, or with the dims that were tuned at
+ * the same size, which a constraint may tie to it. */
+static bool try_size(const struct checks *checks, size_t dim, int64_t size, struct problem *shape)
 {
-    return checks->candidate->kernel->origin == ORIGIN_BUILT_IN && checks->call_us > costly_call_us;
+    const struct problem *tuned = &checks->context->task.problem;
+    struct problem tried = *shape;
+    tried.dims[dim] = size;
+    if (!is_legal(checks, &tried)) {
+        for (size_t i = 0; i < tuned->op->dim_count; i++)
+            if (tuned->dims[i] == tuned->dims[dim])
+                tried.dims[i] = size;
+        if (!is_legal(checks, &tried))
+            return false;
+    }
+    *shape = tried;
+    return true;
+}
+
+/* Moves the dims of the tuned shape towards the wanted ones, one by one. Each becomes an odd
+ * multiple of the least power of two that is legal, so that it still leaves a remainder for any
+ * wider tile. */
+static struct problem legal_shape_near(const struct checks *checks, const struct problem *wanted)
+{
+    const struct problem *tuned = &checks->context->task.problem;
+    if (is_legal(checks, wanted))
+        return *wanted;
+    struct problem shape = *tuned;
+    for (size_t dim = 0; dim < tuned->op->dim_count; dim++) {
+        int64_t most = MIN(MAX_DIM, MAX(tuned->dims[dim], wanted->dims[dim]) + 2 * ODD_TRIES);
+        bool found = false;
+        for (int64_t unit = 1; unit <= most && !found; unit *= 2) {
+            int64_t size = (wanted->dims[dim] / unit | 1) * unit;
+            for (int i = 0; i < ODD_TRIES && size <= most && !found; i++, size += 2 * unit)
+                found = try_size(checks, dim, size, &shape);
+        }
+    }
+    return shape;
+}
+
+/* A shape of the tuned proportions and about that effort. Its dims are odd and unlike each other,
+ * as far as the constraints allow, so that no tile divides them and no two can be confused. */
+static struct problem ragged_shape(const struct checks *checks, double effort)
+{
+    static const int64_t excess[MAX_DIMS] = {3, 13, 7, 5, 11, 1, 9, 15};
+    struct problem base = checks->context->task.problem, ragged = base;
+    do {
+        for (size_t i = 0; i < base.op->dim_count; i++)
+            ragged.dims[i] = (base.dims[i] & ~INT64_C(1)) + excess[i];
+    } while (problem_effort(&ragged) > effort && problem_halve(&base));
+    return legal_shape_near(checks, &ragged);
+}
+
+static struct problem small_shape(const struct checks *checks)
+{
+    double effort = effort_for(checks, small_call_us, least_small_effort, small_effort);
+    return checks->candidate->kernel->specialize ? checks->context->task.problem
+                                                 : ragged_shape(checks, effort);
 }
 
 /* Returns the smallest shape that both the candidate and the op can handle, and that is large
  * enough to hold many values. */
 static struct problem check_other_shapes(struct checks *checks)
 {
-    const struct trial_context *context = checks->context;
-    const struct problem *tuned = &context->task.problem;
-    const struct candidate *candidate = checks->candidate;
+    const struct problem *tuned = &checks->context->task.problem;
     double effort = effort_for(checks, large_call_us, least_large_effort, large_effort);
-    struct problem large = shape_ragged(candidate, tuned, &context->facts, effort);
-    struct problem least = shape_least(candidate, tuned, &context->facts),
-                   small = small_shape(checks);
-    struct problem halved =
-        shape_halved(tuned, effort_for(checks, small_call_us, least_small_effort, small_effort));
+    struct problem large = ragged_shape(checks, effort), small = small_shape(checks);
+    struct problem least = *tuned, halved = *tuned;
+    for (size_t i = 0; i < tuned->op->dim_count; i++)
+        least.dims[i] = 1;
+    least = legal_shape_near(checks, &least);
+    effort = effort_for(checks, small_call_us, least_small_effort, small_effort);
+    while (problem_effort(&halved) > effort && problem_halve(&halved))
+        continue;
     if (!problem_equal(&large, &small) && !problem_equal(&large, tuned))
         check_edges(checks, &large, CHECK_ALL_ROUNDS);
     if (!problem_equal(&least, &small) && !problem_equal(&least, tuned))
         check_edges(checks, &least, CHECK_ALL_ROUNDS);
     if (check_edges(checks, &small, CHECK_ALL_ROUNDS))
         return small;
-    if (candidate_is_legal(candidate, &halved, &context->facts) &&
-        check_edges(checks, &halved, CHECK_ALL_ROUNDS))
+    if (is_legal(checks, &halved) && check_edges(checks, &halved, CHECK_ALL_ROUNDS))
         return halved;
     check_edges(checks, tuned, CHECK_ALL_ROUNDS);
     return *tuned;
@@ -219,7 +264,8 @@ static void check_all(struct checks *checks)
 {
     const struct problem *tuned = &checks->context->task.problem;
     struct problem shape = *tuned;
-    bool is_costly = is_costly_built_in(checks);
+    bool is_costly =
+        checks->candidate->kernel->origin == ORIGIN_BUILT_IN && checks->call_us > costly_call_us;
     run_check(checks, tuned, (struct check){.kind = CHECK_OTHER_ROUNDS}, 0);
     if (checks->candidate->kernel->specialize)
         check_edges(checks, tuned, is_costly ? CHECK_FIRST_ROUND : CHECK_ALL_ROUNDS);
@@ -321,8 +367,7 @@ bool finalist_confirm(const struct trial_context *context, const struct candidat
          !tuned->op->check && i < LENGTH(draws) && now_s(&checks) + call_us * 1e-6 < until_s; i++)
         run_check(&checks, tuned,
                   (struct check){CHECK_FIRST_ROUND, .draw = draws[i], .is_optional = true}, 0);
-    /* Threads meet more often on a small shape, but some kernels start them only for a large one.
-     */
+    /* Threads meet more often on a small shape, but some kernels use them only on a large one. */
     struct problem small = small_shape(&checks);
     struct check repeats = {CHECK_REPEATS, .is_optional = true,
                             .repeat_s = (until_s - now_s(&checks)) / 2};

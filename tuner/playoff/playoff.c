@@ -20,29 +20,11 @@ static const double longest_confirming_s = 1, confirming_share = 0.05;
 /* A finalist that is not the winner is less likely to be used, so it gets this share of that time.
  * None gets more than the second share of what is left, so that the next has some too. */
 static const double runner_up_share = 0.25, share_of_time_left = 0.5;
-/* Stolen time comes in ticks of 10 ms, so a shorter play-off would make too much of one. */
-static const double least_steal_window_s = 0.1;
-
-static double stolen_s(const struct runner *runner)
-{
-    return runner->stolen_s ? runner->stolen_s(runner->self) : 0;
-}
-
-static bool play_and_measure_steal(struct playoff *playoff)
-{
-    const struct trial_context *context = playoff->context;
-    double began_s = clock_now_s(context->clock), stolen_before_s = stolen_s(&context->runner);
-    if (!playoff_play_rounds(playoff))
-        return false;
-    playoff->stolen_share = (stolen_s(&context->runner) - stolen_before_s) /
-                            fmax(clock_now_s(context->clock) - began_s, least_steal_window_s);
-    return true;
-}
 
 /* The time to spend on looking for a finalist's rare faults. */
 static double confirming_s(const struct playoff *playoff, bool is_winner)
 {
-    double left_s = playoff->deadline.at_s - clock_now_s(playoff->context->clock);
+    double left_s = playoff->deadline.at_s - playoff_now_s(playoff);
     double most_s = fmin(longest_confirming_s, confirming_share * playoff->tuning->plan.budget_s);
     return fmin(is_winner ? most_s : most_s * runner_up_share, left_s * share_of_time_left);
 }
@@ -57,7 +39,7 @@ static bool confirming_finds_failure(struct playoff *playoff, const struct outco
         const struct finalist *listed =
             i < reported ? outcome->kernels[i] : outcome->standings[i - reported].measured;
         if (!listed || listed->confirmed || listed->samples == 0 ||
-            deadline_passed(&playoff->deadline, clock_now_s(context->clock) + listed->check_s))
+            deadline_passed(&playoff->deadline, playoff_now_s(playoff) + listed->check_s))
             continue;
         struct finalist *finalist = playoff_find(playoff, &listed->candidate);
         struct verdict verdict;
@@ -92,7 +74,7 @@ bool playoff_run(struct tuning *tuning, const struct incumbent *incumbents, size
     playoff.deadline.at_s = fmax(playoff.deadline.at_s, began_s + least_playoff_s);
 
     if (!playoff_select_entrants(&playoff) ||
-        (!deadline_cancelled(&playoff.deadline) && !play_and_measure_steal(&playoff)))
+        (!deadline_cancelled(&playoff.deadline) && !playoff_play_rounds(&playoff)))
         return false;
     do {
         if (!playoff_rank(&playoff, outcome))

@@ -41,6 +41,11 @@ struct playoff {
     struct standing *scratch; /* room for every finalist */
 };
 
+static inline double playoff_now_s(const struct playoff *playoff)
+{
+    return clock_now_s(playoff->context->clock);
+}
+
 /* NULL if the candidate is not a finalist. */
 struct finalist *playoff_find(const struct playoff *playoff, const struct candidate *candidate);
 

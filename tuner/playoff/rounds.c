@@ -10,8 +10,7 @@ enum {
     ROUNDS_TO_SETTLE = 20,  /* Fewer could all fall in one slow moment of the machine's. */
     MOST_ROUNDS_ALONE = 30, /* A lone entrant needs only an interval for its own time. */
     MOST_ROUNDS = 150,      /* Entrants that are still level then are as good as tied. */
-    /* Judging sorts every series, so beyond MOST_ROUNDS it is done only once in this many rounds.
-     */
+    /* Judging sorts every series, so beyond MOST_ROUNDS it is done once in this many rounds. */
     JUDGING_PERIOD = 64,
 };
 
@@ -23,6 +22,8 @@ static const double settled_spread = TIE_MARGIN / 2;
 static const double warm_up_share = 0.25;
 /* An entrant that is far behind may use this much of an equal share of the time. */
 static const double laggard_share = 0.5;
+/* Stolen time comes in ticks of 10 ms, so a shorter play-off would make too much of one. */
+static const double least_steal_window_s = 0.1;
 
 double finalist_spread(const struct finalist *finalist)
 {
@@ -48,18 +49,12 @@ bool finalist_clearly_beats(const struct finalist *a, const struct finalist *b)
     return lead >= fmin((double)rounds, clear_lead * sqrt((double)rounds)) && finalist_beats(a, b);
 }
 
-static double now_s(const struct playoff *playoff)
-{
-    return clock_now_s(playoff->context->clock);
-}
-
 static bool is_running(const struct finalist *entrant)
 {
     return !entrant->retired && !entrant->failed;
 }
 
-/* The fastest entrant that is still running: in the group of `member`, or of all if that is NULL.
- */
+/* The fastest entrant that is still running: in `member`'s group, or of all if that is NULL. */
 static const struct finalist *leader_of(const struct playoff *playoff,
                                         const struct finalist *member)
 {
@@ -126,7 +121,7 @@ static bool is_settled(const struct playoff *playoff, size_t rounds)
 /* The first few rounds, and those that the request asked for, may use all of the budget. */
 static bool has_time_for_round(const struct playoff *playoff, size_t rounds)
 {
-    double ends_at_s = now_s(playoff);
+    double ends_at_s = playoff_now_s(playoff);
     bool owed = rounds < A_FEW_ROUNDS;
     for (size_t i = 0; i < playoff->entrant_count; i++) {
         const struct finalist *each = playoff->entrants[i];
@@ -146,7 +141,7 @@ static bool take_sample(struct playoff *playoff, struct finalist *entrant)
         batch_for(&context->sampling, entrant->trial_us, context->task.conditions.cold);
     struct sample sample;
     struct verdict verdict;
-    double started_s = now_s(playoff);
+    double started_s = playoff_now_s(playoff);
     playoff->faulted |= !trial_sample(context, &entrant->candidate, &batch, &playoff->deadline,
                                       &sample, &verdict, playoff->error);
     if (playoff->faulted || !playoff_note_verdict(playoff, entrant, &verdict))
@@ -156,7 +151,7 @@ static bool take_sample(struct playoff *playoff, struct finalist *entrant)
     entrant->settle_s = fmax(entrant->settle_s, sample.settle_s);
     entrant->disturbed_samples += sample.disturbed;
     entrant->timed_s += sample.time_us * 1e-6 * (double)batch.calls;
-    entrant->wall_s += now_s(playoff) - started_s;
+    entrant->wall_s += playoff_now_s(playoff) - started_s;
     return true;
 }
 
@@ -183,7 +178,8 @@ static bool is_warming_up(const struct playoff *playoff, double began_s)
         if (is_running(playoff->entrants[i]))
             settle_s = fmax(settle_s, playoff->entrants[i]->settle_s);
     return !playoff->context->sampling.samples &&
-           now_s(playoff) - began_s < fmin(settle_s, warm_up_share * (playoff->aim_at_s - began_s));
+           playoff_now_s(playoff) - began_s <
+               fmin(settle_s, warm_up_share * (playoff->aim_at_s - began_s));
 }
 
 static void discard_samples(struct playoff *playoff)
@@ -193,6 +189,11 @@ static void discard_samples(struct playoff *playoff)
         each->samples = each->disturbed_samples = 0;
         each->timed_s = each->wall_s = 0;
     }
+}
+
+static double stolen_s(const struct runner *runner)
+{
+    return runner->stolen_s ? runner->stolen_s(runner->self) : 0;
 }
 
 bool playoff_play_rounds(struct playoff *playoff)
@@ -209,7 +210,7 @@ bool playoff_play_rounds(struct playoff *playoff)
         playoff->entrants[i]->times_us = times_us + i * room;
 
     struct rng rng = {playoff->context->task.seed};
-    double began_s = now_s(playoff);
+    double began_s = playoff_now_s(playoff), stolen_before_s = stolen_s(&playoff->context->runner);
     double costly_s = laggard_share * (playoff->aim_at_s - began_s) / (double)count;
     for (size_t rounds = 1; play_round(playoff, &rng, order); rounds++) {
         if (rounds == 1 && is_warming_up(playoff, began_s)) {
@@ -233,5 +234,7 @@ bool playoff_play_rounds(struct playoff *playoff)
             each->time_us =
                 estimate_widened(estimate_median(each->times_us, each->samples), each->tick_us);
     }
+    playoff->stolen_share = (stolen_s(&playoff->context->runner) - stolen_before_s) /
+                            fmax(playoff_now_s(playoff) - began_s, least_steal_window_s);
     return !playoff->faulted;
 }

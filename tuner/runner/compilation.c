@@ -83,6 +83,7 @@ struct compilation *compilation_start(const struct device *device, const struct 
     compilation->op = problem->op;
     compilation->trial_count = count;
     compilation->count = count + (device->type->support_unit ? 2 : 1);
+    compilation->builds[count + 1].status = device->type->support_unit ? BUILD_PENDING : BUILD_DONE;
     compilation->ok = true;
     compilation->locked_at_s = INFINITY;
     bool ok = true, has_work = false;
@@ -104,41 +105,34 @@ struct compilation *compilation_start(const struct device *device, const struct 
     return NULL;
 }
 
-/* Returns how much of the wait was for the CPU lock. */
-static double await_thread(struct compilation *compilation, const struct deadline *deadline)
-{
-    struct pollfd ended = {.fd = compilation->ended_fd, .events = POLLIN};
-    double started_s = clock_monotonic_s();
-    while (!deadline_cancelled(deadline) && poll(&ended, 1, POLL_PERIOD_MS) <= 0)
-        continue;
-    stop_thread(compilation);
-    return fmax(0, fmin(clock_monotonic_s(), compilation->locked_at_s) - started_s);
-}
-
 bool compilation_finish(struct compilation *compilation, struct trial *trials,
                         const struct deadline *deadline, struct build_times *times,
                         struct error *error)
 {
     *times = (struct build_times){0};
-    if (compilation->has_thread)
-        times->queued_s = await_thread(compilation, deadline);
-    else
+    if (compilation->has_thread) {
+        struct pollfd ended = {.fd = compilation->ended_fd, .events = POLLIN};
+        double started_s = clock_monotonic_s();
+        while (!deadline_cancelled(deadline) && poll(&ended, 1, POLL_PERIOD_MS) <= 0)
+            continue;
+        stop_thread(compilation);
+        times->queued_s = fmax(0, fmin(clock_monotonic_s(), compilation->locked_at_s) - started_s);
+    } else {
         compile(compilation, *deadline);
+    }
     times->compiled_s = compilation->compiled_s;
     for (size_t i = 0; i <= compilation->trial_count; i++)
         signature_explain(compilation->op, i ? trials[i - 1].candidate.kernel : NULL,
                           compilation->builds[i].message);
     const struct build *op = &compilation->builds[0];
-    const struct build *support = compilation->count > compilation->trial_count + 1
-                                      ? &compilation->builds[compilation->count - 1]
-                                      : NULL;
-    bool ok = compilation->ok, has_support = !support || support->status == BUILD_DONE;
+    const struct build *support = &compilation->builds[compilation->trial_count + 1];
+    bool ok = compilation->ok;
     if (!ok)
         *error = compilation->error;
     else if (op->status == BUILD_FAILED)
         ok = fail(error, ERROR_INVALID, "op", "the op %s is at fault: it does not compile: %s",
                   compilation->op->name, op->message);
-    else if (support && support->status == BUILD_FAILED)
+    else if (support->status == BUILD_FAILED)
         ok = fail(error, ERROR_UNAVAILABLE, NULL,
                   "hone's own kernels for the device do not compile: %s", support->message);
     for (size_t i = 1; i <= compilation->trial_count; i++) {
@@ -146,7 +140,8 @@ bool compilation_finish(struct compilation *compilation, struct trial *trials,
         struct verdict *verdict = &trials[i - 1].verdict;
         if (build->status == BUILD_FAILED)
             verdict_set(verdict, TRIAL_COMPILE_ERROR, "%s", build->message);
-        else if (build->status == BUILD_DONE && op->status == BUILD_DONE && has_support)
+        else if (build->status == BUILD_DONE && op->status == BUILD_DONE &&
+                 support->status == BUILD_DONE)
             verdict_pass(verdict);
         else
             verdict_cut(verdict, deadline);

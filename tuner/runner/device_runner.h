@@ -14,8 +14,7 @@ void device_runner_free(struct device_runner *runner);
 
 struct runner device_runner_interface(struct device_runner *runner);
 
-/* Gives large buffers back, and has a worker ready for the next job. Call it when there is no work.
- */
+/* Gives large buffers back, and has a worker ready for the next job. Call it when idle. */
 void device_runner_rest(struct device_runner *runner);
 
 /* Ends the worker, and so gives the device up. The next job starts another. */

@@ -65,17 +65,6 @@ struct execution {
     enum worker_answer answer; /* in the last reply */
 };
 
-/* Starts a worker, unless one is running that can be used. `cancel` may be NULL. */
-bool device_runner_ensure_worker(struct device_runner *runner, const atomic_bool *cancel,
-                                 struct error *error);
-
-/* Limits the worker's memory to what a kernel may use and what the workspaces have room for. */
-void device_runner_limit_memory(struct device_runner *runner);
-
-/* Runs one check or sample. After a failure in a worker that other candidates have used, it tries
- * again in a fresh one. */
-bool execution_run(struct execution *execution);
-
 /* These make one try at an execution, in a worker that is running. The first checks the candidate
  * as the task says. The second does so before and after many calls, as what went wrong in a used
  * worker may have needed those. The third takes a sample, and finds the candidate wrong if it

@@ -120,9 +120,7 @@ struct runner {
      * built for a task before it is run on it. */
     bool (*build)(void *self, const struct task *task, struct trial *trials, size_t count,
                   const struct deadline *deadline, struct error *error);
-    /* Checks a candidate as the task's `check` says, and gives the time of the last call that it
-     * made.
-     */
+    /* Checks a candidate as the task's `check` says, and gives the time of its last call. */
     bool (*check)(void *self, const struct task *task, const struct candidate *candidate,
                   const struct deadline *deadline, struct sample *last_call,
                   struct verdict *verdict, struct error *error);

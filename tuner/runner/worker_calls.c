@@ -42,8 +42,7 @@ static const double most_core_bytes_per_us = 1e6;
 static const double clock_error_us = 0.05;
 /* The daemon waits for a sample a little longer than the worker says that it took. */
 static const double wait_excess = 1.5, wait_overhead_s = 2e-3;
-/* Restoring an inout buffer is not timed. It runs at least this fast, with this cost for each call.
- */
+/* Restoring an inout buffer is not timed. It runs at least this fast, with this cost a call. */
 static const double restored_bytes_per_s = 5e8, restoring_s = 1e-5;
 /* No load on the machine delays the reply to ever longer batches, up to one of this length. */
 static const double conclusive_wait_s = 2;
@@ -89,8 +88,7 @@ static uint64_t writer_key(const struct execution *execution)
            XXH3_64bits(execution->invocation.module, strlen(execution->invocation.module));
 }
 
-/* How long the op takes to prepare this shape's timed inputs, or NaN if it has not done so lately.
- */
+/* How long the op takes to prepare this shape's timed inputs, or NaN if that is not known. */
 static double usual_preparing_s(const struct execution *execution)
 {
     const struct workspace_state *workspace = workspace_of(execution);
@@ -252,8 +250,7 @@ static void check_repeats(struct execution *execution)
     }
 }
 
-/* Returns false, with a fault or a verdict, if the op's own code should not be run on these inputs.
- */
+/* Returns false, with a fault or a verdict, if the op's code should not be run on these inputs. */
 static bool is_worth_preparing(struct execution *execution)
 {
     const struct check *check = &execution->task->check;

@@ -97,12 +97,9 @@ bool worker_start(struct worker *worker, const atomic_bool *cancel, struct error
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
         return fail_errno(error, "cannot start a worker");
-    struct process_options options = {.argv = worker->argv,
-                                      .environment = worker->environment,
-                                      .channel_fd = sockets[1],
-                                      .guard = worker->guard,
-                                      .file_bytes =
-                                          worker->file_bytes ? worker->file_bytes : OUTPUT_BYTES};
+    struct process_options options = worker->options;
+    options.channel_fd = sockets[1];
+    options.file_bytes = options.file_bytes ? options.file_bytes : OUTPUT_BYTES;
     worker->socket_fd = sockets[0];
     bool started = process_start(&worker->process, &options, error);
     close(sockets[1]);

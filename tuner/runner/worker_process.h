@@ -8,10 +8,7 @@
 #include "tuner/worker/protocol.h"
 
 struct worker {
-    const char *const *argv;        /* borrowed */
-    const char *const *environment; /* borrowed; as in struct process_options */
-    size_t file_bytes;              /* likewise; 0 for the usual limit */
-    struct process_guard guard;
+    struct process_options options; /* If its `file_bytes` is 0, the usual limit holds. */
     size_t memory_bytes; /* it is ended once it is seen to take up more; 0 for no limit */
     struct process process;
     int socket_fd;

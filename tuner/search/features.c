@@ -11,38 +11,9 @@ static int compare_values(const void *a, const void *b, void *values)
     return strcmp(left->name, right->name);
 }
 
-static bool sort_axis(struct free_axis *sorted, const struct axis *axis, struct arena *arena,
-                      struct error *error)
-{
-    sorted->rank = arena_array(arena, 2 * axis->count, sizeof *sorted->rank, error);
-    if (!sorted->rank)
-        return false;
-    sorted->listed = sorted->rank + axis->count;
-    sorted->count = axis->count;
-    sorted->ordered = true;
-    for (size_t at = 0; at < axis->count; at++) {
-        sorted->listed[at] = (uint16_t)at;
-        sorted->ordered &= !value_is_name(&axis->values[at]);
-    }
-    qsort_r(sorted->listed, axis->count, sizeof *sorted->listed, compare_values,
-            (void *)axis->values);
-    for (size_t rank = 0; rank < axis->count; rank++)
-        sorted->rank[sorted->listed[rank]] = (uint16_t)rank;
-    return true;
-}
-
 static bool is_power_of_two(int64_t number)
 {
     return number > 0 && (number & (number - 1)) == 0;
-}
-
-/* With two values, the position says it all. */
-static bool mixes_powers(const struct axis *axis)
-{
-    size_t powers = 0;
-    for (size_t at = 0; at < axis->count; at++)
-        powers += is_power_of_two(axis->values[at].number);
-    return axis->count > 2 && powers > 0 && powers < axis->count;
 }
 
 static void add_input(struct features *features, struct feature input, double length)
@@ -56,19 +27,30 @@ static bool add_axis(struct features *features, const struct space *space, size_
                      struct error *error)
 {
     const struct axis *axis = &space->axes[index];
-    struct free_axis *sorted = &features->axes[features->axis_count++];
-    sorted->axis = index;
-    float *position = arena_array(arena, 2 * axis->count, sizeof *position, error);
-    if (!position || !sort_axis(sorted, axis, arena, error))
+    size_t count = axis->count, powers = 0;
+    uint16_t *rank = arena_array(arena, 2 * count, sizeof *rank, error);
+    float *position = arena_array(arena, 2 * count, sizeof *position, error);
+    if (!rank || !position)
         return false;
-    float *power = position + axis->count;
-    float span = sorted->ordered ? (float)(axis->count - 1) : 1;
-    for (size_t at = 0; at < axis->count; at++) {
-        position[at] = (float)sorted->rank[at] / span;
+    uint16_t *listed = rank + count;
+    float *power = position + count;
+    bool ordered = true;
+    for (size_t at = 0; at < count; at++) {
+        listed[at] = (uint16_t)at;
+        ordered &= !value_is_name(&axis->values[at]);
         power[at] = is_power_of_two(axis->values[at].number);
+        powers += power[at] > 0;
     }
+    qsort_r(listed, count, sizeof *listed, compare_values, (void *)axis->values);
+    for (size_t i = 0; i < count; i++) {
+        rank[listed[i]] = (uint16_t)i;
+        position[listed[i]] = (float)i / (ordered ? (float)(count - 1) : 1);
+    }
+    features->axes[features->axis_count++] =
+        (struct free_axis){index, count, ordered, rank, listed};
     add_input(features, (struct feature){index, position, false}, settings->position_length);
-    if (sorted->ordered && mixes_powers(axis))
+    /* With two values, the position already tells which is the power of two. */
+    if (ordered && count > 2 && powers > 0 && powers < count)
         add_input(features, (struct feature){index, power, true}, settings->power_length);
     return true;
 }

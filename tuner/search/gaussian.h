@@ -44,7 +44,6 @@ void gaussian_fit(struct gaussian *gaussian, const float *targets);
 void forecast_start(struct forecast *forecast, const struct gaussian *gaussian,
                     const struct point *point);
 
-/* The expected improvement on the highest target, with the deviation multiplied by `exploration`.
- */
+/* The expected improvement on the highest target. `exploration` multiplies the deviation. */
 double forecast_gain(struct forecast *forecast, const struct gaussian *gaussian,
                      double exploration);

@@ -5,8 +5,7 @@
 
 #include "tuner/runner/runner.h"
 
-/* How much longer a flop or a byte can take on another shape, as when the data leaves the caches.
- */
+/* A flop or a byte can take this much longer on another shape, as when it leaves the caches. */
 #define WORST_SHAPE_SLOWDOWN 8.0
 
 /* What stays the same for all the candidates of a problem. */

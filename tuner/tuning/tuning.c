@@ -14,8 +14,7 @@ static const double search_share = 0.75;
 static const double trial_share = 0.25;
 /* Such a trial is not begun if it is predicted to need more than this share. */
 static const double predicted_share = 0.08;
-/* However short the budget is, a trial may take this many times as long as its kernel's best did.
- */
+/* However short the budget is, a trial may take this many times as long as its kernel's best. */
 static const double least_trial_slack = 4;
 /* After its check, a trial of long calls takes about this many for its samples. */
 static const double sampled_calls = 2;
@@ -58,22 +57,8 @@ static bool is_built(void *self, const struct proposal *proposal)
 {
     const struct tuning *tuning = self;
     const struct trial_context *context = &tuning->plan.context;
-    struct candidate candidate;
-    tuning_candidate(tuning, proposal, &candidate);
+    struct candidate candidate = tuning_candidate(tuning, proposal);
     return context->runner.is_built(context->runner.self, &context->task, &candidate);
-}
-
-static size_t batch_room(const struct tuning *tuning)
-{
-    return BATCH_ROOM_PER_CORE * tuning->plan.context.parallel_builds;
-}
-
-static bool allocate_batch(struct tuning *tuning, struct build_batch *batch, struct error *error)
-{
-    size_t room = batch_room(tuning);
-    batch->proposals = arena_array(&tuning->arena, room, sizeof *batch->proposals, error);
-    batch->trials = arena_array(&tuning->arena, room, sizeof *batch->trials, error);
-    return batch->proposals && batch->trials;
 }
 
 static bool open_search(struct tuning *tuning, struct error *error)
@@ -84,9 +69,13 @@ static bool open_search(struct tuning *tuning, struct error *error)
             return false;
     size_t count = tuning->subspaces.count;
     struct search_space *spaces = arena_array(&tuning->arena, count, sizeof *spaces, error);
-    if (!spaces || !allocate_batch(tuning, &tuning->current, error) ||
-        !allocate_batch(tuning, &tuning->coming, error))
+    size_t room = BATCH_ROOM_PER_CORE * plan->context.parallel_builds;
+    struct proposal *proposals = arena_array(&tuning->arena, 2 * room, sizeof *proposals, error);
+    struct trial *trials = arena_array(&tuning->arena, 2 * room, sizeof *trials, error);
+    if (!spaces || !proposals || !trials)
         return false;
+    tuning->current = (struct build_batch){proposals, .trials = trials};
+    tuning->coming = (struct build_batch){proposals + room, .trials = trials + room};
     for (size_t i = 0; i < count; i++) {
         const struct kernel_space *space = tuning->subspaces.items[i].space;
         spaces[i] = (struct search_space){&space->space, &space->default_point};
@@ -215,8 +204,8 @@ static bool prepare_coming(struct tuning *tuning, struct error *error)
     struct allowance left = allowance_left(tuning);
     size_t unbuilt = 0;
     batch->size = batch->next = 0;
-    while (batch->size < batch_room(tuning) && unbuilt < context->parallel_builds &&
-           left.trials >= 1 && left.time_s > 0) {
+    while (batch->size < BATCH_ROOM_PER_CORE * context->parallel_builds &&
+           unbuilt < context->parallel_builds && left.trials >= 1 && left.time_s > 0) {
         struct proposal *proposal = &batch->proposals[batch->size];
         enum search_step step = search_propose(tuning->search, left, proposal, error);
         if (step == SEARCH_FAILED)
@@ -227,8 +216,8 @@ static bool prepare_coming(struct tuning *tuning, struct error *error)
         left.time_s -= trial_cost_s(tuning, proposal->subspace);
         if (left.time_s < (needs_build ? expected_build_s(tuning, proposal) : 0))
             break;
-        struct trial *trial = memset(&batch->trials[batch->size++], 0, sizeof *trial);
-        tuning_candidate(tuning, proposal, &trial->candidate);
+        batch->trials[batch->size++] =
+            (struct trial){.candidate = tuning_candidate(tuning, proposal)};
         proposal->build_s = needs_build; /* finish_build scales this to its share of the time. */
         unbuilt += needs_build;
         left.trials--;
@@ -304,7 +293,7 @@ static bool skip_the_untried(struct tuning *tuning, struct error *error)
         struct attempt attempt = {tuning_default(tuning, i), .status = TRIAL_SKIPPED};
         if (tuning_attempt(tuning, &attempt.proposal))
             continue;
-        tuning_candidate(tuning, &attempt.proposal, &trial.candidate);
+        trial.candidate = tuning_candidate(tuning, &attempt.proposal);
         if (!tuning_add_attempt(tuning, &attempt, error) || !tuning_record(tuning, &trial, error))
             return false;
     }

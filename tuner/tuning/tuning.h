@@ -45,8 +45,7 @@ void tuning_free(struct tuning *tuning);
  * candidate, verdict, median time and `spent_s`. Call it before the first step. */
 bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct error *error);
 
-/* Names a candidate that is likely to be good, the likeliest first. Call it before the first step.
- */
+/* Names a candidate that is likely to be good, the likeliest first, before the first step. */
 bool tuning_hint(struct tuning *tuning, const struct candidate *candidate, struct error *error);
 
 enum tuning_step { TUNING_GOES_ON, TUNING_SEARCHED, TUNING_FAILED };

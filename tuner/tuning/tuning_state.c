@@ -56,11 +56,12 @@ bool tuning_locate(const struct tuning *tuning, const struct candidate *candidat
     return false;
 }
 
-void tuning_candidate(const struct tuning *tuning, const struct proposal *proposal,
-                      struct candidate *candidate)
+struct candidate tuning_candidate(const struct tuning *tuning, const struct proposal *proposal)
 {
+    struct candidate candidate;
     kernel_space_candidate(tuning->subspaces.items[proposal->subspace].space, &proposal->point,
-                           candidate);
+                           &candidate);
+    return candidate;
 }
 
 struct proposal tuning_default(const struct tuning *tuning, size_t subspace)
@@ -155,8 +156,7 @@ bool tuning_record(struct tuning *tuning, struct trial *trial, struct error *err
 bool tuning_overturn(struct tuning *tuning, struct attempt *attempt, const struct verdict *verdict,
                      struct error *error)
 {
-    struct trial trial = {.verdict = *verdict};
-    tuning_candidate(tuning, &attempt->proposal, &trial.candidate);
+    struct trial trial = {tuning_candidate(tuning, &attempt->proposal), .verdict = *verdict};
     tuning->counts[attempt->status]--;
     attempt->status = verdict->status;
     return tuning_record(tuning, &trial, error);

@@ -8,8 +8,7 @@
 
 enum { MAX_CAUSES = 16 };
 
-/* What is kept of each trial. A sweep has too many for all their configs and messages to be kept.
- */
+/* What is kept of each trial. A sweep has too many to keep all their configs and messages. */
 struct attempt {
     struct proposal proposal; /* Its time is the score, as drift.h has it. */
     enum trial_status status;
@@ -74,8 +73,7 @@ double tuning_leader_us(const struct tuning *tuning);
  * legal in one of the subspaces. */
 bool tuning_locate(const struct tuning *tuning, const struct candidate *candidate,
                    struct proposal *proposal);
-void tuning_candidate(const struct tuning *tuning, const struct proposal *proposal,
-                      struct candidate *candidate);
+struct candidate tuning_candidate(const struct tuning *tuning, const struct proposal *proposal);
 
 /* The default config of a subspace, or the legal one nearest to it. */
 struct proposal tuning_default(const struct tuning *tuning, size_t subspace);

@@ -143,7 +143,8 @@ static bool run_laps(const struct lap *lap, int64_t count, struct worker_reply *
     if (graph)
         driver->runnable_graph_destroy(graph);
     reply->time_us = total_us / (double)(count * lap->calls);
-    readings_set(&reply->readings, READING_CAPTURED, graph != NULL);
+    if (ok)
+        readings_set(&reply->readings, READING_CAPTURED, graph != NULL);
     return ok;
 }
 
