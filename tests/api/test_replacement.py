@@ -89,7 +89,7 @@ def test_quiet_beats_noisy_before_age_counts_in_any_order(honed):
         spin(honed, 110, measured_at="2021-01-01T00:00:00Z"),
         spin(honed, 1000, measured_at="2022-01-01T00:00:00Z", noisy=True, samples=3),
     ]
-    for n, order in enumerate(itertools.permutations(offers), start=7100):
+    for n, order in enumerate(itertools.permutations(offers), start=7300):
         for offer in order:
             store(honed, n, offer)
         assert honed.get("/best", op="twice", n=n)["config"]["us"] == 110
