@@ -28,6 +28,12 @@ def test_the_streams_the_arguments_and_the_status_are_the_program_s(hone):
     assert "linked in statically" in done.stderr
 
 
+def test_the_program_finds_no_file_of_ours_and_a_closed_stream_stays_closed(hone):
+    inner = "hone run --report calls.json -- sh -c 'ls; ls /proc/$$/fd' <&-"
+    assert hone("run", "--", "sh", "-c", inner).stdout.split() == ["1", "2"]
+    assert (hone.folder / "calls.json").exists()
+
+
 def test_a_program_that_dies_of_a_signal_ends_hone_by_it(hone):
     hone("run", "--", "sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
 

@@ -1,6 +1,8 @@
 /* hone run. Whatever goes wrong on our side is said on standard error, and the program runs all the
  * same. Only a wrong command line keeps it from starting. */
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "clients/cli/interrupt.h"
 #include "clients/cli/run/program.h"
@@ -15,7 +17,7 @@ static const double usual_budget_s = 60, longest_budget_s = 86400;
 struct run {
     struct cli *cli;
     double budget_s;
-    struct output report; /* its `file` is NULL without --report */
+    struct output report;
     struct profile profile;
     struct winner_cache cache;
     struct program_end end;
@@ -35,8 +37,14 @@ static bool prepare(struct run *run, struct error *error)
     if (!(run->budget_s > 0 && run->budget_s <= longest_budget_s))
         return fail(error, ERROR_INVALID, NULL, "--budget must be above 0, and at most %.0f s",
                     longest_budget_s);
-    return cli_check_daemon_flags(cli, error) && (!save || folder_make(save, error)) &&
-           (!report || output_open(&run->report, report, error));
+    if (!cli_check_daemon_flags(cli, error) || (save && !folder_make(save, error)) ||
+        (report && !output_open(&run->report, report, error)))
+        return false;
+    if (*run->report.draft) { /* The program must not find it lying there. */
+        output_close(&run->report, false, error);
+        run->report.file = NULL;
+    }
+    return true;
 }
 
 /* We come last among the preloaded libraries, as a sanitizer's runtime insists on being first. */
@@ -58,10 +66,19 @@ static void warn_unless(bool ok, const struct error *error)
         say_error(error->message);
 }
 
+static bool write_report(struct run *run, const char *path, struct error *error)
+{
+    if (!run->report.file && !output_open(&run->report, path, error))
+        return false;
+    bool ok = summary_write_report(&run->profile, &run->cache, run->end.elapsed_s, run->report.file,
+                                   error);
+    return output_close(&run->report, ok, error);
+}
+
 static void conclude(struct run *run, struct error *error)
 {
     struct cli *cli = run->cli;
-    const char *save = cli_option(cli, "save");
+    const char *report = cli_option(cli, "report"), *save = cli_option(cli, "save");
     warn_unless(profile_read(&run->profile, error), error);
     if (run->cache.fault)
         say(stderr, STYLE_WARNING, "hone: %s %s, so no call was served\n", run->cache.path,
@@ -73,11 +90,8 @@ static void conclude(struct run *run, struct error *error)
     }
     if (run->profile.header && !cli_switch(cli, "quiet"))
         summary_print(&run->profile, &run->cache, run->end.elapsed_s);
-    if (run->report.file) {
-        bool ok = summary_write_report(&run->profile, &run->cache, run->end.elapsed_s,
-                                       run->report.file, error);
-        warn_unless(output_close(&run->report, ok, error), error);
-    }
+    if (report)
+        warn_unless(write_report(run, report, error), error);
     if (save)
         warn_unless(winner_cache_save(&run->cache, save, error), error);
     if (!run->end.was_told_to_stop && interrupt_level() == 0)
@@ -87,6 +101,11 @@ static void conclude(struct run *run, struct error *error)
 static enum status run_run(struct cli *cli, struct error *error)
 {
     struct run run = {cli, .budget_s = usual_budget_s};
+    /* Our files must not take the place of a standard stream that is closed. */
+    int spare = 0;
+    while ((spare = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && spare <= STDERR_FILENO)
+        continue;
+    close(spare);
     if (!prepare(&run, error))
         return STATUS_ERROR;
     warn_unless(winner_cache_open(&run.cache, cli_option(cli, "state"), error), error);
@@ -96,8 +115,6 @@ static enum status run_run(struct cli *cli, struct error *error)
         conclude(&run, error);
     } else {
         say_error(error->message);
-        if (run.report.file)
-            output_close(&run.report, false, error);
     }
     profile_close(&run.profile);
     winner_cache_close(&run.cache);
