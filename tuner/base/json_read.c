@@ -70,23 +70,6 @@ static bool keys_are_distinct(const cJSON *json, struct error *error)
     return true;
 }
 
-static void explain_syntax(const char *text, const char *end, bool unclosed, bool may_comment,
-                           const char *what, struct error *error)
-{
-    if (text[strspn(text, " \t\r\n")] == '\0')
-        error_set(error, ERROR_BAD_JSON, NULL, "%s is empty: it must be a JSON object, {...}",
-                  what);
-    else if (unclosed)
-        error_set(error, ERROR_BAD_JSON, NULL,
-                  "%s is cut off: the JSON ends before a quote or a bracket is closed", what);
-    else
-        error_set(error, ERROR_BAD_JSON, NULL,
-                  "%s is not valid JSON at %s: it must be an object with names and strings in "
-                  "double quotes, %s, and no comma after the last item",
-                  what, place_of(text, end).text,
-                  may_comment ? "comments only after //" : "no comments");
-}
-
 static cJSON *parse_object(const char *text, size_t length, bool may_comment, const char *what,
                            struct error *error)
 {
@@ -98,12 +81,20 @@ static cJSON *parse_object(const char *text, size_t length, bool may_comment, co
     cJSON *json = cJSON_ParseWithOpts(text, &end, false);
     if (!json && errno == ENOMEM)
         return allocated(NULL, error);
-    if (!json) {
-        explain_syntax(text, end, unclosed, may_comment, what, error);
-        return NULL;
-    }
-    end += strspn(end, " \t\r\n");
-    if (*end)
+    end += json ? strspn(end, " \t\r\n") : 0;
+    if (text[strspn(text, " \t\r\n")] == '\0')
+        error_set(error, ERROR_BAD_JSON, NULL, "%s is empty: it must be a JSON object, {...}",
+                  what);
+    else if (!json && unclosed)
+        error_set(error, ERROR_BAD_JSON, NULL,
+                  "%s is cut off: the JSON ends before a quote or a bracket is closed", what);
+    else if (!json)
+        error_set(error, ERROR_BAD_JSON, NULL,
+                  "%s is not valid JSON at %s: it must be an object with names and strings in "
+                  "double quotes, %s, and no comma after the last item",
+                  what, place_of(text, end).text,
+                  may_comment ? "comments only after //" : "no comments");
+    else if (*end)
         error_set(error, ERROR_BAD_JSON, NULL, "%s has text after the JSON value, at %s: remove it",
                   what, place_of(text, end).text);
     else if (!cJSON_IsObject(json))
@@ -208,13 +199,18 @@ const cJSON *json_require(const cJSON *object, const char *key, const char *exam
     return member;
 }
 
+const char *json_require_string(const cJSON *object, const char *key, const char *example,
+                                struct error *error)
+{
+    const char *text = NULL;
+    json_string(json_require(object, key, example, error), key, &text, error);
+    return text;
+}
+
 bool json_only_keys(const cJSON *object, const char *const *keys, struct error *error)
 {
     for (const cJSON *member = object->child; member; member = member->next) {
-        const char *const *key = keys;
-        while (*key && strcmp(*key, member->string) != 0)
-            key++;
-        if (*key)
+        if (text_is_among(member->string, keys))
             continue;
         struct spelling spelling = {.word = member->string};
         spelling_offer_all(&spelling, keys);

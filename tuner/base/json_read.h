@@ -60,6 +60,8 @@ bool json_string(const cJSON *json, const char *field, const char **value, struc
 bool json_choice(const cJSON *json, const char *field, const char *const *choices, int *index,
                  struct error *error);
 
-/* Returns the member `key`, or NULL with an error that shows `example` as its value. */
+/* These return the member `key`, or NULL with an error that shows `example` as its value. */
 const cJSON *json_require(const cJSON *object, const char *key, const char *example,
                           struct error *error);
+const char *json_require_string(const cJSON *object, const char *key, const char *example,
+                                struct error *error);

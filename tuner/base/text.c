@@ -128,6 +128,13 @@ bool text_is_name(const char *text)
     return length > 0 && length < NAME_SIZE && text[length] == '\0';
 }
 
+bool text_is_among(const char *text, const char *const *texts)
+{
+    while (*texts && strcmp(*texts, text) != 0)
+        texts++;
+    return *texts != NULL;
+}
+
 static struct quantity scaled(double amount, double step, const char *const *units)
 {
     for (; amount >= step && units[1]; units++)

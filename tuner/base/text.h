@@ -33,6 +33,9 @@ size_t text_identifier_length(const char *text);
 /* Whether `text` is one C identifier that fits NAME_SIZE. */
 bool text_is_name(const char *text);
 
+/* `texts` ends with NULL. */
+bool text_is_among(const char *text, const char *const *texts);
+
 /* A short text that a function returns by value, so that it can be passed straight to printf. */
 struct label {
     char text[1024];

@@ -10,15 +10,6 @@
 /* A kernel is accepted if its constraints cannot be shown to be impossible in this time. */
 static const double auditing_s = 0.5;
 
-/* This space has the knobs whose values depend on no problem or device, and the constraints that
- * read only those. Every other knob has one value, which is never read. */
-struct fixed_space {
-    const struct kernel *kernel;
-    struct space space;
-    struct constraints constraints;
-    uint64_t known; /* a bit for each slot */
-};
-
 static bool is_mentioned(const struct kernel *kernel, const char *word)
 {
     bool mentioned = source_mentions(kernel->source, word);
@@ -45,8 +36,7 @@ static bool refuse_unused(const struct kernel *kernel, const struct knob *knob, 
 
 static bool knobs_are_used(const struct kernel *kernel, struct error *error)
 {
-    uint64_t read = launch_rules_slots(&kernel->launches);
-    read |= kernel->work_bytes ? expr_slots(kernel->work_bytes) : 0;
+    uint64_t read = kernel->launches.slots | expr_slots(kernel->work_bytes);
     for (size_t i = 0; i < kernel->constraint_count; i++)
         read |= expr_slots(kernel->constraints[i]);
     for (size_t i = 0; i < kernel->knob_count; i++) {
@@ -85,68 +75,66 @@ static bool macros_differ(const struct kernel *kernel, struct error *error)
     return true;
 }
 
-static bool set_axis(struct fixed_space *fixed, size_t index, struct arena *arena,
+/* Gives an axis the values of a formula that reads no variable. */
+static bool set_axis(struct axis *axis, const struct knob *knob, struct arena *arena,
                      struct error *error)
 {
-    const struct knob *knob = &fixed->kernel->knobs[index];
-    struct axis *axis = &fixed->space.axes[index];
-    if (knob->formula && expr_slots(knob->formula)) {
-        *axis = (struct axis){.values = fixed->constraints.slots, .count = 1};
-        return true;
-    }
-    fixed->known |= UINT64_C(1) << kernel_knob_slot(fixed->kernel, index);
-    *axis = (struct axis){.values = knob->values, .count = knob->value_count};
-    if (!knob->formula)
-        return true;
     struct value *values = arena_array(arena, MAX_KNOB_VALUES, sizeof *values, error);
     axis->values = values;
-    if (!values || !expr_values(knob->formula, fixed->constraints.slots, values, MAX_KNOB_VALUES,
-                                &axis->count, error))
+    if (!values || !expr_values(knob->formula, NULL, values, MAX_KNOB_VALUES, &axis->count, error))
         return fail_at(error, "knobs: %s", knob->name);
     return axis->count > 0 || fail(error, ERROR_INVALID, "knobs", "knobs: %s: \"%.200s\" is empty",
                                    knob->name, expr_text(knob->formula));
 }
 
-static bool is_empty(struct fixed_space *fixed)
+/* Whether the first `count` constraints leave no config. */
+static bool is_empty(struct space *space, struct constraints *constraints, size_t count)
 {
-    constraints_apply(&fixed->constraints, &fixed->space);
-    fixed->space.limit =
-        (struct time_limit){&monotonic_clock, {clock_monotonic_s() + auditing_s, NULL}};
-    return space_first_quickly(&fixed->space, &(struct point){0}) == WALK_END;
+    constraints->count = count;
+    constraints_apply(constraints, space);
+    space->limit = (struct time_limit){&monotonic_clock, {clock_monotonic_s() + auditing_s, NULL}};
+    return space_first_quickly(space, &(struct point){0}) == WALK_END;
 }
 
 /* Names the first constraint with which nothing is left. */
-static bool refuse_constraints(struct fixed_space *fixed, struct error *error)
+static bool refuse_constraints(const struct kernel *kernel, struct space *space,
+                               struct constraints *constraints, struct error *error)
 {
-    size_t enough = 0, too_many = fixed->constraints.count;
+    size_t enough = 0, too_many = constraints->count;
     while (enough + 1 < too_many) {
-        fixed->constraints.count = (enough + too_many) / 2;
-        *(is_empty(fixed) ? &too_many : &enough) = fixed->constraints.count;
+        size_t middle = (enough + too_many) / 2;
+        *(is_empty(space, constraints, middle) ? &too_many : &enough) = middle;
     }
     return fail(
         error, ERROR_INVALID, "constraints",
-        "constraints[%zu]: no config meets \"%.200s\"%s: loosen it, or give the knobs other "
-        "values",
-        enough, expr_text(fixed->kernel->constraints[enough]),
+        "constraints[%zu]: no config meets \"%.200s\"%s: loosen it, or give the knobs other values",
+        enough, expr_text(kernel->constraints[enough]),
         enough ? " as well as the constraints before it" : "");
 }
 
+/* The space has the knobs whose values depend on no problem or device, and the constraints that
+ * read only those. Every other knob has one value, which is never read. */
 static bool constraints_can_hold(const struct kernel *kernel, struct error *error)
 {
     const struct expr *applied[MAX_CONSTRAINTS];
-    struct fixed_space fixed = {.kernel = kernel,
-                                .space.axis_count = kernel->knob_count,
-                                .constraints = {.items = applied,
-                                                .count = kernel->constraint_count,
-                                                .first_knob_slot = kernel_knob_slot(kernel, 0)}};
+    struct space space = {.axis_count = kernel->knob_count};
+    struct constraints constraints = {applied, .first_knob_slot = kernel_knob_slot(kernel, 0)};
     struct arena arena = {0};
+    uint64_t known = 0;
     bool ok = true;
-    for (size_t i = 0; ok && i < kernel->knob_count; i++)
-        ok = set_axis(&fixed, i, &arena, error);
+    for (size_t i = 0; ok && i < kernel->knob_count; i++) {
+        const struct knob *knob = &kernel->knobs[i];
+        space.axes[i] = (struct axis){.values = constraints.slots, .count = 1};
+        if (expr_slots(knob->formula))
+            continue;
+        known |= UINT64_C(1) << kernel_knob_slot(kernel, i);
+        space.axes[i] = (struct axis){.values = knob->values, .count = knob->value_count};
+        ok = !knob->formula || set_axis(&space.axes[i], knob, &arena, error);
+    }
     for (size_t i = 0; i < kernel->constraint_count; i++)
-        applied[i] =
-            expr_slots(kernel->constraints[i]) & ~fixed.known ? NULL : kernel->constraints[i];
-    ok = ok && (!is_empty(&fixed) || refuse_constraints(&fixed, error));
+        applied[i] = expr_slots(kernel->constraints[i]) & ~known ? NULL : kernel->constraints[i];
+    ok = ok && (!is_empty(&space, &constraints, kernel->constraint_count) ||
+                refuse_constraints(kernel, &space, &constraints, error));
     arena_free(&arena);
     return ok;
 }

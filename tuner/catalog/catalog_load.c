@@ -47,11 +47,8 @@ static bool add_op(struct catalog *catalog, const struct manifest *manifest, con
     for (const char **alias = op->aliases; *alias; alias++)
         if (catalog_op(catalog, *alias, NULL))
             return refuse_name(manifest, "an op", *alias);
-    if (!array_reserve(&catalog->ops, catalog->op_count, manifest->error))
-        return false;
     op->catalog = catalog;
-    catalog->ops[catalog->op_count++] = op;
-    return true;
+    return array_append(&catalog->ops, &catalog->op_count, op, manifest->error);
 }
 
 static bool add_kernel(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
@@ -60,11 +57,8 @@ static bool add_kernel(struct catalog *catalog, const struct manifest *manifest,
         return fail(manifest->error, ERROR_MISSING, "op",
                     "this is an op, not a kernel: an op's file must be called op.json, and is "
                     "uploaded to /ops/NAME");
-    const cJSON *op_json = json_require(json, "op", "\"my_op\"", manifest->error);
-    const char *op_name = "";
-    if (!op_json || !json_string(op_json, "op", &op_name, manifest->error))
-        return false;
-    const struct op *op = catalog_op(catalog, op_name, manifest->error);
+    const char *op_name = json_require_string(json, "op", "\"my_op\"", manifest->error);
+    const struct op *op = op_name ? catalog_op(catalog, op_name, manifest->error) : NULL;
     const struct kernel *kernel = op ? kernel_load(manifest, json, op) : NULL;
     if (!kernel)
         return false;
@@ -165,8 +159,8 @@ static bool note_unreadable(const struct pass *pass, const FTSENT *entry, enum o
     if (origin == ORIGIN_BUILT_IN || !pass->sources->folders_may_be_gone ||
         pass->error->is_shortage)
         return false;
-    return pass->kind !=
-               ENTRY_OP || /* Every pass meets the folder, so only the first records it. */
+    /* Every pass meets the folder, so only the first records it. */
+    return pass->kind != ENTRY_OP ||
            note_fault(pass, &(struct fault){.origin = origin, .error = *pass->error});
 }
 

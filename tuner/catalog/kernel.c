@@ -112,7 +112,7 @@ bool candidate_shape_constraints(const struct candidate *candidate, const struct
     if (!kernel || !is_legal_but_for_dims(candidate, problem, facts, slots))
         return true;
     terms->kernel = kernel;
-    terms->slots = launch_rules_slots(&kernel->launches);
+    terms->slots = kernel->launches.slots;
     for (size_t i = 0; i < kernel->constraint_count; i++)
         if (reads_dims(kernel, i))
             terms->slots |= expr_slots(kernel->constraints[i]);
@@ -142,12 +142,12 @@ bool shape_constraints_hold(const struct shape_constraints *terms, const struct 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error)
 {
-    const struct expr *formula = candidate->kernel->work_bytes;
+
     struct value slots[MAX_VARIABLES];
     int64_t result = 0;
     if (!fill_all_slots(candidate, problem, facts, slots))
         return fail(error, ERROR_INVALID, NULL, "the config does not fit the kernel's knobs");
-    if (formula && !expr_integer(formula, slots, &result, error))
+    if (!expr_integer(candidate->kernel->work_bytes, slots, &result, error))
         return fail_at(error, "work_bytes");
     *bytes = (size_t)result;
     return result >= 0 ||

@@ -40,9 +40,9 @@ struct kernel {
     const char **link;  /* ends with NULL; names as they follow -l */
     struct knob knobs[MAX_KNOBS];
     size_t knob_count;
-    const struct expr **constraints;
+    const struct expr *constraints[MAX_CONSTRAINTS];
     size_t constraint_count;
-    struct hint *hints;
+    struct hint hints[MAX_HINTS];
     size_t hint_count;
     const struct expr *work_bytes; /* may be NULL */
     struct launch_rules launches;

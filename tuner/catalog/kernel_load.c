@@ -173,10 +173,7 @@ static bool load_constraints(const struct manifest *manifest, const cJSON *json,
     const cJSON *list = json_member(json, "constraints"), *item = NULL;
     if (!manifest_list(manifest, list, MAX_CONSTRAINTS))
         return false;
-    kernel->constraints = arena_array(manifest->arena, json_count(list),
-                                      sizeof(const struct expr *), manifest->error);
-    if (!kernel->constraints)
-        return false;
+
     cJSON_ArrayForEach (item, list) {
         char field[32];
         text_format(field, sizeof field, "constraints[%zu]", kernel->constraint_count);
@@ -213,10 +210,6 @@ static bool load_hints(const struct manifest *manifest, const cJSON *json,
 {
     const cJSON *list = json_member(json, "hints"), *item = NULL;
     if (!manifest_list(manifest, list, MAX_HINTS))
-        return false;
-    kernel->hints =
-        arena_array(manifest->arena, json_count(list), sizeof *kernel->hints, manifest->error);
-    if (!kernel->hints)
         return false;
     cJSON_ArrayForEach (item, list) {
         if (!load_hint(manifest, item, scope, kernel))
@@ -293,7 +286,7 @@ static void take_digest(struct kernel *kernel)
     digest_add_all(&kernel->digest, kernel->flags);
     digest_add_all(&kernel->digest, kernel->link);
     digest_add(&kernel->digest, kernel->specialize ? "specialize" : "");
-    digest_add(&kernel->digest, kernel->work_bytes ? expr_text(kernel->work_bytes) : "");
+    digest_add(&kernel->digest, expr_text(kernel->work_bytes));
     launch_rules_digest(&kernel->launches, &kernel->digest);
     for (size_t i = 0; i < kernel->knob_count; i++) {
         digest_add(&kernel->digest, kernel->knobs[i].macro);

@@ -77,12 +77,12 @@ static bool load_rule(struct launch_rule *rule, const struct manifest *manifest,
                       const struct op *op, const struct scope *scope)
 {
     struct error *error = manifest->error;
-    const char *entry = "";
     if (!cJSON_IsObject(json))
         return fail_mismatch(error, json, "launches", "an object with entry, grid and block");
-    if (!json_only_keys(json, launch_keys, error) ||
-        !json_require(json, "entry", "\"my_kernel\"", error) ||
-        !json_string(json_member(json, "entry"), "entry", &entry, error))
+    if (!json_only_keys(json, launch_keys, error))
+        return false;
+    const char *entry = json_require_string(json, "entry", "\"my_kernel\"", error);
+    if (!entry)
         return false;
     if (!text_is_name(entry))
         return fail_mismatch(error, json_member(json, "entry"), "entry",
@@ -117,6 +117,16 @@ static bool load_constant(struct constant *constant, const struct manifest *mani
                 "\"%s\" is an output: only an input or a scalar can be constant", spelling.word);
 }
 
+static uint64_t slots_of(const struct launch_rule *rule)
+{
+    uint64_t slots = expr_slots(rule->condition) | expr_slots(rule->shared_bytes);
+    for (size_t i = 0; i < 3; i++)
+        slots |= expr_slots(rule->grid[i]) | expr_slots(rule->block[i]);
+    for (size_t i = 0; i < rule->arg_count; i++)
+        slots |= expr_slots(rule->args[i].number);
+    return slots;
+}
+
 bool launch_rules_load(struct launch_rules *rules, const struct manifest *manifest,
                        const cJSON *json, const struct op *op, const struct scope *scope)
 {
@@ -130,41 +140,15 @@ bool launch_rules_load(struct launch_rules *rules, const struct manifest *manife
                                   "\"constants\" are for a CUDA source: give \"launches\" too");
     if (!list->child)
         return fail_mismatch(manifest->error, list, "launches", "a list of at least one launch");
-    rules->items =
-        arena_array(manifest->arena, json_count(list), sizeof *rules->items, manifest->error);
-    if (!rules->items)
-        return false;
-    for (item = list->child; item; item = item->next, rules->count++)
+    for (item = list->child; item; item = item->next, rules->count++) {
         if (!load_rule(&rules->items[rules->count], manifest, item, op, scope))
             return fail_at(manifest->error, "launches[%zu]", rules->count);
+        rules->slots |= slots_of(&rules->items[rules->count]);
+    }
     cJSON_ArrayForEach (item, constants)
         if (!load_constant(&rules->constants[rules->constant_count++], manifest, item, op))
             return fail_at(manifest->error, "constants");
     return true;
-}
-
-static uint64_t slots_of(const struct expr *expr)
-{
-    return expr ? expr_slots(expr) : 0;
-}
-
-uint64_t launch_rules_slots(const struct launch_rules *rules)
-{
-    uint64_t slots = 0;
-    for (size_t at = 0; at < rules->count; at++) {
-        const struct launch_rule *rule = &rules->items[at];
-        slots |= slots_of(rule->condition) | slots_of(rule->shared_bytes);
-        for (size_t i = 0; i < 3; i++)
-            slots |= slots_of(rule->grid[i]) | slots_of(rule->block[i]);
-        for (size_t i = 0; i < rule->arg_count; i++)
-            slots |= slots_of(rule->args[i].number);
-    }
-    return slots;
-}
-
-static void digest_expr(struct digest *digest, const struct expr *expr)
-{
-    digest_add(digest, expr ? expr_text(expr) : "");
 }
 
 static void digest_position(struct digest *digest, size_t position)
@@ -179,15 +163,15 @@ void launch_rules_digest(const struct launch_rules *rules, struct digest *digest
     for (size_t at = 0; at < rules->count; at++) {
         const struct launch_rule *rule = &rules->items[at];
         digest_add(digest, rule->entry);
-        digest_expr(digest, rule->condition);
-        digest_expr(digest, rule->shared_bytes);
+        digest_add(digest, expr_text(rule->condition));
+        digest_add(digest, expr_text(rule->shared_bytes));
         for (size_t i = 0; i < 3; i++) {
-            digest_expr(digest, rule->grid[i]);
-            digest_expr(digest, rule->block[i]);
+            digest_add(digest, expr_text(rule->grid[i]));
+            digest_add(digest, expr_text(rule->block[i]));
         }
         for (size_t i = 0; i < rule->arg_count; i++) {
             digest_position(digest, rule->args[i].from);
-            digest_expr(digest, rule->args[i].number);
+            digest_add(digest, expr_text(rule->args[i].number));
         }
     }
     for (size_t i = 0; i < rules->constant_count; i++) {
@@ -196,25 +180,20 @@ void launch_rules_digest(const struct launch_rules *rules, struct digest *digest
     }
 }
 
-static bool evaluate(const struct expr *expr, const struct value *slots, int64_t otherwise,
-                     int64_t *result, struct error *error)
-{
-    *result = otherwise;
-    return !expr || expr_integer(expr, slots, result, error);
-}
-
 static bool apply_rule(const struct launch_rule *rule, const struct value *slots,
                        struct launch *launch, struct error *error)
 {
     text_copy(launch->entry, sizeof launch->entry, rule->entry);
     launch->arg_count = rule->arg_count;
-    bool ok = evaluate(rule->shared_bytes, slots, 0, &launch->shared_bytes, error);
-    for (size_t i = 0; ok && i < 3; i++)
-        ok = evaluate(rule->grid[i], slots, 1, &launch->grid[i], error) &&
-             evaluate(rule->block[i], slots, 1, &launch->block[i], error);
+    bool ok = expr_integer(rule->shared_bytes, slots, &launch->shared_bytes, error);
+    for (size_t i = 0; ok && i < 3; i++) {
+        launch->grid[i] = launch->block[i] = 1;
+        ok = expr_integer(rule->grid[i], slots, &launch->grid[i], error) &&
+             expr_integer(rule->block[i], slots, &launch->block[i], error);
+    }
     for (size_t i = 0; ok && i < rule->arg_count; i++) {
         launch->args[i].from = rule->args[i].from;
-        ok = evaluate(rule->args[i].number, slots, 0, &launch->args[i].number, error);
+        ok = expr_integer(rule->args[i].number, slots, &launch->args[i].number, error);
     }
     return ok;
 }
@@ -228,8 +207,8 @@ bool launch_rules_apply(const struct launch_rules *rules, const struct value *sl
     launches->reads_knobs = rules->reads_knobs;
     for (size_t i = 0; i < rules->count; i++) {
         const struct launch_rule *rule = &rules->items[i];
-        int64_t wanted = 0;
-        if (!evaluate(rule->condition, slots, 1, &wanted, error) ||
+        int64_t wanted = 1;
+        if (!expr_integer(rule->condition, slots, &wanted, error) ||
             (wanted && !apply_rule(rule, slots, &launches->items[launches->count++], error)))
             return fail_at(error, "launches[%zu]", i);
     }

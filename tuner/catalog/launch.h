@@ -26,10 +26,11 @@ struct launch_rule {
 };
 
 struct launch_rules {
-    struct launch_rule *items;
+    struct launch_rule items[MAX_LAUNCHES];
     size_t count; /* 0 if the source is for the host */
     struct constant constants[MAX_CONSTANTS];
     size_t constant_count;
+    uint64_t slots;   /* a bit for each that the rules read */
     bool reads_knobs; /* the source uses the macro of a run-time knob */
 };
 
@@ -53,12 +54,9 @@ struct launches {
     bool reads_knobs;
 };
 
-/* Reads the rules from a kernel's manifest. They live in the manifest's arena. */
+/* Reads the rules from a kernel's manifest. Their expressions live in the manifest's arena. */
 bool launch_rules_load(struct launch_rules *rules, const struct manifest *manifest,
                        const cJSON *json, const struct op *op, const struct scope *scope);
-
-/* Returns a bit for each slot that the rules' expressions read. */
-uint64_t launch_rules_slots(const struct launch_rules *rules);
 
 void launch_rules_digest(const struct launch_rules *rules, struct digest *digest);
 

@@ -7,7 +7,7 @@
 #include "tuner/base/json_write.h"
 #include "tuner/catalog/type.h"
 
-enum { MAX_CARRIED_FILES = 256, MAX_LETS = 128 };
+enum { MAX_CARRIED_FILES = 256 };
 
 static bool blame_field(const struct manifest *manifest, const char *field)
 {
@@ -29,10 +29,8 @@ bool manifest_name(const struct manifest *manifest, const char *text, const char
 
 bool manifest_own_name(const struct manifest *manifest, const cJSON *object, char *name)
 {
-    const cJSON *json = json_require(object, "name", "\"my_name\"", manifest->error);
-    const char *text = "";
-    return json && json_string(json, "name", &text, manifest->error) &&
-           manifest_name(manifest, text, "name", name);
+    const char *text = json_require_string(object, "name", "\"my_name\"", manifest->error);
+    return text && manifest_name(manifest, text, "name", name);
 }
 
 bool manifest_text(const struct manifest *manifest, const cJSON *object, const char *key,
@@ -166,13 +164,9 @@ bool manifest_let(const struct manifest *manifest, const cJSON *object, struct s
     const cJSON *json = json_member(object, "let"), *item = NULL;
     if (!manifest_object(manifest, json, MAX_LETS))
         return false;
-    struct named_expr *lets = arena_array(manifest->arena, (size_t)cJSON_GetArraySize(json),
-                                          sizeof *lets, manifest->error);
-    if (!lets)
-        return false;
-    scope->lets = lets;
+
     cJSON_ArrayForEach (item, json) {
-        if (!load_let(manifest, item, scope, &lets[scope->let_count]))
+        if (!load_let(manifest, item, scope, &scope->lets[scope->let_count]))
             return blame_field(manifest, "let");
         scope->let_count++;
     }

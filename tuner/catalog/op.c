@@ -29,7 +29,7 @@ static const char *const taken_names[] = {
     "min_time_s",  "seed",      "suite",    "wait",
     "configs",     "store",     "kernel",   "libraries",
     "exact",       "shard",     "name",     "dtype_bytes",
-    "awkward"};
+    "awkward",     NULL};
 
 const char *const role_names[] = {"in", "out", "inout", NULL};
 
@@ -47,21 +47,17 @@ bool op_has_variable(const struct op *op, const char *name)
 {
     struct scope scope = {0};
     op_extend_scope(op, &scope);
-    for (size_t slot = SLOT_DIMS; slot < scope.count; slot++)
-        if (strcmp(scope.names[slot], name) == 0)
-            return true;
-    return false;
+    return text_is_among(name, scope.names + SLOT_DIMS);
 }
 
 static bool load_variable_name(const struct manifest *manifest, const char *text, const char *field,
                                char *name)
 {
-    for (size_t i = 0; i < LENGTH(taken_names); i++)
-        if (strcmp(taken_names[i], text) == 0)
-            return fail(manifest->error, ERROR_INVALID, field,
-                        "%s: \"%s\" already has a meaning in requests or expressions: choose "
-                        "another name",
-                        field, text);
+    if (text_is_among(text, taken_names))
+        return fail(manifest->error, ERROR_INVALID, field,
+                    "%s: \"%s\" already has a meaning in requests or expressions: choose "
+                    "another name",
+                    field, text);
     return manifest_name(manifest, text, field, name);
 }
 
@@ -83,19 +79,6 @@ static bool load_option(const struct manifest *manifest, const cJSON *json, stru
                                                &option->fallback, manifest->error));
 }
 
-/* A default may use other dims, as long as that does not go round in a circle. */
-static bool defaults_resolve(const struct manifest *manifest, const struct op *op)
-{
-    uint64_t unknown = ((UINT64_C(1) << op->dim_count) - 1) << SLOT_DIMS;
-    for (size_t pass = 0; pass < op->dim_count; pass++)
-        for (size_t i = 0; i < op->dim_count; i++)
-            if (!op->dims[i].fallback || !(expr_slots(op->dims[i].fallback) & unknown))
-                unknown &= ~(UINT64_C(1) << (SLOT_DIMS + i));
-    return !unknown ||
-           fail(manifest->error, ERROR_INVALID, "dims",
-                "dims: the defaults depend on each other in a circle: make one of them null");
-}
-
 static bool load_variables(const struct manifest *manifest, const cJSON *json, struct op *op)
 {
     const cJSON *dims = json_require(json, "dims", "{\"n\": null}", manifest->error);
@@ -112,6 +95,7 @@ static bool load_variables(const struct manifest *manifest, const cJSON *json, s
     return true;
 }
 
+/* A default may use other dims, as long as that does not go round in a circle. */
 static bool load_dim_defaults(const struct manifest *manifest, const cJSON *dims,
                               const struct scope *scope, struct op *op)
 {
@@ -119,7 +103,17 @@ static bool load_dim_defaults(const struct manifest *manifest, const cJSON *dims
         if (!manifest_scalar(manifest, json_member(dims, dim->name), dim->name, scope,
                              &dim->fallback))
             return fail_at(manifest->error, "dims");
-    return defaults_resolve(manifest, op);
+    uint64_t unknown = ((UINT64_C(1) << op->dim_count) - 1) << SLOT_DIMS;
+    size_t ordered = 0;
+    for (size_t pass = 0; pass < op->dim_count; pass++)
+        for (size_t i = 0; i < op->dim_count; i++)
+            if (unknown >> (SLOT_DIMS + i) & 1 && !(expr_slots(op->dims[i].fallback) & unknown)) {
+                unknown &= ~(UINT64_C(1) << (SLOT_DIMS + i));
+                op->default_order[ordered++] = i;
+            }
+    return !unknown ||
+           fail(manifest->error, ERROR_INVALID, "dims",
+                "dims: the defaults depend on each other in a circle: make one of them null");
 }
 
 static bool find_type(const struct manifest *manifest, const cJSON *json, enum type *type)
@@ -157,9 +151,8 @@ static bool load_own_type(const struct manifest *manifest, const cJSON *exceptio
 static bool load_arg_type(const struct manifest *manifest, const cJSON *json,
                           const cJSON *own_types, struct arg *arg)
 {
-    const cJSON *type = json_require(json, "type", "\"T\"", manifest->error);
-    const char *name = "";
-    if (!type || !json_string(type, "type", &name, manifest->error))
+    const char *name = json_require_string(json, "type", "\"T\"", manifest->error);
+    if (!name)
         return false;
     for (enum type dtype = 0; dtype < DTYPE_COUNT; dtype++)
         arg->types[dtype] = dtype;
@@ -167,7 +160,7 @@ static bool load_arg_type(const struct manifest *manifest, const cJSON *json,
         return text_copy(arg->type_name, sizeof arg->type_name, name);
     if (json_member(own_types, name))
         return load_own_type(manifest, json_member(own_types, name), arg);
-    if (!find_type(manifest, type, &arg->types[0]))
+    if (!find_type(manifest, json_member(json, "type"), &arg->types[0]))
         return false;
     for (enum type dtype = 1; dtype < DTYPE_COUNT; dtype++)
         arg->types[dtype] = arg->types[0];

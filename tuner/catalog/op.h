@@ -58,6 +58,7 @@ struct op {
     unsigned dtypes;      /* a bit for each */
     struct dim dims[MAX_DIMS];
     size_t dim_count;
+    size_t default_order[MAX_DIMS]; /* Each dim comes after those that its default reads. */
     struct op_option options[MAX_OPTIONS];
     size_t option_count;
     struct arg args[MAX_ARGS];

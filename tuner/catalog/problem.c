@@ -25,14 +25,6 @@ void problem_fill_slots(const struct problem *problem, struct value *slots)
         slots[SLOT_DIMS + op->dim_count + i] = (struct value){.number = problem->options[i]};
 }
 
-static uint64_t slots_not_given(const struct problem *problem)
-{
-    uint64_t slots = 0;
-    for (size_t i = 0; i < MAX_DIMS; i++)
-        slots |= (uint64_t)(i < problem->op->dim_count && problem->dims[i] == 0) << (SLOT_DIMS + i);
-    return slots;
-}
-
 static bool take_default(struct problem *problem, size_t index, struct error *error)
 {
     const struct dim *dim = &problem->op->dims[index];
@@ -55,11 +47,9 @@ bool problem_complete(struct problem *problem, struct error *error)
             return fail(error, ERROR_MISSING, op->dims[i].name,
                         "\"%s\" is missing: %s needs this size, for example 1024", op->dims[i].name,
                         op->name);
-    /* The op's loader has made sure that this ends. */
-    for (size_t i = 0; slots_not_given(problem); i = i + 1 < op->dim_count ? i + 1 : 0)
-        if (problem->dims[i] == 0 &&
-            !(expr_slots(op->dims[i].fallback) & slots_not_given(problem)) &&
-            !take_default(problem, i, error))
+    for (size_t i = 0; i < op->dim_count; i++)
+        if (problem->dims[op->default_order[i]] == 0 &&
+            !take_default(problem, op->default_order[i], error))
             return false;
     return true;
 }
@@ -75,7 +65,7 @@ static bool evaluate(const struct expr *expr, double real, const struct value *s
                      struct error *error)
 {
     int64_t integer = 0;
-    if (expr && !expr_integer(expr, slots, &integer, error))
+    if (!expr_integer(expr, slots, &integer, error))
         return false;
     *value = expr ? (double)integer : real;
     return true;
@@ -85,7 +75,7 @@ static bool set_scalar(const struct arg *arg, const struct value *slots, struct 
                        struct error *error)
 {
     operand->integer = (int64_t)arg->real;
-    if (arg->amount && !expr_integer(arg->amount, slots, &operand->integer, error))
+    if (!expr_integer(arg->amount, slots, &operand->integer, error))
         return false;
     operand->value = arg->amount ? (double)operand->integer : arg->real;
     return type_holds(operand->type, operand->value) ||
@@ -117,7 +107,7 @@ static bool set_shape(const struct arg *arg, const struct value *slots, struct o
                       struct error *error)
 {
     int64_t transposed = 0, length = 0;
-    if (arg->transposed && !expr_integer(arg->transposed, slots, &transposed, error))
+    if (!expr_integer(arg->transposed, slots, &transposed, error))
         return false;
     size_t axes = operand->axis_count = arg->axis_count;
     for (size_t i = 0; i < axes; i++) {
@@ -130,7 +120,7 @@ static bool set_shape(const struct arg *arg, const struct value *slots, struct o
         operand->shape[i] = (size_t)length;
     }
     int64_t leading_dim = length;
-    if (arg->leading_dim && !expr_integer(arg->leading_dim, slots, &leading_dim, error))
+    if (!expr_integer(arg->leading_dim, slots, &leading_dim, error))
         return false;
     if (leading_dim < length)
         return fail(error, ERROR_INVALID, NULL,

@@ -12,15 +12,14 @@ static const char *const suite_keys[] = {"name",           "description", "reque
 
 static bool load_name(const struct manifest *manifest, const cJSON *json, struct suite *suite)
 {
-    const cJSON *member = json_require(json, "name", "\"my-suite\"", manifest->error);
-    const char *name = "";
-    if (!member || !json_string(member, "name", &name, manifest->error))
+    const char *name = json_require_string(json, "name", "\"my-suite\"", manifest->error);
+    if (!name)
         return false;
     const char *end = name;
     while (isalnum((unsigned char)*end) || *end == '-' || *end == '_')
         end++;
     return (*name && !*end && text_copy(suite->name, sizeof suite->name, name)) ||
-           fail_mismatch(manifest->error, member, "name",
+           fail_mismatch(manifest->error, json_member(json, "name"), "name",
                          "a short name of letters, digits, - and _");
 }
 

@@ -13,51 +13,40 @@
 
 /* TF32 is off by some 3e-4, so the tolerance for single precision does not let it pass. */
 static const struct type_info types[TYPE_COUNT] = {
-    [TYPE_F32] =
-        {"f32", "float", 4, false, {"float32", "fp32", "single"}, 2e-5, -FLT_MAX, FLT_MAX, FLT_MIN},
-    [TYPE_F64] =
-        {"f64", "double", 8, false, {"float64", "fp64"}, 1e-12, -DBL_MAX, DBL_MAX, DBL_MIN},
-    [TYPE_C64] =
-        {"c64", "float _Complex", 8, false, {"complex64"}, 2e-5, -FLT_MAX, FLT_MAX, FLT_MIN},
-    [TYPE_C128] =
-        {"c128", "double _Complex", 16, false, {"complex128"}, 1e-12, -DBL_MAX, DBL_MAX, DBL_MIN},
-    [TYPE_I32] = {"i32", "int", 4, true, {"int32", "int32_t"}, 0, INT32_MIN, INT32_MAX, 0},
-    [TYPE_TF32] = {"tf32",
-                   "float",
-                   4,
-                   false,
-                   {"tfloat32", "tensorfloat32"},
-                   4e-3,
-                   -FLT_MAX,
-                   FLT_MAX,
-                   FLT_MIN},
-    [TYPE_F16] = {"f16",
-                  "struct hone_f16",
-                  2,
-                  false,
-                  {"float16", "fp16", "half"},
-                  2e-3,
-                  -65504,
-                  65504,
-                  0x1p-14},
-    [TYPE_BF16] = {"bf16",
-                   "struct hone_bf16",
-                   2,
-                   false,
-                   {"bfloat16"},
-                   1.6e-2,
-                   -0x1.fep127,
-                   0x1.fep127,
-                   FLT_MIN},
-    [TYPE_I8] = {"i8", "signed char", 1, true, {"int8", "int8_t"}, 0, INT8_MIN, INT8_MAX, 0},
-    [TYPE_I16] = {"i16", "short", 2, true, {"int16", "int16_t"}, 0, INT16_MIN, INT16_MAX, 0},
-    [TYPE_I64] = {"i64", "long", 8, true, {"int64", "int64_t"}, 0, -0x1p63, 0x1p63, 0},
-    [TYPE_U8] = {"u8", "unsigned char", 1, true, {"uint8", "uint8_t"}, 0, 0, UINT8_MAX, 0},
-    [TYPE_U16] = {"u16", "unsigned short", 2, true, {"uint16", "uint16_t"}, 0, 0, UINT16_MAX, 0},
-    [TYPE_U32] =
-        {"u32", "unsigned int", 4, true, {"uint32", "uint32_t", "unsigned"}, 0, 0, UINT32_MAX, 0},
-    [TYPE_U64] =
-        {"u64", "unsigned long", 8, true, {"uint64", "uint64_t", "size_t"}, 0, 0, 0x1p64, 0},
+    [TYPE_F32] = {"f32", "float", 4, false, 2e-5, -FLT_MAX, FLT_MAX, FLT_MIN},
+    [TYPE_F64] = {"f64", "double", 8, false, 1e-12, -DBL_MAX, DBL_MAX, DBL_MIN},
+    [TYPE_C64] = {"c64", "float _Complex", 8, false, 2e-5, -FLT_MAX, FLT_MAX, FLT_MIN},
+    [TYPE_C128] = {"c128", "double _Complex", 16, false, 1e-12, -DBL_MAX, DBL_MAX, DBL_MIN},
+    [TYPE_I32] = {"i32", "int", 4, true, 0, INT32_MIN, INT32_MAX, 0},
+    [TYPE_TF32] = {"tf32", "float", 4, false, 4e-3, -FLT_MAX, FLT_MAX, FLT_MIN},
+    [TYPE_F16] = {"f16", "struct hone_f16", 2, false, 2e-3, -65504, 65504, 0x1p-14},
+    [TYPE_BF16] = {"bf16", "struct hone_bf16", 2, false, 1.6e-2, -0x1.fep127, 0x1.fep127, FLT_MIN},
+    [TYPE_I8] = {"i8", "signed char", 1, true, 0, INT8_MIN, INT8_MAX, 0},
+    [TYPE_I16] = {"i16", "short", 2, true, 0, INT16_MIN, INT16_MAX, 0},
+    [TYPE_I64] = {"i64", "long", 8, true, 0, -0x1p63, 0x1p63, 0},
+    [TYPE_U8] = {"u8", "unsigned char", 1, true, 0, 0, UINT8_MAX, 0},
+    [TYPE_U16] = {"u16", "unsigned short", 2, true, 0, 0, UINT16_MAX, 0},
+    [TYPE_U32] = {"u32", "unsigned int", 4, true, 0, 0, UINT32_MAX, 0},
+    [TYPE_U64] = {"u64", "unsigned long", 8, true, 0, 0, 0x1p64, 0},
+};
+
+/* These are the other names of each type, beside its own and C's. */
+static const char *const spellings[TYPE_COUNT][4] = {
+    [TYPE_F32] = {"float32", "fp32", "single"},
+    [TYPE_F64] = {"float64", "fp64"},
+    [TYPE_C64] = {"complex64"},
+    [TYPE_C128] = {"complex128"},
+    [TYPE_I32] = {"int32", "int32_t"},
+    [TYPE_TF32] = {"tfloat32", "tensorfloat32"},
+    [TYPE_F16] = {"float16", "fp16", "half"},
+    [TYPE_BF16] = {"bfloat16"},
+    [TYPE_I8] = {"int8", "int8_t"},
+    [TYPE_I16] = {"int16", "int16_t"},
+    [TYPE_I64] = {"int64", "int64_t"},
+    [TYPE_U8] = {"uint8", "uint8_t"},
+    [TYPE_U16] = {"uint16", "uint16_t"},
+    [TYPE_U32] = {"uint32", "uint32_t", "unsigned"},
+    [TYPE_U64] = {"uint64", "uint64_t", "size_t"},
 };
 
 const struct type_info *type_info(enum type type)
@@ -65,18 +54,14 @@ const struct type_info *type_info(enum type type)
     return &types[type];
 }
 
-static bool is_spelt(const struct type_info *info, const char *name)
-{
-    for (const char *const *spelling = info->spellings; *spelling; spelling++)
-        if (strcasecmp(*spelling, name) == 0)
-            return true;
-    return strcasecmp(info->name, name) == 0 || strcasecmp(info->c_name, name) == 0;
-}
-
 bool type_find(const char *name, enum type *type)
 {
     for (enum type each = 0; each < TYPE_COUNT; each++) {
-        if (is_spelt(&types[each], name)) {
+        bool is_it =
+            strcasecmp(types[each].name, name) == 0 || strcasecmp(types[each].c_name, name) == 0;
+        for (const char *const *spelling = spellings[each]; !is_it && *spelling; spelling++)
+            is_it = strcasecmp(*spelling, name) == 0;
+        if (is_it) {
             *type = each;
             return true;
         }

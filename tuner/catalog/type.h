@@ -32,10 +32,9 @@ struct type_info {
     const char *c_name;
     size_t bytes;
     bool is_integer;
-    const char *spellings[4]; /* beside those two names */
-    double tolerance;         /* the default, as a share of an output element's size */
-    double least, greatest;   /* of its finite values, or of those of a complex type's parts */
-    double least_normal;      /* the smallest size that keeps the full precision */
+    double tolerance;       /* the default, as a share of an output element's size */
+    double least, greatest; /* of its finite values, or of those of a complex type's parts */
+    double least_normal;    /* the smallest size that keeps the full precision */
 };
 
 const struct type_info *type_info(enum type type);

@@ -5,7 +5,7 @@
 #include "tuner/base/arena.h"
 #include "tuner/space/value.h"
 
-enum { MAX_VARIABLES = 64 };
+enum { MAX_VARIABLES = 64, MAX_LETS = 128 };
 
 /* An entry of a manifest's "let". Its name stands for its expression, as if in brackets. */
 struct named_expr {
@@ -20,7 +20,7 @@ struct scope {
     size_t count;
     /* One of these that reads a slot at or past `count` cannot be used. The error gives that
      * variable's name, so it must still be in `names`. */
-    const struct named_expr *lets;
+    struct named_expr lets[MAX_LETS];
     size_t let_count;
 };
 
@@ -31,17 +31,19 @@ const struct named_expr *scope_let(const struct scope *scope, const char *name);
 const struct expr *expr_parse(struct arena *arena, const char *text, const struct scope *scope,
                               struct error *error);
 
-/* Returns the text with every named expression written out, so that it reads only variables. */
+/* Returns the text with every named expression written out, so that it reads only variables. It is
+ * empty if `expr` is NULL. */
 const char *expr_text(const struct expr *expr);
 bool expr_is_list(const struct expr *expr);
 
 /* Whether a name in quotes can be its value, or an item of it. One that is only compared cannot. */
 bool expr_may_give_name(const struct expr *expr);
 
-/* Returns a bit for each slot that the expression reads. */
+/* Returns a bit for each slot that the expression reads. `expr` may be NULL. */
 uint64_t expr_slots(const struct expr *expr);
 
-/* Fails on a division by zero, on overflow, and where a name stands for a number. */
+/* Fails on a division by zero, on overflow, and where a name stands for a number. Leaves `*result`
+ * alone if `expr` is NULL. */
 bool expr_integer(const struct expr *expr, const struct value *slots, int64_t *result,
                   struct error *error);
 

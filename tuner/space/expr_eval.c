@@ -17,13 +17,13 @@ struct scalar {
     const char *name; /* NULL for a number */
 };
 
-/* `visit` is called with each item of a list in turn, and returns false to stop. */
-struct visitor {
-    bool (*visit)(struct evaluation *evaluation, struct visitor *visitor, struct scalar item);
-    struct scalar held;
-    size_t count;
+/* What is kept of a list's items: whether one is `sought`, their `values`, or else their extremes.
+ */
+struct tally {
+    const struct scalar *sought;
     struct value *values;
-    size_t capacity;
+    size_t count, capacity;
+    int64_t least, most;
 };
 
 static struct scalar evaluate(struct evaluation *evaluation, const struct expr_node *node);
@@ -143,18 +143,34 @@ static bool range_spans(const struct int_range *range, int64_t number)
                            : range->start >= number && number > range->stop;
 }
 
-/* Visits each item, and returns false if the visitor stopped. A single value counts as a list of
- * one. */
-static bool each(struct evaluation *evaluation, const struct expr_node *node,
-                 struct visitor *visitor)
+/* Returns false at the item that was sought, or at the first that has no room. */
+static bool take(struct evaluation *evaluation, struct tally *tally, struct scalar item)
+{
+    size_t index = tally->count++;
+    if (tally->sought)
+        return !are_equal(item, *tally->sought);
+    if (!tally->values) {
+        int64_t number = number_of(evaluation, item);
+        tally->least = MIN(tally->least, number);
+        tally->most = MAX(tally->most, number);
+        return true;
+    }
+    if (index == tally->capacity)
+        return false;
+    tally->values[index].number = item.number;
+    return text_copy(tally->values[index].name, NAME_SIZE, item.name ? item.name : "");
+}
+
+/* Takes each item, and returns false if that stopped early. A single value is a list of one. */
+static bool each(struct evaluation *evaluation, const struct expr_node *node, struct tally *tally)
 {
     if (!node->is_list)
-        return visitor->visit(evaluation, visitor, evaluate(evaluation, node));
+        return take(evaluation, tally, evaluate(evaluation, node));
     if (node->kind == NODE_IF)
-        return each(evaluation, chosen_side(evaluation, node), visitor);
+        return each(evaluation, chosen_side(evaluation, node), tally);
     if (node->kind != NODE_RANGE) {
         for (const struct expr_node *item = node->operands; item; item = item->next)
-            if (!each(evaluation, item, visitor))
+            if (!each(evaluation, item, tally))
                 return false;
         return true;
     }
@@ -162,7 +178,7 @@ static bool each(struct evaluation *evaluation, const struct expr_node *node,
     for (int64_t i = range.start, count = 0; range_spans(&range, i); count++) {
         if (count == MAX_ITEMS)
             return fault(evaluation, "a range is too long");
-        if (!visitor->visit(evaluation, visitor, (struct scalar){i, NULL}))
+        if (!take(evaluation, tally, (struct scalar){i, NULL}))
             return false;
         if (__builtin_add_overflow(i, range.step, &i))
             break;
@@ -170,42 +186,24 @@ static bool each(struct evaluation *evaluation, const struct expr_node *node,
     return true;
 }
 
-static bool differs(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
-{
-    (void)evaluation;
-    return !are_equal(item, visitor->held);
-}
-
 static bool contains(struct evaluation *evaluation, const struct expr_node *list,
                      struct scalar item)
 {
     if (list->kind != NODE_RANGE)
-        return !each(evaluation, list, &(struct visitor){.visit = differs, .held = item});
+        return !each(evaluation, list, &(struct tally){.sought = &item});
     struct int_range range = range_of(evaluation, list);
     return !item.name && range_spans(&range, item.number) &&
            ((__int128)item.number - range.start) % range.step == 0;
 }
 
-static bool keep_least(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
-{
-    int64_t number = number_of(evaluation, item);
-    visitor->held.number = visitor->count++ ? MIN(visitor->held.number, number) : number;
-    return true;
-}
-
-static bool keep_most(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
-{
-    int64_t number = number_of(evaluation, item);
-    visitor->held.number = visitor->count++ ? MAX(visitor->held.number, number) : number;
-    return true;
-}
-
 static int64_t extreme(struct evaluation *evaluation, const struct expr_node *node)
 {
-    struct visitor visitor = {.visit = node->kind == NODE_MIN ? keep_least : keep_most};
+    struct tally tally = {.least = INT64_MAX, .most = INT64_MIN};
     for (const struct expr_node *operand = node->operands; operand; operand = operand->next)
-        each(evaluation, operand, &visitor);
-    return visitor.count ? visitor.held.number : fault(evaluation, "min or max got an empty list");
+        each(evaluation, operand, &tally);
+    if (tally.count == 0)
+        return fault(evaluation, "min or max got an empty list");
+    return node->kind == NODE_MIN ? tally.least : tally.most;
 }
 
 static bool relates(struct evaluation *evaluation, struct scalar a, enum relation relation,
@@ -270,6 +268,8 @@ static bool conclude(const struct evaluation *evaluation, const struct expr *exp
 bool expr_integer(const struct expr *expr, const struct value *slots, int64_t *result,
                   struct error *error)
 {
+    if (!expr)
+        return true;
     struct evaluation evaluation = {.slots = slots};
     *result = expr->root->is_list ? fault(&evaluation, "it is a list, not a number")
                                   : integer(&evaluation, expr->root);
@@ -282,33 +282,22 @@ bool expr_holds(const struct expr *expr, const struct value *slots)
     return !expr->root->is_list && is_true(evaluate(&evaluation, expr->root)) && !evaluation.fault;
 }
 
-static bool collect(struct evaluation *evaluation, struct visitor *visitor, struct scalar item)
-{
-    (void)evaluation;
-    if (visitor->count++ == visitor->capacity)
-        return false;
-    struct value *value = &visitor->values[visitor->count - 1];
-    value->number = item.number;
-    text_copy(value->name, sizeof value->name, item.name ? item.name : "");
-    return true;
-}
-
 bool expr_values(const struct expr *expr, const struct value *slots, struct value *values,
                  size_t capacity, size_t *count, struct error *error)
 {
     struct evaluation evaluation = {.slots = slots};
-    struct visitor visitor = {.visit = collect, .values = values, .capacity = capacity};
-    each(&evaluation, expr->root, &visitor);
-    if (visitor.count > capacity)
+    struct tally tally = {.values = values, .capacity = capacity};
+    each(&evaluation, expr->root, &tally);
+    if (tally.count > capacity)
         return fail(error, ERROR_LIMIT, NULL, "\"%.200s\" gives more than %zu values", expr->text,
                     capacity);
-    *count = visitor.count;
+    *count = tally.count;
     return conclude(&evaluation, expr, error);
 }
 
 const char *expr_text(const struct expr *expr)
 {
-    return expr->text;
+    return expr ? expr->text : "";
 }
 
 bool expr_is_list(const struct expr *expr)
@@ -334,5 +323,5 @@ bool expr_may_give_name(const struct expr *expr)
 
 uint64_t expr_slots(const struct expr *expr)
 {
-    return expr->slots;
+    return expr ? expr->slots : 0;
 }

@@ -1,8 +1,10 @@
 /* Parses an expression by recursive descent, with a function for each of Python's levels of
- * precedence. Each returns NULL once the error is set. Lists and single values are told apart here,
- * so evaluation cannot mix them. */
+ * precedence. After the first error the parser sees no more text, so every function soon returns,
+ * with a node that is never used. Lists and single values are told apart here, so evaluation cannot
+ * mix them. */
 #include <ctype.h>
 #include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "tuner/base/spelling.h"
@@ -15,6 +17,8 @@ struct parser {
     const struct scope *scope;
     struct arena *arena;
     struct error *error;
+    const char *failed_at;   /* It is NULL until there is an error. */
+    struct expr_node unused; /* It stands for every node that is made after an error. */
     uint64_t slots;
     int depth;
     /* The text up to `copied`, with each named expression written out. */
@@ -38,21 +42,32 @@ static const struct function functions[] = {
 static struct expr_node *parse_conditional(struct parser *parser);
 static struct expr_node *parse_signed(struct parser *parser);
 
-static struct expr_node *refuse(struct parser *parser, const char *reason)
+/* Ends the parse, once the error is set. */
+static struct expr_node *stop(struct parser *parser)
 {
-    error_set(parser->error, ERROR_INVALID, NULL, "%s", reason);
-    return NULL;
+    if (!parser->failed_at)
+        parser->failed_at = parser->at;
+    parser->at = "";
+    return &parser->unused;
 }
 
-static void skip_space(struct parser *parser)
+__attribute__((format(printf, 2, 3))) static struct expr_node *refuse(struct parser *parser,
+                                                                      const char *format, ...)
 {
-    while (isspace((unsigned char)*parser->at))
-        parser->at++;
+    struct label reason;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason.text, sizeof reason.text, format, arguments);
+    va_end(arguments);
+    if (!parser->failed_at)
+        error_set(parser->error, ERROR_INVALID, NULL, "%s", reason.text);
+    return stop(parser);
 }
 
 static bool accept(struct parser *parser, const char *token)
 {
-    skip_space(parser);
+    while (isspace((unsigned char)*parser->at))
+        parser->at++;
     size_t length = strlen(token);
     bool part_of_word =
         isalpha((unsigned char)*token) && text_identifier_length(parser->at) != length;
@@ -62,164 +77,125 @@ static bool accept(struct parser *parser, const char *token)
     return true;
 }
 
-static struct expr_node *make(struct parser *parser, enum node_kind kind,
-                              struct expr_node *operands)
+static struct expr_node *make(struct parser *parser, struct expr_node node)
 {
-    struct expr_node *node = arena_array(parser->arena, 1, sizeof *node, parser->error);
-    if (node)
-        *node = (struct expr_node){.kind = kind, .operands = operands};
-    return node;
+    struct expr_node *copy =
+        parser->failed_at ? NULL : arena_array(parser->arena, 1, sizeof node, parser->error);
+    return copy ? memcpy(copy, &node, sizeof node) : stop(parser);
 }
 
 static struct expr_node *make_integer(struct parser *parser, int64_t number)
 {
-    struct expr_node *node = make(parser, NODE_CONSTANT, NULL);
-    if (node)
-        node->constant.number = number;
-    return node;
+    return make(parser, (struct expr_node){NODE_CONSTANT, .constant.number = number});
 }
 
 static struct expr_node *single(struct parser *parser, struct expr_node *node)
 {
-    return node && node->is_list ? refuse(parser, "a list cannot stand here: give a single value")
-                                 : node;
+    return node->is_list ? refuse(parser, "a list cannot stand here: give a single value") : node;
+}
+
+static struct expr_node *all_single(struct parser *parser, struct expr_node *node)
+{
+    for (struct expr_node *item = node->operands; item && !parser->failed_at; item = item->next)
+        single(parser, item);
+    return node;
 }
 
 static struct expr_node *make_binary(struct parser *parser, enum node_kind kind,
                                      struct expr_node *left, struct expr_node *right)
 {
-    if (!left || !right)
-        return NULL;
     bool joins_lists = kind == NODE_ADD && left->is_list && right->is_list;
-    if (!joins_lists && (!single(parser, left) || !single(parser, right)))
-        return NULL;
     left->next = right;
-    struct expr_node *node = make(parser, kind, left);
-    if (node)
-        node->is_list = joins_lists;
-    return node;
+    struct expr_node *node =
+        make(parser, (struct expr_node){kind, .is_list = joins_lists, .operands = left});
+    return joins_lists ? node : all_single(parser, node);
 }
 
-/* Links items at `tail`, up to the closing bracket. Returns their number, or -1. */
+/* Links items at `tail`, up to the closing bracket, and returns their number. */
 static int parse_items(struct parser *parser, struct expr_node **tail, const char *closer)
 {
     int count = 0;
-    for (bool more = true; !accept(parser, closer); count++) {
-        if (!more) {
-            error_set(parser->error, ERROR_INVALID, NULL, "expected \",\" or \"%s\"", closer);
-            return -1;
-        }
-        *tail = parse_conditional(parser);
-        if (!*tail)
-            return -1;
+    for (bool more = true; !parser->failed_at && !accept(parser, closer); count++) {
+        *tail =
+            more ? parse_conditional(parser) : refuse(parser, "expected \",\" or \"%s\"", closer);
         tail = &(*tail)->next;
         more = accept(parser, ",");
     }
     return count;
 }
 
-static struct expr_node *all_single(struct parser *parser, struct expr_node *node)
-{
-    for (struct expr_node *item = node->operands; item; item = item->next)
-        if (!single(parser, item))
-            return NULL;
-    return node;
-}
-
 /* `first` is an item that was read already, or NULL. */
 static struct expr_node *parse_list(struct parser *parser, struct expr_node *first,
                                     const char *closer)
 {
-    struct expr_node *list = make(parser, NODE_LIST, first);
-    if (!list || parse_items(parser, first ? &first->next : &list->operands, closer) < 0)
-        return NULL;
-    list->is_list = true;
-    return all_single(parser, list);
+    struct expr_node list = {NODE_LIST, .is_list = true, .operands = first};
+    parse_items(parser, first ? &first->next : &list.operands, closer);
+    return all_single(parser, make(parser, list));
 }
 
 static struct expr_node *parse_call(struct parser *parser, const struct function *function)
 {
     if (!accept(parser, "("))
         return refuse(parser, "expected \"(\" after the name of a function");
-    struct expr_node *call = make(parser, function->kind, NULL);
-    int count = call ? parse_items(parser, &call->operands, ")") : -1;
-    if (count < 0)
-        return NULL;
-    if (count < function->least || count > function->most) {
-        error_set(parser->error, ERROR_INVALID, NULL, "%s cannot take %d arguments", function->name,
-                  count);
-        return NULL;
-    }
-    call->is_list = function->kind == NODE_RANGE;
+    struct expr_node call = {function->kind, .is_list = function->kind == NODE_RANGE};
+    int count = parse_items(parser, &call.operands, ")");
+    if (count < function->least || count > function->most)
+        return refuse(parser, "%s cannot take %d arguments", function->name, count);
     bool takes_lists = function->kind == NODE_MIN || function->kind == NODE_MAX;
-    return takes_lists ? call : all_single(parser, call);
+    return takes_lists ? make(parser, call) : all_single(parser, make(parser, call));
 }
 
 /* Adds the text before `at`, and then `insertion`, to the expanded text. Its limit also bounds the
  * time and the stack that an evaluation takes, however often names use other names. */
-static bool expand(struct parser *parser, const char *insertion, bool in_brackets)
+static void expand(struct parser *parser, const char *insertion, bool in_brackets)
 {
-    size_t used = strlen(parser->expanded);
-    return text_format(parser->expanded + used, sizeof parser->expanded - used,
-                       in_brackets ? "%.*s(%s)" : "%.*s%s", (int)(parser->at - parser->copied),
-                       parser->copied, insertion) ||
-           fail(parser->error, ERROR_INVALID, NULL,
-                "with the names from \"let\" written out, an expression may have at most %d "
-                "characters",
-                MAX_LENGTH);
+    if (!text_append(parser->expanded, sizeof parser->expanded, in_brackets ? "%.*s(%s)" : "%.*s%s",
+                     (int)(parser->at - parser->copied), parser->copied, insertion))
+        refuse(
+            parser,
+            "with the names from \"let\" written out, an expression may have at most %d characters",
+            MAX_LENGTH);
 }
 
 static struct expr_node *parse_let(struct parser *parser, const struct named_expr *let)
 {
-    const struct scope *scope = parser->scope;
-    for (size_t slot = scope->count; slot < MAX_VARIABLES; slot++) {
-        if (let->expr->slots >> slot & 1) {
-            error_set(parser->error, ERROR_INVALID, NULL,
-                      "\"%s\" reads \"%s\", which has no value yet at this place", let->name,
-                      scope->names[slot]);
-            return NULL;
-        }
-    }
+    for (size_t slot = parser->scope->count; slot < MAX_VARIABLES; slot++)
+        if (let->expr->slots >> slot & 1)
+            return refuse(parser, "\"%s\" reads \"%s\", which has no value yet at this place",
+                          let->name, parser->scope->names[slot]);
     const struct expr_node *root = let->expr->root;
     bool is_atom = !root->operands || root->kind >= NODE_CEIL_DIV; /* or a call, or a list */
     bool is_whole = parser->at == parser->copied && strcmp(parser->at, let->name) == 0;
-    if (!expand(parser, let->expr->text, !is_atom && !is_whole))
-        return NULL;
+    expand(parser, let->expr->text, !is_atom && !is_whole);
+    accept(parser, let->name);
     parser->slots |= let->expr->slots;
-    parser->at += strlen(let->name);
     parser->copied = parser->at;
-    struct expr_node *node = make(parser, root->kind, NULL);
-    if (node)
-        *node = *root;
-    return node;
+    return make(parser, *root);
 }
 
 static struct expr_node *parse_variable(struct parser *parser)
 {
+    const struct scope *scope = parser->scope;
     char word[NAME_SIZE + 1];
     text_format(word, sizeof word, "%.*s", (int)text_identifier_length(parser->at), parser->at);
-    const struct named_expr *let = scope_let(parser->scope, word);
-    if (let)
-        return parse_let(parser, let);
-    for (size_t slot = parser->scope->count; slot-- > 0;) {
-        if (strcmp(parser->scope->names[slot], word) != 0)
+    if (scope_let(scope, word))
+        return parse_let(parser, scope_let(scope, word));
+    for (size_t slot = scope->count; slot-- > 0;) {
+        if (strcmp(scope->names[slot], word) != 0)
             continue;
-        struct expr_node *node = make(parser, NODE_VARIABLE, NULL);
-        if (node)
-            node->slot = slot;
         parser->slots |= UINT64_C(1) << slot;
         parser->at += strlen(word);
-        return node;
+        return make(parser, (struct expr_node){NODE_VARIABLE, .slot = slot});
     }
     struct spelling spelling = {.word = word};
-    for (size_t slot = parser->scope->count; slot-- > 0;)
-        spelling_offer(&spelling, parser->scope->names[slot]);
-    for (size_t i = 0; i < parser->scope->let_count; i++)
-        spelling_offer(&spelling, parser->scope->lets[i].name);
+    for (size_t slot = scope->count; slot-- > 0;)
+        spelling_offer(&spelling, scope->names[slot]);
+    for (size_t i = 0; i < scope->let_count; i++)
+        spelling_offer(&spelling, scope->lets[i].name);
     for (size_t i = 0; i < LENGTH(functions); i++)
         spelling_offer(&spelling, functions[i].name);
     spelling_error(parser->error, &spelling, NULL, "name");
-    return NULL;
+    return stop(parser);
 }
 
 static struct expr_node *parse_number(struct parser *parser)
@@ -240,11 +216,10 @@ static struct expr_node *parse_quoted_name(struct parser *parser)
     size_t length = text_identifier_length(parser->at + 1);
     if (length == 0 || length >= NAME_SIZE || parser->at[1 + length] != parser->at[0])
         return refuse(parser, "quotes must hold one name, such as 'float4'");
-    struct expr_node *node = make(parser, NODE_CONSTANT, NULL);
-    if (node)
-        memcpy(node->constant.name, parser->at + 1, length);
+    struct expr_node name = {.kind = NODE_CONSTANT};
+    memcpy(name.constant.name, parser->at + 1, length);
     parser->at += length + 2;
-    return node;
+    return make(parser, name);
 }
 
 static struct expr_node *parse_atom(struct parser *parser)
@@ -253,9 +228,9 @@ static struct expr_node *parse_atom(struct parser *parser)
         return parse_list(parser, NULL, "]");
     if (accept(parser, "(")) {
         struct expr_node *inner = parse_conditional(parser);
-        if (inner && accept(parser, ","))
+        if (accept(parser, ","))
             return parse_list(parser, inner, ")");
-        return !inner || accept(parser, ")") ? inner : refuse(parser, "expected \")\"");
+        return accept(parser, ")") ? inner : refuse(parser, "expected \")\"");
     }
     for (size_t i = 0; i < LENGTH(functions); i++)
         if (accept(parser, functions[i].name))
@@ -288,18 +263,18 @@ static struct expr_node *parse_signed(struct parser *parser)
     if (minus || accept(parser, "+")) {
         struct expr_node *zero = make_integer(parser, 0);
         return make_binary(parser, minus ? NODE_SUBTRACT : NODE_ADD, zero,
-                           zero ? nested(parser, parse_signed) : NULL);
+                           nested(parser, parse_signed));
     }
     struct expr_node *base = nested(parser, parse_atom);
-    if (!base || !accept(parser, "**"))
-        return base;
-    return make_binary(parser, NODE_POWER, base, nested(parser, parse_signed));
+    return accept(parser, "**")
+               ? make_binary(parser, NODE_POWER, base, nested(parser, parse_signed))
+               : base;
 }
 
 static struct expr_node *parse_product(struct parser *parser)
 {
     struct expr_node *left = parse_signed(parser);
-    while (left) {
+    for (;;) {
         enum node_kind kind = NODE_MULTIPLY;
         if (accept(parser, "//"))
             kind = NODE_FLOOR_DIV;
@@ -308,16 +283,15 @@ static struct expr_node *parse_product(struct parser *parser)
         else if (*parser->at == '/')
             return refuse(parser, "there are only whole numbers: divide with \"//\" or ceil_div");
         else if (!accept(parser, "*"))
-            break;
+            return left;
         left = make_binary(parser, kind, left, parse_signed(parser));
     }
-    return left;
 }
 
 static struct expr_node *parse_sum(struct parser *parser)
 {
     struct expr_node *left = parse_product(parser);
-    for (bool plus; left && ((plus = accept(parser, "+")) || accept(parser, "-"));)
+    for (bool plus; (plus = accept(parser, "+")) || accept(parser, "-");)
         left = make_binary(parser, plus ? NODE_ADD : NODE_SUBTRACT, left, parse_product(parser));
     return left;
 }
@@ -339,16 +313,16 @@ static bool accept_relation(struct parser *parser, enum relation *relation)
 static struct expr_node *parse_comparison(struct parser *parser)
 {
     struct expr_node *first = parse_sum(parser), *last = first;
-    for (enum relation relation; last && accept_relation(parser, &relation); last = last->next) {
-        if (!single(parser, last) || !(last->next = parse_sum(parser)))
-            return NULL;
+    for (enum relation relation; accept_relation(parser, &relation); last = last->next) {
+        single(parser, last);
+        last->next = parse_sum(parser);
         last->next->relation = relation;
-        if (relation < RELATION_IN && !single(parser, last->next))
-            return NULL;
-        if (relation >= RELATION_IN && !last->next->is_list)
+        if (relation < RELATION_IN)
+            single(parser, last->next);
+        else if (!last->next->is_list)
             return refuse(parser, "\"in\" needs a list or a range after it");
     }
-    return last == first ? first : make(parser, NODE_CHAIN, first);
+    return last == first ? first : make(parser, (struct expr_node){NODE_CHAIN, .operands = first});
 }
 
 static struct expr_node *parse_negation(struct parser *parser)
@@ -356,13 +330,13 @@ static struct expr_node *parse_negation(struct parser *parser)
     if (!accept(parser, "not"))
         return parse_comparison(parser);
     struct expr_node *operand = single(parser, nested(parser, parse_negation));
-    return operand ? make(parser, NODE_NOT, operand) : NULL;
+    return make(parser, (struct expr_node){NODE_NOT, .operands = operand});
 }
 
 static struct expr_node *parse_conjunction(struct parser *parser)
 {
     struct expr_node *left = parse_negation(parser);
-    while (left && accept(parser, "and"))
+    while (accept(parser, "and"))
         left = make_binary(parser, NODE_AND, left, parse_negation(parser));
     return left;
 }
@@ -370,7 +344,7 @@ static struct expr_node *parse_conjunction(struct parser *parser)
 static struct expr_node *parse_disjunction(struct parser *parser)
 {
     struct expr_node *left = parse_conjunction(parser);
-    while (left && accept(parser, "or"))
+    while (accept(parser, "or"))
         left = make_binary(parser, NODE_OR, left, parse_conjunction(parser));
     return left;
 }
@@ -378,46 +352,45 @@ static struct expr_node *parse_disjunction(struct parser *parser)
 static struct expr_node *parse_conditional(struct parser *parser)
 {
     struct expr_node *if_true = parse_disjunction(parser);
-    if (!if_true || !accept(parser, "if"))
+    if (!accept(parser, "if"))
         return if_true;
     struct expr_node *condition = single(parser, parse_disjunction(parser));
-    if (!condition)
-        return NULL;
     if (!accept(parser, "else"))
         return refuse(parser, "expected \"else\"");
     struct expr_node *if_false = nested(parser, parse_conditional);
-    if (!if_false)
-        return NULL;
     if (if_true->is_list != if_false->is_list)
         return refuse(parser, "either both sides of \"if\" are lists, or neither is");
     if_true->next = condition;
     condition->next = if_false;
-    struct expr_node *node = make(parser, NODE_IF, if_true);
-    if (node)
-        node->is_list = if_true->is_list;
-    return node;
+    return make(parser,
+                (struct expr_node){NODE_IF, .is_list = if_true->is_list, .operands = if_true});
 }
 
 static struct expr_node *parse_whole(struct parser *parser)
 {
     if (strnlen(parser->at, MAX_LENGTH + 1) > MAX_LENGTH)
-        return refuse(parser, "an expression may have at most 2000 characters");
+        return refuse(parser, "an expression may have at most %d characters", MAX_LENGTH);
     struct expr_node *root = parse_conditional(parser);
-    skip_space(parser);
-    const char *loop = root ? NULL : strstr(parser->at, " for ");
-    if (loop) {
-        parser->at = loop + 1;
-        return refuse(parser, "there is no \"for\": list the values, or use range");
+    if (parser->failed_at) {
+        parser->failed_at += strspn(parser->failed_at, " \t\n\v\f\r");
+        const char *loop = strstr(parser->failed_at, " for ");
+        if (loop) {
+            parser->failed_at = loop + 1;
+            error_set(parser->error, ERROR_INVALID, NULL,
+                      "there is no \"for\": list the values, or use range");
+        }
+    } else if (!*parser->at) {
+        expand(parser, "", false);
+    } else if (*parser->at == '=') {
+        refuse(parser, "compare with \"==\"");
+    } else if (*parser->at == ',') {
+        refuse(parser, "a list needs brackets, as in [1, 2, 4]");
+    } else if (strchr("&|!", *parser->at)) {
+        refuse(parser, "write \"and\", \"or\" and \"not\", as in Python");
+    } else {
+        refuse(parser, "expected an operator or the end");
     }
-    if (!root || !*parser->at)
-        return root && expand(parser, "", false) ? root : NULL;
-    if (*parser->at == '=')
-        return refuse(parser, "compare with \"==\"");
-    if (*parser->at == ',')
-        return refuse(parser, "a list needs brackets, as in [1, 2, 4]");
-    return refuse(parser, strchr("&|!", *parser->at)
-                              ? "write \"and\", \"or\" and \"not\", as in Python"
-                              : "expected an operator or the end");
+    return root;
 }
 
 const struct expr *expr_parse(struct arena *arena, const char *text, const struct scope *scope,
@@ -426,8 +399,8 @@ const struct expr *expr_parse(struct arena *arena, const char *text, const struc
     struct parser parser = {
         .at = text, .copied = text, .scope = scope, .arena = arena, .error = error};
     const struct expr_node *root = parse_whole(&parser);
-    if (!root) {
-        error_locate(error, "column %td of \"%.200s\"", parser.at - text + 1, text);
+    if (parser.failed_at) {
+        error_locate(error, "column %td of \"%.200s\"", parser.failed_at - text + 1, text);
         return NULL;
     }
     struct expr *expr = arena_array(arena, 1, sizeof *expr, error);
@@ -447,12 +420,10 @@ const struct named_expr *scope_let(const struct scope *scope, const char *name)
 
 bool expr_is_reserved(const char *name)
 {
-    static const char *const keywords[] = {"and", "or", "not", "in", "if", "else", "True", "False"};
-    for (size_t i = 0; i < LENGTH(keywords); i++)
-        if (strcmp(keywords[i], name) == 0)
-            return true;
+    static const char *const keywords[] = {"and",  "or",   "not",   "in", "if",
+                                           "else", "True", "False", NULL};
     for (size_t i = 0; i < LENGTH(functions); i++)
         if (strcmp(functions[i].name, name) == 0)
             return true;
-    return false;
+    return text_is_among(name, keywords);
 }
