@@ -38,7 +38,6 @@ static void check(struct watchdog *watchdog)
                              .timeout_ms = 2L * watchdog->interval_ms,
                              .is_to_self = true,
                              .goes_on = is_running,
-
                              .context = watchdog};
     CURLcode result = hone_call_perform(&call, watchdog->multi);
     free(call.text);

@@ -20,7 +20,7 @@ static bool holds(const struct hone_entry *entry, const char *query)
     return entry->query && strcmp(entry->query, query) == 0;
 }
 
-static void vacate(struct hone_entry *entry)
+static void free_entry(struct hone_entry *entry)
 {
     free(entry->query);
     free(entry->refusal);
@@ -44,11 +44,11 @@ void hone_cache_put(struct hone_cache *cache, const char *query, struct hone_bes
     for (size_t way = 1; way < HONE_CACHE_WAYS && !holds(place, query); way++)
         if (holds(&set[way], query) || set[way].expires_at_ms < place->expires_at_ms)
             place = &set[way];
-    vacate(place);
+    free_entry(place);
     *place = (struct hone_entry){strdup(query), hone_answer_share(best),
                                  best ? NULL : strdup(refusal), expires_at_ms};
     if (!place->query || !(best || place->refusal))
-        vacate(place);
+        free_entry(place);
 }
 
 void hone_cache_clear(struct hone_cache *cache)
@@ -56,6 +56,6 @@ void hone_cache_clear(struct hone_cache *cache)
     for (size_t set = 0; set < HONE_CACHE_SETS; set++)
         for (size_t way = 0; way < HONE_CACHE_WAYS; way++)
             if (cache->sets[set][way].query)
-                vacate(&cache->sets[set][way]);
-    cache->era++;
+                free_entry(&cache->sets[set][way]);
+    cache->generation++;
 }

@@ -13,7 +13,7 @@ struct hone_entry {
 /* A zeroed one is empty. */
 struct hone_cache {
     struct hone_entry sets[HONE_CACHE_SETS][HONE_CACHE_WAYS];
-    unsigned long era; /* rises when it is cleared */
+    unsigned long generation; /* rises when it is cleared */
 };
 
 /* It may have expired. NULL if there is none. */

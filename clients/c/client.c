@@ -56,7 +56,7 @@ void hone_client_forget(struct hone *client)
 {
     pthread_mutex_lock(&client->lock);
     hone_cache_clear(&client->cache);
-    client->resting_until_ms = 0;
+    client->backoff_until_ms = 0;
     pthread_mutex_unlock(&client->lock);
 }
 

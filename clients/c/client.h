@@ -18,8 +18,8 @@ struct hone {
     pthread_mutex_t lock; /* for what follows; never held during a request */
     struct hone_cache cache;
     struct hone_failure *failures; /* the last of each thread that has had one */
-    double resting_until_ms; /* after the daemon failed to answer, it is not asked till then */
-    char rest_reason[HONE_MESSAGE_SIZE];
+    double backoff_until_ms; /* after the daemon failed to answer, it is not asked till then */
+    char backoff_reason[HONE_MESSAGE_SIZE];
 };
 
 /* Keeps the message for hone_error. */

@@ -71,13 +71,10 @@ long hone_tune(struct hone *client, const char *request)
         hone_client_fail(client, "the request is neither a query nor one JSON object");
         return 0;
     }
-    struct hone_request post = {.method = "POST",
-                                .path = "/bench",
-                                .body = body,
-                                .timeout_ms = atomic_load(&client->timeout_ms),
-                                .expected_key = "id"};
+    struct hone_call post = {
+        .path = "/bench", .body = body, .timeout_ms = atomic_load(&client->timeout_ms)};
     struct hone_reply reply;
-    if (hone_request_send(client, &post, &reply) != HONE_ANSWERED)
+    if (hone_request_send(client, post, "id", &reply) != HONE_ANSWERED)
         hone_client_fail(client, reply.message);
     double id = cJSON_GetNumberValue(hone_member(reply.json, "id"));
     hone_reply_free(&reply);
@@ -98,19 +95,21 @@ static enum hone_state state_of(const cJSON *job)
     return state;
 }
 
-/* `request` lacks only what all calls about a job have in common. */
-static enum hone_state ask(struct hone *client, long job, struct hone_request request)
+/* Sends one request about a job. A time-out is no failure if the request has a query, which asks
+ * the daemon to wait. */
+static enum hone_state ask(struct hone *client, long job, const char *method, const char *query,
+                           long timeout_ms)
 {
     char path[32];
     snprintf(path, sizeof path, "/jobs/%ld", job);
-    request.path = path;
-    request.expected_key = "state";
+    struct hone_call call = {
+        .method = method, .path = path, .query_text = query, .timeout_ms = timeout_ms};
     struct hone_reply reply;
-    enum hone_outcome outcome = hone_request_send(client, &request, &reply);
+    enum hone_outcome outcome = hone_request_send(client, call, "state", &reply);
     enum hone_state state = outcome == HONE_ANSWERED ? state_of(reply.json) : HONE_UNKNOWN;
     if (state == HONE_FAILED)
         hone_client_fail(client, hone_member_text(reply.json, "message"));
-    if (state == HONE_UNKNOWN && !(request.query && outcome == HONE_TIMED_OUT))
+    if (state == HONE_UNKNOWN && !(query && outcome == HONE_TIMED_OUT))
         hone_client_fail(client, reply.message);
     if (state >= HONE_DONE)
         hone_client_forget(client);
@@ -124,9 +123,8 @@ enum hone_state hone_wait(struct hone *client, long job, long wait_ms)
     if (!client || job == 0)
         return HONE_UNKNOWN;
     double until_ms = hone_now_ms() + (double)(wait_ms < LONG_MAX / 2 ? wait_ms : LONG_MAX / 2);
-    struct hone_request request = {.method = "GET", .query = "wait=true"};
-    while ((request.timeout_ms = (long)(until_ms - hone_now_ms())) > 0) {
-        enum hone_state state = ask(client, job, request);
+    for (long left_ms; (left_ms = (long)(until_ms - hone_now_ms())) > 0;) {
+        enum hone_state state = ask(client, job, "GET", "wait=true", left_ms);
         if (state >= HONE_DONE)
             return state;
         if (state == HONE_UNKNOWN || until_ms - hone_now_ms() < ASK_AGAIN_MS)
@@ -134,14 +132,12 @@ enum hone_state hone_wait(struct hone *client, long job, long wait_ms)
         /* The daemon has too many waiting clients. */
         nanosleep(&(struct timespec){.tv_nsec = ASK_AGAIN_MS * 1000000L}, NULL);
     }
-    return ask(client, job,
-               (struct hone_request){"GET", .timeout_ms = atomic_load(&client->timeout_ms)});
+    return ask(client, job, "GET", NULL, atomic_load(&client->timeout_ms));
 }
 
 enum hone_state hone_cancel(struct hone *client, long job)
 {
     if (!client || job == 0)
         return HONE_UNKNOWN;
-    return ask(client, job,
-               (struct hone_request){"DELETE", .timeout_ms = atomic_load(&client->timeout_ms)});
+    return ask(client, job, "DELETE", NULL, atomic_load(&client->timeout_ms));
 }

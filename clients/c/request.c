@@ -11,12 +11,12 @@ enum { MAX_REPLY_BYTES = 64 << 20, LONGEST_TIMEOUT_MS = 2000000000 };
 #define EXPLAIN(reply, outcome, ...)                                                               \
     (snprintf((reply)->message, sizeof(reply)->message, __VA_ARGS__), outcome)
 
-static enum hone_outcome read_reply(const char *url, const struct hone_request *request,
-                                    long status, struct hone_reply *reply)
+static enum hone_outcome read_reply(const char *url, const char *expected_key, long status,
+                                    struct hone_reply *reply)
 {
     reply->json = cJSON_Parse(reply->text);
     const char *message = hone_member_text(hone_member(reply->json, "error"), "message");
-    if (status / 100 == 2 && hone_member(reply->json, request->expected_key))
+    if (status / 100 == 2 && hone_member(reply->json, expected_key))
         return HONE_ANSWERED;
     if (*message)
         return EXPLAIN(reply, status / 100 == 4 ? HONE_REFUSED : HONE_BROKEN, "%s", message);
@@ -25,27 +25,23 @@ static enum hone_outcome read_reply(const char *url, const struct hone_request *
                    url, status);
 }
 
-enum hone_outcome hone_request_send(const struct hone *client, const struct hone_request *request,
-                                    struct hone_reply *reply)
+enum hone_outcome hone_request_send(const struct hone *client, struct hone_call call,
+                                    const char *expected_key, struct hone_reply *reply)
 {
     const char *url = client->address.shown;
     *reply = (struct hone_reply){0};
     if (!client->has_address)
         return EXPLAIN(reply, HONE_BROKEN, HONE_BAD_ADDRESS, url);
-    struct hone_call call = {.address = &client->address,
-                             .method = request->method,
-                             .path = request->path,
-                             .query_text = request->query,
-                             .body = request->body,
-                             .body_length = request->body ? strlen(request->body) : 0,
-                             .timeout_ms = MIN(request->timeout_ms, (long)LONGEST_TIMEOUT_MS),
-                             .max_reply_bytes = MAX_REPLY_BYTES,
-                             .token = client->token};
+    call.address = &client->address;
+    call.body_length = call.body ? strlen(call.body) : 0;
+    call.timeout_ms = MIN(call.timeout_ms, (long)LONGEST_TIMEOUT_MS);
+    call.max_reply_bytes = MAX_REPLY_BYTES;
+    call.token = client->token;
     CURLcode result = hone_call_perform(&call, NULL);
     reply->text = call.text;
     if (result == CURLE_OPERATION_TIMEDOUT)
         return EXPLAIN(reply, HONE_TIMED_OUT, "%.200s timed out: it did not answer within %ld ms",
-                       url, request->timeout_ms);
+                       url, call.timeout_ms);
     if (call.is_untrusted)
         return EXPLAIN(reply, HONE_REFUSED, "%s", call.detail);
     if (result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST)
@@ -55,7 +51,7 @@ enum hone_outcome hone_request_send(const struct hone *client, const struct hone
     if (result != CURLE_OK)
         return EXPLAIN(reply, HONE_BROKEN, "the call to %.200s failed: %s", url,
                        curl_easy_strerror(result));
-    return read_reply(url, request, call.status, reply);
+    return read_reply(url, expected_key, call.status, reply);
 }
 
 void hone_reply_free(struct hone_reply *reply)

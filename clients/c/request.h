@@ -11,23 +11,16 @@ enum hone_outcome {
     HONE_BROKEN,
 };
 
-struct hone_request {
-    const char *method;
-    const char *path;
-    const char *query; /* may be NULL */
-    const char *body;  /* may be NULL */
-    long timeout_ms;
-    const char *expected_key; /* that a good reply has */
-};
-
 struct hone_reply {
     char *text;
     cJSON *json;
     char message[HONE_MESSAGE_SIZE]; /* unless it was answered */
 };
 
-/* Free the reply whatever the outcome. */
-enum hone_outcome hone_request_send(const struct hone *client, const struct hone_request *request,
-                                    struct hone_reply *reply);
+/* The caller sets the call's method, path, query_text, body and timeout_ms, and this sets the rest.
+ * A reply without `expected_key` is taken not to be honed's. Free the reply whatever the outcome.
+ */
+enum hone_outcome hone_request_send(const struct hone *client, struct hone_call call,
+                                    const char *expected_key, struct hone_reply *reply);
 
 void hone_reply_free(struct hone_reply *reply);

@@ -1,7 +1,6 @@
 #include "daemon/catalog/upload_check.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "tuner/catalog/example_problem.h"
 #include "tuner/toolchain/signature.h"
@@ -76,39 +75,26 @@ static bool check_builds(struct upload_check *check, const atomic_bool *stop, st
     return true;
 }
 
-static struct upload_check *upload_check_create(const struct device *device, const struct op *op,
-                                                const struct kernel *kernel, struct error *error)
+static void free_builds(struct upload_check *check)
 {
-    struct upload_check *check = allocated(calloc(1, sizeof *check), error);
-    if (check) {
-        check->device = device;
-        check->op = op;
-        check->kernel = kernel;
-    }
-    return check;
-}
-
-static void upload_check_free(struct upload_check *check)
-{
-    for (size_t i = 0; check && i < check->count; i++)
+    for (size_t i = 0; i < check->count; i++)
         unit_free(&check->builds[i].unit);
-    free(check);
 }
 
 bool upload_check_op(const struct device *cpu, const struct op *op, const atomic_bool *stop,
                      struct error *error)
 {
-    struct upload_check *check = upload_check_create(cpu, op, NULL, error);
-    bool ok = check != NULL;
+    struct upload_check check = {.device = cpu, .op = op};
+    bool ok = true;
     for (enum type dtype = 0; ok && dtype < DTYPE_COUNT; dtype++) {
         if (!(op->dtypes >> dtype & 1))
             continue;
-        struct problem *problem = &check->examples[check->count].problem;
+        struct problem *problem = &check.examples[check.count].problem;
         *problem = problem_of(op, dtype);
-        ok = device_unit(cpu, NULL, problem, &check->builds[check->count++].unit, error);
+        ok = device_unit(cpu, NULL, problem, &check.builds[check.count++].unit, error);
     }
-    ok = ok && check_builds(check, stop, error);
-    upload_check_free(check);
+    ok = ok && check_builds(&check, stop, error);
+    free_builds(&check);
     if (!ok || !op->check)
         return ok;
     struct op unchecked = *op; /* exported source still needs its reference */
@@ -158,18 +144,18 @@ static bool has_its_entries(const struct upload_check *check, struct error *erro
 bool upload_check_kernel(const struct device *device, const struct kernel *kernel,
                          const atomic_bool *stop, struct error *error)
 {
-    struct upload_check *check = upload_check_create(device, kernel->op, kernel, error);
+    struct upload_check check = {.device = device, .op = kernel->op, .kernel = kernel};
     struct error why = {0};
-    bool ok = check != NULL;
+    bool ok = true;
     for (enum type each = 0; ok && each < DTYPE_COUNT; each++)
         if (kernel->dtypes >> each & 1 &&
-            example_problem_find(kernel, each, &device->facts, &check->examples[check->count],
+            example_problem_find(kernel, each, &device->facts, &check.examples[check.count],
                                  *why.message ? &(struct error){0} : &why))
-            ok = add_build(check, &device->facts, error);
-    if (ok && check->count == 0)
+            ok = add_build(&check, &device->facts, error);
+    if (ok && check.count == 0)
         ok = fail(error, ERROR_INVALID, "constraints",
                   "no problem was found on which a config meets the constraints: %s", why.message);
-    ok = ok && check_builds(check, stop, error) && has_its_entries(check, error);
-    upload_check_free(check);
+    ok = ok && check_builds(&check, stop, error) && has_its_entries(&check, error);
+    free_builds(&check);
     return ok;
 }

@@ -2,41 +2,26 @@
 
 #include "daemon/request/fields.h"
 
-/* Room for each value of a field that takes one or a list, or for its default. */
-static bool make_room(const cJSON *json, struct arena *arena, struct sequence *sequence,
-                      struct error *error)
+/* Reads one value or a list of them, for an option or, if `option` is NULL, for the dtype. A field
+ * that is absent has its default as its one value. */
+static bool read_values(const struct op *op, const struct op_option *option, const cJSON *request,
+                        struct arena *arena, struct sequence *sequence, struct error *error)
 {
+    const cJSON *json = json_member(request, option ? option->name : "dtype");
     if (json && json_count(json) == 0)
         return fail_mismatch(error, json, json->string, "a value or a list of values");
     sequence->count = json ? json_count(json) : 1;
-    sequence->values = arena_array(arena, sequence->count, sizeof(int64_t), error);
-    return sequence->values != NULL;
-}
-
-static bool read_dtypes(struct problem_grid *grid, const cJSON *json, struct arena *arena,
-                        struct error *error)
-{
-    if (!make_room(json, arena, &grid->dtypes, error))
+    if (!(sequence->values = arena_array(arena, sequence->count, sizeof(int64_t), error)))
         return false;
     const cJSON *item = json_first(json);
-    for (size_t i = 0; i < grid->dtypes.count; i++, item = json_next(json, item)) {
+    for (size_t i = 0; i < sequence->count; i++, item = json_next(json, item)) {
         enum type dtype = TYPE_F32;
-        if (!fields_dtype(grid->op, item, &dtype, error))
+        if (option ? !fields_option(option, item, &sequence->values[i], error)
+                   : !fields_dtype(op, item, &dtype, error))
             return false;
-        grid->dtypes.values[i] = dtype;
+        if (!option)
+            sequence->values[i] = dtype;
     }
-    return true;
-}
-
-static bool read_option(const struct op_option *option, const cJSON *json, struct arena *arena,
-                        struct sequence *values, struct error *error)
-{
-    if (!make_room(json, arena, values, error))
-        return false;
-    const cJSON *item = json_first(json);
-    for (size_t i = 0; i < values->count; i++, item = json_next(json, item))
-        if (!fields_option(option, item, &values->values[i], error))
-            return false;
     return true;
 }
 
@@ -70,14 +55,14 @@ static bool read_shapes(struct problem_grid *grid, const cJSON *json, size_t lon
 bool problem_grid_read(struct problem_grid *grid, const struct op *op, const cJSON *json,
                        size_t longest, struct arena *arena, struct error *error)
 {
+    int64_t *default_dim = arena_array(arena, 1, sizeof *default_dim, error);
     const cJSON *shapes = json_member(json, "shapes");
     struct sequence_bounds bounds = {1, MAX_DIM, longest};
     *grid = (struct problem_grid){.op = op};
-    if (!read_dtypes(grid, json_member(json, "dtype"), arena, error))
+    if (!default_dim || !read_values(op, NULL, json, arena, &grid->dtypes, error))
         return false;
     for (size_t i = 0; i < op->option_count; i++)
-        if (!read_option(&op->options[i], json_member(json, op->options[i].name), arena,
-                         &grid->options[i], error))
+        if (!read_values(op, &op->options[i], json, arena, &grid->options[i], error))
             return false;
     for (size_t i = 0; i < op->dim_count; i++) {
         const char *name = op->dims[i].name;
@@ -86,8 +71,8 @@ bool problem_grid_read(struct problem_grid *grid, const struct op *op, const cJS
             return fail(error, ERROR_INVALID, name,
                         "\"shapes\" stands in place of the dims: move \"%s\" into each shape",
                         name);
-        if (dim ? !sequence_read(dim, name, &bounds, arena, &grid->dims[i], error)
-                : !make_room(NULL, arena, &grid->dims[i], error))
+        grid->dims[i] = (struct sequence){default_dim, 1};
+        if (dim && !sequence_read(dim, name, &bounds, arena, &grid->dims[i], error))
             return false;
     }
     return !shapes || read_shapes(grid, shapes, longest, arena, error);

@@ -119,25 +119,20 @@ bool store_bookmark(struct store *store, const char *freshness_hash, struct book
     return !query.failed;
 }
 
-static bool learn(struct connection *writer, void *context, struct error *error)
+bool store_learn(struct store *store, struct learned_page *page, struct error *error)
 {
-    const struct learned_page *learned_page = context;
+    struct connection *writer = &store->writer;
     int64_t before = 0;
-    if ((learned_page->has_lost_winners &&
-         !query_script(writer, "UPDATE changes SET unsent = 1", error)) ||
-        !read_latest_serial(writer, &before, error) ||
-        !learned_page->merge(writer, learned_page->context, error))
-        return false;
+    bool ok =
+        store_begin(store, error) &&
+        (!page->has_lost_winners || query_script(writer, "UPDATE changes SET unsent = 1", error)) &&
+        read_latest_serial(writer, &before, error) && page->merge(writer, page->context, error);
     struct query discount = {"UPDATE changes SET unsent = unsent - 1 WHERE serial > ?",
                              .parameters = {SQL_INTEGER(before)}};
     struct query mark = {"UPDATE bookmark SET upstream = ?, outlook = ?, serial = ?",
-                         .parameters = {SQL_TEXT(learned_page->bookmark.upstream),
-                                        SQL_TEXT(learned_page->freshness_hash),
-                                        SQL_INTEGER(learned_page->bookmark.serial)}};
-    return query_run(writer, &discount, error) && query_run(writer, &mark, error);
-}
-
-bool store_learn(struct store *store, struct learned_page *learned_page, struct error *error)
-{
-    return store_transact(store, learn, learned_page, error);
+                         .parameters = {SQL_TEXT(page->bookmark.upstream),
+                                        SQL_TEXT(page->freshness_hash),
+                                        SQL_INTEGER(page->bookmark.serial)}};
+    ok = ok && query_run(writer, &discount, error) && query_run(writer, &mark, error);
+    return store_commit(store, ok, error);
 }

@@ -38,18 +38,9 @@ struct parameter {
     const char *text; /* NULL binds NULL */
 };
 
-#define SQL_INTEGER(value)                                                                         \
-    {                                                                                              \
-        .type = SQLITE_INTEGER, .integer = (int64_t)(value)                                        \
-    }
-#define SQL_REAL(value)                                                                            \
-    {                                                                                              \
-        .type = SQLITE_FLOAT, .real = (value)                                                      \
-    }
-#define SQL_TEXT(value)                                                                            \
-    {                                                                                              \
-        .type = SQLITE_TEXT, .text = (value)                                                       \
-    }
+#define SQL_INTEGER(value) ((struct parameter){SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define SQL_REAL(value) ((struct parameter){SQLITE_FLOAT, .real = (value)})
+#define SQL_TEXT(value) ((struct parameter){SQLITE_TEXT, .text = (value)})
 
 #define SQL_NOW "strftime('%Y-%m-%dT%H:%M:%fZ')"
 

@@ -8,12 +8,14 @@
 #include "daemon/store/query.h"
 #include "tuner/base/text.h"
 
-static bool apply_migration(struct connection *writer, void *context, struct error *error)
+static bool apply_migration(struct store *store, int64_t version, struct error *error)
 {
-    int64_t version = *(const int64_t *)context;
     char mark[64];
     text_format(mark, sizeof mark, "PRAGMA user_version = %lld", (long long)version + 1);
-    return query_script(writer, migrations[version], error) && query_script(writer, mark, error);
+    bool ok = store_begin(store, error) &&
+              query_script(&store->writer, migrations[version], error) &&
+              query_script(&store->writer, mark, error);
+    return store_commit(store, ok, error);
 }
 
 static bool read_version(struct connection *connection, int64_t *version, struct error *error)
@@ -49,7 +51,7 @@ static bool migrate(struct store *store, struct error *error)
     if (!configure(&store->writer, error))
         return false;
     for (; version < migration_count; version++)
-        if (!store_transact(store, apply_migration, &version, error))
+        if (!apply_migration(store, version, error))
             return false;
     return true;
 }

@@ -17,7 +17,6 @@ enum {
 bool link_open(struct link *link, const struct settings *settings, const atomic_bool *stop,
                struct error *error)
 {
-
     *link = (struct link){.settings = settings, .deadline = {INFINITY, stop}};
     if (!hone_address_read(&link->address, settings->upstream))
         return fail(error, ERROR_INVALID, NULL, "upstream: " HONE_BAD_ADDRESS, link->address.shown);

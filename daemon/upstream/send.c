@@ -25,14 +25,6 @@ static bool write_ranking(void *context, const struct ranking *ranking, struct e
     return ok;
 }
 
-static bool post(struct link *link, const char *lines, struct error *error)
-{
-    cJSON *reply = link_call(link, "/import", NULL, lines, "added", error);
-    bool ok = reply != NULL;
-    cJSON_Delete(reply);
-    return ok;
-}
-
 static bool send_page(struct sending *sending, struct error *error)
 {
     char *lines = NULL;
@@ -42,10 +34,12 @@ static bool send_page(struct sending *sending, struct error *error)
         !(sending->out = allocated(text_stream_open(&lines, &length), error)))
         return false;
     bool ok = store_unsent(sending->store, &sending->page, error);
-    ok = (text_stream_close(sending->out, &lines) || fail_memory(error)) && ok &&
-         (sending->page.count == 0 ||
-          (post(sending->link, lines, error) &&
-           store_mark_sent(sending->store, &sending->page, bookmark.upstream, error)));
+    ok = (text_stream_close(sending->out, &lines) || fail_memory(error)) && ok;
+    if (ok && sending->page.count > 0) {
+        cJSON *reply = link_call(sending->link, "/import", NULL, lines, "added", error);
+        ok = reply && store_mark_sent(sending->store, &sending->page, bookmark.upstream, error);
+        cJSON_Delete(reply);
+    }
     free(lines);
     return ok;
 }
