@@ -1,16 +1,14 @@
 /* The CPU back end. Its arguments are the size of all the caches together, and how many of the
  * first threads share a NUMA node. */
-#include <dirent.h>
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "tuner/base/clock.h"
 #include "tuner/worker/backend.h"
 #include "tuner/worker/cpu/placement.h"
+#include "tuner/worker/cpu/run_delay.h"
 #include "tuner/worker/cpu/spot_check.h"
 #include "tuner/worker/libraries.h"
 #include "tuner/worker/modules.h"
@@ -18,7 +16,6 @@
 
 enum {
     LINE_BYTES = 64,
-    MAX_WATCHED_THREADS = 1024,
     POISONED_WORK_BYTES = 1 << 18, /* of the scratch memory, before each repeated call */
     EARLY_CALLS = 4, /* A batch of single calls may end early, so its spot check is among these. */
 };
@@ -45,59 +42,6 @@ struct cpu {
     struct workspace *workspace;
     int threads;
 };
-
-/* How long each thread has waited for a core, which shows whether another process took one. */
-struct run_delay {
-    struct {
-        long id;
-        double waited_s;
-    } threads[MAX_WATCHED_THREADS];
-    size_t count; /* 0 on a kernel that keeps no such figures */
-};
-
-/* schedstat holds the time on a core, then the time waiting for one, in nanoseconds. */
-static bool read_wait(int tasks_fd, long id, double *waited_s)
-{
-    char text[96];
-    text_format(text, sizeof text, "%ld/schedstat", id);
-    int fd = openat(tasks_fd, text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    if (length <= 0)
-        return false;
-    text[length] = '\0';
-    *waited_s = (double)strtoull(text + strcspn(text, " "), NULL, 10) * 1e-9;
-    return true;
-}
-
-static void run_delay_read(struct run_delay *delay)
-{
-    delay->count = 0;
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks)
-        return;
-    for (struct dirent *task; delay->count < MAX_WATCHED_THREADS && (task = readdir(tasks));) {
-        long id = delay->threads[delay->count].id = strtol(task->d_name, NULL, 10);
-        if (id > 0 && read_wait(dirfd(tasks), id, &delay->threads[delay->count].waited_s))
-            delay->count++;
-    }
-    closedir(tasks);
-}
-
-/* Returns the longest that any one thread has waited since `before` was read. */
-static double run_delay_since_s(const struct run_delay *before)
-{
-    struct run_delay now;
-    run_delay_read(&now);
-    double longest_s = 0;
-    for (size_t i = 0; i < now.count; i++)
-        for (size_t j = 0; j < before->count; j++)
-            if (now.threads[i].id == before->threads[j].id)
-                longest_s = fmax(longest_s, now.threads[i].waited_s - before->threads[j].waited_s);
-    return longest_s;
-}
 
 static void *cpu_open(char *const *arguments, struct error *error)
 {
@@ -253,9 +197,13 @@ static enum worker_answer cpu_run(void *state, const struct worker_request *requ
     struct run_delay before;
     run_delay_read(&before);
     double start_s = clock_monotonic_s();
-    struct spot_check spots = {0};
+    /* The first call gets a check of its own. Only there can no thread of an earlier call still be
+     * writing, which would hide that the kernel does not wait for its threads. */
+    struct spot_check first_spots = {0}, spots = {0};
     bool has_spots = request->verb == VERB_SAMPLE && invocation->spot_checks;
-    time_batch_s(cpu, &(struct batch){.calls = batch->warm_up_calls}, NULL);
+    int64_t first_calls = MIN(batch->warm_up_calls, 1);
+    time_batch_s(cpu, &(struct batch){.calls = first_calls}, has_spots ? &first_spots : NULL);
+    time_batch_s(cpu, &(struct batch){.calls = batch->warm_up_calls - first_calls}, NULL);
     double call_s = time_batch_s(cpu, batch, has_spots ? &spots : NULL);
     if (invocation->repeat_s > 0 && workspace_can_reset(workspace))
         repeat_call(cpu->module, workspace, start_s + invocation->repeat_s);
@@ -266,7 +214,8 @@ static enum worker_answer cpu_run(void *state, const struct worker_request *requ
         !libraries_check_threads(open->handle, invocation->least_library_threads,
                                  invocation->threads, error))
         return ANSWER_REFUSED;
-    return spot_check_passed(&spots, error) ? ANSWER_DONE : ANSWER_WRONG;
+    bool passed = spot_check_passed(&first_spots, error) && spot_check_passed(&spots, error);
+    return passed ? ANSWER_DONE : ANSWER_WRONG;
 }
 
 const struct backend cpu_backend = {"cpu", cpu_open, cpu_run, NULL};
