@@ -72,7 +72,7 @@ const char *request_header(struct MHD_Connection *connection, const char *name)
 }
 
 /* The pool has a record of at most this size for each header, cookie and query key. */
-enum { RECORD_BYTES = 64, REPLY_HEAD_BYTES = 1024 };
+enum { RECORD_BYTES = 64 };
 
 static const char refusal[] =
     "HTTP/1.1 431 Request Header Fields Too Large\r\n"
@@ -88,7 +88,7 @@ bool request_head_refuse_if_oversized(struct MHD_Connection *connection)
     size_t used =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size +
         (cookies ? strlen(cookies) : 0) + (size_t)records * RECORD_BYTES;
-    if (used <= HEAD_POOL_BYTES - REPLY_HEAD_BYTES ||
+    if (used <= MAX_HEAD_BYTES ||
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION))
         return false;
     send(connection_socket(connection), refusal, strlen(refusal), MSG_NOSIGNAL);

@@ -19,11 +19,11 @@ bool query_string_refuse(struct error *error);
 const char *request_header(struct MHD_Connection *connection, const char *name);
 
 /* libmicrohttpd keeps the head in one pool for each connection, with a second copy of the cookies,
- * and writes the reply's headers in what is left. The pool is cleared for every request, and a
- * larger one is mapped anew for every connection. */
-enum { HEAD_POOL_BYTES = 32 << 10 };
+ * and writes the reply's headers in what is left. It reads into half of the pool, which a body that
+ * arrives with the head can fill. So the other half must be as large as the limit on a head. */
+enum { MAX_HEAD_BYTES = 31 << 10, HEAD_POOL_BYTES = 64 << 10 };
 
 /* libmicrohttpd refuses a request that overflows the pool, but closes the connection without a word
- * if one just fits. This writes the refusal to the socket itself, unless that has TLS. If it
- * returns true, the caller closes the connection. */
+ * if one just fits. So this writes the refusal of a head that is over the limit to the socket
+ * itself, unless that has TLS. If it returns true, the caller closes the connection. */
 bool request_head_refuse_if_oversized(struct MHD_Connection *connection);

@@ -7,10 +7,12 @@ import socket
 import pytest
 
 
-def status(daemon, target, header):
+def status(daemon, target, header, body=""):
+    """Sends the head and the body in one write."""
+    head = f"{'POST' if body else 'GET'} {target} HTTP/1.1\r\nHost: localhost\r\n{header}"
     with socket.create_connection(("127.0.0.1", daemon.port), 30) as peer:
         with contextlib.suppress(ConnectionError):
-            peer.sendall(f"GET {target} HTTP/1.1\r\nHost: localhost\r\n{header}\r\n\r\n".encode())
+            peer.sendall(f"{head}\r\n\r\n{body}".encode())
         with http.client.HTTPResponse(peer) as response:
             response.begin()
             return response.status
@@ -20,8 +22,9 @@ def status(daemon, target, header):
 def test_eight_kilobytes_of_cookies_are_served(honed, count):
     cookies = "; ".join(f"c{index}=".ljust(8400 // count, "x") for index in range(count))
     assert honed.request("GET", "/", Cookie=cookies).status == 200
-    reply = honed.request("POST", "/bench", b'{"op": "none"}'.ljust(100_000), Cookie=cookies)
-    assert reply.json["error"]["field"] == "op"
+    body = '{"op": "none"}'.ljust(100_000)
+    header = f"Cookie: {cookies}\r\nContent-Length: {len(body)}"
+    assert status(honed, "/bench", header, body) == 400
 
 
 @pytest.mark.parametrize(
@@ -33,7 +36,7 @@ def test_eight_kilobytes_of_cookies_are_served(honed, count):
     ],
 )
 def test_a_head_of_any_length_gets_an_answer(honed, target, header, statuses):
-    fillers = ("x" * length for length in [*range(7000, 34_000, 97), 1 << 20])
+    fillers = ("x" * length for length in [*range(7000, 68_000, 193), 1 << 20])
     assert {status(honed, target.format(x), header.format(x)) for x in fillers} == statuses
 
 
