@@ -1,6 +1,5 @@
-/* A BLAS that any winner beats: the one in the variable NETLIB, after a wait. It presents itself as
- * OpenBLAS, on OpenMP's threads or, if the variable SLOW_BLAS_POOL is set, with a pool of its own.
- */
+/* A BLAS that any winner beats: the one at the path NETLIB, after a wait. It presents itself as
+ * OpenBLAS, on OpenMP's threads or, if SLOW_BLAS_POOL is in the environment, with its own pool. */
 #include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
@@ -16,7 +15,7 @@ static void *find_and_wait(const char *name, long m)
 {
     slow_blas_calls++;
     usleep(m > 100 ? 20000 : 200);
-    return dlsym(dlopen(getenv("NETLIB"), RTLD_NOW | RTLD_DEEPBIND), name);
+    return dlsym(dlopen(NETLIB, RTLD_NOW | RTLD_DEEPBIND), name);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists.

@@ -20,7 +20,7 @@ def tuned(tmp_path_factory, honed, netlib, build_library, python, run):
         pytest.skip("it needs two cores")
     folder = tmp_path_factory.mktemp("tuned")
     source = Path(__file__).with_name("slow_blas.c").read_text()
-    library = build_library(folder / "slow.so", source, "-fopenmp")
+    library = build_library(folder / "slow.so", source, "-fopenmp", f'-DNETLIB="{netlib}"')
     pads = {"lda_pad": 2, "ldb_pad": 1, "ldc_pad": 3, "with_beta": True}
     small = {"trans_a": True, "max_threads": 1, "with_alpha": True, "configs": {"gemm_small": {}}}
     common = {"op": "gemm", "device": "cpu", "samples": 1}
@@ -31,7 +31,6 @@ def tuned(tmp_path_factory, honed, netlib, build_library, python, run):
     variables = {
         "HONE_URL": honed.url,
         "BLAS": str(library),
-        "NETLIB": str(netlib),
         "OMP_NUM_THREADS": "2",
     }
     hone = Command(BUILD, folder, variables)

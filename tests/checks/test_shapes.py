@@ -36,7 +36,8 @@ def test_ops_lists_a_shape_with_the_count_that_it_comes_to(honed):
     a = honed.get("/ops/gemm")["args"][4]
     assert (a["shape"], a["transposed"]) == (["m", "k"], "trans_a")
     for trans_a, count in (0, 2 * (5 + 3)), (1, 5 * (2 + 3)):
-        assert eval(a["count"], {"m": 2, "k": 5, "trans_a": trans_a, "awkward": 1}) == count
+        variables = {"m": 2, "k": 5, "trans_a": trans_a, "lda_pad": 0, "awkward": 1}
+        assert eval(a["count"], variables) == count
 
 
 def with_output(fields):

@@ -62,7 +62,10 @@ def dtype_variables(dtype):
 
 
 def random_options(rng, op):
-    return {option: rng.random() < 0.5 for option in OPS[op].get("options", {})}
+    def draw(default):
+        return rng.random() < 0.5 if isinstance(default, bool) else rng.choice([0, 0, 1, 6])
+
+    return {option: draw(default) for option, default in OPS[op].get("options", {}).items()}
 
 
 def random_shapes(rng, op, count):

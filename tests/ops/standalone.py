@@ -69,7 +69,8 @@ class Unit:
 
     @property
     def variables(self):
-        return dtype_variables(self.dtype) | self.options | self.config
+        options = OPS[self.op].get("options", {}) | self.options
+        return dtype_variables(self.dtype) | options | self.config
 
     @property
     def parameters(self):
@@ -118,7 +119,7 @@ class Unit:
                 lines += [f"{kind} *{name} = poisoned({amount} * {size}, {where});"]
             else:
                 is_complex = awkward and kind == "T" and self.dtype.startswith("c")
-                lines += [f"{kind} {name} = {amount}{' + 1.0i' * is_complex};"]
+                lines += [f"{kind} {name} = {+amount}{' + 1.0i' * is_complex};"]
         work_bytes = evaluate(kernel.get("work_bytes", 0), variables)
         return f"""for (int round = EXACT_ROUNDS; round >= 0; round--) {{
             {" ".join(lines)}

@@ -37,7 +37,12 @@ def node(tmp_path_factory):
         daemon.bench(**SWEEP)
         daemon.bench(**FLAWED)
         for tile in (9, 1):
-            daemon.bench(n=30, **MOTLEY | {"knobs": {"tile": tile, "lanes": 1}, "samples": 21})
+            fields = MOTLEY | {"knobs": {"tile": tile, "lanes": 1}, "samples": 21}
+            tie = daemon.bench(n=30, **fields)["results"][0]["best"]
+        # The daemon is not told of this edit, so it must come before any look-up.
+        names = ["kernel", "library", "time_us", "ci_us", "samples", "gflops", "gbytes_per_s"]
+        tie = {name: tie[name] for name in names} | {"config": {"tile": 1, "lanes": 77, "flaw": 0}}
+        edit_store(daemon, "UPDATE winners SET ties = ?", json.dumps([tie]))
         daemon.bench(suite="peaks", samples=3)
         yield daemon
 
@@ -96,13 +101,6 @@ def test_winners_are_listed_and_filtered(page, node):
 
 
 def test_a_winners_page_has_its_ties_its_history_and_its_source(page, node, tmp_path):
-    # The daemon is not told of the edit, so the page's own look-up must not be made before it.
-    tie = node.get("/best?op=copy&n=30&libraries=false")
-    tie["config"] = {"tile": 1, "lanes": 77, "flaw": 0}
-    names = ["kernel", "library", "config", "time_us", "ci_us", "samples", "gflops", "gbytes_per_s"]
-    edit_store(
-        node, "UPDATE winners SET ties = ?", json.dumps([{name: tie[name] for name in names}])
-    )
     page.open(node.url)
     page.click("#winners a", "copy f32 n=30")
     page.shows("#ties tbody tr", "lanes=77")

@@ -19,8 +19,10 @@ static struct {
     struct region {
         struct range range;
         enum kind kind;
+        bool is_shut;
     } regions[MAX_REGIONS];
     size_t count, allocated_bytes;
+    bool is_working;
 } memory;
 
 static unsigned char *pointer_of(CUdeviceptr address)
@@ -38,23 +40,33 @@ static struct region *region_of(const void *address, size_t bytes)
     return NULL;
 }
 
-bool memory_holds(const void *address, size_t bytes)
+static void set_shut(struct region *region, bool is_shut)
 {
-    return region_of(address, bytes) != NULL;
+    if (region->is_shut != is_shut && (region->kind == ALLOCATION || region->kind == MAPPING))
+        mprotect(region->range.start, region->range.bytes,
+                 is_shut ? PROT_NONE : PROT_READ | PROT_WRITE);
+    region->is_shut = is_shut;
 }
 
-void memory_set_open(bool open)
+bool memory_holds(const void *address, size_t bytes)
 {
-    for (struct region *region = memory.regions; region < memory.regions + memory.count; region++)
-        if (region->kind == ALLOCATION || region->kind == MAPPING)
-            mprotect(region->range.start, region->range.bytes,
-                     open ? PROT_READ | PROT_WRITE : PROT_NONE);
+    struct region *region = region_of(address, bytes);
+    if (region && region->is_shut && memory.is_working)
+        set_shut(region, false);
+    return region != NULL;
+}
+
+void memory_set_working(bool is_working)
+{
+    memory.is_working = is_working;
+    for (size_t i = 0; !is_working && i < memory.count; i++)
+        set_shut(&memory.regions[i], true);
 }
 
 bool memory_add_variable(struct range variable)
 {
     if (!memory_holds(variable.start, variable.bytes) && memory.count < MAX_REGIONS)
-        memory.regions[memory.count++] = (struct region){variable, VARIABLE};
+        memory.regions[memory.count++] = (struct region){variable, VARIABLE, false};
     return memory_holds(variable.start, variable.bytes);
 }
 
@@ -77,9 +89,9 @@ static CUresult allocate(void **start, size_t bytes, enum kind kind)
         return CUDA_ERROR_OUT_OF_MEMORY;
     madvise(mapping, bytes, MADV_HUGEPAGE); /* opening and shutting take time for each page */
     *start = memset(mapping, LEFTOVER, bytes);
-    memory.regions[memory.count++] = (struct region){{mapping, bytes}, kind};
+    memory.regions[memory.count++] = (struct region){{mapping, bytes}, kind, false};
     memory.allocated_bytes += kind == ALLOCATION ? bytes : 0;
-    memory_set_open(false);
+    memory_set_working(false);
     return CUDA_SUCCESS;
 }
 
@@ -188,9 +200,9 @@ CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *des
         mprotect(pointer_of(ptr), size, PROT_READ | PROT_WRITE) != 0)
         return CUDA_ERROR_INVALID_VALUE;
     memset(pointer_of(ptr), LEFTOVER, size);
-    memory.regions[memory.count++] = (struct region){{pointer_of(ptr), size}, MAPPING};
+    memory.regions[memory.count++] = (struct region){{pointer_of(ptr), size}, MAPPING, false};
     memory.allocated_bytes += size;
-    memory_set_open(false);
+    memory_set_working(false);
     return CUDA_SUCCESS;
 }
 

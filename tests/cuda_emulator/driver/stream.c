@@ -110,9 +110,9 @@ CUresult stream_enqueue(CUstream stream, stream_work *work, void *task, size_t t
     if (is_capturing(stream))
         return device.invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
                                   : append(device.captured, work, task, task_bytes);
-    memory_set_open(true);
+    memory_set_working(true);
     perform(work, task);
-    memory_set_open(false);
+    memory_set_working(false);
     return CUDA_SUCCESS;
 }
 
