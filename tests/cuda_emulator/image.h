@@ -1,7 +1,6 @@
 /* The emulator's cubin is a shared library for the host, and its __shared__ variables are that
  * library's thread-local ones. */
-#ifndef HONE_EMULATOR_IMAGE_H
-#define HONE_EMULATOR_IMAGE_H
+#pragma once
 
 #include <elf.h>
 #include <stddef.h>
@@ -21,5 +20,3 @@ static inline Elf64_Phdr image_segment(const Elf64_Ehdr *image, unsigned type)
         last = segments[i].p_type == type ? segments[i] : last;
     return last;
 }
-
-#endif

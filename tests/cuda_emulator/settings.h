@@ -1,6 +1,5 @@
 /* The environment variables that describe the emulated node. README.md lists them. */
-#ifndef HONE_EMULATOR_SETTINGS_H
-#define HONE_EMULATOR_SETTINGS_H
+#pragma once
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,5 +32,3 @@ static inline void device_uuid(int ordinal, unsigned char uuid[UUID_BYTES])
 {
     memset(uuid, 0xe0 + ordinal, UUID_BYTES);
 }
-
-#endif

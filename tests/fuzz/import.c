@@ -39,8 +39,9 @@ static void require_round_trip(const struct node *node, const atomic_bool *stop)
 static void ask(const struct node *node, handler *handle)
 {
     struct error error;
-    struct service service = {
-        .node = node, .misses = misses_create(node->store, &error), .best_cache = best_cache_create(&error)};
+    struct service service = {.node = node,
+                              .misses = misses_create(node->store, &error),
+                              .best_cache = best_cache_create(&error)};
     cJSON *query = cJSON_Parse(
         "{\"op\": \"twice\", \"n\": \"64\", \"device\": \"cpu\", \"max_threads\": \"1\"}");
     struct http_reply reply = {0};

@@ -47,7 +47,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     struct error error;
     service.node = node;
     require_success(
-        (server = server_create(&service, &error)) && (service.misses = misses_create(node->store, &error)) &&
+        (server = server_create(&service, &error)) &&
+            (service.misses = misses_create(node->store, &error)) &&
             (service.best_cache = best_cache_create(&error)) &&
             (service.scheduler = scheduler_create(node, server_job_ended, server, &error)) &&
             server_start(server, &error),

@@ -68,7 +68,7 @@ struct catalog *catalog_load(const char *const *folders, struct error *error);
 /* A new catalog has one holder. catalog_hold adds one, and catalog_free takes one away and frees
  * the catalog with the last. catalog_free accepts NULL. */
 const struct catalog *catalog_hold(const struct catalog *catalog);
-void catalog_free(const struct catalog *catalog);
+void catalog_free(const struct catalog *held);
 
 /* Returns the last fault of that name, or NULL if there is none. */
 const struct fault *catalog_fault(const struct catalog *catalog, enum entry_kind kind,

@@ -214,7 +214,7 @@ struct catalog *catalog_gather(const struct catalog_sources *sources, struct err
     if (ok)
         return catalog;
     catalog_free(catalog);
-    return NULL;
+    return NULL; // NOLINT(clang-analyzer-unix.Malloc): its only holder has just freed it.
 }
 
 struct catalog *catalog_load(const char *const *folders, struct error *error)

@@ -65,6 +65,8 @@ static bool results_are_right(struct workspace *workspace, bool each_element, st
 static bool verify(struct workspace *workspace, bool each_element, struct error *error)
 {
     ptrdiff_t offset = 0;
+    if (!workspace->op)
+        return fail(error, ERROR_SYSTEM, NULL, "no call has been prepared");
     if (!workspace_is_intact(workspace, error))
         return false;
     if (!buffer_guards_hold(&workspace->work, &offset))

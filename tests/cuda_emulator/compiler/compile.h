@@ -1,6 +1,5 @@
 /* Builds a CUDA source with the host's g++ into the image that the emulated driver loads. */
-#ifndef HONE_EMULATOR_COMPILE_H
-#define HONE_EMULATOR_COMPILE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -15,5 +14,3 @@ struct compilation {
 
 /* The caller frees the image. NULL if the source does not compile. Messages go to `log`. */
 void *compile(const struct compilation *compilation, FILE *log);
-
-#endif

@@ -1,7 +1,6 @@
 /* Turns preprocessed CUDA into C++, where macros cannot: `extern __shared__` arrays, asm
  * statements, and a table of the kernels. Lines keep their numbers. */
-#ifndef HONE_EMULATOR_REWRITE_H
-#define HONE_EMULATOR_REWRITE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -14,5 +13,3 @@ struct rewritten {
 };
 
 void rewrite(const char *source, int capability, FILE *out, struct rewritten *result);
-
-#endif

@@ -1,7 +1,6 @@
 /* The primary contexts, and the checks with which each of the driver's functions begins. A process
  * uses the driver from one thread at a time. */
-#ifndef HONE_EMULATOR_CONTEXT_H
-#define HONE_EMULATOR_CONTEXT_H
+#pragma once
 
 #include <cuda.h>
 #include <stdbool.h>
@@ -32,5 +31,3 @@ bool context_is_dead(void);
 /* Of every emulated device; -1 for one that is not emulated. */
 int device_attribute(CUdevice_attribute attribute);
 size_t device_memory_bytes(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Device memory. Its pages are shut except while the device works, so host code that follows a
  * device pointer crashes, as it does with a GPU. */
-#ifndef HONE_EMULATOR_MEMORY_H
-#define HONE_EMULATOR_MEMORY_H
+#pragma once
 
 #include "tests/cuda_emulator/machine/machine.h"
 
@@ -14,5 +13,3 @@ void memory_set_working(bool is_working);
 /* A module's variable becomes a target for copies, until the image that holds it is unloaded. */
 bool memory_add_variable(struct range variable);
 void memory_remove_variables(struct range image);
-
-#endif

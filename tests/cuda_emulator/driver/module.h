@@ -1,6 +1,5 @@
 /* A loaded image and its kernels. */
-#ifndef HONE_EMULATOR_MODULE_H
-#define HONE_EMULATOR_MODULE_H
+#pragma once
 
 #include "tests/cuda_emulator/driver/context.h"
 #include "tests/cuda_emulator/machine/machine.h"
@@ -25,5 +24,3 @@ struct CUmod_st {
 
 /* Where the __shared__ variables are for the calling thread. */
 struct range module_static_shared(CUmodule module);
-
-#endif

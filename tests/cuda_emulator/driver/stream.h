@@ -1,7 +1,6 @@
 /* Streams, events and graphs. Work is done as it is enqueued, or kept if the stream is capturing.
  * The clock that events read is a model, and moves only while the device works. */
-#ifndef HONE_EMULATOR_STREAM_H
-#define HONE_EMULATOR_STREAM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -12,5 +11,3 @@ typedef uint64_t stream_work(void *task);
 
 /* The task is copied. A fault in the work is reported by the next call, as a GPU's would be. */
 CUresult stream_enqueue(CUstream stream, stream_work *work, void *task, size_t task_bytes);
-
-#endif

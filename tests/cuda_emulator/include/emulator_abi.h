@@ -1,7 +1,6 @@
 /* What a compiled kernel and the emulated driver know of each other. It is read as C and as C++,
  * where there are no system headers. */
-#ifndef HONE_EMULATOR_ABI_H
-#define HONE_EMULATOR_ABI_H
+#pragma once
 
 #ifdef __cplusplus
 extern "C" {
@@ -63,6 +62,4 @@ float emulator_to_tf32(float value);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

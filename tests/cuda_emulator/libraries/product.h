@@ -1,6 +1,5 @@
 /* The column-major matrix product behind the stand-ins for cuBLAS and cuBLASLt. */
-#ifndef HONE_EMULATOR_PRODUCT_H
-#define HONE_EMULATOR_PRODUCT_H
+#pragma once
 
 #include <cublas_api.h>
 #include <stdbool.h>
@@ -28,5 +27,3 @@ cublasStatus_t product_enqueue(struct product product, const void *alpha, const 
 cublasStatus_t product_check_context(const char *function);
 
 const char *product_status_text(cublasStatus_t status);
-
-#endif

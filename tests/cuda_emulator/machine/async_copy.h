@@ -1,6 +1,5 @@
 /* cp.async. A copy arrives as late as the rules allow: when its thread waits for it. */
-#ifndef HONE_EMULATOR_ASYNC_COPY_H
-#define HONE_EMULATOR_ASYNC_COPY_H
+#pragma once
 
 #include <stddef.h>
 
@@ -13,5 +12,3 @@ void async_copy_commit(void);
 
 /* For all the running thread's committed groups but the newest `groups_left`. */
 void async_copy_wait(size_t groups_left);
-
-#endif

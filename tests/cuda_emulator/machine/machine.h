@@ -1,7 +1,6 @@
 /* Runs a grid on the CPU: one block at a time, with a fiber for each thread. There is one machine
  * in a process, and it never runs again after a fault. */
-#ifndef HONE_EMULATOR_MACHINE_H
-#define HONE_EMULATOR_MACHINE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -48,5 +47,3 @@ typedef void warp_action(void *const *lanes, unsigned first_thread);
 
 /* Returns once the lanes in the mask have all called it and the action has been taken. */
 void machine_meet(unsigned mask, warp_action *action, void *argument);
-
-#endif

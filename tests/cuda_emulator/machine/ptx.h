@@ -1,7 +1,6 @@
 /* Inline PTX, one instruction to an asm statement. It is run from its text, so a wrong opcode or
  * order of operands shows as it would on a GPU. */
-#ifndef HONE_EMULATOR_PTX_H
-#define HONE_EMULATOR_PTX_H
+#pragma once
 
 #include "tests/cuda_emulator/machine/machine.h"
 
@@ -17,5 +16,3 @@ void ptx_forget(void);
 
 /* In matrix.c. Each lane's argument is its instruction. */
 warp_action ptx_ldmatrix, ptx_mma;
-
-#endif

@@ -1,7 +1,6 @@
 /* A block's shared memory. Each byte remembers who last wrote and read it, so a race is found in
  * whatever order the threads happen to run. Whatever is wrong ends in emulator_fault. */
-#ifndef HONE_EMULATOR_SHARED_H
-#define HONE_EMULATOR_SHARED_H
+#pragma once
 
 #include "tests/cuda_emulator/machine/machine.h"
 
@@ -20,5 +19,3 @@ void *shared_at(unsigned offset, size_t bytes);
 /* The two ends of an asynchronous write. Between them nobody may touch the bytes. */
 void shared_reserve(const void *address, size_t bytes, unsigned thread);
 void shared_deliver(void *address, const void *data, size_t bytes, unsigned thread);
-
-#endif

@@ -79,14 +79,16 @@ static bool read_cubin(struct open_module *cubin, const char *path, struct error
 {
     size_t bytes = 0, alignment = alignof(struct cubin_report);
     char *file = file_read(path, MAX_CUBIN_BYTES, &bytes, error);
+    void *image = NULL;
     if (file && bytes <= sizeof(struct cubin_report))
         error_set(error, ERROR_SYSTEM, NULL, "%s is damaged: delete it", path);
     else if (file)
-        cubin->contents = allocated(aligned_alloc(alignment, roundup(bytes + 1, alignment)), error);
-    if (file && cubin->contents)
-        memcpy(cubin->contents, file, bytes + 1);
+        image = allocated(aligned_alloc(alignment, roundup(bytes + 1, alignment)), error);
+    if (image)
+        memcpy(image, file, bytes + 1);
     free(file);
-    return cubin->contents && cubin_report_read(cubin->contents, path, error);
+    cubin->contents = image;
+    return image && cubin_report_read(image, path, error);
 }
 
 const struct open_module *context_cubin(struct context *context, const char *path,
