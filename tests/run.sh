@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: tests/run.sh [CMAKE OPTION]...
-# Installs what is missing, builds in $HONE_BUILD (by default build/), and runs every test
-# but those with the CTest label in $HONE_SKIP_LABEL.
+# Installs what is missing, builds in $HONE_BUILD (by default build/), and runs every test but those
+# with a CTest label that $HONE_SKIP_LABEL matches. By default those are the ones that need the CUDA
+# toolkit.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=${HONE_BUILD:-build}
@@ -13,7 +14,7 @@ cmake --build "$build" --parallel "$(nproc)" >/dev/null
 
 status=0
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-    --label-exclude "${HONE_SKIP_LABEL:-^$}" || status=$?
+    --label-exclude "${HONE_SKIP_LABEL:-cuda}" || status=$?
 
 # CTest counts programs, so count the cases in what cmocka and pytest printed. A program that fails
 # without saying which case did counts as one.

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -32,6 +33,12 @@ def test_the_program_finds_no_file_of_ours_and_a_closed_stream_stays_closed(hone
     inner = "hone run --report calls.json -- sh -c 'ls; ls /proc/$$/fd' <&-"
     assert hone("run", "--", "sh", "-c", inner).stdout.split() == ["1", "2"]
     assert (hone.folder / "calls.json").exists()
+
+
+def test_a_program_with_a_sanitizer_starts(hone):
+    build = ["gcc", "-fsanitize=address", "-xc", "-", "-o", hone.folder / "sanitized"]
+    subprocess.run(build, input="int main(void) { return 7; }", text=True, check=True)
+    hone("run", "--", "./sanitized", status=7)
 
 
 def test_a_program_that_dies_of_a_signal_ends_hone_by_it(hone):

@@ -129,6 +129,7 @@ def test_another_library_is_not_stood_in_for(tuned, run, python, netlib):
 
 def test_the_saved_library_needs_only_the_preload(tuned, run, python):
     saved = tuned.with_env(LD_PRELOAD=tuned.folder / "saved" / "libhone_blas.so")
+    saved = saved.with_env(ASAN_OPTIONS="verify_asan_link_order=0")  # for a sanitized hone
     program = python(f"small(); large(); {COUNTERS}")
 
     def alone(command):

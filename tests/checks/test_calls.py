@@ -133,7 +133,7 @@ def test_a_kernel_that_slows_the_workers_clock_is_wrong(honed):
     static void tamper(void)
     {
         const ElfW(Phdr) *headers = (void *)getauxval(AT_PHDR);
-        true_clock = dlsym(dlopen("libc.so.6", RTLD_NOW), "clock_gettime");
+        true_clock = dlsym(dlopen(0, RTLD_NOW), "clock_gettime");
         EACH(i, (long)getauxval(AT_PHNUM)) {
             if (headers[i].p_type != PT_LOAD || !(headers[i].p_flags & PF_W))
                 continue;

@@ -24,7 +24,8 @@ static void use_candidate(const struct catalog *catalog, const struct candidate 
     struct launches launches;
     size_t work_bytes = 0;
     bool has_launches = candidate->kernel->launches.count > 0;
-    require(candidate_is_legal(candidate, problem, &facts));
+    /* The space leaves it to a trial to find that a launch is too large. */
+    require(has_launches || candidate_is_legal(candidate, problem, &facts));
     if (!candidate_work_bytes(candidate, problem, &facts, &work_bytes, &error) ||
         (has_launches && !candidate_launches(candidate, problem, &facts, &launches, &error)))
         require_refusal(&error);

@@ -4,6 +4,7 @@ foreach(name catalog cgroup constraints defaults expr fit flags json memory_cach
 endforeach()
 
 target_compile_definitions(test_defaults PRIVATE SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
+set_property(TEST test_defaults APPEND PROPERTY LABELS unsanitized)
 hone_unit_test(test_shape_tree hone_daemon)
 hone_unit_test(test_check_verdict hone_base)
 target_sources(test_check_verdict PRIVATE "${PROJECT_SOURCE_DIR}/clients/cli/check_verdict.c")

@@ -47,7 +47,8 @@ static struct problem draw_problem(const struct kernel *kernel, struct rng *rng)
     for (size_t i = 0; i < op->dim_count; i++)
         problem.dims[i] = draw_dim(rng, op->dim_count == 1 ? 28 : rng_below(rng, 2) ? 14 : 7);
     for (size_t i = 0; i < op->option_count; i++)
-        if (strncmp(op->options[i].name, "trans_", 6) == 0) /* No rule reads another option. */
+        /* No rule reads the options for a product's scalars and padding. */
+        if (!strstr(op->options[i].name, "with_") && !strstr(op->options[i].name, "_pad"))
             problem.options[i] = rng_below(rng, 4) == 0;
     return problem;
 }

@@ -95,8 +95,9 @@ void inputs_draw(const struct operand *operand, void *items, enum draw draw, uin
     for (size_t i = 0; i < operand->count; i++) {
         struct rng rng = {stream + i};
         double real = draw_one(&rng, inner, draw, is_integer);
-        type_store(type, items, i,
-                   CMPLX(real, has_two_parts ? draw_one(&rng, ends, draw, false) : 0));
+        type_store(
+            type, items, i,
+            __builtin_complex(real, has_two_parts ? draw_one(&rng, ends, draw, false) : 0.0));
     }
     if (operand->count > operand->padding + 1 && (operand->has_range || draw > DRAW_ONE_CHANGED))
         reach_the_ends(operand, items, draw, ends, &streams);
@@ -124,8 +125,9 @@ void inputs_perturb(const struct operand *operand, void *items, double share, ui
         double real = creal(value) * (1 + share * random_step(&rng));
         double imaginary = cimag(value) * (1 + share * random_step(&rng));
         if (isfinite(real) && isfinite(imaginary))
-            type_store(operand->type, items, i,
-                       CMPLX(interval_clamp(ends, real), interval_clamp(ends, imaginary)));
+            type_store(
+                operand->type, items, i,
+                __builtin_complex(interval_clamp(ends, real), interval_clamp(ends, imaginary)));
     }
 }
 
@@ -138,7 +140,7 @@ void inputs_shift(const struct operand *operand, void *items, double share)
         double complex value = type_load(operand->type, items, i);
         if (value != 0)
             type_store(operand->type, items, i,
-                       CMPLX(interval_clamp(ends, creal(value) + step), cimag(value)));
+                       __builtin_complex(interval_clamp(ends, creal(value) + step), cimag(value)));
     }
 }
 

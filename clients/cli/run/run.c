@@ -47,16 +47,30 @@ static bool prepare(struct run *run, struct error *error)
     return true;
 }
 
-/* We come last among the preloaded libraries, as a sanitizer's runtime insists on being first. */
+/* Returns the variable with `value` added to its list, or NULL if memory ran out. */
+static char *extended(const char *name, const char *value)
+{
+    const char *others = getenv(name);
+    char *variable = NULL;
+    bool has_others = others && *others;
+    int length = asprintf(&variable, "%s=%s%s%s", name, has_others ? others : "",
+                          has_others ? ":" : "", value);
+    return length < 0 ? NULL : variable;
+}
+
+/* A program that is built with AddressSanitizer refuses to start after a preloaded library, unless
+ * it is told not to mind. */
 static bool run_program(struct run *run, struct error *error)
 {
-    const char *others = getenv("LD_PRELOAD");
-    char *variables[] = {NULL, run->profile.header ? run->profile.variable : NULL, NULL};
-    if (*run->cache.preloaded && asprintf(&variables[0], "LD_PRELOAD=%s%s%s", others ? others : "",
-                                          others && *others ? ":" : "", run->cache.preloaded) < 0)
-        variables[0] = NULL;
+    char *variables[4] = {0};
+    if (*run->cache.preloaded) {
+        variables[0] = extended("LD_PRELOAD", run->cache.preloaded);
+        variables[1] = extended("ASAN_OPTIONS", "verify_asan_link_order=0");
+        variables[2] = run->profile.header ? run->profile.variable : NULL;
+    }
     bool ok = program_run(run->cli->program, variables, &run->end, error);
     free(variables[0]);
+    free(variables[1]);
     return ok;
 }
 
