@@ -58,10 +58,13 @@ static struct tally *find_tally(const struct blas_call *call, uint32_t hash, uin
                            source);
 }
 
-/* An integer that 32 bits do not hold becomes 0, and so the call is only passed on. */
+/* An integer that 32 bits do not hold becomes 0, and so the call is only passed on. The empty asm
+ * keeps the load at 32 bits: a wider one of what the caller has just stored would stall. */
 static uint64_t c_integer(const struct library *library, long value)
 {
-    return !library->has_long_integers || value == (int32_t)value ? (uint32_t)value : 0;
+    uint32_t low = (uint32_t)value;
+    __asm__("" : "+r"(low));
+    return !library->has_long_integers || value == (int32_t)value ? low : 0;
 }
 
 static uint64_t fortran_integer(const struct library *library, const void *value)
