@@ -27,7 +27,8 @@ add_executable(hone-cuda ${cuda_tool_sources})
 target_link_libraries(hone-cuda PRIVATE hone_nvidia)
 
 file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS worker/*.c)
-add_executable(hone-worker ${worker_sources} catalog/draw.c catalog/layout.c catalog/type.c measure/statistics.c)
+add_executable(hone-worker ${worker_sources} catalog/draw.c catalog/layout.c catalog/npy.c catalog/type.c
+                           measure/statistics.c)
 target_link_libraries(hone-worker PRIVATE hone_nvidia OpenMP::OpenMP_C PkgConfig::xxhash
                                           ${CMAKE_DL_LIBS})
 # Kernels must not bind to the symbols of libraries that the worker does not even use.

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c run/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c run/*.c tune/*.c)
 add_executable(hone ${sources} "${PROJECT_SOURCE_DIR}/tuner/measure/statistics.c")
 target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone PRIVATE hone_base libhone_static PkgConfig::curl PkgConfig::xxhash

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fts.h>
 #include <libgen.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -108,23 +107,14 @@ static void print_added(const cJSON *item)
     fflush(stdout);
 }
 
-static bool send_upload(struct cli *cli, const struct upload_body *upload, struct error *error)
+static bool send_upload(struct cli *cli, struct upload_body *upload, struct error *error)
 {
-    char path[2 * NAME_SIZE];
     struct reply reply;
-    text_format(path, sizeof path, "/%s/%s", upload->is_op ? "ops" : "kernels", upload->name);
-    struct call call = {.method = "PUT", .path = path, .needs_token = true, .patience_s = INFINITY};
-    if (api_send(cli->api, &call, upload->body, &reply, error)) {
-        cli_print(cli, &reply, print_added);
-        reply_free(&reply);
-        return true;
-    }
-    if (!api_refusal(cli->api))
-        return false;
-    if (*upload->left_out)
-        text_append(error->message, sizeof error->message,
-                    "\n%s was not sent, as it is outside the folder.", upload->left_out);
-    return fail_at(error, "%s", upload->path);
+    if (!upload_body_send(upload, cli->api, &reply, error))
+        return api_refusal(cli->api) && fail_at(error, "%s", upload->path);
+    cli_print(cli, &reply, print_added);
+    reply_free(&reply);
+    return true;
 }
 
 /* Every file is read before any is sent, and the ops go before their kernels. */

@@ -92,7 +92,7 @@ static bool read_flag(struct cli *cli, const char *word, char *const **rest, str
     if (flag->kind == FLAG_NEGATED && !same_name(flag->name, name))
         meant = (struct flag){.name = flag->field, .kind = FLAG_BOOLEAN};
     if (!value && next &&
-        (flag->placeholder ? !is_flag(next)
+        (flag->placeholder ? flag->kind == FLAG_WORDS || !is_flag(next)
                            : meant.kind == FLAG_BOOLEAN && value_is_booleans(next)))
         value = *(*rest)++;
     if (flag->placeholder && !(value && *value))

@@ -21,6 +21,7 @@ enum flag_kind {
     FLAG_BOOLEAN, /* true, unless true or false follows */
     FLAG_TEXT,    /* given once */
     FLAG_TEXTS,   /* may be repeated */
+    FLAG_WORDS,   /* likewise, and its value may begin with a dash */
     FLAG_NUMBER,  /* one item of a list */
     FLAG_SECONDS, /* 3, 500ms, 2m */
     FLAG_LIST,    /* names, numbers and ranges, with commas between; may be repeated */
@@ -52,7 +53,7 @@ struct flag_group {
     bool is_common; /* the man page describes it once, and not under each command */
 };
 
-enum { MAX_FLAG_GROUPS = 6, MAX_ARGUMENTS = 64 };
+enum { MAX_FLAG_GROUPS = 8, MAX_ARGUMENTS = 64 };
 
 struct cli;
 
@@ -79,10 +80,10 @@ const struct command *command_find(const char *name, struct error *error);
 /* All of a command's flags in turn, from index 0; NULL after the last. */
 const struct flag *command_flag(const struct command *command, size_t index);
 
-extern const struct command bench_command, run_command, best_command, source_command,
-    history_command, jobs_command, cancel_command, report_command, misses_command, devices_command,
-    ops_command, kernels_command, suites_command, add_command, remove_command, export_command,
-    import_command, check_command, doctor_command, help_command, completion_command;
+extern const struct command bench_command, tune_command, compare_command, run_command, best_command,
+    source_command, history_command, jobs_command, cancel_command, report_command, misses_command,
+    devices_command, ops_command, kernels_command, suites_command, add_command, remove_command,
+    export_command, import_command, check_command, doctor_command, help_command, completion_command;
 
 /* --json; --output; and how the daemon is reached. */
 extern const struct flag_group json_flags, output_flags, daemon_flags;

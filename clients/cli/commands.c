@@ -6,17 +6,12 @@
 #include "tuner/base/spelling.h"
 
 const struct command *const commands[] = {
-    &bench_command,   &run_command,
-    &best_command,    &source_command,
-    &history_command, &misses_command,
-    &jobs_command,    &cancel_command,
-    &report_command,  &devices_command,
-    &ops_command,     &kernels_command,
-    &suites_command,  &add_command,
-    &remove_command,  &export_command,
-    &import_command,  &check_command,
-    &doctor_command,  &completion_command,
-    &help_command,    NULL,
+    &bench_command,  &tune_command,       &compare_command, &run_command,
+    &best_command,   &source_command,     &history_command, &misses_command,
+    &jobs_command,   &cancel_command,     &report_command,  &devices_command,
+    &ops_command,    &kernels_command,    &suites_command,  &add_command,
+    &remove_command, &export_command,     &import_command,  &check_command,
+    &doctor_command, &completion_command, &help_command,    NULL,
 };
 
 const struct command *command_find(const char *name, struct error *error)

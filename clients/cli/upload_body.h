@@ -4,7 +4,7 @@
 #include <cjson/cJSON.h>
 #include <limits.h>
 
-#include "tuner/base/error.h"
+#include "clients/cli/api.h"
 #include "tuner/base/text.h"
 
 struct upload_body {
@@ -14,11 +14,24 @@ struct upload_body {
     bool is_op;
     bool is_other; /* it is JSON but no manifest, as a saved job or a suite is */
     cJSON *body;
-    cJSON *files; /* the member of `body` that has each file's text */
+    const cJSON *flags; /* whose relative -I folders are searched for headers; may be NULL */
+    cJSON *files;       /* the member of `body` that has each file's text */
 };
 
 /* Reads the manifest, which is a path within the folder `root`, and the files that it names or
  * includes. Files keep their names within the root, and none from outside it is taken. The caller
  * deletes `body`, also on failure. */
 bool upload_body_pack(struct upload_body *upload, const char *root, const char *manifest,
+                      struct error *error);
+
+/* The same for a manifest that is in `body` already, as if it lay in the root. */
+bool upload_body_pack_files(struct upload_body *upload, const char *root, struct error *error);
+
+/* Sends the arrays that an op names, which lie beside `path`, and puts their ids in their names'
+ * place. */
+bool upload_body_send_arrays(const struct upload_body *upload, struct api *api,
+                             struct error *error);
+
+/* Sends any arrays that are still named, and then the manifest. `reply` may be NULL. */
+bool upload_body_send(struct upload_body *upload, struct api *api, struct reply *reply,
                       struct error *error);

@@ -226,9 +226,10 @@ static bool put(cJSON *object, const char *key, const struct flag *flag, char *t
         return put_knob(object, key, text, error);
     if (flag->kind == FLAG_CONFIG)
         return put_config(object, key, text, error);
-    if (flag->kind != FLAG_TEXTS && json_member(object, key))
+    bool may_repeat = flag->kind == FLAG_TEXTS || flag->kind == FLAG_WORDS;
+    if (!may_repeat && json_member(object, key))
         return fail(error, ERROR_INVALID, NULL, "it is given twice");
-    if (flag->kind == FLAG_TEXT || flag->kind == FLAG_TEXTS)
+    if (flag->kind == FLAG_TEXT || may_repeat)
         return append(object, key, allocated(cJSON_CreateString(text), error), error);
     if (flag->kind == FLAG_NUMBER)
         return append(object, key, item_json(text, error), error);

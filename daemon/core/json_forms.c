@@ -125,6 +125,10 @@ static cJSON *wire_finalist(const struct finalist *finalist, const struct proble
     cJSON *object = finalist_timing(finalist, problem);
     wire_put_roofline(object, finalist->time_us.median, roofline_us);
     json_put_real(object, "speedup_vs_default", finalist->speedup_vs_default);
+    json_put_real(object, "time_vs_best", finalist->vs_best.median);
+    cJSON *interval = json_put_list(object, "ci_vs_best");
+    json_put_real(interval, NULL, finalist->vs_best.low);
+    json_put_real(interval, NULL, finalist->vs_best.high);
     return object;
 }
 

@@ -42,6 +42,7 @@ struct settings {
     int64_t compile_memory_bytes;
     int64_t kernel_memory_bytes;
     int64_t max_cache_bytes;
+    int64_t max_data_bytes;
     int64_t max_stored_trials;
     int64_t max_stored_jobs;
     int64_t min_free_disk_bytes;

@@ -52,6 +52,8 @@ const struct setting settings_table[] = {
      "the memory that kernels may allocate beside their arguments"},
     {"max-cache-bytes", AT(max_cache_bytes), KIND_BYTES, "SIZE", "2GiB",
      "the size of the build cache; the least recently used goes first"},
+    {"max-data-bytes", AT(max_data_bytes), KIND_BYTES, "SIZE", "32GiB",
+     "the size of the users' arrays together; the least recently used goes first"},
     {"max-stored-trials", AT(max_stored_trials), KIND_COUNT, "N", "1000000",
      "the most trials that are kept of ended jobs; the oldest go first"},
     {"max-stored-jobs", AT(max_stored_jobs), KIND_COUNT, "N", "100000",

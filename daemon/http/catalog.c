@@ -72,6 +72,7 @@ static cJSON *op_to_json(const struct op *op)
     for (size_t i = 0; i < op->option_count; i++)
         wire_put_option(options, &op->options[i], op->options[i].fallback);
     put_args(object, op);
+    json_put_string(object, "entry", op->entry);
     json_put_string(object, "signature", op_signature(op, "void kernel", ", void *work").text);
     put_expr(object, "flops", op->flops);
     put_expr(object, "bytes", op->bytes);

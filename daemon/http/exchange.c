@@ -1,5 +1,6 @@
 #include "daemon/http/exchange.h"
 
+#include <libgen.h>
 #include <stdlib.h>
 
 #include "daemon/core/metrics.h"
@@ -7,6 +8,7 @@
 #include "daemon/http/request_head.h"
 #include "daemon/http/response.h"
 #include "daemon/upstream/upstream.h"
+#include "tuner/base/file.h"
 
 /* A client that is still sending when it is refused may lose the reply with the connection. So the
  * body of a refused request is read and dropped first, unless it is more than this. */
@@ -19,6 +21,8 @@ struct http_exchange {
     struct route_match match;
     char *body;
     size_t length, room;
+    FILE *file; /* It takes the body of a route with ROUTE_DATA_BODY. */
+    char *file_path;
     cJSON *query;
     enum { STAGE_READING, STAGE_HANDLED, STAGE_JOB_ENDED, STAGE_READY } stage;
     double busy_s;
@@ -32,12 +36,15 @@ static const char dropped_query;
 static bool has_room_for(struct http_exchange *exchange, size_t length)
 {
     const struct settings *settings = exchange->service->node->settings;
-    bool is_large = exchange->match.route->traits & ROUTE_LARGE_BODY;
-    int64_t limit = is_large ? settings->max_import_bytes : settings->max_body_bytes;
-    return length <= (size_t)limit ||
-           fail(&exchange->waiter.error, ERROR_TOO_LARGE, NULL,
-                "the body is larger than the limit of %s (%s)", text_bytes((double)limit).text,
-                is_large ? "max-import-bytes" : "max-body-bytes");
+    int64_t limit = settings->max_body_bytes;
+    const char *name = "max-body-bytes";
+    if (exchange->match.route->traits & ROUTE_LARGE_BODY)
+        limit = settings->max_import_bytes, name = "max-import-bytes";
+    if (exchange->match.route->traits & ROUTE_DATA_BODY)
+        limit = settings->max_data_bytes, name = "max-data-bytes";
+    return length <= (size_t)limit || fail(&exchange->waiter.error, ERROR_TOO_LARGE, NULL,
+                                           "the body is larger than the limit of %s (%s)",
+                                           text_bytes((double)limit).text, name);
 }
 
 /* Counts the body against the limit on all bodies, unless its client has shown the token. */
@@ -55,6 +62,31 @@ static void drop_body(struct http_exchange *exchange)
     free(exchange->body);
     exchange->body = NULL;
     exchange->room = 0;
+    if (exchange->file)
+        fclose(exchange->file);
+    if (exchange->file_path)
+        folder_remove(dirname(exchange->file_path));
+    free(exchange->file_path);
+    exchange->file = NULL;
+    exchange->file_path = NULL;
+}
+
+static bool write_body(struct http_exchange *exchange, const char *data, size_t size)
+{
+    const struct node *node = exchange->service->node;
+    struct error *error = &exchange->waiter.error;
+    char folder[PATH_MAX], path[PATH_MAX];
+    if (!exchange->file_path) {
+        if (!node_has_disk_space(node, error) ||
+            !cache_make_scratch(node->host->data, folder, error) ||
+            !path_join(path, folder, "array", error) ||
+            !(exchange->file_path = allocated(strdup(path), error)))
+            return false;
+        exchange->file = fopen(path, "we");
+    }
+    return (exchange->file && fwrite(data, 1, size, exchange->file) == size &&
+            fflush(exchange->file) == 0) ||
+           fail_errno(error, "cannot store the array");
 }
 
 /* The room grows by half each time, so that a large body is not copied for each of its pieces. */
@@ -72,11 +104,15 @@ static bool grow_body(struct http_exchange *exchange, size_t length)
 static bool keep_body(struct http_exchange *exchange, const char *data, size_t size)
 {
     size_t length = exchange->length + size;
+    bool is_data = exchange->match.route->traits & ROUTE_DATA_BODY;
     if (!has_room_for(exchange, length) ||
-        (length >= exchange->room && !grow_body(exchange, length))) {
+        !(is_data ? write_body(exchange, data, size)
+                  : length < exchange->room || grow_body(exchange, length))) {
         drop_body(exchange);
         return false;
     }
+    if (is_data)
+        return true;
     *(char *)mempcpy(exchange->body + exchange->length, data, size) = '\0';
     count_body(exchange, length);
     return true;
@@ -96,7 +132,8 @@ static void call_handler(struct http_exchange *exchange, bool is_on_http_thread)
                                    .name = exchange->match.name,
                                    .query = exchange->query,
                                    .body = exchange->body ? exchange->body : "",
-                                   .body_length = exchange->length,
+                                   .body_length = exchange->body ? exchange->length : 0,
+                                   .body_file = exchange->file_path,
                                    .may_wait = waiter->has_place,
                                    .has_asked_upstream = reply->awaited_round != 0,
                                    .is_on_http_thread = is_on_http_thread,

@@ -32,6 +32,7 @@ const struct route routes[] = {
     {"GET", "/kernels/NAME", get_entry, KEYS(NULL), 0},
     {"PUT", "/kernels/NAME", put_entry, KEYS(NULL), ROUTE_TOKEN | ROUTE_SLOW},
     {"DELETE", "/kernels/NAME", delete_entry, KEYS(NULL), ROUTE_TOKEN | ROUTE_SLOW},
+    {"POST", "/data", post_data, KEYS(NULL), ROUTE_TOKEN | ROUTE_DATA_BODY | ROUTE_SLOW},
     {"GET", "/suites", get_suites, KEYS(NULL), 0},
     {"GET", "/healthz", get_health, KEYS(NULL), ROUTE_QUICK},
     {"GET", "/metrics", get_metrics, KEYS(NULL), 0},

@@ -24,7 +24,8 @@ struct http_request {
     const cJSON *query;            /* an object of strings */
     const char *body;              /* followed by a NUL */
     size_t body_length;
-    bool may_wait; /* there is room for one more waiting client */
+    const char *body_file; /* in its place, on a route with ROUTE_DATA_BODY; NULL if it was empty */
+    bool may_wait;         /* there is room for one more waiting client */
     bool has_asked_upstream;
     bool is_on_http_thread;  /* see ROUTE_QUICK */
     const atomic_bool *stop; /* set when honed is stopping: a slow handler gives up */
@@ -66,6 +67,7 @@ enum route_trait {
      * fails there with ERROR_BUSY, and has set no body, it is called again on a thread of its own.
      */
     ROUTE_QUICK = 16,
+    ROUTE_DATA_BODY = 32, /* its body goes to a file as it arrives, up to max-data-bytes */
 };
 
 struct route {
@@ -92,7 +94,7 @@ bool route_find(const char *method, const char *path, struct route_match *match,
 handler get_web_file, get_openapi, get_metrics, get_report, get_winners;
 handler get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
-handler put_entry, get_entry, delete_entry;
+handler put_entry, post_data, get_entry, delete_entry;
 handler post_bench, get_jobs, get_job, delete_job, get_trials;
 handler get_changes, get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;

@@ -9,7 +9,8 @@
 #include "daemon/winners/winner_index.h"
 #include "tuner/export/check.h"
 
-static const char *const source_keys[] = {"kernel", "libraries", "exact", "name", "shapes", NULL};
+static const char *const source_keys[] = {"kernel",    "libraries", "exact", "name",
+                                          "file-name", "shapes",    NULL};
 static const char *const shapes_names[] = {"all", NULL};
 
 struct source_export {
@@ -138,7 +139,20 @@ static void add_rejection(const void *self, const struct export_winner *winner, 
         log_line("warning: cannot record that a winner failed: %s", error.message);
 }
 
-static char *write_source(const struct source_export *export, const char *symbol,
+/* The name stands in a shell command, and in a comment. */
+static bool read_file_name(const cJSON *query, const char **file, struct error *error)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
+    const cJSON *json = json_member(query, "file-name");
+    return json_string(json, "file-name", file, error) &&
+           (!*file ||
+            (!(*file)[strspn(*file, allowed)] && !strchr(".+-", **file) && strlen(*file) <= 200) ||
+            fail_mismatch(error, json, "file-name",
+                          "a name of letters, digits and _ . + -, as in tuned.c"));
+}
+
+static char *write_source(const struct source_export *export, const char *symbol, const char *file,
                           const atomic_bool *stop, struct error *error)
 {
     const struct subject *subject = &export->lookup.subject;
@@ -151,6 +165,7 @@ static char *write_source(const struct source_export *export, const char *symbol
                                    .device = subject->device->identity,
                                    .facts = device_facts(subject->device, &subject->conditions),
                                    .conditions = subject->conditions,
+                                   .file = file,
                                    .rejections = {export, list_rejections, add_rejection}};
     return export_checked_source(&order, subject->device, stop, error);
 }
@@ -160,7 +175,7 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
     const cJSON *query = request->query, *shapes = json_member(query, "shapes");
     const struct node *node = request->service->node;
     struct source_export export = {.node = node};
-    const char *symbol = NULL;
+    const char *symbol = NULL, *file = NULL;
     int choice = 0;
     bool ok = json_choice(shapes, "shapes", shapes_names, &choice, error) &&
               (shapes ? read_without_dims(node, request->catalog, query, &export.lookup, error)
@@ -168,11 +183,12 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
                                           &export.lookup, error)) &&
               leave_out_libraries(&export.lookup, error) &&
               json_string(json_member(query, "name"), "name", &symbol, error) &&
-              (!symbol || export_check_symbol(symbol, "name", error));
+              (!symbol || export_check_symbol(symbol, "name", error)) &&
+              read_file_name(query, &file, error);
     ok = ok && (shapes ? reply_after_upstream(request, reply) || select_all(&export, error)
                        : select_one(&export, request, reply, error));
     if (ok && export.count > 0)
-        ok = (reply->text = write_source(&export, symbol, request->stop, error)) != NULL;
+        ok = (reply->text = write_source(&export, symbol, file, request->stop, error)) != NULL;
     free(export.winners);
     arena_free(&export.arena);
     return ok;

@@ -9,6 +9,7 @@
 #include "daemon/request/problem_grid.h"
 #include "daemon/request/shard.h"
 #include "daemon/request/suite_request.h"
+#include "tuner/device/data.h"
 #include "tuner/search/strategy.h"
 
 static const char *const bench_keys[] = {"shapes",     "kernels",  "knobs",
@@ -103,8 +104,8 @@ static bool has_specialized_kernel(const struct tuning_plan *plan)
 
 /* A kernel that is built for one shape is also checked at that shape with the op's awkward strides,
  * which can make a narrow matrix several times larger. */
-static bool fits_memory(const struct request_reader *reader, const struct tuning_plan *plan,
-                        const struct device *device, struct error *error)
+static bool check_buffers(const struct request_reader *reader, const struct tuning_plan *plan,
+                          const struct device *device, struct error *error)
 {
     const struct problem *problem = &plan->context.task.problem;
     const char *field = problem_grid_largest_field(&reader->grid, problem);
@@ -118,8 +119,9 @@ static bool fits_memory(const struct request_reader *reader, const struct tuning
     if (has_specialized_kernel(plan) && problem_layout(problem, true, &padded, &(struct error){0}))
         needed = fmax(needed, layout_held_bytes(&padded, with_expected));
     double memory = (double)device->memory_bytes;
-    return needed <= memory / 2 ||
-           fail(error, ERROR_LIMIT, field,
+    if (needed <= memory / 2)
+        return data_provide(device->host->data, problem, &layout, error);
+    return fail(error, ERROR_LIMIT, field,
                 "%s is too big for memory: it needs %s, and the limit is %s, half of what %s has. "
                 "Choose a smaller \"%s\"",
                 problem_label(problem).text, text_bytes(needed).text, text_bytes(memory / 2).text,
@@ -193,8 +195,8 @@ static bool assign(const struct request_reader *reader, const struct problem *pr
         return false;
     /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */
     const struct device *host = &reader->node->devices->items[0];
-    return fits_memory(reader, &assignment->plan, device, error) &&
-           (device == host || fits_memory(reader, &assignment->plan, host, error));
+    return check_buffers(reader, &assignment->plan, device, error) &&
+           (device == host || check_buffers(reader, &assignment->plan, host, error));
 }
 
 /* Says what would serve the problem: a kernel that did not load, or one for another device. */

@@ -24,7 +24,7 @@ struct node_storage {
     char token[TOKEN_SIZE];
     int lock_fd;
     struct cpu_lock cpu_lock;
-    struct cache cache;
+    struct cache cache, data;
     struct host host;
     struct devices devices;
     struct catalog_slot catalog_slot;
@@ -69,7 +69,9 @@ static bool set_up_host(struct node_storage *storage, struct error *error)
         return fail_at(error, "kernels are built with GCC; install it, or name it with --cc");
     if (!node_own_path(host->worker_program, "libexec/hone/hone-worker", error) ||
         !node_own_path(host->cuda_program, "libexec/hone/hone-cuda", error) ||
-        !cache_open(builder->cache, node->state, node->settings->max_cache_bytes, error) ||
+        !cache_open(builder->cache, node->state, "cache", node->settings->max_cache_bytes, error) ||
+        !cache_open(host->data = &storage->data, builder->cache->folder, DATA_FOLDER,
+                    node->settings->max_data_bytes, error) ||
         !(host->dependencies = dependency_cache_create(error)) ||
         !devices_find(node->devices, host, error))
         return false;
@@ -77,7 +79,8 @@ static bool set_up_host(struct node_storage *storage, struct error *error)
     /* A full disk must not keep honed from starting. The next start tries again. */
     if (!store_adopt_former_names(node->store, &node->devices->items[0], error))
         log_line("warning: the winners of version 0.1 are not served yet: %s", error->message);
-    builder->parallel = (size_t)node->devices->items[0].facts.of[FACT_CORES];
+    host->cpu_facts = node->devices->items[0].facts;
+    builder->parallel = (size_t)host->cpu_facts.of[FACT_CORES];
     return confine(host, node, error);
 }
 

@@ -5,6 +5,7 @@
 
 #include "daemon/store/rejection_store.h"
 #include "daemon/winners/lookup.h"
+#include "tuner/catalog/source.h"
 
 static uint64_t hash_text(const char *text, uint64_t seed)
 {
@@ -30,6 +31,16 @@ struct rejection_key {
     struct rejection row;
 };
 
+/* A finalist is also checked on other shapes, so a new constraint on the dims may rule out the one
+ * that it failed on. */
+static void add_shape_constraints(struct digest *digest, const struct kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->constraint_count; i++)
+        for (size_t dim = 0; dim < kernel->op->dim_count; dim++)
+            if (source_mentions(expr_text(kernel->constraints[i]), kernel->op->dims[dim].name))
+                digest_add(digest, expr_text(kernel->constraints[i]));
+}
+
 /* Fills in the row's key. Returns false if the kernel cannot run here, and so is not offered
  * anyway. */
 static bool describe(const struct subject *subject, const struct candidate *candidate,
@@ -44,6 +55,7 @@ static bool describe(const struct subject *subject, const struct candidate *cand
     to->built_with = (struct digest){0};
     digest_add_all(&to->built_with,
                    (const char *[]){now->compiler, now->libraries, now->driver, checks, NULL});
+    add_shape_constraints(&to->built_with, candidate->kernel);
     const char *kernel = candidate->kernel->name;
     to->row = (struct rejection){kernel, now->source, candidate_id(kernel, &candidate->config),
                                  .built_with = to->built_with.hex};

@@ -1,7 +1,7 @@
 /* A candidate that was wrong, crashed or could not launch on a problem is rejected for it, and no
  * look-up offers it there until its source changes. A later pass lifts a crash or a failed launch,
- * which the machine may have caused. It lifts a wrong result only if the compiler, a library or the
- * driver has changed, as a race passes most of the time. */
+ * which the machine may have caused. It lifts a wrong result only if the compiler, a library, the
+ * driver or a constraint on the dims has changed, as a race passes most of the time. */
 #pragma once
 
 #include "daemon/core/json_forms.h"

@@ -43,6 +43,8 @@ def test_every_body_has_an_example_that_fits_its_schema(served):
     bodies = [each["content"] for each in objects_in(served) if "content" in each]
     assert len(bodies) > len(served["paths"])
     for media_type, media in (item for body in bodies for item in body.items()):
+        if media_type == "application/octet-stream":
+            continue
         schema, examples = media["schema"], examples_of(media)
         if "contentSchema" in schema:
             schema, examples = schema["contentSchema"], [json.loads(each) for each in examples]
@@ -87,7 +89,7 @@ def test_the_fields_of_bench_are_those_that_the_daemon_takes(honed):
         ({"time_us": -4.0}, "less than"),
         ({"status": "fine"}, "is not one of"),
         ({"surprise": 1}, "'surprise' was unexpected"),
-        ({"config": {"mr": 1.5}}, "is not of type"),
+        ({"config": {"mr": [1]}}, "is not of type"),
     ],
 )
 def test_the_harness_finds_one_bad_row_among_many(change, fault):

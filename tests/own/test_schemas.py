@@ -70,7 +70,7 @@ def test_a_schema_has_just_the_fields_that_the_loader_knows(honed, kind, part, b
         ("op", {"files": {"../reference.c": ""}}),
         ("kernel", {"device": "gpu"}),
         ("kernel", {"knobs": {"threads": []}}),
-        ("kernel", {"knobs": {"threads": [1.5]}}),
+        ("kernel", {"knobs": {"threads": [None]}}),
         ("kernel", {"launches": [LAUNCH]}),
         ("kernel", {"device": "cuda", "launches": [LAUNCH | {"grid": [1, 1, 1, 1]}]}),
         ("kernel", {"constants": {"c": "x"}}),
@@ -87,7 +87,7 @@ def test_no_field_of_a_request_can_be_a_dim_or_an_option(honed):
     for path in ("/best", "/best/source", "/best/history"):
         fields |= choices(honed.request("GET", f"{path}?op=plain&zzz=1"))
     assert {"seed", "exact", "name"} < fields
-    for field in fields - {"n"}:
+    for field in filter(str.isidentifier, fields - {"n"}):
         for change in ({"dims": {"n": None, field: 1}}, {"options": {field: 1}}):
             reply = send(honed, "PUT", "/ops/plain", OP | change)
             assert f'"{field}" already has a meaning' in str(

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import hone.kernel
+import hone
 import numpy
 import pytest
 from harness.uploads import LOOP, negation, negator, put
@@ -48,13 +48,12 @@ def test_arrays_are_aligned_as_the_op_promises(daemon, client):
 
 
 def test_a_noexec_temporary_folder_is_named_as_the_cause(tmp_path):
-    mount = 'mount -t tmpfs -o noexec none "$0" && TMPDIR="$0" exec "$@"'
+    mount = 'mount -t tmpfs -o noexec none "$0" && XDG_CACHE_HOME="$0" TMPDIR="$0" exec "$@"'
     on_noexec = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, tmp_path]
     if subprocess.run([*on_noexec, "true"], capture_output=True, check=False).returncode != 0:
         pytest.skip("needs a mount namespace")
-    name = hone.kernel.SYMBOL
-    source = f"/*\n *   cc -shared -o lib{name}.so {name}.c\n */\nvoid {name}_packed(void) {{}}"
-    script = f"import hone.kernel; hone.kernel._load({source!r})"
+    source = "/*\n *   cc -shared -o libf.so f.c\n */\nvoid f(void) {}"
+    script = f"import hone.build; hone.build.load({source!r})"
     done = subprocess.run(
         [*on_noexec, sys.executable, "-Bc", script],
         cwd=Path(hone.__file__).parents[1],

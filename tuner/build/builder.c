@@ -39,12 +39,19 @@ bool unit_set_command(struct unit *unit, struct argv *argv, struct error *error)
         return false;
     digest_add_all(&unit->key, unit->argv + 1);
     digest_add(&unit->key, unit->text);
+    for (size_t i = 0; i < unit->file_count; i++) {
+        if (!unit->files[i])
+            return fail_memory(error);
+        digest_add(&unit->key, unit->files[i]);
+    }
     return true;
 }
 
 void unit_free(struct unit *unit)
 {
     free(unit->text);
+    for (size_t i = 0; i < unit->file_count; i++)
+        free(unit->files[i]);
     arena_free(&unit->arena);
     *unit = (struct unit){0};
 }
@@ -75,6 +82,11 @@ static bool start(struct compile_pool *pool, struct compile *compile, struct bui
         .file_bytes = MAX_FILE_BYTES,
         .cpu_s = (unsigned)builder->timeout_s + 2,
         .guard = confinement_guard(builder->confinement, CONFINED_COMPILER)};
+    for (size_t i = 0; i < build->unit.file_count; i++) {
+        text_format(input, sizeof input, "%s/" UNIT_FILE, folder, i);
+        if (!file_write(input, build->unit.files[i], error))
+            return false;
+    }
     return path_join(input, folder, UNIT_INPUT, error) &&
            file_write(input, build->unit.text, error) &&
            process_start(&compile->process, &options, error);

@@ -16,11 +16,17 @@
 #define UNIT_DEPENDENCIES "compiled.d"
 #define UNIT_ASSEMBLER_DEPENDENCIES "assembled.d"
 
-enum { BUILD_MESSAGE_BYTES = 8192 };
+enum { BUILD_MESSAGE_BYTES = 8192, MAX_UNIT_FILES = 20 };
+
+/* The name of a unit's further file, by its place. */
+#define UNIT_FILE "unit-%zu"
 
 /* A text and the command that compiles it. A zeroed unit is empty. */
 struct unit {
     char *text;
+    char
+        *files[MAX_UNIT_FILES]; /* These are the texts of the other files that the command reads. */
+    size_t file_count;
     const char **argv; /* It is in the arena, and ends with NULL. */
     /* A digest of the text, the command, the compiler, the headers and the libraries. */
     struct digest key;

@@ -81,10 +81,11 @@ done:
     free(entries);
 }
 
-bool cache_open(struct cache *cache, const char *parent, int64_t max_bytes, struct error *error)
+bool cache_open(struct cache *cache, const char *parent, const char *name, int64_t max_bytes,
+                struct error *error)
 {
     *cache = (struct cache){.max_bytes = max_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!text_format(cache->folder, sizeof cache->folder, "%s/cache", parent))
+    if (!text_format(cache->folder, sizeof cache->folder, "%s/%s", parent, name))
         return fail(error, ERROR_LIMIT, NULL, "the path of the state folder is too long");
     char scratch[PATH_MAX];
     text_format(scratch, sizeof scratch, "%s/" SCRATCH_FOLDER, cache->folder);
@@ -188,6 +189,15 @@ static bool append_trailer(const struct digest *key, const char *path, const cha
     return fclose(file) == 0 && ok;
 }
 
+static void count_entry(struct cache *cache, int64_t bytes)
+{
+    pthread_mutex_lock(&cache->lock);
+    cache->bytes += bytes;
+    if (cache->bytes > cache->max_bytes && !cache->is_all_in_use)
+        trim(cache);
+    pthread_mutex_unlock(&cache->lock);
+}
+
 /* The file is not synced. What a power cut leaves of it fails the checksum, and is built again. */
 bool cache_add(struct cache *cache, const struct digest *key, const char *file, const char *inputs,
                struct error *error)
@@ -202,12 +212,37 @@ bool cache_add(struct cache *cache, const struct digest *key, const char *file, 
     if (!is_complete || rename(file, path) != 0)
         return fail_errno(error, "cannot add a build to %s", cache->folder);
     cache->replacements += replaces;
-    pthread_mutex_lock(&cache->lock);
-    cache->bytes += (int64_t)length;
-    if (cache->bytes > cache->max_bytes && !cache->is_all_in_use)
-        trim(cache);
-    pthread_mutex_unlock(&cache->lock);
+    count_entry(cache, (int64_t)length);
     return true;
+}
+
+bool cache_has_plain(const struct cache *cache, const struct digest *key)
+{
+    char path[PATH_MAX];
+    cache_path(cache, key, path);
+    mark_used(path);
+    return access(path, F_OK) == 0;
+}
+
+/* Such a file has no checksum, so it is synced. */
+bool cache_add_plain(struct cache *cache, const struct digest *key, const char *file,
+                     struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    struct cache_lease lease;
+    if (cache_has_plain(cache, key))
+        return true;
+    cache_path(cache, key, path);
+    cache_lease(cache, &lease);
+    mark_used(file);
+    bool ok =
+        path_sync(file, error) && ((stat(file, &status) == 0 && rename(file, path) == 0) ||
+                                   fail_errno(error, "cannot add a file to %s", cache->folder));
+    if (ok)
+        count_entry(cache, status.st_size);
+    cache_end_lease(cache, &lease);
+    return ok;
 }
 
 bool cache_write(struct cache *cache, const struct digest *key, const char *text,

@@ -33,9 +33,10 @@ struct cache {
     bool is_all_in_use;
 };
 
-/* Makes the folder `cache` in `parent`, clears it of the builds that were under way when a daemon
+/* Makes the folder `name` in `parent`, clears it of the builds that were under way when a daemon
  * died, and holds it to the limit. There is nothing to free. */
-bool cache_open(struct cache *cache, const char *parent, int64_t max_bytes, struct error *error);
+bool cache_open(struct cache *cache, const char *parent, const char *name, int64_t max_bytes,
+                struct error *error);
 
 /* Gives an entry's path in PATH_MAX bytes, whether or not the entry exists. */
 void cache_path(const struct cache *cache, const struct digest *key, char *path);
@@ -53,6 +54,12 @@ bool cache_make_scratch(const struct cache *cache, char *path, struct error *err
 /* Moves a file in from a scratch folder. `inputs` lists the files that it was built from. */
 bool cache_add(struct cache *cache, const struct digest *key, const char *file, const char *inputs,
                struct error *error);
+
+/* These are for a cache of the users' data, whose entries are files with nothing added. The first
+ * moves one in from a scratch folder. Asking with the second counts as a use. */
+bool cache_add_plain(struct cache *cache, const struct digest *key, const char *file,
+                     struct error *error);
+bool cache_has_plain(const struct cache *cache, const struct digest *key);
 
 /* These are for an entry that is a text. The caller frees what is read, which is NULL if the entry
  * is absent or damaged. */

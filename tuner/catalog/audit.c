@@ -12,7 +12,7 @@ static const double auditing_s = 0.5;
 
 static bool is_mentioned(const struct kernel *kernel, const char *word)
 {
-    bool mentioned = source_mentions(kernel->source, word);
+    bool mentioned = kernel_mentions(kernel, word);
     for (const char **flag = kernel->flags; *flag; flag++)
         mentioned |= source_mentions(*flag, word);
     return mentioned;
@@ -42,7 +42,7 @@ static bool knobs_are_used(const struct kernel *kernel, struct error *error)
     for (size_t i = 0; i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         if (!(read >> kernel_knob_slot(kernel, i) & 1) && strcmp(knob->name, THREADS_KNOB) != 0 &&
-            !is_mentioned(kernel, knob->macro))
+            !knob->is_in_command && !is_mentioned(kernel, knob->macro))
             return refuse_unused(kernel, knob, error);
     }
     return true;

@@ -51,9 +51,25 @@ static bool add_op(struct catalog *catalog, const struct manifest *manifest, con
     return array_append(&catalog->ops, &catalog->op_count, op, manifest->error);
 }
 
+/* An op with no reference takes its "general" kernel for one, or else its only kernel. */
+static bool settle_reference(const struct kernel *kernel, struct error *error)
+{
+    struct op *op = (struct op *)kernel->op; /* The catalog is still being made. */
+    if (!op_trusts_default(op) || (op->general && strcmp(op->general, kernel->name) != 0))
+        return true;
+    if (op->reference_kernel)
+        return fail(
+            error, ERROR_INVALID, "op",
+            "%s has no reference, and has the kernel %s already: give the op a "
+            "\"reference\", or name the kernel that is known to be right as its \"general\"",
+            op->name, op->reference_kernel->name);
+    op->reference_kernel = kernel;
+    return true;
+}
+
 static bool add_kernel(struct catalog *catalog, const struct manifest *manifest, const cJSON *json)
 {
-    if (!json_member(json, "op") && json_member(json, "reference"))
+    if (!json_member(json, "op") && (json_member(json, "reference") || json_member(json, "call")))
         return fail(manifest->error, ERROR_MISSING, "op",
                     "this is an op, not a kernel: an op's file must be called op.json, and is "
                     "uploaded to /ops/NAME");
@@ -64,7 +80,8 @@ static bool add_kernel(struct catalog *catalog, const struct manifest *manifest,
         return false;
     if (catalog_kernel(catalog, kernel->name, NULL, NULL))
         return refuse_name(manifest, "a kernel", kernel->name);
-    return array_append(&catalog->kernels, &catalog->kernel_count, kernel, manifest->error);
+    return settle_reference(kernel, manifest->error) &&
+           array_append(&catalog->kernels, &catalog->kernel_count, kernel, manifest->error);
 }
 
 /* Records a file that did not load. If memory or descriptors ran out, the file is not to blame, so

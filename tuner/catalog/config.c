@@ -1,6 +1,7 @@
 #include "tuner/catalog/config.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "tuner/base/json_read.h"
 #include "tuner/base/json_write.h"
@@ -38,20 +39,33 @@ struct label config_label(const struct config *config)
 
 bool value_from_json(const cJSON *json, const char *field, struct value *value, struct error *error)
 {
+    const char *text = cJSON_GetStringValue(json);
     *value = (struct value){.number = cJSON_IsTrue(json)};
-    if (cJSON_IsString(json) && text_is_name(json->valuestring))
-        return text_copy(value->name, sizeof value->name, json->valuestring);
-    return cJSON_IsBool(json) ||
-           json_integer(json, field, -JSON_MAX_INTEGER, JSON_MAX_INTEGER, &value->number, error) ||
-           fail_mismatch(error, json, field, "a whole number or a plain name, such as 8 or float4");
+    if (text && text_is_name(text))
+        return text_copy(value->name, sizeof value->name, text);
+    if (cJSON_IsBool(json) || json_integer(json, field, -JSON_MAX_INTEGER, JSON_MAX_INTEGER,
+                                           &value->number, &(struct error){0}))
+        return true;
+    if (cJSON_IsNumber(json) && isfinite(json->valuedouble) && fabs(json->valuedouble) < 0x1p53) {
+        *value = value_of_real(json->valuedouble);
+        return true;
+    }
+    return (text && value_of_text(value, text, strlen(text))) ||
+           fail_mismatch(error, json, field,
+                         "a number, a boolean, or up to 95 bytes of text with no backslash");
 }
 
 void value_put_json(cJSON *parent, const char *key, const struct value *value)
 {
-    if (value_is_name(value))
-        json_put_string(parent, key, value->name);
-    else
+    double real = 0;
+    if (!value_is_name(value))
         json_put_integer(parent, key, value->number);
+    else if (value_is_real(value, &real) && fabs(real) < 0x1p53)
+        json_put_raw(parent, key, value->name);
+    else if (strcmp(value->name, EMPTY_TEXT) == 0)
+        json_put_raw(parent, key, "\"\"");
+    else
+        json_put_string(parent, key, value->name);
 }
 
 bool config_from_json(const cJSON *object, struct config *config, struct error *error)

@@ -27,8 +27,8 @@ bool config_equal(const struct config *a, const struct config *b);
 /* Returns text such as "mr=6 threads=2". */
 struct label config_label(const struct config *config);
 
-/* Reads an integer in any usual spelling, a boolean as 0 or 1, or a name. Nothing else can reach a
- * compiler as a knob's value. */
+/* Reads an integer in any usual spelling, a boolean as 0 or 1, a real, or a text. knob_allows says
+ * which of them may reach a compiler. */
 bool value_from_json(const cJSON *json, const char *field, struct value *value,
                      struct error *error);
 void value_put_json(cJSON *parent, const char *key, const struct value *value);

@@ -7,7 +7,8 @@ static const double widest = 100;
 
 bool operand_is_drawn(const struct operand *operand)
 {
-    return (operand->role == ROLE_IN || operand->role == ROLE_INOUT) && operand->count > 0;
+    return (operand->role == ROLE_IN || operand->role == ROLE_INOUT) && operand->count > 0 &&
+           (!*operand->data.hex || operand->has_range);
 }
 
 enum draw draw_of_input(enum draw draw, const struct layout *layout, const struct operand *operand)

@@ -15,6 +15,26 @@ const struct knob *kernel_knob(const struct kernel *kernel, const char *name)
     return NULL;
 }
 
+bool knob_allows(const struct knob *knob, const struct value *value)
+{
+    if (!knob->is_in_command &&
+        (!value_is_name(value) || text_is_name(value->name) || value_is_real(value, NULL)))
+        return true;
+    for (size_t i = 0; i < knob->value_count; i++)
+        if (value_equal(&knob->values[i], value))
+            return true;
+    return false;
+}
+
+bool kernel_mentions(const struct kernel *kernel, const char *word)
+{
+    bool mentions = source_mentions(kernel->source, word) ||
+                    (kernel->entry && source_mentions(kernel->entry, word));
+    for (size_t i = 0; i < kernel->other_count; i++)
+        mentions |= source_mentions(kernel->others[i].text, word);
+    return mentions;
+}
+
 const char *kernel_library(const struct kernel *kernel, size_t index)
 {
     if (kernel->launches.count > 0)
@@ -61,7 +81,8 @@ static bool fill_all_slots(const struct candidate *candidate, const struct probl
     kernel_fill_slots(problem, facts, slots);
     for (size_t i = 0; i < kernel->knob_count; i++) {
         const struct value *value = config_get(&candidate->config, kernel->knobs[i].name);
-        if (!value || (value_is_name(value) && kernel->knobs[i].runtime))
+        if (!value || (value_is_name(value) && kernel->knobs[i].runtime) ||
+            !knob_allows(&kernel->knobs[i], value))
             return false;
         slots[kernel_knob_slot(kernel, i)] = *value;
     }
@@ -142,7 +163,6 @@ bool shape_constraints_hold(const struct shape_constraints *terms, const struct 
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error)
 {
-
     struct value slots[MAX_VARIABLES];
     int64_t result = 0;
     if (!fill_all_slots(candidate, problem, facts, slots))

@@ -2,18 +2,24 @@
  * docs/kernels.md describes the manifest. */
 #pragma once
 
+#include "tuner/base/language.h"
 #include "tuner/catalog/config.h"
 #include "tuner/catalog/facts.h"
 #include "tuner/catalog/launch.h"
 #include "tuner/catalog/problem.h"
 
-enum { MAX_CONSTRAINTS = 256, MAX_HINTS = 16 };
+enum { MAX_CONSTRAINTS = 256, MAX_HINTS = 16, MAX_OTHER_SOURCES = 16 };
+
+/* The knob that chooses between "gcc" and "clang". */
+#define COMPILER_KNOB "compiler"
 
 struct knob {
     char name[NAME_SIZE];
     char macro[NAME_SIZE];
+    bool has_macro; /* One that only chooses flags, a compiler or the threads may have none. */
     bool runtime;
-    bool takes_names;
+    bool takes_names, takes_reals;
+    bool is_in_command; /* It chooses flags or the compiler, and so takes only its listed values. */
     const struct expr *formula; /* of its values; NULL if they are listed */
     const struct value *values;
     size_t value_count;
@@ -26,6 +32,11 @@ struct hint {
     const struct expr *values[MAX_KNOBS]; /* NULL for a knob that follows its default */
 };
 
+struct other_source {
+    const char *text;
+    enum language language;
+};
+
 struct kernel {
     char name[NAME_SIZE];
     const char *description;
@@ -36,8 +47,16 @@ struct kernel {
     unsigned dtypes;                   /* a bit for each */
     bool library, compete, specialize;
     const char *source;
-    const char **flags; /* ends with NULL; an option and its operand are one word */
-    const char **link;  /* ends with NULL; names as they follow -l */
+    enum language language;
+    /* Its function, if that is not `kernel`. It then takes `work` only if it has work_bytes. */
+    const char *entry;
+    struct other_source
+        others[MAX_OTHER_SOURCES]; /* Each is compiled apart, with the same flags. */
+    size_t other_count;
+    const char **flags;      /* ends with NULL; an option and its operand are one word */
+    const char **knob_flags; /* ends with NULL; each has a knob's name in braces, as in -O{opt} */
+    bool chooses_compiler;
+    const char **link; /* ends with NULL; names as they follow -l */
     struct knob knobs[MAX_KNOBS];
     size_t knob_count;
     const struct expr *constraints[MAX_CONSTRAINTS];
@@ -61,6 +80,25 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
 
 /* Returns NULL if the kernel has no such knob. */
 const struct knob *kernel_knob(const struct kernel *kernel, const char *name);
+
+/* Whether a request may give a knob this value. Text that is neither a number nor a name must be
+ * one that the manifest lists, as anyone may send a request. */
+bool knob_allows(const struct knob *knob, const struct value *value);
+
+/* Whether any of its sources has the word. */
+bool kernel_mentions(const struct kernel *kernel, const char *word);
+
+/* Whether hone defines T and the dtype's other macros for it. A source that is tuned as it is gets
+ * them only if the op's arguments need them. */
+static inline bool kernel_has_dtype_macros(const struct kernel *kernel)
+{
+    return op_is_generic(kernel->op) || !(kernel->entry || kernel->op->entry);
+}
+
+static inline bool kernel_takes_work(const struct kernel *kernel)
+{
+    return !kernel->entry || kernel->work_bytes;
+}
 
 /* Returns one of the libraries that it links, by `link` or by -l in its flags, or NULL past the
  * last. */

@@ -1,15 +1,18 @@
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "tuner/base/spelling.h"
 #include "tuner/catalog/audit.h"
+#include "tuner/catalog/knob_flags.h"
+#include "tuner/catalog/prototype.h"
 #include "tuner/catalog/source.h"
 #include "tuner/confine/flags.h"
 
 static const char *const kernel_keys[] = {
-    "name",      "description", "op",          "device",  "source",     "dtypes",
-    "knobs",     "default",     "constraints", "runtime", "specialize", "work_bytes",
-    "flags",     "link",        "library",     "compete", "macros",     "launches",
-    "constants", "files",       "hints",       "let",     "$schema",    NULL};
+    "name",    "description", "op",      "device",     "source",     "dtypes", "knobs",
+    "default", "constraints", "runtime", "specialize", "work_bytes", "flags",  "link",
+    "library", "compete",     "macros",  "launches",   "constants",  "files",  "hints",
+    "let",     "$schema",     "entry",   "sources",    NULL};
 static const char *const hint_keys[] = {"if", "config", NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
@@ -32,9 +35,39 @@ static bool load_listed_values(const struct manifest *manifest, const cJSON *lis
     for (const cJSON *item = list->child; values && item; item = item->next) {
         if (!value_from_json(item, knob->name, &values[knob->value_count], manifest->error))
             return false;
+        knob->takes_reals |= value_is_real(&values[knob->value_count], NULL);
         knob->takes_names |= value_is_name(&values[knob->value_count++]);
     }
     return values != NULL;
+}
+
+/* Texts and flags are held to a knob's listed values, so a formula for those is worked out now. */
+static bool list_formula(const struct manifest *manifest, const struct kernel *kernel,
+                         struct knob *knob)
+{
+    char braced[NAME_SIZE + 2];
+    bool is_in_flag = false;
+    text_format(braced, sizeof braced, "{%s}", knob->name);
+    for (const char **flag = kernel->flags; *flag; flag++)
+        is_in_flag |= strstr(*flag, braced) != NULL;
+    if (expr_slots(knob->formula) || !(knob->takes_names || is_in_flag))
+        return true;
+    struct value *found = allocated(malloc(MAX_KNOB_VALUES * sizeof *found), manifest->error);
+    size_t count = 0;
+    bool ok = found &&
+              (expr_values(knob->formula, NULL, found, MAX_KNOB_VALUES, &count, manifest->error) ||
+               fail_at(manifest->error, "%s", knob->name));
+    struct value *values = ok && count > 0
+                               ? arena_array(manifest->arena, count, sizeof *found, manifest->error)
+                               : NULL;
+    for (; values && knob->value_count < count; knob->value_count++) {
+        values[knob->value_count] = found[knob->value_count];
+        knob->takes_reals |= value_is_real(&found[knob->value_count], NULL);
+        knob->values = values;
+        knob->formula = NULL;
+    }
+    free(found);
+    return ok && (values || count == 0);
 }
 
 static bool load_knob(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
@@ -49,7 +82,7 @@ static bool load_knob(const struct manifest *manifest, const cJSON *json, const 
                     kernel->op->name);
     for (size_t i = 0; knob->name[i]; i++)
         knob->macro[i] = (char)(as_spelt ? knob->name[i] : toupper((unsigned char)knob->name[i]));
-    if (strcmp(knob->macro, "T") == 0)
+    if (strcmp(knob->macro, "T") == 0 && kernel_has_dtype_macros(kernel))
         return fail(manifest->error, ERROR_INVALID, "knobs",
                     "the macro T is the element type: give the knob \"%s\" another name",
                     knob->name);
@@ -61,7 +94,7 @@ static bool load_knob(const struct manifest *manifest, const cJSON *json, const 
     if (!manifest_expr(manifest, json, knob->name, scope, &knob->formula))
         return false;
     knob->takes_names = expr_may_give_name(knob->formula);
-    return true;
+    return list_formula(manifest, kernel, knob);
 }
 
 static struct knob *knob_named(const struct manifest *manifest, struct kernel *kernel,
@@ -95,14 +128,16 @@ static bool load_choice(const struct manifest *manifest, const cJSON *json,
     struct error ignored;
     bool literal = json && value_from_json(json, knob->name, &value, &ignored) &&
                    (knob->takes_names || !value_is_name(&value));
-    if (literal && scope_let(scope, value.name) && !lists(knob, &value))
+    /* A string that is none of the knob's texts is an expression, unless it is a plain name. */
+    if (literal && cJSON_IsString(json) && value_is_name(&value) && !lists(knob, &value) &&
+        (scope_let(scope, value.name) || !text_is_name(value.name)))
         literal = false;
     if (literal && knob->values && !lists(knob, &value))
         return fail_mismatch(manifest->error, json, knob->name, "one of the knob's values");
     if (!literal || !value_is_name(&value))
         return manifest_scalar(manifest, json, knob->name, scope, choice);
-    char quoted[NAME_SIZE + 2];
-    text_format(quoted, sizeof quoted, "'%s'", value.name);
+    char quoted[VALUE_TEXT_SIZE + 2];
+    text_format(quoted, sizeof quoted, strchr(value.name, '\'') ? "\"%s\"" : "'%s'", value.name);
     *choice = expr_parse(manifest->arena, quoted, scope, manifest->error);
     return *choice != NULL;
 }
@@ -147,6 +182,20 @@ static bool load_knobs(const struct manifest *manifest, const cJSON *json, struc
     return true;
 }
 
+/* A knob that has another job gets a macro only if a source seems to want one. */
+static bool needs_macro(const struct kernel *kernel, const struct knob *knob)
+{
+    bool is_threads = strcmp(knob->name, THREADS_KNOB) == 0;
+    if (!knob->is_in_command && !(is_threads && kernel->entry))
+        return true;
+    for (const char **flag = kernel->knob_flags; *flag; flag++)
+        if (flags_operand(*flag, "-D") &&
+            text_identifier_length(*flag + 2) == strlen(knob->macro) &&
+            flags_operand(*flag + 2, knob->macro))
+            return false;
+    return kernel_mentions(kernel, knob->macro) && !source_declares(kernel->source, knob->macro);
+}
+
 static bool load_runtime(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
 {
     const char **names = manifest_texts(manifest, json, "runtime");
@@ -154,11 +203,21 @@ static bool load_runtime(const struct manifest *manifest, const cJSON *json, str
         struct knob *knob = knob_named(manifest, kernel, *name, "runtime");
         if (!knob)
             return false;
+        if (knob->is_in_command || kernel->other_count || language_is_fortran(kernel->language))
+            return fail(manifest->error, ERROR_INVALID, "runtime",
+                        "runtime: \"%s\" needs a new build, as does any knob in a flag, in Fortran "
+                        "or with other \"sources\"",
+                        knob->name);
         knob->runtime = true;
     }
     for (struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++) {
         bool is_threads = strcmp(knob->name, THREADS_KNOB) == 0;
-        knob->runtime |= is_threads && !source_mentions(kernel->source, knob->macro);
+        knob->has_macro = needs_macro(kernel, knob);
+        if (is_threads && !knob->is_in_command &&
+            !(knob->has_macro && kernel_mentions(kernel, knob->macro))) {
+            knob->runtime = true;
+            knob->has_macro &= !kernel->other_count && !language_is_fortran(kernel->language);
+        }
         if ((knob->runtime || is_threads) && knob->takes_names)
             return fail(manifest->error, ERROR_INVALID, "knobs",
                         "knobs: \"%s\" is set at run time, so its values must be integers",
@@ -234,7 +293,7 @@ static bool load_launches(const struct manifest *manifest, const cJSON *json,
                     "[\"ceil_div(n, 256)\"], \"block\": [256]}]");
     for (const struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++)
         kernel->launches.reads_knobs |=
-            knob->runtime && source_mentions(kernel->source, knob->macro);
+            knob->runtime && knob->has_macro && source_mentions(kernel->source, knob->macro);
     return launch_rules_load(&kernel->launches, manifest, json, kernel->op, scope);
 }
 
@@ -244,12 +303,60 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
     for (; fact_names[scope.count]; scope.count++)
         scope.names[scope.count] = fact_names[scope.count];
     op_extend_scope(kernel->op, &scope);
-    return load_knobs(manifest, json, &scope, kernel) && load_runtime(manifest, json, kernel) &&
+    return load_knobs(manifest, json, &scope, kernel) &&
+           knob_flags_load(kernel, manifest->arena, manifest->error) &&
+           load_runtime(manifest, json, kernel) &&
            load_constraints(manifest, json, &scope, kernel) &&
            load_hints(manifest, json, &scope, kernel) &&
            load_launches(manifest, json, &scope, kernel) &&
            manifest_scalar(manifest, json_member(json, "work_bytes"), "work_bytes", &scope,
                            &kernel->work_bytes);
+}
+
+/* With a prototype, a source that has its function needs no "entry". */
+static bool load_entry(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
+{
+    const char *name = json_member(json, "source")->valuestring, *entry = kernel->op->entry;
+    if (!manifest_text(manifest, json, "entry", &kernel->entry))
+        return false;
+    if (kernel->entry && !prototype_is_entry(kernel->entry))
+        return fail_mismatch(manifest->error, json_member(json, "entry"), "entry",
+                             "a function's name, such as blur or image::blur<float>");
+    if (!kernel->entry && entry && kernel->device == DEVICE_CPU &&
+        (source_mentions_entry(kernel->source, entry) ||
+         !source_mentions_entry(kernel->source, "kernel")))
+        kernel->entry = entry;
+    if (kernel->device != DEVICE_CPU)
+        return !(kernel->entry || json_member(json, "sources")) ||
+               fail(manifest->error, ERROR_INVALID, kernel->entry ? "entry" : "sources",
+                    "\"entry\" and \"sources\" are for the CPU: on a GPU, each of the "
+                    "\"launches\" names its entry");
+    /* A source that defines `kernel` is C unless its name says otherwise. */
+    if (!language_of_file(name, &kernel->language,
+                          kernel->entry ? manifest->error : &(struct error){0}))
+        return !kernel->entry;
+    if (kernel->language == LANGUAGE_CUDA)
+        kernel->language = LANGUAGE_C;
+    return true;
+}
+
+static bool load_other_sources(const struct manifest *manifest, const cJSON *json,
+                               struct kernel *kernel)
+{
+    const char **names = manifest_texts(manifest, json, "sources");
+    for (const char **name = names; name && *name; name++) {
+        if (kernel->other_count == MAX_OTHER_SOURCES)
+            return fail(manifest->error, ERROR_LIMIT, "sources",
+                        "\"sources\" may have at most %d entries", MAX_OTHER_SOURCES);
+        struct other_source *other = &kernel->others[kernel->other_count++];
+        if (!language_of_file(*name, &other->language, manifest->error) ||
+            !manifest_source_named(manifest, json, "sources", *name, &other->text))
+            return false;
+        if (other->language == LANGUAGE_CUDA)
+            return fail(manifest->error, ERROR_INVALID, "sources",
+                        "sources: %.200s is CUDA, which a CPU's kernel cannot link", *name);
+    }
+    return names != NULL;
 }
 
 static bool load_build(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
@@ -269,6 +376,7 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
         json_boolean(json_member(json, "specialize"), "specialize", &kernel->specialize, error) &&
         (kernel->link = manifest_texts(manifest, json, "link"));
     kernel->device = (enum device_kind)device;
+    ok = ok && load_entry(manifest, json, kernel) && load_other_sources(&with_flags, json, kernel);
     if (device == DEVICE_CPU && !json_member(json, "dtypes") && kernel->dtypes & ~GPU_DTYPES)
         kernel->dtypes &= ~GPU_DTYPES;
     for (const char **library = kernel->link; ok && *library; library++)
@@ -281,10 +389,17 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
  * configs are tried, not how fast one runs. */
 static void take_digest(struct kernel *kernel)
 {
+    const char language[] = {(char)('0' + kernel->language), '\0'};
     digest_add(&kernel->digest, kernel->op->digest.hex);
     digest_add(&kernel->digest, kernel->source);
     digest_add_all(&kernel->digest, kernel->flags);
     digest_add_all(&kernel->digest, kernel->link);
+    if (kernel->entry || kernel->language != LANGUAGE_C)
+        digest_add_all(&kernel->digest, (const char *const[]){language, kernel->entry, NULL});
+    for (const char **flag = kernel->knob_flags; *flag; flag++)
+        digest_add(&kernel->digest, *flag);
+    for (size_t i = 0; i < kernel->other_count; i++)
+        digest_add(&kernel->digest, kernel->others[i].text);
     digest_add(&kernel->digest, kernel->specialize ? "specialize" : "");
     digest_add(&kernel->digest, expr_text(kernel->work_bytes));
     launch_rules_digest(&kernel->launches, &kernel->digest);

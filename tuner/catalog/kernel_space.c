@@ -41,6 +41,11 @@ static bool set_axis(struct kernel_space *space, size_t index, const struct valu
     bool is_threads = space->kernel->device == DEVICE_CPU && strcmp(knob->name, THREADS_KNOB) == 0;
     int64_t cores = space->constraints.slots[FACT_CORES].number, largest = INT64_MIN;
     for (const struct value *value = listed; value < listed + count; value++) {
+        if (!knob_allows(knob, value))
+            return fail(error, ERROR_INVALID, "knobs",
+                        "the knob \"%s\" of %s takes only %s the values that its manifest lists",
+                        knob->name, space->kernel->name,
+                        knob->is_in_command ? "one of" : "numbers, names, and");
         if (is_threads && (value->number < 1 || value->number > cores))
             continue;
         if (value->number > largest || position_of(axis, value) == axis->count)

@@ -4,6 +4,9 @@
 
 #include "tuner/catalog/op.h"
 
+/* The data cache is in this folder, beside the modules. */
+#define DATA_FOLDER "data"
+
 /* One argument of a call. */
 struct operand {
     char name[NAME_SIZE];
@@ -16,8 +19,10 @@ struct operand {
     size_t align;   /* the bytes to which callers align a buffer; at least an element's */
     bool has_range;
     double least, greatest; /* of an input with a range */
-    double value;           /* of a scalar */
-    int64_t integer;        /* of a scalar of an integer type, with the bits that `value` lacks */
+    /* These name files in the data cache, unless they are empty. */
+    struct digest data, answer;
+    double value;    /* of a scalar */
+    int64_t integer; /* of a scalar of an integer type, with the bits that `value` lacks */
 };
 
 static inline bool operand_is_output(const struct operand *operand)

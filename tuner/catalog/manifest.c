@@ -66,11 +66,14 @@ bool manifest_source(const struct manifest *manifest, const cJSON *object, const
                      const char **source)
 {
     const char *name = NULL;
+    return json_string(json_member(object, key), key, &name, manifest->error) &&
+           (!name || manifest_source_named(manifest, object, key, name, source));
+}
+
+bool manifest_source_named(const struct manifest *manifest, const cJSON *object, const char *key,
+                           const char *name, const char **source)
+{
     char path[PATH_MAX];
-    if (!json_string(json_member(object, key), key, &name, manifest->error))
-        return false;
-    if (!name)
-        return true;
     struct source_places places = manifest->places;
     places.files = json_member(object, "files");
     *source = path_beside(path, places.files ? "" : manifest->path, name, manifest->error)

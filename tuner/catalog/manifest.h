@@ -35,6 +35,10 @@ bool manifest_dtypes(const struct manifest *manifest, const cJSON *object, unsig
 bool manifest_source(const struct manifest *manifest, const cJSON *object, const char *key,
                      const char **source);
 
+/* Reads the source that the member `key` gives this name to, among others. */
+bool manifest_source_named(const struct manifest *manifest, const cJSON *object, const char *key,
+                           const char *name, const char **source);
+
 /* Checks the member "files", if it is there: the sources' texts by name, in place of the disk. */
 bool manifest_files(const struct manifest *manifest, const cJSON *object);
 

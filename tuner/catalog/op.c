@@ -6,14 +6,16 @@
 #include <strings.h>
 
 #include "tuner/base/spelling.h"
+#include "tuner/catalog/op_reference.h"
+#include "tuner/catalog/prototype.h"
 
 static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes", "dims",
                                       "options", "args",        "reference", "types",  "general",
                                       "check",   "tolerance",   "flops",     "bytes",  "files",
-                                      "let",     "$schema",     NULL};
-static const char *const arg_keys[] = {"name",  "type",       "value",       "count",
-                                       "shape", "transposed", "leading_dim", "role",
-                                       "range", "align",      "also",        NULL};
+                                      "let",     "$schema",     "call",      NULL};
+static const char *const arg_keys[] = {"name",       "type",        "value",  "count", "shape",
+                                       "transposed", "leading_dim", "role",   "range", "align",
+                                       "also",       "data",        "answer", NULL};
 static const char *const usual_types[] = {
     "T",        "int",       "long",       "float",   "double",   "int8_t",
     "int16_t",  "int32_t",   "int64_t",    "uint8_t", "uint16_t", "uint32_t",
@@ -48,6 +50,27 @@ bool op_has_variable(const struct op *op, const char *name)
     struct scope scope = {0};
     op_extend_scope(op, &scope);
     return text_is_among(name, scope.names + SLOT_DIMS);
+}
+
+bool op_has_one_shape(const struct op *op)
+{
+    bool has_one = op->has_answers;
+    for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++)
+        has_one |= *arg->data.id.hex && !arg->has_range;
+    return has_one;
+}
+
+bool op_is_generic(const struct op *op)
+{
+    bool is_generic = false;
+    for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++)
+        is_generic |= arg->has_own_type || strcmp(arg->type_name, "T") == 0;
+    return is_generic;
+}
+
+bool op_may_name_variable(const char *name)
+{
+    return !text_is_among(name, taken_names) && !expr_is_reserved(name);
 }
 
 static bool load_variable_name(const struct manifest *manifest, const char *text, const char *field,
@@ -276,9 +299,14 @@ static bool load_arg(const struct manifest *manifest, const cJSON *json, const c
     struct error *error = manifest->error;
     if (!cJSON_IsObject(json))
         return fail_mismatch(error, json, "args", "a list of objects");
-    if (!json_only_keys(json, arg_keys, error) || !manifest_own_name(manifest, json, arg->name) ||
-        !load_arg_type(manifest, json, own_types, arg))
+    const char *name = json_only_keys(json, arg_keys, error)
+                           ? json_require_string(json, "name", "\"my_name\"", error)
+                           : NULL;
+    if (!name || !load_arg_type(manifest, json, own_types, arg))
         return false;
+    if (!text_is_name(name)) /* No expression reads an argument, so it may be called `in`. */
+        return manifest_name(manifest, name, "name", arg->name);
+    text_copy(arg->name, sizeof arg->name, name);
     const cJSON *value = json_member(json, "value"), *count = json_member(json, "count");
     const cJSON *shape = json_member(json, "shape");
     if (count && shape)
@@ -304,7 +332,7 @@ static bool load_arg(const struct manifest *manifest, const cJSON *json, const c
 static bool has_name_of_its_own(const struct manifest *manifest, const struct op *op,
                                 const struct arg *arg)
 {
-    bool is_taken = strcmp(arg->name, "work") == 0;
+    bool is_taken = !op->entry && strcmp(arg->name, "work") == 0;
     for (const struct arg *earlier = op->args; earlier < arg; earlier++)
         is_taken |= strcmp(earlier->name, arg->name) == 0;
     return !is_taken ||
@@ -369,7 +397,7 @@ static void complete_digest(struct op *op)
 {
     char text[2 * NAME_SIZE];
     text_format(text, sizeof text, "%a", op->tolerance);
-    digest_add(&op->digest, op->reference);
+    digest_add(&op->digest, op->reference ? op->reference : "");
     digest_add(&op->digest, op->check ? op->check : text);
     for (size_t i = 0; i < op->option_count; i++) {
         text_format(text, sizeof text, "%s=%lld", op->options[i].name,
@@ -381,26 +409,37 @@ static void complete_digest(struct op *op)
             digest_add(&op->digest, type_info(op->args[i].types[dtype])->name);
 }
 
+static bool load_fields(const struct manifest *manifest, const cJSON *json, struct op *op)
+{
+    struct error *error = manifest->error;
+    return manifest_own_name(manifest, json, op->name) && manifest_files(manifest, json) &&
+           manifest_text(manifest, json, "description", &op->description) &&
+           manifest_text(manifest, json, "general", &op->general) &&
+           (op->aliases = manifest_texts(manifest, json, "aliases")) &&
+           manifest_dtypes(manifest, json, ALL_DTYPES, &op->dtypes) &&
+           load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&
+           manifest_source(manifest, json, "check", &op->check) &&
+           json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error) &&
+           op_load_arrays(manifest, json, op) && op_load_reference(manifest, json, op);
+}
+
 struct op *op_load(const struct manifest *manifest, const cJSON *json)
 {
     struct error *error = manifest->error;
     struct op *op = arena_array(manifest->arena, 1, sizeof *op, error);
-    if (!op)
+    if (!op || !json_only_keys(json, op_keys, error))
         return NULL;
     op->dtypes = 1U << TYPE_F32;
     op->origin = manifest->origin;
     op->tolerance = -1;
-    bool ok = json_only_keys(json, op_keys, error) && manifest_own_name(manifest, json, op->name) &&
-              manifest_files(manifest, json) &&
-              manifest_text(manifest, json, "description", &op->description) &&
-              manifest_text(manifest, json, "general", &op->general) &&
-              (op->aliases = manifest_texts(manifest, json, "aliases")) &&
-              manifest_dtypes(manifest, json, ALL_DTYPES, &op->dtypes) &&
-              load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&
-              json_require(json, "reference", "\"reference.c\"", error) &&
-              manifest_source(manifest, json, "reference", &op->reference) &&
-              manifest_source(manifest, json, "check", &op->check) &&
-              json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error);
+    struct prototype prototype = {0};
+    cJSON *expanded = NULL;
+    bool ok = !json_member(json, "call") ||
+              ((json = expanded = prototype_expand(json, &prototype, error)) &&
+               (op->entry = arena_text(manifest->arena, prototype.entry, error)));
+    op->returns = prototype.returns;
+    ok = ok && load_fields(manifest, json, op);
+    cJSON_Delete(expanded);
     if (!ok)
         return NULL;
     complete_digest(op);

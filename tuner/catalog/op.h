@@ -27,6 +27,12 @@ struct op_option {
     int64_t fallback;
 };
 
+/* A .npy file of the user's, known by its content. An empty id means that there is none. */
+struct array_file {
+    struct digest id;
+    const char *path; /* It is NULL if the file was uploaded, and is only in the data cache. */
+};
+
 struct arg {
     char name[NAME_SIZE];
     char type_name[NAME_SIZE];    /* in C: T, one of the op's "types", or a fixed type */
@@ -47,6 +53,7 @@ struct arg {
     size_t align; /* the bytes to which callers align a buffer; 0 if none are promised */
     double also[MAX_OTHER_VALUES]; /* other values of a scalar that a finalist is checked with */
     size_t also_count;
+    struct array_file data, answer; /* an input's values, and those that an output must get */
 };
 
 struct op {
@@ -64,9 +71,15 @@ struct op {
     struct arg args[MAX_ARGS];
     size_t arg_count;
     const char *general;   /* the kernel that exported source falls back on; may be NULL */
-    const char *reference; /* source text */
-    const char *check;     /* source text; NULL to compare with the reference */
-    double tolerance;      /* as a share of each output element's size; negative if not given */
+    const char *entry;     /* the function that its "call" names; NULL if it has none */
+    bool returns;          /* Its last argument stands for that function's return value. */
+    const char *reference; /* the text of a C source that defines `reference`; may be NULL */
+    /* Without that, this kernel's default config says what is right. It is made of the op's
+     * "reference", or else it is one of the op's own kernels, which the catalog sets. */
+    const struct kernel *reference_kernel;
+    bool has_reference_file, has_answers;
+    const char *check; /* source text; NULL to compare with the reference */
+    double tolerance;  /* as a share of each output element's size; negative if not given */
     const struct expr *flops, *bytes; /* may be NULL */
     struct digest digest;             /* of what is timed, and of how it is checked */
 };
@@ -82,6 +95,22 @@ static inline size_t op_slot_count(const struct op *op)
 {
     return SLOT_DIMS + op->dim_count + op->option_count;
 }
+
+/* Whether results are compared with the default config of one of its kernels, for lack of a check,
+ * a reference and answers. */
+static inline bool op_trusts_default(const struct op *op)
+{
+    return !op->check && !op->has_reference_file && !op->has_answers;
+}
+
+/* Whether the user's arrays hold it to the shape that they have. */
+bool op_has_one_shape(const struct op *op);
+
+/* Whether an argument's type follows the dtype, so that its sources need T. */
+bool op_is_generic(const struct op *op);
+
+/* Whether a dim or an option could have this name. */
+bool op_may_name_variable(const char *name);
 
 /* Whether a dim or an option has this name. */
 bool op_has_variable(const struct op *op, const char *name);

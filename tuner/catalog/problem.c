@@ -140,6 +140,8 @@ static bool set_buffer(const struct arg *arg, const struct value *slots, struct 
         return fail(error, ERROR_INVALID, NULL, "it would have %" PRId64 " elements for this shape",
                     count);
     operand->count = (size_t)count;
+    operand->data = arg->data.id;
+    operand->answer = arg->answer.id;
     if (!arg->has_shape)
         operand->shape[operand->axis_count++] = operand->count;
     operand->align = MAX(arg->align, type_info(operand->type)->bytes);

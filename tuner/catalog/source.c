@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -132,6 +133,20 @@ static bool is_in_flags_folder(const struct source_places *places, const char *n
     return false;
 }
 
+/* In an upload, a relative -I names a folder among its files. */
+static bool is_in_carried_folder(const struct source_places *places, const char *name,
+                                 struct file *file)
+{
+    for (const char *const *flag = places->flags; places->files && flag && *flag; flag++) {
+        const char *folder = flags_operand(*flag, "-I");
+        if (folder && *folder != '/' &&
+            text_format(file->path, sizeof file->path, "%s/%s", folder, name) &&
+            simplify(file->path) && is_carried(places, file))
+            return true;
+    }
+    return false;
+}
+
 static bool find_header(struct expansion *expansion, const struct file *includer, const char *name,
                         bool is_quoted, struct file *header)
 {
@@ -145,6 +160,8 @@ static bool find_header(struct expansion *expansion, const struct file *includer
         expansion->needs_compiler |= header->is_from_flags && !may_read(places, header);
         return true;
     }
+    if (!includer->is_from_flags && is_in_carried_folder(places, name, header))
+        return true;
     if (is_quoted && !includer->is_from_flags && is_built_in(places, name, header))
         return true;
     if ((header->is_from_flags = is_in_flags_folder(places, name, is_quoted, header)))
@@ -247,12 +264,14 @@ static bool include(struct expansion *expansion, const struct file *file, size_t
     char name[MAX_NAME_BYTES + 1];
     int length = 0;
     struct file header;
-    if (sscanf(operand, *operand == '"' ? "\"%255[^\"]\"%n" : "<%255[^>]>%n", name, &length) != 1 ||
+    bool is_quoted = *operand != '<';
+    if (sscanf(operand, is_quoted ? "%*1[\"']%255[^\"']%*1[\"']%n" : "<%255[^>]>%n", name,
+               &length) != 1 ||
         length == 0) {
         expansion->needs_compiler = true;
         return true;
     }
-    if (!find_header(expansion, file, name, *operand == '"', &header))
+    if (!find_header(expansion, file, name, is_quoted, &header))
         return false;
     if (!*header.path)
         return true;
@@ -261,6 +280,16 @@ static bool include(struct expansion *expansion, const struct file *file, size_t
     mark_line(expansion->out, number, file->path);
     *rest = operand + length;
     return true;
+}
+
+/* Returns the name, in its quotes, if the line is Fortran's own INCLUDE, and otherwise NULL. */
+static const char *fortran_include(const char *line)
+{
+    line += strspn(line, " \t");
+    if (strncasecmp(line, "include", strlen("include")) != 0)
+        return NULL;
+    line += strlen("include") + strspn(line + strlen("include"), " \t");
+    return *line == '\'' || *line == '"' ? line : NULL;
 }
 
 /* `first` numbers the file's first copy, and so its macro for #pragma once. */
@@ -274,6 +303,7 @@ static bool expand_lines(struct expansion *expansion, const struct file *file, c
         const char *code = in_comment ? "" : line, *rest = line;
         const char *header = source_directive(code, "include");
         const char *pragma = source_directive(code, "pragma");
+        header = header ? header : fortran_include(code);
         if (unroll_length(code) > 0) {
             write_unroll(expansion->out, line, number, file->path);
             continue;

@@ -41,3 +41,12 @@ bool source_mentions(const char *source, const char *word);
 
 /* Whether it has "#VERB WORD", if only in a comment or a branch that is not taken. */
 bool source_has_directive(const char *source, const char *verb, const char *word);
+
+/* Whether it has the function's own name, without its namespace and in any letter case. */
+bool source_mentions_entry(const char *source, const char *entry);
+
+/* Gives that name in NAME_SIZE bytes. */
+void source_entry_name(const char *entry, char *name);
+
+/* Whether `word` follows a type's name somewhere, as where a variable is declared. */
+bool source_declares(const char *source, const char *word);

@@ -37,3 +37,38 @@ bool source_has_directive(const char *source, const char *verb, const char *word
     }
     return false;
 }
+
+void source_entry_name(const char *entry, char *name)
+{
+    const char *start = entry + strcspn(entry, "<");
+    while (start > entry && start[-1] != ':')
+        start--;
+    text_format(name, NAME_SIZE, "%.*s", (int)text_identifier_length(start), start);
+}
+
+bool source_mentions_entry(const char *source, const char *entry)
+{
+    char name[NAME_SIZE];
+    source_entry_name(entry, name);
+    for (const char *at = source; *name && (at = strcasestr(at, name)); at++) {
+        const char *next = at + strlen(name) + strspn(at + strlen(name), " \t\r\n&");
+        bool starts_word = at == source || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        if (starts_word && *next && strchr("(<\"'", *next))
+            return true;
+    }
+    return false;
+}
+
+bool source_declares(const char *source, const char *word)
+{
+    static const char *const types[] = {"int ",   "long ",   "unsigned ", "_t ", "auto ",
+                                        "float ", "double ", "char ",     ":: "};
+    for (size_t i = 0; i < LENGTH(types); i++) {
+        char phrase[2 * NAME_SIZE];
+        text_format(phrase, sizeof phrase, "%s%s", types[i], word);
+        for (const char *at = source; (at = strstr(at, phrase)); at++)
+            if (text_identifier_length(at + strlen(types[i])) == strlen(word))
+                return true;
+    }
+    return false;
+}

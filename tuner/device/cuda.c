@@ -177,7 +177,8 @@ static bool cuda_support_unit(const struct device *device, struct unit *unit, st
 {
     *unit = (struct unit){.text = allocated(strdup(support_source), error)};
     return unit->text &&
-           toolchain_set_command(&nvrtc_toolchain, &device->target, NULL, unit, error);
+           toolchain_set_command(&nvrtc_toolchain, (struct unit_source){.target = &device->target},
+                                 unit, error);
 }
 
 static bool launch_fits(const struct gpu_limits *limits, const struct cubin_entry *entry,

@@ -81,11 +81,18 @@ static void digest_headers(struct dependency_entry *entry, const struct host *ho
                            const struct op *op, const struct kernel *kernel)
 {
     static const char *const no_flags[] = {NULL};
-    const char *const sources[] = {kernel ? kernel->source : op->reference,
-                                   kernel ? NULL : op->check};
-    for (size_t i = 0; i < LENGTH(sources) && sources[i]; i++)
-        headers_digest(&host->compiler, &host->confinement, sources[i],
-                       kernel ? kernel->flags : no_flags, &entry->found.headers, &entry->watch);
+    if (!kernel && op->has_reference_file)
+        kernel = op->reference_kernel;
+    const char *sources[MAX_OTHER_SOURCES + 2] = {kernel ? kernel->source : op->reference,
+                                                  op->check};
+    if (kernel && kernel != op->reference_kernel)
+        sources[1] = NULL;
+    for (size_t i = 0; kernel && i < kernel->other_count; i++)
+        sources[i + 2] = kernel->others[i].text;
+    for (size_t i = 0; i < LENGTH(sources); i++)
+        if (sources[i])
+            headers_digest(&host->compiler, &host->confinement, sources[i],
+                           kernel ? kernel->flags : no_flags, &entry->found.headers, &entry->watch);
 }
 
 /* Kernels with the same key link the same libraries. */

@@ -4,6 +4,7 @@
 
 #include "tuner/base/spelling.h"
 #include "tuner/catalog/checks.h"
+#include "tuner/catalog/kernel_space.h"
 #include "tuner/device/dependencies.h"
 
 static const struct device_type *const device_types[DEVICE_KIND_COUNT] = {
@@ -36,7 +37,8 @@ bool host_confine(struct host *host, const struct devices *devices, const char *
 {
     struct readable *paths = &host->confinement.readable;
     const char *const programs[] = {host->worker_program, host->cuda_program,
-                                    host->compiler.program, host->compiler.prefix};
+                                    host->compiler.program, host->compiler.prefix,
+                                    host->compiler.clang};
     while (*secrets)
         readable_add_secret(paths, *secrets++);
     readable_add_system(paths);
@@ -123,17 +125,66 @@ struct facts device_facts(const struct device *device, const struct conditions *
     return facts;
 }
 
+bool device_reference(const struct device *device, const struct problem *problem,
+                      struct candidate *reference, struct error *error)
+{
+    const struct op *op = problem->op;
+    const struct kernel *kernel = op->check ? NULL : op->reference_kernel;
+    reference->kernel = NULL;
+    if (!kernel)
+        return !op_trusts_default(op) ||
+               fail(error, ERROR_INVALID, "op",
+                    "%s has no reference, and its kernel %s is not loaded", op->name,
+                    op->general ? op->general : "");
+    if (kernel->device != DEVICE_CPU && kernel->device != device->type->kind)
+        return fail(error, ERROR_INVALID, "op",
+                    "%s has no reference, and %s cannot run on %s to stand in for one", op->name,
+                    kernel->name, device->name);
+    struct kernel_space *space = kernel_space_create(
+        kernel, problem, kernel->device == DEVICE_CPU ? &device->host->cpu_facts : &device->facts,
+        NULL, error);
+    if (!space) {
+        error->code = error->code == ERROR_SYSTEM ? ERROR_SYSTEM : ERROR_INVALID;
+        return fail_at(error, "%s has no default config to check against", kernel->name);
+    }
+    kernel_space_candidate(space, &space->default_point, reference);
+    kernel_space_free(space);
+    return true;
+}
+
+static bool is_installed(const struct device *device, const struct kernel *kernel,
+                         struct error *error)
+{
+    return !kernel->toolchain->is_installed ||
+           kernel->toolchain->is_installed(&device->target, kernel, error);
+}
+
 bool device_unit(const struct device *device, const struct candidate *candidate,
                  const struct problem *problem, struct unit *unit, struct error *error)
 {
-    const struct kernel *kernel = candidate ? candidate->kernel : NULL;
+    struct unit_source source = {&device->target, candidate, .problem = problem};
+    struct candidate reference = {0};
     struct dependencies dependencies;
+    size_t work_bytes = 0;
     *unit = (struct unit){0};
-    if ((kernel && !device_can_run(device, kernel, error)) ||
-        !dependencies_find(&dependencies, device, problem->op, kernel, error) ||
-        !(unit->text = toolchain_text(candidate, problem, error)) ||
-        !toolchain_set_command(kernel ? kernel->toolchain : &cc_toolchain, &device->target, kernel,
-                               unit, error))
+    if (!candidate && !device_reference(device, problem, &reference, error))
+        return false;
+    source.candidate = reference.kernel ? &reference : candidate;
+    const struct kernel *kernel = source.candidate ? source.candidate->kernel : NULL;
+    if (reference.kernel && kernel->device == DEVICE_CPU) {
+        source.reference_work_bytes = &work_bytes;
+        if (!is_installed(device, kernel, error) ||
+            !candidate_work_bytes(&reference, problem, &device->host->cpu_facts, &work_bytes,
+                                  error) ||
+            !entry_reference_unit(source, unit, error))
+            return false;
+    } else if ((kernel && !device_can_run(device, kernel, error)) ||
+               !(unit->text = toolchain_text(source.candidate, problem, error)) ||
+               !toolchain_set_command(kernel ? kernel->toolchain : &cc_toolchain, source, unit,
+                                      error)) {
+        return false;
+    }
+    if (!dependencies_find(&dependencies, device, problem->op, kernel, error))
         return false;
     digest_add(&unit->key, dependencies.headers.hex);
     digest_add(&unit->key, dependencies.libraries);
@@ -145,6 +196,8 @@ bool device_can_run(const struct device *device, const struct kernel *kernel, st
     if (kernel->device != device->type->kind)
         return fail(error, ERROR_UNAVAILABLE, NULL, "%s is a %s kernel, and cannot run on %s",
                     kernel->name, device_kind_names[kernel->device], device->name);
+    if (!is_installed(device, kernel, error))
+        return false;
     char paths[LIBRARY_FORMS][PATH_MAX];
     const char *name = NULL;
     for (size_t i = 0; kernel->library && (name = kernel_library(kernel, i)); i++)
@@ -167,10 +220,11 @@ bool device_provenance(const struct device *device, const struct kernel *kernel,
         return false;
     if (*own.headers.hex || *of_op.headers.hex)
         digest_add_all(&source, (const char *const[]){own.headers.hex, of_op.headers.hex, NULL});
+    if (op_trusts_default(kernel->op) && kernel->op->reference_kernel)
+        digest_add(&source, kernel->op->reference_kernel->digest.hex);
     text_copy(provenance->source, sizeof provenance->source, source.hex);
     text_copy(provenance->libraries, sizeof provenance->libraries, own.libraries);
-    text_copy(provenance->compiler, sizeof provenance->compiler,
-              kernel->toolchain->version(&device->target));
+    kernel->toolchain->version(&device->target, kernel, provenance->compiler);
     text_copy(provenance->driver, sizeof provenance->driver, device->driver);
     return true;
 }

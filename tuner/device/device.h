@@ -16,7 +16,9 @@ struct host {
     char worker_program[PATH_MAX];
     char cuda_program[PATH_MAX];
     struct compiler compiler; /* It compiles ops' checks for every device. */
+    struct facts cpu_facts;   /* A reference's default config is for the CPU, on any device. */
     struct builder builder;
+    struct cache *data; /* It holds the users' arrays, in a folder within the build cache. */
     struct dependency_cache *dependencies;
     struct cpu_lock *cpu_lock;
     size_t kernel_memory_bytes; /* What a worker may use beside the problems' buffers. */
@@ -135,6 +137,11 @@ struct conditions device_conditions(const struct device *device);
 
 /* The device's facts, with `cores` held to the conditions' max_threads. */
 struct facts device_facts(const struct device *device, const struct conditions *conditions);
+
+/* Gives the candidate that results are compared with. Its kernel is NULL if the op has a C
+ * reference, a check or answers. */
+bool device_reference(const struct device *device, const struct problem *problem,
+                      struct candidate *reference, struct error *error);
 
 /* Makes the unit of a candidate, or with NULL that of the op's check. The caller frees it, also on
  * failure. */

@@ -1,13 +1,14 @@
 #include "tuner/export/bundle.h"
 
 #include "tuner/catalog/kernel_space.h"
+#include "tuner/catalog/knob_flags.h"
 #include "tuner/export/format.h"
 #include "tuner/space/expr_tree.h"
 
 /* Each part costs the user's compiler about a second. */
 enum { MAX_PARTS = 256, MAX_FALLBACKS = 3 };
 
-static const struct export_format *const formats[] = {&c_format, &cuda_format};
+static const struct export_format *const formats[] = {&c_format, &cuda_format, &entry_format};
 
 /* Returns NULL if the kernel cannot be exported. */
 static const struct export_format *format_of(const struct kernel *kernel)
@@ -218,6 +219,27 @@ static bool is_covered(const struct bundle *bundle)
     return false;
 }
 
+static bool add_other_parts(struct bundle *bundle, struct error *error)
+{
+    const struct export_request *request = bundle->request;
+    size_t winning_parts = bundle->part_count;
+    if (bundle->format->write_whole)
+        return winning_parts == 1 ||
+               fail(error, ERROR_INVALID, "shapes",
+                    "%s is exported as it is, with one config: export one shape at a time",
+                    request->winners->candidate.kernel->name);
+    if (!add_neighbour_parts(bundle, error) ||
+        (!is_covered(bundle) &&
+         !add_general(bundle, largest_problem(request), &(size_t){0}, error)) ||
+        (bundle_is_for_cpu(bundle) && !request->has_no_serial_part &&
+         !add_serial_part(bundle, error)) ||
+        !list_rejections(bundle, winning_parts, error))
+        return false;
+    if (bundle_is_for_cpu(bundle))
+        add_fallback(bundle, &(struct candidate){0}, bundle->problem);
+    return true;
+}
+
 bool bundle_make(struct bundle *bundle, const struct export_request *request, struct error *error)
 {
     size_t count = request->winner_count;
@@ -238,6 +260,10 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
                         "%s is host code, and only a CUDA source with \"launches\" can be "
                         "exported: name another with kernel=NAME",
                         kernel->name);
+        if (format_of(kernel) != bundle->format)
+            return fail(error, ERROR_INVALID, "shapes",
+                        "%s and %s cannot share a file: name one with kernel=NAME", kernel->name,
+                        request->winners->candidate.kernel->name);
         bundle->part_of[i] =
             add_part(bundle, &winner->candidate, &winner->problem, request->facts.of[FACT_CORES]);
         struct part *part = &bundle->parts[bundle->part_of[i]];
@@ -247,16 +273,14 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
                         "a file holds at most %d different winners: export one shape at a time",
                         MAX_PARTS);
     }
-    size_t winning_parts = bundle->part_count;
-    if (!list_rejections(bundle, 0, error) || !add_neighbour_parts(bundle, error) ||
-        (!is_covered(bundle) &&
-         !add_general(bundle, largest_problem(request), &(size_t){0}, error)) ||
-        (bundle_is_for_cpu(bundle) && !request->has_no_serial_part &&
-         !add_serial_part(bundle, error)) ||
-        !list_rejections(bundle, winning_parts, error))
+    if (!list_rejections(bundle, 0, error) || !add_other_parts(bundle, error))
         return false;
-    if (bundle_is_for_cpu(bundle))
-        add_fallback(bundle, &(struct candidate){0}, bundle->problem);
+    for (struct part *part = bundle->parts; part < bundle->parts + bundle->part_count; part++)
+        if (part->candidate.kernel &&
+            !(part->flags = candidate_flags(&part->candidate, &bundle->arena, error)))
+            return false;
+    bundle->compiler = bundle->format->compiler;
+    bundle->extension = bundle->format->extension;
     struct argv before = {.arena = &bundle->arena}, after = {.arena = &bundle->arena};
     bundle->format->add_command(&before, &after, bundle);
     return (bundle->words_before = argv_finish(&before, error)) &&

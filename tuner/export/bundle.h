@@ -14,6 +14,7 @@ struct cpu_family {
 struct part {
     struct candidate candidate; /* Its kernel is NULL for the reference. */
     struct problem problem;     /* A shape that it is legal on. */
+    const char **flags;         /* These are the candidate's, or NULL. */
     /* The first winner that it stands for, or NULL. */
     const struct export_winner *winner;
     const struct problem *rejected; /* The shapes on which it is known to fail. */
@@ -30,6 +31,7 @@ struct bundle {
     const struct export_request *request;
     const struct problem *problem; /* This gives the op, the dtype and the options. */
     const struct export_format *format;
+    const char *compiler, *extension;
     /* The words of the build command before the names of its files, and after them. */
     const char **words_before, **words_after;
     struct part *parts; /* The winners' parts come first. */

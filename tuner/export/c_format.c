@@ -199,7 +199,7 @@ static void write_entry(FILE *out, const struct bundle *bundle)
 static const char *const options[] = {"-O3",   "-march=native", "-fopenmp",   "-shared",
                                       "-fPIC", "-std=gnu17",    "-Wno-psabi", NULL};
 
-static void add_command(struct argv *before, struct argv *after, const struct bundle *bundle)
+static void add_command(struct argv *before, struct argv *after, struct bundle *bundle)
 {
     bool starts_threads = false;
     for (size_t i = 0; i < bundle->part_count; i++)

@@ -5,9 +5,13 @@
 #include <stdlib.h>
 
 #include "tuner/catalog/checks.h"
+#include "tuner/catalog/knob_flags.h"
+#include "tuner/catalog/prototype.h"
 #include "tuner/export/sections.h"
 #include "tuner/playoff/finalist_checks.h"
 #include "tuner/runner/device_runner.h"
+#include "tuner/toolchain/adapter.h"
+#include "tuner/toolchain/entry.h"
 
 #define AVX2 "defined __AVX2__ && defined __FMA__ && defined __BMI2__ && defined __F16C__"
 #define AVX512 "defined __AVX512VL__ && defined __AVX512BW__ && defined __AVX512DQ__"
@@ -91,15 +95,29 @@ static bool compile(const struct export_check *check, const struct bundle *bundl
 {
     struct unit *unit = &build->unit;
     struct argv argv = {.arena = &unit->arena};
-    argv_add(&argv, "%s", check->device->host->compiler.program);
+    const struct compiler *compiler = &check->device->host->compiler;
+    const struct kernel *kernel = bundle->parts->candidate.kernel;
+    argv_add(&argv, "%s",
+             candidate_uses_clang(&bundle->parts->candidate) ? compiler->clang : compiler->program);
     for (const char **word = bundle->words_before; *word; word++)
         if (march && strcmp(*word, "-march=native") == 0)
             argv_add(&argv, "-march=%s", march);
         else
             argv_add(&argv, "%s", *word);
     argv_add_all(&argv, options);
+    /* The stated command compiles the file once more for each of the other sources. */
+    for (; unit->file_count < kernel->other_count; unit->file_count++) {
+        size_t i = unit->file_count;
+        if (asprintf(&unit->files[i],
+                     "#define " OTHER_SOURCE_MACRO " %zu\n#include \"" UNIT_INPUT "\"\n",
+                     i + 1) < 0)
+            unit->files[i] = NULL;
+        argv_add(&argv, "%s", entry_language_flag(kernel->others[i].language));
+        argv_add(&argv, UNIT_FILE, i);
+    }
     argv_add_all(&argv,
-                 (const char *const[]){"-o", UNIT_OUTPUT, "-xc", UNIT_INPUT, "-xnone", NULL});
+                 (const char *const[]){"-o", UNIT_OUTPUT, entry_language_flag(kernel->language),
+                                       UNIT_INPUT, "-xnone", NULL});
     argv_add_all(&argv, bundle->words_after);
     struct builder builder = check->device->host->builder;
     builder.timeout_s *= 1 + (double)bundle->part_count / parts_in_a_timeout;
@@ -132,7 +150,8 @@ static bool find_least_cpus(const struct export_check *check, struct bundle *bun
     static const char *const options[] = {"-Werror=implicit-function-declaration", "-c", NULL};
     for (size_t i = 0; i < bundle->part_count; i++) {
         struct part *part = &bundle->parts[i];
-        bool is_known = !part->candidate.kernel || !part->traits.names_instructions;
+        bool is_known = !part->candidate.kernel || !part->traits.names_instructions ||
+                        bundle->format->write_whole;
         for (size_t j = 0; !is_known && j < LENGTH(families); j++) {
             struct build build = {.unit.text = bundle_part_text(bundle, i, true, error)};
             bool ok = compile(check, bundle, families[j].name, options, &build, error);
@@ -155,11 +174,12 @@ static char *caller_source(const struct export_check *check, const struct bundle
     FILE *out = allocated(text_stream_open(&text, &length), error);
     if (!out)
         return NULL;
+    const struct kernel *kernel = bundle->parts->candidate.kernel;
     fputs("void *dlopen(const char *, int), *dlsym(void *, const char *);\nchar *dlerror(void);\n"
-          "int dprintf(int, const char *, ...);\nstatic void (*hone0_function)(",
+          "int dprintf(int, const char *, ...);\nstatic ",
           out);
-    write_parameters(out, bundle);
-    fputs(");\n__attribute__((constructor)) static void hone0_load(void)\n{\n"
+    adapter_write_prototype(out, kernel, bundle->problem, "(*hone0_function)", false);
+    fputs(";\n__attribute__((constructor)) static void hone0_load(void)\n{\n"
           "    void *hone0_library = dlopen(\"",
           out);
     for (const char *letter = check->library; *letter; letter++)
@@ -171,9 +191,11 @@ static char *caller_source(const struct export_check *check, const struct bundle
             "void kernel(",
             RTLD_NOW, bundle->request->symbol);
     write_parameters(out, bundle);
-    fprintf(out, ", void *hone0_work)\n{\n%s    hone0_function(",
-            on_one_thread ? "#pragma omp teams num_teams(1) thread_limit(1)\n" : "");
-    write_arguments(out, bundle);
+    fprintf(out, ", void *hone0_work)\n{\n%s    %shone0_function(",
+            on_one_thread ? "#pragma omp teams num_teams(1) thread_limit(1)\n" : "",
+            adapter_returns(kernel) ? "*" RESULT_NAME " = " : "");
+    for (size_t i = 0; i < adapter_arg_count(kernel); i++)
+        fprintf(out, "%s%s", i ? ", " : "", kernel->op->args[i].name);
     fputs(");\n}\n", out);
     text_stream_close(out, &text);
     return allocated(text, error);
@@ -230,7 +252,10 @@ static bool check_as(struct export_check *check, const struct bundle *bundle,
     struct kernel caller = *candidate.kernel;
     caller.source = source;
     caller.flags = flags;
-    caller.link = no_libraries;
+    caller.link = caller.knob_flags = no_libraries;
+    caller.toolchain = &cc_toolchain;
+    for (size_t i = 0; i < caller.knob_count; i++)
+        caller.knobs[i].has_macro = false;
     candidate.kernel = &caller;
     bool ok = source && run_checks(check, &context, &candidate, error);
     free(source);
@@ -262,7 +287,7 @@ static bool check_fallbacks(struct export_check *check, const struct bundle *bun
 {
     const struct export_winner *winner = bundle->request->winners;
     struct kernel unconstrained = *winner->candidate.kernel;
-    if (bundle_takes_every_shape(&unconstrained))
+    if (bundle_takes_every_shape(&unconstrained) || bundle->format->write_whole)
         return true;
     unconstrained.constraint_count = 0;
     unconstrained.specialize = false;

@@ -131,14 +131,14 @@ static void write_entry(FILE *out, const struct bundle *bundle)
 static bool any_part_has_option(const struct bundle *bundle, const char *brief, const char *in_full)
 {
     for (size_t i = 0; i < bundle->part_count; i++) {
-        const char *const *flags = bundle->parts[i].candidate.kernel->flags;
+        const char *const *flags = bundle->parts[i].flags;
         if (flags_have(flags, brief) || flags_have(flags, in_full))
             return true;
     }
     return false;
 }
 
-static void add_command(struct argv *before, struct argv *after, const struct bundle *bundle)
+static void add_command(struct argv *before, struct argv *after, struct bundle *bundle)
 {
     argv_add_all(before, (const char *const[]){"-O3", "-shared", "-Xcompiler", "-fPIC", NULL});
     if (!any_part_has_option(bundle, "-std=", "--std="))

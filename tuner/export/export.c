@@ -31,9 +31,9 @@ static bool is_macro(const char *flag)
 }
 
 /* The file's one build command applies to every part, so a kernel's -D flags go in its text. */
-static void write_flag_macros(FILE *out, const struct kernel *kernel)
+void write_flag_macros(FILE *out, const struct part *part)
 {
-    for (const char **flag = kernel->flags; *flag; flag++) {
+    for (const char **flag = part->flags; *flag; flag++) {
         if (!is_macro(*flag))
             continue;
         const char *name = *flag + 2, *value = strchr(name, '=');
@@ -48,16 +48,21 @@ static const char *as_stated(const char *flag)
     for (size_t i = 0; i < LENGTH(mode_flags); i++)
         if (strcmp(flag, mode_flags[i].flag) == 0)
             return mode_flags[i].replacement;
-    return is_macro(flag) ? NULL : flag;
+    /* A relative -I is a folder of an upload, whose headers are in the text. */
+    bool is_carried = strncmp(flag, "-I", 2) == 0 && flag[2] != '/';
+    return is_macro(flag) || is_carried ? NULL : flag;
 }
 
 void bundle_add_kernel_flags(struct argv *argv, const struct bundle *bundle)
 {
     for (size_t i = 0; i < bundle->part_count; i++) {
         const struct kernel *kernel = bundle_new_kernel(bundle, i);
-        for (size_t j = 0; kernel && kernel->flags[j]; j++)
-            if (as_stated(kernel->flags[j]))
-                argv_add(argv, "%s", as_stated(kernel->flags[j]));
+        for (const char **flag = bundle->parts[i].flags; kernel && *flag; flag++) {
+            if (strcmp(*flag, "-Ofast") == 0 && bundle->format->write_whole)
+                argv_add(argv, "-O3");
+            if (as_stated(*flag))
+                argv_add(argv, "%s", as_stated(*flag));
+        }
         for (size_t j = 0; kernel && kernel->link[j]; j++)
             argv_add(argv, "-l%s", kernel->link[j]);
     }
@@ -103,11 +108,12 @@ char *bundle_part_text(const struct bundle *bundle, size_t index, bool is_alone,
         format->toolchain->write_types(out, &part->problem);
     if (format->write_part_pragmas)
         format->write_part_pragmas(out, kernel);
-    if (format->toolchain->write_dtype_macros)
+    if (format->toolchain->write_dtype_macros &&
+        glue_has_dtype(kernel ? &part->candidate : NULL, &part->problem))
         format->toolchain->write_dtype_macros(out, &part->problem);
     glue_write_constants(out, kernel ? &part->candidate : NULL, &part->problem);
     if (kernel)
-        write_flag_macros(out, kernel);
+        write_flag_macros(out, part);
     fputs(part_source(part), out);
     if (is_alone) /* This use has the function compiled even if it is static. */
         fputs("\n__auto_type hone0_used = kernel;\n", out);
@@ -126,6 +132,22 @@ static bool write_part(FILE *out, const struct bundle *bundle, size_t index, str
     return ok || fail_at(error, "cannot export %s", name);
 }
 
+static bool write_parts(FILE *out, const struct bundle *bundle, struct error *error)
+{
+    fputs("#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
+          "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n",
+          out);
+    bundle->format->write_preamble(out, bundle);
+    bundle->format->toolchain->write_types(out, bundle->problem);
+    for (size_t i = 0; i < bundle->part_count; i++)
+        if (!write_part(out, bundle, i, error))
+            return false;
+    fputs("\n/* ==== The choice of a part, and the call ==== */\n", out);
+    write_chooser(out, bundle);
+    bundle->format->write_entry(out, bundle);
+    return true;
+}
+
 char *bundle_source(const struct bundle *bundle, struct error *error)
 {
     char *text = NULL;
@@ -134,17 +156,9 @@ char *bundle_source(const struct bundle *bundle, struct error *error)
     if (!out)
         return NULL;
     write_heading(out, bundle);
-    fputs("#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
-          "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n",
-          out);
-    bundle->format->write_preamble(out, bundle);
-    bundle->format->toolchain->write_types(out, bundle->problem);
-    bool ok = true;
-    for (size_t i = 0; ok && i < bundle->part_count; i++)
-        ok = write_part(out, bundle, i, error);
-    fputs("\n/* ==== The choice of a part, and the call ==== */\n", out);
-    write_chooser(out, bundle);
-    bundle->format->write_entry(out, bundle);
+    if (bundle->format->write_whole)
+        bundle->format->write_whole(out, bundle);
+    bool ok = bundle->format->write_whole || write_parts(out, bundle, error);
     text_stream_close(out, &text);
     if (ok)
         return allocated(text, error);

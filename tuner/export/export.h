@@ -33,6 +33,7 @@ struct export_request {
     struct facts facts;
     struct conditions conditions;
     struct rejection_source rejections; /* Its functions are NULL if none are known. */
+    const char *file; /* The build command has this name. If NULL, it is made of the symbol. */
     bool has_no_serial_part; /* The reference then runs where a winner cannot have its threads. */
 };
 

@@ -10,9 +10,13 @@ struct export_format {
     const struct toolchain *toolchain;
     enum device_kind device;
 
-    const char *compiler, *extension; /* The heading's build command has these. */
+    const char *compiler, *extension; /* The heading's build command has these by default. */
+    /* If this is set, the file is one winner's whole source, and has no parts to choose among. This
+     * then writes all that follows the heading, and the functions after add_command are not used.
+     */
+    void (*write_whole)(FILE *out, const struct bundle *bundle);
     /* Adds the words that the command has before the names of its files, and after them. */
-    void (*add_command)(struct argv *before, struct argv *after, const struct bundle *bundle);
+    void (*add_command)(struct argv *before, struct argv *after, struct bundle *bundle);
 
     /* Writes what comes before the first part. */
     void (*write_preamble)(FILE *out, const struct bundle *bundle);
@@ -25,7 +29,10 @@ struct export_format {
     void (*write_entry)(FILE *out, const struct bundle *bundle);
 };
 
-extern const struct export_format c_format, cuda_format;
+extern const struct export_format c_format, cuda_format, entry_format;
+
+/* In a whole source, this macro says which of the other sources is being compiled. */
+#define OTHER_SOURCE_MACRO "HONE0_SOURCE"
 
 /* A file for the CPU has the op's reference to fall back on, and is built and checked before it is
  * served. A file for a GPU is only written. */

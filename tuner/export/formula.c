@@ -7,7 +7,14 @@
 static const char *const functions[] = {
     [NODE_ADD] = "add",           [NODE_SUBTRACT] = "sub", [NODE_MULTIPLY] = "mul",
     [NODE_FLOOR_DIV] = "div",     [NODE_MODULO] = "mod",   [NODE_POWER] = "pow",
-    [NODE_CEIL_DIV] = "ceil_div",
+    [NODE_CEIL_DIV] = "ceil_div", [NODE_BIT_AND] = "and",  [NODE_BIT_OR] = "or",
+    [NODE_BIT_XOR] = "xor",
+};
+
+/* These are the operations on reals, as hone0_real names them. */
+static const char real_operations[] = {
+    [NODE_ADD] = '+',       [NODE_SUBTRACT] = '-', [NODE_MULTIPLY] = '*',
+    [NODE_FLOOR_DIV] = 'f', [NODE_MODULO] = '%',   [NODE_DIVIDE] = '/',
 };
 
 static const char *const relations[] = {
@@ -41,9 +48,10 @@ static bool may_be_name(const struct formula_scope *scope, const struct expr_nod
     const struct expr_node *first = node->operands;
     switch (node->kind) {
     case NODE_CONSTANT:
-        return value_is_name(&node->constant);
+        return value_is_name(&node->constant) && !value_is_real(&node->constant, NULL);
     case NODE_VARIABLE:
-        return !is_dim(scope, node) && value_is_name(&scope->slots[node->slot]);
+        return !is_dim(scope, node) && value_is_name(&scope->slots[node->slot]) &&
+               !value_is_real(&scope->slots[node->slot], NULL);
     case NODE_AND:
     case NODE_OR:
         return may_be_name(scope, first) || may_be_name(scope, first->next);
@@ -52,6 +60,22 @@ static bool may_be_name(const struct formula_scope *scope, const struct expr_nod
     default:
         return false;
     }
+}
+
+/* If so, its value is written as a double, and otherwise as a long. */
+static bool may_be_real(const struct formula_scope *scope, const struct expr_node *node)
+{
+    const struct expr_node *first = node->operands;
+    if (node->kind == NODE_CONSTANT)
+        return value_is_real(&node->constant, NULL);
+    if (node->kind == NODE_VARIABLE)
+        return !is_dim(scope, node) && value_is_real(&scope->slots[node->slot], NULL);
+    if (node->kind == NODE_IF)
+        return may_be_real(scope, first) || may_be_real(scope, first->next->next);
+    bool passes_on = node->kind == NODE_AND || node->kind == NODE_OR ||
+                     (node->kind >= NODE_ADD && node->kind <= NODE_MODULO);
+    return node->kind == NODE_DIVIDE ||
+           (passes_on && (may_be_real(scope, first) || may_be_real(scope, first->next)));
 }
 
 static void write_known(struct writer *writer, const struct expr_node *node)
@@ -63,6 +87,8 @@ static void write_known(struct writer *writer, const struct expr_node *node)
     uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
     if (!expr_values(&expr, writer->scope->slots, &value, 1, &count, &ignored)) {
         fputs("hone0_fail(&fault)", writer->out);
+    } else if (value_is_real(&value, NULL)) {
+        fprintf(writer->out, "(double)%s", value.name);
     } else if (value_is_name(&value)) {
         for (const char *letter = value.name; *letter; letter++)
             hash = (hash ^ (unsigned char)*letter) * UINT64_C(0x100000001b3);
@@ -74,11 +100,19 @@ static void write_known(struct writer *writer, const struct expr_node *node)
     }
 }
 
-static void write_number(struct writer *writer, const struct expr_node *node)
+static void write_real(struct writer *writer, const struct expr_node *node)
 {
     bool is_checked = may_be_name(writer->scope, node);
     fputs(is_checked ? "hone0_number(&fault, " : "", writer->out);
     write_value(writer, node);
+    fputs(is_checked ? ")" : "", writer->out);
+}
+
+static void write_number(struct writer *writer, const struct expr_node *node)
+{
+    bool is_checked = may_be_real(writer->scope, node);
+    fputs(is_checked ? "hone0_whole(&fault, " : "", writer->out);
+    write_real(writer, node);
     fputs(is_checked ? ")" : "", writer->out);
 }
 
@@ -147,7 +181,8 @@ static void write_extreme(struct writer *writer, const struct expr_node *node)
 static unsigned open_temporary(struct writer *writer, const struct expr_node *node)
 {
     unsigned held = writer->temporaries++;
-    fprintf(writer->out, "({ long t%u = ", held);
+    fprintf(writer->out, "({ %s t%u = ", may_be_real(writer->scope, node) ? "double" : "long",
+            held);
     write_value(writer, node);
     fputs("; ", writer->out);
     return held;
@@ -160,8 +195,9 @@ static void write_links(struct writer *writer, const struct expr_node *left, uns
     if (right->is_list) {
         fputs(right->relation == RELATION_IN ? "" : "!", writer->out);
         if (right->kind == NODE_RANGE) {
-            fprintf(writer->out, "hone0_in_range(&fault, t%u", held);
+            fprintf(writer->out, "(t%1$u == (long)t%1$u && hone0_in_range(&fault, t%1$u", held);
             write_bounds(writer, right);
+            fputc(')', writer->out);
         } else {
             write_items(writer, right, held, false);
         }
@@ -219,6 +255,12 @@ static void write_value(struct writer *writer, const struct expr_node *node)
         fputs("; })", out);
     } else if (node->kind == NODE_MIN || node->kind == NODE_MAX) {
         write_extreme(writer, node);
+    } else if (may_be_real(writer->scope, node)) {
+        fprintf(out, "hone0_real(&fault, '%c', ", real_operations[node->kind]);
+        write_real(writer, first);
+        fputs(", ", out);
+        write_real(writer, first->next);
+        fputc(')', out);
     } else {
         fprintf(out, "hone0_%s(&fault, ", functions[node->kind]);
         write_number(writer, first);

@@ -5,6 +5,7 @@
 
 #include "tuner/catalog/checks.h"
 #include "tuner/export/sections.h"
+#include "tuner/toolchain/entry.h"
 
 #define write_line(out, ...) write_comment(out, " * ", "\n", __VA_ARGS__)
 
@@ -50,16 +51,43 @@ static void write_word(FILE *out, const char *word)
     fputs(is_plain ? "" : "'", out);
 }
 
-static void write_command(FILE *out, const struct bundle *bundle)
+/* `other` numbers one of a whole source's other sources from 1, or is 0 for the library. */
+static void write_step(FILE *out, const struct bundle *bundle, size_t other, const char *stem,
+                       const char *file)
 {
-    const char *symbol = bundle->request->symbol;
-    fputs(bundle->format->compiler, out);
+    const struct kernel *kernel = bundle->parts->candidate.kernel;
+    fputs(bundle->compiler, out);
     for (const char **word = bundle->words_before; *word; word++)
         write_word(out, *word);
-    fprintf(out, " -o lib%s.so %s.%s", symbol, symbol, bundle->format->extension);
+    if (other)
+        fprintf(out, " -D" OTHER_SOURCE_MACRO "=%1$zu -c -o %2$s-%1$zu.o", other, stem);
+    else
+        fprintf(out, " -o lib%s.so", stem);
+    if (bundle->format->write_whole)
+        fprintf(out, " %s %s -xnone",
+                entry_language_flag(other ? kernel->others[other - 1].language : kernel->language),
+                file);
+    else
+        fprintf(out, " %s", file);
+    for (size_t i = 1; !other && i <= kernel->other_count; i++)
+        fprintf(out, " %s-%zu.o", stem, i);
     for (const char **word = bundle->words_after; *word; word++)
         write_word(out, *word);
-    fputc('\n', out);
+    fputs(other ? " && " : "\n", out);
+}
+
+static void write_command(FILE *out, const struct bundle *bundle)
+{
+    const struct export_request *request = bundle->request;
+    char file[NAME_MAX + 1], stem[sizeof file];
+    if (request->file)
+        text_copy(file, sizeof file, request->file);
+    else
+        text_format(file, sizeof file, "%s.%s", request->symbol, bundle->extension);
+    text_format(stem, sizeof stem, "%.*s", (int)strcspn(file, "."), file);
+    for (size_t i = 1; i <= bundle->parts->candidate.kernel->other_count; i++)
+        write_step(out, bundle, i, stem, file);
+    write_step(out, bundle, 0, stem, file);
 }
 
 /* Breaks the text into lines of the comment. */
@@ -79,7 +107,10 @@ static void write_checks(FILE *out, const struct bundle *bundle)
 {
     fputs(" *\n", out);
     write_paragraph(
-        out, bundle_is_for_cpu(bundle)
+        out, bundle->format->write_whole
+                 ? "This text was built with those flags, and checked like a finalist. Other "
+                   "compilers and CPUs were not tried."
+             : bundle_is_for_cpu(bundle)
                  ? "This text was built with that command, and checked like a finalist on a tuned "
                    "shape of each winner and on a few ragged shapes. Other shapes, compilers and "
                    "CPUs were not tried."
@@ -163,5 +194,8 @@ void write_heading(FILE *out, const struct bundle *bundle)
     }
     write_checks(out, bundle);
     write_promises(out, bundle->problem->op);
+    const struct kernel *kernel = bundle->parts->candidate.kernel;
+    for (size_t i = 0; bundle->format->write_whole && i < kernel->constraint_count; i++)
+        write_line(out, "It is meant only for shapes where %s.", expr_text(kernel->constraints[i]));
     fputs(" */\n", out);
 }

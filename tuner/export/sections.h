@@ -16,6 +16,9 @@ char *bundle_part_text(const struct bundle *bundle, size_t index, bool is_alone,
 /* Adds the flags and the libraries of all the bundle's kernels, but for their macros. */
 void bundle_add_kernel_flags(struct argv *argv, const struct bundle *bundle);
 
+/* Writes the part's -D flags as definitions. */
+void write_flag_macros(FILE *out, const struct part *part);
+
 /* Writes the first comment. */
 void write_heading(FILE *out, const struct bundle *bundle);
 

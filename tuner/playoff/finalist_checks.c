@@ -116,12 +116,14 @@ static void explain(const struct checks *checks)
                     check->kind == CHECK_REPEATS ? ": its threads may race" : "");
     if (check->draw == DRAW_ONE_CHANGED || task->seed != checks->context->task.seed)
         text_append(text, size, ", with new values at the same addresses");
-    if (check->draw > DRAW_ONE_CHANGED)
+    if (check->draw > DRAW_ONE_CHANGED && *checks_describe_draw(check->draw, &layout).text)
         text_append(
             text, size,
             ", with %s: if it is not meant for such values, give the op's inputs a \"range\"",
             checks_describe_draw(check->draw, &layout).text);
     text_append(text, size, ")");
+    if (!problem_equal(&task->problem, &checks->context->task.problem) && check->awkward)
+        text_append(text, size, ". If it is not meant for that shape, say so in a constraint");
 }
 
 /* Checks the candidate with its buffers at awkward addresses, and returns false if the op cannot
@@ -227,11 +229,15 @@ static struct problem ragged_shape(const struct checks *checks, double effort)
     return legal_shape_near(checks, &ragged);
 }
 
+static bool has_one_shape(const struct checks *checks)
+{
+    return checks->candidate->kernel->specialize || op_has_one_shape(checks->candidate->kernel->op);
+}
+
 static struct problem small_shape(const struct checks *checks)
 {
     double effort = effort_for(checks, small_call_us, least_small_effort, small_effort);
-    return checks->candidate->kernel->specialize ? checks->context->task.problem
-                                                 : ragged_shape(checks, effort);
+    return has_one_shape(checks) ? checks->context->task.problem : ragged_shape(checks, effort);
 }
 
 /* Returns the smallest shape that both the candidate and the op can handle, and that is large
@@ -267,7 +273,7 @@ static void check_all(struct checks *checks)
     bool is_costly =
         checks->candidate->kernel->origin == ORIGIN_BUILT_IN && checks->call_us > costly_call_us;
     run_check(checks, tuned, (struct check){.kind = CHECK_OTHER_ROUNDS}, 0);
-    if (checks->candidate->kernel->specialize)
+    if (has_one_shape(checks))
         check_edges(checks, tuned, is_costly ? CHECK_FIRST_ROUND : CHECK_ALL_ROUNDS);
     else
         shape = check_other_shapes(checks);

@@ -21,6 +21,7 @@ struct finalist {
     struct estimate time_us;
     size_t samples;            /* one for each round; with 0, `time_us` is that of its trial */
     double speedup_vs_default; /* over its kernel's default; NaN if that was not timed beside it */
+    struct estimate vs_best; /* its time over the best's, round by round; NaN if it had no rounds */
 
     /* The rest is for the play-off's own use. */
     double trial_us, check_s; /* what a call and the check took in its trial */

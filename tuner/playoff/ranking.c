@@ -282,6 +282,12 @@ bool playoff_rank(struct playoff *playoff, struct outcome *outcome)
             outcome->kernels[outcome->kernel_count++] = each;
     }
     qsort(outcome->kernels, outcome->kernel_count, sizeof(const struct finalist *), by_time);
+    for (struct finalist *each = playoff->finalists;
+         each < playoff->finalists + playoff->finalist_count; each++)
+        each->vs_best = outcome->kernel_count > 0 && !each->failed && was_played(each) &&
+                                was_played(outcome->kernels[0])
+                            ? finalist_ratio(each, outcome->kernels[0])
+                            : (struct estimate){NAN, NAN, NAN};
     if (outcome->kernel_count > 0)
         outcome->noise = find_noise(playoff, outcome->kernels[0]);
     playoff->noisy = outcome->noise != NULL;

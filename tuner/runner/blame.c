@@ -8,7 +8,10 @@ static void blame_op(struct execution *execution, enum exchange_result result,
                      const struct worker_reply *reply, double timeout_s)
 {
     const struct op *op = execution->task->problem.op;
-    const char *code = op->check ? "check" : "reference";
+    char code[2 * NAME_SIZE];
+    text_copy(code, sizeof code, op->check ? "check" : "reference");
+    if (op_trusts_default(op) && op->reference_kernel)
+        text_append(code, sizeof code, ", the default config of %s,", op->reference_kernel->name);
     struct label label = problem_label(&execution->task->problem);
     execution->faulted = true;
     if (result == EXCHANGE_REPLIED) {

@@ -96,6 +96,47 @@ static bool locate_modules(struct execution *execution)
     return ok;
 }
 
+static void set_knobs(struct invocation *invocation, const struct candidate *candidate)
+{
+    const struct kernel *kernel = candidate->kernel;
+    for (size_t i = 0; i < kernel->knob_count; i++)
+        invocation->knobs[i] = config_get(&candidate->config, kernel->knobs[i].name)->number;
+    invocation->library = kernel->library;
+}
+
+/* The op's module is then that of its kernel's default config. */
+static bool describe_reference(struct execution *execution)
+{
+    const struct device *device = execution->runner->device;
+    const struct problem *problem = &execution->task->problem;
+    struct invocation *invocation = &execution->reference;
+    struct error *error = execution->error;
+    struct candidate reference;
+    *invocation = (struct invocation){0};
+    text_copy(invocation->module, PATH_MAX, execution->workload.op_module);
+    text_copy(invocation->support_module, PATH_MAX, execution->invocation.support_module);
+    if (!device_reference(device, problem, &reference, error) ||
+        !candidate_work_bytes(&reference, problem, &device->facts, &invocation->work_bytes, error))
+        return false;
+    set_knobs(invocation, &reference);
+    if (device->type->check_launches(device, &reference, problem, invocation->module,
+                                     &invocation->launches, &(struct readings){0},
+                                     error) != LAUNCH_IMPOSSIBLE)
+        return true;
+    error->code = ERROR_INVALID;
+    return fail_at(error, "the default config, which stands in for a reference, cannot run");
+}
+
+static enum standard standard_of(const struct op *op)
+{
+    if (op->has_answers)
+        return STANDARD_ANSWERS;
+    return op_trusts_default(op) && op->reference_kernel &&
+                   op->reference_kernel->device != DEVICE_CPU
+               ? STANDARD_ON_DEVICE
+               : STANDARD_OP_MODULE;
+}
+
 /* Fills in the workload and the invocation that the worker will be sent. */
 static bool describe(struct execution *execution)
 {
@@ -105,15 +146,14 @@ static bool describe(struct execution *execution)
     struct workload *workload = memset(&execution->workload, 0, sizeof *workload);
     workload->seed = task->seed;
     workload->tolerance = task->problem.op->tolerance;
+    workload->standard = standard_of(task->problem.op);
     workload->draw = check->draw;
     workload->stale_outputs = check->stale_outputs;
     workload->position = check->position;
     struct invocation *invocation = &execution->invocation;
     const struct kernel *kernel = candidate->kernel;
-    for (size_t i = 0; i < kernel->knob_count; i++)
-        invocation->knobs[i] = config_get(&candidate->config, kernel->knobs[i].name)->number;
+    set_knobs(invocation, candidate);
     invocation->threads = (int)candidate_threads(candidate, task->conditions.max_threads);
-    invocation->library = kernel->library;
     if (kernel->library && !source_has_directive(kernel->source, "pragma", "omp"))
         invocation->least_library_threads = (int)candidate_threads(candidate, 1);
     invocation->transfers = task->conditions.transfers;
@@ -121,7 +161,14 @@ static bool describe(struct execution *execution)
         return false;
     if (check->scalar_mix > 0)
         problem_mix_scalars(&task->problem, check->scalar_mix, &workload->layout);
-    return locate_modules(execution);
+    /* An input with a range has its data only where it is timed. */
+    for (size_t i = 0; (task->aside || check->draw != DRAW_TIMED) && i < workload->layout.count;
+         i++)
+        if (workload->layout.operands[i].has_range)
+            workload->layout.operands[i].data = (struct digest){0};
+    return locate_modules(execution) &&
+           (workload->standard != STANDARD_ON_DEVICE || execution->verdict->status != TRIAL_OK ||
+            describe_reference(execution));
 }
 
 /* Raises the worker's memory limit to what this execution's buffers need. Further runs of the

@@ -59,10 +59,11 @@ struct execution {
     struct error *error;
     struct workload workload;
     struct invocation invocation;
-    bool lacks_module;         /* Something that it needs has left the build cache. */
-    bool faulted;              /* `error` is set. */
-    double waited_s;           /* for the last reply */
-    enum worker_answer answer; /* in the last reply */
+    struct invocation reference; /* It is set only for STANDARD_ON_DEVICE. */
+    bool lacks_module;           /* Something that it needs has left the build cache. */
+    bool faulted;                /* `error` is set. */
+    double waited_s;             /* for the last reply */
+    enum worker_answer answer;   /* in the last reply */
 };
 
 /* These make one try at an execution, in a worker that is running. The first checks the candidate

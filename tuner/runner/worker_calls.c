@@ -137,6 +137,8 @@ static bool prepare(struct execution *execution, int *round)
     struct worker_request request = {.verb = VERB_PREPARE, .prepare.round = *round};
     struct worker_reply reply;
     memcpy(&request.prepare.workload, &execution->workload, sizeof execution->workload);
+    if (execution->workload.standard == STANDARD_ON_DEVICE)
+        request.prepare.reference = execution->reference;
     bool prepared =
         send_request(execution, &request, op_timeout_s(execution, VERB_PREPARE), &reply);
     if (prepared && reply.round < *round)

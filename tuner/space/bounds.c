@@ -17,6 +17,9 @@ struct variables {
 
 static const struct bounds anything = {INT64_MIN, INT64_MAX, 1, NULL};
 
+/* A variable that may be a real has this as its name. */
+static const char some_reals[] = "";
+
 static struct bounds evaluate(const struct variables *variables, const struct expr_node *node);
 
 static bool is_anything(struct bounds a)
@@ -92,6 +95,8 @@ struct bounds bounds_of_values(const struct value *values, size_t count)
     struct bounds all = exactly(values);
     for (size_t i = 1; i < count; i++)
         all = either(all, exactly(&values[i]));
+    for (size_t i = 0; i < count; i++)
+        all.name = value_is_real(&values[i], NULL) ? some_reals : all.name;
     return all;
 }
 
@@ -175,6 +180,10 @@ static struct bounds arithmetic(enum node_kind kind, struct bounds a, struct bou
         return remainder_of(a, b);
     case NODE_POWER:
         return power(a, b);
+    case NODE_BIT_AND:
+    case NODE_BIT_OR:
+    case NODE_BIT_XOR:
+        return anything;
     default:
         return quotient(a, b, kind == NODE_CEIL_DIV);
     }
@@ -332,6 +341,14 @@ static struct bounds evaluate(const struct variables *variables, const struct ex
 bool expr_may_hold(const struct expr *expr, const struct value *slots, uint64_t unset,
                    const struct bounds *bounds)
 {
+    /* Bounds are on integers, so they say nothing of an expression with reals in it. */
+    bool has_reals = expr->has_reals;
+    for (uint64_t rest = expr->slots; rest; rest &= rest - 1) {
+        int slot = __builtin_ctzll(rest);
+        has_reals |=
+            unset >> slot & 1 ? bounds[slot].name == some_reals : value_is_real(&slots[slot], NULL);
+    }
     return !expr->root->is_list &&
-           may_be_true(evaluate(&(struct variables){slots, unset, bounds}, expr->root));
+           (has_reals ||
+            may_be_true(evaluate(&(struct variables){slots, unset, bounds}, expr->root)));
 }

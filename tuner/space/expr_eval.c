@@ -1,5 +1,6 @@
 /* Evaluates a parsed expression. After a fault, such as a division by zero, it goes on with 0 for
  * that value, and only the first fault is reported. */
+#include <math.h>
 #include <sys/param.h>
 
 #include "tuner/space/expr_tree.h"
@@ -15,6 +16,7 @@ struct evaluation {
 struct scalar {
     int64_t number;
     const char *name; /* NULL for a number */
+    double real;      /* It is 0 unless the number is not whole, and `number` is then 0. */
 };
 
 /* What is kept of a list's items: whether one is `sought`, their `values`, or else their extremes.
@@ -37,23 +39,34 @@ static int64_t fault(struct evaluation *evaluation, const char *reason)
 
 static struct scalar scalar_of(const struct value *value)
 {
-    return (struct scalar){value->number, value_is_name(value) ? value->name : NULL};
+    double real = 0;
+    if (!value_is_name(value))
+        return (struct scalar){.number = value->number};
+    return value_is_real(value, &real) ? (struct scalar){.real = real}
+                                       : (struct scalar){.name = value->name};
 }
 
 static bool is_true(struct scalar scalar)
 {
-    return scalar.name || scalar.number;
+    return scalar.name || scalar.number || scalar.real != 0;
 }
 
 static bool are_equal(struct scalar a, struct scalar b)
 {
     return a.name && b.name ? strcmp(a.name, b.name) == 0
-                            : !a.name && !b.name && a.number == b.number;
+                            : !a.name && !b.name && a.number == b.number && a.real == b.real;
 }
 
 static int64_t number_of(struct evaluation *evaluation, struct scalar scalar)
 {
+    if (scalar.real != 0)
+        return fault(evaluation, "it needs a whole number here: divide with // or ceil_div");
     return scalar.name ? fault(evaluation, "it uses a name as a number") : scalar.number;
+}
+
+static double real_of(struct evaluation *evaluation, struct scalar scalar)
+{
+    return scalar.real != 0 ? scalar.real : (double)number_of(evaluation, scalar);
 }
 
 static int64_t integer(struct evaluation *evaluation, const struct expr_node *node)
@@ -94,12 +107,11 @@ static int64_t divide(struct evaluation *evaluation, enum node_kind kind, int64_
     return a / b - rounded_up + (kind == NODE_CEIL_DIV && remainder != 0);
 }
 
-static int64_t arithmetic(struct evaluation *evaluation, const struct expr_node *node)
+static int64_t integer_arithmetic(struct evaluation *evaluation, enum node_kind kind, int64_t a,
+                                  int64_t b)
 {
-    int64_t a = integer(evaluation, node->operands);
-    int64_t b = integer(evaluation, node->operands->next);
     int64_t result = 0;
-    switch (node->kind) {
+    switch (kind) {
     case NODE_ADD:
         return __builtin_add_overflow(a, b, &result) ? overflow(evaluation) : result;
     case NODE_SUBTRACT:
@@ -108,9 +120,49 @@ static int64_t arithmetic(struct evaluation *evaluation, const struct expr_node 
         return __builtin_mul_overflow(a, b, &result) ? overflow(evaluation) : result;
     case NODE_POWER:
         return power(evaluation, a, b);
+    case NODE_BIT_AND:
+        return a & b;
+    case NODE_BIT_OR:
+        return a | b;
+    case NODE_BIT_XOR:
+        return a ^ b;
     default:
-        return divide(evaluation, node->kind, a, b);
+        return divide(evaluation, kind, a, b);
     }
+}
+
+/* Exported files have the same, as hone0_real. */
+static double real_arithmetic(enum node_kind kind, double a, double b)
+{
+    switch (kind) {
+    case NODE_ADD:
+        return a + b;
+    case NODE_SUBTRACT:
+        return a - b;
+    case NODE_MULTIPLY:
+        return a * b;
+    case NODE_DIVIDE:
+        return a / b;
+    case NODE_FLOOR_DIV:
+        return floor(a / b);
+    default:
+        return a - b * floor(a / b);
+    }
+}
+
+static struct scalar arithmetic(struct evaluation *evaluation, const struct expr_node *node)
+{
+    struct scalar a = evaluate(evaluation, node->operands);
+    struct scalar b = evaluate(evaluation, node->operands->next);
+    if (node->kind != NODE_DIVIDE && ((a.real == 0 && b.real == 0) || node->kind > NODE_MODULO)) {
+        int64_t left = number_of(evaluation, a), right = number_of(evaluation, b);
+        return (struct scalar){.number = integer_arithmetic(evaluation, node->kind, left, right)};
+    }
+    double result = real_arithmetic(node->kind, real_of(evaluation, a), real_of(evaluation, b));
+    if (!(fabs(result) < 0x1p63))
+        return (struct scalar){.number = fault(evaluation, "it divides by zero, or overflows")};
+    return result == floor(result) ? (struct scalar){.number = (int64_t)result}
+                                   : (struct scalar){.real = result};
 }
 
 static const struct expr_node *chosen_side(struct evaluation *evaluation,
@@ -157,8 +209,9 @@ static bool take(struct evaluation *evaluation, struct tally *tally, struct scal
     }
     if (index == tally->capacity)
         return false;
-    tally->values[index].number = item.number;
-    return text_copy(tally->values[index].name, NAME_SIZE, item.name ? item.name : "");
+    struct value *value = &tally->values[index];
+    *value = item.real != 0 ? value_of_real(item.real) : (struct value){.number = item.number};
+    return !item.name || text_copy(value->name, sizeof value->name, item.name);
 }
 
 /* Takes each item, and returns false if that stopped early. A single value is a list of one. */
@@ -178,7 +231,7 @@ static bool each(struct evaluation *evaluation, const struct expr_node *node, st
     for (int64_t i = range.start, count = 0; range_spans(&range, i); count++) {
         if (count == MAX_ITEMS)
             return fault(evaluation, "a range is too long");
-        if (!take(evaluation, tally, (struct scalar){i, NULL}))
+        if (!take(evaluation, tally, (struct scalar){.number = i}))
             return false;
         if (__builtin_add_overflow(i, range.step, &i))
             break;
@@ -192,7 +245,7 @@ static bool contains(struct evaluation *evaluation, const struct expr_node *list
     if (list->kind != NODE_RANGE)
         return !each(evaluation, list, &(struct tally){.sought = &item});
     struct int_range range = range_of(evaluation, list);
-    return !item.name && range_spans(&range, item.number) &&
+    return !item.name && item.real == 0 && range_spans(&range, item.number) &&
            ((__int128)item.number - range.start) % range.step == 0;
 }
 
@@ -211,10 +264,11 @@ static bool relates(struct evaluation *evaluation, struct scalar a, enum relatio
 {
     if (relation == RELATION_EQUAL || relation == RELATION_UNEQUAL)
         return are_equal(a, b) == (relation == RELATION_EQUAL);
-    int64_t left = number_of(evaluation, a), right = number_of(evaluation, b);
-    if (left == right)
+    bool is_less = a.real != 0 || b.real != 0 ? real_of(evaluation, a) < real_of(evaluation, b)
+                                              : number_of(evaluation, a) < number_of(evaluation, b);
+    if (are_equal(a, b))
         return relation == RELATION_AT_MOST || relation == RELATION_AT_LEAST;
-    return (left < right) == (relation == RELATION_AT_MOST || relation == RELATION_LESS);
+    return is_less == (relation == RELATION_AT_MOST || relation == RELATION_LESS);
 }
 
 static bool chain_holds(struct evaluation *evaluation, const struct expr_node *chain)
@@ -239,7 +293,7 @@ static struct scalar evaluate(struct evaluation *evaluation, const struct expr_n
     case NODE_VARIABLE:
         return scalar_of(&evaluation->slots[node->slot]);
     case NODE_NOT:
-        return (struct scalar){!is_true(evaluate(evaluation, node->operands)), NULL};
+        return (struct scalar){.number = !is_true(evaluate(evaluation, node->operands))};
     case NODE_AND:
     case NODE_OR: {
         struct scalar left = evaluate(evaluation, node->operands);
@@ -249,12 +303,12 @@ static struct scalar evaluate(struct evaluation *evaluation, const struct expr_n
     case NODE_IF:
         return evaluate(evaluation, chosen_side(evaluation, node));
     case NODE_CHAIN:
-        return (struct scalar){chain_holds(evaluation, node), NULL};
+        return (struct scalar){.number = chain_holds(evaluation, node)};
     case NODE_MIN:
     case NODE_MAX:
-        return (struct scalar){extreme(evaluation, node), NULL};
+        return (struct scalar){.number = extreme(evaluation, node)};
     default:
-        return (struct scalar){arithmetic(evaluation, node), NULL};
+        return arithmetic(evaluation, node);
     }
 }
 
@@ -313,7 +367,7 @@ static bool may_give_name(const struct expr_node *node)
         for (const struct expr_node *operand = node->operands; operand; operand = operand->next)
             if (may_give_name(operand))
                 return true;
-    return value_is_name(&node->constant);
+    return node->kind == NODE_DIVIDE || value_is_name(&node->constant);
 }
 
 bool expr_may_give_name(const struct expr *expr)

@@ -12,6 +12,8 @@
 
 enum { MAX_LENGTH = 2000, MAX_DEPTH = 40 };
 
+enum { MAX_LOOP_ITEMS = 4096 };
+
 struct parser {
     const char *at;
     const struct scope *scope;
@@ -20,6 +22,7 @@ struct parser {
     const char *failed_at;   /* It is NULL until there is an error. */
     struct expr_node unused; /* It stands for every node that is made after an error. */
     uint64_t slots;
+    bool has_reals;
     int depth;
     /* The text up to `copied`, with each named expression written out. */
     char expanded[MAX_LENGTH + 1];
@@ -169,6 +172,7 @@ static struct expr_node *parse_let(struct parser *parser, const struct named_exp
     expand(parser, let->expr->text, !is_atom && !is_whole);
     accept(parser, let->name);
     parser->slots |= let->expr->slots;
+    parser->has_reals |= let->expr->has_reals;
     parser->copied = parser->at;
     return make(parser, *root);
 }
@@ -198,34 +202,116 @@ static struct expr_node *parse_variable(struct parser *parser)
     return stop(parser);
 }
 
+static struct expr_node *make_constant(struct parser *parser, struct value value)
+{
+    parser->has_reals |= value_is_real(&value, NULL);
+    return make(parser, (struct expr_node){NODE_CONSTANT, .constant = value});
+}
+
 static struct expr_node *parse_number(struct parser *parser)
 {
     char *end = NULL;
     errno = 0;
-    long long number = strtoll(parser->at, &end, 10);
+    bool is_hex = parser->at[0] == '0' && tolower((unsigned char)parser->at[1]) == 'x';
+    struct value value = {.number = strtoll(parser->at, &end, is_hex ? 16 : 10)};
+    if (!is_hex && *end && strchr(".eE", *end)) {
+        double real = strtod(parser->at, &end);
+        value = errno == ERANGE ? value : value_of_real(real);
+    }
     if (errno == ERANGE)
         return refuse(parser, "the number does not fit 64 bits");
     if (*end == '.' || isalpha((unsigned char)*end))
-        return refuse(parser, "only whole decimal numbers are allowed");
+        return refuse(parser, "a number has only digits, with no suffix");
     parser->at = end;
-    return make_integer(parser, number);
+    return make_constant(parser, value);
 }
 
-static struct expr_node *parse_quoted_name(struct parser *parser)
+static struct expr_node *parse_quoted_text(struct parser *parser)
 {
-    size_t length = text_identifier_length(parser->at + 1);
-    if (length == 0 || length >= NAME_SIZE || parser->at[1 + length] != parser->at[0])
-        return refuse(parser, "quotes must hold one name, such as 'float4'");
-    struct expr_node name = {.kind = NODE_CONSTANT};
-    memcpy(name.constant.name, parser->at + 1, length);
-    parser->at += length + 2;
-    return make(parser, name);
+    const char *text = parser->at + 1, *end = strchr(text, *parser->at);
+    struct value value;
+    if (!end || !value_of_text(&value, text, (size_t)(end - text)))
+        return refuse(parser, "quotes must hold up to %d bytes with no backslash, as in 'float4'",
+                      VALUE_TEXT_SIZE - 1);
+    parser->at = end + 1;
+    return make_constant(parser, value);
+}
+
+/* Finds a word outside any quotes and inner brackets. Without it, gives the bracket that closes the
+ * present list, or the end of the text. */
+static const char *find_in_list(const char *at, const char *word)
+{
+    for (int depth = 0; *at && (depth > 0 || *at != ']'); at++) {
+        size_t length = text_identifier_length(at);
+        if (depth == 0 && length > 0 && length == strlen(word) && strncmp(at, word, length) == 0)
+            break;
+        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+        if ((*at == '\'' || *at == '"') && strchr(at + 1, *at))
+            at = strchr(at + 1, *at);
+        at += length > 0 ? length - 1 : 0;
+    }
+    return at;
+}
+
+/* Parses the text between two places as an expression of its own, which sees only `variable`. */
+static const struct expr *parse_piece(struct parser *parser, const char *start, const char *end,
+                                      const char *variable)
+{
+    struct scope *scope = arena_array(parser->arena, 1, sizeof *scope, parser->error);
+    char *text = arena_array(parser->arena, (size_t)(end - start) + 1, 1, parser->error);
+    if (!scope || !text)
+        return NULL;
+    scope->names[0] = variable;
+    scope->count = variable != NULL;
+    memcpy(text, start, (size_t)(end - start));
+    return expr_parse(parser->arena, text, scope, parser->error);
+}
+
+/* [ITEM for NAME in LIST if CONDITION] is worked out here, and becomes a list of constants. */
+static struct expr_node *parse_comprehension(struct parser *parser, const char *loop)
+{
+    const char *start = parser->at, *end = find_in_list(loop, "");
+    const char *filter = find_in_list(loop, "if");
+    char name[NAME_SIZE];
+    int length = 0;
+    if (sscanf(loop, "for %47[A-Za-z0-9_] in%n", name, &length) != 1 || length == 0 ||
+        *end != ']' || find_in_list(loop + length, "for") != end ||
+        memmem(start, (size_t)(loop - start), " for ", strlen(" for ")))
+        return refuse(parser, "expected one loop, as in [2 ** i for i in range(5)]");
+    struct value *values = allocated(calloc(MAX_LOOP_ITEMS, sizeof *values), parser->error);
+    const struct expr *item = values ? parse_piece(parser, start, loop, name) : NULL;
+    const struct expr *items = item ? parse_piece(parser, loop + length, filter, NULL) : NULL;
+    const struct expr *condition =
+        items && filter < end ? parse_piece(parser, filter + strlen("if"), end, name) : NULL;
+    struct expr_node list = {NODE_LIST, .is_list = true}, **tail = &list.operands;
+    size_t count = 0;
+    bool ok = items && (condition || filter == end) &&
+              expr_values(items, NULL, values, MAX_LOOP_ITEMS, &count, parser->error);
+    for (size_t i = 0; ok && i < count && !parser->failed_at; i++) {
+        struct value value = {0};
+        if (condition && !expr_holds(condition, &values[i]))
+            continue;
+        ok = expr_values(item, &values[i], &value, 1, &(size_t){0}, parser->error);
+        *tail = make_constant(parser, value);
+        tail = &(*tail)->next;
+    }
+    free(values);
+    if (!ok)
+        error_locate(parser->error, "a list with \"for\" reads no variable but its own");
+    if (!ok || parser->failed_at)
+        return stop(parser);
+    parser->at = end + 1;
+    return make(parser, list);
 }
 
 static struct expr_node *parse_atom(struct parser *parser)
 {
-    if (accept(parser, "["))
-        return parse_list(parser, NULL, "]");
+    if (accept(parser, "[")) {
+        const char *loop = find_in_list(parser->at, "for");
+        return *loop == 'f' ? parse_comprehension(parser, loop) : parse_list(parser, NULL, "]");
+    }
+    if (strncmp(parser->at, "list(", strlen("list(")) == 0) /* A range is a list already. */
+        parser->at += strlen("list");
     if (accept(parser, "(")) {
         struct expr_node *inner = parse_conditional(parser);
         if (accept(parser, ","))
@@ -239,10 +325,10 @@ static struct expr_node *parse_atom(struct parser *parser)
         return make_integer(parser, 1);
     if (accept(parser, "False"))
         return make_integer(parser, 0);
-    if (isdigit((unsigned char)*parser->at))
+    if (isdigit((unsigned char)parser->at[*parser->at == '.']))
         return parse_number(parser);
     if (*parser->at == '\'' || *parser->at == '"')
-        return parse_quoted_name(parser);
+        return parse_quoted_text(parser);
     return text_identifier_length(parser->at) ? parse_variable(parser)
                                               : refuse(parser, "expected a value");
 }
@@ -259,6 +345,10 @@ static struct expr_node *nested(struct parser *parser, struct expr_node *(*parse
 
 static struct expr_node *parse_signed(struct parser *parser)
 {
+    if (accept(parser, "!")) {
+        struct expr_node *operand = single(parser, nested(parser, parse_signed));
+        return make(parser, (struct expr_node){NODE_NOT, .operands = operand});
+    }
     bool minus = accept(parser, "-");
     if (minus || accept(parser, "+")) {
         struct expr_node *zero = make_integer(parser, 0);
@@ -280,10 +370,11 @@ static struct expr_node *parse_product(struct parser *parser)
             kind = NODE_FLOOR_DIV;
         else if (accept(parser, "%"))
             kind = NODE_MODULO;
-        else if (*parser->at == '/')
-            return refuse(parser, "there are only whole numbers: divide with \"//\" or ceil_div");
+        else if (accept(parser, "/"))
+            kind = NODE_DIVIDE;
         else if (!accept(parser, "*"))
             return left;
+        parser->has_reals |= kind == NODE_DIVIDE;
         left = make_binary(parser, kind, left, parse_signed(parser));
     }
 }
@@ -293,6 +384,31 @@ static struct expr_node *parse_sum(struct parser *parser)
     struct expr_node *left = parse_product(parser);
     for (bool plus; (plus = accept(parser, "+")) || accept(parser, "-");)
         left = make_binary(parser, plus ? NODE_ADD : NODE_SUBTRACT, left, parse_product(parser));
+    return left;
+}
+
+/* A shift is a product or a quotient with a power of two. */
+static struct expr_node *parse_shift(struct parser *parser)
+{
+    struct expr_node *left = parse_sum(parser);
+    for (bool is_up; (is_up = accept(parser, "<<")) || accept(parser, ">>");) {
+        struct expr_node *two = make_integer(parser, 2);
+        struct expr_node *power = make_binary(parser, NODE_POWER, two, parse_sum(parser));
+        left = make_binary(parser, is_up ? NODE_MULTIPLY : NODE_FLOOR_DIV, left, power);
+    }
+    return left;
+}
+
+/* Parses `|` at level 0, `^` at 1 and `&` at 2. As in Python, they bind tighter than `==`. */
+static struct expr_node *parse_bits(struct parser *parser, size_t level)
+{
+    static const char *const tokens[] = {"|", "^", "&"};
+    static const enum node_kind kinds[] = {NODE_BIT_OR, NODE_BIT_XOR, NODE_BIT_AND};
+    if (level == LENGTH(tokens))
+        return parse_shift(parser);
+    struct expr_node *left = parse_bits(parser, level + 1);
+    while (!(*parser->at && parser->at[0] == parser->at[1]) && accept(parser, tokens[level]))
+        left = make_binary(parser, kinds[level], left, parse_bits(parser, level + 1));
     return left;
 }
 
@@ -312,10 +428,10 @@ static bool accept_relation(struct parser *parser, enum relation *relation)
 
 static struct expr_node *parse_comparison(struct parser *parser)
 {
-    struct expr_node *first = parse_sum(parser), *last = first;
+    struct expr_node *first = parse_bits(parser, 0), *last = first;
     for (enum relation relation; accept_relation(parser, &relation); last = last->next) {
         single(parser, last);
-        last->next = parse_sum(parser);
+        last->next = parse_bits(parser, 0);
         last->next->relation = relation;
         if (relation < RELATION_IN)
             single(parser, last->next);
@@ -336,7 +452,7 @@ static struct expr_node *parse_negation(struct parser *parser)
 static struct expr_node *parse_conjunction(struct parser *parser)
 {
     struct expr_node *left = parse_negation(parser);
-    while (accept(parser, "and"))
+    while (accept(parser, "and") || accept(parser, "&&"))
         left = make_binary(parser, NODE_AND, left, parse_negation(parser));
     return left;
 }
@@ -344,7 +460,7 @@ static struct expr_node *parse_conjunction(struct parser *parser)
 static struct expr_node *parse_disjunction(struct parser *parser)
 {
     struct expr_node *left = parse_conjunction(parser);
-    while (accept(parser, "or"))
+    while (accept(parser, "or") || accept(parser, "||"))
         left = make_binary(parser, NODE_OR, left, parse_conjunction(parser));
     return left;
 }
@@ -373,20 +489,14 @@ static struct expr_node *parse_whole(struct parser *parser)
     struct expr_node *root = parse_conditional(parser);
     if (parser->failed_at) {
         parser->failed_at += strspn(parser->failed_at, " \t\n\v\f\r");
-        const char *loop = strstr(parser->failed_at, " for ");
-        if (loop) {
-            parser->failed_at = loop + 1;
-            error_set(parser->error, ERROR_INVALID, NULL,
-                      "there is no \"for\": list the values, or use range");
-        }
     } else if (!*parser->at) {
         expand(parser, "", false);
     } else if (*parser->at == '=') {
         refuse(parser, "compare with \"==\"");
     } else if (*parser->at == ',') {
         refuse(parser, "a list needs brackets, as in [1, 2, 4]");
-    } else if (strchr("&|!", *parser->at)) {
-        refuse(parser, "write \"and\", \"or\" and \"not\", as in Python");
+    } else if (*parser->at == '?') {
+        refuse(parser, "write \"a if condition else b\", as in Python");
     } else {
         refuse(parser, "expected an operator or the end");
     }
@@ -406,7 +516,8 @@ const struct expr *expr_parse(struct arena *arena, const char *text, const struc
     struct expr *expr = arena_array(arena, 1, sizeof *expr, error);
     if (!expr)
         return NULL;
-    *expr = (struct expr){arena_text(arena, parser.expanded, error), root, parser.slots};
+    *expr = (struct expr){arena_text(arena, parser.expanded, error), root, parser.slots,
+                          parser.has_reals};
     return expr->text ? expr : NULL;
 }
 

@@ -18,6 +18,10 @@ enum node_kind {
     NODE_FLOOR_DIV,
     NODE_MODULO,
     NODE_POWER,
+    NODE_DIVIDE, /* The quotient may be a real. */
+    NODE_BIT_AND,
+    NODE_BIT_OR,
+    NODE_BIT_XOR,
     NODE_CEIL_DIV,
     NODE_MIN,
     NODE_MAX,
@@ -50,4 +54,5 @@ struct expr {
     const char *text;
     const struct expr_node *root;
     uint64_t slots;
+    bool has_reals; /* It has a real constant or a `/`. */
 };

@@ -1,13 +1,13 @@
 /* The toolchain of the host's C compiler. It compiles the macros of the problem and the config,
  * then the user's source, then functions that call it with the arguments that the worker passes. */
+#include "tuner/toolchain/cc.h"
+
 #include <inttypes.h>
 
 #include "tuner/build/inputs.h"
 #include "tuner/confine/flags.h"
 #include "tuner/toolchain/glue.h"
 #include "tuner/toolchain/module.h"
-#include "tuner/toolchain/signature.h"
-#include "tuner/toolchain/toolchain.h"
 
 #define FOLDER_PATTERN "[^@,-][^,]*"
 
@@ -24,68 +24,62 @@
     "rename|reorder|rerun|reschedule|rounding|rtti|sched2?|schedule|section|sel|selective|"        \
     "semantic|short|shrink|signaling|signed|simd|single|split|ssa|stack|stdarg|store|strict|"      \
     "thread|toplevel|tracer|trapping|trapv|tree|trivial|unconstrained|unroll|unsafe|unsigned|"     \
-    "unswitch|unwind|var|variable|vect|version|visibility|vpt|web|wrapv|zero"
+    "unswitch|unwind|var|variable|vect|vectorize|slp|version|visibility|vpt|web|wrapv|zero"
+
+/* These are gfortran's. */
+#define FORTRAN_FAMILIES                                                                           \
+    "automatic|backslash|blas|bounds|check|cray|dec|default|dollar|fixed|free|frontend|implicit|"  \
+    "init|integer|max-stack|protect|range|real|realloc|recursive|repack|sign"
 
 #define LINKER_OPTION                                                                              \
     "(-rpath[,=]" FOLDER_PATTERN                                                                   \
     "|--(no-)?as-needed|--(start|end)-group|--(en|dis)able-new-dtags|"                             \
     "-B(static|dynamic|symbolic)|--gc-sections|-O[0-9]|-z,[a-z]+)"
 
-static const char *const flag_patterns[] = {
+const char *const cc_flag_patterns[] = {
     "-O([0-9sgz]|fast)?|-g[0-3]?|-w|-pedantic(-errors)?|-pthread|-pipe|-std=" WORD_PATTERN,
     "-m" WORD_PATTERN VALUE_PATTERN "|-W" WORD_PATTERN "(=" WORD_PATTERN ")?|--param=" WORD_PATTERN
     "=" WORD_PATTERN,
     "-f(no-)?(" F_FAMILIES ")(-" WORD_PATTERN ")?" VALUE_PATTERN,
+    "-f(no-)?(" FORTRAN_FAMILIES ")(-" WORD_PATTERN ")?" VALUE_PATTERN "|-cpp",
     "-(D|U|I|L|isystem|iquote|idirafter)" OPERAND_PATTERN "|-l" LIBRARY_PATTERN
     "|-Wl(," LINKER_OPTION ")+",
     NULL,
 };
 
-/* The dialect is GNU C, as plain -std=c17 turns off fused multiply-add. */
-static const char *const common_flags[] = {"-std=gnu17",
-                                           "-O3",
-                                           "-march=native",
-                                           "-fopenmp",
-                                           "-shared",
-                                           "-fPIC",
-                                           "-fvisibility=hidden",
-                                           "-pipe",
-                                           "-fmax-errors=10",
-                                           "-Wl,-z,defs,--as-needed",
-                                           "-MD",
-                                           "-MF",
-                                           UNIT_DEPENDENCIES,
-                                           ("-Wa,--MD," UNIT_ASSEMBLER_DEPENDENCIES),
-                                           "-o",
-                                           UNIT_OUTPUT,
-                                           "-xc",
-                                           UNIT_INPUT,
-                                           "-xnone",
-                                           NULL};
+const char cc_flag_advice[] =
+    "-O, -m, -f for optimisation, --param, -std, -g, -W for warnings, -D, "
+    "-U, -I, -isystem, -L, -l, -Wl,-rpath";
 
-/* A signature that does not fit the op's must not get as far as running. */
-#define CALL_HEADING                                                                               \
-    "#line 1 \"" CALL_FILE "\"\n"                                                                  \
-    "#pragma GCC diagnostic error \"-Wfloat-conversion\"\n"                                        \
-    "#pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n"                              \
-    "#pragma GCC diagnostic error \"-Wint-conversion\"\n"                                          \
-    "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n"
-
-#define EXPORTED "__attribute__((visibility(\"default\"))) const "
+const char *const cc_module_flags[] = {"-O3",
+                                       "-march=native",
+                                       "-shared",
+                                       "-fPIC",
+                                       "-fvisibility=hidden",
+                                       "-pipe",
+                                       "-Wl,-z,defs,--as-needed",
+                                       "-MD",
+                                       "-MF",
+                                       UNIT_DEPENDENCIES,
+                                       "-o",
+                                       UNIT_OUTPUT,
+                                       NULL};
+const char *const cc_gcc_flags[] = {"-fopenmp", "-fmax-errors=10",
+                                    ("-Wa,--MD," UNIT_ASSEMBLER_DEPENDENCIES), NULL};
 
 #define HALVES(...) #__VA_ARGS__ "\n"
 static const char halves_text[] =
 #include "tuner/catalog/halves.inc"
     ;
 
-static void write_types(FILE *out, const struct problem *problem)
+void cc_write_types(FILE *out, const struct problem *problem)
 {
     if (glue_uses_type(problem, TYPE_F16) || glue_uses_type(problem, TYPE_BF16))
         fputs(halves_text, out);
 }
 
 /* FROM_T and TO_T convert between T and a type that C can compute in. */
-static void write_dtype_macros(FILE *out, const struct problem *problem)
+void cc_write_dtype_macros(FILE *out, const struct problem *problem)
 {
     const struct type_info *dtype = type_info(problem->dtype);
     fprintf(out, "#define T %s\n", dtype->c_name);
@@ -129,8 +123,9 @@ static void write_kernel(FILE *out, const struct candidate *candidate,
                          const struct problem *problem)
 {
     const struct kernel *kernel = candidate->kernel;
-    write_types(out, problem);
-    write_dtype_macros(out, problem);
+    cc_write_types(out, problem);
+    if (glue_has_dtype(candidate, problem))
+        cc_write_dtype_macros(out, problem);
     fprintf(out, "static long hone_knobs[%d];\n", MAX_KNOBS);
     if (takes_stream(kernel))
         fprintf(out,
@@ -187,8 +182,13 @@ static void write_reference(FILE *out, const struct op *op)
 void cc_write_op(FILE *out, const struct problem *problem)
 {
     const struct op *op = problem->op;
-    write_types(out, problem);
-    write_dtype_macros(out, problem);
+    if (!op->check && !op->reference) { /* Its answers are read by the worker itself. */
+        fputs("typedef int nothing;\n", out);
+        return;
+    }
+    cc_write_types(out, problem);
+    if (glue_has_dtype(NULL, problem))
+        cc_write_dtype_macros(out, problem);
     glue_define_macros(out, NULL, problem);
     if (op->check)
         write_own_check(out, op);
@@ -200,8 +200,8 @@ void cc_write_op(FILE *out, const struct problem *problem)
           out);
 }
 
-static void add_libraries(struct argv *argv, const struct build_target *target,
-                          const struct kernel *kernel)
+void cc_add_libraries(struct argv *argv, const struct build_target *target,
+                      const struct kernel *kernel)
 {
     argv_add_all(argv, target->host_flags);
     for (const char **name = kernel->link; *name; name++) {
@@ -220,17 +220,17 @@ static void add_compiler(struct argv *argv, struct unit *unit, const struct comp
 {
     digest_add(&unit->key, compiler->target.hex);
     argv_add(argv, "%s", compiler->program);
-    argv_add_all(argv, common_flags);
+    argv_add_all(argv, cc_module_flags);
+    argv_add_all(argv, cc_gcc_flags);
+    argv_add_all(argv, (const char *const[]){C_DIALECT, "-xc", UNIT_INPUT, "-xnone", NULL});
 }
 
-static void add_command(struct argv *argv, struct unit *unit, const struct build_target *target,
-                        const struct kernel *kernel)
+static void add_command(struct argv *argv, struct unit *unit, const struct unit_source *source)
 {
-    add_compiler(argv, unit, target->compiler);
-    if (kernel) {
-        argv_add_all(argv, kernel->flags);
-        add_libraries(argv, target, kernel);
-    }
+    add_compiler(argv, unit, source->target->compiler);
+    argv_add_all(argv, source->flags);
+    if (source->candidate)
+        cc_add_libraries(argv, source->target, source->candidate->kernel);
     argv_add(argv, "-lm");
 }
 
@@ -251,22 +251,22 @@ bool cc_link_only_unit(const struct build_target *target, const struct kernel *k
     for (const char **flag = kernel->flags; *flag; flag++)
         if (flags_is_for_linker(*flag) && strcmp(*flag, "-Wl,--as-needed") != 0)
             argv_add(&argv, "%s", *flag);
-    add_libraries(&argv, target, kernel);
+    cc_add_libraries(&argv, target, kernel);
     argv_add(&argv, "-lm");
     return unit->text && unit_set_command(unit, &argv, error);
 }
 
-static const char *version(const struct build_target *target)
+static void version(const struct build_target *target, const struct kernel *kernel, char *text)
 {
-    return target->compiler->version;
+    (void)kernel;
+    text_copy(text, VERSION_SIZE, target->compiler->version);
 }
 
 const struct toolchain cc_toolchain = {
-    .flag_patterns = flag_patterns,
-    .flag_advice = "-O, -m, -f for optimisation, --param, -std, -g, -W for warnings, -D, -U, -I, "
-                   "-isystem, -L, -l, -Wl,-rpath",
-    .write_types = write_types,
-    .write_dtype_macros = write_dtype_macros,
+    .flag_patterns = cc_flag_patterns,
+    .flag_advice = cc_flag_advice,
+    .write_types = cc_write_types,
+    .write_dtype_macros = cc_write_dtype_macros,
     .write_text = write_kernel,
     .write_signature_advice = write_signature_advice,
     .add_command = add_command,

@@ -69,6 +69,15 @@ static void read_listed(char *to, const char *output, const char *heading, const
     text_format(to, PATH_MAX, "%.*s%s", (int)strcspn(line, "\n"), line, ending);
 }
 
+static bool has_program(const char *folders, const char *name)
+{
+    char path[PATH_MAX];
+    for (char *rest = strdupa(folders), *folder; (folder = strsep(&rest, ":"));)
+        if (text_format(path, sizeof path, "%s/%s", folder, name) && access(path, X_OK) == 0)
+            return true;
+    return false;
+}
+
 static bool probe_folders(struct compiler *compiler, struct error *error)
 {
     char output[4 * PATH_MAX];
@@ -81,6 +90,10 @@ static bool probe_folders(struct compiler *compiler, struct error *error)
     /* The linker itself also looks in the last of these. */
     read_listed(compiler->library_folders, output, "libraries: =", ":/usr/local/lib");
     digest_add(&compiler->target, compiler->library_folders);
+    char programs[PATH_MAX];
+    read_listed(programs, output, "programs: =", "");
+    compiler->has_cxx = has_program(programs, "cc1plus");
+    compiler->has_fortran = has_program(programs, "f951");
     return true;
 }
 
@@ -102,6 +115,9 @@ bool compiler_probe(struct compiler *compiler, const char *program, struct error
 {
     *compiler = (struct compiler){0};
     locate(compiler->program, program);
+    locate(compiler->clang, "clang");
+    if (*compiler->clang != '/')
+        *compiler->clang = '\0';
     char output[4096];
     const char *argv[] = {compiler->program, "--version", NULL};
     if (!process_capture(argv, output, sizeof output, error))
@@ -111,6 +127,20 @@ bool compiler_probe(struct compiler *compiler, const char *program, struct error
     text_format(compiler->version, sizeof compiler->version, "gcc%s",
                 output + strcspn(output, " "));
     return probe_target(compiler, error) && probe_folders(compiler, error);
+}
+
+const char *compiler_clang_version(const struct compiler *compiler)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static char version[VERSION_SIZE];
+    char output[4096];
+    pthread_mutex_lock(&lock);
+    if (!*version && process_capture((const char *[]){compiler->clang, "--version", NULL}, output,
+                                     sizeof output, &(struct error){0}))
+        text_format(version, sizeof version, "%.*s", (int)strcspn(output, "\n"), output);
+    bool is_known = *version;
+    pthread_mutex_unlock(&lock);
+    return is_known ? version : "clang";
 }
 
 static bool has_library(const char *folder, const char *name, char paths[LIBRARY_FORMS][PATH_MAX])

@@ -17,10 +17,15 @@ struct compiler {
     char prefix[PATH_MAX]; /* The folder that it is installed in. */
     /* The folders that it searches, separated by colons. The system's headers are left out. */
     char library_folders[PATH_MAX], header_folders[PATH_MAX];
+    bool has_cxx, has_fortran;
+    char clang[PATH_MAX]; /* It is empty if Clang is not installed. */
 };
 
 /* Fails if the program cannot be run, or is not GCC: a worker has GCC's OpenMP runtime alone. */
 bool compiler_probe(struct compiler *compiler, const char *program, struct error *error);
+
+/* Clang is slow to start, so it is asked only when a kernel first needs it. */
+const char *compiler_clang_version(const struct compiler *compiler);
 
 /* Gives the shared and the static file of a library, from the first folder that has either. The
  * path of one that is not there is empty. Returns false if neither is. `more_flags` are what the

@@ -10,7 +10,7 @@
 
 /* A macro through which hone tells a source what to do: a knob, an option or a dim. */
 struct glue_macro {
-    char name[2 * NAME_SIZE], value[NAME_SIZE];
+    char name[2 * NAME_SIZE], value[VALUE_TEXT_SIZE];
     const char *noun;
 };
 
@@ -31,8 +31,17 @@ bool glue_uses_type(const struct problem *problem, enum type type)
     return problem->dtype == type;
 }
 
-static void define_problem(FILE *out, const struct problem *problem)
+bool glue_has_dtype(const struct candidate *candidate, const struct problem *problem)
 {
+    return candidate ? kernel_has_dtype_macros(candidate->kernel)
+                     : op_is_generic(problem->op) || !problem->op->entry;
+}
+
+static void define_problem(FILE *out, const struct candidate *candidate,
+                           const struct problem *problem)
+{
+    if (!glue_has_dtype(candidate, problem))
+        return;
     const struct type_info *dtype = type_info(problem->dtype);
     fprintf(out, "#define DTYPE_BYTES %zu\n", dtype->bytes);
     char macro[NAME_SIZE];
@@ -70,6 +79,8 @@ static size_t list_macros(struct glue_macro macros[MAX_MACROS], const struct can
     for (size_t i = 0; kernel && i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         const struct value *value = config_get(&candidate->config, knob->name);
+        if (!knob->has_macro)
+            continue;
         struct glue_macro *macro = &macros[count++];
         macro->noun = "knob";
         text_copy(macro->name, sizeof macro->name, knob->macro);
@@ -80,7 +91,8 @@ static size_t list_macros(struct glue_macro macros[MAX_MACROS], const struct can
         else if (value_is_name(value))
             text_copy(macro->value, sizeof macro->value, value->name);
         else
-            text_format(macro->value, sizeof macro->value, "%" PRId64, value->number);
+            text_format(macro->value, sizeof macro->value, "%" PRId64 "%s", value->number,
+                        knob->takes_reals ? ".0" : "");
     }
     return count;
 }
@@ -93,7 +105,7 @@ void glue_define_macros(FILE *out, const struct candidate *candidate, const stru
 {
     struct glue_macro macros[MAX_MACROS];
     size_t count = list_macros(macros, candidate, problem, false);
-    define_problem(out, problem);
+    define_problem(out, candidate, problem);
     fputs(MACROS_HEADING, out);
     for (const struct glue_macro *each = macros; each < macros + count; each++)
         fprintf(out,
@@ -137,8 +149,7 @@ void glue_write_constants(FILE *out, const struct candidate *candidate,
 {
     struct glue_macro macros[MAX_MACROS];
     size_t count = list_macros(macros, candidate, problem, true);
-
-    define_problem(out, problem);
+    define_problem(out, candidate, problem);
     for (size_t i = 0; i < count; i++)
         fprintf(out, "#define %s %s\n", macros[i].name, macros[i].value);
 }

@@ -8,6 +8,9 @@
 /* Whether the type is the problem's dtype, or that of one of its arguments. */
 bool glue_uses_type(const struct problem *problem, enum type type);
 
+/* Whether the source is given T and the dtype's other macros. */
+bool glue_has_dtype(const struct candidate *candidate, const struct problem *problem);
+
 /* Writes the macros, before the source. A run-time knob reads the array hone_knobs. */
 void glue_define_macros(FILE *out, const struct candidate *candidate,
                         const struct problem *problem);

@@ -85,10 +85,10 @@ static void write_with_stand_ins(FILE *out, const char *source)
 /* T is not a macro here, as CUDA's headers have templates with a T of their own. */
 static void write_types(FILE *out, const struct problem *problem)
 {
-    fprintf(out, "%s%stypedef %s T;\n",
-            glue_uses_type(problem, TYPE_F16) ? "#include <cuda_fp16.h>\n" : "",
-            glue_uses_type(problem, TYPE_BF16) ? "#include <cuda_bf16.h>\n" : "",
-            toolchain_type_name(&nvrtc_toolchain, problem->dtype));
+    fprintf(out, "%s%s", glue_uses_type(problem, TYPE_F16) ? "#include <cuda_fp16.h>\n" : "",
+            glue_uses_type(problem, TYPE_BF16) ? "#include <cuda_bf16.h>\n" : "");
+    if (glue_has_dtype(NULL, problem))
+        fprintf(out, "typedef %s T;\n", toolchain_type_name(&nvrtc_toolchain, problem->dtype));
 }
 
 static void write_text(FILE *out, const struct candidate *candidate, const struct problem *problem)
@@ -107,11 +107,11 @@ static void write_signature_advice(FILE *out, const struct kernel *kernel)
     fputs("change the entry's parameters, or the launch's \"args\"", out);
 }
 
-static void add_command(struct argv *argv, struct unit *unit, const struct build_target *target,
-                        const struct kernel *kernel)
+static void add_command(struct argv *argv, struct unit *unit, const struct unit_source *source)
 {
+    const struct build_target *target = source->target;
     const struct toolkit *toolkit = target->toolkit;
-    const char *const *flags = kernel ? kernel->flags : NULL;
+    const char *const *flags = source->flags;
 #ifdef __SANITIZE_ADDRESS__
     unit->any_memory = true; /* hone-cuda has the sanitizer too, which reserves terabytes. */
 #endif
@@ -138,9 +138,10 @@ static bool accepts(const struct kernel *kernel)
     return kernel->launches.count > 0;
 }
 
-static const char *version(const struct build_target *target)
+static void version(const struct build_target *target, const struct kernel *kernel, char *text)
 {
-    return target->toolkit->nvrtc_version;
+    (void)kernel;
+    text_copy(text, VERSION_SIZE, target->toolkit->nvrtc_version);
 }
 
 const struct toolchain nvrtc_toolchain = {

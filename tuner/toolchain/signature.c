@@ -32,17 +32,23 @@ static const char launch_templates[] =
     "HONE_IS((hone_fits<hone_p, hone_a>::hone_is && "
     "hone_takes<void (*)(hone_ps...), void (*)(hone_as...)>::hone_is))\n";
 
+/* gfortran gives the place on a line of its own, before the quoted source and "Error:". */
 static bool is_about_the_call(const char *message)
 {
-    const char *line = strstr(message, "error");
+    const char *line = strstr(message, "error"), *in_fortran = strstr(message, "\nError: ");
+    if (in_fortran && (!line || in_fortran < line))
+        return memmem(message, (size_t)(in_fortran - message), CALL_FILE, strlen(CALL_FILE));
     while (line && line > message && line[-1] != '\n')
         line--;
-    return line && strncmp(line, CALL_FILE, strlen(CALL_FILE)) == 0;
+    return (line && strncmp(line, CALL_FILE, strlen(CALL_FILE)) == 0) ||
+           strstr(message, "in function `hone_entry'");
 }
 
 static void write_wanted(FILE *out, const struct op *op, const struct kernel *kernel)
 {
-    fprintf(out, "the signature does not match the op %s: ", op->name);
+    fprintf(out, "the signature does not match the %s %s: ", op->entry ? "prototype of" : "op",
+            op->entry ? op->entry : op->name);
+    kernel = kernel || op->check ? kernel : op->reference_kernel;
     if (kernel) {
         kernel->toolchain->write_signature_advice(out, kernel);
     } else if (op->check) {

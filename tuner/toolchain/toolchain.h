@@ -21,9 +21,23 @@ struct build_target {
     int compute_capability;
 };
 
+/* What a unit is made of. */
+struct unit_source {
+    const struct build_target *target;
+    const struct candidate *candidate; /* It is NULL for an op's own C, and for hone's. */
+    const struct problem *problem;     /* It may then be NULL too. */
+    /* For a candidate that is built as its op's reference: the bytes of `work` that it needs. */
+    const size_t *reference_work_bytes;
+    const char *const *flags; /* toolchain_set_command sets these to the candidate's. */
+};
+
 struct toolchain {
     /* Whether it compiles this kernel, if no earlier row does. It is NULL in the last row. */
     bool (*accepts)(const struct kernel *kernel);
+
+    /* Fails if a compiler that the kernel needs is not installed. May be NULL. */
+    bool (*is_installed)(const struct build_target *target, const struct kernel *kernel,
+                         struct error *error);
 
     /* The flags that a manifest may give, as flags_check takes them. */
     const char *const *flag_patterns;
@@ -41,17 +55,17 @@ struct toolchain {
     /* Tells the user how to mend a kernel whose function does not take the op's arguments. */
     void (*write_signature_advice)(FILE *out, const struct kernel *kernel);
 
-    /* Adds the words of the command that builds the unit, and adds the compiler's identity to the
-     * unit's key. The command lists the files that it reads in UNIT_DEPENDENCIES. `kernel` is NULL
-     * for an op's code and for hone's own. */
-    void (*add_command)(struct argv *argv, struct unit *unit, const struct build_target *target,
-                        const struct kernel *kernel);
-    /* The compiler's name and version, as a winner records them. */
-    const char *(*version)(const struct build_target *target);
+    /* Adds the words of the command that builds the unit, and any other files that it reads, and
+     * adds the compiler's identity to the unit's key. The command lists the files that it reads in
+     * UNIT_DEPENDENCIES. */
+    void (*add_command)(struct argv *argv, struct unit *unit, const struct unit_source *source);
+    /* Gives the compilers' names and versions, as a winner records them, in VERSION_SIZE bytes. */
+    void (*version)(const struct build_target *target, const struct kernel *kernel, char *version);
 };
 
-/* The host's C compiler, and NVIDIA's compiler library. */
-extern const struct toolchain cc_toolchain, nvrtc_toolchain;
+/* The host's C compiler, for a source that defines `kernel`; the host's compilers, for any other
+ * source for the CPU; and NVIDIA's compiler library. */
+extern const struct toolchain cc_toolchain, entry_toolchain, nvrtc_toolchain;
 
 /* Sets the kernel's toolchain, and fails if that does not allow its flags or its libraries. This
  * is for `choose_toolchain` in struct catalog_sources. */
@@ -65,8 +79,11 @@ char *toolchain_text(const struct candidate *candidate, const struct problem *pr
                      struct error *error);
 
 /* Gives a unit that has its text its command and its key. Fails only if memory runs out. */
-bool toolchain_set_command(const struct toolchain *toolchain, const struct build_target *target,
-                           const struct kernel *kernel, struct unit *unit, struct error *error);
+bool toolchain_set_command(const struct toolchain *toolchain, struct unit_source source,
+                           struct unit *unit, struct error *error);
+
+/* Gives a unit the text and the command that make a candidate on the CPU its op's reference. */
+bool entry_reference_unit(struct unit_source source, struct unit *unit, struct error *error);
 
 /* Makes a unit with no code that is linked with all the kernel's libraries, so that loading it
  * shows which files those are. The caller frees the unit, also on failure. */

@@ -29,11 +29,31 @@ struct session {
     struct workspace workspaces[WORKSPACE_COUNT];
 };
 
+static enum worker_answer run(struct session *session, struct worker_request *request,
+                              struct worker_reply *reply, struct error *error);
+
+static bool run_reference(struct session *session, const struct worker_request *request,
+                          struct error *error)
+{
+    struct worker_request call = {VERB_CALL, request->workspace, .run.batch.calls = 1};
+    if (request->prepare.workload.standard == STANDARD_ON_DEVICE) {
+        call.run.invocation = request->prepare.reference;
+        if (run(session, &call, &(struct worker_reply){0}, error) != ANSWER_DONE) {
+            error->code = ERROR_SYSTEM;
+            return fail_at(error, "the default config, which stands in for a reference, failed");
+        }
+    }
+    return reference_run(&session->workspaces[request->workspace], error);
+}
+
 /* Makes the workspace ready for a call that will be checked. It fails with ERROR_INVALID if the
  * reference has no proper result for these inputs. */
-static bool prepare(struct workspace *workspace, const struct workload *workload, int round,
+static bool prepare(struct session *session, const struct worker_request *request,
                     struct error *error)
 {
+    struct workspace *workspace = &session->workspaces[request->workspace];
+    const struct workload *workload = &request->prepare.workload;
+    int round = request->prepare.round;
     bool is_in_place = workspace->is_filled && workload_equal(&workspace->workload, workload) &&
                        workspace->round == MIN(round, workspace->op->exact_rounds) &&
                        workspace_can_reset(workspace);
@@ -43,7 +63,8 @@ static bool prepare(struct workspace *workspace, const struct workload *workload
     workspace->returned_hash = 0;
     if (!is_in_place && !workspace_fill(workspace, workload, round, error))
         return false;
-    if (!workspace->op->check && !workspace->reference.has_run && !reference_run(workspace, error))
+    if (!workspace->op->check && !workspace->reference.has_run &&
+        !run_reference(session, request, error))
         return workspace->is_filled = false;
     if (is_in_place || !workspace->op->check)
         workspace_reset(workspace);
@@ -106,7 +127,7 @@ static enum worker_answer serve(struct session *session, struct worker_request *
     switch (request->verb) {
     case VERB_PREPARE:
         pool_reset(pool_size());
-        if (!prepare(workspace, &request->prepare.workload, request->prepare.round, error))
+        if (!prepare(session, request, error))
             return error->code == ERROR_INVALID ? ANSWER_UNSUITED : ANSWER_FAULT;
         reply->round = workspace->round;
         return ANSWER_DONE;

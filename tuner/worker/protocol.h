@@ -34,12 +34,20 @@ enum { FURTHER_RUN_BYTES = 256 << 20 };
  * that are timed. */
 enum { FIRST_ROUND = INT_MAX, TIMED_ROUND = 0 };
 
+/* Where the outputs that a candidate must give come from. */
+enum standard {
+    STANDARD_OP_MODULE, /* the op's module, with its reference or its check */
+    STANDARD_ANSWERS,   /* the user's arrays */
+    STANDARD_ON_DEVICE, /* another candidate, which the back end runs */
+};
+
 /* A problem as a worker sees it. Compared by its bytes, so clear it before it is filled in. */
 struct workload {
     char op_module[PATH_MAX];
     struct layout layout;
     uint64_t seed;
     double tolerance; /* negative for the type's default */
+    enum standard standard;
     enum draw draw;
     bool stale_outputs;     /* Outputs start as ordinary numbers, and not as NaN. */
     enum position position; /* This comes last, as the reference's result does not depend on it. */
@@ -75,6 +83,7 @@ struct worker_request {
         struct {
             struct workload workload;
             int round;
+            struct invocation reference; /* for STANDARD_ON_DEVICE */
         } prepare;
         struct {
             struct invocation invocation;

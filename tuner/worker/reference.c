@@ -42,9 +42,11 @@ static bool has_timed_values(const struct workspace *workspace)
     return workspace->workload.draw <= DRAW_ONE_CHANGED;
 }
 
+/* Answers, and a reference on the device, cannot be run further at all. */
 static bool is_slow(const struct workspace *workspace)
 {
-    return workspace->reference.run_s * MAX_FURTHER_RUNS > further_limit_s;
+    return !workspace->op->reference ||
+           workspace->reference.run_s * MAX_FURTHER_RUNS > further_limit_s;
 }
 
 static double tolerance_of(const struct workspace *workspace, const struct operand *operand)
@@ -107,8 +109,13 @@ bool reference_run(struct workspace *workspace, struct error *error)
     const struct layout *layout = &workspace->workload.layout;
     double started_s = processor_time_s();
     pool_take_exceptions();
-    workspace->op->reference(workspace->values);
-    int exceptions = pool_take_exceptions();
+    if (workspace->op->reference)
+        workspace->op->reference(workspace->values);
+    int exceptions = workspace->op->reference ? pool_take_exceptions() : FE_INEXACT;
+    for (size_t i = 0; i < layout->count; i++)
+        if (*layout->operands[i].answer.hex &&
+            !workspace_load_array(workspace, i, &layout->operands[i].answer, error))
+            return false;
     if (!workspace_is_intact(workspace, error))
         return fail_at(error, "the reference is wrong");
     if (has_left_its_range(workspace, exceptions))
@@ -364,7 +371,7 @@ static bool may_run_further(const struct workspace *workspace, const struct oper
     bool rounds = !type_info(operand->type)->is_integer;
     for (size_t i = 0; i < layout->count; i++)
         rounds |= is_real_input(&layout->operands[i]);
-    return rounds && workspace->workload.tolerance != 0 &&
+    return rounds && workspace->op->reference && workspace->workload.tolerance != 0 &&
            layout_bytes(layout) <= FURTHER_RUN_BYTES &&
            workspace->reference.further_runs < MAX_FURTHER_RUNS &&
            !(is_slow(workspace) && workspace->reference.further_s > further_limit_s);

@@ -15,8 +15,9 @@
 
 #include "tuner/worker/workspace.h"
 
-/* Runs the reference on a workspace that has just been filled, and keeps its outputs. It fails with
- * ERROR_INVALID if they are of no use: unwritten, overflowed, or all NaN. */
+/* Runs the reference on a workspace that has just been filled, and keeps its outputs. With
+ * STANDARD_ON_DEVICE the caller has run it already. It fails with ERROR_INVALID if they are of no
+ * use: unwritten, overflowed, or all NaN. */
 bool reference_run(struct workspace *workspace, struct error *error);
 
 /* Without `each_element`, or if the reference is too slow to be run many times, the largest value

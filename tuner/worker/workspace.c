@@ -4,12 +4,24 @@
 #include <sys/param.h>
 #include <xxhash.h>
 
+#include "tuner/base/file.h"
+#include "tuner/catalog/npy.h"
 #include "tuner/worker/inputs.h"
 
 enum { COPY_BYTES = 8192 };
 
-static bool load_op(struct workspace *workspace, const char *path, struct error *error)
+static void do_nothing(void **values)
 {
+    (void)values;
+}
+
+static bool load_op(struct workspace *workspace, const struct workload *workload,
+                    struct error *error)
+{
+    static const struct op_module no_code = {.init = do_nothing};
+    const char *path = workload->op_module;
+    if (workload->standard != STANDARD_OP_MODULE)
+        return (workspace->op = &no_code);
     if (workspace->op && strcmp(workspace->workload.op_module, path) == 0)
         return true;
     if (workspace->op_handle)
@@ -51,12 +63,27 @@ static uint64_t hash_of(const struct buffer *buffer)
     return XXH3_64bits(buffer->data, buffer->bytes);
 }
 
-static void fill_buffer(struct workspace *workspace, size_t index)
+bool workspace_load_array(struct workspace *workspace, size_t index, const struct digest *id,
+                          struct error *error)
+{
+    const struct operand *operand = &workspace->workload.layout.operands[index];
+    char name[sizeof DATA_FOLDER + DIGEST_SIZE], path[PATH_MAX];
+    text_format(name, sizeof name, DATA_FOLDER "/%s", id->hex);
+    return (path_beside(path, workspace->workload.op_module, name, error) &&
+            npy_load(path, operand, workspace->arguments[index].buffer.data, error)) ||
+           fail_at(error, "the array for %s", operand->name);
+}
+
+static bool fill_buffer(struct workspace *workspace, size_t index, struct error *error)
 {
     const struct workload *workload = &workspace->workload;
     const struct operand *operand = &workload->layout.operands[index];
     struct argument *argument = &workspace->arguments[index];
     struct buffer *buffer = &argument->buffer;
+    if (*operand->data.hex) {
+        argument->hash = 0; /* So it counts as set by the op, whose values are not replaced. */
+        return workspace_load_array(workspace, index, &operand->data, error);
+    }
     if (operand->role == ROLE_OUT || workspace->op->prepare) {
         memset(buffer->data, operand->role == ROLE_OUT ? blank_byte(workspace) : POISON_BYTE,
                buffer->bytes);
@@ -66,6 +93,7 @@ static void fill_buffer(struct workspace *workspace, size_t index)
                     workload->seed * MAX_ARGS + index);
         argument->hash = hash_of(buffer);
     }
+    return true;
 }
 
 /* Keeps what is needed to undo a call, and to tell what it changed. */
@@ -88,16 +116,15 @@ bool workspace_fill(struct workspace *workspace, const struct workload *workload
                     struct error *error)
 {
     workspace->is_filled = false;
-    if (!load_op(workspace, workload->op_module, error))
+    if (!load_op(workspace, workload, error))
         return false;
     memcpy(&workspace->workload, workload, sizeof *workload);
     workspace->generation++;
     workspace->round = MIN(round, workspace->op->exact_rounds);
     workspace->verified_hash = 0;
     for (size_t i = 0; i < workload->layout.count; i++) {
-        if (!lay_out(workspace, i, error))
+        if (!lay_out(workspace, i, error) || !fill_buffer(workspace, i, error))
             return false;
-        fill_buffer(workspace, i);
     }
     if (workspace->op->prepare)
         workspace->op->prepare(workspace->values, workspace->round, workload->seed);

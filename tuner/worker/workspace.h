@@ -50,6 +50,10 @@ struct workspace {
 bool workspace_fill(struct workspace *workspace, const struct workload *workload, int round,
                     struct error *error);
 
+/* Reads one of the user's arrays from the data cache into an argument's buffer. */
+bool workspace_load_array(struct workspace *workspace, size_t index, const struct digest *id,
+                          struct error *error);
+
 /* Returns false if the op's own check gave an `out` buffer values, which only filling it again
  * restores. */
 bool workspace_can_reset(const struct workspace *workspace);

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import os
 import time
 import urllib.parse
 from collections.abc import Iterator, Mapping
@@ -14,7 +15,7 @@ from hone.errors import JobFailed
 from hone.extras import needing
 from hone.progress import Bar
 from hone.results import Best, Imported, Job, Json, Trial, Upload, typed
-from hone.transport import File, Transport, plain
+from hone.transport import Body, File, Transport, plain
 
 if TYPE_CHECKING:
     from hone.kernel import Kernel
@@ -133,6 +134,13 @@ class Client:
         """A kernel's manifest, given as for `add_op`."""
         return self._upload("kernels", manifests.bundle(manifest, files))
 
+    def add_data(self, array: File | Body) -> str:
+        """Uploads a .npy file or its bytes, and gives the id for an op's `data` or `answer`."""
+        if not isinstance(array, str | os.PathLike):
+            return str(self._change("POST", "/data", array)["id"])
+        with Path(array).open("rb") as file:
+            return self.add_data(iter(lambda: file.read(1 << 20), b""))
+
     def export_winners(self, path: File) -> None:
         """Writes all the winners as JSON Lines. The file is not touched if the request fails."""
         Path(path).write_bytes(self._transport.send("GET", "/export", None))
@@ -165,12 +173,17 @@ class Client:
         return Job.from_json(self._transport.decode(reply), self._models)
 
     def _upload(self, kind: str, manifest: Json) -> Upload:
+        args = manifest.get("args", [])
+        for arg in args.values() if isinstance(args, dict) else args:
+            for field in ("data", "answer"):
+                if isinstance(arg, dict) and isinstance(arg.get(field), os.PathLike):
+                    arg[field] = self.add_data(arg[field])
         path = f"/{kind}/{urllib.parse.quote(manifest['name'], safe='')}"
         return typed(
             Upload, self._change("PUT", path, json.dumps(manifest, default=plain).encode())
         )
 
-    def _change(self, method: str, path: str, body: bytes) -> Any:
+    def _change(self, method: str, path: str, body: Body) -> Any:
         reply = self._transport.send(method, path, None, body=body, needs_token=True)
         return self._transport.decode(reply)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas  # type: ignore
 
-from hone.results import Job, Json, Measured, Result
+from hone.results import Job, Json, Measured, Result, Trial
 
 FIGURES = ["time_us", "ci_low_us", "ci_high_us", "gflops", "gbytes_per_s", "roofline"]
 FIGURES += ["speedup_vs_default"]
@@ -43,3 +43,13 @@ def _with_default(flags: list[bool | None]) -> list[bool]:
     """A problem names an option only where it is not at its default."""
     default = not next(flag for flag in flags if flag is not None)
     return [default if flag is None else flag for flag in flags]
+
+
+def tabulate_trials(trials: list[Trial]) -> Any:
+    own = ["status", "time_us", "message"]
+    rows = [
+        {f"knob_{knob}" if knob in own else knob: value for knob, value in trial.config.items()}
+        | {name: getattr(trial, name) for name in own}
+        for trial in trials
+    ]
+    return pandas.DataFrame(rows)

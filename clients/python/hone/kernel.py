@@ -1,96 +1,28 @@
 """A winner's source, compiled here and called on NumPy arrays."""
 
-import ctypes
-import functools
-import os
-import re
-import shlex
-import subprocess
-import tempfile
-from pathlib import Path
+import itertools
+import numbers
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy
 
-from hone.errors import CompileError, HoneError
+from hone.build import from_heading
+from hone.call import MAX_PLANS, SYMBOL, Function
+from hone.errors import HoneError
 from hone.results import Json
-from hone.signature import Arg, Layout, Signature
+from hone.signature import Arg, Layout, Shape, Signature
 
 if TYPE_CHECKING:
     from hone.client import Client
 
-SYMBOL = "hone_winner"
-
-
-def _from_heading(source: str, pattern: str) -> str:
-    found = re.search(pattern, source, re.MULTILINE)
-    if not found:
-        raise CompileError("the source's first comment has another form: upgrade this package")
-    return found[1]
-
-
-def _build_command(source: str) -> list[str]:
-    """The one in the file's first comment, which has the kernels' own flags and libraries."""
-    arguments = _from_heading(source, r"^ \* +cc (.*)$")
-    return [*shlex.split(os.environ.get("CC") or "cc"), *shlex.split(arguments)]
-
-
-def _open_library(path: str) -> ctypes.CDLL:
-    """A library that the winner links may flush subnormals as it loads, and so may one that $CC
-    builds with -ffast-math. The thread's floating-point environment is therefore put back."""
-    libm, environment = ctypes.CDLL("libm.so.6"), (ctypes.c_long * 32)()
-    libm.fegetenv(environment)
-    try:
-        return ctypes.CDLL(path)
-    finally:
-        libm.fesetenv(environment)
-
-
-@functools.cache
-def _load(source: str) -> Any:
-    command = _build_command(source)
-    with tempfile.TemporaryDirectory(prefix="hone-") as folder:
-        Path(folder, f"{SYMBOL}.c").write_text(source, encoding="utf-8")
-        try:
-            subprocess.run(command, cwd=folder, check=True, capture_output=True, errors="replace")
-            function = _open_library(f"{folder}/lib{SYMBOL}.so")[f"{SYMBOL}_packed"]
-        except subprocess.CalledProcessError as cause:
-            raise CompileError(f"{shlex.join(command)} failed:\n{cause.stderr}") from None
-        except OSError as cause:
-            if os.statvfs(folder).f_flag & os.ST_NOEXEC:
-                raise CompileError(
-                    f"cannot load the winner, as {Path(folder).parent} is mounted noexec: "
-                    "set TMPDIR to a folder that is not"
-                ) from None
-            raise CompileError(
-                f"cannot build and load the winner with $CC or cc: {cause}"
-            ) from None
-    function.restype = None
-    return function
-
-
-def _with_packed_entry(source: str, signature: Signature) -> str:
-    """ctypes cannot pass a complex number, so every argument goes by its address."""
-    parameters = ", ".join(f"void *p{index}" for index in range(len(signature.args)))
-    arguments = ", ".join(
-        f"p{index}" if arg.role else f"*({arg.c_type} *)p{index}"
-        for index, arg in enumerate(signature.args)
-    )
-    return f"{source}\nvoid {SYMBOL}_packed({parameters})\n{{\n    {SYMBOL}({arguments});\n}}\n"
+# How a call with arguments of some shapes is made: the plan for C, the outputs that must be made
+# and appended to the arguments, and the places of all the outputs.
+Recipe = tuple[bytes, list[tuple[Callable[..., Any], Shape, Any]], list[int]]
 
 
 def _is_usable(array: Any) -> bool:
     return bool(array.flags.c_contiguous and array.flags.aligned)
-
-
-def _aligned(array: Any, align: int) -> Any:
-    """The array itself, or a copy at an address that is a multiple of `align`."""
-    if align == 1 or array.ctypes.data % align == 0:
-        return array
-    memory = numpy.empty(array.nbytes + align, numpy.uint8)
-    copy: Any = numpy.ndarray(array.shape, array.dtype, memory.data, -memory.ctypes.data % align)
-    copy[...] = array
-    return copy
 
 
 class Kernel:
@@ -103,12 +35,31 @@ class Kernel:
     def __init__(self, source: str, signature: Signature) -> None:
         self.source = source
         self._signature = signature
-        self._function = _load(_with_packed_entry(source, signature))
+        returns = "return hone0_result;" in source or "hone0_adapter = " in source
+        self._function = Function(source, signature.args, returns)
+        self._call = self._function.call
+        self._recipes: dict[tuple[Any, ...], Recipe] = {}
 
     def __repr__(self) -> str:
         return f"<Kernel {self._signature}>"
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
+        values, array = [*inputs, *named.values()], numpy.ndarray
+        key = (*named, *[(x.shape, x.dtype) if type(x) is array else (type(x), x) for x in values])
+        try:
+            plan, missing, places = self._recipes[key]
+        except (KeyError, TypeError):
+            return self._check_and_call(inputs, named, key)
+        for make, shape, dtype in missing:
+            values.append(make(shape, dtype))
+        if not self._call(plan, *values):
+            return self._check_and_call(inputs, named, key)
+        if len(places) == 1:
+            output = values[places[0]]
+            return output if output.ndim else output[()]
+        return tuple(values[at] if values[at].ndim else values[at][()] for at in places)
+
+    def _check_and_call(self, inputs: tuple[Any, ...], named: Json, key: tuple[Any, ...]) -> Any:
         signature = self._signature
         given = signature.bind(inputs, named)
         arrays = {
@@ -117,15 +68,29 @@ class Kernel:
             if given.get(arg.name) is not None
         }
         layout = signature.layout({name: each.shape for name, each in arrays.items()}, given)
-        self._complete(arrays, layout, given)
+        # A scalar may make the kernel read an output, as gemm's beta does.
+        make = numpy.zeros if any(arg.name in given for arg in signature.scalars) else numpy.empty
+        made = [arg for arg in signature.outputs if arg.name not in arrays]
+        self._refuse_overlap(arrays)
+        arrays |= {arg.name: make(layout.shapes[arg.name], arg.dtype) for arg in made}
         values = [
-            _aligned(arrays[arg.name], arg.align) if arg.role else self._scalar(arg, layout, given)
+            arrays[arg.name] if arg.role else self._scalar(arg, layout, given)
             for arg in signature.args
         ]
-        self._function(*[ctypes.c_void_p(value.ctypes.data) for value in values])
-        for arg, value in zip(signature.args, values, strict=True):
-            if arg.role in ("out", "inout") and value is not arrays[arg.name]:
-                arrays[arg.name][...] = value
+        self._function.call_with_copies(values)
+        if all(
+            type(x) is numpy.ndarray if name in arrays else isinstance(x, numbers.Number)
+            for name, x in given.items()
+        ):
+            places = {name: at for at, name in enumerate([*given, *(arg.name for arg in made)])}
+            slots = zip(signature.args, values, strict=True)
+            if len(self._recipes) >= MAX_PLANS:
+                self._recipes.clear()
+            self._recipes[key] = (
+                self._function.plan(places[arg.name] if arg.role else x for arg, x in slots),
+                [(make, layout.shapes[arg.name], arg.dtype) for arg in made],
+                [places[arg.name] for arg in signature.outputs],
+            )
         outputs = [arrays[arg.name] for arg in signature.outputs]
         outputs = [each if each.ndim else each[()] for each in outputs]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
@@ -144,23 +109,12 @@ class Kernel:
             raise ValueError(f"{arg.name} is written to, so it must be writeable and C-contiguous")
         return array if _is_usable(array) else array.copy(order="C")
 
-    def _complete(self, arrays: dict[str, Any], layout: Layout, given: Json) -> None:
-        """Makes the outputs that were not given. Kernels take it that no two arrays overlap."""
-        for output in self._signature.outputs:
-            if output.name not in arrays:
-                # A scalar may make the kernel read an output, as gemm's beta does.
-                is_plain = not any(arg.name in given for arg in self._signature.scalars)
-                make = numpy.empty if is_plain else numpy.zeros
-                arrays[output.name] = make(layout.shapes[output.name], output.dtype)
-                continue
-            for other in self._signature.buffers:
-                array = arrays.get(other.name)
-                if other is output or array is None:
-                    continue
-                if numpy.may_share_memory(arrays[output.name], array):
-                    if other.role != "in":
-                        raise ValueError(f"{output.name} and {other.name} overlap")
-                    arrays[other.name] = array.copy()
+    def _refuse_overlap(self, arrays: dict[str, Any]) -> None:
+        """An input that overlaps an output is copied for the call, but two outputs cannot be."""
+        names = [arg.name for arg in self._signature.outputs if arg.name in arrays]
+        for one, other in itertools.combinations(names, 2):
+            if numpy.may_share_memory(arrays[one], arrays[other]):
+                raise ValueError(f"{one} and {other} overlap")
 
     @staticmethod
     def _scalar(arg: Arg, layout: Layout, given: Json) -> Any:
@@ -184,5 +138,5 @@ def compile_winner(client: "Client", op: str, keys: Json) -> Kernel:
         for each in client.ops()
         if op.lower() in map(str.lower, [each["name"], *each["aliases"]])
     )
-    dtype = _from_heading(source, r"\A.* in (\w+), as tuned by hone")
+    dtype = from_heading(source, r"\A.* in (\w+), as tuned by hone")
     return Kernel(source, Signature(spec, dtype, keys))

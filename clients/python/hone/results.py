@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from hone.extras import needing
 
 Json = dict[str, Any]
-Config = dict[str, int | str]
+Config = dict[str, int | float | str]
 Metric = Literal["gflops", "gbytes_per_s", "time_us"]
 T = TypeVar("T")
 

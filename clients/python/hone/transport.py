@@ -15,6 +15,7 @@ from hone import listener
 from hone.errors import HoneError, NotFound, Unauthorized, Unreachable
 
 File = str | os.PathLike[str]
+Body = bytes | Iterable[Any]  # The pieces of a long body are sent as they come.
 
 CONNECT_TIMEOUT_S = 10  # for a request that may then take any time
 DEFAULT_PORT = 4663
@@ -94,7 +95,7 @@ class Transport:
         path: str,
         timeout_s: float | None,
         query: Mapping[str, object] | None = None,
-        body: bytes | None = None,
+        body: Body | None = None,
         needs_token: bool = False,
         gives_code: bool = False,
     ) -> bytes:

@@ -28,6 +28,18 @@ HONE0_INLINE long hone0_pow(int *fault, long base, long exponent)
     }
     return result;
 }
+HONE0_INLINE long hone0_and(int *fault, long a, long b) { return (void)fault, a & b; }
+HONE0_INLINE long hone0_or(int *fault, long a, long b) { return (void)fault, a | b; }
+HONE0_INLINE long hone0_xor(int *fault, long a, long b) { return (void)fault, a ^ b; }
+HONE0_INLINE double hone0_real(int *fault, char how, double a, double b)
+{
+    double x = how == '+' ? a + b : how == '-' ? a - b : how == '*' ? a * b
+             : b == 0 ? (double)hone0_fail(fault) : how == '/' ? a / b
+             : how == 'f' ? __builtin_floor(a / b) : a - b * __builtin_floor(a / b);
+    return __builtin_fabs(x) < 9223372036854775808.0 ? x : (double)hone0_fail(fault);
+}
+HONE0_INLINE long hone0_whole(int *fault, double x)
+{ return x == (double)(long)x ? (long)x : hone0_fail(fault); }
 /* A name stands as its hash, at the bottom of the range. */
 HONE0_INLINE long hone0_number(int *fault, long x)
 { return x >> 56 == -128 ? hone0_fail(fault) : x; }

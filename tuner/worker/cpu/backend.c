@@ -7,6 +7,7 @@
 
 #include "tuner/base/clock.h"
 #include "tuner/worker/backend.h"
+#include "tuner/worker/cpu/llvm_openmp.h"
 #include "tuner/worker/cpu/placement.h"
 #include "tuner/worker/cpu/run_delay.h"
 #include "tuner/worker/cpu/spot_check.h"
@@ -192,7 +193,9 @@ static enum worker_answer cpu_run(void *state, const struct worker_request *requ
     pool_reset(invocation->threads);
     if (invocation->least_library_threads)
         libraries_set_threads(open->handle, invocation->threads);
-    let_other_pools_sleep(cpu, invocation->library && !dlsym(open->handle, "omp_get_max_threads"));
+    let_other_pools_sleep(cpu, invocation->library
+                                   ? !dlsym(open->handle, "omp_get_max_threads")
+                                   : llvm_openmp_prepare(open->handle, invocation->threads));
 
     struct run_delay before;
     run_delay_read(&before);

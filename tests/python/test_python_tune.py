@@ -1,0 +1,117 @@
+"""hone.tune on a source, and calls of its result."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hone
+import numpy
+import pytest
+from harness.daemon import BUILD
+from numpy.testing import assert_array_equal
+
+AXPY = """
+void axpy(int n, float a, const float *x, float *y)
+{
+    for (int i = 0; i < n; i += STEP)
+        y[i] += a * x[i];
+}"""
+QUICK = {"strategy": "exhaustive", "samples": 3}
+
+
+def arguments():
+    return [numpy.int32(50), 3.0, numpy.arange(50, dtype="f4"), numpy.ones(50, "f4")]
+
+
+def axpy(n, a, x, y):
+    y += a * x
+
+
+@pytest.fixture(scope="module")
+def tuned(client):
+    return hone.tune(AXPY, arguments(), {"STEP": [2, 1]}, reference=axpy, client=client, **QUICK)
+
+
+def test_the_reference_decides(tuned):
+    assert tuned.config == {"STEP": 1}
+    assert tuned.time_us > 0
+    assert {each.config["STEP"]: each.status for each in tuned.trials} == {1: "ok", 2: "wrong"}
+    assert sorted(tuned.to_dataframe()["status"]) == ["ok", "wrong"]
+
+
+def test_the_result_is_called_as_the_function_is(tuned):
+    n, a, x, y = arguments()
+    for _ in range(2):
+        tuned(n, a, x, y)
+    tuned(50, 1.0, x[::-1], y)
+    assert_array_equal(y, 1 + 6 * x + x[::-1])
+
+
+def test_a_call_that_was_not_checked_is_refused(tuned):
+    n, a, x, y = arguments()
+    tuned(n, a, x, y)
+    with pytest.raises(ValueError, match="n is 60"):
+        tuned(60, a, x, y)
+    with pytest.raises(ValueError, match="shape"):
+        tuned(n, a, x[:10], y)
+    with pytest.raises(TypeError, match="float32"):
+        tuned(n, a, x.astype("f8"), y)
+
+
+def test_none_in_answer_must_not_change(client):
+    args = arguments()
+    source = AXPY.replace("const ", "").replace("x[i];", "x[i], x[i] *= 1 - SPOILS;")
+    answer = [None, None, None, 1 + 3 * args[2]]
+    knobs = {"STEP": [1], "SPOILS": [1, 0]}
+    tuned = hone.tune(source, args, knobs, answer=answer, client=client, **QUICK)
+    assert [each.config["SPOILS"] for each in tuned.trials if each.status == "ok"] == [0]
+    assert_array_equal(args[3], 1)
+
+
+def test_fortran_takes_arrays_in_its_own_order(client):
+    source = """
+    subroutine rows(m, n, a, s)
+      integer :: m, n
+      real(8) :: a(m, n), s(m)
+      s = sum(a, 2)
+    end subroutine"""
+    a, s = numpy.asfortranarray(numpy.arange(6.0).reshape(2, 3)), numpy.zeros(2)
+    answer = [None, None, None, a.sum(1)]
+    tuned = hone.tune(
+        source, [2, 3, a, s], language="fortran", answer=answer, client=client, **QUICK
+    )
+    tuned(2, 3, 2 * a, s)
+    assert_array_equal(s, 2 * a.sum(1))
+    tuned(2, 3, numpy.ascontiguousarray(a), s)
+    assert_array_equal(s, a.sum(1))
+
+
+def test_a_failure_says_why(client):
+    with pytest.raises(hone.JobFailed, match=r"y\[1\]"):
+        hone.tune(AXPY, arguments(), {"STEP": [2]}, reference=axpy, client=client, **QUICK)
+    with pytest.raises(hone.HoneError, match="x is not an array"):
+        hone.tune(AXPY, [50, 3.0, numpy.zeros(50), numpy.zeros(50)], {"STEP": [1]}, client=client)
+    with pytest.raises(hone.HoneError, match="'rust' is unknown"):
+        hone.tune(AXPY, arguments(), language="rust", client=client)
+
+
+def test_it_starts_its_own_daemon_and_keeps_its_build(tmp_path):
+    script = f"""if True:
+        import hone, numpy, subprocess, sys
+        args = [50, 3.0, numpy.ones(50, "f4"), numpy.ones(50, "f4")]
+        tuned = hone.tune({AXPY!r}, args, {{"STEP": [1]}}, samples=3)
+        tuned(*args)
+        again = "import sys, hone.build as b; b.subprocess.run = None; b.load(sys.argv[1])"
+        subprocess.run([sys.executable, "-c", again, tuned.source], check=True)
+        print(args[3][0])"""
+    env = {"PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-Bc", script],
+        cwd=Path(hone.__file__).parents[1],
+        env=env | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.stdout == "4.0\n", done.stderr
