@@ -30,7 +30,8 @@ def test_gemm_is_tuned_and_its_winner_outlives_a_restart(start_daemon):
     assert best["gbytes_per_s"] == pytest.approx(12 * 256**2 / best["time_us"] / 1e3, rel=1e-4)
 
     answer = honed.get("/best?op=gemm&n=256")
-    assert {key: answer[key] for key in best} == best
+    stored = {key: value for key, value in best.items() if not key.endswith("_vs_best")}
+    assert {key: answer[key] for key in stored} == stored
     assert (answer["match"], answer["stale"], answer["device"]) == ("exact", None, "cpu")
     assert honed.get("/best?op=gemm&n=256&libraries=false")["kernel"] in ours
     assert honed.get("/best?op=gemm&n=256&kernel=gemm_openblas")["library"]

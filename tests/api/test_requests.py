@@ -85,7 +85,12 @@ BAD_BODIES = [
     (
         {"op": "twice", "n": 8, "kernels": "mischief", "knobs": {"fault": "x\n#include <x>"}},
         "knobs.fault",
-        "plain name",
+        "95 bytes of text",
+    ),
+    (
+        {"op": "twice", "n": 8, "kernels": "mischief", "knobs": {"fault": "0; abort()"}},
+        "knobs",
+        "the values that its manifest lists",
     ),
     (gemm(strategy="randm"), "strategy", 'did you mean "random"'),
     (

@@ -181,7 +181,7 @@ FAULTS = [
     ({"shape": {"n": 0}}, "from 1 to"),
     ({"shape": {'n"': 1}}, "not a name"),
     ({"shape": [8]}, "an object"),
-    ({"config": {"us": "1; abort()"}}, "plain name"),
+    ({"config": {"us": "1\n#error"}}, "95 bytes of text"),
     ({"cache": "warm"}, "cache"),
     ({"time_us": 0}, "time_us"),
     ({"time_us": None}, '"time_us" is missing'),
@@ -212,3 +212,10 @@ def test_an_import_needs_the_token_and_may_be_64_mib(own):
     own.expect(401, "POST", "/import", file)
     assert send(own, file.rjust(64 * 2**20)).json["added"] == 1
     assert send(own, file.rjust(64 * 2**20 + 1)).status == 413
+
+
+def test_an_imported_text_that_the_manifest_does_not_list_is_never_compiled(honed):
+    winner = entry("mischief") | {"config": {"fault": "0; abort()"}}
+    merge(honed, line(honed, "twice", {"n": 7003}, winner))
+    assert honed.get("/best", op="twice", n=7003, exact="true")["stale"]
+    assert honed.request("GET", "/best/source?op=twice&n=7003&exact=true").status >= 400

@@ -278,4 +278,4 @@ def test_a_job_is_cancelled_in_the_middle_of_a_compile(start_daemon, kernels, tm
     compilers = descendants(honed.process.pid).keys() - {honed.worker_pid()}
     cancel(honed, job)
     wait_until(lambda: not any(map(is_running, compilers)), 20)
-    assert [path.name for path in (honed.state / "cache").rglob("*")] == ["building"]
+    assert {path.name for path in (honed.state / "cache").rglob("*")} == {"building", "data"}

@@ -41,7 +41,7 @@ def test_each_example_is_a_command_line_that_hone_reads(hone, dead_url):
     (hone.folder / "baseline.jsonl").touch()
     for name in commands_of(hone):
         for line in section(hone("help", name).stdout, "Examples"):
-            own = re.search(rf"hone ({name}[^>|)]*)", line)[1]
+            own = re.search(rf"hone ({name}(?:'[^']*'|[^>|)])*)", line)[1]
             words = shlex.split(re.sub(r"--local|--(url|load|state)[ =]\S+", "", own))
             process = hone.with_env(HONE_URL=dead_url).start(*words, stdin=subprocess.DEVNULL)
             error = process.communicate()[1]

@@ -119,7 +119,7 @@ WANTED = f"does not match the op neg: define void kernel({ARGS}, void *work)"
         (negator("neg", source="kk.c"), "source", 'not among "files" (k.c)'),
         (negator("neg", files={"k.c": 5}), "files", "the file's text"),
         (
-            negator("neg", constraints=["n >> 2"]),
+            negator("neg", constraints=["n <> 2"]),
             "constraints[0]",
             "/kernels/kept: constraints[0]: column 4",
         ),
@@ -138,7 +138,7 @@ WANTED = f"does not match the op neg: define void kernel({ARGS}, void *work)"
         (negation(), "op", "must be called op.json"),
         (negator("neg", constraints=["n = 1"]), "constraints[0]", 'compare with "=="'),
         (negator("neg", knobs={"threads": "1, 2"}), "threads", "a list needs brackets"),
-        (negator("neg", knobs={"threads": "[2**i for i in range(2)]"}), "threads", 'no "for"'),
+        (negator("neg", knobs={"threads": "[i for i in range(n)]"}), "threads", "but its own"),
         (
             negator("neg", source="k.cu", files={"k.cu": "__global__ void k() {}"}),
             "launches",

@@ -40,8 +40,8 @@ TEST(test_a_fault_in_a_manifest_names_the_file_and_the_field)
     static const char *const cases[][2] = {
         {"`knob`: {}", "did you mean \"knobs\""},
         {"`knobs`: {`tile`: []}", "at least one value"},
-        {"`knobs`: {`tile`: [1.5]}", "a whole number or a plain name"},
-        {"`knobs`: {`tile`: [`1; x`]}", "a whole number or a plain name"},
+        {"`knobs`: {`tile`: [null]}", "a number, a boolean, or up to 95 bytes"},
+        {"`knobs`: {`tile`: [`1\\n`]}", "a number, a boolean, or up to 95 bytes"},
         {"`knobs`: {`my tile`: [1]}", "is not a name"},
         {"`knobs`: {`n`: [1]}", "is a dim or an option"},
         {"`knobs`: {`t`: [1]}", "the element type"},

@@ -68,6 +68,12 @@ TEST(test_expressions_give_what_python_gives)
         {"[]", ""},
         {"['a', vector] if n else [1]", "a float4"},
         {"2 ** 62", "4611686018427387904"},
+        {"n / 8", "12.5"},
+        {"n / 4 == 25 && !(n < 0.5) || 0", "1"},
+        {"n & 3 == 0", "1"},
+        {"1 << 2 + 1 | 0x10 ^ 1", "25"},
+        {"-7 >> 1", "-4"},
+        {"max([2 ** i for i in range(6) if i != 5])", "16"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         struct error result = evaluate(cases[i][0]);
@@ -80,20 +86,21 @@ TEST(test_a_fault_is_named_with_its_column)
 {
     static const char *const cases[][2] = {
         {"n % tiel", "column 5 of \"n % tiel\": unknown name \"tiel\": did you mean \"tile\"?"},
-        {"n / 2", "column 3 of \"n / 2\": there are only whole numbers"},
-        {"n && 1", "write \"and\""},
+        {"n / 0", "divides by zero"},
+        {"n ? 1 : 2", "a if condition else b"},
+        {"[i * n for i in range(3)]", "no variable but its own"},
         {"n = 1", "column 3"},
         {"", "expected a value"},
         {"(n", "expected \")\""},
         {"[1 2]", "expected \",\" or \"]\""},
-        {"1.5", "whole"},
+        {"range(1.5)", "whole"},
         {"1 if n", "expected \"else\""},
         {"[1] * 2", "a list cannot stand here"},
         {"n in 3", "needs a list"},
         {"[1] if n else 2", "both sides"},
         {"[[1]]", "a list cannot"},
         {"ceil_div(1)", "cannot take 1 arguments"},
-        {"'a b'", "one name"},
+        {"'a", "quotes"},
         {"99999999999999999999", "64 bits"},
         {"n // 0", "divides by zero"},
         {"2 ** 63", "64 bits"},

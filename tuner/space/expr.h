@@ -1,4 +1,5 @@
-/* The expressions in ops and manifests: Python's, on 64-bit integers, names and lists of them.
+/* The expressions in ops and manifests: Python's, on 64-bit integers, reals, texts and lists
+ * of them.
  * They cannot loop or call out, and overflow is an error. */
 #pragma once
 

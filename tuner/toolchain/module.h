@@ -1,4 +1,4 @@
-/* What a built shared object exports to the worker. cc_glue.c writes the text that defines these
+/* What a built shared object exports to the worker. A toolchain writes the text that defines these
  * structs. `values` has a pointer to the value of each of the op's arguments. */
 #pragma once
 

@@ -29,7 +29,7 @@ const struct flag_group function_flags = {
          .choices = CHOOSE_FILE},
         {"answer", FLAG_TEXTS, NULL, "NAME=FILE.npy", .help = "in its place, an output's values"},
         {"tolerance", FLAG_TEXT, NULL, "SHARE", .help = "of each element [2e-5; 1e-12 for double]"},
-        {"constraint", FLAG_WORDS, NULL, "EXPRESSION", .help = "what is legal, as in 'n % 8 == 0'"},
+        {"constraint", FLAG_WORDS, NULL, "CONDITION", .help = "what is legal, as in 'n % 8 == 0'"},
         {"one-size", FLAG_SWITCH, .help = "it is written for just these sizes"},
         {"flops", FLAG_TEXT, NULL, "EXPRESSION", .help = "of one call, for GFLOP/s"},
         {0},
