@@ -120,9 +120,10 @@ bool local_start(struct local_daemon *daemon, const char *state, const cJSON *fo
         !(daemon->has_default_state ? await_turn(daemon, error) : make_scratch(daemon, error)))
         return false;
     state = state ? state : daemon->scratch;
-    const char *argv[6 + 2 * MAX_FOLDERS + MAX_LOCAL_FLAGS] = {program, "--listen", "127.0.0.1:0",
-                                                               "--state", state};
-    size_t count = *state ? 5 : 3;
+    /* Only this user can send it code, and would otherwise run that code directly. */
+    const char *argv[8 + 2 * MAX_FOLDERS + MAX_LOCAL_FLAGS] = {
+        program, "--listen", "127.0.0.1:0", "--trust-uploads", "on", "--state", state};
+    size_t count = *state ? 7 : 5;
     for (const cJSON *folder = json_first(folders); folder; folder = json_next(folders, folder)) {
         argv[count++] = "--kernels";
         argv[count++] = folder->valuestring;

@@ -11,6 +11,11 @@
 #include "tuner/base/spelling.h"
 #include "tuner/toolchain/toolchain.h"
 
+static bool takes_uploads(const struct node *node)
+{
+    return node->host->confined || node->settings->trust_uploads;
+}
+
 enum { MAX_UPLOADS = 1024 };
 
 /* A folder that is missing at the start is a mistake in the settings. Later, the rest go on. */
@@ -24,9 +29,9 @@ static struct catalog *gather(const struct node *node, const struct upload_store
                                       .folders = node->settings->kernels.items,
                                       .secrets = node->state,
                                       .uploads = uploads->items,
-                                      .upload_count = node->host->confined ? uploads->count : 0,
+                                      .upload_count = takes_uploads(node) ? uploads->count : 0,
                                       .folders_may_be_gone = !is_first};
-    if (node->host->confined)
+    if (takes_uploads(node))
         sources.readable = &node->host->confinement.readable;
     sources.choose_toolchain = toolchain_choose;
     return catalog_gather(&sources, error);
@@ -53,7 +58,7 @@ bool catalog_manager_load(const struct node *node, struct error *error)
     struct catalog *catalog = upload_store_read(&uploads, node->uploads, error)
                                   ? gather(node, &uploads, is_first, error)
                                   : NULL;
-    if (catalog && uploads.count > 0 && !node->host->confined)
+    if (catalog && uploads.count > 0 && !takes_uploads(node))
         log_line("not loaded: the uploads in %s, as their code would not be confined",
                  node->uploads);
     for (size_t i = 0; catalog && i < catalog->fault_count; i++)
@@ -129,10 +134,10 @@ static bool check_upload(const struct node *node, const struct catalog *catalog,
 bool catalog_manager_put(const struct node *node, const struct upload *upload,
                          const atomic_bool *stop, bool *replaced, struct error *error)
 {
-    if (!node->host->confined)
+    if (!takes_uploads(node))
         return fail(error, ERROR_FORBIDDEN, NULL,
                     "uploads are refused, as their code would not be confined (%s): put the files "
-                    "in a --kernels folder instead",
+                    "in a --kernels folder instead, or set trust-uploads",
                     node->host->why_unconfined.message);
     struct catalog *catalog =
         node_has_disk_space(node, error) ? gather_with(node, upload, replaced, error) : NULL;

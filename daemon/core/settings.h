@@ -30,7 +30,7 @@ struct settings {
     bool all_local_users;
     const char *upstream, *upstream_token_file, *upstream_cacert; /* each may be NULL */
     int64_t upstream_wait_ms, upstream_interval_s;
-    bool confine;
+    bool confine, trust_uploads;
     struct text_list readable;
     int64_t max_body_bytes;
     int64_t max_import_bytes;

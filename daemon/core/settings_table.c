@@ -33,6 +33,8 @@ const struct setting settings_table[] = {
     {"upstream-interval-s", AT(upstream_interval_s), KIND_COUNT, "N", "60",
      "the seconds after which the upstream is asked again though no look-up has missed"},
     {"confine", AT(confine), KIND_SWITCH, "on|off", "on", "confines compilers and workers"},
+    {"trust-uploads", AT(trust_uploads), KIND_SWITCH, "on|off", "off",
+     "takes uploads even where their code cannot be confined"},
     {"readable", AT(readable), KIND_PATHS, "DIR", NULL,
      "lets compilers and workers read a folder; may be repeated"},
     {"max-body-bytes", AT(max_body_bytes), KIND_BYTES, "SIZE", "1MiB", "the largest request"},

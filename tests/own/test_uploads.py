@@ -60,6 +60,10 @@ def test_uploads_are_neither_taken_nor_run_where_they_cannot_be_confined(start_d
     assert "--kernels" in reply.json["error"]["message"]
     honed.expect(404, "GET", "/ops/flip")
     assert "would not be confined" in honed.log
+    honed.command += ["--trust-uploads", "on"]
+    honed.restart()
+    put(honed, "/ops/other", negation())
+    assert honed.get("/ops/flip")["origin"] == "upload"
 
 
 @pytest.mark.parametrize("path", ["/ops/gemm", "/ops/MatMul", "/kernels/reduce_simd"])

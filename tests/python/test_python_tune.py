@@ -115,3 +115,13 @@ def test_it_starts_its_own_daemon_and_keeps_its_build(tmp_path):
         check=False,
     )
     assert done.stdout == "4.0\n", done.stderr
+
+
+def test_a_pointer_to_vectors_is_aligned(client):
+    source = """
+    typedef float lanes __attribute__((vector_size(WIDTH * 4)));
+    void twice(lanes *y, const lanes *x) { for (int i = 0; i < 8; i++) y[i] = 2 * x[i]; }"""
+    x, y = numpy.arange(65, dtype="f4")[1:], numpy.zeros(64, "f4")
+    tuned = hone.tune(source, [y, x], {"WIDTH": [8]}, answer=[2 * x, None], client=client, **QUICK)
+    tuned(y, x)
+    assert_array_equal(y, 2 * x)

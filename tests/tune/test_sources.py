@@ -77,12 +77,13 @@ FORTRAN = {
     "module.F90": """
 module products
 contains
-  subroutine scale(n, x, y)
+  integer function scale(n, x, y)
     integer, intent(in) :: n
     real, intent(in) :: x(:)
     real, intent(inout) :: y(n)
     y(1:n:STEP) = 2 * x(1:n:STEP)
-  end subroutine
+    scale = n
+  end function
 end module
 """,
     "bound.f90": """

@@ -77,13 +77,23 @@ static bool run_check(struct checks *checks, const struct problem *shape, struct
     return false;
 }
 
-static void append_scalars(const struct layout *layout, char *text, size_t size)
+/* Lists the scalars, if any of them is not as it is in a timed call on this problem. */
+static void append_scalars(const struct problem *problem, const struct layout *layout, char *text,
+                           size_t size)
 {
-    for (const struct operand *each = layout->operands; each < layout->operands + layout->count;
-         each++)
-        if (each->role == ROLE_SCALAR)
-            text_append(text, size, "%s %s=%g", each == layout->operands ? "" : ",", each->name,
-                        each->value);
+    struct layout timed;
+    struct label list = {""};
+    bool differs = !problem_layout(problem, false, &timed, &(struct error){0});
+    for (size_t i = 0; i < layout->count; i++) {
+        const struct operand *each = &layout->operands[i];
+        if (each->role != ROLE_SCALAR)
+            continue;
+        differs = differs || each->value != timed.operands[i].value;
+        text_append(list.text, sizeof list.text, "%s %s=%.10g", *list.text ? "," : "", each->name,
+                    each->value);
+    }
+    if (differs)
+        text_append(text, size, ", and the op's awkward arguments:%s", list.text);
 }
 
 /* Adds to a failure's message what the last check did that a trial does not. */
@@ -105,10 +115,8 @@ static void explain(const struct checks *checks)
     problem_mix_scalars(&task->problem, check->scalar_mix, &layout);
     text_append(text, size, " (on %s%s", problem_label(&task->problem).text,
                 positions[check->position]);
-    if (check->awkward) {
-        text_append(text, size, ", and the op's awkward arguments:");
-        append_scalars(&layout, text, size);
-    }
+    if (check->awkward)
+        append_scalars(&task->problem, &layout, text, size);
     if (check->stale_outputs)
         text_append(text, size, ", with old numbers in the outputs");
     if (check->kind == CHECK_BATCH || check->kind == CHECK_REPEATS)
@@ -154,11 +162,22 @@ static void check_scalars(struct checks *checks, const struct problem *shape)
         run_check(checks, shape, check, 0);
 }
 
+/* Whether other draws give other inputs. An op's own check, or the user's data, may fix them all.
+ */
+static bool draws_inputs(const struct op *op)
+{
+    for (const struct arg *arg = op->args; !op->check && arg < op->args + op->arg_count; arg++)
+        if ((arg->role == ROLE_IN || arg->role == ROLE_INOUT) &&
+            (!*arg->data.id.hex || arg->has_range))
+            return true;
+    return false;
+}
+
 /* These checks all use the same addresses, so they catch a kernel that takes the same addresses to
  * mean the same values. */
 static void check_values(struct checks *checks, const struct problem *shape)
 {
-    enum draw end = shape->op->check ? DRAW_TIMED + 1 : DRAW_COUNT;
+    enum draw end = draws_inputs(shape->op) ? DRAW_COUNT : DRAW_TIMED + 1;
     for (enum draw draw = DRAW_TIMED; draw < end; draw++)
         run_check(checks, shape, (struct check){CHECK_FIRST_ROUND, .draw = draw}, 0);
     run_check(checks, shape, (struct check){.kind = CHECK_FIRST_ROUND}, 1);
@@ -370,7 +389,8 @@ bool finalist_confirm(const struct trial_context *context, const struct candidat
     if (!is_built_in && call_us < long_call_us)
         check_for_kept_results(&checks);
     for (size_t i = 0;
-         !tuned->op->check && i < LENGTH(draws) && now_s(&checks) + call_us * 1e-6 < until_s; i++)
+         draws_inputs(tuned->op) && i < LENGTH(draws) && now_s(&checks) + call_us * 1e-6 < until_s;
+         i++)
         run_check(&checks, tuned,
                   (struct check){CHECK_FIRST_ROUND, .draw = draws[i], .is_optional = true}, 0);
     /* Threads meet more often on a small shape, but some kernels use them only on a large one. */

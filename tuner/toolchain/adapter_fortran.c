@@ -15,7 +15,7 @@ struct procedure {
     char name[2 * NAME_SIZE];
     char module[2 * NAME_SIZE];  /* It is empty if the procedure is in none. */
     char binding[4 * NAME_SIZE]; /* This is its bind(c) clause, or is empty. */
-    bool takes_values;
+    bool takes_values, is_function;
 };
 
 /* Reads one statement, with its continuation lines and without comments, and returns the rest. */
@@ -59,6 +59,7 @@ static bool is_wanted(const char *statement, const char *entry, struct procedure
     if (strcasecmp(name, entry) != 0 && strcmp(label, entry) != 0)
         return false;
     text_copy(procedure->name, sizeof procedure->name, name);
+    procedure->is_function = !strcasestr(statement, "subroutine ");
     if (binding)
         text_format(procedure->binding, sizeof procedure->binding,
                     *label ? " bind(c, name='%s')" : " bind(c)", label);
@@ -203,12 +204,17 @@ void adapter_write_fortran(FILE *out, const struct kernel *kernel, const struct 
     } else if (!*procedure.module && returns) {
         write_statement(out, "%s, external :: %s", result.text, procedure.name);
     }
+    /* A module declares its function's type, so that one's result can be left unchecked. */
+    bool drops_result = !returns && procedure.is_function && *procedure.module;
+    if (drops_result)
+        write_statement(out, "complex(8), volatile :: hone_result");
     if (threads) {
         write_statement(out, "integer :: hone_threads");
         write_statement(out, "hone_threads = omp_get_max_threads()");
         write_statement(out, "call omp_set_num_threads(%" PRId64 ")", threads);
     }
-    write_statement(out, "%s%s(%s)", returns ? "hone0_adapter = " : "call ", procedure.name,
+    const char *call = drops_result ? "hone_result = " : "call ";
+    write_statement(out, "%s%s(%s)", returns ? "hone0_adapter = " : call, procedure.name,
                     arguments.text);
     if (threads)
         write_statement(out, "call omp_set_num_threads(hone_threads)");

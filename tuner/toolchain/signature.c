@@ -60,8 +60,17 @@ static void write_wanted(FILE *out, const struct op *op, const struct kernel *ke
     }
 }
 
+/* GCC warns of two things in hone's own command for Fortran, which are no concern of the user's. */
+static void drop_line(char *message, const char *start)
+{
+    for (char *line, *end; (line = strstr(message, start)) && (end = strchr(line, '\n'));)
+        memmove(line, end + 1, strlen(end));
+}
+
 void signature_explain(const struct op *op, const struct kernel *kernel, char *message)
 {
+    drop_line(message, "cc1: warning: command-line option '-ffree-line-length-none'");
+    drop_line(message, "f951: Warning: Reading file");
     bool is_init = !kernel && strstr(message, "conflicting types for 'init'");
     char explained[BUILD_MESSAGE_BYTES] = "";
     FILE *out = is_init || is_about_the_call(message)

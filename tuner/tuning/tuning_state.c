@@ -192,7 +192,7 @@ const char *tuning_explain_no_winner(struct tuning *tuning, struct error *error)
             commonest = status;
     }
     if (tuning->counts[TRIAL_OK] > 0)
-        return "no time was left to check a winner on other shapes: raise budget_s";
+        return "no time was left for a winner's further checks: raise budget_s";
     if (total == 0)
         return "no candidate was tried before the job ended";
     const struct cause *causes = tuning->causes[commonest], *cause = causes;

@@ -25,6 +25,7 @@ const struct flag_group function_flags = {
         {"flag", FLAG_WORDS, NULL, "FLAG", .help = "for the compiler, such as -DN=4 or -Iinclude"},
         {"data", FLAG_TEXTS, NULL, "NAME=FILE.npy", .help = "an input's values [random]"},
         {"range", FLAG_TEXTS, NULL, "NAME=LOW..HIGH", .help = "the values that an input may take"},
+        {"align", FLAG_TEXTS, NULL, "NAME=BYTES,...", .help = "what callers promise of an array"},
         {"reference", FLAG_TEXT, NULL, "FILE", "a source whose results are right",
          .choices = CHOOSE_FILE},
         {"answer", FLAG_TEXTS, NULL, "NAME=FILE.npy", .help = "in its place, an output's values"},
@@ -138,15 +139,16 @@ static cJSON *number_of(const char *flag, const char *text, struct error *error)
     return NULL;
 }
 
-static bool put_values(cJSON *args, const char *list, struct error *error)
+static bool put_numbers(cJSON *args, const char *flag, const char *field, const char *list,
+                        struct error *error)
 {
     char name[NAME_SIZE];
     for (char *rest = strdupa(list), *pair; (pair = strsep(&rest, ","));) {
-        const char *text = read_pair("set", pair, name, error);
-        cJSON *value = text ? number_of("set", text, error) : NULL;
+        const char *text = read_pair(flag, pair, name, error);
+        cJSON *value = text ? number_of(flag, text, error) : NULL;
         if (!value)
             return false;
-        replace(translation_object(args, name), "value", value);
+        replace(translation_object(args, name), field, value);
     }
     return true;
 }
@@ -199,8 +201,7 @@ static bool put_build(cJSON *manifest, const struct cli *cli, bool is_reference,
                       struct error *error)
 {
     char option[3] = "";
-    EACH_OPTION(item, cli, "flag")
-    {
+    EACH_OPTION (item, cli, "flag") {
         bool is_macro = strncmp(item->valuestring, "-D", 2) == 0; /* Its value may have spaces. */
         for (char *rest = strdupa(item->valuestring), *word;
              (word = strsep(&rest, is_macro && !strstr(rest ? rest : "", " -") ? "" : " "));) {
@@ -216,10 +217,10 @@ static bool put_build(cJSON *manifest, const struct cli *cli, bool is_reference,
                 return false;
         }
     }
-    EACH_OPTION(item, cli, "source")
-    if (!translation_put_path(translation_list(manifest, "sources"), NULL, "", item->valuestring,
-                              error))
-        return false;
+    EACH_OPTION (item, cli, "source")
+        if (!translation_put_path(translation_list(manifest, "sources"), NULL, "",
+                                  item->valuestring, error))
+            return false;
     return true;
 }
 
@@ -249,14 +250,16 @@ bool translation_describe_op(struct translation *translation, const struct cli *
     if (!json_member(op, "call"))
         return fail(error, ERROR_MISSING, NULL, "say how the function is called, as in " EXAMPLE);
     bool ok = true;
-    EACH_OPTION(item, cli, "set")
-    ok = ok && put_values(args, item->valuestring, error);
-    EACH_OPTION(item, cli, "data")
-    ok = ok && put_array(args, "data", item->valuestring, error);
-    EACH_OPTION(item, cli, "answer")
-    ok = ok && put_array(args, "answer", item->valuestring, error);
-    EACH_OPTION(item, cli, "range")
-    ok = ok && put_range(args, item->valuestring, error);
+    EACH_OPTION (item, cli, "set")
+        ok = ok && put_numbers(args, "set", "value", item->valuestring, error);
+    EACH_OPTION (item, cli, "align")
+        ok = ok && put_numbers(args, "align", "align", item->valuestring, error);
+    EACH_OPTION (item, cli, "data")
+        ok = ok && put_array(args, "data", item->valuestring, error);
+    EACH_OPTION (item, cli, "answer")
+        ok = ok && put_array(args, "answer", item->valuestring, error);
+    EACH_OPTION (item, cli, "range")
+        ok = ok && put_range(args, item->valuestring, error);
     if (cli_option(cli, "flops"))
         json_put_string(op, "flops", cli_option(cli, "flops"));
     translation->has_one_size |= cli_switch(cli, "one-size");
@@ -301,8 +304,7 @@ static bool put_launch(cJSON *kernel, const struct cli *cli, const char *entry, 
         replace(launch, "shared_bytes", cJSON_CreateString(cli_option(cli, "shared")));
     if (entry)
         replace(launch, "entry", cJSON_CreateString(entry));
-    EACH_OPTION(item, cli, "constant")
-    {
+    EACH_OPTION (item, cli, "constant") {
         const char *arg = read_pair("constant", item->valuestring, name, error);
         if (!arg)
             return false;
@@ -317,8 +319,8 @@ bool translation_describe_kernel(struct translation *translation, const struct c
                                  const char *entry, struct error *error)
 {
     cJSON *kernel = newest_kernel(translation);
-    EACH_OPTION(item, cli, "constraint")
-    json_put_string(translation_list(kernel, "constraints"), NULL, item->valuestring);
+    EACH_OPTION (item, cli, "constraint")
+        json_put_string(translation_list(kernel, "constraints"), NULL, item->valuestring);
     if (entry && !translation->is_for_gpu)
         replace(kernel, "entry", cJSON_CreateString(entry));
     for (const struct flag *flag = launch_flags.flags; !translation->is_for_gpu && flag->name;

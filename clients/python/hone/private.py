@@ -60,7 +60,7 @@ def connect() -> Iterator[Client]:
     foreign = ("LISTEN_", "NOTIFY_SOCKET", "WATCHDOG_")
     with _turn(), tempfile.TemporaryFile() as log:
         daemon = subprocess.Popen(
-            [_find_honed(), "--listen", "127.0.0.1:0"],
+            [_find_honed(), "--listen", "127.0.0.1:0", "--trust-uploads", "on"],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

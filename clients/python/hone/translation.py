@@ -23,6 +23,8 @@ C_FUNCTION = re.compile(r"\b(?!(?:if|for|while|switch|main)\b)(\w+)\s*\(([^(){};
 FORTRAN_PROCEDURE = re.compile(
     r"(?im)^(?!\s*end)[^!\n]*\b(?:subroutine|function)\s+(\w+)\s*\(([^)]*)"
 )
+VECTOR_TYPEDEF = re.compile(r"\btypedef\b(?=[^;]*(?:vector_size|__m\d{3}))([^;]*)")
+VECTOR_BYTES = 64  # of the widest
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 
 
@@ -73,6 +75,15 @@ def find_function(manifest: Json, entry: str | None, count: int) -> tuple[str, l
     ]
     is_usable = len(set(names) - {""}) == len(names) == count
     return entry, names if is_usable else [f"argument{index}" for index in range(count)]
+
+
+def vector_arguments(manifest: Json, names: Sequence[str]) -> dict[str, int]:
+    """The alignment of each argument that points to SIMD vectors, as their type promises one."""
+    text = COMMENT.sub("", manifest["files"][manifest["source"]])
+    words = [re.sub(r"__attribute__\s*\(\(.*\)\)", "", x) for x in VECTOR_TYPEDEF.findall(text)]
+    types = "|".join([r"__m\d{3}\w*", *(re.escape(each.split()[-1]) for each in words)])
+    pointer = rf"\b(?:{types})\b[\s\w]*\*[\s\w]*"
+    return {name: VECTOR_BYTES for name in names if re.search(rf"{pointer}\b{name}\s*[,)]", text)}
 
 
 def typed_arguments(args: Sequence[Any]) -> list[Any]:
@@ -145,10 +156,16 @@ def _send(client: Client, array: Any) -> str:
 
 
 def describe_op(
-    client: Client, manifest: Json, entry: str, args: Mapping[str, Any], expected: list[Any] | None
+    client: Client,
+    manifest: Json,
+    entry: str,
+    args: Mapping[str, Any],
+    expected: list[Any] | None,
+    align: int | None,
 ) -> Json:
     """Sends the arrays. The op's name has a digest of all that it says, and of the source."""
     parameters, fields = [], {}
+    aligned = dict.fromkeys(args, align) if align else vector_arguments(manifest, list(args))
     for (name, value), wanted in zip(args.items(), expected or [None] * len(args), strict=True):
         kind = value.dtype.name.replace("bool", "uint8")
         if not isinstance(value, numpy.ndarray):
@@ -160,6 +177,8 @@ def describe_op(
         sizes = "".join(f"[{length}]" for length in stored.shape or [1])
         parameters.append(f"{'const ' * is_input}{kind} {name}{sizes}")
         fields[name] = {"data": _send(client, stored)}
+        if name in aligned:
+            fields[name]["align"] = aligned[name]
         if wanted is not None:
             fields[name]["answer"] = _send(client, wanted if stored is value else wanted.T)
     op = {"call": f"void {entry}({', '.join(parameters)})", "args": fields}

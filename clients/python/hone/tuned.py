@@ -18,6 +18,8 @@ from hone.signature import Signature
 MANIFEST_FIELDS = ("flags", "link", "sources", "constraints", "default", "let", "constants")
 OP_FIELDS = ("tolerance", "flops", "bytes")
 CONDITIONS = ("device", "cache", "max_threads", "transfers")
+# Each check reads all the arrays, so large ones add to the daemon's usual budget.
+USUAL_BUDGET_S, BUDGET_S_PER_GB = 20, 60
 
 
 class Tuned:
@@ -160,8 +162,13 @@ def tune_source(
     else:
         manifest["entry"] = entry
     fields.setdefault("device", manifest.get("device", "cpu"))
+    if fields.get("strategy") not in ("exhaustive", "default"):
+        size_gb = sum(x.nbytes for x in example.values()) / 1e9
+        fields.setdefault("budget_s", round(USUAL_BUDGET_S + BUDGET_S_PER_GB * size_gb))
     with contextlib.nullcontext(client) if client else private.connect() as client:
-        op = translation.describe_op(client, manifest, entry, example, expected)
+        op = translation.describe_op(
+            client, manifest, entry, example, expected, fields.pop("align", None)
+        )
         client.add_op(op | _take(fields, OP_FIELDS))
         client.add_kernel(manifest | {"name": op["name"], "op": op["name"]})
         job = client.bench(op["name"], **fields)

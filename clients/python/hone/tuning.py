@@ -31,7 +31,7 @@ def tune(
     With neither, the default config's results are taken to be right. The arguments are not changed.
 
     Other keywords are a manifest's `flags`, `link`, `sources`, `constraints` and `default`; an op's
-    `tolerance` and `flops`; CUDA's `block`, and `grid` or `problem_size`; and those of
+    `tolerance`, `flops` and `align`; CUDA's `block`, and `grid` or `problem_size`; and those of
     Client.bench. With no daemon running, it starts one for the time of the call.
     """
     if not isinstance(source, str | os.PathLike):
