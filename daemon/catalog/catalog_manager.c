@@ -1,5 +1,6 @@
 #include "daemon/catalog/catalog_manager.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -11,12 +12,12 @@
 #include "tuner/base/spelling.h"
 #include "tuner/toolchain/toolchain.h"
 
+enum { MAX_UPLOADS = 1024, KEPT_GENERATED_OPS = 128 };
+
 static bool takes_uploads(const struct node *node)
 {
     return node->host->confined || node->settings->trust_uploads;
 }
-
-enum { MAX_UPLOADS = 1024 };
 
 /* A folder that is missing at the start is a mistake in the settings. Later, the rest go on. */
 static struct catalog *gather(const struct node *node, const struct upload_store *uploads,
@@ -130,6 +131,33 @@ static bool check_upload(const struct node *node, const struct catalog *catalog,
     return true;
 }
 
+/* Each tuning of other data makes an op, and these must not use up the room for uploads. The
+ * winners of one that is removed stay. If the removal fails, the next upload tries again. */
+static void remove_oldest_generated_op(const struct node *node)
+{
+    const struct catalog *catalog = node_hold_catalog(node);
+    const struct op *oldest = NULL;
+    double oldest_s = INFINITY;
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->op_count; i++) {
+        const struct op *op = catalog->ops[i];
+        if (!op->is_generated || op->origin != ORIGIN_UPLOAD)
+            continue;
+        double saved_s = upload_store_saved_s(node->uploads, ENTRY_OP, op->name);
+        oldest = saved_s < oldest_s ? op : oldest;
+        oldest_s = fmin(oldest_s, saved_s);
+        count++;
+    }
+    if (oldest && count > KEPT_GENERATED_OPS) {
+        for (size_t i = 0; i < catalog->kernel_count; i++)
+            if (catalog->kernels[i]->op == oldest)
+                catalog_manager_delete(node, ENTRY_KERNEL, catalog->kernels[i]->name,
+                                       &(struct error){0});
+        catalog_manager_delete(node, ENTRY_OP, oldest->name, &(struct error){0});
+    }
+    catalog_free(catalog);
+}
+
 /* The lock is not held while compilers run, so the catalog is gathered again afterwards. */
 bool catalog_manager_put(const struct node *node, const struct upload *upload,
                          const atomic_bool *stop, bool *replaced, struct error *error)
@@ -154,6 +182,8 @@ bool catalog_manager_put(const struct node *node, const struct upload *upload,
     pthread_mutex_unlock(&node->catalog_slot->change_lock);
     if (ok)
         log_line("the %s %s was uploaded", entry_kind_names[upload->kind], upload->name);
+    if (ok && upload->kind == ENTRY_OP)
+        remove_oldest_generated_op(node);
     return ok;
 }
 

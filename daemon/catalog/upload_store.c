@@ -123,3 +123,12 @@ bool upload_store_erase(const char *folder, enum entry_kind kind, const char *na
     return path_of(path, folder, kind, name, error) &&
            (unlink(path) == 0 || fail_errno(error, "cannot delete %s", path));
 }
+
+double upload_store_saved_s(const char *folder, enum entry_kind kind, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (!path_of(path, folder, kind, name, &(struct error){0}) || stat(path, &status) != 0)
+        return 0;
+    return (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
+}

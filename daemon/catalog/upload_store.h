@@ -29,3 +29,6 @@ bool upload_store_erase(const char *folder, enum entry_kind kind, const char *na
 /* Reads one upload's manifest. The caller frees the text. */
 char *upload_store_text(const char *folder, enum entry_kind kind, const char *name,
                         struct error *error);
+
+/* When it was last saved, in seconds since 1970, or 0 if that cannot be told. */
+double upload_store_saved_s(const char *folder, enum entry_kind kind, const char *name);

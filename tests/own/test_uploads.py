@@ -259,3 +259,20 @@ def test_uploads_at_the_same_time_are_all_kept(neg):
             neg.process.send_signal(signal.SIGHUP)
             assert not reply["replaced"]
     assert set(names) <= {kernel["name"] for kernel in neg.get("/kernels", op="neg")["kernels"]}
+
+
+def test_only_the_newest_generated_ops_are_kept(start_daemon):
+    honed = start_daemon()
+    op = {"call": "void f(float x[1])", "generated": True}
+    put(honed, "/ops/by_hand", op | {"generated": False})
+    put(honed, "/ops/first", op)
+    put(
+        honed,
+        "/kernels/first",
+        {"op": "first", "source": "f.c", "files": {"f.c": "void f(float *x) {}"}},
+    )
+    for index in range(128):
+        put(honed, f"/ops/made_{index}", op)
+    uploads = {each["name"] for each in honed.get("/ops")["ops"] if each["origin"] == "upload"}
+    assert uploads == {"by_hand", *(f"made_{index}" for index in range(128))}
+    honed.expect(404, "GET", "/kernels/first")

@@ -9,10 +9,10 @@
 #include "tuner/catalog/op_reference.h"
 #include "tuner/catalog/prototype.h"
 
-static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes", "dims",
-                                      "options", "args",        "reference", "types",  "general",
-                                      "check",   "tolerance",   "flops",     "bytes",  "files",
-                                      "let",     "$schema",     "call",      NULL};
+static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes",    "dims",
+                                      "options", "args",        "reference", "types",     "general",
+                                      "check",   "tolerance",   "flops",     "bytes",     "files",
+                                      "let",     "$schema",     "call",      "generated", NULL};
 static const char *const arg_keys[] = {"name",       "type",        "value",  "count", "shape",
                                        "transposed", "leading_dim", "role",   "range", "align",
                                        "also",       "data",        "answer", NULL};
@@ -415,6 +415,7 @@ static bool load_fields(const struct manifest *manifest, const cJSON *json, stru
     return manifest_own_name(manifest, json, op->name) && manifest_files(manifest, json) &&
            manifest_text(manifest, json, "description", &op->description) &&
            manifest_text(manifest, json, "general", &op->general) &&
+           json_boolean(json_member(json, "generated"), "generated", &op->is_generated, error) &&
            (op->aliases = manifest_texts(manifest, json, "aliases")) &&
            manifest_dtypes(manifest, json, ALL_DTYPES, &op->dtypes) &&
            load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&

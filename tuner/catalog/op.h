@@ -78,6 +78,7 @@ struct op {
      * "reference", or else it is one of the op's own kernels, which the catalog sets. */
     const struct kernel *reference_kernel;
     bool has_reference_file, has_answers;
+    bool is_generated; /* A client made it, and can send it again. */
     const char *check; /* source text; NULL to compare with the reference */
     double tolerance;  /* as a share of each output element's size; negative if not given */
     const struct expr *flops, *bytes; /* may be NULL */

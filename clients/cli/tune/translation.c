@@ -393,6 +393,7 @@ bool translation_send_op(struct translation *translation, struct cli *cli, const
         !name_op(op, identity, error))
         return false;
     json_put_string(op->body, "name", op->name);
+    json_put_boolean(op->body, "generated", true);
     if (translation->kernel_count > 1) { /* The first kernel is then the one to trust. */
         char general[NAME_SIZE + 8];
         text_format(general, sizeof general, "%s" TRUSTED_SUFFIX, op->name);

@@ -181,7 +181,7 @@ def describe_op(
             fields[name]["align"] = aligned[name]
         if wanted is not None:
             fields[name]["answer"] = _send(client, wanted if stored is value else wanted.T)
-    op = {"call": f"void {entry}({', '.join(parameters)})", "args": fields}
+    op = {"call": f"void {entry}({', '.join(parameters)})", "args": fields, "generated": True}
     identity = json.dumps([op, manifest["files"], manifest.get("device")], default=plain)
     stem = re.sub(r"\W", "_", entry)[:28]
     return op | {"name": f"{stem}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}"}
