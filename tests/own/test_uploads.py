@@ -263,7 +263,7 @@ def test_uploads_at_the_same_time_are_all_kept(neg):
 
 def test_only_the_newest_generated_ops_are_kept(start_daemon):
     honed = start_daemon()
-    op = {"call": "void f(float x[1])", "generated": True}
+    op = {"call": "void f(float x[1])", "generated": True, "files": {}}
     put(honed, "/ops/by_hand", op | {"generated": False})
     put(honed, "/ops/first", op)
     put(
