@@ -14,7 +14,7 @@ METRICS = {"gflops": "GFLOP/s", "gbytes_per_s": "GB/s", "time_us": "time per cal
 class Series:
     kernel: str
     device: str
-    by: tuple[tuple[str, int | str], ...]
+    by: tuple[tuple[str, float | str], ...]
     library: bool
 
 

@@ -42,7 +42,7 @@ class Plot(Figure):  # type: ignore
         return image.getvalue()
 
 
-def _in_order(by: tuple[tuple[str, int | str], ...]) -> Any:
+def _in_order(by: tuple[tuple[str, float | str], ...]) -> Any:
     return [(knob, isinstance(value, str), value) for knob, value in by]
 
 
