@@ -383,12 +383,14 @@ static bool load_formulas(const struct manifest *manifest, const cJSON *json, st
         digest_add(&op->digest, expr_text(let->expr));
     }
     scope.count--; /* Only the args may read `awkward`. */
-    if (!load_dim_defaults(manifest, json_member(json, "dims"), &scope, op) ||
-        !manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops) ||
-        !manifest_scalar(manifest, json_member(json, "bytes"), "bytes", &scope, &op->bytes))
+    if (!load_dim_defaults(manifest, json_member(json, "dims"), &scope, op))
         return false;
     scope.count++;
-    return load_args(manifest, json, &scope, op);
+    if (!load_args(manifest, json, &scope, op))
+        return false;
+    scope.count--;
+    return manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops) &&
+           manifest_scalar(manifest, json_member(json, "bytes"), "bytes", &scope, &op->bytes);
 }
 
 /* Adds what else makes a stored winner stale when it changes. The reference judged it, and made its

@@ -1,6 +1,7 @@
 #include "tuner/catalog/prototype.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "tuner/base/json_write.h"
@@ -12,29 +13,27 @@
 /* A real scalar that is given no value has this one, for which no kernel has a short cut. */
 static const double usual_real = 0.5;
 
+/* Its other value keeps its sign, and stays within any limit that its own is within. */
+static const double other_share = 0.75;
+
 static const char ignored_words[] =
     "const volatile restrict __restrict __restrict__ register static inline extern C std "
-    "__global__ __inline__";
+    "__global__ __inline__ constexpr noexcept";
 
 /* C's other names for types that type_find knows. */
 static const char *const synonyms[][2] = {
-    {"char", "i8"},
     {"bool", "u8"},
     {"_Bool", "u8"},
-    {"signed", "i32"},
-    {"signed int", "i32"},
-    {"short int", "i16"},
-    {"long int", "i64"},
-    {"long long", "i64"},
-    {"long long int", "i64"},
     {"ssize_t", "i64"},
     {"ptrdiff_t", "i64"},
-    {"unsigned long long", "u64"},
-    {"unsigned long int", "u64"},
+    {"intptr_t", "i64"},
+    {"uintptr_t", "u64"},
     {"float complex", "c64"},
     {"complex float", "c64"},
     {"double complex", "c128"},
     {"complex double", "c128"},
+    {"_Complex float", "c64"},
+    {"_Complex double", "c128"},
     {"__half", "f16"},
     {"__nv_bfloat16", "bf16"},
 };
@@ -75,9 +74,25 @@ static void read_type(const char *words, char *type)
     }
 }
 
+/* Gives the short name of one of C's integer types, whose words may come in any order. */
+static bool name_integer(const char *type, char name[NAME_SIZE])
+{
+    for (char *rest = strdupa(type), *word; (word = strsep(&rest, " "));)
+        if (!source_mentions("signed unsigned char short int long", word))
+            return false;
+    return text_format(name, NAME_SIZE, "%c%d", strstr(type, "unsigned") ? 'u' : 'i',
+                       strstr(type, "char")    ? 8
+                       : strstr(type, "short") ? 16
+                       : strstr(type, "long")  ? 64
+                                               : 32);
+}
+
 static cJSON *add_arg(cJSON *args, const char *name, const char *type)
 {
     cJSON *arg = json_put_object(args, NULL);
+    char integer[NAME_SIZE];
+    if (!type_find(type, &(enum type){0}) && name_integer(type, integer))
+        type = integer;
     for (size_t i = 0; i < LENGTH(synonyms); i++)
         type = strcmp(type, synonyms[i][0]) == 0 ? synonyms[i][1] : type;
     json_put_string(arg, "name", name);
@@ -126,8 +141,8 @@ static bool add_parameter(cJSON *args, char *text, struct error *error)
     cJSON *arg = add_arg(args, own_name, type), *shape = sizes ? json_put_list(arg, "shape") : NULL;
     if (sizes)
         json_put_string(arg, "role", role_names[is_const ? ROLE_IN : ROLE_INOUT]);
-    if (sizes && source_mentions("bool _Bool", type))
-        json_put(arg, "range", cJSON_CreateIntArray((const int[]){0, 1}, 2));
+    if (source_mentions("bool _Bool", type))
+        json_put(arg, sizes ? "range" : "also", cJSON_CreateIntArray((const int[]){0, 1}, 2));
     while (sizes) {
         char *size = strsep(&sizes, "]");
         if (!sizes || *text_trim(strsep(&sizes, "[")))
@@ -159,8 +174,10 @@ static bool parse(char *text, cJSON *args, struct prototype *prototype, struct e
 {
     char result[NAME_SIZE];
     blank_comments(text);
-    char *start = strchr(text, '('), *end = strrchr(text, ')');
-    if (!start || end < start || end[1 + strspn(end + 1, " ;{")])
+    char *start = strchr(text, '('), *end = strrchr(text, ')'), after[NAME_SIZE] = "";
+    if (end)
+        read_type(end, after);
+    if (!start || end < start || *after)
         return fail(error, ERROR_INVALID, "call", "it must be one prototype, such as " EXAMPLE);
     *start++ = *end = '\0';
     if (!read_entry(text, prototype->entry, error))
@@ -175,7 +192,8 @@ static bool parse(char *text, cJSON *args, struct prototype *prototype, struct e
             return false;
         start = at + 1;
     }
-    read_type(text, result);
+    bool is_template = source_mentions(text, "template") && strchr(text, '>');
+    read_type(is_template ? strchr(text, '>') : text, result);
     if ((prototype->returns = *result && strcmp(result, "void") != 0)) {
         cJSON *arg = add_arg(args, RESULT_NAME, result);
         json_put_list(arg, "shape");
@@ -196,7 +214,14 @@ static void replace(cJSON *object, const char *key, cJSON *item)
     json_put(object, key, item);
 }
 
-static bool add_fields(cJSON *args, const cJSON *given, struct error *error)
+static void add_constant(cJSON *op, const char *name, const cJSON *value)
+{
+    cJSON *let = cJSON_GetObjectItemCaseSensitive(op, "let");
+    json_put(let ? let : json_put_object(op, "let"), name, cJSON_Duplicate(value, true));
+}
+
+/* A size may read a name that is no parameter, such as a macro. Its value makes it a constant. */
+static bool add_fields(cJSON *op, cJSON *args, const cJSON *given, struct error *error)
 {
     const cJSON *fields = NULL, *field = NULL;
     if (given && !cJSON_IsObject(given))
@@ -207,6 +232,11 @@ static bool add_fields(cJSON *args, const cJSON *given, struct error *error)
         cJSON *arg = args->child;
         for (; arg && strcmp(text_of(arg, "name"), fields->string) != 0; arg = arg->next)
             spelling_offer(&spelling, text_of(arg, "name"));
+        if (!arg && json_member(fields, "value") &&
+            source_mentions(text_of(op, "call"), fields->string)) {
+            add_constant(op, fields->string, json_member(fields, "value"));
+            continue;
+        }
         if (!arg)
             return fail_spelling(error, &spelling, "args", "argument");
         if (!cJSON_IsObject(fields))
@@ -217,6 +247,36 @@ static bool add_fields(cJSON *args, const cJSON *given, struct error *error)
     return true;
 }
 
+/* This is tested early, as an integer of an unknown type would first be missed as a dim. */
+static bool has_known_types(const cJSON *op, const cJSON *args, struct error *error)
+{
+    const cJSON *arg = NULL;
+    cJSON_ArrayForEach (arg, args) {
+        const char *type = text_of(arg, "type");
+        if (!type_find(type, &(enum type){0}) && strcmp(type, "T") != 0 &&
+            !json_member(json_member(op, "types"), type))
+            return fail(error, ERROR_INVALID, "call",
+                        "call: %s has the unknown type \"%s\": write one of C's own, such as float "
+                        "or uint8_t. An array of those matches a pointer to structs or vectors",
+                        text_of(arg, "name"), type);
+    }
+    return true;
+}
+
+/* A real is also checked at another value, as 0 or 1 would hide that a kernel ignores it. Its
+ * range, if it has one, gives the other values. */
+static void settle_real(cJSON *arg)
+{
+    if (!json_member(arg, "value"))
+        json_put_real(arg, "value", usual_real);
+    double value = cJSON_GetNumberValue(json_member(arg, "value"));
+    cJSON *range = cJSON_DetachItemFromObjectCaseSensitive(arg, "range");
+    if (range)
+        replace(arg, "also", range);
+    else if (!json_member(arg, "also") && !isnan(value))
+        json_put_real(json_put_list(arg, "also"), NULL, other_share * (value == 0 ? usual_real : value));
+}
+
 /* An integer is a dim, with its value as the default. One that cannot be, for its name or its
  * value, is a constant that sizes may still read. */
 static void settle_scalar(cJSON *op, cJSON *dims, cJSON *arg)
@@ -225,8 +285,7 @@ static void settle_scalar(cJSON *op, cJSON *dims, cJSON *arg)
     const cJSON *value = json_member(arg, "value");
     enum type type = TYPE_F32;
     if (!type_find(text_of(arg, "type"), &type) || !type_info(type)->is_integer) {
-        if (!value)
-            json_put_real(arg, "value", usual_real);
+        settle_real(arg);
         return;
     }
     bool is_size = cJSON_IsNumber(value) && value->valuedouble >= 1 &&
@@ -236,8 +295,7 @@ static void settle_scalar(cJSON *op, cJSON *dims, cJSON *arg)
             replace(dims, name, value ? cJSON_Duplicate(value, true) : cJSON_CreateNull());
         replace(arg, "value", cJSON_CreateString(name));
     } else if (cJSON_IsNumber(value) && !expr_is_reserved(name)) {
-        cJSON *let = cJSON_GetObjectItemCaseSensitive(op, "let");
-        json_put(let ? let : json_put_object(op, "let"), name, cJSON_Duplicate(value, true));
+        add_constant(op, name, value);
     }
 }
 
@@ -278,15 +336,23 @@ cJSON *prototype_expand(const cJSON *op, struct prototype *prototype, struct err
     bool ok = ((text && args && dims) || fail_memory(error)) &&
               (cJSON_IsObject(dims) || fail_mismatch(error, dims, "dims", "an object")) &&
               (parse(text, args, prototype, error) || fail_at(error, "call")) &&
-              add_fields(args, json_member(op, "args"), error);
+              add_fields(expanded, args, json_member(op, "args"), error) &&
+ has_known_types(op, args, error);
     free(text);
     if (!ok) {
         cJSON_Delete(expanded);
         return NULL;
     }
+    bool has_answers = false;
     cJSON_ArrayForEach (arg, args)
-        if (!json_member(arg, "role"))
-            settle_scalar(expanded, dims, arg);
+        has_answers |= json_member(arg, "answer") != NULL;
+    cJSON_ArrayForEach (arg, args) {
+        if (json_member(arg, "role"))
+            continue;
+        settle_scalar(expanded, dims, arg);
+        if (has_answers) /* They hold for only one value of each scalar. */
+            cJSON_DeleteItemFromObjectCaseSensitive(arg, "also");
+    }
     add_defaults(expanded, args);
     /* Printing is what reports a member that was lost for lack of memory. */
     text = json_print(expanded, error);

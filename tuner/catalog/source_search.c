@@ -61,13 +61,19 @@ bool source_mentions_entry(const char *source, const char *entry)
 
 bool source_declares(const char *source, const char *word)
 {
-    static const char *const types[] = {"int ",   "long ",   "unsigned ", "_t ", "auto ",
-                                        "float ", "double ", "char ",     ":: "};
-    for (size_t i = 0; i < LENGTH(types); i++) {
-        char phrase[2 * NAME_SIZE];
-        text_format(phrase, sizeof phrase, "%s%s", types[i], word);
-        for (const char *at = source; (at = strstr(at, phrase)); at++)
-            if (text_identifier_length(at + strlen(types[i])) == strlen(word))
+    static const char *const types[] = {"int",   "long",   "unsigned", "_t",   "auto", "float",
+                                        "double", "char",  "void",     "bool", "::",   "integer"};
+    for (const char *at = source; (at = strstr(at, word)); at++) {
+        const char *end = at;
+        while (end > source && strchr(" \t*&", end[-1]))
+            end--;
+        if (text_identifier_length(at) != strlen(word) || end == at || end - source < 2)
+            continue;
+        if (end[-1] == '>' && !isspace((unsigned char)end[-2])) /* That ends a template's type. */
+            return true;
+        for (size_t i = 0; i < LENGTH(types); i++)
+            if ((size_t)(end - source) >= strlen(types[i]) &&
+                strncmp(end - strlen(types[i]), types[i], strlen(types[i])) == 0)
                 return true;
     }
     return false;

@@ -24,7 +24,7 @@ const struct flag_group function_flags = {
          .choices = CHOOSE_FILE},
         {"flag", FLAG_WORDS, NULL, "FLAG", .help = "for the compiler, such as -DN=4 or -Iinclude"},
         {"data", FLAG_TEXTS, NULL, "NAME=FILE.npy", .help = "an input's values [random]"},
-        {"range", FLAG_TEXTS, NULL, "NAME=LOW..HIGH", .help = "the values that an input may take"},
+        {"range", FLAG_TEXTS, NULL, "NAME=LOW..HIGH", .help = "the values that an input or a real may take"},
         {"align", FLAG_TEXTS, NULL, "NAME=BYTES,...", .help = "what callers promise of an array"},
         {"reference", FLAG_TEXT, NULL, "FILE", "a source whose results are right",
          .choices = CHOOSE_FILE},
@@ -110,11 +110,26 @@ bool translation_set_source(struct translation *translation, const char *path, s
     return translation_put_path(newest_kernel(translation), "source", "", path, error);
 }
 
+char *translation_cut_item(char **list)
+{
+    char *item = *list, *at = item, quote = '\0';
+    if (!item)
+        return NULL;
+    for (int depth = 0; *at && (*at != ',' || quote || depth > 0); at++)
+        if (quote ? *at == quote : *at == '"' || *at == '\'')
+            quote = (char)(quote ? '\0' : *at);
+        else if (!quote)
+            depth += !!strchr("([{", *at) - !!strchr(")]}", *at);
+    *list = *at ? at + 1 : NULL;
+    *at = '\0';
+    return text_trim(item);
+}
+
 /* Cuts "NAME=VALUE", gives the name in NAME_SIZE bytes, and returns the value or NULL. */
 static const char *read_pair(const char *flag, const char *text, char *name, struct error *error)
 {
     int length = 0;
-    if (sscanf(text, " %47[A-Za-z0-9_] =%n", name, &length) == 1 && length > 0 && text[length])
+    if (sscanf(text, " %47[A-Za-z0-9_] = %n", name, &length) == 1 && length > 0 && text[length])
         return text + length;
     error_set(error, ERROR_INVALID, NULL, "--%s: expected NAME=VALUE, not \"%.64s\"", flag, text);
     return NULL;
@@ -143,7 +158,7 @@ static bool put_numbers(cJSON *args, const char *flag, const char *field, const 
                         struct error *error)
 {
     char name[NAME_SIZE];
-    for (char *rest = strdupa(list), *pair; (pair = strsep(&rest, ","));) {
+    for (char *rest = strdupa(list), *pair; (pair = translation_cut_item(&rest)) && (*pair || rest);) {
         const char *text = read_pair(flag, pair, name, error);
         cJSON *value = text ? number_of(flag, text, error) : NULL;
         if (!value)
@@ -196,7 +211,16 @@ static bool put_flag(cJSON *flags, const char *flag, struct error *error)
     return true;
 }
 
-/* A reference gets the flags that it needs in order to compile, and none that make it faster. */
+/* A reference gets the flags that say what its source means, but none with a knob, and none that
+ * trade accuracy for speed. */
+static bool suits_reference(const char *flag)
+{
+    bool is_inexact = strncmp(flag, "-O", 2) == 0 ||
+                      (strncmp(flag, "-f", 2) == 0 &&
+                       (strstr(flag, "-math") || strstr(flag, "fast") || strstr(flag, "-fcx")));
+    return !strchr(flag, '{') && !is_inexact;
+}
+
 static bool put_build(cJSON *manifest, const struct cli *cli, bool is_reference,
                       struct error *error)
 {
@@ -209,10 +233,7 @@ static bool put_build(cJSON *manifest, const struct cli *cli, bool is_reference,
             text_format(flag, sizeof flag, "%s%s", option, word);
             bool awaits_operand = strlen(flag) == 2 && *flag == '-' && strchr("DUILl", flag[1]);
             text_copy(option, sizeof option, awaits_operand ? flag : "");
-            bool is_needed =
-                *flag == '-' && !strchr(flag, '{') &&
-                (strchr("DUILlis", flag[1]) || flag[1] == 'm' || strncmp(flag, "-Wl", 3) == 0);
-            if (*flag && !awaits_operand && (is_needed || !is_reference) &&
+            if (*flag && !awaits_operand && (!is_reference || suits_reference(flag)) &&
                 !put_flag(translation_list(manifest, "flags"), flag, error))
                 return false;
         }
@@ -268,21 +289,11 @@ bool translation_describe_op(struct translation *translation, const struct cli *
            put_reference(op, cli, error);
 }
 
-/* Cuts the text at the commas that are outside brackets. */
 static void put_axes(cJSON *launch, const char *key, const char *text)
 {
     cJSON *axes = cJSON_CreateArray();
-    char *start = strdupa(text);
-    int depth = 0;
-    for (char *at = start; *at; at++) {
-        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
-        if (*at == ',' && depth == 0) {
-            *at = '\0';
-            json_put_string(axes, NULL, start);
-            start = at + 1;
-        }
-    }
-    json_put_string(axes, NULL, start);
+    for (char *rest = strdupa(text), *axis; (axis = translation_cut_item(&rest));)
+        json_put_string(axes, NULL, axis);
     replace(launch, key, axes);
 }
 
@@ -333,7 +344,7 @@ bool translation_describe_kernel(struct translation *translation, const struct c
 
 /* The name has the function's, and then a digest of all that tells this problem from another. The
  * sizes are left out, as they are the op's dims. */
-static bool name_op(struct upload_body *op, const char *identity, struct error *error)
+static bool name_op(struct upload_body *op, const struct digest *identity, struct error *error)
 {
     cJSON *copy = cJSON_Duplicate(op->body, true), *arg = NULL;
     cJSON_ArrayForEach (arg, json_member(copy, "args")) {
@@ -345,12 +356,12 @@ static bool name_op(struct upload_body *op, const char *identity, struct error *
     char *text = json_print(copy, error);
     if (!text)
         return false;
-    struct digest digest = {0};
-    digest_add_all(&digest, (const char *const[]){identity, text, NULL});
+    struct digest digest = *identity;
+    digest_add(&digest, text);
     free(text);
-    const char *call = reply_text(op->body, "call"), *end = call + strcspn(call, "<("), *start;
-    while (end > call && isspace((unsigned char)end[-1]))
-        end--;
+    const char *call = reply_text(op->body, "call"), *end = strchrnul(call, '('), *start;
+    for (int depth = 0; end > call && (depth > 0 || strchr("> \t\r\n", end[-1])); end--)
+        depth += (end[-1] == '>') - (end[-1] == '<');
     for (start = end; start > call && (isalnum((unsigned char)start[-1]) || start[-1] == '_');)
         start--;
     text_format(op->name, sizeof op->name, "%s%.*s_%.8s", text_identifier_length(start) ? "" : "f",
@@ -383,6 +394,14 @@ bool translation_send_op(struct translation *translation, struct cli *cli, const
                          struct error *error)
 {
     struct upload_body *op = &translation->op;
+    /* Other knobs or constraints make another op, as a stored winner of the old ones could be one
+     * that these do not allow. An edit of a file keeps the op, and makes its winner stale. */
+    struct digest digest = {0};
+    char *manifest = allocated(cJSON_PrintUnformatted(translation->kernels->body), error);
+    if (!manifest)
+        return false;
+    digest_add_all(&digest, (const char *const[]){identity, manifest, NULL});
+    free(manifest);
     for (size_t i = 0; i < translation->kernel_count; i++) {
         json_put_string(translation->kernels[i].body, "name", "unnamed");
         if (!upload_body_pack_files(&translation->kernels[i], "/", error))
@@ -390,7 +409,7 @@ bool translation_send_op(struct translation *translation, struct cli *cli, const
     }
     /* The arrays' ids are part of the name, and so they are sent first. */
     if (!cli_connect_or_start(cli, error) || !upload_body_send_arrays(op, cli->api, error) ||
-        !name_op(op, identity, error))
+        !name_op(op, &digest, error))
         return false;
     json_put_string(op->body, "name", op->name);
     json_put_boolean(op->body, "generated", true);

@@ -34,7 +34,7 @@ bool translation_describe_op(struct translation *translation, const struct cli *
 bool translation_describe_kernel(struct translation *translation, const struct cli *cli,
                                  const char *entry, struct error *error);
 
-/* Names the op after its function and `identity`, and uploads it. It then adds its dims and the
+/* Names the op after its function, its first kernel and `identity`, and uploads it. It then adds its dims and the
  * device to the request in cli->fields. */
 bool translation_send_op(struct translation *translation, struct cli *cli, const char *identity,
                          struct error *error);
@@ -48,6 +48,9 @@ void translation_free(struct translation *translation);
 /* Adds a file or a folder under the name that it has in an upload, after `prefix`. */
 bool translation_put_path(cJSON *parent, const char *key, const char *prefix, const char *path,
                           struct error *error);
+
+/* Works as strsep does, at the commas that are outside brackets and quotes, and trims the item. */
+char *translation_cut_item(char **list);
 
 /* Gives the object or the list under a key, which is made if it is not there. */
 cJSON *translation_object(cJSON *parent, const char *key);

@@ -24,7 +24,7 @@ static double number_in(const cJSON *range, const char *key)
 /* A number or a range is read as in any other list. All else is text, and may be empty. */
 static bool put_knob_item(cJSON *values, char *text, struct error *error)
 {
-    size_t length = strlen(text = text_trim(text));
+    size_t length = strlen(text);
     bool is_quoted = length > 1 && strchr("'\"", *text) && text[length - 1] == *text;
     if (is_quoted)
         text[length - 1] = '\0';
@@ -45,7 +45,7 @@ static bool put_knob_item(cJSON *values, char *text, struct error *error)
             break;
         json_put_raw(values, NULL, digits);
         ok = (i < MAX_VALUES && from <= number_in(item, "to")) ||
-             fail(error, ERROR_INVALID, NULL, "--knob: %.64s must rise, in at most %d steps", text,
+             fail(error, ERROR_INVALID, NULL, "--knob: %.64s must rise, in at most %d steps: 8..256 doubles, and 0..3+1 adds", text,
                   MAX_VALUES);
     }
     cJSON_Delete(holder);
@@ -68,7 +68,7 @@ static bool put_knob(cJSON *kernel, const char *pair, struct error *error)
         return true;
     }
     cJSON *values = json_put_list(knobs, name);
-    for (char *item; (item = strsep(&text, ","));)
+    for (char *item; (item = translation_cut_item(&text));)
         if (!put_knob_item(values, item, error))
             return false;
     return true;
