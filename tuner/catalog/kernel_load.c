@@ -385,8 +385,19 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
     return ok;
 }
 
+static void digest_default(struct digest *digest, const struct knob *knob)
+{
+    char first[VALUE_TEXT_SIZE + 32] = "";
+    if (knob->value_count > 0)
+        text_format(first, sizeof first, "%lld %s", (long long)knob->values->number,
+                    knob->values->name);
+    digest_add_all(digest, (const char *const[]){first, expr_text(knob->formula),
+                                                 expr_text(knob->default_value), NULL});
+}
+
 /* The knobs' values, the constraints, the defaults and the hints are left out: they decide which
- * configs are tried, not how fast one runs. */
+ * configs are tried, not how fast one runs. The default config counts only where it judges the
+ * others. */
 static void take_digest(struct kernel *kernel)
 {
     const char language[] = {(char)('0' + kernel->language), '\0'};
@@ -404,8 +415,11 @@ static void take_digest(struct kernel *kernel)
     digest_add(&kernel->digest, expr_text(kernel->work_bytes));
     launch_rules_digest(&kernel->launches, &kernel->digest);
     for (size_t i = 0; i < kernel->knob_count; i++) {
-        digest_add(&kernel->digest, kernel->knobs[i].macro);
-        digest_add(&kernel->digest, kernel->knobs[i].runtime ? "runtime" : "");
+        const struct knob *knob = &kernel->knobs[i];
+        digest_add(&kernel->digest, knob->macro);
+        digest_add(&kernel->digest, knob->runtime ? "runtime" : "");
+        if (op_trusts_default(kernel->op))
+            digest_default(&kernel->digest, knob);
     }
 }
 

@@ -274,7 +274,8 @@ static void settle_real(cJSON *arg)
     if (range)
         replace(arg, "also", range);
     else if (!json_member(arg, "also") && !isnan(value))
-        json_put_real(json_put_list(arg, "also"), NULL, other_share * (value == 0 ? usual_real : value));
+        json_put_real(json_put_list(arg, "also"), NULL,
+                      other_share * (value == 0 ? usual_real : value));
 }
 
 /* An integer is a dim, with its value as the default. One that cannot be, for its name or its
@@ -337,7 +338,7 @@ cJSON *prototype_expand(const cJSON *op, struct prototype *prototype, struct err
               (cJSON_IsObject(dims) || fail_mismatch(error, dims, "dims", "an object")) &&
               (parse(text, args, prototype, error) || fail_at(error, "call")) &&
               add_fields(expanded, args, json_member(op, "args"), error) &&
- has_known_types(op, args, error);
+              has_known_types(op, args, error);
     free(text);
     if (!ok) {
         cJSON_Delete(expanded);

@@ -42,6 +42,7 @@ struct bundle {
     /* This part runs when another cannot have its threads. It may be NULL. */
     const struct part *serial;
     size_t dim_args[MAX_DIMS]; /* For each dim, the argument that carries it. */
+    struct kernel guarded; /* This is a Fortran kernel with one more source, which tests shapes. */
     struct arena arena;
 };
 

@@ -9,8 +9,33 @@
 #include "tuner/toolchain/entry.h"
 #include "tuner/toolchain/glue.h"
 
+/* Whether there are shapes that the function must refuse, or it needs to know them for `work`. */
+static bool has_guard(const struct bundle *bundle)
+{
+    const struct kernel *kernel = bundle->parts->candidate.kernel;
+    return !bundle_takes_every_shape(kernel) || kernel->work_bytes || bundle->parts->rejected_count;
+}
+
+/* The guard is written in C, so a Fortran kernel gets one more source for it. Its text is empty. */
+static bool has_guard_source(const struct kernel *kernel)
+{
+    return kernel->other_count > 0 && !*kernel->others[kernel->other_count - 1].text;
+}
+
+static void add_guard_source(struct bundle *bundle)
+{
+    const struct kernel *kernel = bundle->parts->candidate.kernel;
+    if (!language_is_fortran(kernel->language) || !has_guard(bundle) ||
+        kernel->other_count == MAX_OTHER_SOURCES)
+        return;
+    bundle->guarded = *kernel;
+    bundle->guarded.others[bundle->guarded.other_count++] = (struct other_source){"", LANGUAGE_C};
+    bundle->parts->candidate.kernel = &bundle->guarded;
+}
+
 static void add_command(struct argv *before, struct argv *after, struct bundle *bundle)
 {
+    add_guard_source(bundle);
     static const char *const compilers[LANGUAGE_COUNT][2] = {
         {"cc", "clang"}, {"c++", "clang++"}, {"gfortran"}, {"gfortran"}};
     static const char *const extensions[LANGUAGE_COUNT] = {"c", "cpp", "F90", "F"};
@@ -60,13 +85,11 @@ static void write_c_function(FILE *out, const struct bundle *bundle)
     const struct candidate *candidate = &bundle->parts->candidate;
     const struct kernel *kernel = candidate->kernel;
     int64_t threads = threads_of(candidate);
-    bool has_guard =
-        !bundle_takes_every_shape(kernel) || kernel->work_bytes || bundle->parts->rejected_count;
     for (size_t i = 0; i < kernel->knob_count; i++)
         if (kernel->knobs[i].has_macro)
             fprintf(out, "#undef %s\n", kernel->knobs[i].macro);
     fputs(threads ? "#include <omp.h>\n" : "", out);
-    if (has_guard) {
+    if (has_guard(bundle)) {
         fputs("#include <stdio.h>\n#include <stdlib.h>\n", out);
         write_chooser(out, bundle);
     }
@@ -76,7 +99,7 @@ static void write_c_function(FILE *out, const struct bundle *bundle)
     fprintf(out, " __asm__(\"%s\");\n", bundle->request->symbol);
     adapter_write_prototype(out, kernel, bundle->problem, "hone0_function", false);
     fputs("\n{\n", out);
-    if (has_guard)
+    if (has_guard(bundle))
         write_guard(out, bundle);
     if (kernel->work_bytes)
         fputs(
@@ -131,14 +154,22 @@ static void write_whole(FILE *out, const struct bundle *bundle)
         fprintf(out, "#%s " OTHER_SOURCE_MACRO " == %zu\n", i ? "elif" : "if", i + 1);
         write_source(out, bundle, kernel->others[i].text, kernel->others[i].language);
     }
+    if (has_guard_source(kernel)) {
+        adapter_write_prototype(out, kernel, &part->problem, "hone0_adapter", false);
+        fputs(" __asm__(\"hone0_guarded\");\n", out);
+        write_c_function(out, bundle);
+    }
     fputs(kernel->other_count ? "#else\n" : "", out);
     if (renames_entry(bundle))
         fprintf(out, "#define %1$s hone0_own_%1$s\n", symbol);
     write_source(out, bundle, kernel->source, kernel->language);
-    if (language_is_fortran(kernel->language)) {
+    if (has_guard_source(kernel)) {
+        adapter_write_fortran(out, kernel, &part->problem, "hone0_guarded", 0);
+    } else if (language_is_fortran(kernel->language)) {
         adapter_write_fortran(out, kernel, &part->problem, symbol, threads_of(&part->candidate));
     } else {
-        adapter_write_c(out, kernel, &part->problem, "hone0_adapter");
+        adapter_write_c(out, kernel, &part->problem, "hone0_adapter",
+                        kernel->entry && strcmp(symbol, kernel->entry) == 0);
         write_c_function(out, bundle);
     }
     fputs(kernel->other_count ? "#endif\n" : "", out);

@@ -18,9 +18,15 @@ static inline bool adapter_returns(const struct kernel *kernel)
 void adapter_write_prototype(FILE *out, const struct kernel *kernel, const struct problem *problem,
                              const char *name, bool with_work);
 
-/* Defines the static adapter `name` in C or C++. It takes `work` if the kernel does. */
+/* Appends a size in terms of the adapter's parameters, in a form that suits C and Fortran. Returns
+ * false if it is not simple enough. */
+bool adapter_append_size(struct label *label, const struct op *op, const struct expr *size);
+
+/* Defines the static adapter `name` in C or C++. It takes `work` if the kernel does. It converts
+ * scalars and the result, which callers of the source's function would not. So with
+ * `takes_its_place`, C compiles only if they have the prototype's types. */
 void adapter_write_c(FILE *out, const struct kernel *kernel, const struct problem *problem,
-                     const char *name);
+                     const char *name, bool takes_its_place);
 
 /* Defines the adapter in Fortran, with `name` as its name in C. Unless `threads` is 0, it sets
  * OpenMP's count of threads for the call. */

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <strings.h>
 
+#include "tuner/catalog/source.h"
 #include "tuner/toolchain/adapter.h"
 #include "tuner/toolchain/signature.h"
 
@@ -15,7 +16,9 @@ struct procedure {
     char name[2 * NAME_SIZE];
     char module[2 * NAME_SIZE];  /* It is empty if the procedure is in none. */
     char binding[4 * NAME_SIZE]; /* This is its bind(c) clause, or is empty. */
-    bool takes_values, is_function;
+    struct label heading;
+    const char *body; /* This is the source after the heading. */
+    bool is_fixed, is_function;
 };
 
 /* Reads one statement, with its continuation lines and without comments, and returns the rest. */
@@ -66,35 +69,156 @@ static bool is_wanted(const char *statement, const char *entry, struct procedure
     return true;
 }
 
+static struct label in_lower_case(const char *text)
+{
+    struct label label;
+    text_copy(label.text, sizeof label.text, text);
+    for (char *at = label.text; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return label;
+}
+
 static struct procedure find_procedure(const struct kernel *kernel)
 {
-    struct procedure procedure = {0};
+    struct procedure procedure = {.body = "",
+                                  .is_fixed = kernel->language == LANGUAGE_FIXED_FORTRAN};
     struct label line;
-    bool is_found = false, is_in_interface = false;
+    bool is_in_interface = false;
     text_copy(procedure.name, sizeof procedure.name, kernel->entry);
     for (const char *at = kernel->source; *at;) {
         char first[16] = "", second[sizeof procedure.module] = "", third[2];
-        at = read_statement(at, kernel->language == LANGUAGE_FIXED_FORTRAN, &line);
+        at = read_statement(at, procedure.is_fixed, &line);
         const char *statement = text_trim(line.text);
         int words = sscanf(statement, "%15s %95s %1s", first, second, third);
         bool ends = strcasecmp(first, "end") == 0;
-        if (is_found &&
-            (strcasestr(statement, "subroutine ") || strcasestr(statement, "function ")))
-            break;
-        if (is_found)
-            procedure.takes_values |= strcasestr(statement, "value") != NULL;
-        else if (strcasecmp(ends ? second : first, "interface") == 0)
+        if (!is_in_interface && is_wanted(statement, kernel->entry, &procedure)) {
+            text_copy(procedure.heading.text, sizeof procedure.heading.text, statement);
+            procedure.body = at;
+            return procedure;
+        }
+        if (strcasecmp(ends ? second : first, "interface") == 0)
             is_in_interface = !ends;
         else if (words == 2 && strcasecmp(first, "module") == 0)
             text_copy(procedure.module, sizeof procedure.module, second);
         else if ((ends && strcasecmp(second, "module") == 0) || strcasecmp(first, "endmodule") == 0)
             *procedure.module = '\0';
-        else if (!is_in_interface)
-            is_found = is_wanted(statement, kernel->entry, &procedure);
     }
-    if (!is_found)
-        *procedure.module = '\0';
+    *procedure.module = '\0';
     return procedure;
+}
+
+static bool mentions(const char *text, const char *word)
+{
+    return *word && source_mentions(in_lower_case(text).text, in_lower_case(word).text);
+}
+
+static bool starts_with(const char *statement, const char *keywords)
+{
+    char word[NAME_SIZE];
+    return sscanf(statement, " %47[A-Za-z0-9_]", word) == 1 && mentions(keywords, word);
+}
+
+/* Gives the procedure's next statement, and returns false at its end. */
+static bool read_body(const struct procedure *procedure, const char **at, struct label *statement)
+{
+    if (!**at)
+        return false;
+    *at = read_statement(*at, procedure->is_fixed, statement);
+    return !starts_with(statement->text, "contains end endsubroutine endfunction");
+}
+
+/* The length of the type at the start of a text: "real(dp)", "real*8" or "double precision". */
+static int type_length(const char *text)
+{
+    if (!starts_with(text, "real integer complex double doubleprecision"))
+        return 0;
+    const char *at = text + strspn(text, " \t");
+    at += text_identifier_length(at);
+    at += strspn(at, " ");
+    if (starts_with(text, "double"))
+        at += text_identifier_length(at);
+    else if (*at == '*')
+        at += strspn(at, "* 0123456789");
+    else
+        for (int depth = 0; *at && (depth > 0 || *at == '('); at++)
+            depth += (*at == '(') - (*at == ')');
+    return (int)(at - text);
+}
+
+static struct label without_brackets(const char *text)
+{
+    struct label label = {""};
+    for (int depth = 0; *text; text++) {
+        depth += (*text == '(') - (*text == ')');
+        text_append(label.text, sizeof label.text, "%c", depth > 0 ? ' ' : *text);
+    }
+    return label;
+}
+
+/* What a procedure says of one of its variables. */
+struct declaration {
+    struct label type; /* It is empty if the type is implicit, or no number's. */
+    bool is_value;
+};
+
+static struct declaration find_declaration(const struct procedure *procedure, const char *name)
+{
+    struct declaration found = {0};
+    struct label line;
+    for (const char *at = procedure->body; read_body(procedure, &at, &line);) {
+        struct label bare = without_brackets(line.text);
+        char *names = strstr(bare.text, "::");
+        if ((!names && strchr(bare.text, '=')) || !mentions(names ? names : bare.text, name))
+            continue;
+        if (!*found.type.text)
+            text_format(found.type.text, sizeof found.type.text, "%.*s", type_length(line.text),
+                        line.text);
+        if (names)
+            *names = '\0';
+        found.is_value |= names ? mentions(bare.text, "value") : starts_with(bare.text, "value");
+    }
+    return found;
+}
+
+static struct declaration find_argument(const struct procedure *procedure, size_t index)
+{
+    const char *list =
+        strcasestr(procedure->heading.text, procedure->is_function ? "function " : "subroutine ");
+    char name[2 * NAME_SIZE] = "";
+    list = list ? strchr(list, '(') : NULL;
+    for (size_t i = 0; list && i < index; i++)
+        list = strchr(list + 1, ',');
+    if (list)
+        sscanf(list + 1, " %95[A-Za-z0-9_]", name);
+    return find_declaration(procedure, name);
+}
+
+/* A function's type is in its heading, or is that of the variable that holds its result. */
+static struct label find_result_type(const struct procedure *procedure)
+{
+    const char *at = procedure->heading.text, *result = strchrnul(at, ')');
+    struct label type;
+    char name[2 * NAME_SIZE];
+    result = strcasestr(result, "result");
+    if (!result || sscanf(result, "%*[^(]( %95[A-Za-z0-9_]", name) != 1)
+        text_copy(name, sizeof name, procedure->name);
+    while (starts_with(at, "pure impure elemental recursive")) {
+        at += text_identifier_length(at);
+        at += strspn(at, " \t");
+    }
+    text_format(type.text, sizeof type.text, "%.*s", type_length(at), at);
+    return *type.text ? type : find_declaration(procedure, name).type;
+}
+
+/* Whether the preprocessor chooses among its statements, so that they cannot be read as they are.
+ */
+static bool has_branches(const struct procedure *procedure)
+{
+    struct label line;
+    const char *end = procedure->body, *branch = strstr(end, "#if");
+    while (read_body(procedure, &end, &line))
+        continue;
+    return branch && branch < end;
 }
 
 /* An ampersand in the 73rd column continues a line in the free form, and one in the sixth does in
@@ -127,85 +251,91 @@ static struct label type_of(const struct problem *problem, size_t index)
     return label;
 }
 
-/* Appends an axis's length in terms of the adapter's parameters, if it is simple enough. */
-static bool append_extent(struct label *label, const struct op *op, const char *text)
-{
-    for (size_t length; *text; text += length) {
-        size_t arg = 0;
-        length = text_identifier_length(text);
-        while (length && arg < op->arg_count &&
-               !(op->args[arg].role == ROLE_SCALAR && strlen(op->args[arg].name) == length &&
-                 strncmp(op->args[arg].name, text, length) == 0))
-            arg++;
-        if (length ? arg == op->arg_count : !strchr("0123456789+-*/() ", *text))
-            return false;
-        if (length)
-            text_append(label->text, sizeof label->text, "hone_%zu", arg);
-        else
-            text_append(label->text, sizeof label->text, "%c", *text);
-        length = length ? length : 1 + (*text == '/');
-    }
-    return true;
-}
-
 /* An array has C's axes in reverse, so a procedure that asks for its shape is told the true one. */
 static struct label shape_of(const struct op *op, const struct arg *arg)
 {
     struct label label = {"("};
     bool ok = arg->axis_count > 0 && !arg->transposed && !arg->leading_dim;
     for (size_t axis = arg->axis_count; ok && axis-- > 0;) {
-        ok = append_extent(&label, op, expr_text(arg->shape[axis]));
+        ok = adapter_append_size(&label, op, arg->shape[axis]);
         text_append(label.text, sizeof label.text, axis ? ", " : ")");
     }
     return ok ? label : (struct label){"(*)"};
 }
 
+/* Declares the parameters of the adapter, for a `procedure` that is NULL, or else those of the
+ * procedure's interface. With the types as the source spells them, the compiler checks the call. */
 static void write_declarations(FILE *out, const struct kernel *kernel,
-                               const struct problem *problem, bool takes_values)
+                               const struct problem *problem, const struct procedure *procedure)
 {
     const struct op *op = kernel->op;
+    for (int are_arrays = 0; are_arrays < 2; are_arrays++) /* Their sizes read the scalars. */
+        for (size_t i = 0; i < adapter_arg_count(kernel); i++) {
+            if (are_arrays == (op->args[i].role == ROLE_SCALAR))
+                continue;
+            struct declaration own =
+                procedure ? find_argument(procedure, i) : (struct declaration){.is_value = true};
+            if (!procedure || !*own.type.text || has_branches(procedure))
+                own.type = type_of(problem, i);
+            write_statement(out, "%s%s :: hone_%zu%s", own.type.text,
+                            own.is_value && !are_arrays ? ", value" : "", i,
+                            are_arrays ? shape_of(op, &op->args[i]).text : "");
+        }
+}
+
+/* Declares a procedure that is in no module, after those of its own statements that its types may
+ * depend on. It gets an interface only if it needs one. */
+static void write_external(FILE *out, const struct kernel *kernel, const struct problem *problem,
+                           const struct procedure *procedure, const char *arguments)
+{
+    const char *kind = procedure->is_function ? "function" : "subroutine";
+    bool needs_interface = *procedure->binding, is_plain = !has_branches(procedure);
     for (size_t i = 0; i < adapter_arg_count(kernel); i++)
-        if (op->args[i].role == ROLE_SCALAR)
-            write_statement(out, "%s%s :: hone_%zu", type_of(problem, i).text,
-                            takes_values ? ", value" : "", i);
-    for (size_t i = 0; i < adapter_arg_count(kernel); i++)
-        if (op->args[i].role != ROLE_SCALAR)
-            write_statement(out, "%s :: hone_%zu%s", type_of(problem, i).text, i,
-                            shape_of(op, &op->args[i]).text);
+        needs_interface |= find_argument(procedure, i).is_value;
+    if (needs_interface) {
+        write_statement(out, "interface");
+        write_statement(out, "%s %s(%s)%s", kind, procedure->name, arguments, procedure->binding);
+    }
+    struct label line, result = find_result_type(procedure);
+    bool needs_types = is_plain && (needs_interface || procedure->is_function);
+    for (const char *at = procedure->body; needs_types && read_body(procedure, &at, &line);)
+        if (starts_with(line.text, "use implicit") ||
+            (starts_with(line.text, "integer") && mentions(line.text, "parameter")))
+            write_statement(out, "%s", line.text);
+    if (adapter_returns(kernel) && (!*result.text || !is_plain))
+        result = type_of(problem, adapter_arg_count(kernel));
+    if (*result.text)
+        write_statement(out, "%s :: %s", result.text, procedure->name);
+    if (!needs_interface) {
+        write_statement(out, "external %s", procedure->name);
+        return;
+    }
+    write_declarations(out, kernel, problem, procedure);
+    write_statement(out, "end %s", kind);
+    write_statement(out, "end interface");
 }
 
 void adapter_write_fortran(FILE *out, const struct kernel *kernel, const struct problem *problem,
                            const char *name, int64_t threads)
 {
     struct procedure procedure = find_procedure(kernel);
-    struct label arguments = {""}, result = type_of(problem, kernel->op->arg_count - 1);
-    bool returns = adapter_returns(kernel);
+    struct label arguments = {""};
+    bool returns = adapter_returns(kernel), drops_result = !returns && procedure.is_function;
     const char *kind = returns ? "function" : "subroutine";
     for (size_t i = 0; i < adapter_arg_count(kernel); i++)
         text_append(arguments.text, sizeof arguments.text, "%shone_%zu", i ? ", " : "", i);
     fputs("#line 1 \"" CALL_FILE "\"\n", out);
     write_statement(out, "%s hone0_adapter(%s) bind(c, name='%s')", kind, arguments.text, name);
-    if (*procedure.module)
-        write_statement(out, "use %s, only: %s", procedure.module, procedure.name);
     if (threads)
         write_statement(out, "use omp_lib, only: omp_get_max_threads, omp_set_num_threads");
-    write_declarations(out, kernel, problem, true);
+    if (*procedure.module)
+        write_statement(out, "use %s, only: %s", procedure.module, procedure.name);
+    else
+        write_external(out, kernel, problem, &procedure, arguments.text);
+    write_declarations(out, kernel, problem, NULL);
     if (returns)
-        write_statement(out, "%s :: hone0_adapter", result.text);
-    if (!*procedure.module && (*procedure.binding || procedure.takes_values)) {
-        write_statement(out, "interface");
-        write_statement(out, "%s %s(%s)%s", kind, procedure.name, arguments.text,
-                        procedure.binding);
-        write_declarations(out, kernel, problem, procedure.takes_values);
-        if (returns)
-            write_statement(out, "%s :: %s", result.text, procedure.name);
-        write_statement(out, "end %s", kind);
-        write_statement(out, "end interface");
-    } else if (!*procedure.module && returns) {
-        write_statement(out, "%s, external :: %s", result.text, procedure.name);
-    }
-    /* A module declares its function's type, so that one's result can be left unchecked. */
-    bool drops_result = !returns && procedure.is_function && *procedure.module;
+        write_statement(out, "%s :: hone0_adapter",
+                        type_of(problem, adapter_arg_count(kernel)).text);
     if (drops_result)
         write_statement(out, "complex(8), volatile :: hone_result");
     if (threads) {

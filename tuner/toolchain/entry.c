@@ -144,7 +144,7 @@ static void write_main_file(FILE *out, const struct unit_source *source)
         adapter_write_fortran(out, kernel, source->problem, ADAPTER, 0);
         return;
     }
-    adapter_write_c(out, kernel, source->problem, ADAPTER);
+    adapter_write_c(out, kernel, source->problem, ADAPTER, false);
     write_module(out, source);
 }
 
@@ -219,7 +219,10 @@ static void write_signature_advice(FILE *out, const struct kernel *kernel)
         op_signature(&op, kernel->entry ? kernel->entry : "kernel",
                      kernel_takes_work(kernel) ? ", void *work" : "")
             .text,
-        kernel->language == LANGUAGE_CXX ? ", with its namespace and template arguments" : "");
+        kernel->language == LANGUAGE_CXX
+            ? ", with its namespace and template arguments. A method, or a function of containers, "
+              "needs a plain function that calls it"
+            : "");
 }
 
 /* An exported file that is made of parts has the op's reference among them, which must be C. */

@@ -24,7 +24,8 @@ const struct flag_group function_flags = {
          .choices = CHOOSE_FILE},
         {"flag", FLAG_WORDS, NULL, "FLAG", .help = "for the compiler, such as -DN=4 or -Iinclude"},
         {"data", FLAG_TEXTS, NULL, "NAME=FILE.npy", .help = "an input's values [random]"},
-        {"range", FLAG_TEXTS, NULL, "NAME=LOW..HIGH", .help = "the values that an input or a real may take"},
+        {"range", FLAG_TEXTS, NULL, "NAME=LOW..HIGH",
+         .help = "the values that an input or a real may take"},
         {"align", FLAG_TEXTS, NULL, "NAME=BYTES,...", .help = "what callers promise of an array"},
         {"reference", FLAG_TEXT, NULL, "FILE", "a source whose results are right",
          .choices = CHOOSE_FILE},
@@ -158,7 +159,8 @@ static bool put_numbers(cJSON *args, const char *flag, const char *field, const 
                         struct error *error)
 {
     char name[NAME_SIZE];
-    for (char *rest = strdupa(list), *pair; (pair = translation_cut_item(&rest)) && (*pair || rest);) {
+    for (char *rest = strdupa(list), *pair;
+         (pair = translation_cut_item(&rest)) && (*pair || rest);) {
         const char *text = read_pair(flag, pair, name, error);
         cJSON *value = text ? number_of(flag, text, error) : NULL;
         if (!value)

@@ -34,8 +34,8 @@ bool translation_describe_op(struct translation *translation, const struct cli *
 bool translation_describe_kernel(struct translation *translation, const struct cli *cli,
                                  const char *entry, struct error *error);
 
-/* Names the op after its function, its first kernel and `identity`, and uploads it. It then adds its dims and the
- * device to the request in cli->fields. */
+/* Names the op after its function, its first kernel and `identity`, and uploads it. It then adds
+ * its dims and the device to the request in cli->fields. */
 bool translation_send_op(struct translation *translation, struct cli *cli, const char *identity,
                          struct error *error);
 

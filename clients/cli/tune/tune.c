@@ -45,8 +45,9 @@ static bool put_knob_item(cJSON *values, char *text, struct error *error)
             break;
         json_put_raw(values, NULL, digits);
         ok = (i < MAX_VALUES && from <= number_in(item, "to")) ||
-             fail(error, ERROR_INVALID, NULL, "--knob: %.64s must rise, in at most %d steps: 8..256 doubles, and 0..3+1 adds", text,
-                  MAX_VALUES);
+             fail(error, ERROR_INVALID, NULL,
+                  "--knob: %.64s must rise, in at most %d steps: 8..256 doubles, and 0..3+1 adds",
+                  text, MAX_VALUES);
     }
     cJSON_Delete(holder);
     return ok;
@@ -123,7 +124,9 @@ static bool translate(struct translation *translation, struct cli *cli, struct e
            check_output(cli, kernel, error);
 }
 
-/* The daemon refuses a name that C's library has, and one that a build line cannot hold. */
+/* The function gets another name if C's library has its own, or if the prototype's types are not
+ * quite those of the source. The daemon also refuses a file's name that a build line cannot hold.
+ */
 static enum status write_source(const struct translation *translation, struct cli *cli,
                                 struct error *error)
 {
@@ -150,13 +153,17 @@ static enum status write_source(const struct translation *translation, struct cl
     struct call call = {
         .path = "/best/source", .query = query, .gives_code = true, .patience_s = INFINITY};
     enum status status = cli_download(cli, &call, error);
-    for (int tries = 0;
-         tries < 2 && status != STATUS_OK && json_member(query, error->field) &&
-         text_is_among(error->field, (const char *const[]){"name", "file-name", NULL});
-         tries++) {
-        cJSON_DeleteItemFromObjectCaseSensitive(query, error->field);
-        if (!json_member(query, "name") && text_copy(name, sizeof name, usual))
+    while (status != STATUS_OK) {
+        if (strcmp(error->field, "file-name") == 0 && json_member(query, "file-name")) {
+            cJSON_DeleteItemFromObjectCaseSensitive(query, "file-name");
+        } else if (text_is_among(error->field, (const char *const[]){"name", "kernel", NULL}) &&
+                   strcmp(name, usual) != 0) {
+            text_copy(name, sizeof name, usual);
+            cJSON_DeleteItemFromObjectCaseSensitive(query, "name");
             json_put_string(query, "name", name);
+        } else {
+            break;
+        }
         *error = (struct error){0};
         status = cli_download(cli, &call, error);
     }
