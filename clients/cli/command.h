@@ -53,7 +53,7 @@ struct flag_group {
     bool is_common; /* the man page describes it once, and not under each command */
 };
 
-enum { MAX_FLAG_GROUPS = 8, MAX_ARGUMENTS = 64 };
+enum { MAX_FLAG_GROUPS = 10, MAX_ARGUMENTS = 64 };
 
 struct cli;
 

@@ -121,11 +121,12 @@ static struct catalog *gather_with(const struct node *node, const struct upload 
 static bool check_upload(const struct node *node, const struct catalog *catalog,
                          const struct upload *upload, const atomic_bool *stop, struct error *error)
 {
-    if (upload->kind == ENTRY_OP)
-        return upload_check_op(&node->devices->items[0], catalog_op(catalog, upload->name, NULL),
-                               stop, error);
+    if (upload->kind == ENTRY_OP) {
+        const struct op *op = catalog_op(catalog, upload->name, NULL);
+        return op->client_check || upload_check_op(&node->devices->items[0], op, stop, error);
+    }
     const struct kernel *kernel = catalog_kernel(catalog, upload->name, NULL, NULL);
-    for (size_t i = 0; i < node->devices->count; i++)
+    for (size_t i = 0; !kernel->op->client_check && i < node->devices->count; i++)
         if (node->devices->items[i].type->kind == kernel->device)
             return upload_check_kernel(&node->devices->items[i], kernel, stop, error);
     return true;

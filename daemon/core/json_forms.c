@@ -60,6 +60,9 @@ cJSON *wire_request(const struct subject *subject, const struct devices *devices
 
 void wire_put_rates(cJSON *object, const struct problem *problem, double time_us)
 {
+    if (problem->op->metric)
+        json_put_real(object, "metric",
+                      problem->op->maximizes ? MAXIMIZED_SCALE / time_us : time_us);
     json_put_real(object, "gflops", problem_flops(problem) / time_us / 1e3);
     json_put_real(object, "gbytes_per_s", problem_bytes(problem) / time_us / 1e3);
 }

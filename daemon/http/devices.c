@@ -55,6 +55,12 @@ bool get_devices(const struct http_request *request, struct http_reply *reply, s
         put_device(present, &devices->items[i],
                    scheduler_worker_pid(request->service->scheduler, i), &roofline);
     }
+    char boot_id[64] = "";
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    json_put_string(reply->json, "boot_id",
+                    file && fscanf(file, "%63s", boot_id) == 1 ? boot_id : NULL);
+    if (file)
+        fclose(file);
     cJSON *absent = json_put_list(reply->json, "unavailable");
     for (size_t i = 0; i < devices->absent_count; i++) {
         cJSON *object = json_put_object(absent, NULL);

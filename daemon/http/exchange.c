@@ -19,6 +19,7 @@ struct http_exchange {
     const struct service *service;
     const struct catalog *catalog;
     struct route_match match;
+    int socket;
     char *body;
     size_t length, room;
     FILE *file; /* It takes the body of a route with ROUTE_DATA_BODY. */
@@ -135,6 +136,7 @@ static void call_handler(struct http_exchange *exchange, bool is_on_http_thread)
                                    .body_length = exchange->body ? exchange->length : 0,
                                    .body_file = exchange->file_path,
                                    .may_wait = waiter->has_place,
+                                   .socket = exchange->socket,
                                    .has_asked_upstream = reply->awaited_round != 0,
                                    .is_on_http_thread = is_on_http_thread,
                                    .stop = &exchange->http_context->waiters.closed};
@@ -144,7 +146,8 @@ static void call_handler(struct http_exchange *exchange, bool is_on_http_thread)
         waiter->failed = !(reply->printed_json = json_print(reply->json, &waiter->error));
         reply->json = NULL;
     }
-    drop_body(exchange);
+    if (!(is_on_http_thread && waiter->failed)) /* Otherwise it may be called again. */
+        drop_body(exchange);
     exchange->busy_s += clock_monotonic_s() - began_s;
 }
 
@@ -294,6 +297,8 @@ enum MHD_Result exchange_continue(void *context, struct MHD_Connection *connecti
         exchange->service = http_context->service;
         exchange->catalog = node_hold_catalog(http_context->service->node);
         exchange->waiter.connection = connection;
+        exchange->socket =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         if (request_head_refuse_if_oversized(connection))
             return MHD_NO;
         return read_head(exchange, method, path, has_lost_query);

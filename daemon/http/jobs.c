@@ -1,5 +1,6 @@
 /* /bench, which starts a job, and /jobs. */
 #include <inttypes.h>
+#include <poll.h>
 #include <sodium.h>
 
 #include "daemon/http/route.h"
@@ -9,6 +10,7 @@
 #include "daemon/store/job_store.h"
 
 enum { USUAL_JOBS = 100, MOST_JOBS = 1000, USUAL_TRIALS = 1000, MOST_TRIALS = 10000 };
+enum { WATCH_PERIOD_MS = 50 };
 
 static bool put_job(void *object, const struct job_row *job, struct error *error)
 {
@@ -57,6 +59,20 @@ static bool may_wait(const struct http_request *request, struct error *error)
                 request->service->node->settings->max_waiting_clients);
 }
 
+/* A job whose client did not know that it must run the trials would only hold up the device. */
+static bool has_its_client(const struct http_request *request, const struct bench_request *bench,
+                           struct error *error)
+{
+    const struct op *op = bench_request_client_op(bench);
+    bool offers = false;
+    return json_boolean(json_member(request->query, "client"), "client", &offers, error) &&
+           (!op || (offers && !bench->wait) ||
+            fail(error, ERROR_INVALID, "op",
+                 "a client runs the trials of %s: tune it again with the program that made it, or "
+                 "send \"wait\": false to /bench?client=true, and run its steps",
+                 op->name));
+}
+
 bool post_bench(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
     const struct service *service = request->service;
@@ -64,6 +80,7 @@ bool post_bench(const struct http_request *request, struct http_reply *reply, st
     int64_t id = 0;
     bool ok = bench_request_read(&bench, service->node, request->catalog, request->body,
                                  request->body_length, randombytes_uniform(INT32_MAX), error) &&
+              has_its_client(request, &bench, error) &&
               bench_request_check(&bench, scheduler_halted(service->scheduler), error) &&
               (bench.count == 0 || node_can_run_kernels(service->node, error)) &&
               (!bench.wait || may_wait(request, error)) &&
@@ -80,11 +97,28 @@ bool post_bench(const struct http_request *request, struct http_reply *reply, st
     return read_job(request, id, reply, error);
 }
 
+/* Returns when the job has ended, when honed is stopping, or when the client has closed its
+ * connection, which cancels the job. */
+static void watch_connection(const struct http_request *request)
+{
+    struct scheduler *scheduler = request->service->scheduler;
+    struct pollfd connection = {request->socket, .events = POLLRDHUP};
+    while (!connection.revents && scheduler_has(scheduler, request->id) &&
+           !atomic_load(request->stop))
+        poll(&connection, 1, WATCH_PERIOD_MS);
+    if (connection.revents)
+        scheduler_cancel(scheduler, request->id);
+}
+
 bool get_job(const struct http_request *request, struct http_reply *reply, struct error *error)
 {
-    bool wait = false;
-    if (!json_boolean(json_member(request->query, "wait"), "wait", &wait, error))
+    bool wait = false, watches = false;
+    if (!json_boolean(json_member(request->query, "wait"), "wait", &wait, error) ||
+        !json_boolean(json_member(request->query, "cancel_on_close"), "cancel_on_close", &watches,
+                      error))
         return false;
+    if (watches && request->may_wait)
+        watch_connection(request);
     if (!wait || !request->may_wait || request->id == 0)
         return reply_with_job(request, reply, error);
     reply->awaited_job = request->id;

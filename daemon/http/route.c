@@ -7,15 +7,16 @@
 #define KEYS(...) ((const char *const[]){__VA_ARGS__})
 
 const struct route routes[] = {
-    {"POST", "/bench", post_bench, KEYS(NULL), ROUTE_WAITS},
+    {"POST", "/bench", post_bench, KEYS("client", NULL), ROUTE_WAITS},
     {"GET", "/best", get_best, NULL, ROUTE_QUICK},
     {"GET", "/best/source", get_source, NULL, 0},
     {"GET", "/best/history", get_history, NULL, 0},
     {"GET", "/winners", get_winners, KEYS("q", "stale", "offset", "limit", NULL), 0},
     {"GET", "/misses", get_misses, KEYS(NULL), 0},
     {"GET", "/jobs", get_jobs, KEYS("state", "before", "limit", NULL), 0},
-    {"GET", "/jobs/ID", get_job, KEYS("wait", NULL), ROUTE_WAITS},
+    {"GET", "/jobs/ID", get_job, KEYS("wait", "cancel_on_close", NULL), ROUTE_WAITS},
     {"DELETE", "/jobs/ID", delete_job, KEYS(NULL), ROUTE_WAITS},
+    {"POST", "/jobs/ID/step", post_step, KEYS(NULL), ROUTE_TOKEN | ROUTE_QUICK},
     {"GET", "/jobs/ID/trials", get_trials, KEYS("after", "limit", NULL), 0},
     {"GET", "/jobs/ID/report", get_report, KEYS("format", "rows", "partial", NULL), ROUTE_SLOW},
     {"GET", "/export", get_export, KEYS(NULL), ROUTE_SLOW},

@@ -26,6 +26,7 @@ struct http_request {
     size_t body_length;
     const char *body_file; /* in its place, on a route with ROUTE_DATA_BODY; NULL if it was empty */
     bool may_wait;         /* there is room for one more waiting client */
+    int socket;            /* A handler may only poll it, to learn that its client has gone. */
     bool has_asked_upstream;
     bool is_on_http_thread;  /* see ROUTE_QUICK */
     const atomic_bool *stop; /* set when honed is stopping: a slow handler gives up */
@@ -64,7 +65,7 @@ enum route_trait {
     ROUTE_SLOW = 4,       /* its work is heavy, so only a few such handlers may run at once */
     ROUTE_WAITS = 8,      /* its reply may wait for a job */
     /* It usually takes less time than starting a thread, and so is called on an HTTP thread. If it
-     * fails there with ERROR_BUSY, and has set no body, it is called again on a thread of its own.
+     * fails there with ERROR_BUSY, and has set no reply, it is called again on a thread of its own.
      */
     ROUTE_QUICK = 16,
     ROUTE_DATA_BODY = 32, /* its body goes to a file as it arrives, up to max-data-bytes */
@@ -95,7 +96,7 @@ handler get_web_file, get_openapi, get_metrics, get_report, get_winners;
 handler get_health, get_devices;
 handler get_ops, get_kernels, get_suites;
 handler put_entry, post_data, get_entry, delete_entry;
-handler post_bench, get_jobs, get_job, delete_job, get_trials;
+handler post_bench, get_jobs, get_job, delete_job, post_step, get_trials;
 handler get_changes, get_export, post_import, get_provenance;
 handler get_best, get_source, get_history, get_misses;
 

@@ -26,6 +26,9 @@ void job_free(struct job *job)
         return;
     for (size_t i = 0; i < job->node->devices->count; i++)
         run_free(job->entries[i].run);
+    if (job->client)
+        client_runner_close(job->client);
+    client_runner_free(job->client);
     catalog_free(job->catalog);
     free(job->record);
     free(job);

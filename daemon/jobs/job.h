@@ -2,6 +2,7 @@
  * scheduler does. */
 #pragma once
 
+#include "daemon/jobs/client_runner.h"
 #include "daemon/jobs/janitor.h"
 #include "daemon/jobs/run.h"
 
@@ -17,6 +18,8 @@ struct job {
     int64_t id;
     const struct node *node;
     const struct catalog *catalog; /* This is the one that the job was accepted with. */
+    struct client_runner *client;  /* NULL unless its client runs the trials */
+    struct runner client_runner;
     atomic_bool stop;
     enum job_state end;     /* JOB_DONE unless something stops it */
     struct job_end *record; /* takes the error, if it fails */

@@ -24,6 +24,7 @@ struct run {
     const struct node *node;
     const struct catalog *catalog;
     int64_t job_id;
+    int64_t twin_id; /* an earlier job that a client left unfinished and this one takes up, or 0 */
     const struct device *device;
     struct runner runner;
     const atomic_bool *stop;
@@ -83,6 +84,8 @@ struct run *run_begin(const struct node *node, const struct catalog *catalog, in
                         .stop = stop};
     if (store_job(node->store, job_id, read_job, run, error) &&
         store_results(node->store, job_id, note_result, run, error) &&
+        (!bench_request_client_op(&run->request) ||
+         store_interrupted_twin(node->store, job_id, &run->twin_id, error)) &&
         store_start_job(node->store, job_id, error))
         return run;
     run_free(run);
@@ -202,6 +205,17 @@ static bool recall_trial(void *context, const struct trial_row *row, struct erro
            tuning_recall(run->tuning, &trial, error);
 }
 
+/* Copies a finished trial of the job's twin, if it still holds. */
+static bool adopt_trial(void *context, const struct trial_row *row, struct error *error)
+{
+    const struct run *run = context;
+    struct trial_row copy = *row;
+    copy.job_id = run->job_id;
+    return strcmp(row->status, trial_status_names[TRIAL_SKIPPED]) == 0 ||
+           !still_holds(run, row, catalog_kernel(run->catalog, row->kernel, NULL, NULL)) ||
+           store_put_trial(run->node->store, &copy, error);
+}
+
 /* A user's op may count more flops or bytes than its kernels need. And the peaks may have been
  * measured on a busy machine, so only a time far below the roofline's is impossible. */
 static bool bound_by_roofline(const struct run *run, struct task *task, struct error *error)
@@ -245,6 +259,8 @@ static bool open_problem(struct run *run, struct error *error)
            bound_by_roofline(run, &plan.context.task, error) &&
            job_winners_begin(&run->job_winners, run->node, &run->subject, &plan, error) &&
            (run->tuning = tuning_create(&plan, error)) &&
+           (!run->twin_id || store_trials_at(run->node->store, run->twin_id, (int64_t)run->position,
+                                             adopt_trial, run, error)) &&
            store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,
                            error) &&
            job_winners_hint(run->node, &run->subject, run->tuning, error);

@@ -96,7 +96,9 @@ static enum run_state take_turn(struct device_queue *device_queue, struct queue_
         return RUN_FAILED;
     if (!entry->run)
         entry->run = run_begin(job->node, job->catalog, job->id, device_queue->device,
-                               device_runner_interface(device_queue->runner), &job->stop, error);
+                               job->client ? job->client_runner
+                                           : device_runner_interface(device_queue->runner),
+                               &job->stop, error);
     enum run_state state = entry->run ? run_take_turn(entry->run, error) : RUN_FAILED;
     return state == RUN_FAILED || store_hold_turn(store, job->id, -1, error) ? state : RUN_FAILED;
 }
@@ -219,7 +221,12 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
     struct job_row row = {
         .request = text, .seed = request->seed, .problems = (int64_t)request->count};
     struct job *job = job_create(scheduler->node, request->catalog, error);
-    if (!job || !store_add_job(scheduler->node->store, &row, error)) {
+    const struct op *client_op = bench_request_client_op(request);
+    if (job && client_op && (job->client = client_runner_create(error)))
+        job->client_runner =
+            client_runner_interface(job->client, request->assignments->device, client_op);
+    if (!job || (client_op && !job->client) ||
+        !store_add_job(scheduler->node->store, &row, error)) {
         job_free(job);
         pthread_mutex_lock(&scheduler->lock);
         scheduler->job_count--;
@@ -248,6 +255,8 @@ static bool resume_job(void *context, const struct job_row *row, struct error *e
     job->id = row->id;
     scheduler->job_count++;
     log_line("job %" PRId64 ": resumed", row->id);
+    if (readable && bench_request_client_op(&request)) /* Its client went with the last daemon. */
+        job_stop(job, JOB_CANCELLED, NULL);
     queue_job(scheduler, job, readable ? &request : NULL);
     bench_request_free(&request);
     return true;
@@ -288,6 +297,15 @@ bool scheduler_has(struct scheduler *scheduler, int64_t job_id)
     bool has = *link_to(scheduler, job_id) != NULL;
     pthread_mutex_unlock(&scheduler->lock);
     return has;
+}
+
+struct client_runner *scheduler_client_runner(struct scheduler *scheduler, int64_t job_id)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    const struct job *job = *link_to(scheduler, job_id);
+    struct client_runner *runner = job && job->client ? client_runner_hold(job->client) : NULL;
+    pthread_mutex_unlock(&scheduler->lock);
+    return runner;
 }
 
 const struct device *scheduler_stuck_device(struct scheduler *scheduler, double for_s)

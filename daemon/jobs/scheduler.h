@@ -2,6 +2,7 @@
  * take turns, so a long one does not hold up a short one. Any thread may call these functions. */
 #pragma once
 
+#include "daemon/jobs/client_runner.h"
 #include "daemon/request/bench_request.h"
 
 struct scheduler;
@@ -31,6 +32,9 @@ bool scheduler_submit(struct scheduler *scheduler, const struct bench_request *r
 void scheduler_cancel(struct scheduler *scheduler, int64_t job_id);
 
 bool scheduler_has(struct scheduler *scheduler, int64_t job_id);
+
+/* Returns NULL unless the job goes on and its client runs it. The caller frees the runner. */
+struct client_runner *scheduler_client_runner(struct scheduler *scheduler, int64_t job_id);
 
 /* Returns a device whose thread has work and has shown no progress for this long, or NULL. Waiting
  * for a worker or a compiler, which have limits of their own, counts as progress. */

@@ -89,7 +89,8 @@ static bool read_plan(struct request_reader *reader, struct bench_request *reque
     plan->overrides = reader->selection.overrides;
     plan->by = reader->selection.by;
     plan->context.clock = &monotonic_clock;
-    plan->context.parallel_builds = reader->node->host->builder.parallel;
+    plan->context.parallel_builds =
+        reader->grid.op->client_check ? 1 : reader->node->host->builder.parallel;
     plan->context.task.seed = (uint64_t)request->seed;
     return true;
 }
@@ -261,6 +262,10 @@ static bool read_one(struct bench_request *request, const struct node *node, con
                                     .catalog = request->catalog,
                                     .json = json,
                                     .selection.lenient = request->suite != NULL};
+    const char *device = cJSON_GetStringValue(json_member(json, "device"));
+    if (op && op->client_check && (request->suite || (device && strcasecmp(device, "all") == 0)))
+        return fail(error, ERROR_INVALID, "device",
+                    "a client runs the trials of %s, on one device and in no suite", op->name);
     return op &&
            problem_grid_read(&reader.grid, op, json, (size_t)node->settings->max_problems,
                              &request->arena, error) &&
@@ -325,6 +330,13 @@ bool bench_request_check(const struct bench_request *request, const atomic_bool 
     text_copy(error->field, sizeof error->field,
               request->assignments[0].plan.overrides.items->only ? "configs" : "knobs");
     return false;
+}
+
+const struct op *bench_request_client_op(const struct bench_request *request)
+{
+    const struct op *op =
+        request->count > 0 ? request->assignments->plan.context.task.problem.op : NULL;
+    return op && op->client_check ? op : NULL;
 }
 
 void bench_request_free(struct bench_request *request)

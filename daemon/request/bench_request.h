@@ -33,4 +33,7 @@ bool bench_request_read(struct bench_request *request, const struct node *node,
 bool bench_request_check(const struct bench_request *request, const atomic_bool *stop,
                          struct error *error);
 
+/* Returns the request's op if the client runs its trials, and else NULL. */
+const struct op *bench_request_client_op(const struct bench_request *request);
+
 void bench_request_free(struct bench_request *request);

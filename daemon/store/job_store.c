@@ -161,6 +161,19 @@ bool store_jobs(struct store *store, const char *state, int64_t before, int64_t 
     return visit_jobs(store, &query, visit, context, error);
 }
 
+bool store_interrupted_twin(struct store *store, int64_t id, int64_t *twin, struct error *error)
+{
+    struct query query = {"SELECT id * (state IN ('cancelled', 'failed')) FROM jobs"
+                          " WHERE id BETWEEN ?1 - 1000 AND ?1 - 1 AND trials > 0"
+                          " AND request = (SELECT request FROM jobs WHERE id = ?1)"
+                          " ORDER BY id DESC LIMIT 1",
+                          .parameters = {SQL_INTEGER(id)}};
+    *twin = 0;
+    while (query_next(&store->reader, &query, error))
+        *twin = sqlite3_column_int64(query.row, 0);
+    return !query.failed;
+}
+
 bool store_count_jobs(struct store *store, enum job_state state, int64_t *count,
                       struct error *error)
 {

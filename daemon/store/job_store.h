@@ -69,6 +69,10 @@ bool store_job(struct store *store, int64_t id, job_visitor *visit, void *contex
 bool store_jobs(struct store *store, const char *state, int64_t before, int64_t limit,
                 job_visitor *visit, void *context, struct error *error);
 
+/* Finds the last job before this one, among the last thousand, that had the same request. Gives its
+ * id if it was cancelled or failed, and else 0. */
+bool store_interrupted_twin(struct store *store, int64_t id, int64_t *twin, struct error *error);
+
 bool store_count_jobs(struct store *store, enum job_state state, int64_t *count,
                       struct error *error);
 

@@ -81,9 +81,12 @@ bool rejections_review(const struct node *node, const struct subject *subject,
 {
     struct rejection_key described;
     char message[2048] = "";
-    if (describe(subject, candidate, &described) &&
-        !store_review_rejection(node->store, &described.key, &described.row, message,
-                                sizeof message, error))
+    bool is_known = describe(subject, candidate, &described);
+    /* What a client runs may have been mended in a file that its version does not cover. */
+    if (is_known && candidate->kernel->op->client_check)
+        described.row.built_with = "";
+    if (is_known && !store_review_rejection(node->store, &described.key, &described.row, message,
+                                            sizeof message, error))
         return false;
     if (*message)
         verdict_set(verdict, TRIAL_WRONG, "%s", message);

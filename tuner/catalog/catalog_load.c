@@ -115,7 +115,8 @@ static bool add_text(const struct pass *pass, const char *path, const char *text
                                 places, fault->origin,         pass->sources->choose_toolchain};
     cJSON *json = json_parse_commented(text, length, "the file", &fault->error);
     bool added = json &&
-                 (fault->origin != ORIGIN_UPLOAD ||
+                 (fault->origin != ORIGIN_UPLOAD || json_member(json, "client") ||
+                  json_member(json, "version") ||
                   json_require(json, "files", "{\"my_sum.c\": \"its text\"}", &fault->error)) &&
                  adders[pass->kind](pass->catalog, &manifest, json);
     copy_name(json, "name", fault->name);

@@ -44,6 +44,10 @@ struct label checks_describe(const struct problem *problem)
     struct label sentence, inputs = {""}, given = {""};
     struct layout layout;
     struct error ignored;
+    if (op->client_check) {
+        text_copy(sentence.text, sizeof sentence.text, op->client_check);
+        return sentence;
+    }
     if (problem_layout(problem, false, &layout, &ignored))
         inputs = checks_describe_draw(DRAW_WIDE, &layout);
     for (const struct arg *arg = op->args; arg < op->args + op->arg_count; arg++)

@@ -19,6 +19,7 @@ struct knob {
     bool has_macro; /* One that only chooses flags, a compiler or the threads may have none. */
     bool runtime;
     bool takes_names, takes_reals;
+    bool needs_build;   /* The client that runs the kernel reads it when it builds. */
     bool is_in_command; /* It chooses flags or the compiler, and so takes only its listed values. */
     const struct expr *formula; /* of its values; NULL if they are listed */
     const struct value *values;
@@ -56,7 +57,8 @@ struct kernel {
     const char **flags;      /* ends with NULL; an option and its operand are one word */
     const char **knob_flags; /* ends with NULL; each has a knob's name in braces, as in -O{opt} */
     bool chooses_compiler;
-    const char **link; /* ends with NULL; names as they follow -l */
+    bool has_client_build; /* The client that runs it wants a step for each build. */
+    const char **link;     /* ends with NULL; names as they follow -l */
     struct knob knobs[MAX_KNOBS];
     size_t knob_count;
     const struct expr *constraints[MAX_CONSTRAINTS];
@@ -92,7 +94,8 @@ bool kernel_mentions(const struct kernel *kernel, const char *word);
  * them only if the op's arguments need them. */
 static inline bool kernel_has_dtype_macros(const struct kernel *kernel)
 {
-    return op_is_generic(kernel->op) || !(kernel->entry || kernel->op->entry);
+    return op_is_generic(kernel->op) ||
+           !(kernel->entry || kernel->op->entry || kernel->op->client_check);
 }
 
 static inline bool kernel_takes_work(const struct kernel *kernel)

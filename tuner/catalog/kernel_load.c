@@ -12,7 +12,11 @@ static const char *const kernel_keys[] = {
     "name",    "description", "op",      "device",     "source",     "dtypes", "knobs",
     "default", "constraints", "runtime", "specialize", "work_bytes", "flags",  "link",
     "library", "compete",     "macros",  "launches",   "constants",  "files",  "hints",
-    "let",     "$schema",     "entry",   "sources",    NULL};
+    "let",     "$schema",     "entry",   "sources",    "version",    "build",  NULL};
+static const char *const client_kernel_keys[] = {
+    "name",    "description", "op",    "device",  "dtypes",  "knobs",
+    "default", "constraints", "hints", "let",     "library", "compete",
+    "version", "build",       "files", "$schema", NULL};
 static const char *const hint_keys[] = {"if", "config", NULL};
 static const char *const macro_styles[] = {"capitals", "as_spelt", NULL};
 
@@ -281,6 +285,8 @@ static bool load_hints(const struct manifest *manifest, const cJSON *json,
 static bool load_launches(const struct manifest *manifest, const cJSON *json,
                           const struct scope *scope, struct kernel *kernel)
 {
+    if (kernel->op->client_check)
+        return true;
     if (kernel->device == DEVICE_CPU && json_member(json, "launches"))
         return fail(manifest->error, ERROR_INVALID, "launches",
                     "\"launches\" are for a GPU: add \"device\": \"cuda\"");
@@ -304,8 +310,9 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
         scope.names[scope.count] = fact_names[scope.count];
     op_extend_scope(kernel->op, &scope);
     return load_knobs(manifest, json, &scope, kernel) &&
-           knob_flags_load(kernel, manifest->arena, manifest->error) &&
-           load_runtime(manifest, json, kernel) &&
+           (kernel->op->client_check ||
+            (knob_flags_load(kernel, manifest->arena, manifest->error) &&
+             load_runtime(manifest, json, kernel))) &&
            load_constraints(manifest, json, &scope, kernel) &&
            load_hints(manifest, json, &scope, kernel) &&
            load_launches(manifest, json, &scope, kernel) &&
@@ -395,6 +402,49 @@ static void digest_default(struct digest *digest, const struct knob *knob)
                                                  expr_text(knob->default_value), NULL});
 }
 
+/* A kernel that the client runs has a version in place of a source. Its knobs take only the listed
+ * values, as they may end up in a command line. */
+static bool load_for_client(const struct manifest *manifest, const cJSON *json,
+                            struct kernel *kernel)
+{
+    static const char *none[] = {NULL};
+    struct error *error = manifest->error;
+    const char **built = NULL;
+    int device = DEVICE_CPU;
+    kernel->source = "";
+    kernel->flags = kernel->knob_flags = kernel->link = none;
+    kernel->has_client_build = json_member(json, "build") != NULL;
+    if (!json_only_keys(json, client_kernel_keys, error) ||
+        !json_choice(json_member(json, "device"), "device", device_kind_names, &device, error) ||
+        !manifest_text(manifest, json, "version", &kernel->source) ||
+        !(built = manifest_texts(manifest, json, "build")) || !load_space(manifest, json, kernel))
+        return false;
+    kernel->device = (enum device_kind)device;
+    for (struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++) {
+        knob->is_in_command = !knob->formula;
+        text_copy(knob->macro, sizeof knob->macro, knob->name);
+    }
+    for (struct knob *knob; *built; built++) {
+        if (!(knob = knob_named(manifest, kernel, *built, "build")))
+            return false;
+        knob->needs_build = true;
+    }
+    return true;
+}
+
+static bool load_for_worker(const struct manifest *manifest, const cJSON *json,
+                            struct kernel *kernel)
+{
+    const char *unfit = json_member(json, "version") ? "version"
+                        : json_member(json, "build") ? "build"
+                                                     : NULL;
+    if (unfit)
+        return fail(manifest->error, ERROR_INVALID, unfit,
+                    "\"%s\" is only for an op that the client runs", unfit);
+    return load_build(manifest, json, kernel) && load_space(manifest, json, kernel) &&
+           (!manifest->choose_toolchain || manifest->choose_toolchain(kernel, manifest->error));
+}
+
 /* The knobs' values, the constraints, the defaults and the hints are left out: they decide which
  * configs are tried, not how fast one runs. The default config counts only where it judges the
  * others. */
@@ -455,8 +505,7 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
         !manifest_dtypes(manifest, json, op->dtypes, &kernel->dtypes) ||
         !json_boolean(json_member(json, "library"), "library", &kernel->library, error) ||
         !json_boolean(json_member(json, "compete"), "compete", &kernel->compete, error) ||
-        !load_build(manifest, json, kernel) || !load_space(manifest, json, kernel) ||
-        (manifest->choose_toolchain && !manifest->choose_toolchain(kernel, error)) ||
+        !(op->client_check ? load_for_client : load_for_worker)(manifest, json, kernel) ||
         !audit_kernel(kernel, error))
         return NULL;
     take_digest(kernel);

@@ -9,10 +9,11 @@
 #include "tuner/catalog/op_reference.h"
 #include "tuner/catalog/prototype.h"
 
-static const char *const op_keys[] = {"name",    "description", "aliases",   "dtypes",    "dims",
-                                      "options", "args",        "reference", "types",     "general",
-                                      "check",   "tolerance",   "flops",     "bytes",     "files",
-                                      "let",     "$schema",     "call",      "generated", NULL};
+static const char *const op_keys[] = {
+    "name",      "description", "aliases", "dtypes", "dims",      "options", "args",
+    "reference", "types",       "general", "check",  "tolerance", "flops",   "bytes",
+    "files",     "let",         "$schema", "call",   "generated", "client",  NULL};
+static const char *const client_keys[] = {"checked", "metric", "maximize", NULL};
 static const char *const arg_keys[] = {"name",       "type",        "value",  "count", "shape",
                                        "transposed", "leading_dim", "role",   "range", "align",
                                        "also",       "data",        "answer", NULL};
@@ -386,7 +387,7 @@ static bool load_formulas(const struct manifest *manifest, const cJSON *json, st
     if (!load_dim_defaults(manifest, json_member(json, "dims"), &scope, op))
         return false;
     scope.count++;
-    if (!load_args(manifest, json, &scope, op))
+    if (!op->client_check && !load_args(manifest, json, &scope, op))
         return false;
     scope.count--;
     return manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops) &&
@@ -411,10 +412,37 @@ static void complete_digest(struct op *op)
             digest_add(&op->digest, type_info(op->args[i].types[dtype])->name);
 }
 
+/* An op whose trials the client runs has no arguments, and nothing to build. */
+static bool load_client(const struct manifest *manifest, const cJSON *json, struct op *op)
+{
+    static const char *const unfit[] = {"args", "call", "reference", "check", "general"};
+    const cJSON *client = json_member(json, "client");
+    struct error *error = manifest->error;
+    if (!client)
+        return true;
+    for (size_t i = 0; i < LENGTH(unfit); i++)
+        if (json_member(json, unfit[i]))
+            return fail(error, ERROR_INVALID, unfit[i], "an op that the client runs has no \"%s\"",
+                        unfit[i]);
+    op->client_check = "By the client that ran it.";
+    if (!manifest_object(manifest, client, MAX_ARGS) ||
+        !json_only_keys(client, client_keys, error) ||
+        !manifest_text(manifest, client, "checked", &op->client_check) ||
+        !manifest_text(manifest, client, "metric", &op->metric) ||
+        !json_boolean(json_member(client, "maximize"), "maximize", &op->maximizes, error))
+        return fail_at(error, "client");
+    digest_add_all(&op->digest,
+                   (const char *const[]){op->client_check, op->maximizes ? "most" : "least",
+                                         op->metric, NULL});
+    return op->metric || !op->maximizes ||
+           fail(error, ERROR_INVALID, "maximize", "client: \"maximize\" needs a \"metric\"");
+}
+
 static bool load_fields(const struct manifest *manifest, const cJSON *json, struct op *op)
 {
     struct error *error = manifest->error;
     return manifest_own_name(manifest, json, op->name) && manifest_files(manifest, json) &&
+           load_client(manifest, json, op) &&
            manifest_text(manifest, json, "description", &op->description) &&
            manifest_text(manifest, json, "general", &op->general) &&
            json_boolean(json_member(json, "generated"), "generated", &op->is_generated, error) &&
@@ -423,7 +451,8 @@ static bool load_fields(const struct manifest *manifest, const cJSON *json, stru
            load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&
            manifest_source(manifest, json, "check", &op->check) &&
            json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error) &&
-           op_load_arrays(manifest, json, op) && op_load_reference(manifest, json, op);
+           (op->client_check ||
+            (op_load_arrays(manifest, json, op) && op_load_reference(manifest, json, op)));
 }
 
 struct op *op_load(const struct manifest *manifest, const cJSON *json)

@@ -11,6 +11,9 @@ enum { MAX_AXES = 8, MAX_OTHER_VALUES = 4, MAX_ALIGN = 4096 };
 
 #define MAX_DIM INT32_MAX
 
+/* This over a metric that is to be large stands for a time, and has the range of one. */
+#define MAXIMIZED_SCALE 1e6
+
 enum role { ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_SCALAR };
 
 /* These name the roles of buffers. The list ends with NULL. */
@@ -78,6 +81,12 @@ struct op {
      * "reference", or else it is one of the op's own kernels, which the catalog sets. */
     const struct kernel *reference_kernel;
     bool has_reference_file, has_answers;
+    /* If the client runs the trials, this is its sentence on how it checks them. Else it is NULL.
+     */
+    const char *client_check;
+    const char
+        *metric;       /* the name of the figure that such a client gives for a time; may be NULL */
+    bool maximizes;    /* That figure is to be large. */
     bool is_generated; /* A client made it, and can send it again. */
     const char *check; /* source text; NULL to compare with the reference */
     double tolerance;  /* as a share of each output element's size; negative if not given */
@@ -101,7 +110,7 @@ static inline size_t op_slot_count(const struct op *op)
  * a reference and answers. */
 static inline bool op_trusts_default(const struct op *op)
 {
-    return !op->check && !op->has_reference_file && !op->has_answers;
+    return !op->client_check && !op->check && !op->has_reference_file && !op->has_answers;
 }
 
 /* Whether the user's arrays hold it to the shape that they have. */

@@ -196,6 +196,8 @@ bool device_can_run(const struct device *device, const struct kernel *kernel, st
     if (kernel->device != device->type->kind)
         return fail(error, ERROR_UNAVAILABLE, NULL, "%s is a %s kernel, and cannot run on %s",
                     kernel->name, device_kind_names[kernel->device], device->name);
+    if (kernel->op->client_check)
+        return true;
     if (!is_installed(device, kernel, error))
         return false;
     char paths[LIBRARY_FORMS][PATH_MAX];
@@ -214,6 +216,11 @@ bool device_provenance(const struct device *device, const struct kernel *kernel,
     struct dependencies own, of_op;
     struct digest source = kernel->digest;
     *provenance = (struct provenance){.checks = CHECKS_VERSION};
+    if (kernel->op->client_check) {
+        text_copy(provenance->source, sizeof provenance->source, source.hex);
+        text_copy(provenance->driver, sizeof provenance->driver, device->driver);
+        return device_can_run(device, kernel, error);
+    }
     if (!device_can_run(device, kernel, error) ||
         !dependencies_find(&own, device, kernel->op, kernel, error) ||
         !dependencies_find(&of_op, device, kernel->op, NULL, error))

@@ -45,8 +45,7 @@ static double time_left_s(const struct playoff *playoff)
 
 static double sample_cost_s(const struct playoff *playoff, double call_us)
 {
-    const struct trial_context *context = playoff->context;
-    struct batch batch = batch_for(&context->sampling, call_us, context->task.conditions.cold);
+    struct batch batch = trial_batch(playoff->context, call_us);
     return batch_duration_s(&batch);
 }
 
@@ -72,7 +71,8 @@ static bool evicts(const struct playoff *playoff, const struct incumbent *incumb
 {
     if (status == TRIAL_TIMEOUT)
         return playoff->context->task.timeout_s >=
-               ample_timeout_s + ample_timeout_calls * 1e-6 * incumbent->time_us;
+               ample_timeout_s +
+                   ample_timeout_calls * 1e-6 * trial_call_us(playoff->context, incumbent->time_us);
     if (status == TRIAL_COMPILE_ERROR)
         return incumbent->stale != NULL;
     return status == TRIAL_WRONG || status == TRIAL_CRASH || status == TRIAL_LAUNCH_ERROR;
@@ -275,7 +275,8 @@ static void admit_incumbent(struct playoff *playoff, size_t index)
     }
     struct attempt assumed = {.status = TRIAL_SKIPPED,
                               .time_us = estimate_exact(incumbent->time_us),
-                              .check_s = trial_assumed_check_s(incumbent->time_us)};
+                              .check_s =
+                                  trial_assumed_check_s(playoff->context, incumbent->time_us)};
     struct proposal *proposal = &assumed.proposal;
     bool eligible = tuning_locate(tuning, candidate, proposal);
     if (eligible && tuning->plan.strategy->defaults_only)

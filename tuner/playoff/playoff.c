@@ -60,9 +60,10 @@ bool playoff_run(struct tuning *tuning, const struct incumbent *incumbents, size
     *outcome = (struct outcome){0};
     tuning_start_clock(tuning);
     double budget_s = tuning->plan.budget_s, began_s = tuning->step_at_s;
-    double for_long_calls_s = isfinite(budget_s)
-                                  ? playoff_share * budget_s
-                                  : unbudgeted_calls * 1e-6 * tuning_leader_us(tuning);
+    double for_long_calls_s =
+        isfinite(budget_s) ? playoff_share * budget_s
+                           : unbudgeted_calls * 1e-6 *
+                                 trial_call_us(&tuning->plan.context, tuning_leader_us(tuning));
     struct playoff playoff = {.tuning = tuning,
                               .context = &tuning->plan.context,
                               .incumbents = incumbents,

@@ -137,8 +137,7 @@ static bool has_time_for_round(const struct playoff *playoff, size_t rounds)
 static bool take_sample(struct playoff *playoff, struct finalist *entrant)
 {
     const struct trial_context *context = playoff->context;
-    struct batch batch =
-        batch_for(&context->sampling, entrant->trial_us, context->task.conditions.cold);
+    struct batch batch = trial_batch(context, entrant->trial_us);
     struct sample sample;
     struct verdict verdict;
     double started_s = playoff_now_s(playoff);
@@ -150,7 +149,7 @@ static bool take_sample(struct playoff *playoff, struct finalist *entrant)
     entrant->tick_us = fmax(entrant->tick_us, sample.tick_us);
     entrant->settle_s = fmax(entrant->settle_s, sample.settle_s);
     entrant->disturbed_samples += sample.disturbed;
-    entrant->timed_s += sample.time_us * 1e-6 * (double)batch.calls;
+    entrant->timed_s += trial_call_us(context, sample.time_us) * 1e-6 * (double)batch.calls;
     entrant->wall_s += playoff_now_s(playoff) - started_s;
     return true;
 }

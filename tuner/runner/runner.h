@@ -134,6 +134,10 @@ struct runner {
     /* How long a hypervisor has so far kept each of the device's cores from it. It may be NULL. */
     double (*stolen_s)(void *self);
 
+    /* This is NULL unless samples give a metric in place of a time. It then gives about how long a
+     * call takes. */
+    double (*call_us)(void *self);
+
     /* These do `build` in two halves. `start_build` is NULL unless the device can be timed
      * meanwhile. What is started must be either finished or dropped. */
     struct compilation *(*start_build)(void *self, const struct task *task,

@@ -26,7 +26,8 @@ static void take_reading(struct drift *drift, const struct trial_context *contex
                          const struct deadline *deadline)
 {
     struct batch batch =
-        batch_for(&(struct sampling){0}, drift->reference_us, context->task.conditions.cold);
+        batch_for(&(struct sampling){0}, trial_call_us(context, drift->reference_us),
+                  context->task.conditions.cold);
     double times_us[MOST_SAMPLES], started_s = clock_now_s(context->clock);
     size_t count = 0;
     while (count < MOST_SAMPLES && clock_now_s(context->clock) - started_s < reading_s &&
@@ -56,7 +57,9 @@ double drift_score_us(struct drift *drift, const struct trial_context *context,
     double time_us = trial->time_us.median;
     if (!drift->reference.kernel)
         *drift = (struct drift){.reference_us = INFINITY, .slowdown = 1, .best_us = INFINITY};
-    if (drift->reference_us < longest_call_us && time_us < hopeless_margin * drift->best_us &&
+    if (isfinite(drift->reference_us) &&
+        trial_call_us(context, drift->reference_us) < longest_call_us &&
+        time_us < hopeless_margin * drift->best_us &&
         clock_now_s(context->clock) - drift->read_at_s > reading_lasts_s)
         take_reading(drift, context, deadline);
     double score_us = time_us / drift->slowdown;

@@ -23,9 +23,20 @@ static const double retaking_slack = 4;
  * should have had over this many times its calls. */
 static const int64_t most_batch_growth = 2;
 
-double trial_assumed_check_s(double call_us)
+double trial_call_us(const struct trial_context *context, double time_us)
 {
-    return CALLS_IN_A_TRIAL * call_us * 1e-6;
+    return context->runner.call_us ? context->runner.call_us(context->runner.self) : time_us;
+}
+
+struct batch trial_batch(const struct trial_context *context, double time_us)
+{
+    return batch_for(&context->sampling, trial_call_us(context, time_us),
+                     context->task.conditions.cold);
+}
+
+double trial_assumed_check_s(const struct trial_context *context, double time_us)
+{
+    return CALLS_IN_A_TRIAL * trial_call_us(context, time_us) * 1e-6;
 }
 
 static double time_left_s(const struct trial_context *context, const struct deadline *deadline)
@@ -114,14 +125,13 @@ bool trial_run(const struct trial_context *context, struct trial *trial, double 
     trial->check_s = clock_now_s(context->clock) - started_s;
 
     struct stopping_rule rule = {context->sampling, leader_us};
-    struct batch batch =
-        batch_for(&context->sampling, sample.time_us, context->task.conditions.cold);
+    struct batch batch = trial_batch(context, sample.time_us);
     double times_us[MAX_SAMPLES] = {sample.time_us}, timed_s = 0;
     size_t count = 0;
     /* If a batch is one plain call, the check's call is as good as a sample. */
     if (batch.calls == 1 && batch.warm_up_calls == 0 && !batch.cold) {
         count = 1;
-        timed_s = sample.time_us * 1e-6;
+        timed_s = batch.expected_us * 1e-6;
     }
     while (!stopping_rule_is_met(&rule, times_us, count, timed_s)) {
         double ends_at_s = clock_now_s(context->clock) + batch_duration_s(&batch);
@@ -131,10 +141,10 @@ bool trial_run(const struct trial_context *context, struct trial *trial, double 
             return false;
         if (verdict->status != TRIAL_OK)
             break;
-        struct batch next = batch_for(&context->sampling, sample.time_us, batch.cold);
+        struct batch next = trial_batch(context, sample.time_us);
         if (count > 0 || next.calls <= most_batch_growth * batch.calls) {
             times_us[count++] = sample.time_us;
-            timed_s += sample.time_us * 1e-6 * (double)batch.calls;
+            timed_s += next.expected_us * 1e-6 * (double)batch.calls;
         }
         batch = next;
     }

@@ -18,8 +18,14 @@ struct trial_context {
     size_t parallel_builds;
 };
 
+/* About how long a call takes whose samples give `time_us`, which may be a metric instead. */
+double trial_call_us(const struct trial_context *context, double time_us);
+
+/* The batch for a sample of such calls. */
+struct batch trial_batch(const struct trial_context *context, double time_us);
+
 /* About how long it takes to check a candidate of which only the time of a call is known. */
-double trial_assumed_check_s(double call_us);
+double trial_assumed_check_s(const struct trial_context *context, double time_us);
 
 /* Predicts a call's time from smaller shapes, and gives the verdict `skipped` if the trial would
  * not end by the deadline. Stopping a call that runs too long would cost the warm worker. */

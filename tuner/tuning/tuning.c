@@ -130,7 +130,7 @@ bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct erro
     struct trial recalled = *trial;
     struct proposal proposal = {.time_us = trial->time_us.median};
     recalled.time_us = estimate_exact(proposal.time_us);
-    recalled.check_s = trial_assumed_check_s(proposal.time_us);
+    recalled.check_s = trial_assumed_check_s(&tuning->plan.context, proposal.time_us);
     tuning->spent_s = fmax(tuning->spent_s, trial->spent_s);
     return !tuning_locate(tuning, &trial->candidate, &proposal) ||
            (tuning_count(tuning, &trial->verdict, error) &&
@@ -167,7 +167,8 @@ static double trial_cost_s(const struct tuning *tuning, size_t index)
 {
     const struct subspace *subspace = &tuning->subspaces.items[index];
     return isfinite(subspace->best_us)
-               ? subspace->check_s + sampled_calls * 1e-6 * subspace->best_us
+               ? subspace->check_s +
+                     sampled_calls * 1e-6 * trial_call_us(&tuning->plan.context, subspace->best_us)
                : 0;
 }
 

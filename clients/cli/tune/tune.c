@@ -7,6 +7,7 @@
 #include "clients/cli/reply.h"
 #include "clients/cli/results.h"
 #include "clients/cli/terminal.h"
+#include "clients/cli/tune/program.h"
 #include "clients/cli/tune/t1.h"
 #include "clients/cli/value.h"
 #include "tuner/base/json_read.h"
@@ -53,7 +54,25 @@ static bool put_knob_item(cJSON *values, char *text, struct error *error)
     return ok;
 }
 
-static bool put_knob(cJSON *kernel, const char *pair, struct error *error)
+/* A command gets each value as it was typed, so a number that the daemon would write in another way
+ * is given to it in quotes. */
+static void put_typed_item(cJSON *values, const char *text)
+{
+    char shortest[32], quoted[sizeof(struct label)];
+    size_t length = strlen(text = text_trim(strdupa(text)));
+    if (length > 1 && strchr("'\"", *text) && text[length - 1] == *text)
+        text = strndupa(text + 1, length - 2);
+    text_format(shortest, sizeof shortest, "%.15g", strtod(text, NULL));
+    text_format(quoted, sizeof quoted, "'%s'", text);
+    bool is_numeric = *text && !text[strspn(text, "0123456789.eE+-")] &&
+                      strpbrk(text, "0123456789") && !text_is_name(text);
+    if (is_numeric && strcmp(shortest, text) == 0 && !strchr(text, 'e'))
+        json_put_raw(values, NULL, text);
+    else
+        json_put(values, NULL, cJSON_CreateString(is_numeric ? quoted : text));
+}
+
+static bool put_knob(cJSON *kernel, const char *pair, bool is_for_command, struct error *error)
 {
     cJSON *knobs = translation_object(kernel, "knobs");
     char *text = strdupa(pair), *name = text_trim(strsep(&text, "="));
@@ -70,7 +89,18 @@ static bool put_knob(cJSON *kernel, const char *pair, struct error *error)
     }
     cJSON *values = json_put_list(knobs, name);
     for (char *item; (item = translation_cut_item(&text));)
-        if (!put_knob_item(values, item, error))
+        if (is_for_command && !(strstr(item, "..") && !strchr(item, '/')))
+            put_typed_item(values, item);
+        else if (!put_knob_item(values, item, error))
+            return false;
+    return true;
+}
+
+static bool put_knobs(cJSON *kernel, const struct cli *cli, struct error *error)
+{
+    const cJSON *knobs = json_member(cli->options, "knob");
+    for (const cJSON *knob = json_first(knobs); knob; knob = json_next(knobs, knob))
+        if (!put_knob(kernel, knob->valuestring, cli->program != NULL, error))
             return false;
     return true;
 }
@@ -102,8 +132,10 @@ static bool check_output(const struct cli *cli, const cJSON *kernel, struct erro
 static bool translate(struct translation *translation, struct cli *cli, struct error *error)
 {
     const char *path = cli->arguments[0], *ending = strrchr(path, '.');
-    const cJSON *knobs = json_member(cli->options, "knob"),
-                *entry = json_member(cli->options, "entry");
+    const cJSON *entry = json_member(cli->options, "entry");
+    for (const struct flag *flag = program_flags.flags; flag->name; flag++)
+        if (json_member(cli->options, flag->name))
+            return fail(error, ERROR_INVALID, NULL, "--%s is for a command after --", flag->name);
     if (cJSON_IsArray(entry))
         return fail(error, ERROR_INVALID, NULL, "--entry: it is given twice");
     if (!translation_start(translation, error) ||
@@ -116,10 +148,7 @@ static bool translate(struct translation *translation, struct cli *cli, struct e
         if (!translation_put_path(translation_list(kernel, "sources"), NULL, "", cli->arguments[i],
                                   error))
             return false;
-    for (const cJSON *knob = json_first(knobs); knob; knob = json_next(knobs, knob))
-        if (!put_knob(kernel, knob->valuestring, error))
-            return false;
-    return translation_describe_op(translation, cli, error) &&
+    return put_knobs(kernel, cli, error) && translation_describe_op(translation, cli, error) &&
            translation_describe_kernel(translation, cli, cJSON_GetStringValue(entry), error) &&
            check_output(cli, kernel, error);
 }
@@ -178,11 +207,19 @@ static enum status run_tune(struct cli *cli, struct error *error)
 {
     struct translation translation = {0};
     enum status status = STATUS_ERROR;
-    if (translate(&translation, cli, error) &&
-        translation_send_op(&translation, cli, reply_text(translation.kernels->body, "source"),
-                            error) &&
-        translation_send_kernel(&translation, cli, 0, "", error))
+    if (cli->program) {
+        cJSON *kernel = cJSON_CreateObject();
+        status = put_knobs(kernel, cli, error) ? program_tune(cli, kernel, error) : status;
+        cJSON_Delete(kernel);
+    } else if (cli->argument_count == 0) {
+        error_set(error, ERROR_MISSING, NULL,
+                  "name a source, or a command after --\nSee \"hone tune --help\" for examples.");
+    } else if (translate(&translation, cli, error) &&
+               translation_send_op(&translation, cli,
+                                   reply_text(translation.kernels->body, "source"), error) &&
+               translation_send_kernel(&translation, cli, 0, "", error)) {
         status = results_tune(cli, cli->fields, error);
+    }
     if (status == STATUS_OK && cli_option(cli, "output"))
         status = write_source(&translation, cli, error);
     translation_free(&translation);
@@ -204,11 +241,11 @@ static const struct flag_group knob_flags = {
 
 const struct command tune_command = {
     .name = "tune",
-    .arguments = "FILE [SOURCE...]",
-    .least = 1,
+    .arguments = "[FILE...] [-- COMMAND...]",
+    .takes_program = true,
     .most = MAX_ARGUMENTS,
     .choices = CHOOSE_FILE,
-    .summary = "tune a function in your own C, C++, Fortran or CUDA",
+    .summary = "tune a function in C, C++, Fortran or CUDA, or a whole command",
     .description =
         "Finds the fastest correct values of the knobs, with the source as it is. FILE may also be "
         "a T1 file. In the prototype, const arrays are inputs, and integers are sizes. With no "
@@ -216,13 +253,16 @@ const struct command tune_command = {
         "A knob is a macro, spelt as typed. The knob threads is OpenMP's count, compiler is gcc or "
         "clang, and a knob in braces chooses a flag. Values are numbers, text, or ranges such as "
         "8..256, which doubles, and 1..9+1.\n"
+        "A command after -- is run with each {KNOB} replaced, and with each knob as a variable. "
+        "Its budget is a minute. The scripts are run by sh.\n"
         "With no daemon of your own it starts a private one, whose winners last. It exits with 1 "
         "if "
         "no config passed.",
-    .groups = {&function_flags, &knob_flags, &launch_flags, &condition_flags, &search_flags,
-               &json_flags, &daemon_flags},
+    .groups = {&function_flags, &knob_flags, &launch_flags, &program_flags, &condition_flags,
+               &search_flags, &json_flags, &daemon_flags},
     .examples = "hone tune f.c --call 'void f(int n, float x[n])' --set n=4096 --knob U=1..8\n"
                 "hone tune f.c --call 'void f(float x[64])' --knob o=2,3 --flag '-O{o}' -o g.c\n"
-                "hone tune convolution.json",
+                "hone tune convolution.json\n"
+                "hone tune --knob size=4k,64k,1M -- dd if=/dev/zero of=/dev/null bs={size} count=9",
     .run = run_tune,
 };

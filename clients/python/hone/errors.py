@@ -39,3 +39,7 @@ class JobFailed(HoneError):
     """A job ended on a fault that was no candidate's. `job` has what it had found."""
 
     job: Job
+
+
+class ReferenceFailed(HoneError):
+    """The reference of a function raised an exception, crashed or hung."""

@@ -1,7 +1,8 @@
 """The daemon's replies as typed values. Fields that a newer daemon adds are passed over."""
 
+import operator
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeVar
 
 from hone.extras import needing
@@ -32,6 +33,12 @@ class Measured:
     gbytes_per_s: float | None
     roofline: float | None
     speedup_vs_default: float | None
+
+
+def _at_rates_of(model: Measured, other: Measured) -> Measured:
+    share = model.time_us / other.time_us
+    gflops, gbytes_per_s = (rate and rate * share for rate in (model.gflops, model.gbytes_per_s))
+    return replace(other, gflops=gflops, gbytes_per_s=gbytes_per_s, roofline=None)
 
 
 @dataclass(frozen=True)
@@ -157,6 +164,25 @@ class Job:
     @property
     def finished(self) -> bool:
         return self.state not in ("queued", "running")
+
+    def beside(self, *races: "Job") -> "Job":
+        """This job with the functions of some races among its kernels, for one table or plot.
+
+        They join each problem that has their sizes. A race that is named after one of this job's
+        ops joins only that op's. Their rates are worked out from the op's flops and bytes.
+        """
+        ops = {result.problem["op"] for result in self.results}
+        results = []
+        for result in self.results:
+            kernels = list(result.kernels)
+            for other in (each for race in races for each in race.results):
+                skipped = ("dtype",) if other.problem["op"] in ops else ("dtype", "op")
+                keys = (key for key in other.problem if key not in skipped)
+                if result.best and all(result.problem.get(k) == other.problem[k] for k in keys):
+                    kernels += [_at_rates_of(result.best, each) for each in other.kernels]
+            kernels.sort(key=operator.attrgetter("time_us"))
+            results.append(replace(result, kernels=kernels))
+        return replace(self, results=results)
 
     def to_dataframe(self) -> Any:
         """A pandas DataFrame with a row for each problem, kernel and `by` value."""

@@ -131,8 +131,25 @@ class Transport:
         if response.status == 401 and not needs_token and self._find_token():
             return self.send(method, path, timeout_s, query, body, needs_token=True)
         if response.status >= 300:
-            raise self._refusal(response.status, content)
+            raise self.refusal(response.status, content)
         return content
+
+    def open(self) -> tuple[socket.socket, str]:
+        """A connection that may carry the token, and the text of a request's head on it. That has
+        places for the method, the path and the body's length."""
+        token = self._find_token()
+        connection = self._connection(None, True)
+        try:
+            connection.connect()
+        except OSError as cause:
+            raise Unreachable(f"no answer from honed at {self.url} ({cause})") from None
+        if not (self._token and self._is_named):
+            self._check_listener(connection.sock)
+        connection.sock.settimeout(None)
+        host = urllib.parse.urlsplit(self.url).netloc
+        fixed = f"Host: {host}\r\nAuthorization: Bearer {token}".replace("%", "%%")
+        prefix = self._prefix.replace("%", "%%")
+        return connection.sock, f"%s {prefix}%s HTTP/1.1\r\n{fixed}\r\nContent-Length: %d\r\n\r\n"
 
     def decode(self, content: bytes) -> Any:
         try:
@@ -166,7 +183,7 @@ class Transport:
             host = "127.0.0.1"
         return http.client.HTTPConnection(host, port, timeout=timeout_s)
 
-    def _refusal(self, status: int, content: bytes) -> HoneError:
+    def refusal(self, status: int, content: bytes) -> HoneError:
         try:
             error = json.loads(content)["error"]
             message, field, code = error["message"], error["field"], error["code"]
