@@ -150,8 +150,8 @@ static bool redirect(const void *context)
            (!invocation->input_fd || dup2(invocation->input_fd, STDIN_FILENO) >= 0);
 }
 
-enum ending invocation_run(const struct invocation *invocation, double limit_s, double *elapsed_s,
-                           struct label *message)
+enum run_end invocation_run(const struct invocation *invocation, double limit_s, double *elapsed_s,
+                            struct label *message)
 {
     struct process process;
     struct error error;

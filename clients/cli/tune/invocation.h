@@ -34,9 +34,9 @@ bool invocation_of_words(struct invocation *invocation, char *const *words, cons
 bool invocation_of_script(struct invocation *invocation, const char *script, const cJSON *config,
                           bool gets_all, struct arena *arena, struct error *error);
 
-enum ending { ENDED_WELL, ENDED_BADLY, ENDED_LATE };
+enum run_end { ENDED_WELL, ENDED_BADLY, ENDED_LATE };
 
 /* Runs it for at most `limit_s`, or until Ctrl-C, and then ends its whole process group. `message`
  * says how it ended badly, with the last of its standard error. */
-enum ending invocation_run(const struct invocation *invocation, double limit_s, double *elapsed_s,
-                           struct label *message);
+enum run_end invocation_run(const struct invocation *invocation, double limit_s, double *elapsed_s,
+                            struct label *message);

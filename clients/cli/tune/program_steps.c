@@ -47,7 +47,7 @@ static bool run(struct step *step, const struct invocation *invocation, const ch
                 const char *failure, double limit_s, double *elapsed_s)
 {
     struct label how;
-    enum ending ending = invocation_run(invocation, limit_s, elapsed_s, &how);
+    enum run_end ending = invocation_run(invocation, limit_s, elapsed_s, &how);
     if (ending == ENDED_BADLY) {
         step->status = failure;
         text_format(step->message.text, sizeof step->message.text, "%s %s", subject, how.text);

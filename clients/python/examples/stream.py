@@ -6,7 +6,7 @@ import hone
 import numba
 import numpy
 
-SIZES = [8**power for power in range(4, 9)]
+SIZES = [8**power for power in range(3, 8)]
 
 
 def vectors(n: int) -> tuple[Any, ...]:
@@ -36,9 +36,7 @@ LOOPS = {
 }
 
 races = [
-    hone.race(
-        {"NumPy": in_numpy, "Numba": in_numba(element)}, vectors, SIZES, name=name, budget_s=5
-    )
+    hone.race({"NumPy": in_numpy, "Numba": in_numba(element)}, vectors, SIZES, name=name)
     for name, (in_numpy, element) in LOOPS.items()
 ]
 with hone.connect() as client:

@@ -24,7 +24,7 @@ def parts_of(value: Any) -> Mapping[Any, Any] | None:
 
 def _is_unchanged(value: Any, saved: Any) -> bool:
     if arrays.kind_of(value):
-        return bool(arrays.on_host(value).tobytes() == arrays.on_host(saved).tobytes())
+        return arrays.are_identical(value, saved)
     if isinstance(value, dict):
         return list(value) == list(saved) and all(value[key] is saved[key] for key in saved)
     if isinstance(value, list):

@@ -1,9 +1,12 @@
 """The arrays of NumPy, PyTorch, CuPy and Numba, behind a few functions. No package is imported
 here: one that the program has not imported can have made no array."""
 
+import ctypes
 import sys
 from collections.abc import Callable
 from typing import Any
+
+_LIBC = ctypes.CDLL(None)
 
 
 def _is(value: object, module: str, name: str) -> bool:
@@ -41,12 +44,23 @@ def on_host(value: Any) -> Any:
     return value.copy_to_host() if kind == "numba" else sys.modules["numpy"].asarray(value)
 
 
+def are_identical(one: Any, other: Any) -> bool:
+    """Whether two arrays have the same bytes. Contiguous ones are not copied for that."""
+    a, b = on_host(one), on_host(other)
+    if (a.shape, a.dtype) != (b.shape, b.dtype):
+        return False
+    if a.strides != b.strides or not a.flags.forc:
+        return bool(a.tobytes() == b.tobytes())
+    addresses = (ctypes.c_void_p(x.ctypes.data) for x in (a, b))
+    return not _LIBC.memcmp(*addresses, ctypes.c_size_t(a.nbytes))
+
+
 def copy_of(value: Any) -> Any:
     """A copy from which `assign` is quick."""
     kind = kind_of(value)
     if kind == "torch":
         return value.detach().clone()
-    return value.copy_to_host() if kind == "numba" else value.copy()
+    return value.copy_to_host() if kind == "numba" else value.copy("K")
 
 
 def assign(array: Any, values: Any) -> None:

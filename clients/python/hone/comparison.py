@@ -50,7 +50,7 @@ def leaves_of(result: Any, arguments: Arguments) -> Leaves:
 def _kept(leaves: Leaves) -> Leaves:
     def keep(value: Any) -> Any:
         if _is_array(value):
-            return arrays.on_host(value).copy()
+            return arrays.on_host(value).copy("K")
         return copy.copy(value) if isinstance(value, (list, set, *FLAT)) else value
 
     return {path: keep(value) for path, value in leaves.items()}
@@ -148,9 +148,14 @@ class Standard:
         """What is wrong with a function's result or with what it did to the arguments, if anything.
         This may put the arguments back."""
         leaves = leaves_of(result, self._arguments)
-        if self._moved is None:  # Perturbed runs would overwrite what is still to be compared.
-            leaves = _kept(leaves)
         for path in leaves.keys() ^ self._expected.keys():
             return f"{path} is {'there' if path in leaves else 'missing'}, unlike in the reference"
-        faults = (self._fault(path, leaves[path], x) for path, x in self._expected.items())
+        in_doubt = {
+            path: got
+            for path, got in leaves.items()
+            if not (_is_array(got) and arrays.are_identical(got, self._expected[path]))
+        }
+        if self._moved is None:  # Perturbed runs would overwrite what is still to be compared.
+            in_doubt = _kept(in_doubt)
+        faults = (self._fault(path, got, self._expected[path]) for path, got in in_doubt.items())
         return next(filter(None, faults), None)

@@ -13,8 +13,6 @@ from hone.function import describe_op, dtype_of, run_workload
 from hone.results import Job, Measured
 from hone.workload import Function, Workload
 
-BUDGET_S = 2  # for each size
-
 
 def _labelled(functions: Mapping[str, Function] | Sequence[Function]) -> dict[str, Function]:
     if isinstance(functions, Mapping):
@@ -91,7 +89,7 @@ def race(
     with contextlib.nullcontext(client) if client else private.connect() as client:
         device = steps.find_device(client, on_gpu and on_gpu[1], fields.get("device"))
         steps.declare(client, op, kernels)
-        request = {"op": op["name"], "n": sizes, "device": device, "budget_s": BUDGET_S} | fields
+        request = {"op": op["name"], "n": sizes, "device": device, "strategy": "default"} | fields
         job = run_workload(client, request, workload, isolate)
         failures = {x.kernel: x for x in reversed([*client.trials(job)]) if x.status != "ok"}
     for kernel, trial in failures.items():
