@@ -90,7 +90,7 @@ def _caller_source(args: Sequence[Arg], returns: bool) -> str:
 def aligned_copy(array: Any, arg: Arg) -> Any:
     memory = numpy.empty(array.nbytes + _alignment(arg), numpy.uint8)
     offset = -memory.ctypes.data % _alignment(arg)
-    copy: Any = numpy.ndarray(array.shape, array.dtype, memory.data, offset)
+    copy: Any = numpy.ndarray(array.shape, array.dtype.newbyteorder("="), memory.data, offset)
     copy[...] = array
     return copy
 
@@ -120,15 +120,16 @@ class Function:
     def call_with_copies(self, values: Sequence[Any]) -> None:
         """Takes a value for each argument. Arrays that cannot be used where they lie are copied."""
         plan = self.plan(i if arg.role else values[i] for i, arg in enumerate(self._args))
-        if self.call(plan, *values):
-            return
         pairs = list(zip(self._args, values, strict=True))
+        if all(x.dtype.isnative for arg, x in pairs if arg.role) and self.call(plan, *values):
+            return
         copies = [aligned_copy(value, arg) if arg.role else value for arg, value in pairs]
         self.call(plan, *copies)
         changed = [
             (value, copy)
             for (arg, value), copy in zip(pairs, copies, strict=True)
-            if arg.role in ("out", "inout") and value.tobytes() != copy.tobytes()
+            if arg.role in ("out", "inout")
+            and value.tobytes() != copy.astype(value.dtype).tobytes()
         ]
         for value, copy in changed:
             value[...] = copy

@@ -5,13 +5,15 @@ import io
 import json
 import os
 import re
+import reprlib
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy
 
-from hone import manifests
+from hone import definition, manifests
 from hone.client import Client
 from hone.errors import HoneError
 from hone.results import Json
@@ -19,13 +21,8 @@ from hone.transport import plain
 
 ENDINGS = {"c": ".c", "c++": ".cpp", "fortran": ".F90", "cuda": ".cu"}
 FORTRAN_ENDINGS = (".f90", ".f95", ".f03", ".f08", ".f", ".for")
-C_FUNCTION = re.compile(r"\b(?!(?:if|for|while|switch|main)\b)(\w+)\s*\(([^(){};]*)\)\s*\{")
-FORTRAN_PROCEDURE = re.compile(
-    r"(?im)^(?!\s*end)[^!\n]*\b(?:subroutine|function)\s+(\w+)\s*\(([^)]*)"
-)
-VECTOR_TYPEDEF = re.compile(r"\btypedef\b(?=[^;]*(?:vector_size|__m\d{3}))([^;]*)")
-VECTOR_BYTES = 64  # of the widest
-COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+RESULT = "return_value"  # This is the daemon's name for it.
+MAX_EXACT = 2**53  # A greater number does not pass through JSON as it is.
 
 
 def is_fortran(manifest: Json) -> bool:
@@ -44,6 +41,10 @@ def with_source(source: str | os.PathLike[str], language: str | None, fields: Js
         raise HoneError(f"the language {language!r} is unknown: it is one of {', '.join(ENDINGS)}")
     if isinstance(source, str) and "(" not in source:
         raise HoneError(f"{source!r} is no source's text: give a file as Path({source!r})")
+    if isinstance(fields.get("flags"), str):
+        fields["flags"] = shlex.split(fields["flags"])
+    if isinstance(fields.get("constraints"), str):
+        fields["constraints"] = [fields["constraints"]]
     if isinstance(source, str):
         return manifests.with_files(
             Path("manifest"), fields | {"source": f"source{ending}"}, source
@@ -56,77 +57,68 @@ def with_source(source: str | os.PathLike[str], language: str | None, fields: Js
     return manifest
 
 
-def find_function(manifest: Json, entry: str | None, count: int) -> tuple[str, list[str]]:
-    """The function's name, and names for its arguments: its own, if they can be made out."""
-    text = manifest["files"][manifest["source"]]
-    in_fortran = is_fortran(manifest)
-    found = dict(
-        FORTRAN_PROCEDURE.findall(text) if in_fortran else C_FUNCTION.findall(COMMENT.sub("", text))
-    )
-    fitting = [name for name, parameters in found.items() if parameters.count(",") + 1 == count]
-    if not entry and len(found) != 1 and len(fitting) != 1:
-        raise HoneError(
-            f"name the function with entry=: the source has {', '.join(found) or 'none'}"
-        )
-    entry = entry or [*fitting, *found][0]
-    parameters = found.get(entry.partition("<")[0].rpartition(":")[2].strip(), "").split(",")
-    names = [
-        ["", *re.findall(r"\b[A-Za-z]\w{0,40}", each.partition("[")[0])][-1] for each in parameters
-    ]
-    is_usable = len(set(names) - {""}) == len(names) == count
-    return entry, names if is_usable else [f"argument{index}" for index in range(count)]
+def source_text(manifest: Json) -> str:
+    return str(manifest["files"][manifest["source"]])
 
 
-def vector_arguments(manifest: Json, names: Sequence[str]) -> dict[str, int]:
-    """The alignment of each argument that points to SIMD vectors, as their type promises one."""
-    text = COMMENT.sub("", manifest["files"][manifest["source"]])
-    words = [re.sub(r"__attribute__\s*\(\(.*\)\)", "", x) for x in VECTOR_TYPEDEF.findall(text)]
-    types = "|".join([r"__m\d{3}\w*", *(re.escape(each.split()[-1]) for each in words)])
-    pointer = rf"\b(?:{types})\b[\s\w]*\*[\s\w]*"
-    return {name: VECTOR_BYTES for name in names if re.search(rf"{pointer}\b{name}\s*[,)]", text)}
-
-
-def typed_arguments(args: Sequence[Any]) -> list[Any]:
-    """A Python int is an int32 if it fits, and a float has the type of the first real array."""
+def _usual_real(args: Sequence[Any]) -> Any:
     reals = [x.dtype for x in args if isinstance(x, numpy.ndarray) and x.dtype.kind == "f"]
-    typed: list[Any] = []
-    for index, value in enumerate(args):
+    return [*reals, numpy.dtype(float)][0]
+
+
+def _typed_number(value: float, declaration: str, args: Sequence[Any]) -> Any:
+    """Where the source does not say, an int is an int32 if it fits, and a float has the type of the
+    first real array."""
+    declared = definition.dtype_of(declaration) or ""
+    if declared.startswith("float"):
+        return numpy.dtype(declared).type(value)
+    if isinstance(value, float):
+        return _usual_real(args).type(value)
+    if abs(value) < 2**31 and declared != "int64":
+        return numpy.int32(value)
+    return numpy.int64(value) if value < 2**63 else numpy.uint64(value)
+
+
+def typed_arguments(args: Sequence[Any], function: definition.Definition) -> Json:
+    typed = {}
+    for (name, declaration), value in zip(function.parameters.items(), args, strict=True):
         if isinstance(value, numpy.ndarray | numpy.generic) and value.dtype.kind in "biufc":
-            typed.append(value)
-        elif isinstance(value, int):
-            typed.append(numpy.int32(value) if abs(value) < 2**31 else numpy.int64(value))
-        elif isinstance(value, float):
-            typed.append([*reals, numpy.dtype(float)][0].type(value))
+            typed[name] = value
+        elif isinstance(value, int | float):
+            typed[name] = _typed_number(value, declaration, args)
         else:
             raise TypeError(
-                f"args[{index}] must be a NumPy array of numbers or a number: {value!r}"
+                f"{name} must be a NumPy array of numbers or a number, not {reprlib.repr(value)}"
             )
-        if isinstance(typed[-1], numpy.complexfloating) and typed[-1].imag:
-            raise TypeError(
-                f"args[{index}] is a complex scalar: pass it as an array of one element"
+        if isinstance(typed[name], numpy.generic) and (
+            typed[name].imag or not abs(typed[name].item()) < MAX_EXACT
+        ):
+            raise HoneError(
+                f"{name} is {value}, but a scalar must be real and within 2**53 of 0: "
+                "have the function take it as an array of one element"
             )
     return typed
 
 
-def expected_arrays(
-    args: Sequence[Any], reference: Callable[..., object] | None, answer: Sequence[Any] | None
-) -> list[Any] | None:
+def result_dtype(function: definition.Definition, args: Sequence[Any]) -> Any:
+    declared = definition.dtype_of(function.result) or _usual_real(args)
+    is_unsigned = re.search(r"\b(unsigned|uint\d+_t|size_t)\b", function.result)
+    return numpy.dtype(f"u{declared}" if is_unsigned else declared)
+
+
+def run_reference(reference: Callable[..., object], args: Sequence[Any]) -> tuple[list[Any], Any]:
+    """Gives an `answer`, and the number that the reference returned, or None."""
+    copies = [x.copy(order="K") if isinstance(x, numpy.ndarray) else x for x in args]
+    result = reference(*copies)
+    answer = [
+        after if isinstance(x, numpy.ndarray) and after.tobytes() != x.tobytes() else None
+        for x, after in zip(args, copies, strict=True)
+    ]
+    return answer, result if isinstance(result, int | float | numpy.number | numpy.bool_) else None
+
+
+def expected_arrays(args: Sequence[Any], answer: Sequence[Any]) -> list[Any]:
     """For each argument what it must become, or None if it must not change."""
-    if reference and answer is not None:
-        raise HoneError("give reference or answer, not both")
-    if reference:
-        copies = [x.copy(order="K") if isinstance(x, numpy.ndarray) else x for x in args]
-        reference(*copies)
-        answer = [
-            after if isinstance(x, numpy.ndarray) and after.tobytes() != x.tobytes() else None
-            for x, after in zip(args, copies, strict=True)
-        ]
-        if all(each is None for each in answer):
-            raise HoneError(
-                "the reference changed none of its arguments: write into them, as in y[:] = 2 * x"
-            )
-    if answer is None:
-        return None
     if len(answer) != len(args):
         raise HoneError(
             f"answer has {len(answer)} items and args {len(args)}: put None for each input"
@@ -162,10 +154,13 @@ def describe_op(
     args: Mapping[str, Any],
     expected: list[Any] | None,
     align: int | None,
+    result: Any,
 ) -> Json:
-    """Sends the arrays. The op's name has a digest of all that it says, and of the source."""
+    """Sends the arrays. `result` is None, or a scalar of the type that the function returns, which
+    with `expected` is the right one. The op's name has a digest of all that it and the manifest say."""
     parameters, fields = [], {}
-    aligned = dict.fromkeys(args, align) if align else vector_arguments(manifest, list(args))
+    aligned = definition.vector_arguments(source_text(manifest), list(args))
+    aligned = dict.fromkeys(args, align) if align else aligned
     for (name, value), wanted in zip(args.items(), expected or [None] * len(args), strict=True):
         kind = value.dtype.name.replace("bool", "uint8")
         if not isinstance(value, numpy.ndarray):
@@ -181,8 +176,11 @@ def describe_op(
             fields[name]["align"] = aligned[name]
         if wanted is not None:
             fields[name]["answer"] = _send(client, wanted if stored is value else wanted.T)
-    op = {"call": f"void {entry}({', '.join(parameters)})", "args": fields, "generated": True}
-    identity = json.dumps([op, manifest["files"], manifest.get("device")], default=plain)
+    if expected and result is not None:
+        fields[RESULT] = {"answer": _send(client, result)}
+    gives = "void" if result is None else result.dtype.name
+    op = {"call": f"{gives} {entry}({', '.join(parameters)})", "args": fields, "generated": True}
+    identity = json.dumps([op, manifest], default=plain)
     stem = re.sub(r"\W", "_", entry)[:28]
     return op | {"name": f"{stem}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}"}
 

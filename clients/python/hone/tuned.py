@@ -1,19 +1,21 @@
 """hone.tune's work, and its result."""
 
 import contextlib
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy
 
-from hone import private, translation
+from hone import definition, private, translation
 from hone.call import MAX_PLANS, SYMBOL, Function
 from hone.client import Client
 from hone.errors import HoneError, JobFailed
 from hone.extras import needing
 from hone.results import Best, Job, Json, Trial
 from hone.signature import Signature
+from hone.transport import plain
 
 MANIFEST_FIELDS = ("flags", "link", "sources", "constraints", "default", "let", "constants")
 OP_FIELDS = ("tolerance", "flops", "bytes")
@@ -53,6 +55,7 @@ class Tuned:
         )
         self._spec: Json = {}
         self._function: Function | None = None
+        self._result_dtype: Any = None  # It is None unless the function's result was checked.
         self._plans: dict[tuple[Any, ...], tuple[Callable[..., bool], bytes]] = {}
 
     def __repr__(self) -> str:
@@ -71,19 +74,22 @@ class Tuned:
             from hone.frame import tabulate_trials
         return tabulate_trials(self.trials)
 
-    def __call__(self, *args: Any) -> None:
+    def __call__(self, *args: Any) -> Any:
         array = numpy.ndarray
         key = tuple([(x.shape, x.dtype) if type(x) is array else x for x in args])
         try:
             call, plan = self._plans[key]
         except (KeyError, TypeError):
             return self._check_and_call(args, key)
-        return None if call(plan, *args) else self._check_and_call(args, key)
+        if self._result_dtype is None:
+            return None if call(plan, *args) else self._check_and_call(args, key)
+        result = numpy.empty(1, self._result_dtype)
+        return result[0] if call(plan, *args, result) else self._check_and_call(args, key)
 
     def _check(self, name: str, value: Any) -> None:
         wanted = self._example[name]
         if isinstance(wanted, tuple):
-            if not isinstance(value, numpy.ndarray) or value.dtype != wanted[1]:
+            if not isinstance(value, numpy.ndarray) or value.dtype.newbyteorder("=") != wanted[1]:
                 raise TypeError(
                     f"{name} must be a NumPy array of {wanted[1]}, as it was when tuned"
                 )
@@ -99,7 +105,7 @@ class Tuned:
                 f"{name} is {value}, but was tuned and checked at {wanted}: tune again"
             )
 
-    def _check_and_call(self, args: tuple[Any, ...], key: tuple[Any, ...]) -> None:
+    def _check_and_call(self, args: tuple[Any, ...], key: tuple[Any, ...]) -> Any:
         if self.job.results[0].device != "cpu":
             raise HoneError("only a CPU's winner can be called here: for a GPU, build its .source")
         if len(args) != len(self._example):
@@ -108,19 +114,26 @@ class Tuned:
             self._check(name, value)
         if not self._function:
             dtype = self.job.results[0].problem["dtype"]
-            self._function = Function(self.source, Signature(self._spec, dtype, {}).args)
+            parameters = Signature(self._spec, dtype, {}).args
+            returns = len(parameters) > len(args)
+            self._result_dtype = parameters[-1].dtype if returns else None
+            self._function = Function(self.source, parameters, returns)
+        results = [] if self._result_dtype is None else [numpy.empty(1, self._result_dtype)]
         self._function.call_with_copies(
-            [x.T if turns else x for x, turns in zip(args, self._transposed, strict=True)]
+            [x.T if turns else x for x, turns in zip(args, self._transposed, strict=True)] + results
         )
+        are_arrays = [isinstance(x, tuple) for x in self._example.values()]
+        # A plan holds the scalars' values, so the key must hold them too.
         if not any(self._transposed) and all(
-            type(x) is numpy.ndarray or numpy.isscalar(x) for x in args
+            type(x) is numpy.ndarray and x.dtype.isnative if is_array else numpy.isscalar(x)
+            for x, is_array in zip(args, are_arrays, strict=True)
         ):
             if len(self._plans) >= MAX_PLANS:
                 self._plans.clear()
-            slots = [
-                i if isinstance(x, tuple) else args[i] for i, x in enumerate(self._example.values())
-            ]
-            self._plans[key] = self._function.call, self._function.plan(slots)
+            slots = [i if is_array else args[i] for i, is_array in enumerate(are_arrays)]
+            plan = self._function.plan(slots + [len(args)] * len(results))
+            self._plans[key] = self._function.call, plan
+        return results[0][0] if results else None
 
     def _fetch(self, client: Client, op: str, keys: Json) -> None:
         """A private daemon is gone by the time of the first call, so the source is taken now."""
@@ -128,12 +141,41 @@ class Tuned:
         try:
             self.best = client.best(op, **keys)
             self._source = client.source(op, name=SYMBOL, **keys)
+            if self.best.config != self.config:  # A noisy job did not displace the stored winner.
+                self.config, self.time_us = self.best.config, self.best.time_us
         except HoneError as cause:
             self._source = cause
 
 
 def _take(fields: Json, names: Sequence[str]) -> Json:
     return {name: fields.pop(name) for name in names if name in fields}
+
+
+def _find_standard(
+    function: definition.Definition,
+    args: Sequence[Any],
+    reference: Callable[..., object] | None,
+    answer: Sequence[Any] | None,
+    returns: Any,
+) -> tuple[list[Any] | None, Any]:
+    """Gives `expected` and `result` for describe_op. `returns` is ... if it was not given."""
+    if reference and answer is not None:
+        raise HoneError("give reference or answer, not both")
+    if returns is ...:
+        returns = translation.result_dtype(function, args) if function.gives_result() else None
+    result = 0 if answer is None else None
+    if reference:
+        answer, result = translation.run_reference(reference, args)
+    result = None if returns is None or result is None else numpy.dtype(returns).type(result)
+    if answer is None:
+        return None, result
+    if result is None and all(each is None for each in answer):
+        raise HoneError(
+            "the reference changed none of its arguments: write into them, as in y[:] = 2 * x"
+            if reference
+            else "answer has no array: give one for each output, or a reference for a result"
+        )
+    return translation.expected_arrays(args, answer), result
 
 
 def tune_source(
@@ -148,12 +190,13 @@ def tune_source(
     fields: Json,
 ) -> Tuned:
     manifest = translation.with_source(source, language, _take(fields, MANIFEST_FIELDS))
-    entry, names = translation.find_function(manifest, entry, len(args))
-    example = dict(zip(names, translation.typed_arguments(args), strict=True))
-    expected = translation.expected_arrays(args, reference, answer)
-    if isinstance(manifest.get("constraints"), str):
-        manifest["constraints"] = [manifest["constraints"]]
-    manifest |= {"macros": "as_spelt", "knobs": dict(knobs)}
+    function = definition.find(
+        translation.source_text(manifest), translation.is_fortran(manifest), entry, len(args)
+    )
+    entry, example = function.name, translation.typed_arguments(args, function)
+    expected, result = _find_standard(function, args, reference, answer, fields.pop("returns", ...))
+    # A generator of values can be read only once, and they are both hashed and sent.
+    manifest |= {"macros": "as_spelt", "knobs": json.loads(json.dumps(dict(knobs), default=plain))}
     if manifest["source"].endswith(".cu"):
         manifest |= {
             "device": "cuda",
@@ -167,7 +210,7 @@ def tune_source(
         fields.setdefault("budget_s", round(USUAL_BUDGET_S + BUDGET_S_PER_GB * size_gb))
     with contextlib.nullcontext(client) if client else private.connect() as client:
         op = translation.describe_op(
-            client, manifest, entry, example, expected, fields.pop("align", None)
+            client, manifest, entry, example, expected, fields.pop("align", None), result
         )
         client.add_op(op | _take(fields, OP_FIELDS))
         client.add_kernel(manifest | {"name": op["name"], "op": op["name"]})
