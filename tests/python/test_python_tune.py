@@ -125,3 +125,54 @@ def test_a_pointer_to_vectors_is_aligned(client):
     tuned = hone.tune(source, [y, x], {"WIDTH": [8]}, answer=[2 * x, None], client=client, **QUICK)
     tuned(y, x)
     assert_array_equal(y, 2 * x)
+
+
+DOT = """
+static float dot(int n, const float *x, const float *y)
+{
+    float sum = 0;
+    for (int i = 0; i < n; i += STEP)
+        sum += x[i] * y[i];
+    return sum;
+}"""
+
+
+@pytest.mark.parametrize("reference", [None, lambda n, x, y: x @ y])
+def test_a_result_is_checked_and_returned(client, reference):
+    x = numpy.arange(8, dtype="f4")
+    knobs = {"STEP": [1, 2]}
+    tuned = hone.tune(DOT, [8, x, x], knobs, reference=reference, client=client, **QUICK)
+    assert {each.config["STEP"]: each.status for each in tuned.trials} == {1: "ok", 2: "wrong"}
+    assert [tuned(8, x, x), tuned(8, x, 2 * x), tuned(8, x, x[::-1])] == [140, 280, 56]
+
+
+def test_a_function_that_returns_its_time_is_not_held_to_it(client):
+    source = "#include <omp.h>\ndouble f(float *y) { *y += 1; return omp_get_wtime(); }"
+    y = numpy.zeros(1, "f4")
+    assert hone.tune(source, [y], client=client, **QUICK)(y) is None
+    assert y[0] == 1
+
+
+def test_a_number_gets_the_type_that_the_function_declares(client):
+    source = "void f(double a, float b, const float *x, double *y) { *y = a + b * *x; }"
+    x, y = numpy.ones(1, "f4"), numpy.zeros(1)
+    hone.tune(source, [0.5, 2, x, y], flags="-O2 -g", client=client, **QUICK)(0.1, 0.5, x, y)
+    assert y[0] == 0.1 + 0.5
+
+
+def test_a_scalar_in_an_array_and_another_byte_order(tuned):
+    n, _, x, y = arguments()
+    for a in (1, 2):
+        tuned(n, numpy.array(a, "f4"), x, y)
+    swapped = y.astype(">f4")
+    for _ in range(2):
+        tuned(n, 1.0, x.astype(">f4"), swapped)
+    assert_array_equal(swapped, 1 + 5 * x)
+
+
+def test_the_call_is_that_of_the_winner_among_these_values(client):
+    source = "void f(float *y) { *y = 1; for (volatile int i = 0; i < WAIT; i++) {} }"
+    for values in ([0], [10000]):
+        tuned = hone.tune(source, [numpy.zeros(1, "f4")], {"WAIT": values}, client=client, **QUICK)
+        assert f"#define WAIT {values[0]}\n" in tuned.source
+        assert tuned.config == {"WAIT": values[0]}

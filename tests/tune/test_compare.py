@@ -69,3 +69,22 @@ def test_an_old_version_that_crashes_is_not_held_against_the_new(compare):
     )
     assert "the default config of" in answer["message"]
     assert "_old" in answer["message"]
+
+
+@pytest.mark.parametrize(
+    ("end", "value", "cause"),
+    [
+        ("n", "x[i * stride] + shift", "by=0.75"),
+        ("n", "by * x[i * stride]", "shift=1"),
+        ("n < 4 ? n : n / 4 * 4", "by * x[i * stride] + shift", "n=63"),
+    ],
+)
+def test_a_fault_that_the_given_scalars_hide(hone, tmp_path, end, value, cause):
+    head = "void f(int n, int stride, float by, int shift, const float x[n], float y[n])"
+    text = head + "{{ for (int i = 0; i < ({}); i++) y[i] = {}; }}"
+    (tmp_path / "old.c").write_text(text.format("n", "by * x[i * stride] + shift"))
+    (tmp_path / "new.c").write_text(text.format(end, value))
+    flags = ("--call", head, "--set", "n = 64, stride=1, by=1, shift=0")
+    line = hone("compare", "old.c", "new.c", *flags, status=1).stdout
+    assert line.startswith("wrong")
+    assert cause in line

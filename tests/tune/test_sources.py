@@ -2,6 +2,9 @@
 
 import ctypes
 import shutil
+import signal
+import subprocess
+import sys
 
 import numpy
 import pytest
@@ -98,6 +101,15 @@ subroutine other(n, x, y) &
   end do
 end subroutine
 """,
+    "external.F90": """
+function scale(n, x, values) result(seconds)
+  use iso_fortran_env
+  real(real64) :: seconds
+  real :: x(n), values(n)
+  values(1:n:STEP) = 2 * x(1:n:STEP)
+  seconds = 1
+end function
+""",
     "fixed.f": """
 C     A COMMENT, AND A CONTINUED LINE
       SUBROUTINE SCALE(N, X,
@@ -117,6 +129,94 @@ def test_fortran(tune, built, name):
     result = tune({name: FORTRAN[name]}, SCALE_CALL, *flags)
     assert statuses(result, "STEP") == {1: "ok", 2: "wrong"}
     assert_doubles(built(output))
+
+
+def test_fortran_takes_logicals_and_characters_and_tests_its_sizes(tune, built, tmp_path):
+    source = """
+    subroutine scale(n, is_on, letter, x)
+      logical :: is_on
+      character :: letter
+      real :: x(n)
+      if (is_on .and. letter == 'N') x = 2 * x
+    end subroutine"""
+    call = "void scale(int n, bool is_on, char letter, float x[n])"
+    flags = ("--set", "n=64,is_on=true,letter=78", "--constraint", "n % 8 == 0", "-o", "tuned.F90")
+    tune({"scale.f90": source}, call, *flags)
+    x = numpy.ones(8, "f4")
+    built("tuned.F90")(8, 1, ord("N"), pointer(x))
+    assert_array_equal(x, 2)
+    script = "import ctypes; ctypes.CDLL('./libtuned.so').hone_scale(7, 0, 0, None)"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == -signal.SIGABRT
+    assert b"cannot take this shape" in done.stderr
+
+
+def test_a_bind_c_procedure_is_held_to_the_prototype(tune):
+    call = SCALE_CALL.replace("float", "double")
+    flags = ("--set", "n=64", "--knob", "STEP=1")
+    assert "Type mismatch" in tune({"bound.f90": FORTRAN["bound.f90"]}, call, *flags, status=2)
+
+
+def test_cxx_takes_spans_and_references(tune, built):
+    source = """
+        #include <span>
+        void scale(const int &n, std::span<const float> x, float &y) noexcept
+        {
+            for (std::size_t i = 0; i < x.size(); i++)
+                (&y)[i] = 2 * x[i];
+        }"""
+    flags = ("--set", "n=64", "--flag=-std=c++20", "-o", "tuned.cpp")
+    tune({"scale.cpp": source}, f"{SCALE_CALL} noexcept", *flags)
+    assert_doubles(built("tuned.cpp"))
+
+
+def test_a_size_may_read_a_constant(tune):
+    source = "void pick(unsigned long n, const int *at, const float *x, float *y)"
+    source += "{ while (n--) y[n] = x[at[n]]; }"
+    call = "void pick(long unsigned int n, const int at[n], const float x[V], float y[n])"
+    assert tune({"pick.c": source}, call, "--set", "n=8,V=5", "--range", "at=0..V-1")["best"]
+
+
+def test_another_list_of_values_forgets_the_old_verdicts_and_winner(tune, tmp_path):
+    files = {"scale.c": scale("y[i] = BY * x[i];")}
+    for values in ("3,2", "2,3"):
+        result = tune(files, SCALE_CALL, "--set", "n=64", "--knob", f"BY={values}", "-o", "tuned.c")
+        assert result["best"]["config"] == {"BY": int(values[0])}
+        assert f"#define BY {values[0]}\n" in (tmp_path / "tuned.c").read_text()
+
+
+def test_another_default_in_a_manifest_forgets_the_old_verdicts(hone, honed, tmp_path):
+    (tmp_path / "op.json").write_text(f'{{"name": "trusting", "call": "{SCALE_CALL}"}}')
+    (tmp_path / "scale.c").write_text(scale("y[i] = BY * x[i];"))
+    for values in ([3, 2], [2, 3]):
+        (tmp_path / "k.json").write_text(
+            f'{{"name": "by", "op": "trusting", "source": "scale.c", "knobs": {{"by": {values}}}}}'
+        )
+        hone("add", ".")
+        assert honed.tune(op="trusting", n=10, samples=3)["best"]["config"] == {"by": values[0]}
+
+
+def test_a_function_of_other_types_keeps_its_name_to_itself(tune, built, tmp_path):
+    source = "void fill(double value, float *y) { *y = value; }"
+    tune({"fill.c": source}, "void fill(float value, float y[1])", "--set", "value=1", "-o", "t.c")
+    y = numpy.zeros(1, "f4")
+    built("t.c")(ctypes.c_float(3), pointer(y))
+    assert y[0] == 3
+    ctypes.CDLL(str(tmp_path / "libt.so")).fill(ctypes.c_double(5), pointer(y))
+    assert y[0] == 5
+
+
+def test_a_knob_may_have_commas_or_a_variables_name(tune):
+    source = "#define ADD(a, b) a + b\n" + scale("{ float *o = y; o[i] = TWICE; }")
+    knobs = ("--knob", "TWICE=ADD(x[i], x[i]),'(0, 2 * x[i])'", "--knob", "o=2", "--flag=-O{o}")
+    result = tune({"scale.c": source}, SCALE_CALL, "--set", "n=64", *knobs)
+    assert statuses(result, "TWICE") == {"ADD(x[i], x[i])": "ok", "(0, 2 * x[i])": "ok"}
+
+
+def test_a_reference_gets_the_flags_that_say_what_it_means(tune):
+    source = "subroutine scale(n, x, y)\nreal x(n), y(n)\ny = 2 * x\nend\n"
+    flags = ("--set", "n=8", "--flag=-fdefault-real-8", "--reference", "scale.f90")
+    assert tune({"scale.f90": source}, SCALE_CALL.replace("float", "double"), *flags)["best"]
 
 
 def test_other_sources_and_headers(tune, built):
@@ -214,12 +314,19 @@ def test_a_t1_file(hone, tmp_path):
         ("scale.c", SCALE_CALL.replace("float y", "double y"), "--set n=8", "y is not an array"),
         ("scale.c", "void scale(int n, float y[n])", "--set n=8", "Change the prototype"),
         ("scale.c", SCALE_CALL.replace("scale", "scael"), "--set n=8", "no function scael"),
+        ("scale.c", SCALE_CALL.replace("int", "index_t"), "--set n=8", 'type "index_t"'),
         ("scale.c", SCALE_CALL, "--set n=8 --knob TILE=1,2", "TILE"),
         ("scale.c", SCALE_CALL, "--set n=8 -o scale.c", "would overwrite"),
     ],
 )
 def test_a_failure_says_what_to_do(tune, name, call, flags, cause):
     assert cause in tune({name: scale()}, call, *flags.split(), status=2)
+
+
+def test_a_size_that_is_too_small_is_blamed_on_the_prototype(hone, tmp_path):
+    (tmp_path / "scale.c").write_text(scale())
+    flags = ("--call", SCALE_CALL.replace("y[n]", "y[n / 2]"), "--set", "n=8")
+    assert "the prototype has each array's size" in hone("tune", "scale.c", *flags, status=1).stderr
 
 
 def test_an_op_may_have_a_call_and_a_manifest_an_entry(hone, honed, tmp_path):

@@ -263,19 +263,25 @@ static bool has_known_types(const cJSON *op, const cJSON *args, struct error *er
     return true;
 }
 
-/* A real is also checked at another value, as 0 or 1 would hide that a kernel ignores it. Its
- * range, if it has one, gives the other values. */
-static void settle_real(cJSON *arg)
+/* Gives a scalar that is no dim another value to be checked at, as 0 or 1 would hide that a kernel
+ * ignores it. If it has a range, the ends of that serve. */
+static void add_other_value(cJSON *arg, double other)
 {
-    if (!json_member(arg, "value"))
-        json_put_real(arg, "value", usual_real);
-    double value = cJSON_GetNumberValue(json_member(arg, "value"));
     cJSON *range = cJSON_DetachItemFromObjectCaseSensitive(arg, "range");
     if (range)
         replace(arg, "also", range);
-    else if (!json_member(arg, "also") && !isnan(value))
-        json_put_real(json_put_list(arg, "also"), NULL,
-                      other_share * (value == 0 ? usual_real : value));
+    else if (!json_member(arg, "also") && !isnan(other))
+        json_put_real(json_put_list(arg, "also"), NULL, other);
+}
+
+static bool is_in_a_size(const cJSON *args, const char *name)
+{
+    const cJSON *arg = NULL, *axis = NULL;
+    cJSON_ArrayForEach (arg, args)
+        cJSON_ArrayForEach (axis, json_member(arg, "shape"))
+            if (cJSON_IsString(axis) && source_mentions(axis->valuestring, name))
+                return true;
+    return false;
 }
 
 /* An integer is a dim, with its value as the default. One that cannot be, for its name or its
@@ -284,19 +290,24 @@ static void settle_scalar(cJSON *op, cJSON *dims, cJSON *arg)
 {
     const char *name = text_of(arg, "name");
     const cJSON *value = json_member(arg, "value");
+    double number = value ? cJSON_GetNumberValue(value) : usual_real;
     enum type type = TYPE_F32;
     if (!type_find(text_of(arg, "type"), &type) || !type_info(type)->is_integer) {
-        settle_real(arg);
+        if (!value)
+            json_put_real(arg, "value", usual_real);
+        add_other_value(arg, other_share * (number == 0 ? usual_real : number));
         return;
     }
-    bool is_size = cJSON_IsNumber(value) && value->valuedouble >= 1 &&
-                   value->valuedouble <= MAX_DIM && type_info(type)->bytes > 1;
+    bool is_size = number >= 1 && number <= MAX_DIM && type_info(type)->bytes > 1;
     if (!value || (is_size && op_may_name_variable(name) && cJSON_GetArraySize(dims) < MAX_DIMS)) {
         if (value || !cJSON_GetObjectItemCaseSensitive(dims, name))
             replace(dims, name, value ? cJSON_Duplicate(value, true) : cJSON_CreateNull());
         replace(arg, "value", cJSON_CreateString(name));
-    } else if (cJSON_IsNumber(value) && !expr_is_reserved(name)) {
-        add_constant(op, name, value);
+    } else if (cJSON_IsNumber(value)) {
+        if (!expr_is_reserved(name))
+            add_constant(op, name, value);
+        if (!is_in_a_size(json_member(op, "args"), name))
+            add_other_value(arg, number == 0 ? 1 : NAN);
     }
 }
 

@@ -259,6 +259,19 @@ static struct problem small_shape(const struct checks *checks)
     return has_one_shape(checks) ? checks->context->task.problem : ragged_shape(checks, effort);
 }
 
+/* Where the op cannot have all its dims ragged at once, as when one is a stride, it may still take
+ * each alone. A dim only shrinks, so that it stays within any array of a fixed size. */
+static void check_each_dim(struct checks *checks, const struct problem *shape)
+{
+    for (size_t dim = 0; !has_one_shape(checks) && dim < shape->op->dim_count; dim++) {
+        struct problem wanted = *shape;
+        wanted.dims[dim] = (MAX(2, shape->dims[dim]) - 2) | 1;
+        wanted = legal_shape_near(checks, &wanted);
+        if (!problem_equal(&wanted, shape))
+            check_edges(checks, &wanted, CHECK_ALL_ROUNDS);
+    }
+}
+
 /* Returns the smallest shape that both the candidate and the op can handle, and that is large
  * enough to hold many values. */
 static struct problem check_other_shapes(struct checks *checks)
@@ -279,10 +292,12 @@ static struct problem check_other_shapes(struct checks *checks)
         check_edges(checks, &least, CHECK_ALL_ROUNDS);
     if (check_edges(checks, &small, CHECK_ALL_ROUNDS))
         return small;
-    if (is_legal(checks, &halved) && check_edges(checks, &halved, CHECK_ALL_ROUNDS))
-        return halved;
-    check_edges(checks, tuned, CHECK_ALL_ROUNDS);
-    return *tuned;
+    if (!is_legal(checks, &halved) || !check_edges(checks, &halved, CHECK_ALL_ROUNDS)) {
+        halved = *tuned;
+        check_edges(checks, tuned, CHECK_ALL_ROUNDS);
+    }
+    check_each_dim(checks, &halved);
+    return halved;
 }
 
 static void check_all(struct checks *checks)

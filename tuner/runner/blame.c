@@ -16,7 +16,11 @@ static void blame_op(struct execution *execution, enum exchange_result result,
     execution->faulted = true;
     if (result == EXCHANGE_REPLIED) {
         error_set(execution->error, reply->answer == ANSWER_UNSUITED ? ERROR_INVALID : ERROR_SYSTEM,
-                  NULL, "cannot prepare %s: %s", label.text, reply->message);
+                  NULL, "cannot prepare %s: %s%s", label.text, reply->message,
+                  op->entry && strstr(reply->message, "reference is wrong")
+                      ? ". See that the prototype has each array's size and type, and give indices "
+                        "a range"
+                      : "");
     } else if (result == EXCHANGE_TIMED_OUT) {
         execution->verdict->status = TRIAL_TIMEOUT;
         error_set(

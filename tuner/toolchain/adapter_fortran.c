@@ -158,7 +158,7 @@ static struct label without_brackets(const char *text)
 /* What a procedure says of one of its variables. */
 struct declaration {
     struct label type; /* It is empty if the type is implicit, or no number's. */
-    bool is_value;
+    bool is_value, is_logical, is_character;
 };
 
 static struct declaration find_declaration(const struct procedure *procedure, const char *name)
@@ -173,6 +173,8 @@ static struct declaration find_declaration(const struct procedure *procedure, co
         if (!*found.type.text)
             text_format(found.type.text, sizeof found.type.text, "%.*s", type_length(line.text),
                         line.text);
+        found.is_logical |= starts_with(line.text, "logical");
+        found.is_character |= starts_with(line.text, "character");
         if (names)
             *names = '\0';
         found.is_value |= names ? mentions(bare.text, "value") : starts_with(bare.text, "value");
@@ -315,6 +317,23 @@ static void write_external(FILE *out, const struct kernel *kernel, const struct 
     write_statement(out, "end interface");
 }
 
+/* C has an integer where a procedure without bind(c) has a logical or a character. */
+static struct label actual_arguments(const struct kernel *kernel, const struct procedure *procedure)
+{
+    struct label list = {""};
+    for (size_t i = 0; i < adapter_arg_count(kernel); i++) {
+        struct declaration own = {0};
+        if (kernel->op->args[i].role == ROLE_SCALAR && !*procedure->binding)
+            own = find_argument(procedure, i);
+        text_append(list.text, sizeof list.text,
+                    own.is_logical     ? "%shone_%zu /= 0"
+                    : own.is_character ? "%sachar(hone_%zu)"
+                                       : "%shone_%zu",
+                    i ? ", " : "", i);
+    }
+    return list;
+}
+
 void adapter_write_fortran(FILE *out, const struct kernel *kernel, const struct problem *problem,
                            const char *name, int64_t threads)
 {
@@ -345,7 +364,7 @@ void adapter_write_fortran(FILE *out, const struct kernel *kernel, const struct 
     }
     const char *call = drops_result ? "hone_result = " : "call ";
     write_statement(out, "%s%s(%s)", returns ? "hone0_adapter = " : call, procedure.name,
-                    arguments.text);
+                    actual_arguments(kernel, &procedure).text);
     if (threads)
         write_statement(out, "call omp_set_num_threads(hone_threads)");
     write_statement(out, "end %s", kind);

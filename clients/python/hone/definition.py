@@ -14,7 +14,7 @@ C_FUNCTION = re.compile(
 FORTRAN_PROCEDURE = re.compile(
     r"(?im)^(?![ \t]*end|[c*][ \t*>])[^!\n]*\b(subroutine|function)\s+(\w+)\s*\(([^)]*)"
 )
-FORTRAN_TYPE = r"(?:real|integer|double\s*precision)\s*(?:\*\s*\d+|\([^)]*\))?"
+FORTRAN_TYPE = r"(?:real|integer|complex|logical|double\s*precision)\s*(?:\*\s*\d+|\([^)]*\))?"
 CLOCK = re.compile(r"(?i)(?:time|timeofday|clock|rdtscp?|::now)\s*\(")
 VECTOR_TYPEDEF = re.compile(r"\btypedef\b(?=[^;]*(?:vector_size|__m\d{3}))([^;]*)")
 VECTOR_BYTES = 64  # of the widest
@@ -63,7 +63,8 @@ def _in_c(text: str) -> list[Definition]:
 
 
 def _fortran_type(name: str, body: str) -> str:
-    pattern = rf"(?im)^\s*({FORTRAN_TYPE})(?:[^!\n(]|\([^)\n]*\))*\b{name}\b"
+    prefix, rest = r"^[ \t]*(?:(?:pure|elemental|recursive)\s+)*", r"(?:[^!\n(]|\([^)\n]*\))*"
+    pattern = rf"(?im){prefix}({FORTRAN_TYPE}){rest}\b{name}\b"
     return found[1] if (found := re.search(pattern, body)) else ""
 
 
@@ -75,8 +76,9 @@ def _in_fortran(text: str) -> list[Definition]:
         parameters = {x: _fortran_type(x, body) for x in re.findall(r"[A-Za-z]\w*", found[3])}
         holder = re.match(r"(?i).*\bresult\s*\(\s*(\w+)", body)
         result = _fortran_type(holder[1] if holder else found[2], f"{found[0]}\n{body}")
-        is_function = found[1].lower() == "function"
-        definitions.append(Definition(found[2], parameters, result if is_function else "", body))
+        is_number = found[1].lower() == "function" and not re.match("(?i)complex|logical", result)
+        result = (result or "implicit") if is_number else ""
+        definitions.append(Definition(found[2], parameters, result, body))
     return definitions
 
 

@@ -74,13 +74,11 @@ def _typed_number(value: float, declaration: str, args: Sequence[Any]) -> Any:
         return numpy.dtype(declared).type(value)
     if isinstance(value, float):
         return _usual_real(args).type(value)
-    if abs(value) < 2**31 and declared != "int64":
-        return numpy.int32(value)
-    return numpy.int64(value) if value < 2**63 else numpy.uint64(value)
+    return numpy.int32(value) if abs(value) < 2**31 and declared != "int64" else numpy.int64(value)
 
 
 def typed_arguments(args: Sequence[Any], function: definition.Definition) -> Json:
-    typed = {}
+    typed: Json = {}
     for (name, declaration), value in zip(function.parameters.items(), args, strict=True):
         if isinstance(value, numpy.ndarray | numpy.generic) and value.dtype.kind in "biufc":
             typed[name] = value
@@ -91,7 +89,7 @@ def typed_arguments(args: Sequence[Any], function: definition.Definition) -> Jso
                 f"{name} must be a NumPy array of numbers or a number, not {reprlib.repr(value)}"
             )
         if isinstance(typed[name], numpy.generic) and (
-            typed[name].imag or not abs(typed[name].item()) < MAX_EXACT
+            typed[name].item().imag or not abs(typed[name].item()) < MAX_EXACT
         ):
             raise HoneError(
                 f"{name} is {value}, but a scalar must be real and within 2**53 of 0: "
@@ -156,8 +154,10 @@ def describe_op(
     align: int | None,
     result: Any,
 ) -> Json:
-    """Sends the arrays. `result` is None, or a scalar of the type that the function returns, which
-    with `expected` is the right one. The op's name has a digest of all that it and the manifest say."""
+    """Sends the arrays. The op's name has a digest of all that it and the manifest say.
+
+    `result` is None, or a scalar of the type that is returned, and with `expected` of its value.
+    """
     parameters, fields = [], {}
     aligned = definition.vector_arguments(source_text(manifest), list(args))
     aligned = dict.fromkeys(args, align) if align else aligned
@@ -166,6 +166,8 @@ def describe_op(
         if not isinstance(value, numpy.ndarray):
             parameters.append(f"{kind} {name}")
             fields[name] = {"value": value.real.item() + 0}
+            if value.dtype.kind in "biu":  # A call may not change it, so no other value is checked.
+                fields[name]["also"] = []
             continue
         stored = as_stored(value, is_fortran(manifest))
         is_input = wanted is None if expected else not value.flags.writeable
