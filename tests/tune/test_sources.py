@@ -110,6 +110,17 @@ function scale(n, x, values) result(seconds)
   seconds = 1
 end function
 """,
+    "generic.f90": """
+module products; private  ! It's one of src/*.f90
+  public scale
+  interface scale; module procedure single; end interface
+contains
+  subroutine single(n, x, y)
+    real :: x(n), y(n)  ! from C:\\data\\
+    y(1:n:STEP) = 2 * x(1:n:STEP)
+  end subroutine
+end module
+""",
     "fixed.f": """
 C     A COMMENT, AND A CONTINUED LINE
       SUBROUTINE SCALE(N, X,
@@ -321,6 +332,17 @@ def test_a_t1_file(hone, tmp_path):
 )
 def test_a_failure_says_what_to_do(tune, name, call, flags, cause):
     assert cause in tune({name: scale()}, call, *flags.split(), status=2)
+
+
+def test_the_tuned_file_overwrites_no_header(tune):
+    files = {"scale.c": '#include "own.h"\n' + scale(), "own.h": "/* It is the user's. */"}
+    assert "would overwrite" in tune(files, SCALE_CALL, "--set", "n=8", "-o", "own.h", status=2)
+
+
+def test_an_inline_function_and_strict_warnings(tune, built):
+    flags = ("--set", "n=8", "--flag=-O0 -std=c99 -pedantic-errors -Wall -Wextra -Werror")
+    tune({"scale.c": "inline " + scale()}, SCALE_CALL, *flags, "-o", "tuned.c")
+    assert_doubles(built("tuned.c"))
 
 
 def test_a_size_that_is_too_small_is_blamed_on_the_prototype(hone, tmp_path):

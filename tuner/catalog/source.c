@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "tuner/base/file.h"
+#include "tuner/base/language.h"
 #include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 #include "tuner/confine/flags.h"
@@ -292,6 +293,21 @@ static const char *fortran_include(const char *line)
     return *line == '\'' || *line == '"' ? line : NULL;
 }
 
+/* The preprocessor does not know Fortran's comments. It would take a slash and a star in one for
+ * the start of C's, and join the next line to one that ends in a backslash. */
+static void disarm_fortran_comment(char *line, enum language language)
+{
+    char quote = '\0';
+    bool is_comment = language == LANGUAGE_FIXED_FORTRAN && *line && strchr("cC*", *line);
+    for (char *at = line; *at && *line != '#'; at++) {
+        if (is_comment && (*at == '\\' || strncmp(at, "/*", 2) == 0))
+            *at = '|';
+        else if (!is_comment && (quote ? *at == quote : *at == '"' || *at == '\''))
+            quote = (char)(quote ? '\0' : *at);
+        is_comment |= !quote && *at == '!';
+    }
+}
+
 /* `first` numbers the file's first copy, and so its macro for #pragma once. */
 static bool expand_lines(struct expansion *expansion, const struct file *file, char *text,
                          struct copy *copy, size_t first)
@@ -299,7 +315,11 @@ static bool expand_lines(struct expansion *expansion, const struct file *file, c
     bool in_comment = false;
     size_t number = 1;
     mark_line(expansion->out, number, file->path);
-    for (const char *line; (line = strsep(&text, "\n")); number++) {
+    enum language language = LANGUAGE_C;
+    language_of_file(file->path, &language, &(struct error){0});
+    for (char *line; (line = strsep(&text, "\n")); number++) {
+        if (language_is_fortran(language))
+            disarm_fortran_comment(line, language);
         const char *code = in_comment ? "" : line, *rest = line;
         const char *header = source_directive(code, "include");
         const char *pragma = source_directive(code, "pragma");

@@ -231,7 +231,7 @@ void adapter_write_c(FILE *out, const struct kernel *kernel, const struct proble
                      const char *name, bool takes_its_place)
 {
     const char *entry = kernel->entry ? kernel->entry : "kernel", *starts[MAX_ARGS + 1];
-    fputs(CALL_HEADING, out);
+    fputs(CALL_HEADING "#pragma GCC diagnostic ignored \"-Wpedantic\"\n", out);
     if (kernel->language == LANGUAGE_CXX) {
         write_cxx(out, kernel, problem, entry, name);
         return;
@@ -239,6 +239,8 @@ void adapter_write_c(FILE *out, const struct kernel *kernel, const struct proble
     bool is_found = find_parameters(kernel->source, entry,
                                     adapter_arg_count(kernel) + kernel_takes_work(kernel), starts);
     fputs(c_macros, out);
+    if (is_found) /* A function that is only `inline` would otherwise have no code to call. */
+        fprintf(out, "extern __typeof__(%1$s) %1$s;\n", entry);
     write_start(out, kernel, problem, name);
     if (is_found)
         write_c_checks(out, kernel, problem, starts, takes_its_place);

@@ -9,7 +9,7 @@
 #include "tuner/toolchain/adapter.h"
 #include "tuner/toolchain/signature.h"
 
-enum { INDENT = 6, LAST_COLUMN = 72 };
+enum { INDENT = 6, WIDTH = 72 - INDENT };
 
 /* What the source says of the procedure. */
 struct procedure {
@@ -29,7 +29,9 @@ static const char *read_statement(const char *at, bool is_fixed, struct label *s
         const char *end = strchrnul(at, '\n'), *next = *end ? end + 1 : end;
         bool is_comment = *at == '#' || (is_fixed && strchr("cC*", *at));
         const char *start = at + (is_fixed && *statement->text && end - at > INDENT ? INDENT : 0);
-        int length = is_comment ? 0 : (int)strcspn(start, "!\r\n");
+        int length = is_comment ? 0 : (int)strcspn(start, is_fixed ? "!\r\n" : ";!\r\n");
+        if (start[length] == ';')
+            next = start + length + 1;
         text_append(statement->text, sizeof statement->text, "%.*s ", length, start);
         char *mark = strrchr(statement->text, '&');
         goes_on = is_fixed ? strspn(next, " ") == INDENT - 1 && !strchr("0\r\n", next[INDENT - 1])
@@ -91,6 +93,9 @@ static struct procedure find_procedure(const struct kernel *kernel)
         const char *statement = text_trim(line.text);
         int words = sscanf(statement, "%15s %95s %1s", first, second, third);
         bool ends = strcasecmp(first, "end") == 0;
+        if (*procedure.module && words == 2 && strcasecmp(first, "interface") == 0 &&
+            strcasecmp(second, kernel->entry) == 0)
+            return procedure; /* The name is generic, and the compiler picks the procedure. */
         if (!is_in_interface && is_wanted(statement, kernel->entry, &procedure)) {
             text_copy(procedure.heading.text, sizeof procedure.heading.text, statement);
             procedure.body = at;
@@ -234,8 +239,11 @@ __attribute__((format(printf, 2, 3))) static void write_statement(FILE *out, con
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     const char *rest = text;
-    for (; strlen(rest) > LAST_COLUMN - INDENT; rest += LAST_COLUMN - INDENT)
-        fprintf(out, "     %c%.*s&\n", rest == text ? ' ' : '&', LAST_COLUMN - INDENT, rest);
+    for (int length = 0; strlen(rest) > WIDTH; rest += length) {
+        const char *space = memrchr(rest, ' ', WIDTH);
+        length = space ? (int)(space + 1 - rest) : WIDTH;
+        fprintf(out, "     %c%-*.*s&\n", rest == text ? ' ' : '&', WIDTH, length, rest);
+    }
     fprintf(out, "     %c%s\n", rest == text ? ' ' : '&', rest);
 }
 

@@ -4,6 +4,7 @@
 #include "tuner/toolchain/entry.h"
 
 #include "tuner/catalog/knob_flags.h"
+#include "tuner/confine/flags.h"
 #include "tuner/toolchain/adapter.h"
 #include "tuner/toolchain/cc.h"
 #include "tuner/toolchain/glue.h"
@@ -194,6 +195,8 @@ static void add_command(struct argv *argv, struct unit *unit, const struct unit_
     argv_add_all(argv, (const char *const[]){entry_language_flag(kernel->language), UNIT_INPUT,
                                              "-xnone", NULL});
     argv_add_all(argv, source->flags);
+    if (flags_have(source->flags, "-Werror")) /* hone's own part does not heed every warning. */
+        argv_add(argv, "-Wno-error");
     cc_add_libraries(argv, &(struct build_target){.compiler = compiler}, kernel);
     entry_add_runtimes(argv, kernel);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "clients/cli/reply.h"
 #include "clients/cli/results.h"
@@ -10,6 +11,7 @@
 #include "clients/cli/tune/program.h"
 #include "clients/cli/tune/t1.h"
 #include "clients/cli/value.h"
+#include "tuner/base/file.h"
 #include "tuner/base/json_read.h"
 #include "tuner/base/json_write.h"
 #include "tuner/base/language.h"
@@ -112,20 +114,26 @@ static bool is_same_file(const char *a, const char *b)
            x.st_ino == y.st_ino;
 }
 
-static bool check_output(const struct cli *cli, const cJSON *kernel, struct error *error)
+/* This needs the uploads' files, so it comes after those have been packed. */
+static bool check_output(const struct translation *translation, const struct cli *cli,
+                         struct error *error)
 {
     const char *output = cli_option(cli, "output");
-    char source[PATH_MAX];
-    text_format(source, sizeof source, "/%s", reply_text(kernel, "source"));
+    const cJSON *lists[] = {translation->op.files, translation->kernels->files}, *file = NULL;
     if (output && (cJSON_IsFalse(json_member(cli->fields, "store")) ||
                    cJSON_IsFalse(json_member(cli->fields, "wait"))))
         return fail(error, ERROR_INVALID, NULL,
                     "-o needs the stored winner: leave out --no-store and --no-wait");
-    if (cJSON_IsFalse(json_member(cli->fields, "wait")) && !cli_has_daemon(cli))
-        return fail(error, ERROR_INVALID, NULL,
-                    "--no-wait needs a daemon that outlives the command");
-    return !(is_same_file(output, source) || is_same_file(output, cli->arguments[0]) ||
-             is_same_file(output, cli_option(cli, "reference"))) ||
+    char path[PATH_MAX];
+    if (output && path_beside(path, output, ".", error) && access(path, F_OK) != 0)
+        return fail_errno(error, "cannot write %s", output);
+    bool is_input = is_same_file(output, cli->arguments[0]);
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        cJSON_ArrayForEach (file, lists[i]) {
+            text_format(path, sizeof path, "/%s", file->string);
+            is_input |= is_same_file(output, path);
+        }
+    return !is_input ||
            fail(error, ERROR_INVALID, NULL, "-o would overwrite %s: name another file", output);
 }
 
@@ -138,6 +146,9 @@ static bool translate(struct translation *translation, struct cli *cli, struct e
             return fail(error, ERROR_INVALID, NULL, "--%s is for a command after --", flag->name);
     if (cJSON_IsArray(entry))
         return fail(error, ERROR_INVALID, NULL, "--entry: it is given twice");
+    if (cJSON_IsFalse(json_member(cli->fields, "wait")) && !cli_has_daemon(cli))
+        return fail(error, ERROR_INVALID, NULL,
+                    "--no-wait needs a daemon that outlives the command");
     if (!translation_start(translation, error) ||
         !(ending && strcmp(ending, ".json") == 0
               ? t1_read(translation, path, cli->fields, error)
@@ -149,8 +160,7 @@ static bool translate(struct translation *translation, struct cli *cli, struct e
                                   error))
             return false;
     return put_knobs(kernel, cli, error) && translation_describe_op(translation, cli, error) &&
-           translation_describe_kernel(translation, cli, cJSON_GetStringValue(entry), error) &&
-           check_output(cli, kernel, error);
+           translation_describe_kernel(translation, cli, cJSON_GetStringValue(entry), error);
 }
 
 /* The function gets another name if C's library has its own, or if the prototype's types are not
@@ -217,6 +227,7 @@ static enum status run_tune(struct cli *cli, struct error *error)
     } else if (translate(&translation, cli, error) &&
                translation_send_op(&translation, cli,
                                    reply_text(translation.kernels->body, "source"), error) &&
+               check_output(&translation, cli, error) &&
                translation_send_kernel(&translation, cli, 0, "", error)) {
         status = results_tune(cli, cli->fields, error);
     }
