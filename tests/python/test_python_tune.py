@@ -154,7 +154,9 @@ def test_a_function_that_returns_its_time_is_not_held_to_it(client):
 
 
 def test_a_number_gets_the_type_that_the_function_declares(client):
-    source = "void f(double a, float b, const float *x, double *y) { *y = a + b * *x; }"
+    source = (
+        "#define API void\nAPI f(double a, float b, const float *x, double *y) {*y = a + b * *x;}"
+    )
     x, y = numpy.ones(1, "f4"), numpy.zeros(1)
     hone.tune(source, [0.5, 2, x, y], flags="-O2 -g", client=client, **QUICK)(0.1, 0.5, x, y)
     assert y[0] == 0.1 + 0.5

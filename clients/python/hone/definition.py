@@ -57,8 +57,9 @@ def _in_c(text: str) -> list[Definition]:
                 break
         declarations = re.sub(r"\[[^]]*]|=[^,]*", "", found[2]).split(",")
         parameters = {["", *re.findall(r"\b[A-Za-z]\w*", x)][-1]: x for x in declarations}
-        result = head.strip() if is_number else ""
-        definitions.append(Definition(found[1], parameters, result, text[found.end() : end]))
+        body = text[found.end() : end]
+        result = head.strip() if is_number and re.search(r"\breturn\b\s*[^\s;]", body) else ""
+        definitions.append(Definition(found[1], parameters, result, body))
     return definitions
 
 
