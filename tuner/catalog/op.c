@@ -384,14 +384,14 @@ static bool load_formulas(const struct manifest *manifest, const cJSON *json, st
         digest_add(&op->digest, expr_text(let->expr));
     }
     scope.count--; /* Only the args may read `awkward`. */
-    if (!load_dim_defaults(manifest, json_member(json, "dims"), &scope, op))
+    if (!load_dim_defaults(manifest, json_member(json, "dims"), &scope, op) ||
+        !manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops))
         return false;
     scope.count++;
     if (!op->client_check && !load_args(manifest, json, &scope, op))
         return false;
-    scope.count--;
-    return manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops) &&
-           manifest_scalar(manifest, json_member(json, "bytes"), "bytes", &scope, &op->bytes);
+    scope.count--; /* A prototype's bytes repeat its sizes, whose faults are thus named first. */
+    return manifest_scalar(manifest, json_member(json, "bytes"), "bytes", &scope, &op->bytes);
 }
 
 /* Adds what else makes a stored winner stale when it changes. The reference judged it, and made its
