@@ -9,7 +9,7 @@
 #include "tuner/toolchain/adapter.h"
 #include "tuner/toolchain/signature.h"
 
-enum { INDENT = 6, LAST_COLUMN = 72 };
+enum { INDENT = 6, WIDTH = 72 - INDENT };
 
 /* What the source says of the procedure. */
 struct procedure {
@@ -29,7 +29,9 @@ static const char *read_statement(const char *at, bool is_fixed, struct label *s
         const char *end = strchrnul(at, '\n'), *next = *end ? end + 1 : end;
         bool is_comment = *at == '#' || (is_fixed && strchr("cC*", *at));
         const char *start = at + (is_fixed && *statement->text && end - at > INDENT ? INDENT : 0);
-        int length = is_comment ? 0 : (int)strcspn(start, "!\r\n");
+        int length = is_comment ? 0 : (int)strcspn(start, is_fixed ? "!\r\n" : ";!\r\n");
+        if (start[length] == ';')
+            next = start + length + 1;
         text_append(statement->text, sizeof statement->text, "%.*s ", length, start);
         char *mark = strrchr(statement->text, '&');
         goes_on = is_fixed ? strspn(next, " ") == INDENT - 1 && !strchr("0\r\n", next[INDENT - 1])
@@ -91,6 +93,9 @@ static struct procedure find_procedure(const struct kernel *kernel)
         const char *statement = text_trim(line.text);
         int words = sscanf(statement, "%15s %95s %1s", first, second, third);
         bool ends = strcasecmp(first, "end") == 0;
+        if (*procedure.module && words == 2 && strcasecmp(first, "interface") == 0 &&
+            strcasecmp(second, kernel->entry) == 0)
+            return procedure; /* The name is generic, and the compiler picks the procedure. */
         if (!is_in_interface && is_wanted(statement, kernel->entry, &procedure)) {
             text_copy(procedure.heading.text, sizeof procedure.heading.text, statement);
             procedure.body = at;
@@ -158,7 +163,7 @@ static struct label without_brackets(const char *text)
 /* What a procedure says of one of its variables. */
 struct declaration {
     struct label type; /* It is empty if the type is implicit, or no number's. */
-    bool is_value;
+    bool is_value, is_logical, is_character;
 };
 
 static struct declaration find_declaration(const struct procedure *procedure, const char *name)
@@ -173,6 +178,8 @@ static struct declaration find_declaration(const struct procedure *procedure, co
         if (!*found.type.text)
             text_format(found.type.text, sizeof found.type.text, "%.*s", type_length(line.text),
                         line.text);
+        found.is_logical |= starts_with(line.text, "logical");
+        found.is_character |= starts_with(line.text, "character");
         if (names)
             *names = '\0';
         found.is_value |= names ? mentions(bare.text, "value") : starts_with(bare.text, "value");
@@ -232,8 +239,11 @@ __attribute__((format(printf, 2, 3))) static void write_statement(FILE *out, con
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     const char *rest = text;
-    for (; strlen(rest) > LAST_COLUMN - INDENT; rest += LAST_COLUMN - INDENT)
-        fprintf(out, "     %c%.*s&\n", rest == text ? ' ' : '&', LAST_COLUMN - INDENT, rest);
+    for (int length = 0; strlen(rest) > WIDTH; rest += length) {
+        const char *space = memrchr(rest, ' ', WIDTH);
+        length = space ? (int)(space + 1 - rest) : WIDTH;
+        fprintf(out, "     %c%-*.*s&\n", rest == text ? ' ' : '&', WIDTH, length, rest);
+    }
     fprintf(out, "     %c%s\n", rest == text ? ' ' : '&', rest);
 }
 
@@ -315,6 +325,23 @@ static void write_external(FILE *out, const struct kernel *kernel, const struct 
     write_statement(out, "end interface");
 }
 
+/* C has an integer where a procedure without bind(c) has a logical or a character. */
+static struct label actual_arguments(const struct kernel *kernel, const struct procedure *procedure)
+{
+    struct label list = {""};
+    for (size_t i = 0; i < adapter_arg_count(kernel); i++) {
+        struct declaration own = {0};
+        if (kernel->op->args[i].role == ROLE_SCALAR && !*procedure->binding)
+            own = find_argument(procedure, i);
+        text_append(list.text, sizeof list.text,
+                    own.is_logical     ? "%shone_%zu /= 0"
+                    : own.is_character ? "%sachar(hone_%zu)"
+                                       : "%shone_%zu",
+                    i ? ", " : "", i);
+    }
+    return list;
+}
+
 void adapter_write_fortran(FILE *out, const struct kernel *kernel, const struct problem *problem,
                            const char *name, int64_t threads)
 {
@@ -345,7 +372,7 @@ void adapter_write_fortran(FILE *out, const struct kernel *kernel, const struct 
     }
     const char *call = drops_result ? "hone_result = " : "call ";
     write_statement(out, "%s%s(%s)", returns ? "hone0_adapter = " : call, procedure.name,
-                    arguments.text);
+                    actual_arguments(kernel, &procedure).text);
     if (threads)
         write_statement(out, "call omp_set_num_threads(hone_threads)");
     write_statement(out, "end %s", kind);
