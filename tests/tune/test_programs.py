@@ -75,6 +75,7 @@ def test_each_config_runs_with_its_own_build(tune, tmp_path, output, command, is
     flags = ("--knob", "a=3,2,9,4", "--knob", "B=1,2", "--build", build, "--by", "a", *METRIC)
     result = tune(*flags, "--", *command)
     assert {each["config"]["a"]: each["metric"] for each in result["kernels"]} == {2: 2, 3: 3, 4: 4}
+    assert (tmp_path / output.format(a=2)).read_text() == "cost 2\n"
     assert statuses(result, "a")[9] == "compile_error"
     built = [line for line in (tmp_path / "log").read_text().split() if line != "9"]
     assert (sorted(built) == ["2", "3", "4"]) == is_once

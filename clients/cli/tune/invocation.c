@@ -89,7 +89,7 @@ static bool start(struct invocation *invocation, size_t words, const char *text,
                   const cJSON *config, struct arena *arena, struct error *error)
 {
     const cJSON *knob = NULL;
-    size_t count = 0, room = words + json_count(config) + 1;
+    size_t count = 0, room = words + (size_t)cJSON_GetArraySize(config) + 1;
     *invocation =
         (struct invocation){arena_array(arena, room, sizeof(char *), error),
                             .environment = arena_array(arena, room, sizeof(char *), error)};
@@ -108,7 +108,7 @@ static bool start(struct invocation *invocation, size_t words, const char *text,
 bool invocation_of_words(struct invocation *invocation, char *const *words, const cJSON *config,
                          struct arena *arena, struct error *error)
 {
-    size_t count = 0, arguments = 0, variables = json_count(config);
+    size_t count = 0, arguments = 0, variables = (size_t)cJSON_GetArraySize(config);
     while (words[count])
         count++;
     if (!start(invocation, count, NULL, config, arena, error))

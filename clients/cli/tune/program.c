@@ -311,6 +311,21 @@ static bool run_job(struct program *program, struct cli *cli, const struct reply
     return !session.has_failed;
 }
 
+/* The files on the disk are otherwise those of whichever config was timed last. */
+static bool leave_winner_built(struct program *program, const cJSON *config, struct error *error)
+{
+    cJSON *step = cJSON_CreateObject(), *result = cJSON_CreateObject();
+    json_put(step, "config", cJSON_Duplicate(config, true));
+    json_put_integer(step, "step", 0);
+    bool ok = (json_member(step, "config") || fail_memory(error)) &&
+              program_run_step(program, step, result, error) &&
+              (!*reply_text(result, "message") ||
+               fail(error, ERROR_INVALID, NULL, "%s", reply_text(result, "message")));
+    cJSON_Delete(step);
+    cJSON_Delete(result);
+    return ok;
+}
+
 /* Prints the command with the winner's values, quoted for a shell. */
 static bool print_winner(const struct program *program, const cJSON *config, struct error *error)
 {
@@ -358,8 +373,10 @@ enum status program_tune(struct cli *cli, cJSON *kernel, struct error *error)
         const cJSON *best = json_member(json_first(json_member(job.json, "results")), "best");
         results_print(cli, &job);
         status = results_judge(job.json, error);
-        if (best && !cli_switch(cli, "json") &&
-            !print_winner(&program, json_member(best, "config"), error))
+        const cJSON *config = json_member(best, "config");
+        if (status == STATUS_OK &&
+            !(leave_winner_built(&program, config, error) &&
+              (cli_switch(cli, "json") || print_winner(&program, config, error))))
             status = STATUS_ERROR;
     }
     reply_free(&job);

@@ -11,8 +11,8 @@ import numpy
 from hone import definition, private, translation
 from hone.call import MAX_PLANS, SYMBOL, Function
 from hone.client import Client
-from hone.errors import HoneError, JobFailed
-from hone.extras import needing
+from hone.errors import HoneError
+from hone.outcome import Outcome
 from hone.results import Best, Job, Json, Trial
 from hone.signature import Signature
 from hone.transport import plain
@@ -24,21 +24,12 @@ CONDITIONS = ("device", "cache", "max_threads", "transfers")
 USUAL_BUDGET_S, BUDGET_S_PER_GB = 20, 60
 
 
-class Tuned:
+class Tuned(Outcome):
     """The winner of hone.tune. Call it as the source's function is called, with arrays of the
     shapes and dtypes that were tuned and the same integers: only those were checked."""
 
     def __init__(self, job: Job, trials: list[Trial], example: Json, in_fortran: bool) -> None:
-        best = job.results[0].best
-        if best is None:
-            failed = next((each for each in trials if each.status not in ("ok", "skipped")), None)
-            cause = f". With {failed.config}, {failed.status}: {failed.message}" if failed else ""
-            failure = JobFailed(f"no config passed: {job.results[0].message}{cause}")
-            failure.job = job
-            raise failure
-        self.job, self.trials = job, trials
-        self.config, self.time_us = best.config, best.time_us
-        self.speedup_vs_default = best.speedup_vs_default
+        super().__init__(job, trials)
         self.best: Best | None = None  # This is the stored winner, with how it was `checked`.
         self._example = {
             name: (x.shape, x.dtype.newbyteorder("=")) if isinstance(x, numpy.ndarray) else x
@@ -58,21 +49,12 @@ class Tuned:
         self._result_dtype: Any = None  # It is None unless the function's result was checked.
         self._plans: dict[tuple[Any, ...], tuple[Callable[..., bool], bytes]] = {}
 
-    def __repr__(self) -> str:
-        return f"<Tuned {self.config}: {self.time_us:.4g} us, of {len(self.trials)} trials>"
-
     @property
     def source(self) -> str:
         """The tuned source, with its build line. Its function is called hone_winner."""
         if isinstance(self._source, HoneError):
             raise self._source
         return self._source
-
-    def to_dataframe(self) -> Any:
-        """A pandas DataFrame with a row for each trial."""
-        with needing("pandas", "Tuned.to_dataframe"):
-            from hone.frame import tabulate_trials
-        return tabulate_trials(self.trials)
 
     def __call__(self, *args: Any) -> Any:
         array = numpy.ndarray
@@ -215,8 +197,6 @@ def tune_source(
         client.add_op(op | _take(fields, OP_FIELDS))
         client.add_kernel(manifest | {"name": op["name"], "op": op["name"]})
         job = client.bench(op["name"], **fields)
-        if not job.results:
-            raise HoneError(f"job {job.id} was {job.state} before it had a result")
         tuned = Tuned(job, list(client.trials(job)), example, translation.is_fortran(manifest))
         if fields.get("store", True):
             tuned._fetch(client, op["name"], _take(fields, CONDITIONS))
