@@ -1,5 +1,5 @@
 # run.sh links the targets with libFuzzer. Any other build only compiles them, so that they keep up.
-add_library(hone_fuzz STATIC fuzz.c)
+add_library(hone_fuzz STATIC fuzz.c fuzz_node.c)
 target_link_libraries(hone_fuzz PUBLIC hone_daemon)
 target_compile_definitions(hone_fuzz PRIVATE TEST_KERNELS="${PROJECT_SOURCE_DIR}/tests/kernels/twice")
 
@@ -16,6 +16,15 @@ foreach(dictionary IN LISTS dictionaries)
   target_link_libraries(fuzz_${name} PRIVATE hone_fuzz)
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
+if(HONE_SANITIZE MATCHES fuzzer)
+  # The T1 reader is part of the command, so its target gets all the command's code but main.
+  get_target_property(command_sources hone SOURCES)
+  get_target_property(command_libraries hone LINK_LIBRARIES)
+  list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
+  target_sources(fuzz_t1 PRIVATE ${command_sources})
+  target_compile_definitions(fuzz_t1 PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(fuzz_t1 PRIVATE ${command_libraries})
+endif()
 add_dependencies(fuzzers hone_data hone-cuda hone-worker)
 target_link_options(fuzz_worker PRIVATE
                     LINKER:--wrap=worker_start,--wrap=worker_is_alive,--wrap=worker_exchange)

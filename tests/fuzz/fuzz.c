@@ -1,9 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-#include <sodium.h>
 #include <stdlib.h>
 
-#include "daemon/startup/node_open.h"
+#include "tuner/base/json_read.h"
+#include "tuner/toolchain/toolchain.h"
 
 void fuzz_abort(const char *file, int line, const char *what)
 {
@@ -31,23 +31,22 @@ char *fuzz_text(const uint8_t *data, size_t size)
     return memcpy(text, data, size);
 }
 
-struct node *fuzz_node(void)
+struct catalog *fuzz_load(const struct upload *uploads, size_t count)
 {
-    static struct settings settings;
-    static struct node *node;
-    if (node)
-        return node;
-    /* Built by clang, the worker has LLVM's OpenMP runtime, which must write in /dev/shm. */
-    char *const argv[] = {"honed",     "--listen",   "127.0.0.1:0", "--state", "state",
-                          "--kernels", TEST_KERNELS, "--confine",   "off",     NULL};
     struct error error;
-    require(sodium_init() >= 0);
-    require_success(settings_read(&settings, argv, &error) && (node = node_open(&settings, &error)),
-                    &error);
-    return node;
+    struct catalog *catalog = catalog_gather(
+        &(struct catalog_sources){
+            .uploads = uploads, .upload_count = count, .choose_toolchain = toolchain_choose},
+        &error);
+    require_success(catalog, &error);
+    for (size_t i = 0; i < catalog->fault_count; i++)
+        require_refusal(&catalog->faults[i].error);
+    return catalog;
 }
 
-const struct catalog *fuzz_catalog(void)
+void fuzz_write(const char *path, const void *data, size_t size)
 {
-    return fuzz_node()->catalog_slot->newest;
+    remove(path); /* ext4 waits for the disk when a file is truncated and written again. */
+    FILE *file = fopen(path, "we");
+    require(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);
 }

@@ -23,6 +23,12 @@ void require_json(const char *text);
 /* The input with a NUL after it. The caller frees it. */
 char *fuzz_text(const uint8_t *data, size_t size);
 
+/* Makes a catalog of just these uploads. Each must load, or be refused as bad input. */
+struct catalog *fuzz_load(const struct upload *uploads, size_t count);
+
+/* Writes a file for code that takes a path. */
+void fuzz_write(const char *path, const void *data, size_t size);
+
 /* A real node with the built-in kernels and the tests' op `twice`, opened at the first call. Its
  * state is the folder `state` in the current one. */
 struct node *fuzz_node(void);

@@ -68,14 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                {ENTRY_KERNEL, "mine", end ? end + strlen(parting) : NULL}};
     if (end)
         *end = '\0';
-    struct error error;
-    struct catalog *catalog = catalog_gather(
-        &(struct catalog_sources){
-            .uploads = uploads, .upload_count = end ? 2 : 1, .choose_toolchain = toolchain_choose},
-        &error);
-    require_success(catalog, &error);
-    for (size_t i = 0; i < catalog->fault_count; i++)
-        require_refusal(&catalog->faults[i].error);
+    struct catalog *catalog = fuzz_load(uploads, end ? 2 : 1);
     if (catalog->kernel_count > 0)
         use_kernel(catalog, catalog->kernels[0]);
     catalog_free(catalog);

@@ -58,5 +58,15 @@ def test_a_file_that_is_cut_short_or_no_array_is_refused(tune, tmp_path):
     numpy.save(tmp_path / "x.npy", X)
     (tmp_path / "x.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-8])
     assert "cut off" in tune(SOURCE, CALL, *FLAGS, status=2)
+    numpy.save(tmp_path / "x.npy", X)
+    whole = (tmp_path / "x.npy").read_bytes()
+    for good, bad, cause in [
+        (b"NUMPY\1", b"NUMPY\4", "version 4"),
+        (b"False", b"false", "damaged"),
+        (b"(3, 5)", b"(0,-5)", "damaged"),
+        (b"'<f8'", b"'!f8'", "dtype"),
+    ]:
+        (tmp_path / "x.npy").write_bytes(whole.replace(good, bad))
+        assert cause in tune(SOURCE, CALL, *FLAGS, status=2)
     (tmp_path / "x.npy").write_text("1,2,3\n")
     assert "numpy.save" in tune(SOURCE, CALL, *FLAGS, status=2)

@@ -1,5 +1,6 @@
 #include "tuner/catalog/npy.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -38,7 +39,7 @@ static const char *value_of(const char *header, const char *key)
 static bool parse_type(const char *text, struct npy *npy, struct error *error)
 {
     char order = '\0', code[8] = "";
-    bool is_read = sscanf(text, "%*['\"]%c%7[a-z0-9]", &order, code) == 2;
+    bool is_read = sscanf(text, "%*['\"]%c%7[a-z0-9]", &order, code) == 2 && strchr("<>|=", order);
     npy->is_swapped = order == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
     for (size_t i = 0; is_read && i < LENGTH(dtypes); i++)
         if (strcmp(dtypes[i].code, code) == 0) {
@@ -59,7 +60,8 @@ static bool parse_shape(const char *text, struct npy *npy, struct error *error)
         if (npy->axis_count == MAX_AXES)
             return fail(error, ERROR_INVALID, NULL, "it has more than %d axes", MAX_AXES);
         size_t length = npy->shape[npy->axis_count++] = strtoull(text, &end, 10);
-        ok = end > text && !__builtin_mul_overflow(npy->count, length, &npy->count);
+        ok = isdigit((unsigned char)*text) &&
+             !__builtin_mul_overflow(npy->count, length, &npy->count);
         text = end;
     }
     return ok || fail(error, ERROR_INVALID, NULL, "its header is damaged: save it again");
@@ -75,12 +77,18 @@ static bool read_header(FILE *file, struct npy *npy, struct error *error)
     if (fread(start, 1, 10, file) != 10 || memcmp(start, magic, strlen(magic)) != 0)
         return fail(error, ERROR_INVALID, NULL, "it is not a .npy file%s: write it with numpy.save",
                     start[0] == 'P' && start[1] == 'K' ? ", but an archive of them" : "");
+    if (start[6] < 1 || start[6] > 3)
+        return fail(error, ERROR_INVALID, NULL,
+                    "its format has the version %d, and hone reads 1 to 3", start[6]);
     bool ok = start[6] == 1 || fread(start + 10, 1, 2, file) == 2;
     size_t length = start[8] + ((size_t)start[9] << 8);
     if (!ok || start[10] || start[11] || length > MAX_HEADER_BYTES ||
         fread(header, 1, length, file) != length || fstat(fileno(file), &status) != 0)
         return fail(error, ERROR_INVALID, NULL, "its header is cut off or too long: save it again");
-    npy->is_by_columns = *value_of(header, "fortran_order") == 'T';
+    const char *order = value_of(header, "fortran_order");
+    npy->is_by_columns = strncmp(order, "True", strlen("True")) == 0;
+    if (!npy->is_by_columns && strncmp(order, "False", strlen("False")) != 0)
+        return fail(error, ERROR_INVALID, NULL, "its header is damaged: save it again");
     return parse_type(value_of(header, "descr"), npy, error) &&
            parse_shape(value_of(header, "shape"), npy, error) &&
            ((size_t)(status.st_size - ftell(file)) / type_info(npy->type)->bytes >= npy->count ||

@@ -44,13 +44,18 @@ static struct label expression_of(const cJSON *value, const cJSON *spec)
 }
 
 /* A size may be the max of a knob's values, so the op has each knob's list under its name. */
-static void read_space(const cJSON *space, const cJSON *spec, cJSON *op, cJSON *kernel)
+static bool read_space(const cJSON *space, const cJSON *spec, cJSON *op, cJSON *kernel,
+                       struct error *error)
 {
     const cJSON *item = NULL, *arg = NULL;
     cJSON_ArrayForEach (item, json_member(space, "TuningParameters")) {
         const char *name = reply_text(item, "Name");
         const cJSON *values = json_member(item, "Values"), *usual = json_member(item, "Default");
         bool is_in_size = false;
+        if (!*name || !values)
+            return refuse("the TuningParameter", name, "it needs a Name and Values", error);
+        if (json_member(json_member(kernel, "knobs"), name))
+            return refuse("the TuningParameter", name, "it is there twice", error);
         json_put(translation_object(kernel, "knobs"), name, cJSON_Duplicate(values, true));
         if (usual)
             json_put(translation_object(kernel, "default"), name, cJSON_Duplicate(usual, true));
@@ -62,6 +67,7 @@ static void read_space(const cJSON *space, const cJSON *spec, cJSON *op, cJSON *
     cJSON_ArrayForEach (item, json_member(space, "Conditions"))
         json_put_string(translation_list(kernel, "constraints"), NULL,
                         expression_of(json_member(item, "Expression"), spec).text);
+    return true;
 }
 
 /* Adds the argument to the prototype, and says how it is filled. A vector type such as float4 is
@@ -112,6 +118,8 @@ static bool read_arguments(const cJSON *spec, cJSON *op, cJSON *kernel, cJSON *l
         text_format(name, sizeof name, "argument%d", count++);
         if (*reply_text(arg, "Name"))
             text_copy(name, sizeof name, reply_text(arg, "Name"));
+        if (json_member(json_member(op, "args"), name))
+            return refuse("the Argument", name, "it is there twice", error);
         if (!read_argument(arg, spec, name, call, op, error))
             return fail_at(error, "%s", name);
         if (launch && (is_symbol || strcmp(reply_text(arg, "MemType"), "Constant") == 0))
@@ -163,6 +171,8 @@ static void read_search(const cJSON *file, cJSON *request)
                                                                       : NULL;
         if (!field)
             note_left_out("a Budget that is a share of the configs", "use --max-trials");
+        else if (!json_member(budget, "BudgetValue"))
+            note_left_out("a Budget that has no BudgetValue", "use --budget or --max-trials");
         else if (!json_member(request, field))
             json_put(request, field, cJSON_Duplicate(json_member(budget, "BudgetValue"), true));
     }
@@ -201,9 +211,9 @@ static bool read_file(struct translation *translation, const char *path, const c
         translation->is_for_gpu ? json_put_object(json_put_list(kernel, "launches"), NULL) : NULL;
     if (launch)
         read_launch(spec, launch);
-    read_space(json_member(file, "ConfigurationSpace"), spec, op, kernel);
     translation->has_one_size = true;
-    return read_arguments(spec, op, kernel, launch, error);
+    return read_space(json_member(file, "ConfigurationSpace"), spec, op, kernel, error) &&
+           read_arguments(spec, op, kernel, launch, error);
 }
 
 bool t1_read(struct translation *translation, const char *path, cJSON *request, struct error *error)
