@@ -87,15 +87,16 @@ const struct command bench_command = {
     .choices = "/ops",
     .summary = "tune an op, and show each kernel's best",
     .description =
-        "Searches the kernels of an op for their fastest correct configs, and shows a table for "
-        "each problem. A star marks the winner, which the daemon remembers. VS DEFAULT is the "
+        "Searches the kernels of an op for their fastest correct configs, and the daemon "
+        "remembers the winner. One problem gets a table of its kernels, where a star marks the "
+        "winner. Several get a row each. VS DEFAULT is the "
         "speed-up over the same kernel untuned, and VS LIBRARY that over the fastest vendor "
         "library. ROOFLINE appears once the suite roofline has been run.\n"
         "A list has commas between its items, and lists multiply out. An item is a number such as "
         "1000 or 2^20, or a range: 8..2048 doubles, 8..2048x4 multiplies and 100..500+100 adds.\n"
         "Ctrl-C cancels the job and shows what it had found. A second one leaves at once.",
-    .groups = {&problem_flags, &condition_flags, &candidate_flags, &search_flags, &json_flags,
-               &daemon_flags},
+    .groups = {&problem_flags, &condition_flags, &candidate_flags, &search_flags, &verbose_flags,
+               &json_flags, &daemon_flags},
     .takes_dims = true,
     .examples = "hone bench gemm --n 256 --budget 5 --local\n"
                 "hone bench gemm --n 64,128 --dtype f32,f64 --budget 3\n"

@@ -80,7 +80,7 @@ static void print_best(const cJSON *best)
         say(stdout, STYLE_WARNING, " is not tuned; the nearest is %s",
             label_problem(tuned_for).text);
     fputs(": ", stdout);
-    say(stdout, STYLE_GOOD, "%s", label_time(reply_number(best, "time_us")).text);
+    say(stdout, STYLE_GOOD, "%s", label_figure(best).text);
     if (*label_interval(best).text)
         say(stdout, STYLE_DIM, " (%s)", label_interval(best).text);
     print_figure(label_rate(reply_number(best, "gflops")), "GFLOP/s");
@@ -88,9 +88,8 @@ static void print_best(const cJSON *best)
     print_figure(label_share(reply_number(best, "roofline")), "of the roofline");
     print_figure(label_ratio(reply_number(best, "speedup_vs_default")), "vs default");
     fputs(", by ", stdout);
-    say(stdout, STYLE_NAME, "%s", reply_text(best, "kernel"));
-    struct label config = label_value(json_member(best, "config"));
-    say(stdout, STYLE_PLAIN, "%s%s\n", *config.text ? " " : "", config.text);
+    say(stdout, STYLE_NAME, "%s", label_candidate(best, json_member(best, "problem")).text);
+    putchar('\n');
     print_warnings(best);
 }
 
@@ -206,7 +205,7 @@ static void print_history(const cJSON *reply)
     cJSON_ArrayForEach (winner, history) {
         table_cell(&table, STYLE_DIM, "%s", label_age(reply_text(winner, "measured_at")).text);
         table_cell(&table, STYLE_NAME, "%s", reply_text(winner, "kernel"));
-        table_cell(&table, STYLE_PLAIN, "%s", label_time(reply_number(winner, "time_us")).text);
+        table_cell(&table, STYLE_PLAIN, "%s", label_figure(winner).text);
         table_cell(&table, STYLE_DIM, "%s", label_interval(winner).text);
         table_cell(&table, STYLE_PLAIN, "%s",
                    label_ratio(reply_number(winner, "speedup_vs_previous")).text);

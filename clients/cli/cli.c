@@ -99,16 +99,27 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
-bool cli_has_daemon(const struct cli *cli)
+static uid_t usual_listener(void)
 {
     const struct sockaddr_in usual = {.sin_family = AF_INET,
                                       .sin_port = htons(HONE_DEFAULT_PORT),
                                       .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    if (cli_switch(cli, "local") || cli_option(cli, "state") || json_member(cli->options, "load"))
+    return hone_listener_user((const struct sockaddr *)&usual);
+}
+
+static bool asks_for_private_daemon(const struct cli *cli)
+{
+    return cli_switch(cli, "local") || cli_option(cli, "state") ||
+           json_member(cli->options, "load");
+}
+
+bool cli_has_daemon(const struct cli *cli)
+{
+    if (asks_for_private_daemon(cli))
         return false;
     if (cli_option(cli, "url") || is_set("HONE_URL"))
         return true;
-    uid_t listener = hone_listener_user((const struct sockaddr *)&usual);
+    uid_t listener = usual_listener();
     return listener == geteuid() ||
            (listener != HONE_NO_USER && (cli_option(cli, "token-file") || is_set("HONE_TOKEN")));
 }
@@ -119,6 +130,13 @@ bool cli_connect_or_start(struct cli *cli, struct error *error)
         return true;
     cli->local.has_default_state = !cli_switch(cli, "local");
     return cli_check_daemon_flags(cli, error) && connect_to(cli, !cli_has_daemon(cli), error);
+}
+
+bool cli_connect_to_any(struct cli *cli, struct error *error)
+{
+    return !asks_for_private_daemon(cli) && usual_listener() != HONE_NO_USER
+               ? cli_connect(cli, error)
+               : cli_connect_or_start(cli, error);
 }
 
 void cli_print(const struct cli *cli, const struct reply *reply, reply_printer *print)

@@ -34,6 +34,9 @@ bool cli_connect(struct cli *cli, struct error *error);
  * So do --state and --load. Unless --local is given, its state lasts, where honed keeps its own. */
 bool cli_connect_or_start(struct cli *cli, struct error *error);
 
+/* The same for a command that only reads, which another user's daemon may serve too. */
+bool cli_connect_to_any(struct cli *cli, struct error *error);
+
 /* Whether cli_connect_or_start would use a daemon that is not private. */
 bool cli_has_daemon(const struct cli *cli);
 

@@ -81,12 +81,13 @@ const struct command *command_find(const char *name, struct error *error);
 const struct flag *command_flag(const struct command *command, size_t index);
 
 extern const struct command bench_command, tune_command, compare_command, run_command, best_command,
-    source_command, history_command, jobs_command, cancel_command, report_command, misses_command,
-    devices_command, ops_command, kernels_command, suites_command, add_command, remove_command,
-    export_command, import_command, check_command, doctor_command, help_command, completion_command;
+    source_command, winners_command, history_command, jobs_command, cancel_command, report_command,
+    misses_command, devices_command, ops_command, kernels_command, suites_command, add_command,
+    remove_command, export_command, import_command, check_command, doctor_command, help_command,
+    completion_command;
 
-/* --json; --output; and how the daemon is reached. */
-extern const struct flag_group json_flags, output_flags, daemon_flags;
+/* --json; --verbose; --output; and how the daemon is reached. */
+extern const struct flag_group json_flags, verbose_flags, output_flags, daemon_flags;
 
 /* The device and how it is used; and the limits of a search. */
 extern const struct flag_group condition_flags, search_flags;

@@ -6,12 +6,11 @@
 #include "tuner/base/spelling.h"
 
 const struct command *const commands[] = {
-    &bench_command,  &tune_command,       &compare_command, &run_command,
-    &best_command,   &source_command,     &history_command, &misses_command,
-    &jobs_command,   &cancel_command,     &report_command,  &devices_command,
-    &ops_command,    &kernels_command,    &suites_command,  &add_command,
-    &remove_command, &export_command,     &import_command,  &check_command,
-    &doctor_command, &completion_command, &help_command,    NULL,
+    &bench_command,  &tune_command,    &compare_command,    &run_command,    &best_command,
+    &source_command, &history_command, &winners_command,    &misses_command, &jobs_command,
+    &cancel_command, &report_command,  &devices_command,    &ops_command,    &kernels_command,
+    &suites_command, &add_command,     &remove_command,     &export_command, &import_command,
+    &check_command,  &doctor_command,  &completion_command, &help_command,   NULL,
 };
 
 const struct command *command_find(const char *name, struct error *error)
@@ -44,6 +43,16 @@ const struct flag_group json_flags = {
     .is_common = true,
 };
 
+const struct flag_group verbose_flags = {
+    "Output",
+    (const struct flag[]){
+        {"verbose", FLAG_SWITCH, .help = "a table of kernels for each problem, and the fits",
+         .letter = 'v'},
+        {0},
+    },
+    .is_common = false,
+};
+
 const struct flag_group output_flags = {
     "Output",
     (const struct flag[]){
@@ -63,10 +72,10 @@ const struct flag_group daemon_flags = {
         {"cacert", FLAG_TEXT, NULL, "FILE", "the certificates to trust for an https address",
          .choices = CHOOSE_FILE},
         {"local", FLAG_SWITCH, .help = "start a private daemon for this one command"},
-        {"state", FLAG_TEXT, NULL, "DIR", "with --local: keep its winners and builds here",
+        {"state", FLAG_TEXT, NULL, "DIR", "keep a private daemon's winners and builds here",
          .choices = CHOOSE_FOLDER},
-        {"load", FLAG_TEXTS, NULL, "DIR", "with --local: add the ops and kernels under a folder",
-         .choices = CHOOSE_FOLDER},
+        {"load", FLAG_TEXTS, NULL, "DIR",
+         "give a private daemon the ops and kernels under a folder", .choices = CHOOSE_FOLDER},
         {0},
     },
     .is_common = true,
@@ -75,8 +84,8 @@ const struct flag_group daemon_flags = {
 const struct flag_group condition_flags = {
     "Device",
     (const struct flag[]){
-        {"device", FLAG_TEXT, "device", "NAME", "cpu, cuda:0 and so on [the first GPU, else cpu]",
-         .choices = "/devices"},
+        {"device", FLAG_TEXT, "device", "NAME",
+         "cpu, cuda:0 and so on [a GPU, if the op has a kernel for one]", .choices = "/devices"},
         {"cache", FLAG_TEXT, "cache", "hot|cold",
          "cold evicts the caches before each call [hot on a CPU]", .choices = "hot cold"},
         {"max-threads", FLAG_NUMBER, "max_threads", "N",

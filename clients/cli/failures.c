@@ -40,9 +40,9 @@ static void print_failure(const cJSON *trial)
 {
     putchar('\n');
     say(stdout, STYLE_BAD, "%s", reply_text(trial, "status"));
-    struct label config = label_value(json_member(trial, "config"));
-    say(stdout, STYLE_PLAIN, ": %s%s%s, for %s\n", reply_text(trial, "kernel"),
-        *config.text ? " " : "", config.text, label_problem(json_member(trial, "problem")).text);
+    const cJSON *problem = json_member(trial, "problem");
+    say(stdout, STYLE_PLAIN, ": %s, for %s\n", label_candidate(trial, problem).text,
+        label_problem(problem).text);
     print_message(reply_text(trial, "message"));
 }
 

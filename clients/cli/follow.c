@@ -8,9 +8,13 @@
 #include "clients/cli/interrupt.h"
 #include "clients/cli/progress.h"
 #include "clients/cli/reply.h"
+#include "tuner/base/clock.h"
 #include "tuner/base/json_read.h"
 #include "tuner/base/json_write.h"
 #include "tuner/base/text.h"
+
+/* A job's reply has all its results, so a long one is asked for less often. */
+static const double look_every_s = 1, most_share_of_time = 0.02;
 
 bool job_has_ended(const cJSON *job)
 {
@@ -56,15 +60,61 @@ static bool await_end(struct cli *cli, const struct call *call, struct reply *jo
     return true;
 }
 
+struct follower {
+    struct progress progress;
+    bool has_bar;
+    const struct job_listener *listener;
+    double problems_heard, next_look_s;
+};
+
+static void tell_listener(struct follower *follower)
+{
+    struct progress *progress = &follower->progress;
+    char path[64];
+    struct reply job;
+    double start_s = clock_monotonic_s();
+    text_format(path, sizeof path, "/jobs/%" PRId64, progress->job);
+    if (!api_call(progress->api, &(struct call){.path = path}, &job, &(struct error){0}))
+        return;
+    follower->next_look_s =
+        start_s + fmin((clock_monotonic_s() - start_s) / most_share_of_time, 10);
+    follower->problems_heard = progress->problems_done;
+    progress_erase(progress);
+    follower->listener->hear(follower->listener->context, job.json);
+    reply_free(&job);
+}
+
+static void tick(void *context)
+{
+    struct follower *follower = context;
+    double start_s = clock_monotonic_s();
+    if (follower->listener && start_s >= follower->next_look_s) {
+        if (!follower->has_bar)
+            progress_ask_counts(&follower->progress);
+        if (follower->progress.problems_done > follower->problems_heard)
+            tell_listener(follower);
+        follower->next_look_s = fmax(follower->next_look_s, start_s + look_every_s);
+    }
+    if (follower->has_bar)
+        progress_tick(&follower->progress);
+}
+
 bool job_follow(struct cli *cli, struct reply *job, bool owned, struct error *error)
 {
+    return job_follow_with(cli, job, owned, NULL, error);
+}
+
+bool job_follow_with(struct cli *cli, struct reply *job, bool owned,
+                     const struct job_listener *listener, struct error *error)
+{
     int64_t id = reply_id(job->json);
-    struct progress progress;
-    struct call call = {.patience_s = INFINITY, .context = &progress};
-    if (progress_begin(&progress, cli->api, job->json) && !cli_switch(cli, "json"))
-        call.tick = progress_tick;
+    struct follower follower = {0};
+    follower.has_bar =
+        progress_begin(&follower.progress, cli->api, job->json) && !cli_switch(cli, "json");
+    follower.listener = follower.progress.problems > 1 ? listener : NULL;
+    struct call call = {.patience_s = INFINITY, .tick = tick, .context = &follower};
     bool ok = await_end(cli, &call, job, error);
-    progress_end(&progress);
+    progress_end(&follower.progress);
     if (!ok && owned && interrupt_level() == 1)
         return job_cancel(cli, id, job, error) &&
                await_end(cli, &(struct call){.interrupts_borne = 1}, job, error);

@@ -1,6 +1,9 @@
 #include "clients/cli/interrupt.h"
 
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "tuner/base/text.h"
 
@@ -11,7 +14,8 @@ static void note(int signal_number)
 {
     if (level == 0)
         first_signal = signal_number;
-    level = level == 0 && (signal_number == SIGINT || signal_number == SIGTERM) ? 1 : 2;
+    if (signal_number != SIGPIPE || level == 0) /* Each write to a closed pipe raises it again. */
+        level = level == 0 && signal_number != SIGHUP ? 1 : 2;
 }
 
 void interrupt_catch(void)
@@ -23,6 +27,13 @@ void interrupt_catch(void)
         if (sigaction(signals[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
             sigaction(signals[i], &action, NULL);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, a private daemon's status would be lost */
+}
+
+void interrupt_if_output_closed(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (ferror(stdout) && poll(&output, 1, 0) == 1 && output.revents & (POLLERR | POLLHUP))
+        note(SIGPIPE);
 }
 
 int interrupt_level(void)

@@ -98,11 +98,11 @@ static enum status show_job(struct cli *cli, struct error *error)
     bool watches = cli_switch(cli, "watch");
     if (!cli_switch(cli, "json"))
         results_print_heading(cli, stdout, job.json);
-    if (watches && !job_follow(cli, &job, false, error))
-        return STATUS_ERROR;
-    results_print(cli, &job);
+    if (!watches)
+        results_print(cli, &job);
     if (watches)
-        status = results_judge(job.json, error);
+        status =
+            results_follow(cli, &job, false, error) ? results_judge(job.json, error) : STATUS_ERROR;
     else if (*reply_text(job.json, "message") && !cli_switch(cli, "json"))
         say(stdout, STYLE_PLAIN, "%s\n", reply_text(job.json, "message"));
     reply_free(&job);
@@ -144,7 +144,7 @@ const struct command jobs_command = {
     .summary = "list the jobs, or show one",
     .description = "Lists the jobs, newest first. Given a job's number, or \"last\", shows what it "
                    "has found. Ctrl-C ends --watch and leaves the job running.",
-    .groups = {&jobs_flags, &json_flags, &daemon_flags},
+    .groups = {&jobs_flags, &verbose_flags, &json_flags, &daemon_flags},
     .examples = "hone jobs\n"
                 "hone jobs --only running\n"
                 "hone jobs last --watch",

@@ -70,6 +70,7 @@ int main(int argc, char **argv)
         error_set_errno(&error, "cannot write the output");
         status = STATUS_ERROR;
     }
+    interrupt_if_output_closed();
     if (*error.message && interrupt_level() == 0)
         say_error(error.message);
     cli_free(&cli);

@@ -81,6 +81,17 @@ static void note_trial(struct progress *progress, const cJSON *trial)
 
 /* Errors are ignored, as the call that waits for the job will meet them too. /jobs is used as it
  * gives a job without its results. */
+void progress_ask_counts(struct progress *progress)
+{
+    char path[96];
+    struct reply reply;
+    text_format(path, sizeof path, "/jobs?limit=1&before=%" PRId64, progress->job + 1);
+    api_call(progress->api, &(struct call){.path = path, .patience_s = 2}, &reply,
+             &(struct error){0});
+    note_job(progress, json_first(json_member(reply.json, "jobs")));
+    reply_free(&reply);
+}
+
 static void ask(struct progress *progress)
 {
     char path[96];
@@ -88,10 +99,7 @@ static void ask(struct progress *progress)
     struct reply reply;
     struct error ignored;
     const cJSON *trial = NULL;
-    text_format(path, sizeof path, "/jobs?limit=1&before=%" PRId64, progress->job + 1);
-    api_call(progress->api, &call, &reply, &ignored);
-    note_job(progress, json_first(json_member(reply.json, "jobs")));
-    reply_free(&reply);
+    progress_ask_counts(progress);
     text_format(path, sizeof path, "/jobs/%" PRId64 "/trials?after=%" PRId64, progress->job,
                 progress->last_trial);
     api_call(progress->api, &call, &reply, &ignored);
@@ -148,14 +156,11 @@ static void draw_fastest(const cJSON *fastest, size_t room)
     say_within(&room, STYLE_PLAIN, ": best so far ");
     say_within(&room, STYLE_GOOD, label_time(time_of(fastest)).text);
     say_within(&room, STYLE_PLAIN, " ");
-    say_within(&room, STYLE_NAME, reply_text(fastest, "kernel"));
-    say_within(&room, STYLE_PLAIN, " ");
-    say_within(&room, STYLE_DIM, label_value(json_member(fastest, "config")).text);
+    say_within(&room, STYLE_NAME, label_candidate(fastest, json_member(fastest, "problem")).text);
 }
 
-void progress_tick(void *context)
+void progress_tick(struct progress *progress)
 {
-    struct progress *progress = context;
     double now_s = clock_monotonic_s();
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     bool is_in_background = foreground > 0 && foreground != getpgrp();
@@ -173,11 +178,18 @@ void progress_tick(void *context)
     fputs("\033[K\r\033[A", stderr);
     progress->drawn_at_s = now_s;
     progress->frames++;
+    progress->is_drawn = true;
+}
+
+void progress_erase(struct progress *progress)
+{
+    if (progress->is_drawn)
+        fputs("\r\033[J", stderr);
+    progress->is_drawn = false;
 }
 
 void progress_end(struct progress *progress)
 {
-    if (progress->frames > 0)
-        fputs("\r\033[J", stderr);
+    progress_erase(progress);
     cJSON_Delete(progress->fastest_trials);
 }

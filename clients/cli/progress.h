@@ -10,7 +10,7 @@ struct progress {
     int64_t job, last_trial;
     double budget_s; /* of each problem; INFINITY if it is not known */
     double problems, problems_done, trials;
-    bool is_queued;
+    bool is_queued, is_drawn;
     cJSON *fastest_trials; /* for each device, the fastest trial of its problem in hand */
     const cJSON *fastest;  /* the one last heard of */
     double spent_s;        /* on that problem, at `heard_at_s` */
@@ -21,8 +21,14 @@ struct progress {
 /* Returns false if the output is not a terminal. progress_tick must then not be called. */
 bool progress_begin(struct progress *progress, struct api *api, const cJSON *job);
 
-/* Asks for news and redraws, if it is time to. `context` is the struct progress. */
-void progress_tick(void *context);
+/* Asks for news and redraws, if it is time to. */
+void progress_tick(struct progress *progress);
+
+/* Asks only for the job's counts. If that fails, they stay as they were. */
+void progress_ask_counts(struct progress *progress);
+
+/* Erases the lines until the next tick, so that other text can be printed. */
+void progress_erase(struct progress *progress);
 
 /* Erases the lines, and frees what the struct holds. */
 void progress_end(struct progress *progress);

@@ -40,6 +40,15 @@ void reply_print(const char *text)
     printf("%s%s", text, length > 0 && text[length - 1] == '\n' ? "" : "\n");
 }
 
+/* Among other values, a text needs quotes if it is empty or has a separator in it. */
+static const char *quote_for(const cJSON *item)
+{
+    const char *text = cJSON_GetStringValue(item);
+    if (!text || (*text && !strpbrk(text, " ,")))
+        return "";
+    return strchr(text, '"') ? "'" : "\"";
+}
+
 static void add_value(struct label *label, const cJSON *value)
 {
     if (cJSON_IsString(value) || cJSON_IsRaw(value))
@@ -55,9 +64,9 @@ static void add_value(struct label *label, const cJSON *value)
         if (cJSON_IsObject(value))
             ADD(*label, "%s=", item->string);
         bool is_nested = cJSON_IsObject(item);
-        ADD(*label, "%s", is_nested ? "(" : "");
+        ADD(*label, "%s", is_nested ? "(" : quote_for(item));
         add_value(label, item);
-        ADD(*label, "%s", is_nested ? ")" : "");
+        ADD(*label, "%s", is_nested ? ")" : quote_for(item));
     }
 }
 
@@ -82,10 +91,31 @@ struct label label_problem(const cJSON *problem)
     return label;
 }
 
+bool reply_is_named_after_op(const cJSON *candidate, const cJSON *problem)
+{
+    return strcmp(reply_text(candidate, "kernel"), reply_text(problem, "op")) == 0;
+}
+
+struct label label_candidate(const cJSON *candidate, const cJSON *problem)
+{
+    struct label label = {""}, config = label_value(json_member(candidate, "config"));
+    if (*config.text && reply_is_named_after_op(candidate, problem))
+        return config;
+    ADD(label, "%s%s%s", reply_text(candidate, "kernel"), *config.text ? " " : "", config.text);
+    return label;
+}
+
 struct label label_subject(const cJSON *subject)
 {
     struct label label = label_problem(json_member(subject, "problem"));
-    ADD(label, " on %s", reply_text(subject, "device"));
+    ADD(label, " on %s", label_conditions(subject).text);
+    return label;
+}
+
+struct label label_conditions(const cJSON *subject)
+{
+    struct label label = {""};
+    ADD(label, "%s", reply_text(subject, "device"));
     if (strcmp(reply_text(subject, "cache"), "cold") == 0)
         ADD(label, ", cold cache");
     if (reply_number(subject, "max_threads") > 0)
@@ -124,8 +154,32 @@ struct label label_time(double time_us)
     return label;
 }
 
+struct label label_figure(const cJSON *measured)
+{
+    struct label label = label_time(reply_number(measured, "time_us"));
+    if (json_member(measured, "metric"))
+        text_format(label.text, sizeof label.text, "%g", reply_number(measured, "metric"));
+    return label;
+}
+
+/* The daemon's time is the metric itself, or goes with its inverse if the greatest is the best. */
+static struct label label_metric_interval(const cJSON *measured)
+{
+    struct label label = {""};
+    const cJSON *ends = json_member(measured, "ci_us");
+    double metric = reply_number(measured, "metric"), time_us = reply_number(measured, "time_us");
+    double low = cJSON_GetNumberValue(cJSON_GetArrayItem(ends, 0));
+    double high = cJSON_GetNumberValue(cJSON_GetArrayItem(ends, 1));
+    if (!isnan(low + high) && !(reply_number(measured, "samples") < FEWEST_SAMPLES))
+        ADD(label, "%g … %g", metric == time_us ? low : metric * time_us / high,
+            metric == time_us ? high : metric * time_us / low);
+    return label;
+}
+
 struct label label_interval(const cJSON *measured)
 {
+    if (json_member(measured, "metric"))
+        return label_metric_interval(measured);
     struct label label = {""};
     const cJSON *ends = json_member(measured, "ci_us");
     double median_us = reply_number(measured, "time_us"), unit_us = unit_for(median_us).us;

@@ -1,163 +1,98 @@
 #include "clients/cli/results.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "clients/cli/failures.h"
 #include "clients/cli/follow.h"
+#include "clients/cli/interrupt.h"
 #include "clients/cli/reply.h"
-#include "clients/cli/table.h"
+#include "clients/cli/result_rows.h"
+#include "clients/cli/result_tables.h"
 #include "tuner/base/json_read.h"
-#include "tuner/base/text.h"
+#include "tuner/base/json_write.h"
 
-/* With more flops than this for each byte, the bandwidth says nothing. */
-static const double most_flops_per_byte = 2;
+/* What has been printed of a job. */
+struct printout {
+    struct cli *cli;
+    bool is_short;
+    struct result_rows rows;
+    cJSON
+        *positions; /* The printed results' positions are its keys. Devices finish in any order. */
+};
+
+static bool is_private(const struct cli *cli)
+{
+    return cli->local.process.pid != 0;
+}
+
+/* The page of a private daemon is of use only during a long sweep, which is a job of bench. */
+static bool has_heading(const struct cli *cli)
+{
+    return !is_private(cli) || cli->command == &bench_command;
+}
 
 void results_print_heading(const struct cli *cli, FILE *file, const cJSON *job)
 {
-    say(file, STYLE_BOLD, "Job %" PRId64, reply_id(job));
-    say(file, STYLE_PLAIN, ": %s/#/jobs/%" PRId64 "\n", api_url(cli->api), reply_id(job));
-    fflush(file);
-}
-
-static bool is_same_candidate(const cJSON *a, const cJSON *b)
-{
-    return a && b && strcmp(reply_text(a, "kernel"), reply_text(b, "kernel")) == 0 &&
-           cJSON_Compare(json_member(a, "config"), json_member(b, "config"), true);
-}
-
-static double fastest_library_us(const cJSON *kernels)
-{
-    double time_us = NAN;
-    const cJSON *measured = NULL;
-    cJSON_ArrayForEach (measured, kernels)
-        if (reply_is(measured, "library"))
-            time_us = fmin(time_us, reply_number(measured, "time_us"));
-    return time_us;
-}
-
-static void add_measured(struct table *table, const cJSON *result, const cJSON *measured)
-{
-    bool wins = is_same_candidate(measured, json_member(result, "best"));
-    double time_us = reply_number(measured, "time_us"), gflops = reply_number(measured, "gflops");
-    double gbytes_per_s = reply_number(measured, "gbytes_per_s");
-    double library_us = fastest_library_us(json_member(result, "kernels"));
-    char name[256];
-    text_format(name, sizeof name, "%c %s", wins ? '*' : ' ', reply_text(measured, "kernel"));
-    const cJSON *by = json_member(result, "by"), *knob = NULL;
-    cJSON_ArrayForEach (knob, by) {
-        struct label key = label_value(knob);
-        const cJSON *value = json_member(json_member(measured, "config"), key.text);
-        if (value)
-            text_append(name, sizeof name, " %s=%s", key.text, label_value(value).text);
-    }
-    enum style style = wins ? STYLE_GOOD : STYLE_PLAIN;
-    table_cell(table, style, "%s", name);
-    table_cell(table, style, "%s", label_time(time_us).text);
-    table_cell(table, STYLE_DIM, "%s", label_interval(measured).text);
-    table_cell(table, style, "%s", label_rate(gflops).text);
-    table_cell(table, style, "%s",
-               gflops > most_flops_per_byte * gbytes_per_s ? "" : label_rate(gbytes_per_s).text);
-    table_cell(table, STYLE_PLAIN, "%s", label_share(reply_number(measured, "roofline")).text);
-    table_cell(table, STYLE_PLAIN, "%s",
-               label_ratio(reply_number(measured, "speedup_vs_default")).text);
-    table_cell(table, STYLE_PLAIN, "%s", label_ratio(library_us / time_us).text);
-    table_cell(table, STYLE_DIM, "%s", label_value(json_member(measured, "config")).text);
-}
-
-static void print_counts(const cJSON *result)
-{
-    const cJSON *counts = json_member(result, "counts"), *count = NULL;
-    double trials = 0;
-    cJSON_ArrayForEach (count, counts)
-        trials += count->valuedouble;
-    say(stdout, STYLE_DIM, "  %s in %.1f s", label_count(trials, "trial").text,
-        reply_number(result, "elapsed_s"));
-    cJSON_ArrayForEach (count, counts)
-        if (count->string && strcmp(count->string, "ok") != 0)
-            say(stdout, STYLE_DIM, ", %.0f %s", count->valuedouble, count->string);
-    putchar('\n');
-}
-
-static void print_note(enum style style, const char *title, const char *text)
-{
-    if (!*text)
+    if (!has_heading(cli))
         return;
-    say(stdout, style, "  %s: ", title);
-    say_wrapped(stdout, STYLE_PLAIN, text, strlen(title) + 4, terminal_columns(stdout));
+    say(file, STYLE_BOLD, "Job %" PRId64, reply_id(job));
+    say(file, STYLE_PLAIN, ": %s/#/jobs/%" PRId64 "%s\n", api_url(cli->api), reply_id(job),
+        is_private(cli) ? " (until this command ends)" : "");
+    fflush(file);
+    interrupt_if_output_closed();
 }
 
-static void print_result(const cJSON *result, bool was_cut_short)
+/* Whoever gives --by wants more than the winner, and so gets the full tables. */
+static struct printout begin_printout(struct cli *cli, const cJSON *job)
 {
-    static const struct column columns[] = {{"  KERNEL", false},
-                                            {"TIME", true},
-                                            {"95% INTERVAL", true},
-                                            {"GFLOP/s", true},
-                                            {"GB/s", true},
-                                            {"ROOFLINE|ROOF", true},
-                                            {"VS DEFAULT|VS DEF", true},
-                                            {"VS LIBRARY|VS LIB", true},
-                                            {"CONFIG", false}};
-    struct table table = {.columns = columns, .column_count = LENGTH(columns)};
-    const cJSON *kernels = json_member(result, "kernels"), *best = json_member(result, "best");
-    const cJSON *measured = NULL;
-    bool lists_best = !best;
-    cJSON_ArrayForEach (measured, kernels)
-        lists_best |= is_same_candidate(measured, best);
-    if (!lists_best)
-        add_measured(&table, result, best);
-    cJSON_ArrayForEach (measured, kernels)
-        add_measured(&table, result, measured);
-    say(stdout, STYLE_BOLD, "\n%s", label_subject(result).text);
-    putchar('\n');
-    table_print(&table);
-    print_counts(result);
-    print_note(STYLE_BAD, "No winner", reply_text(result, "message"));
-    print_note(STYLE_WARNING, "Noisy",
-               was_cut_short && reply_number(best, "samples") == 0
-                   ? "the job ended before the play-off, so these are the search's first timings"
-                   : reply_text(result, "noisy_reason"));
+    return (struct printout){cli, .is_short =
+                                      reply_number(json_member(job, "progress"), "problems") > 1 &&
+                                      !cli_switch(cli, "verbose") &&
+                                      !json_member(json_member(job, "request"), "by")};
 }
 
-static void print_fits(const cJSON *fits)
+static void print_new_results(void *context, const cJSON *job)
 {
-    static const struct column columns[] = {{"  KERNEL", false}, {"DTYPE", false},
-                                            {"DEVICE", false},   {"BIG O", false},
-                                            {"EXPONENT", true},  {"RMS ERROR", true}};
-    struct table table = {.columns = columns, .column_count = LENGTH(columns)};
-    const cJSON *fit = NULL;
-    cJSON_ArrayForEach (fit, fits) {
-        const cJSON *by = json_member(fit, "by");
-        table_cell(&table, STYLE_PLAIN, "  %s%s%s", reply_text(fit, "kernel"), by ? " " : "",
-                   label_value(by).text);
-        table_cell(&table, STYLE_PLAIN, "%s", reply_text(fit, "dtype"));
-        table_cell(&table, STYLE_PLAIN, "%s", reply_text(fit, "device"));
-        table_cell(&table, STYLE_PLAIN, "%s", reply_text(fit, "big_o"));
-        table_cell(&table, STYLE_PLAIN, "%.2f", reply_number(fit, "exponent"));
-        table_cell(&table, STYLE_PLAIN, "%s", label_share(reply_number(fit, "rms")).text);
+    struct printout *printout = context;
+    const cJSON *results = json_member(job, "results"), *result = NULL;
+    cJSON_ArrayForEach (result, results) {
+        struct label position = label_value(json_member(result, "position"));
+        bool is_first = !printout->positions;
+        if (json_member(printout->positions, position.text))
+            continue;
+        if (is_first)
+            printout->positions = cJSON_CreateObject();
+        json_put_boolean(printout->positions, position.text, true);
+        if (is_first ? has_heading(printout->cli) : !printout->is_short)
+            putchar('\n');
+        if (printout->is_short)
+            result_rows_add(&printout->rows, job, result);
+        else
+            result_print_table(result);
     }
-    if (table.cell_count > 0) {
-        say(stdout, STYLE_BOLD, "\nTime against size");
-        putchar('\n');
-    }
-    table_print(&table);
+    if (printout->rows.table.cell_count > 0)
+        table_print(&printout->rows.table);
+    fflush(stdout);
+    interrupt_if_output_closed();
 }
 
-void results_print(struct cli *cli, const struct reply *job)
+static void print_rest(struct printout *printout, const struct reply *job)
 {
-    if (cli_switch(cli, "json")) {
+    if (cli_switch(printout->cli, "json")) {
         reply_print(job->text);
         return;
     }
-    const cJSON *results = json_member(job->json, "results"), *result = NULL;
+    const cJSON *results = json_member(job->json, "results");
     const cJSON *counts = json_member(job->json, "progress");
     const char *state = reply_text(job->json, "state");
     bool is_done = strcmp(state, "done") == 0;
-    cJSON_ArrayForEach (result, results)
-        print_result(result, !is_done);
-    print_fits(json_member(job->json, "fits"));
-    failures_print(cli->api, job->json);
+    print_new_results(printout, job->json);
+    if (!printout->is_short)
+        result_print_fits(json_member(job->json, "fits"));
+    else if (json_first(results))
+        result_rows_print_totals(job->json);
+    failures_print(printout->cli->api, job->json);
     if (is_done && !json_first(results))
         say(stdout, STYLE_PLAIN, "No problem falls to this shard.\n");
     if (is_done)
@@ -168,6 +103,24 @@ void results_print(struct cli *cli, const struct reply *job)
     say(stdout, STYLE_PLAIN, ": %.0f of %s done, %s.\n", reply_number(counts, "problems_done"),
         label_count(reply_number(counts, "problems"), "problem").text,
         label_count(reply_number(counts, "trials"), "trial").text);
+}
+
+void results_print(struct cli *cli, const struct reply *job)
+{
+    struct printout printout = begin_printout(cli, job->json);
+    print_rest(&printout, job);
+    cJSON_Delete(printout.positions);
+}
+
+bool results_follow(struct cli *cli, struct reply *job, bool owned, struct error *error)
+{
+    struct printout printout = begin_printout(cli, job->json);
+    struct job_listener listener = {print_new_results, &printout};
+    bool ok = job_follow_with(cli, job, owned, cli_switch(cli, "json") ? NULL : &listener, error);
+    if (ok)
+        print_rest(&printout, job);
+    cJSON_Delete(printout.positions);
+    return ok;
 }
 
 enum status results_judge(const cJSON *job, struct error *error)
@@ -202,8 +155,7 @@ enum status results_tune(struct cli *cli, const cJSON *request, struct error *er
         reply_print(job.text);
     } else if (!waits) {
         printf("%" PRId64 "\n", reply_id(job.json));
-    } else if (job_follow(cli, &job, true, error)) {
-        results_print(cli, &job);
+    } else if (results_follow(cli, &job, true, error)) {
         status = results_judge(job.json, error);
     } else {
         status = STATUS_ERROR;

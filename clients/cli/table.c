@@ -44,6 +44,7 @@ void table_cell(struct table *table, enum style style, const char *format, ...)
 static struct table_layout lay_out(const struct table *table, bool is_narrow)
 {
     struct table_layout layout = {.columns = terminal_columns(stdout)};
+    memcpy(layout.widths, table->printed_widths, sizeof layout.widths);
     for (size_t i = 0; i < table->cell_count; i++) {
         size_t *width = &layout.widths[i % table->column_count];
         *width = MAX(*width, terminal_width(table->cells[i].text));
@@ -55,7 +56,7 @@ static struct table_layout lay_out(const struct table *table, bool is_narrow)
         title = bar && is_narrow ? bar + 1 : title;
         text_format(layout.titles[i], sizeof *layout.titles, "%.*s", (int)strcspn(title, "|"),
                     title);
-        layout.widths[i] = MAX(layout.widths[i], strlen(layout.titles[i]));
+        layout.widths[i] = MAX(layout.widths[i], MAX(table->widths[i], strlen(layout.titles[i])));
         layout.last = i;
         layout.last_start = start;
         start += layout.widths[i] + GAP;
@@ -63,6 +64,19 @@ static struct table_layout lay_out(const struct table *table, bool is_narrow)
     layout.hangs = layout.columns > 0 && !table->columns[layout.last].is_number &&
                    layout.last_start + MIN(layout.widths[layout.last], LEAST_ROOM) > layout.columns;
     return layout;
+}
+
+static void print_cut(const struct table_cell *cell, size_t room)
+{
+    const char *text = cell->text;
+    if (terminal_width(text) <= room || !strchr(text, ' ')) {
+        say(stdout, cell->style, "%s", text);
+    } else {
+        const char *end = memrchr(text, ' ', room > 1 ? room - 1 : 0);
+        size_t length = end ? (size_t)(end - text) : strcspn(text, " ");
+        say(stdout, cell->style, "%.*s%s", (int)length, text, end ? " …" : "");
+    }
+    putchar('\n');
 }
 
 static void print_row(const struct table *table, const struct table_layout *layout,
@@ -74,6 +88,11 @@ static void print_row(const struct table *table, const struct table_layout *layo
             continue;
         size_t slack = layout->widths[i] - terminal_width(cells[i].text);
         bool is_number = table->columns[i].is_number;
+        if (i == layout->last && table->cuts_last && layout->columns > 0) {
+            printf("%*s", (int)owed, "");
+            print_cut(&cells[i], layout->columns - MIN(layout->last_start, layout->columns));
+            return;
+        }
         if (i == layout->last && !is_number && *cells[i].text) {
             printf("%s%*s", layout->hangs ? "\n" : "", layout->hangs ? HANGING_INDENT : (int)owed,
                    "");
@@ -95,13 +114,20 @@ static void print_row(const struct table *table, const struct table_layout *layo
 void table_print(struct table *table)
 {
     struct table_layout layout = lay_out(table, false);
-    if (layout.hangs && layout.last_start > layout.columns + GAP)
+    if (layout.hangs && (table->cuts_last || layout.last_start > layout.columns + GAP))
         layout = lay_out(table, true);
+    layout.hangs &= !table->cuts_last;
+    /* A last column of text may grow, as nothing lines up after it. */
+    bool is_aligned =
+        table->printed_widths[layout.last] > 0 &&
+        memcmp(layout.widths, table->printed_widths,
+               (layout.last + table->columns[layout.last].is_number) * sizeof(size_t)) == 0;
+    memcpy(table->printed_widths, layout.widths, sizeof layout.widths);
     struct table_cell titles[MAX_COLUMNS];
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         titles[i] = (struct table_cell){layout.hangs && i == layout.last ? "" : layout.titles[i],
                                         STYLE_DIM};
-    if (table->cell_count > 0)
+    if (table->cell_count > 0 && !is_aligned)
         print_row(table, &layout, titles);
     for (size_t i = 0; i + table->column_count <= table->cell_count; i += table->column_count)
         print_row(table, &layout, table->cells + i);

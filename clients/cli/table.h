@@ -5,7 +5,7 @@
  *     table_print(&table);
  *
  * A column whose cells are all empty is left out. On a terminal the last one is wrapped, or set
- * under its row if there is little room beside it. */
+ * under its row if there is little room beside it, or else cut if `cuts_last` is set. */
 #pragma once
 
 #include "clients/cli/terminal.h"
@@ -20,6 +20,10 @@ struct column {
 struct table {
     const struct column *columns;
     size_t column_count;
+    bool cuts_last; /* It keeps the last column's first word, and as many more as fit. */
+    /* A column that is shown is at least this wide. The caller may set these for rows to come. */
+    size_t widths[MAX_COLUMNS];
+    size_t printed_widths[MAX_COLUMNS]; /* of the rows that have been printed */
     struct table_cell *cells;
     size_t cell_count;
 };
@@ -28,5 +32,6 @@ struct table {
 void table_cell(struct table *table, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Also frees the cells. A table with no rows prints nothing. */
+/* Also frees the cells. A table with no rows prints nothing. More rows may be added and printed
+ * afterwards: they line up with the earlier ones, or get the titles again if they cannot. */
 void table_print(struct table *table);

@@ -143,7 +143,11 @@ static bool put_pair(cJSON *object, char *pair, const char *example, struct erro
         return false;
     if (json_member(object, name))
         return fail(error, ERROR_INVALID, NULL, "%.64s is there twice: give it one value", name);
-    return append(object, name, item_json(text_trim(pair), error), error);
+    size_t length = strlen(pair = text_trim(pair));
+    if (length < 2 || !strchr("'\"", *pair) || pair[length - 1] != *pair)
+        return append(object, name, item_json(pair, error), error);
+    pair[length - 1] = '\0';
+    return append(object, name, allocated(cJSON_CreateString(pair + 1), error), error);
 }
 
 static bool put_shape(cJSON *object, const char *key, char *text, struct error *error)
@@ -154,6 +158,19 @@ static bool put_shape(cJSON *object, const char *key, char *text, struct error *
         if (!put_pair(shape, pair, "m=200,n=400", error))
             return false;
     return true;
+}
+
+/* Cuts off the next pair of a config. A mark between quotes belongs to the value. */
+static char *next_pair(char **text, const char *marks)
+{
+    char *pair = *text, *value = pair ? pair + strcspn(pair, "=") : NULL;
+    bool is_quoted =
+        value && value < pair + strcspn(pair, marks) && value[1] && strchr("'\"", value[1]);
+    char *end = is_quoted ? strchr(value + 2, value[1]) : NULL;
+    if (end)
+        *text = end;
+    strsep(text, marks);
+    return pair;
 }
 
 /* Spaces do as well as commas, so a config can be pasted from `hone best`. */
@@ -168,7 +185,7 @@ static bool put_config(cJSON *object, const char *key, char *text, struct error 
         return fail(error, ERROR_INVALID, NULL,
                     "%s is there twice: to compare its configs, use --knob and --by", kernel);
     cJSON *config = json_put_object(configs ? configs : json_put_object(object, key), kernel);
-    for (char *pair; (pair = strsep(&text, marks));)
+    for (char *pair; (pair = next_pair(&text, marks));)
         if (*pair && !put_pair(config, pair, example, error))
             return false;
     return allocated(config, error) != NULL;

@@ -47,7 +47,9 @@ cJSON *wire_request(const struct subject *subject, const struct devices *devices
 {
     cJSON *object = wire_problem(&subject->problem);
     struct conditions usual = device_conditions(subject->device);
-    if (subject->device != devices_default(devices))
+    /* The request may be kept, and an op that has only the CPU may gain a kernel for a GPU. */
+    if (subject->device != devices_default(devices) ||
+        subject->device != devices_default_for(devices, subject->problem.op))
         json_put_string(object, "device", subject->device->name);
     if (subject->conditions.cold != usual.cold)
         put_cache(object, &subject->conditions);

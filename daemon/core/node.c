@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include "tuner/base/file.h"
 
@@ -24,8 +25,9 @@ void node_set_catalog(const struct node *node, const struct catalog *catalog)
 
 bool node_own_path(char *path, const char *below_prefix, struct error *error)
 {
-    char prefix[PATH_MAX];
-    if (!realpath("/proc/self/exe", prefix))
+    char prefix[PATH_MAX] = "";
+    /* realpath would fail once an upgrade has replaced the program's file. */
+    if (readlink("/proc/self/exe", prefix, sizeof prefix - 1) < 0)
         return fail_errno(error, "cannot find where honed is installed");
     for (int level = 0; level < 2 && strrchr(prefix, '/'); level++)
         *strrchr(prefix, '/') = '\0';

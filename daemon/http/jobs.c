@@ -243,7 +243,8 @@ bool get_report(const struct http_request *request, struct http_reply *reply, st
         return false;
     reply->stream = (struct http_stream){report_write_piece, report_close, report};
     reply->type = report->format->type;
-    text_format(reply->file_name, sizeof reply->file_name, "hone-job-%" PRId64 ".%s", request->id,
-                report->format->extension);
+    const char *rows = report->rows == ROWS_RESULTS ? "-results" : "-trials";
+    text_format(reply->file_name, sizeof reply->file_name, "hone-job-%" PRId64 "%s.%s", request->id,
+                json_member(request->query, "rows") ? rows : "", report->format->extension);
     return true;
 }

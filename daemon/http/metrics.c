@@ -62,7 +62,7 @@ static bool write_winners(struct metrics_writer *writer, const struct node *node
     if (!winner_index_page(node, &stale, error))
         return false;
     write_single(writer, "hone_winners", "gauge", "Problems that have a winner on this node.",
-                 (double)stale.unfiltered_total);
+                 (double)stale.served_total);
     write_single(writer, "hone_stale_winners", "gauge",
                  "Winners measured with another source, compiler, library, driver or checks.",
                  (double)stale.total);

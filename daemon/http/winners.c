@@ -1,5 +1,6 @@
-/* /winners: every problem's winner, filtered and paged. */
+/* /winners: every stored winner, filtered and paged. */
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "daemon/http/route.h"
@@ -7,25 +8,92 @@
 
 enum { USUAL_WINNERS = 100, MOST_WINNERS = 1000 };
 
-static bool put_winner(cJSON *list, const struct node *node, const struct subject *subject,
+/* Copies the key and the first winner, less its ties and runners-up, into a ranking that has room
+ * for one winner. The winner is examined later, as a visitor holds up /best. */
+static bool copy_first(void *context, const struct ranking *ranking, struct error *error)
+{
+    (void)error;
+    struct ranking *copy = context;
+    if (!ranking->winners)
+        return true;
+    copy->key = ranking->key;
+    copy->key_id = ranking->key_id;
+    *copy->winners = *ranking->winners;
+    copy->winners->ties = NULL;
+    copy->winners->next = NULL;
+    return true;
+}
+
+static bool put_members(cJSON *problem, const char *text, struct error *error)
+{
+    struct config members;
+    if (!config_from_text(text, &members, error))
+        return false;
+    for (size_t i = 0; i < members.count; i++)
+        value_put_json(problem, members.knobs[i].name, &members.knobs[i].value);
+    return true;
+}
+
+/* Describes a winner whose device or op this node lacks. Without the op, its speed is not known. */
+static bool put_unserved(cJSON *object, const struct http_request *request,
+                         const struct ranking *ranking, struct error *error)
+{
+    const struct winner_key *key = &ranking->key;
+    const struct winner *winner = ranking->winners;
+    const struct op *op = catalog_op(request->catalog, key->op, NULL);
+    struct problem problem;
+    bool has_op = op && strcmp(op->name, key->op) == 0 && winner_key_problem(key, op, &problem);
+    json_put_string(object, "kernel", winner->kernel);
+    json_put_boolean(object, "library", winner->library);
+    json_put(object, "config", config_to_json(&winner->config));
+    wire_put_time(object, winner->time_us, winner->samples);
+    json_put_string(object, "device", key->device);
+    json_put_string(object, "cache", key->conditions.cold ? "cold" : "hot");
+    if (key->conditions.max_threads > 0)
+        json_put_integer(object, "max_threads", key->conditions.max_threads);
+    else
+        json_put_boolean(object, "transfers", key->conditions.transfers);
+    json_put_string(object, "stale", NULL);
+    json_put_string(object, "absent", has_op ? "device" : "op");
+    if (has_op) {
+        wire_put_rates(object, &problem, winner->time_us.median);
+        json_put(object, "problem", wire_problem(&problem));
+        return true;
+    }
+    json_put_real(object, "gflops", NAN);
+    json_put_real(object, "gbytes_per_s", NAN);
+    cJSON *named = json_put_object(object, "problem");
+    json_put_string(named, "op", key->op);
+    json_put_string(named, "dtype", key->dtype);
+    return put_members(named, key->shape, error) && put_members(named, key->options, error);
+}
+
+static bool put_winner(cJSON *list, const struct http_request *request, int64_t key_id,
                        struct error *error)
 {
-    struct arena arena = {0};
-    struct winner *winner = NULL;
+    const struct node *node = request->service->node;
+    struct winner first, *winner = &first;
+    struct ranking ranking = {.winners = winner};
+    struct subject subject;
     struct candidate candidate;
-    bool ok = store_winners(node->store, subject, &arena, &winner, error);
-    if (ok && winner) {
-        cJSON *object = json_put(list, NULL,
-                                 wire_timing(winner->kernel, winner->library, &winner->config,
-                                             winner->time_us, winner->samples, &subject->problem));
-        wire_put_subject(object, subject);
-        json_put_real(object, "speedup_vs_default", winner->speedup_vs_default);
-        json_put_boolean(object, "noisy", winner->noisy);
-        json_put_string(object, "measured_at", winner->measured_at);
-        json_put_string(object, "stale", winner_examine(subject, winner, &candidate));
-    }
-    arena_free(&arena);
-    return ok;
+    if (!store_ranking(node->store, key_id, copy_first, &ranking, error))
+        return false;
+    if (!ranking.key_id) /* It has just been withdrawn. */
+        return true;
+    bool is_served = winner_key_subject(node, request->catalog, &ranking.key, &subject);
+    cJSON *object =
+        json_put(list, NULL,
+                 is_served ? wire_timing(winner->kernel, winner->library, &winner->config,
+                                         winner->time_us, winner->samples, &subject.problem)
+                           : cJSON_CreateObject());
+    json_put_real(object, "speedup_vs_default", winner->speedup_vs_default);
+    json_put_boolean(object, "noisy", winner->noisy);
+    json_put_string(object, "measured_at", winner->measured_at);
+    if (!is_served)
+        return put_unserved(object, request, &ranking, error);
+    wire_put_subject(object, &subject);
+    json_put_string(object, "stale", winner_examine(&subject, winner, &candidate));
+    return true;
 }
 
 static void put_next(cJSON *object, const struct winner_page *page)
@@ -66,18 +134,16 @@ bool get_winners(const struct http_request *request, struct http_reply *reply, s
 {
     const struct node *node = request->service->node;
     struct winner_page page = {.words = ""};
-    bool ok = read_query(request->query, &page, error) &&
-              (page.keys = allocated(reallocarray(NULL, page.limit, sizeof *page.keys), error)) &&
-              winner_index_page(node, &page, error);
+    bool ok =
+        read_query(request->query, &page, error) &&
+        (page.key_ids = allocated(reallocarray(NULL, page.limit, sizeof *page.key_ids), error)) &&
+        winner_index_page(node, &page, error);
     reply->json = cJSON_CreateObject();
     cJSON *list = json_put_list(reply->json, "winners");
-    for (size_t i = 0; ok && i < page.count; i++) {
-        struct subject subject;
-        if (winner_key_subject(node, request->catalog, &page.keys[i], &subject))
-            ok = put_winner(list, node, &subject, error);
-    }
+    for (size_t i = 0; ok && i < page.count; i++)
+        ok = put_winner(list, request, page.key_ids[i], error);
     json_put_integer(reply->json, "total", (int64_t)page.total);
     put_next(reply->json, &page);
-    free(page.keys);
+    free(page.key_ids);
     return ok;
 }

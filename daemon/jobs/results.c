@@ -48,6 +48,8 @@ static bool supply_roofline(const struct node *node, const struct catalog *catal
 static bool put_result(void *list, const struct result_row *row, struct error *error)
 {
     cJSON *result = json_put(list, NULL, cJSON_Parse(row->result));
+    if (!row->complete)
+        json_put_boolean(result, "unfinished", true);
     return allocated(cJSON_AddNumberToObject(result, "position", (double)row->position), error);
 }
 

@@ -35,10 +35,13 @@ struct request_reader {
     struct tuning_plan plan;
 };
 
-static bool read_devices(struct request_reader *reader, struct error *error)
+/* A suite's requests all go to one device, whatever their ops. */
+static bool read_devices(struct request_reader *reader, const struct op *op, struct error *error)
 {
     const struct devices *devices = reader->node->devices;
-    const char *name = devices_default(devices)->name;
+    const char *name =
+        (reader->selection.lenient ? devices_default(devices) : devices_default_for(devices, op))
+            ->name;
     if (!json_string(json_member(reader->json, "device"), "device", &name, error))
         return false;
     if (strcasecmp(name, "all") != 0)
@@ -269,7 +272,7 @@ static bool read_one(struct bench_request *request, const struct node *node, con
     return op &&
            problem_grid_read(&reader.grid, op, json, (size_t)node->settings->max_problems,
                              &request->arena, error) &&
-           read_devices(&reader, error) &&
+           read_devices(&reader, op, error) &&
            kernel_selection_read(&reader.selection, request->catalog, op, json, &request->arena,
                                  error) &&
            read_plan(&reader, request, error) && assign_all(&reader, request, error);

@@ -120,10 +120,10 @@ bool fields_subject(const struct node *node, const struct catalog *catalog, cons
                     const char *const *own_keys, struct subject *subject, struct error *error)
 {
     const struct op *op = fields_op(catalog, json, own_keys, error);
-    const char *device = devices_default(node->devices)->name;
     enum type dtype = TYPE_F32;
     if (!op || !fields_dtype(op, json_member(json, "dtype"), &dtype, error))
         return false;
+    const char *device = devices_default_for(node->devices, op)->name;
     subject->problem = problem_of(op, dtype);
     for (size_t i = 0; i < op->option_count; i++)
         if (!fields_option(&op->options[i], json_member(json, op->options[i].name),

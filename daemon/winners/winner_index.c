@@ -74,7 +74,7 @@ static bool put_ranking(void *context, const struct ranking *ranking, struct err
     struct index_contents *contents = context;
     struct subject subject;
     if (!winner_key_subject(contents->node, contents->catalog, &ranking->key, &subject))
-        return true;
+        return winner_list_put(&contents->list, ranking, NULL, error);
     struct shape_set *set = find_set(contents, &subject);
     if (!set && (set = shape_set_create(&subject, error)) &&
         !allocated(tsearch(set, &contents->sets, by_all_but_dims), error)) {
@@ -82,7 +82,7 @@ static bool put_ranking(void *context, const struct ranking *ranking, struct err
         return false;
     }
     return set && shape_set_put(set, &subject.problem, ranking, error) &&
-           winner_list_put(&contents->list, &subject, ranking->winners, error);
+           winner_list_put(&contents->list, ranking, &subject, error);
 }
 
 static bool catch_up(struct index_contents *contents, struct error *error)

@@ -34,6 +34,5 @@ bool winner_index_select(const struct node *node, const struct lookup *lookup,
 bool winner_index_nearest(const struct node *node, const struct subject *subject, size_t most,
                           struct problem **shapes, size_t *count, struct error *error);
 
-/* Serves /winners, and with a limit of 0 the counts of /metrics. It leaves out the winners of a
- * device or an op that is not here. */
+/* Serves /winners, and with a limit of 0 the counts of /metrics. */
 bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error);

@@ -17,10 +17,12 @@ struct winner_group {
 };
 
 struct listed_winner {
-    struct winner_group *group;
-    bool is_illegal; /* and so stale, whatever becomes of its group */
-    struct subject subject;
-    char line[]; /* what the filter searches, in lower case */
+    struct winner_group *group; /* It is NULL unless this node has the device and the op. */
+    bool is_illegal;            /* and so stale, whatever becomes of its group */
+    struct subject subject;     /* Its device is NULL unless this node has the device and the op. */
+    int64_t key_id;
+    size_t problem_length, subject_length; /* These parts begin the line. */
+    char line[];                           /* what the filter searches, in lower case */
 };
 
 /* Orders subjects by op, dtype, device and size. */
@@ -38,20 +40,32 @@ static int by_subject(const struct subject *x, const struct subject *y)
     return order ? order : COMPARE(x->conditions.transfers, y->conditions.transfers);
 }
 
-static int by_item(const void *a, const void *b)
+/* The winners that this node only stores come last. They are ordered by their lines, less the part
+ * that names the kernel, so that a new winner finds the place of the old one. */
+static int compare_items(const struct listed_winner *x, const struct listed_winner *y)
 {
-    return by_subject(&(*(struct listed_winner *const *)a)->subject,
-                      &(*(struct listed_winner *const *)b)->subject);
+    if (x->subject.device && y->subject.device)
+        return by_subject(&x->subject, &y->subject);
+    if (x->subject.device || y->subject.device)
+        return x->subject.device ? -1 : 1;
+    int order =
+        strverscmp(strndupa(x->line, x->subject_length), strndupa(y->line, y->subject_length));
+    return order ? order : COMPARE(x->key_id, y->key_id);
 }
 
-/* How many of the first `count` items come before the subject. */
+static int by_item(const void *a, const void *b)
+{
+    return compare_items(*(struct listed_winner *const *)a, *(struct listed_winner *const *)b);
+}
+
+/* How many of the first `count` items come before this one. */
 static size_t position_of(const struct winner_list *list, size_t count,
-                          const struct subject *subject)
+                          const struct listed_winner *item)
 {
     size_t low = 0;
     while (low < count) {
         size_t middle = (low + count) / 2;
-        if (by_subject(&list->items[middle]->subject, subject) < 0)
+        if (compare_items(list->items[middle], item) < 0)
             low = middle + 1;
         else
             count = middle;
@@ -95,35 +109,72 @@ static void lower_case(char *text)
         *text = (char)tolower((unsigned char)*text);
 }
 
-static struct listed_winner *create_item(struct winner_list *list, const struct subject *subject,
-                                         const struct winner *winner, struct error *error)
+static struct label label_key_problem(const struct winner_key *key)
 {
-    struct candidate candidate = {winner_kernel(subject, winner), winner->config};
-    struct facts facts = device_facts(subject->device, &subject->conditions);
-    struct winner_group *group = group_of(list, subject, winner, error);
+    const char *const parts[] = {key->shape, key->options};
+    struct label label;
+    text_format(label.text, sizeof label.text, "%s %s", key->op, key->dtype);
+    for (size_t i = 0; i < LENGTH(parts); i++) {
+        struct config members;
+        if (config_from_text(parts[i], &members, &(struct error){0}) && members.count > 0)
+            text_append(label.text, sizeof label.text, " %s", config_label(&members).text);
+    }
+    return label;
+}
+
+/* Makes an item that is in no group. */
+static struct listed_winner *create_item(const struct ranking *ranking,
+                                         const struct subject *subject, struct error *error)
+{
+    const struct winner_key *key = &ranking->key;
+    const struct winner *winner = ranking->winners;
     char line[1024];
-    text_format(line, sizeof line, " %s %s %s %s %s%s ", problem_label(&subject->problem).text,
-                subject->device->name, subject->conditions.cold ? "cold" : "hot", winner->kernel,
-                config_label(&winner->config).text, winner->library ? " library" : "");
+    text_format(line, sizeof line, " %s ",
+                subject ? problem_label(&subject->problem).text : label_key_problem(key).text);
+    size_t problem_length = strlen(line);
+    text_append(line, sizeof line, "%s %s ", subject ? subject->device->name : key->device,
+                key->conditions.cold ? "cold" : "hot");
+    size_t subject_length = strlen(line);
+    if (winner)
+        text_append(line, sizeof line, "%s %s%s ", winner->kernel,
+                    config_label(&winner->config).text, winner->library ? " library" : "");
     lower_case(line);
     size_t size = strlen(line) + 1;
-    struct listed_winner *item = group ? allocated(malloc(sizeof *item + size), error) : NULL;
+    struct listed_winner *item = allocated(malloc(sizeof *item + size), error);
     if (!item)
         return NULL;
-    item->group = group;
-    item->is_illegal =
-        !candidate.kernel || !candidate_is_legal(&candidate, &subject->problem, &facts);
-    item->subject = *subject;
+    *item = (struct listed_winner){.key_id = ranking->key_id,
+                                   .problem_length = problem_length,
+                                   .subject_length = subject_length};
+    if (subject)
+        item->subject = *subject;
     memcpy(item->line, line, size);
-    group->count++;
-    group->illegal_count += item->is_illegal;
     return item;
 }
 
-static void free_item(struct listed_winner *item)
+static bool join_group(struct winner_list *list, struct listed_winner *item,
+                       const struct winner *winner, struct error *error)
 {
-    item->group->count--;
-    item->group->illegal_count -= item->is_illegal;
+    const struct subject *subject = &item->subject;
+    struct candidate candidate = {winner_kernel(subject, winner), winner->config};
+    struct facts facts = device_facts(subject->device, &subject->conditions);
+    if (!(item->group = group_of(list, subject, winner, error)))
+        return false;
+    item->is_illegal =
+        !candidate.kernel || !candidate_is_legal(&candidate, &subject->problem, &facts);
+    item->group->count++;
+    item->group->illegal_count += item->is_illegal;
+    list->served_count++;
+    return true;
+}
+
+static void free_item(struct winner_list *list, struct listed_winner *item)
+{
+    if (item->group) {
+        item->group->count--;
+        item->group->illegal_count -= item->is_illegal;
+        list->served_count--;
+    }
     free(item);
 }
 
@@ -132,23 +183,26 @@ static void move_items(struct winner_list *list, size_t to, size_t from, size_t 
     memmove(list->items + to, list->items + from, count * sizeof(struct listed_winner *));
 }
 
-bool winner_list_put(struct winner_list *list, const struct subject *subject,
-                     const struct winner *winner, struct error *error)
+bool winner_list_put(struct winner_list *list, const struct ranking *ranking,
+                     const struct subject *subject, struct error *error)
 {
-    if (!array_reserve(&list->items, list->count, error))
+    const struct winner *winner = ranking->winners;
+    struct listed_winner *item = create_item(ranking, subject, error);
+    if (!item || !array_reserve(&list->items, list->count, error) ||
+        (winner && subject && !join_group(list, item, winner, error))) {
+        free(item);
         return false;
-    struct listed_winner *item = winner ? create_item(list, subject, winner, error) : NULL;
-    if (winner && !item)
-        return false;
-    size_t at = position_of(list, list->sorted, subject);
-    if (at == list->sorted || by_subject(&list->items[at]->subject, subject) != 0) {
-        if (item)
-            list->items[list->count++] = item;
+    }
+    size_t at = position_of(list, list->sorted, item);
+    bool is_listed = at < list->sorted && compare_items(list->items[at], item) == 0;
+    if (is_listed)
+        free_item(list, list->items[at]);
+    if (winner) {
+        list->items[is_listed ? at : list->count++] = item;
         return true;
     }
-    free_item(list->items[at]);
-    list->items[at] = item;
-    if (!item) {
+    free(item);
+    if (is_listed) {
         move_items(list, at, at + 1, --list->count - at);
         list->sorted--;
     }
@@ -164,7 +218,7 @@ void winner_list_sort(struct winner_list *list)
         added[i] = list->items[list->sorted + i];
     qsort(added, count, sizeof(struct listed_winner *), by_item);
     for (size_t unmoved = list->sorted; count > 0; count--) {
-        size_t at = position_of(list, unmoved, &added[count - 1]->subject);
+        size_t at = position_of(list, unmoved, added[count - 1]);
         move_items(list, at + count, at, unmoved - at);
         list->items[at + count - 1] = added[count - 1];
         unmoved = at;
@@ -217,24 +271,31 @@ static size_t count_stale(const struct winner_list *list, bool *stale_groups)
 /* Each word of a filter may gain two spaces and a NUL, and an empty word ends the list. */
 enum { SPLIT_FILTER_BYTES = 4 * MAX_FILTER_BYTES };
 
-/* A word with a value, such as n=64, must stand whole in a line: it is not part of n=640. */
+/* A word with a value, such as n=64, must stand whole in a line: it is not part of n=640. A bare
+ * number is given an equals sign, so that it finds the start of a value, and not the 32 of f32. */
 static void split_words(const char *words, char *split)
 {
     for (size_t length = 0; *(words += strspn(words, " \t,")); words += length) {
         length = strcspn(words, " \t,");
         const char *edge = memchr(words, '=', length - 1) ? " " : "";
-        text_format(split, length + 3, "%s%.*s%s", edge, (int)length, words, edge);
+        bool is_number = strspn(words, "0123456789") == length;
+        text_format(split, length + 3, "%s%.*s%s", is_number ? "=" : edge, (int)length, words,
+                    edge);
         lower_case(split);
         split += strlen(split) + 1;
     }
     *split = '\0';
 }
 
-static bool has_words(const char *line, const char *split)
+/* A bare number is a size, so it counts only in the problem, and not in the config. */
+static bool has_words(const struct listed_winner *item, const char *split)
 {
-    while (*split && strstr(line, split))
-        split += strlen(split) + 1;
-    return !*split;
+    for (; *split; split += strlen(split) + 1) {
+        const char *found = strstr(item->line, split);
+        if (!found || (*split == '=' && found >= item->line + item->problem_length))
+            return false;
+    }
+    return true;
 }
 
 bool winner_list_page(const struct winner_list *list, struct winner_page *page, struct error *error)
@@ -247,7 +308,7 @@ bool winner_list_page(const struct winner_list *list, struct winner_page *page, 
     size_t known_total = list->count;
     if (page->filter != STALE_OR_FRESH) {
         size_t stale = count_stale(list, stale_groups);
-        known_total = page->filter == STALE_ONLY ? stale : list->count - stale;
+        known_total = page->filter == STALE_ONLY ? stale : list->served_count - stale;
     }
     /* With no words the total is known, so the pass ends with the page. If all match, it also
      * begins with the page. */
@@ -256,15 +317,16 @@ bool winner_list_page(const struct winner_list *list, struct winner_page *page, 
     for (size_t i = first;
          i < list->count && (*words || (page->count < page->limit && matches < known_total)); i++) {
         const struct listed_winner *item = list->items[i];
-        bool is_stale = item->is_illegal || stale_groups[item->group->index];
-        if ((page->filter != STALE_OR_FRESH && is_stale != (page->filter == STALE_ONLY)) ||
-            !has_words(item->line, words))
+        bool is_stale = item->group && (item->is_illegal || stale_groups[item->group->index]);
+        if ((page->filter != STALE_OR_FRESH &&
+             (!item->group || is_stale != (page->filter == STALE_ONLY))) ||
+            !has_words(item, words))
             continue;
         if (matches++ >= page->offset && page->count < page->limit)
-            winner_key_of(&item->subject, &page->keys[page->count++]);
+            page->key_ids[page->count++] = item->key_id;
     }
     page->total = *words ? matches : known_total;
-    page->unfiltered_total = list->count;
+    page->served_total = list->served_count;
     free(stale_groups);
     return true;
 }

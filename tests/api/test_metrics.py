@@ -53,6 +53,8 @@ def test_winners_come_by_size_and_say_what_best_says(node):
         ({"q": "64"}, [64, 640]),
         ({"q": " COPY,  motl f32 tile=1 "}, [8, 64, 100, 640]),
         ({"q": "copy f64"}, []),
+        ({"q": "copy 32"}, []),
+        ({"q": "copy 1"}, [100]),
         ({"q": "%' OR 1=1 --"}, []),
         ({"stale": "true"}, [64, 640]),
         ({"stale": "false", "q": "n=8"}, [8]),

@@ -3,18 +3,25 @@
 import csv
 import io
 import json
+import os
 import re
 import signal
 import socket
 
+import pytest
 from harness.command import ENDLESS
 from harness.daemon import wait_until
+from harness.winners import as_file, entry, line, send
 
 QUICK = ("--kernels", "spin", "--strategy", "default", "--samples", 6)
 
+# Times under 100 µs are legal only at an even size, where the search therefore takes long.
+SLOW_IF_EVEN = ("--kernels", "spin", "--strategy", "exhaustive", "--knob", "us=-3000..100+1")
+SLOW_IF_EVEN += ("--min-time", "50ms")
+
 
 def test_bench_prints_the_job_s_address_and_its_figures(hone, honed):
-    result = hone("bench", "twice", "--n", "201,202,203", *QUICK)
+    result = hone("bench", "twice", "--n", "201,202,203", *QUICK, "--verbose")
     job_id = int(re.match(rf"Job (\d+): {honed.url}/#/jobs/\1\n", result.stdout)[1])
     rows = re.findall(r"^\* spin +([\d.]+) (µs|ms) .* 1.00x +us=400 twin=0$", result.stdout, re.M)
     times_us = [float(time) * (1000 if unit == "ms" else 1) for time, unit in rows]
@@ -50,11 +57,103 @@ def test_the_table_has_each_figure_in_its_column(hone, mock):
     mock.reply = {"id": 7, "state": "done", "results": [result]}
     assert hone("jobs", 7, "--url", mock.url).stdout.splitlines()[2:] == [
         "gemm f32 n=1000 on cpu",
-        "  KERNEL       TIME   95% INTERVAL  GFLOP/s  ROOFLINE  VS DEFAULT  VS LIBRARY  CONFIG",
-        "* ours?[J  4.000 ms  3.960 … 4.080    500.0       90%       1.50x       1.25x  t=2",
-        "  vendor   5.000 ms  4.950 … 5.100    400.0       72%                   1.00x  t=2",
+        "  KERNEL       TIME   95% INTERVAL  TIME/BEST  GFLOP/s"
+        "  ROOFLINE  VS DEFAULT  VS LIBRARY  CONFIG",
+        "* ours?[J  4.000 ms  3.960 … 4.080      1.00x    500.0"
+        "       90%       1.50x       1.25x  t=2",
+        "  vendor   5.000 ms  4.950 … 5.100      1.25x    400.0"
+        "       72%                   1.00x  t=2",
         "  9 trials in 2.0 s, 1 skipped",
     ]
+
+
+def test_several_problems_get_a_row_each(hone, mock):
+    def result(position, n, time_us, **more):
+        best = {"kernel": "ours", "config": {"m": ""}, "time_us": time_us, "samples": 9}
+        best |= {"gflops": n, "gbytes_per_s": 1, "speedup_vs_default": 1.5}
+        library = {"kernel": "vendor", "library": True, "time_us": 2 * time_us}
+        subject = {"problem": {"op": "gemm", "dtype": "f32", "n": n}, "device": "cpu"}
+        rest = {"position": position, "best": best, "kernels": [best, library], "elapsed_s": 1}
+        return subject | rest | more
+
+    results = [
+        result(0, 8, 0.5),
+        result(1, 64, 40, noisy_reason="the machine was busy"),
+        result(2, 512, 1, best=None, kernels=[], message="crash\nat 0x0"),
+        result(3, 512, 4000, device="cuda:0"),
+    ]
+    progress = {"problems": 4, "trials": 20}
+    mock.reply = {"id": 7, "state": "done", "results": results, "progress": progress}
+    assert hone("jobs", 7, "--url", mock.url).stdout.splitlines()[2:] == [
+        "On cpu",
+        "PROBLEM                        TIME  GFLOP/s  VS LIBRARY  VS DEFAULT  WINNER",
+        'gemm f32 n=8               500.0 ns     8.00       2.00x       1.50x  ours m=""',
+        'gemm f32 n=64             ~40.00 µs     64.0       2.00x       1.50x  ours m=""',
+        "gemm f32 n=512                                                        none: crash",
+        'gemm f32 n=512 on cuda:0   4.000 ms    512.0       2.00x       1.50x  ours m=""',
+        "~ marks a noisy time. For the first: the machine was busy",
+        "4 problems, 20 trials in 4.0 s. --verbose shows every kernel.",
+    ]
+
+
+def test_a_row_comes_while_the_job_runs_and_later_ones_line_up(hone, honed):
+    process = hone.start("bench", "twice", "--n", "9,1000", *SLOW_IF_EVEN)
+    heading, _, _, titles, first = (process.stdout.readline() for _ in range(5))
+    assert first.startswith("twice f32 n=9 ")
+    job = re.match(r"Job (\d+)", heading)[1]
+    wait_until(lambda: honed.trials(job)[-1]["position"] == 1)
+    assert honed.job(job)["state"] == "running"
+    process.terminate()
+    second = process.communicate()[0].splitlines()[0]
+    assert second.startswith("twice f32 n=1000 ")
+    assert second.index("unfinished: ") == first.index("spin") == titles.index("WINNER")
+
+
+def test_a_config_is_read_as_it_is_printed(hone, mock):
+    config = """mine math="" sum="long double" list='a,"b' t=2"""
+    hone("bench", "gemm", "--config", config, "--no-wait", "--url", mock.url)
+    knobs = {"math": "", "sum": "long double", "list": 'a,"b', "t": 2}
+    assert json.loads(mock.seen[0].body)["configs"] == {"mine": knobs}
+    mock.reply = {"kernel": "mine", "config": knobs}
+    assert hone("best", "gemm", "--url", mock.url).stdout.endswith(f" by {config}\n")
+
+
+def test_winners_lists_the_whole_store(hone, start_daemon):
+    daemon = start_daemon()
+    hone = hone.with_env(HONE_URL=daemon.url)
+    assert "No winners yet" in hone("winners").stderr
+    far = [line(daemon, "copy", {"n": n}, entry("far"), device="GPU") for n in range(1001, 0, -1)]
+    gone = line(daemon, "gone", {"w": 3}, entry("gone", config={"t": 1}))
+    send(daemon, as_file([*far, gone, line(daemon, "copy", {"n": 5000}, entry("near"))]))
+    own, *others = (part.splitlines() for part in hone("winners").stdout.split("\n\n"))
+    assert own[0].startswith("On cpu, up to ")
+    assert own[1:] == [
+        "PROBLEM              TIME  GB/s  STATE  WINNER",
+        "copy f32 n=5000  100.0 µs  0.40  stale  near",
+    ]
+    rows = {part[0].rsplit("(")[-1]: part[2:] for part in others}
+    assert rows["the op is not here)"] == ["gone f32 w=3  100.0 µs  t=1"]
+    sizes = [row.split()[2] for row in rows["the device is not here)"]]
+    assert sizes == [f"n={n}" for n in range(1, 1002)]
+    listed = json.loads(hone("winners", "--json").stdout)
+    assert (listed["total"], len(listed["winners"])) == (1003, 1003)
+    assert listed["winners"][:1000] == daemon.get("/winners", limit=1000)["winners"]
+    assert re.findall(r"n=\d+", hone("winners", "gpu", "n=64").stdout) == ["n=64"]
+    assert re.findall(r"n=\d+", hone("winners", "--stale").stdout) == ["n=5000"]
+    daemon.stop()
+    assert "n=5000" in hone("winners", "near", "--state", daemon.state).stdout
+
+
+@pytest.mark.parametrize("ignores_the_signal", [False, True])
+@pytest.mark.parametrize("words", [["export"], ["kernels"], ["report", "1"], ["bench", "twice"]])
+def test_a_closed_pipe_ends_the_command_quietly(hone, honed, words, ignores_the_signal):
+    reader, writer = os.pipe()
+    os.close(reader)
+    flags = ("--n", 260, *ENDLESS) if "bench" in words else ()
+    process = hone.start(*words, *flags, stdout=writer, restore_signals=not ignores_the_signal)
+    os.close(writer)
+    assert (process.communicate(timeout=60)[1], process.returncode) == ("", -signal.SIGPIPE)
+    assert honed.get("/jobs?limit=1")["jobs"][0]["state"] not in ("queued", "running")
 
 
 def test_a_job_has_each_kernel_s_speed_up_over_its_default(honed):
@@ -77,9 +176,9 @@ def test_no_winner_is_status_1_with_the_cause(hone):
 
 
 def test_best_is_one_line(hone):
-    (line,) = hone("best", "twice", "--n", 100).stdout.splitlines()
+    (answer,) = hone("best", "twice", "--n", 100).stdout.splitlines()
     assert re.fullmatch(
-        r"twice f32 n=100 on cpu: [\d.]+ µs .* GFLOP/s.* by spin us=100 twin=0", line
+        r"twice f32 n=100 on cpu: [\d.]+ µs .* GFLOP/s.* by spin us=100 twin=0", answer
     )
     assert hone("best", "twice", "--n", 100, "--knob", "us").stdout == "100\n"
     assert "is spin us=100" in hone("best", "twice", "--n", 100, "--knob", "x", status=1).stderr

@@ -67,3 +67,13 @@ def test_no_color_is_obeyed_and_a_narrow_window_breaks_no_row(hone, honed):
         assert re.search(r"^\* spin .*x\n    us=100 twin=0$", terminal.text, re.M)
         assert re.search(r"^  KERNEL .* VS DEF$", terminal.text, re.M)
         assert b"\x1b" not in terminal.raw
+
+
+def test_rows_are_cut_to_the_window_and_leave_nothing_of_the_bar(hone):
+    flags = ("--kernels", "spin", "--strategy", "default", "--min-time", "300ms")
+    with Terminal(hone, "bench", "twice", "--n", "330,3300", *flags, columns=60) as terminal:
+        assert terminal.finish() == 0
+        rows = re.findall(r"^twice f32 n=(\d+) .* spin( us=400)? …$", terminal.text, re.M)
+        assert [n for n, _ in rows] == ["330", "3300"]
+        assert terminal.text.count("PROBLEM") == 1
+        assert not re.search("[█░]|so far", terminal.text)

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "tuner/base/spelling.h"
+#include "tuner/catalog/catalog.h"
 #include "tuner/catalog/checks.h"
 #include "tuner/catalog/kernel_space.h"
 #include "tuner/device/dependencies.h"
@@ -108,6 +109,19 @@ void devices_update_identity(const struct devices *devices, char identity[IDENTI
 const struct device *devices_default(const struct devices *devices)
 {
     return &devices->items[devices->count > 1];
+}
+
+const struct device *devices_default_for(const struct devices *devices, const struct op *op)
+{
+    const struct device *usual = devices_default(devices), *chosen = usual;
+    for (size_t i = 0; i < op->catalog->kernel_count; i++) {
+        const struct kernel *kernel = op->catalog->kernels[i];
+        if (kernel->op == op && kernel->device == usual->type->kind)
+            return usual;
+        if (kernel->op == op)
+            chosen = &devices->items[0];
+    }
+    return chosen;
 }
 
 struct conditions device_conditions(const struct device *device)

@@ -132,6 +132,9 @@ void devices_update_identity(const struct devices *devices, char identity[IDENTI
 /* Returns the first GPU, or else the CPU. */
 const struct device *devices_default(const struct devices *devices);
 
+/* Returns the same, unless all the op's kernels are for the CPU: it then returns the CPU. */
+const struct device *devices_default_for(const struct devices *devices, const struct op *op);
+
 /* How problems are timed on it unless a request says otherwise. */
 struct conditions device_conditions(const struct device *device);
 
