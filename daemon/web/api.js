@@ -9,17 +9,39 @@ export class Refusal extends Error {
 
 export const address = (path) => new URL(`.${path}`, document.baseURI).href;
 
+const SILENCE_S = 5;
+const PATIENCE_S = 60;
+
+/** The daemon cannot be reached, or gave no whole reply. */
+export class NoAnswer extends Error {
+  constructor() {
+    super("The daemon does not answer");
+  }
+}
+
+/** It sends "silent" when a look-up has long had no answer, and "heard" at each reply. */
+export const daemon = new EventTarget();
+
+const orNoAnswer = (promise) => promise.catch(() => Promise.reject(new NoAnswer()));
+
 async function request(path, options) {
-  const reply = await fetch(address(path), options).catch(() => {
-    throw new Error("The daemon does not answer");
-  });
+  const reply = await orNoAnswer(fetch(address(path), options));
+  daemon.dispatchEvent(new Event("heard"));
   if (reply.ok) return reply;
   const body = await reply.json().catch(() => null);
   throw new Refusal(reply.status, body?.error ?? { message: `The reply was HTTP ${reply.status}` });
 }
 
-export const get = async (path) => (await request(path)).json();
-export const getText = async (path) => (await request(path)).text();
+/** In the end it gives up, as a connection through a tunnel that has died never ends by itself. */
+export async function get(path) {
+  const silence = setTimeout(() => daemon.dispatchEvent(new Event("silent")), SILENCE_S * 1000);
+  const reply = await request(path, { signal: AbortSignal.timeout(PATIENCE_S * 1000) })
+    .finally(() => clearTimeout(silence));
+  return orNoAnswer(reply.json());
+}
+
+/** It waits for as long as it takes, as the daemon may have to build the text first. */
+export const getText = async (path) => orNoAnswer((await request(path)).text());
 
 /** Resolves to "" if the user declines. */
 function askForToken(reason) {

@@ -1,7 +1,8 @@
 // The form that starts a job or a suite. The daemon checks the values, and its refusal is shown.
 import { startJob } from "./api.js";
 import { card, el, field, fill } from "./dom.js";
-import { curlCommand } from "./format.js";
+import { readKnobs, readSizes, scalar } from "./form_values.js";
+import { curlCommand, valueText } from "./format.js";
 
 const STRATEGIES = ["model", "random", "exhaustive", "default"];
 
@@ -10,27 +11,6 @@ const select = (name, options) => el("select", { name }, options);
 const input = (name, placeholder, more) =>
   el("input", { name, placeholder, autocomplete: "off", spellcheck: false, ...more });
 const check = (name, label, more) => el("label.check", el("input", { type: "checkbox", name, ...more }), label);
-
-const scalar = (text) => (/^\d+(\.\d+)?$/.test(text) ? Number(text) : text);
-
-/** "64", "64, 128" or "64..1024", which doubles. */
-function values(name, text) {
-  const range = text.match(/^(\d+)\s*(?:\.\.\.?|…)\s*(\d+)$/);
-  if (range) return { from: Number(range[1]), to: Number(range[2]), times: 2 };
-  if (/\d[,.\s]0\d/.test(text))
-    throw Object.assign(new Error(`${name}: write "${text}" without a thousands separator`), { field: name });
-  const list = text.split(/[\s,;]+/).filter(Boolean).map(scalar);
-  return list.length === 1 ? list[0] : list;
-}
-
-/** "tile=4,8 threads=2". */
-function knobs(text) {
-  const [before, ...parts] = text.split(/([A-Za-z_]\w*)\s*=/);
-  if (before.trim())
-    throw Object.assign(new Error("knobs: write them as tile=4,8 threads=2"), { field: "knobs" });
-  const names = parts.filter((_, i) => i % 2 === 0);
-  return Object.fromEntries(names.map((name, i) => [name, values("knobs", parts[2 * i + 1].trim())]));
-}
 
 function opFields(op) {
   const dim = ([name, fallback]) =>
@@ -51,6 +31,25 @@ function opExtras(op, kernels) {
   ];
 }
 
+/** Two values of a knob that one of the kernels has, so that the example can be sent as it is. */
+function knobExample(kernels) {
+  const lists = kernels.flatMap(({ knobs }) => Object.entries(knobs)).filter(([, values]) => Array.isArray(values));
+  const [name, values] = lists.find(([each]) => each === "threads") ?? lists[0] ?? [];
+  return name ? `${name}=${values.slice(0, 2).map(valueText)}` : "";
+}
+
+/** Replaces some of the form's fields. Those that were there before keep what the user gave them. */
+function refill(node, content) {
+  const former = [...node.querySelectorAll("[name]")];
+  fill(node, content);
+  for (const control of node.querySelectorAll("[name]")) {
+    const isBox = control.type === "checkbox";
+    const same = former.find(({ name, value }) => name === control.name && (!isBox || value === control.value));
+    if (same && isBox) control.checked = same.checked;
+    else if (same && (!control.options || [...control.options].some(({ value }) => value === same.value))) control.value = same.value;
+  }
+}
+
 /** The body of POST /bench, with only what was filled in. */
 function read(form, what) {
   const data = new FormData(form);
@@ -60,9 +59,9 @@ function read(form, what) {
     const text = given.trim();
     if (!text) continue;
     if (key === "kernels") body.kernels = data.getAll(key);
-    else if (key === "knobs") body.knobs = knobs(text);
-    else if (key === "budget_s") body.budget_s = scalar(text);
-    else body[key] = ["true", "false"].includes(text) ? text === "true" : values(key, text);
+    else if (key === "knobs") body.knobs = readKnobs(text);
+    else if (["budget_s", "dtype", "device", "strategy"].includes(key)) body[key] = scalar(text);
+    else body[key] = readSizes(key, text);
   }
   return body;
 }
@@ -72,7 +71,8 @@ export function jobForm() {
   const about = el("p.quiet");
   const shape = el("div.contents");
   const extras = el("div.contents");
-  const device = select("device", option("", "default"));
+  const device = el("div.contents");
+  const knobs = input("knobs", "", { title: "Each knob with its values, as in tile=4,8 threads=2" });
   const command = el("pre.command");
   const failure = el("p.failure", { role: "alert" });
   const start = el("button.primary", { disabled: true }, "Start");
@@ -81,14 +81,19 @@ export function jobForm() {
       field("Seconds per problem", input("budget_s", "default", { inputMode: "decimal" })), shape),
     about,
     el("details", el("summary", "More options"), el("div.fields",
-      field("Device", device),
+      device,
       field("Strategy", select("strategy", [option("", "auto"), STRATEGIES.map((name) => option(name))])),
-      field("Knobs", input("knobs", "tile=4,8 threads=2")), extras)),
+      field("Knobs", knobs), extras)),
     failure, el("div.actions", start, command));
+  let catalog, offered, described;
 
   form.oninput = () => {
+    if (!catalog) return;
     failure.textContent = "";
     for (const control of form.elements) control.ariaInvalid = null;
+    const ticked = new FormData(form).getAll("kernels");
+    knobs.placeholder = knobExample(catalog.kernels.filter(({ name, op, compete, unavailable }) =>
+      (ticked.length > 0 ? ticked.includes(name) : `op:${op}` === what.value && compete && !unavailable)));
     command.hidden = !form.matches(":valid");
     try {
       command.textContent = curlCommand(read(form, what));
@@ -103,28 +108,47 @@ export function jobForm() {
       await startJob(read(form, what));
     } catch (error) {
       failure.textContent = error.message;
-      for (const control of form.querySelectorAll("[name]")) control.ariaInvalid = String(control.name === error.field);
+      for (const control of form.querySelectorAll("[name]")) control.ariaInvalid = String(control.name === error.field?.split(".")[0]);
     }
     start.disabled = false;
   };
 
+  /** The fields are left alone unless the chosen op has changed, as the user may be typing in them. */
+  function describe() {
+    const chosen = [...catalog.ops, ...catalog.suites][what.selectedIndex];
+    const kernels = catalog.kernels.filter(({ op }) => op === chosen.name);
+    const key = JSON.stringify([chosen, kernels]);
+    if (key === described) return;
+    described = key;
+    about.textContent = chosen.description;
+    refill(shape, chosen.dims && opFields(chosen));
+    refill(extras, chosen.dims && opExtras(chosen, kernels));
+    form.oninput();
+  }
+
+  what.onchange = () => {
+    for (const node of [shape, extras]) fill(node);
+    described = null;
+    describe();
+  };
+
+  /** It may be called again with a newer catalog, and keeps what the user has chosen. */
   function offer({ ops, suites, kernels, devices }) {
-    const group = (label, kind, items) =>
-      el("optgroup", { label }, items.map(({ name }) => option(`${kind}:${name}`, name)));
-    fill(what, group("Ops", "op", ops), group("Suites", "suite", suites));
-    device.append(...devices.map(({ name }) => option(name)), option("all"));
-    what.onchange = () => {
-      const chosen = [...ops, ...suites][what.selectedIndex];
-      about.textContent = chosen.description;
-      fill(shape, chosen.dims && opFields(chosen));
-      fill(extras, chosen.dims && opExtras(chosen, kernels));
-      form.oninput();
-    };
-    // The op with the most kernels makes the most telling first job.
-    const sizes = ops.map((op) => kernels.filter((kernel) => kernel.op === op.name).length);
-    what.selectedIndex = sizes.indexOf(Math.max(...sizes));
-    what.onchange();
-    start.disabled = false;
+    const names = [ops, suites, devices].map((list) => list.map(({ name }) => name));
+    if (!catalog) start.disabled = false;
+    catalog = { ops, suites, kernels };
+    if (JSON.stringify(names) !== offered) {
+      const chosen = what.value;
+      const group = (label, kind, items) => el("optgroup", { label }, items.map((name) => option(`${kind}:${name}`, name)));
+      offered = JSON.stringify(names);
+      fill(what, group("Ops", "op", names[0]), group("Suites", "suite", names[1]));
+      refill(device, field("Device", select("device", [option("", "default"), [...names[2], "all"].map((name) => option(name))])));
+      what.value = chosen;
+      // The op with the most kernels makes the most telling first job.
+      const sizes = ops.map((op) => kernels.filter((kernel) => kernel.op === op.name).length);
+      if (what.selectedIndex < 0) what.selectedIndex = sizes.indexOf(Math.max(...sizes));
+    }
+    describe();
   }
 
   return { node: card("new-job", "New job", null, form), offer };

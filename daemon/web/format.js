@@ -19,6 +19,14 @@ function scaled(value, step, units) {
 }
 
 export const duration = (us) => (us == null ? NONE : scaled(us * 1000, 1000, ["ns", "µs", "ms", "s"]));
+
+/** A program may be tuned for a figure that it prints. The daemon's times are then that metric
+ * itself or, if the greatest is the best, a `product` over it. This gives null for real times. */
+export const metricOf = (measured) =>
+  measured?.metric == null ? null : { product: measured.metric === measured.time_us ? null : measured.metric * measured.time_us };
+
+export const figure = (us, metric) => (metric ? number(metric.product ? metric.product / us : us) : duration(us));
+
 export const bytes = (value) => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 
 export function span(from, to) {
@@ -40,8 +48,12 @@ export function speed(measured) {
   return measured.gbytes_per_s ? `${number(measured.gbytes_per_s)}\u00a0GB/s` : NONE;
 }
 
+/** Among other values, a text needs quotes if it is empty or has a separator in it. */
+export const valueText = (value) =>
+  /^$|[\s,;]/.test(value) ? (value.includes('"') ? `'${value}'` : `"${value}"`) : String(value);
+
 export const pairs = (object) =>
-  Object.entries(object).map(([name, value]) => (value === true ? name : `${name}=${value}`)).join(" ");
+  Object.entries(object).map(([name, value]) => (value === true ? name : `${name}=${valueText(value)}`)).join(" ");
 
 export const problemText = ({ op, dtype, ...rest }) => `${op} ${dtype} ${pairs(rest)}`.trim();
 
@@ -51,7 +63,7 @@ export const conditionsText = ({ device, cache, max_threads, transfers }) =>
 
 export const config = (knobs) =>
   el("span.config", Object.entries(knobs).map(([name, value]) =>
-    [el("span", `${name}=`, el("b", String(value))), " "]));
+    [el("span", `${name}=`, el("b", valueText(value))), " "]));
 
 export const kernel = (measured) =>
   [el("span.name", measured.kernel), measured.library && [" ", badge("library")]];
@@ -72,8 +84,12 @@ export const curlCommand = (body) => `curl ${address("/bench")} -d ${shellWord(J
 export const measuredColumns = [
   ["Kernel", kernel, "kernel"],
   ["Config", (row) => config(row.config), "wide"],
-  ["Time", (row) => duration(row.time_us), "number"],
+  ["Time", (row) => figure(row.time_us, metricOf(row)), "number"],
   ["Speed", speed, "number"],
 ];
 
-export const interval = ({ ci_us: [low, high] }) => `${duration(low)} to ${duration(high)}`;
+export function interval(row) {
+  const metric = metricOf(row);
+  const ends = row.ci_us.map((end) => figure(end, metric));
+  return (metric?.product ? ends.reverse() : ends).join(" to ");
+}

@@ -1,5 +1,6 @@
 // A job's page. While the job runs, only its new trials are fetched.
 import { address, get } from "./api.js";
+import { comparisonCard } from "./comparison.js";
 import { badge, card, chooser, el, figure, quiet, table, view } from "./dom.js";
 import { failuresCard } from "./failures.js";
 import * as format from "./format.js";
@@ -11,7 +12,12 @@ import { throughputCard } from "./throughput.js";
 
 const PAGE_TRIALS = 5000;
 const MOST_TRIALS = 200000;
-const REPORTS = { csv: "CSV", gbench: "Google Benchmark", t4: "T4" };
+const REPORTS = [
+  ["Results CSV", "format=csv&rows=results", "Each kernel's best, as this page shows it"],
+  ["Google Benchmark", "format=gbench", "Each kernel's best, as this page shows it"],
+  ["Trials CSV", "format=csv&rows=trials&partial=true", "Every candidate, with the search's rough time"],
+  ["Trials T4", "format=t4&partial=true", "Every candidate, with the search's rough time"],
+];
 
 /** Appends those after the last one. */
 async function fetchTrials(id, trials) {
@@ -26,8 +32,8 @@ async function fetchTrials(id, trials) {
 
 const drawTitle = (job) => [
   el("div", el("h1", `Job ${job.id} `, stateBadge(job)), el("p.request", requestText(job))),
-  el("div.actions", isActive(job) && cancelButton(job.id), Object.entries(REPORTS).map(([name, label]) =>
-    el("a.button", { href: address(`/jobs/${job.id}/report?format=${name}&partial=true`), download: "" }, `↓ ${label}`))),
+  el("div.actions", isActive(job) && cancelButton(job.id), REPORTS.map(([label, query, title]) =>
+    el("a.button", { href: address(`/jobs/${job.id}/report?${query}`), download: "", title }, `↓ ${label}`))),
 ];
 
 const drawSummary = (job, took, loaded) => [
@@ -42,14 +48,18 @@ const drawSummary = (job, took, loaded) => [
     : `The charts have the first ${format.count(loaded)} trials; the reports have them all.`),
 ];
 
-function drawResults(results) {
+/** A problem links to its winner only if the job stored one, and the op is still there to look it up by. */
+function drawResults(results, stores, opNames) {
   const ofBest = ([heading, read, kind], i) =>
     [heading, ({ best, message }) => (best ? read(best) : [badge("none passed", "bad"), el("span.message", message)][i]), kind];
-  const name = (result) => el(result.best ? "a" : "span", { href: format.winnerAddress(result) }, format.problemText(result.problem));
+  const hasPage = ({ best, unfinished, problem }) => stores && best && !unfinished && opNames.includes(problem.op);
+  const name = (result) => [
+    hasPage(result) ? el("a", { href: format.winnerAddress(result) }, format.problemText(result.problem)) : format.problemText(result.problem),
+    result.unfinished && [" ", badge("unfinished", "warn", "The job ended first, so no winner was stored")]];
   const roofline = results.some(({ best }) => best?.roofline)
     ? [["Of roofline", (best) => format.percent(best.roofline), "number"]] : [];
   return results.length === 0 ? quiet("No problem is done.") : table([
-    ["Problem", (result) => [name(result), result.noisy && [" ", badge("noisy", "warn", result.noisy_reason)],
+    ["Problem", (result) => [name(result), result.noisy && !result.unfinished && [" ", badge("noisy", "warn", result.noisy_reason)],
       el("span.sub", format.conditionsText(result))], "problem"],
     ...[...format.measuredColumns, ...roofline].map(ofBest),
   ], results);
@@ -61,6 +71,9 @@ function problemsOf(trials) {
   for (const trial of trials) if (!firsts.has(trial.position)) firsts.set(trial.position, trial);
   return [...firsts].map(([position, { problem, device }]) => [position, `${format.problemText(problem)} on ${device}`]);
 }
+
+/** The daemon also takes a boolean as a text or a number. */
+const stores = (job) => !/^(false|0)$/i.test(job.request?.store);
 
 export function jobPage(id) {
   let job, ops, closed;
@@ -76,8 +89,10 @@ export function jobPage(id) {
   const search = searchCard(lookOf);
   const knobs = knobsCard(draw);
   const failures = failuresCard(draw);
-  const node = el("div.page", { hidden: true }, title, summary, throughput.node, problemBar,
-    el("div.pair", search.node, knobs.node), card("results", "Results", null, results), failures.node);
+  const comparison = comparisonCard();
+  const ofTuning = el("div.page", throughput.node, problemBar, el("div.pair", search.node, knobs.node));
+  const node = el("div.page", { hidden: true }, title, summary, comparison, ofTuning,
+    card("results", "Results", null, results), failures.node);
 
   function draw() {
     if (closed || !job) return;
@@ -85,14 +100,17 @@ export function jobPage(id) {
     document.title = `Job ${id}: ${job.state} · hone`;
     title.show({ id, state: job.state, request: job.request });
     summary.show({ ...job, results: null }, format.span(job.started_at, job.finished_at), trials.length);
+    ofTuning.hidden = comparison.present(job, trials);
     throughput.show(job.results, ops, isActive(job));
     const problems = problemsOf(trials);
     const position = Number(problem.offer(problems, problems.at(-1)?.[0]));
     const own = trials.filter((trial) => trial.position === position);
     problemBar.hidden = problems.length === 0;
-    search.show(own);
-    knobs.show(own);
-    results.show(job.results);
+    const metric = format.metricOf(job.results[0]?.best);
+    throughput.node.hidden = Boolean(metric);
+    search.show(own, metric);
+    knobs.show(own, metric);
+    results.show(job.results, stores(job), ops.map(({ name }) => name));
     failures.show(trials);
   }
 

@@ -1,7 +1,7 @@
 // Lists of jobs, and the page that has them all.
 import { get, send } from "./api.js";
 import { actionButton, badge, card, el, quiet, view } from "./dom.js";
-import { count, jobLink, moment, plural, span } from "./format.js";
+import { count, jobLink, moment, plural, span, valueText } from "./format.js";
 
 const PAGE_JOBS = 50;
 const TONES = { queued: "plain", running: "busy", done: "good", cancelled: "warn", failed: "bad" };
@@ -12,7 +12,7 @@ export const stateBadge = (job) => badge(job.state, TONES[job.state]);
 export const cancelButton = (id) => actionButton("Cancel", () => send("DELETE", `/jobs/${id}`));
 
 function text(value) {
-  if (typeof value !== "object" || value === null) return String(value);
+  if (typeof value !== "object" || value === null) return valueText(value);
   if (Array.isArray(value)) return value.map(text).join(",");
   if ("from" in value && !value.step && (value.times ?? 2) === 2) return `${value.from}..${value.to}`;
   return `{${Object.entries(value).map(([name, each]) => `${name}=${text(each)}`).join(" ")}}`;

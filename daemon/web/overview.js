@@ -8,6 +8,7 @@ import { winnersCard } from "./winners.js";
 
 const RECENT_JOBS = 5;
 const QUEUED_JOBS = 1000;
+const BUSY_CATALOG_MS = 10000; // The catalog's lists are long, so they are seldom read while a job is timed.
 
 function deviceCard(device) {
   const [dtype, gflops] = Object.entries(device.peak_gflops)[0] ?? [];
@@ -61,7 +62,7 @@ export function overviewPage() {
   const form = jobForm();
   const winners = winnersCard();
   const listed = async (query) => (await get(`/jobs?${query}`)).jobs;
-  let ready = false;
+  let offeredAt = 0;
 
   async function refresh() {
     const [present, running, queued, recent] = await Promise.all([
@@ -70,14 +71,15 @@ export function overviewPage() {
     devices.show(present);
     jobs.show(jobsToShow(running.reverse(), queued.reverse(), recent));
     jobsFoot.show(recent.length === 0, queued.length - RECENT_JOBS);
-    if (!ready) {
+    const isIdle = running.length + queued.length === 0;
+    if (isIdle || Date.now() - offeredAt > BUSY_CATALOG_MS) {
       const [{ ops }, { suites }, catalog] = await Promise.all(["/ops", "/suites", "/kernels"].map(get));
       form.offer({ ops, suites, kernels: catalog.kernels, devices: present.devices });
       faults.show(catalog.not_loaded);
-      ready = true;
+      offeredAt = Date.now();
     }
     await winners.refresh([...running, ...recent].map((job) => [job.id, job.progress.problems_done]));
-    return running.length + queued.length > 0 ? 1 : 2;
+    return isIdle ? 2 : 1;
   }
 
   const node = el("div.page", devices, faults,

@@ -1,6 +1,6 @@
 // How the search of one problem went: every trial's time, and the best so far.
 import { card, quiet } from "./dom.js";
-import { count, duration, pairs } from "./format.js";
+import { count, figure, pairs } from "./format.js";
 import { axis, colour, logAxis, plot } from "./plot.js";
 
 const MOST_DOTS = 5000;
@@ -24,7 +24,8 @@ export function searchCard(lookOf) {
   const chart = plot("The best time so far against the number of trials");
   const none = quiet("No candidate has been timed.");
 
-  function show(trials) {
+  function show(trials, metric) {
+    const label = (us) => figure(us, metric);
     const points = trials.map((trial, i) => ({ x: i + 1, y: trial.time_us, trial }))
       .filter(({ trial }) => trial.status === "ok" && trial.time_us > 0);
     chart.hidden = points.length === 0;
@@ -32,11 +33,11 @@ export function searchCard(lookOf) {
     if (chart.hidden) return;
     chart.draw({
       type: "line", data: { datasets: datasets(points, trials.length, lookOf) },
-      describe: ({ raw: { trial } }) => [`${trial.kernel}: ${duration(trial.time_us)}`, pairs(trial.config)],
+      describe: ({ raw: { trial } }) => [`${trial.kernel}: ${label(trial.time_us)}`, pairs(trial.config)],
       scales: {
         x: axis("Trial", (value) => (Number.isInteger(value) ? count(value) : null),
           { type: "linear", min: 0, max: trials.length + 1 }),
-        y: logAxis("Time", duration, points.map(({ y }) => y)),
+        y: logAxis(metric ? "Metric" : "Time", label, points.map(({ y }) => y)),
       },
     });
   }

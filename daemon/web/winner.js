@@ -1,7 +1,9 @@
 // A winner's page: its figures, its ties, its history and its source.
-import { address, get, getText, Refusal, startJob } from "./api.js";
-import { actionButton, badge, card, el, figure, fill, quiet, table } from "./dom.js";
+import { get, getText, Refusal, startJob } from "./api.js";
+import { actionButton, badge, card, el, figure, fill, quiet, table, view } from "./dom.js";
 import * as format from "./format.js";
+
+const POLL_S = 5;
 
 const title = (best) =>
   el("header.title",
@@ -14,7 +16,8 @@ const summary = (best) =>
   card("winner", format.kernel(best), format.config(best.config),
     el("div.figures",
       figure("Speed", format.speed(best), best.roofline && `${format.percent(best.roofline)} of the roofline`),
-      figure("Time", format.duration(best.time_us), `${format.interval(best)}, ${format.plural(best.samples, "sample")}`),
+      figure(best.metric ? "Metric" : "Time", format.figure(best.time_us, format.metricOf(best)),
+        `${format.interval(best)}, ${format.plural(best.samples, "sample")}`),
       figure("Speed-up", format.ratio(best.speedup_vs_default), "over the default config"),
       figure("Measured", format.moment(best.measured_at), best.job ? format.jobLink(best.job) : "imported")),
     el("dl", Object.entries({ ...best.measured_with, checks: best.checked }).filter(([, value]) => value)
@@ -37,32 +40,63 @@ const history = (rows) => table([
   ["Why", (row) => row.reason, "reason"],
 ], rows);
 
-function sourceCard(best, path, source) {
-  if (source instanceof Refusal) return card("source", "Source", null, quiet(source.message));
-  const name = `hone_${best.problem.op}.${best.device === "cpu" ? "c" : "cu"}`;
-  return card("source", "Source", el("a.button.primary", { href: address(path), download: name }, `↓ ${name}`),
+/** The link saves the text that is shown, whatever has won since. */
+function sourceCard(best, source, href) {
+  // The build line at the top gives the file's name, with the ending of its language.
+  const name = source.match(new RegExp(`\\bhone_${best.problem.op}\\.(c|cpp|cu|F|F90)\\b`))?.[0] ?? `hone_${best.problem.op}.c`;
+  return card("source", "Source", el("a.button.primary", { href, download: name }, `↓ ${name}`),
     best.library && quiet("A library has no source to export, so this is the best of the other kernels."),
     el("details", el("summary", `One file of ${format.plural(source.split("\n").length - 1, "line")}, which needs no hone header`),
       el("pre.tall", source)));
 }
 
+const drawFigures = (best, past) => [
+  title(best), best.stale && el("p.notice.warn", `Since this was measured, ${best.stale}.`),
+  summary(best), card("ties", "Ties", null, ties(best)), card("history", "History", null, history(past)),
+];
+
 export function winnerPage(query) {
   const subject = new URLSearchParams(query);
-  const node = el("div.page");
+  subject.set("exact", true);
+  const figures = view("div.page", drawFigures);
+  const source = el("div");
+  const node = el("div.page", figures, source);
+  let sourceFor, saved; // `sourceFor` is the version whose source is shown, or on its way.
 
-  async function refresh() {
-    const best = await get(`/best?${subject}&exact=true`);
-    const path = `/best/source?${subject}&exact=true`;
-    const past = await get(`/best/history?${subject}`);
-    // The first request for a file takes seconds, so the rest of the page does not wait for it.
-    const waiting = card("source-to-come", "Source", null, quiet("The file is being built and checked."));
-    if (node.isConnected) document.title = `${format.problemText(best.problem)} · hone`;
-    fill(node, title(best), best.stale && el("p.notice.warn", `Since this was measured, ${best.stale}.`),
-      summary(best), card("ties", "Ties", null, ties(best)), card("history", "History", null, history(past.history)),
-      waiting);
-    const source = await getText(path).catch((error) => (error instanceof Refusal ? error : Promise.reject(error)));
-    waiting.replaceWith(sourceCard(best, path, source));
+  /** The version changes whenever the exported file may: that is the best kernel's that is no library. */
+  async function look() {
+    const best = await get(`/best?${subject}`);
+    const own = !best.library || subject.has("kernel") ? best
+      : (await get(`/best?${subject}&libraries=false`).catch((error) => (error instanceof Refusal ? {} : Promise.reject(error))));
+    return { best, version: JSON.stringify([best.library, own.kernel, own.config, own.measured_at, own.stale]) };
   }
 
-  return { node, refresh };
+  /** The first request for a file takes seconds, so the rest of the page does not wait for it. */
+  async function loadSource(best, version) {
+    sourceFor = version;
+    fill(source, card("source-to-come", "Source", null, quiet("The file is being built and checked.")));
+    try {
+      const text = await getText(`/best/source?${subject}`);
+      if ((await look()).version !== version) throw new Error("Another has won meanwhile");
+      if (sourceFor !== version) return;
+      URL.revokeObjectURL(saved);
+      saved = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+      fill(source, sourceCard(best, text, saved));
+    } catch (error) {
+      if (sourceFor !== version) return;
+      if (error instanceof Refusal) fill(source, card("source", "Source", null, quiet(error.message)));
+      if (!(error.status < 429)) sourceFor = null; // The next refresh tries again.
+    }
+  }
+
+  async function refresh() {
+    const { best, version } = await look();
+    const past = await get(`/best/history?${new URLSearchParams(format.subjectFields(best))}`);
+    if (node.isConnected) document.title = `${format.problemText(best.problem)} · hone`;
+    figures.show(best, past.history);
+    if (version !== sourceFor) loadSource(best, version);
+    return POLL_S;
+  }
+
+  return { node, refresh, close: () => URL.revokeObjectURL(saved) };
 }

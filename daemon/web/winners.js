@@ -10,14 +10,19 @@ const LONGEST_UNCHECKED_MS = 15000; // an import or a changed source comes with 
 // It outlives the page, so that the way back from a winner leads to the same rows.
 const filter = { q: "", stale: false, offset: 0 };
 
+/** This node only stores a winner whose device or op it lacks, and has no page for it. */
+const name = (row) => row.absent ? format.problemText(row.problem)
+  : el("a", { href: format.winnerAddress(row) }, format.problemText(row.problem));
+
+const state = (row) => row.absent ? badge(`no such ${row.absent}`, "plain", `This node lacks the ${row.absent}, and only stores the winner`)
+  : row.stale ? badge("stale", "warn", row.stale) : badge("fresh", "good");
+
 const columns = [
-  ["Problem", (row) => [el("a", { href: format.winnerAddress(row) }, format.problemText(row.problem)),
-    el("span.sub", format.conditionsText(row))], "problem"],
+  ["Problem", (row) => [name(row), el("span.sub", format.conditionsText(row))], "problem"],
   ...format.measuredColumns,
   ["Speed-up", (row) => el("span", { title: "over the kernel's default config" },
     format.ratio(row.speedup_vs_default)), "number"],
-  ["State", (row) => [row.stale ? badge("stale", "warn", row.stale) : badge("fresh", "good"),
-    row.noisy && [" ", badge("noisy", "warn")]], "state"],
+  ["State", (row) => [state(row), row.noisy && [" ", badge("noisy", "warn")]], "state"],
 ];
 
 export function winnersCard() {
@@ -35,7 +40,10 @@ export function winnersCard() {
 
   function change(fields) {
     Object.assign(filter, { offset: 0 }, fields);
-    load().catch((error) => rows.show({ failure: error.message }, filter));
+    load().catch((error) => {
+      rows.show({ failure: error.message }, filter);
+      if (!(error.status < 429)) loadedFor = null; // The next refresh tries again.
+    });
   }
 
   function draw({ winners, total, failure }, { q, stale, offset }) {
@@ -54,7 +62,7 @@ export function winnersCard() {
   /** `progress` is anything that changes when a job may have found a winner. */
   async function refresh(progress) {
     if (String(progress) === loadedFor && Date.now() - loadedAt < LONGEST_UNCHECKED_MS) return;
-    await load();
+    await load().catch((error) => (error.status === 400 ? rows.show({ failure: error.message }, filter) : Promise.reject(error)));
     [loadedFor, loadedAt] = [String(progress), Date.now()];
   }
 

@@ -9,6 +9,7 @@ from harness.daemon import ROOT, Daemon
 FOLDER = ROOT / "tests" / "kernels" / "motley"
 QUICK = {"strategy": "exhaustive", "samples": 5, "calls_per_sample": 1}
 MOTLEY = {"op": "copy", "kernels": ["motley"]} | QUICK
+ONE = MOTLEY | {"knobs": {"tile": 1, "lanes": 1}}
 
 # Two kernels at three sizes, and one candidate with each flaw.
 SWEEP = MOTLEY | {"n": [100, 200, 400], "kernels": ["motley", "copy_plain"], "max_threads": 1}

@@ -7,10 +7,9 @@ import shlex
 import shutil
 
 import pytest
-from harness.daemon import Daemon
-from harness.motley import FLAWED, FOLDER, MOTLEY, QUICK, SWEEP, add_trials, edit_store
+from harness.motley import FOLDER, MOTLEY, ONE, QUICK, add_trials, edit_store
+from harness.uploads import send
 
-ONE = MOTLEY | {"knobs": {"tile": 1, "lanes": 1}}
 HOSTILE = "<img src=x onerror=document.title='broken'>"
 WINNER = "winner?op=copy&n=30"
 PAGES = {
@@ -18,33 +17,9 @@ PAGES = {
     "jobs": ".jobs li",
     "jobs/1": ".heat",
     "jobs/2": ".failures li",
+    "calls": "#misses p, #misses td",
     WINNER: "dl",
 }
-
-
-@pytest.fixture(scope="module")
-def node(tmp_path_factory):
-    """Job 1 is the sweep, and job 2 has the flaws. The winner at 30 took another's place, and the
-    peaks were measured last."""
-    folder = tmp_path_factory.mktemp("dashboard")
-    kernels = shutil.copytree(FOLDER, folder / "kernels")
-    requests = [{"op": "fma", "n": 4096, "strategy": "default"}, ONE | {"n": 20}]
-    (kernels / "suites").mkdir()
-    suite = {"name": "peaks", "measures_peaks": True, "requests": requests}
-    (kernels / "suites" / "peaks.json").write_text(json.dumps(suite))
-    with Daemon(folder, "--kernels", kernels) as daemon:
-        daemon.kernels = kernels
-        daemon.bench(**SWEEP)
-        daemon.bench(**FLAWED)
-        for tile in (9, 1):
-            fields = MOTLEY | {"knobs": {"tile": tile, "lanes": 1}, "samples": 21}
-            tie = daemon.bench(n=30, **fields)["results"][0]["best"]
-        # The daemon is not told of this edit, so it must come before any look-up.
-        names = ["kernel", "library", "time_us", "ci_us", "samples", "gflops", "gbytes_per_s"]
-        tie = {name: tie[name] for name in names} | {"config": {"tile": 1, "lanes": 77, "flaw": 0}}
-        edit_store(daemon, "UPDATE winners SET ties = ?", json.dumps([tie]))
-        daemon.bench(suite="peaks", samples=3)
-        yield daemon
 
 
 def test_without_chart_js_only_the_charts_are_missing(page, node):
@@ -109,13 +84,8 @@ def test_a_winners_page_has_its_ties_its_history_and_its_source(page, node, tmp_
         "tile=1",
         "tile=9",
     ]
-    downloads = {"behavior": "allow", "downloadPath": str(tmp_path)}
-    page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
-    page.click("#source a")
-    saved = tmp_path / "hone_copy.c"
-    page.until(
-        lambda: saved.exists() and saved.read_text() == node.get("/best/source?op=copy&n=30")
-    )
+    saved = page.download("#source a", tmp_path / "hone_copy.c")
+    assert saved == node.get("/best/source?op=copy&n=30")
 
 
 def test_throughput_has_a_line_for_each_kernel_and_a_roofline_measured_since(page, node):
@@ -163,7 +133,7 @@ def test_the_heat_map_takes_any_two_knobs_and_starts_with_the_one_that_mattered(
         "lanes=1 101 µs 201 µs 401 µs",
         "lanes=2 102 µs 202 µs 402 µs",
     ]
-    assert page.texts(".shares label") == ["tile 100%", "lanes 0%"]
+    assert page.texts(".effects label") == ["tile 3.96\u00d7", "lanes 1.01\u00d7"]
     page.choose("select[name=across]", "flaw")
     page.choose("select[name=down]", "lanes")
     assert page.texts(".heat tr") == ["flaw=0", "lanes=1 101 µs", "lanes=2 102 µs"]
@@ -207,6 +177,8 @@ def test_the_form_starts_a_job_whose_page_follows_it(page, node):
     assert job["request"] == fields | {"kernels": ["motley"], "knobs": {"tile": [1, 2], "lanes": 1}}
     page.click(".title button", "Cancel")
     page.shows("h1", f"Job {job['id']} cancelled")
+    stored = {winner["problem"]["n"] for winner in node.get("/winners", q="copy")["winners"]}
+    assert page.texts("#results a") == [f"copy f32 n={n}" for n in fields["n"] if n in stored]
 
 
 def test_the_form_starts_a_suite_and_asks_for_the_token_until_it_is_right(page, node, start_daemon):
@@ -220,6 +192,20 @@ def test_the_form_starts_a_suite_and_asks_for_the_token_until_it_is_right(page, 
         page.click("dialog button", "Send")
     page.shows(".title", "suite peaks budget_s=0.2")
     page.shows("h1", "done")
+
+    endless = ONE | {"n": 8, "min_time_s": 600, "samples": None, "wait": False}
+    job = send(node, "POST", "/bench", endless).json["id"]
+    page.run("sessionStorage.clear()")
+    page.open(f"http://hone.test:{node.port}", f"jobs/{job}")
+    page.click(".title button", "Cancel")
+    page.click("dialog button", "Cancel")
+    page.shows(".title .failure", "token")
+    assert node.job(job)["state"] in ("queued", "running")
+    page.click(".title button", "Cancel")
+    page.type("token", node.token)
+    page.click("dialog button", "Send")
+    page.shows("h1", "cancelled")
+    assert page.run("return [localStorage.length, document.cookie]") == [0, ""]
 
 
 def test_a_hostile_kernel_name_stays_text_on_every_page(page, start_daemon, tmp_path):
@@ -262,12 +248,14 @@ def luminance(colour):
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (800, "light")])
+@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (800, "light"), (1041, "light")])
 def test_every_page_fits_the_window_and_can_be_read(page, node, width, scheme):
     for address, sign in PAGES.items():
         page.open(node.url, address, width, scheme)
         page.find(sign)
         assert page.run("return document.documentElement.scrollWidth") <= width, address
+        cut = "return [...document.querySelectorAll('.rows')].map((each) => each.parentNode)"
+        assert page.run(cut + ".filter((box) => box.scrollWidth > box.clientWidth).length") == 0
     style = "return getComputedStyle(document.querySelector(arguments[0]))[arguments[1]]"
     paper = luminance(page.run(style, ".card", "backgroundColor"))
     assert (paper < 0.5) == (scheme == "dark")
