@@ -143,8 +143,9 @@ static void draw_bar(const struct progress *progress, size_t room, double now_s)
     say_within(&room, STYLE_PLAIN, words);
 }
 
-static void draw_fastest(const cJSON *fastest, size_t room)
+static void draw_fastest(const struct progress *progress, size_t room)
 {
+    const cJSON *fastest = progress->fastest;
     if (!fastest)
         return;
     say_within(&room, STYLE_PLAIN, "  ");
@@ -154,7 +155,7 @@ static void draw_fastest(const cJSON *fastest, size_t room)
         return;
     }
     say_within(&room, STYLE_PLAIN, ": best so far ");
-    say_within(&room, STYLE_GOOD, label_time(time_of(fastest)).text);
+    say_within(&room, STYLE_GOOD, progress->has_metric ? "is" : label_time(time_of(fastest)).text);
     say_within(&room, STYLE_PLAIN, " ");
     say_within(&room, STYLE_NAME, label_candidate(fastest, json_member(fastest, "problem")).text);
 }
@@ -174,7 +175,7 @@ void progress_tick(struct progress *progress)
     fputc('\r', stderr);
     draw_bar(progress, room, clock_monotonic_s());
     fputs("\033[K\n", stderr);
-    draw_fastest(progress->fastest, room);
+    draw_fastest(progress, room);
     fputs("\033[K\r\033[A", stderr);
     progress->drawn_at_s = now_s;
     progress->frames++;

@@ -11,6 +11,7 @@ struct progress {
     double budget_s; /* of each problem; INFINITY if it is not known */
     double problems, problems_done, trials;
     bool is_queued, is_drawn;
+    bool has_metric;       /* The trials' figures are then no times, and are not shown. */
     cJSON *fastest_trials; /* for each device, the fastest trial of its problem in hand */
     const cJSON *fastest;  /* the one last heard of */
     double spent_s;        /* on that problem, at `heard_at_s` */

@@ -123,10 +123,10 @@ static bool check_upload(const struct node *node, const struct catalog *catalog,
 {
     if (upload->kind == ENTRY_OP) {
         const struct op *op = catalog_op(catalog, upload->name, NULL);
-        return op->client_check || upload_check_op(&node->devices->items[0], op, stop, error);
+        return op->is_run_by_client || upload_check_op(&node->devices->items[0], op, stop, error);
     }
     const struct kernel *kernel = catalog_kernel(catalog, upload->name, NULL, NULL);
-    for (size_t i = 0; !kernel->op->client_check && i < node->devices->count; i++)
+    for (size_t i = 0; !kernel->op->is_run_by_client && i < node->devices->count; i++)
         if (node->devices->items[i].type->kind == kernel->device)
             return upload_check_kernel(&node->devices->items[i], kernel, stop, error);
     return true;

@@ -35,7 +35,7 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
         return true;
     }
     metrics_note_lookup(node->metrics, match);
-    if (!is_exact && !lookup.subject.problem.op->client_check)
+    if (!is_exact && !lookup.subject.problem.op->is_run_by_client)
         misses_note(service->misses, &lookup.subject, node->devices);
     reply->printed_json = text;
     return text || lookup_query_explain_absence(node, &lookup, error);

@@ -42,7 +42,7 @@ static bool read_without_dims(const struct node *node, const struct catalog *cat
 
 static bool leave_out_libraries(struct lookup *lookup, struct error *error)
 {
-    if (lookup->subject.problem.op->client_check)
+    if (lookup->subject.problem.op->is_run_by_client)
         return fail(error, ERROR_INVALID, "op",
                     "a client runs %s, so honed has no source for it: /best has its config",
                     lookup->subject.problem.op->name);

@@ -93,7 +93,7 @@ static bool read_plan(struct request_reader *reader, struct bench_request *reque
     plan->by = reader->selection.by;
     plan->context.clock = &monotonic_clock;
     plan->context.parallel_builds =
-        reader->grid.op->client_check ? 1 : reader->node->host->builder.parallel;
+        reader->grid.op->is_run_by_client ? 1 : reader->node->host->builder.parallel;
     plan->context.task.seed = (uint64_t)request->seed;
     return true;
 }
@@ -266,7 +266,8 @@ static bool read_one(struct bench_request *request, const struct node *node, con
                                     .json = json,
                                     .selection.lenient = request->suite != NULL};
     const char *device = cJSON_GetStringValue(json_member(json, "device"));
-    if (op && op->client_check && (request->suite || (device && strcasecmp(device, "all") == 0)))
+    if (op && op->is_run_by_client &&
+        (request->suite || (device && strcasecmp(device, "all") == 0)))
         return fail(error, ERROR_INVALID, "device",
                     "a client runs the trials of %s, on one device and in no suite", op->name);
     return op &&
@@ -339,7 +340,7 @@ const struct op *bench_request_client_op(const struct bench_request *request)
 {
     const struct op *op =
         request->count > 0 ? request->assignments->plan.context.task.problem.op : NULL;
-    return op && op->client_check ? op : NULL;
+    return op && op->is_run_by_client ? op : NULL;
 }
 
 void bench_request_free(struct bench_request *request)

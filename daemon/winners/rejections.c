@@ -83,7 +83,7 @@ bool rejections_review(const struct node *node, const struct subject *subject,
     char message[2048] = "";
     bool is_known = describe(subject, candidate, &described);
     /* What a client runs may have been mended in a file that its version does not cover. */
-    if (is_known && candidate->kernel->op->client_check)
+    if (is_known && candidate->kernel->op->is_run_by_client)
         described.row.built_with = "";
     if (is_known && !store_review_rejection(node->store, &described.key, &described.row, message,
                                             sizeof message, error))

@@ -25,7 +25,7 @@ libraries=$(ldd "$root"/bin/hone{,d} "$root"/libexec/hone/hone-{cuda,worker} |
     awk '$2 == "=>" { print $3 }' | sort -u)
 grep -Ev '/lib(c|m|dl|rt|pthread|gomp|gcc_s)\.so' <<<"$libraries" | xargs -d '\n' cp -L -t "$root/lib"
 
-cp --parents -t "$root" tests/gpu/run.sh tests/gpu/*.py tests/gpu/canary/* \
+cp --parents -t "$root" clients/python/hone/*.py tests/gpu/run.sh tests/gpu/*.py tests/gpu/canary/* \
     tests/harness/{__init__,daemon,targets}.py
 tar -C "$scratch" -czf "$bundle" hone-gpu
 

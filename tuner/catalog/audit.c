@@ -42,7 +42,8 @@ static bool knobs_are_used(const struct kernel *kernel, struct error *error)
     for (size_t i = 0; i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         if (!(read >> kernel_knob_slot(kernel, i) & 1) && strcmp(knob->name, THREADS_KNOB) != 0 &&
-            !knob->is_in_command && !kernel->op->client_check && !is_mentioned(kernel, knob->macro))
+            !knob->is_in_command && !kernel->op->is_run_by_client &&
+            !is_mentioned(kernel, knob->macro))
             return refuse_unused(kernel, knob, error);
     }
     return true;

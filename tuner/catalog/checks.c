@@ -44,8 +44,8 @@ struct label checks_describe(const struct problem *problem)
     struct label sentence, inputs = {""}, given = {""};
     struct layout layout;
     struct error ignored;
-    if (op->client_check) {
-        text_copy(sentence.text, sizeof sentence.text, op->client_check);
+    if (op->is_run_by_client) {
+        text_copy(sentence.text, sizeof sentence.text, op->checked);
         return sentence;
     }
     if (problem_layout(problem, false, &layout, &ignored))

@@ -95,7 +95,7 @@ bool kernel_mentions(const struct kernel *kernel, const char *word);
 static inline bool kernel_has_dtype_macros(const struct kernel *kernel)
 {
     return op_is_generic(kernel->op) ||
-           !(kernel->entry || kernel->op->entry || kernel->op->client_check);
+           !(kernel->entry || kernel->op->entry || kernel->op->is_run_by_client);
 }
 
 static inline bool kernel_takes_work(const struct kernel *kernel)

@@ -285,7 +285,7 @@ static bool load_hints(const struct manifest *manifest, const cJSON *json,
 static bool load_launches(const struct manifest *manifest, const cJSON *json,
                           const struct scope *scope, struct kernel *kernel)
 {
-    if (kernel->op->client_check)
+    if (kernel->op->is_run_by_client)
         return true;
     if (kernel->device == DEVICE_CPU && json_member(json, "launches"))
         return fail(manifest->error, ERROR_INVALID, "launches",
@@ -310,7 +310,7 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
         scope.names[scope.count] = fact_names[scope.count];
     op_extend_scope(kernel->op, &scope);
     return load_knobs(manifest, json, &scope, kernel) &&
-           (kernel->op->client_check ||
+           (kernel->op->is_run_by_client ||
             (knob_flags_load(kernel, manifest->arena, manifest->error) &&
              load_runtime(manifest, json, kernel))) &&
            load_constraints(manifest, json, &scope, kernel) &&
@@ -505,7 +505,7 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
         !manifest_dtypes(manifest, json, op->dtypes, &kernel->dtypes) ||
         !json_boolean(json_member(json, "library"), "library", &kernel->library, error) ||
         !json_boolean(json_member(json, "compete"), "compete", &kernel->compete, error) ||
-        !(op->client_check ? load_for_client : load_for_worker)(manifest, json, kernel) ||
+        !(op->is_run_by_client ? load_for_client : load_for_worker)(manifest, json, kernel) ||
         !audit_kernel(kernel, error))
         return NULL;
     take_digest(kernel);

@@ -388,7 +388,7 @@ static bool load_formulas(const struct manifest *manifest, const cJSON *json, st
         !manifest_scalar(manifest, json_member(json, "flops"), "flops", &scope, &op->flops))
         return false;
     scope.count++;
-    if (!op->client_check && !load_args(manifest, json, &scope, op))
+    if (!op->is_run_by_client && !load_args(manifest, json, &scope, op))
         return false;
     scope.count--; /* A prototype's bytes repeat its sizes, whose faults are thus named first. */
     return manifest_scalar(manifest, json_member(json, "bytes"), "bytes", &scope, &op->bytes);
@@ -424,16 +424,16 @@ static bool load_client(const struct manifest *manifest, const cJSON *json, stru
         if (json_member(json, unfit[i]))
             return fail(error, ERROR_INVALID, unfit[i], "an op that the client runs has no \"%s\"",
                         unfit[i]);
-    op->client_check = "By the client that ran it.";
+    op->is_run_by_client = true;
+    op->checked = "By the client that ran it.";
     if (!manifest_object(manifest, client, MAX_ARGS) ||
         !json_only_keys(client, client_keys, error) ||
-        !manifest_text(manifest, client, "checked", &op->client_check) ||
+        !manifest_text(manifest, client, "checked", &op->checked) ||
         !manifest_text(manifest, client, "metric", &op->metric) ||
         !json_boolean(json_member(client, "maximize"), "maximize", &op->maximizes, error))
         return fail_at(error, "client");
-    digest_add_all(&op->digest,
-                   (const char *const[]){op->client_check, op->maximizes ? "most" : "least",
-                                         op->metric, NULL});
+    digest_add_all(&op->digest, (const char *const[]){op->checked, op->maximizes ? "most" : "least",
+                                                      op->metric, NULL});
     return op->metric || !op->maximizes ||
            fail(error, ERROR_INVALID, "maximize", "client: \"maximize\" needs a \"metric\"");
 }
@@ -451,7 +451,7 @@ static bool load_fields(const struct manifest *manifest, const cJSON *json, stru
            load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&
            manifest_source(manifest, json, "check", &op->check) &&
            json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error) &&
-           (op->client_check ||
+           (op->is_run_by_client ||
             (op_load_arrays(manifest, json, op) && op_load_reference(manifest, json, op)));
 }
 

@@ -63,9 +63,9 @@ struct op {
     char name[NAME_SIZE];
     const struct catalog *catalog; /* This is the catalog that owns the op. */
     const char *description;
-    enum origin origin;
     const char **aliases; /* ends with NULL */
-    unsigned dtypes;      /* a bit for each */
+    enum origin origin;
+    unsigned dtypes; /* a bit for each */
     struct dim dims[MAX_DIMS];
     size_t dim_count;
     size_t default_order[MAX_DIMS]; /* Each dim comes after those that its default reads. */
@@ -75,21 +75,19 @@ struct op {
     size_t arg_count;
     const char *general;   /* the kernel that exported source falls back on; may be NULL */
     const char *entry;     /* the function that its "call" names; NULL if it has none */
-    bool returns;          /* Its last argument stands for that function's return value. */
     const char *reference; /* the text of a C source that defines `reference`; may be NULL */
     /* Without that, this kernel's default config says what is right. It is made of the op's
      * "reference", or else it is one of the op's own kernels, which the catalog sets. */
     const struct kernel *reference_kernel;
     bool has_reference_file, has_answers;
-    /* If the client runs the trials, this is its sentence on how it checks them. Else it is NULL.
-     */
-    const char *client_check;
-    const char
-        *metric;       /* the name of the figure that such a client gives for a time; may be NULL */
-    bool maximizes;    /* That figure is to be large. */
-    bool is_generated; /* A client made it, and can send it again. */
-    const char *check; /* source text; NULL to compare with the reference */
-    double tolerance;  /* as a share of each output element's size; negative if not given */
+    bool returns;          /* Its last argument stands for the return value of its entry. */
+    bool is_generated;     /* A client made it, and can send it again. */
+    bool is_run_by_client; /* The three fields after this are only for such an op. */
+    bool maximizes;        /* Its metric is to be large. */
+    const char *metric;    /* the name of a figure that stands for the time; may be NULL */
+    const char *checked;   /* the client's sentence on how it checks results */
+    const char *check;     /* source text; NULL to compare with the reference */
+    double tolerance;      /* as a share of each output element's size; negative if not given */
     const struct expr *flops, *bytes; /* may be NULL */
     struct digest digest;             /* of what is timed, and of how it is checked */
 };
@@ -110,7 +108,7 @@ static inline size_t op_slot_count(const struct op *op)
  * a reference and answers. */
 static inline bool op_trusts_default(const struct op *op)
 {
-    return !op->client_check && !op->check && !op->has_reference_file && !op->has_answers;
+    return !op->is_run_by_client && !op->check && !op->has_reference_file && !op->has_answers;
 }
 
 /* Whether the user's arrays hold it to the shape that they have. */

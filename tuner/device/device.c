@@ -210,7 +210,7 @@ bool device_can_run(const struct device *device, const struct kernel *kernel, st
     if (kernel->device != device->type->kind)
         return fail(error, ERROR_UNAVAILABLE, NULL, "%s is a %s kernel, and cannot run on %s",
                     kernel->name, device_kind_names[kernel->device], device->name);
-    if (kernel->op->client_check)
+    if (kernel->op->is_run_by_client)
         return true;
     if (!is_installed(device, kernel, error))
         return false;
@@ -230,7 +230,7 @@ bool device_provenance(const struct device *device, const struct kernel *kernel,
     struct dependencies own, of_op;
     struct digest source = kernel->digest;
     *provenance = (struct provenance){.checks = CHECKS_VERSION};
-    if (kernel->op->client_check) {
+    if (kernel->op->is_run_by_client) {
         text_copy(provenance->source, sizeof provenance->source, source.hex);
         text_copy(provenance->driver, sizeof provenance->driver, device->driver);
         return device_can_run(device, kernel, error);

@@ -69,7 +69,7 @@ static const char *substitute(const char *text, const cJSON *config, bool is_scr
         else if (is_script && *at == '\\' && quote != '\'' && at[1])
             fputc(*++at, out);
         else if (quote ? *at == quote : *at == '"' || *at == '\'')
-            quote = quote ? '\0' : *at;
+            quote = (char)(quote ? '\0' : *at);
     }
     const char *kept = out && (text_stream_close(out, &whole) || fail_memory(error))
                            ? arena_text(arena, whole, error)
@@ -167,9 +167,9 @@ enum run_end invocation_run(const struct invocation *invocation, double limit_s,
         return ENDED_BADLY;
     }
     struct pollfd exited = {process.exit_fd, .events = POLLIN};
-    for (double left_s = limit_s; !exited.revents && left_s > 0 && interrupt_level() == 0;
-         left_s = limit_s - *elapsed_s) {
-        poll(&exited, 1, (int)fmin(POLL_MS, ceil(left_s * 1e3)));
+    *elapsed_s = 0;
+    while (!exited.revents && *elapsed_s < limit_s && interrupt_level() == 0) {
+        poll(&exited, 1, (int)fmin(POLL_MS, ceil((limit_s - *elapsed_s) * 1e3)));
         *elapsed_s = clock_monotonic_s() - started_s;
     }
     char tail[ERROR_TAIL_BYTES];

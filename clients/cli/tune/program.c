@@ -303,6 +303,7 @@ static bool run_job(struct program *program, struct cli *cli, const struct reply
         .path = path, .patience_s = INFINITY, .tick = run_steps, .context = &session};
     session.shows_progress =
         progress_begin(&session.progress, cli->api, job->json) && !cli_switch(cli, "json");
+    session.progress.has_metric = program->has_metric;
     if (api_call(cli->api, &call, NULL, &(struct error){0}))
         run_steps(&session); /* A daemon with too many waiting clients answers at once. */
     progress_end(&session.progress);

@@ -96,7 +96,8 @@ static bool read_metric(struct step *step, int fd, double *figure, struct error 
     ssize_t length =
         pread(fd, text, SEARCHED_BYTES, end > SEARCHED_BYTES ? end - SEARCHED_BYTES : 0);
     for (ssize_t i = 0; i < length; i++)
-        text[i] = text[i] && text[i] != '\r' ? text[i] : '\n';
+        if (!text[i] || text[i] == '\r')
+            text[i] = '\n';
     regmatch_t match[2], found = {0};
     for (char *at = text; *at && regexec(&step->program->metric, at, LENGTH(match), match,
                                          at > text && at[-1] != '\n' ? REG_NOTBOL : 0) == 0;
