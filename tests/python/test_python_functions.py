@@ -90,6 +90,15 @@ def test_rounding_passes_and_a_small_error_beside_a_large_value_does_not(client)
     assert statuses(tuned, "how") == {"pairs": "ok", "serial": "ok", "drops": "wrong"}
 
 
+def test_an_argument_that_cannot_be_put_back_is_named(client):
+    import pandas
+
+    frame = pandas.DataFrame({"a": [2, 1], "b": ["x", "y"]})
+    with pytest.raises(hone.JobFailed, match=r"args\[0\] is changed in place"):
+        hone.tune(lambda x, k: x.sort_values("a", inplace=True), [frame], {"k": [1]}, client=client)
+    assert hone.tune(lambda x, k: x.sort_values("a"), [frame], {"k": [1]}, client=client, samples=1)
+
+
 def test_a_reference_that_fails_is_named(client):
     with pytest.raises(hone.ReferenceFailed, match="ZeroDivisionError"):
         hone.tune(lambda a: a, [], {"a": [1]}, reference=lambda: 1 / 0, client=client)

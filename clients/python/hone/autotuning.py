@@ -52,10 +52,12 @@ class _Choices:
                     _has_warned.set()
                     warnings.warn(f"hone.autotune runs default configs: {cause}", RuntimeWarning, 3)
                 self.configs[key] = default
-            except JobFailed:
+            except JobFailed as cause:
                 if self._tunable.reference:
                     raise
-                return default  # The call then raises the function's own exception.
+                # If the function raises an exception, its caller then gets that very one.
+                warnings.warn(f"hone.autotune runs the default config: {cause}", RuntimeWarning, 3)
+                self.configs[key] = default
             return self.configs[key]
 
 

@@ -79,11 +79,25 @@ class Standard:
 
     def __init__(self, call: Callable[[], Any], arguments: Arguments, tolerance: float | None):
         self._call, self._arguments = call, arguments
+        # Only the arrays of other packages, such as data frames, may be beyond putting back.
+        given = leaves_of(None, arguments).items()
+        foreign = _kept({path: x for path, x in given if _is_array(x) and not arrays.kind_of(x)})
         leaves = leaves_of(call(), arguments)
         self.tolerance = _usual_tolerance(leaves) if tolerance is None else tolerance
         self._expected = _kept(leaves)
         self._moved: list[Leaves] | None = None
         arguments.undo_changes()
+        leaves = leaves_of(None, arguments)
+        for path, before in foreign.items():
+            now = arrays.on_host(leaves.get(path))
+            if (
+                repr(now.tolist()) != repr(before.tolist())
+                if now.dtype == object
+                else not arrays.are_identical(now, before)
+            ):
+                raise TypeError(
+                    f"{path} is changed in place, and cannot be put back: change a copy of it"
+                )
 
     def _run_perturbed(self) -> list[Leaves]:
         numpy, arguments, runs = sys.modules["numpy"], self._arguments, []
