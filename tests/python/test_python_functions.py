@@ -95,7 +95,7 @@ def test_an_argument_that_cannot_be_put_back_is_named(client):
 
     frame = pandas.DataFrame({"a": [2, 1], "b": ["x", "y"]})
     with pytest.raises(hone.JobFailed, match=r"args\[0\] is changed in place"):
-        hone.tune(lambda x, k: x.sort_values("a", inplace=True), [frame], {"k": [1]}, client=client)
+        hone.tune(lambda x, k: x["a"].values.sort(), [frame], {"k": [1]}, client=client)
     assert hone.tune(lambda x, k: x.sort_values("a"), [frame], {"k": [1]}, client=client, samples=1)
 
 
@@ -176,7 +176,7 @@ def test_work_on_a_gpu_is_timed_by_events(client, monkeypatch):
 
         def __init__(self):
             self.get = lambda: numpy.zeros(1)
-            self.copy = lambda: self
+            self.copy = lambda order: self
 
     class Event:
         def record(self):
