@@ -81,6 +81,7 @@ static bool set_up_host(struct node_storage *storage, struct error *error)
         log_line("warning: the winners of version 0.1 are not served yet: %s", error->message);
     host->cpu_facts = node->devices->items[0].facts;
     builder->parallel = (size_t)host->cpu_facts.of[FACT_CORES];
+    builder->host_memory_bytes = node->devices->items[0].memory_bytes;
     return confine(host, node, error);
 }
 

@@ -3,7 +3,7 @@ foreach(file ${files})
   string(REGEX REPLACE "^test_(.*)\\.py$" "cuda_\\1" name ${file})
   hone_pytest(${name} ${file} cuda)
   # A sanitized build adds nothing to these: they sweep kernels, or make a build of their own.
-  if(name MATCHES "ladder|ops|nvrtc|gpu_scripts")
+  if(name MATCHES "ladder|ops|nvrtc|gpu_scripts|cutlass")
     set_property(TEST ${name} APPEND PROPERTY LABELS kernels)
   endif()
 endforeach()

@@ -68,14 +68,19 @@ def test_each_constant_has_the_toolkits_value():
     compile_c(source, "-fsyntax-only")
 
 
-def test_the_structs_for_mapping_memory_have_the_toolkits_layouts():
+def test_the_structs_that_the_driver_reads_have_the_toolkits_layouts():
     kind = {"type": "type", "handle_types": "requestedHandleTypes", "flags": "allocFlags"}
     kind |= {"windows_attributes": "win32HandleMetaData"}
     location = {"location_type": "location.type", "device": "location.id"}
+    config = {"grid": "gridDimX", "block": "blockDimX", "shared_bytes": "sharedMemBytes"}
+    config |= {"stream": "hStream", "attributes": "attrs", "attribute_count": "numAttrs"}
     source = '#include <cuda.h>\n#include <stddef.h>\n#include "tuner/nvidia/driver.h"\n'
     for ours, theirs, members in (
         ("struct cuda_memory_kind", "CUmemAllocationProp", kind | location),
         ("struct cuda_memory_access", "CUmemAccessDesc", {"flags": "flags"} | location),
+        ("struct cuda_launch_config", "CUlaunchConfig", config),
+        ("struct cuda_launch_attribute", "CUlaunchAttribute", {"cluster": "value.clusterDim"}),
+        ("struct cuda_tensor_map", "CUtensorMap", {"opaque": "opaque"}),
     ):
         claims = [f"offsetof({ours}, {a}) == offsetof({theirs}, {b})" for a, b in members.items()]
         claims.append(f"sizeof({ours}) == sizeof({theirs})")

@@ -28,6 +28,7 @@ endfunction()
 
 hone_stand_in(emulator_driver libcuda.so.1
   driver/context.c driver/device.c driver/launch.c driver/memory.c driver/module.c driver/stream.c
+  driver/tensor_map.c machine/tensor_copy.c
   machine/async_copy.c machine/machine.c machine/matrix.c machine/narrow.c machine/ptx.c
   machine/shared.c machine/warp.c)
 target_compile_options(emulator_driver PRIVATE -O2 -fno-semantic-interposition)
@@ -52,6 +53,11 @@ endforeach()
 
 hone_stand_in(emulator_nvml libnvidia-ml.so.1 libraries/nvml.c)
 target_link_libraries(emulator_nvml PRIVATE emulator_driver)
+
+file(STRINGS "${HONE_EMULATOR_TOOLKIT_INCLUDE}/cuda_runtime_api.h" major REGEX "define CUDART_VERSION ")
+string(REGEX MATCH "[0-9][0-9]" major "${major}")
+hone_stand_in(emulator_cudart libcudart.so.${major} libraries/cudart.c)
+target_link_libraries(emulator_cudart PRIVATE emulator_driver)
 
 # A kernel that calls cuBLAS is linked against the toolkit's, so these take its major version.
 file(STRINGS "${HONE_EMULATOR_TOOLKIT_INCLUDE}/cublas_api.h" major REGEX "define CUBLAS_VER_MAJOR")

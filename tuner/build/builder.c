@@ -16,6 +16,9 @@
 
 enum { MAX_PARALLEL = 256, MAX_FILE_BYTES = 256 << 20, POLL_INTERVAL_MS = 20 };
 
+/* One gemm from CUTLASS takes nvcc about 50 s and 3.5 GB. */
+enum { LARGE_TIME_FACTOR = 5, LARGE_MEMORY_FACTOR = 4 };
+
 struct compile {
     struct build *build; /* It is NULL while the slot is free. */
     struct process process;
@@ -28,7 +31,6 @@ struct compile_pool {
     const struct builder *builder;
     struct build *builds;
     size_t count;
-    size_t next; /* The first build that has not been looked at. */
     struct compile compiles[MAX_PARALLEL];
     size_t slots;
 };
@@ -56,6 +58,16 @@ void unit_free(struct unit *unit)
     *unit = (struct unit){0};
 }
 
+static double timeout_s(const struct builder *builder, const struct unit *unit)
+{
+    return builder->timeout_s * (unit->is_large ? LARGE_TIME_FACTOR : 1);
+}
+
+static size_t memory_bytes(const struct builder *builder, const struct unit *unit)
+{
+    return builder->memory_bytes * (unit->is_large ? LARGE_MEMORY_FACTOR : 1);
+}
+
 static bool start(struct compile_pool *pool, struct compile *compile, struct build *build,
                   struct error *error)
 {
@@ -78,9 +90,9 @@ static bool start(struct compile_pool *pool, struct compile *compile, struct bui
         .argv = build->unit.argv,
         .environment = environment,
         .folder = folder,
-        .memory_bytes = build->unit.any_memory ? 0 : builder->memory_bytes,
+        .memory_bytes = build->unit.any_memory ? 0 : memory_bytes(builder, &build->unit),
         .file_bytes = MAX_FILE_BYTES,
-        .cpu_s = (unsigned)builder->timeout_s + 2,
+        .cpu_s = (unsigned)timeout_s(builder, &build->unit) + 2,
         .guard = confinement_guard(builder->confinement, CONFINED_COMPILER)};
     for (size_t i = 0; i < build->unit.file_count; i++) {
         text_format(input, sizeof input, "%s/" UNIT_FILE, folder, i);
@@ -125,15 +137,16 @@ static int write_failure(const struct build *build, const char *output_tail)
     return 0;
 }
 
-static void explain(const struct builder *builder, int status, char *message)
+static void explain(const struct builder *builder, int status, struct build *build)
 {
+    char *message = build->message;
     char end[64];
     process_describe_end(status, end, sizeof end);
     if (!*message)
         text_format(message, BUILD_MESSAGE_BYTES, "the compiler %s, and built nothing", end);
     if (strstr(message, "out of memory") || strstr(message, "memory exhausted"))
         text_append(message, BUILD_MESSAGE_BYTES, " (a compile may take %s: compile-memory-bytes)",
-                    text_bytes((double)builder->memory_bytes).text);
+                    text_bytes((double)memory_bytes(builder, &build->unit)).text);
     confinement_explain(builder->confinement, message, BUILD_MESSAGE_BYTES);
 }
 
@@ -181,7 +194,7 @@ static bool collect(struct compile_pool *pool, struct compile *compile, struct e
         (access(compile->folder, W_OK) != 0 || (errno = write_failure(build, output_tail))))
         return fail_errno(error, "the compiler cannot write in %s", cache->folder);
     if (!built)
-        explain(pool->builder, status, build->message);
+        explain(pool->builder, status, build);
     end_compile(pool, compile, built ? BUILD_DONE : BUILD_FAILED);
     return true;
 }
@@ -195,21 +208,33 @@ static bool is_under_way(const struct compile_pool *pool, const struct build *bu
     return false;
 }
 
+/* One large compile may always run. */
+static bool has_room_for(const struct compile_pool *pool, const struct unit *unit)
+{
+    size_t running = 0;
+    for (size_t i = 0; i < pool->slots; i++)
+        running += pool->compiles[i].build && pool->compiles[i].build->unit.is_large;
+    return !unit->is_large || running == 0 ||
+           (running + 1) * memory_bytes(pool->builder, unit) <= pool->builder->host_memory_bytes;
+}
+
 /* Collects the slot's compile if it is over, and starts the next in its place. */
 static bool advance_slot(struct compile_pool *pool, struct compile *compile, struct error *error)
 {
     if (compile->build && process_has_exited(&compile->process) && !collect(pool, compile, error))
         return false;
-    if (compile->build && clock_monotonic_s() - compile->started_s > pool->builder->timeout_s) {
+    if (compile->build && clock_monotonic_s() - compile->started_s >
+                              timeout_s(pool->builder, &compile->build->unit)) {
         text_format(compile->build->message, BUILD_MESSAGE_BYTES,
-                    "the compiler was stopped at the limit of %g s", pool->builder->timeout_s);
+                    "the compiler was stopped at the limit of %g s",
+                    timeout_s(pool->builder, &compile->build->unit));
         end_compile(pool, compile, BUILD_FAILED);
     }
-    while (!compile->build && pool->next < pool->count) {
-        struct build *build = &pool->builds[pool->next++];
-        if (build->status == BUILD_PENDING && !is_under_way(pool, build))
+    for (struct build *build = pool->builds; !compile->build && build < pool->builds + pool->count;
+         build++)
+        if (build->status == BUILD_PENDING && !is_under_way(pool, build) &&
+            has_room_for(pool, &build->unit))
             return start(pool, compile, build, error);
-    }
     return true;
 }
 

@@ -31,6 +31,7 @@ struct unit {
     /* A digest of the text, the command, the compiler, the headers and the libraries. */
     struct digest key;
     bool any_memory; /* The command cannot start under a limit on its address space. */
+    bool is_large;   /* It gets several times the builder's limits, as a gemm from CUTLASS needs. */
     struct arena arena;
 };
 
@@ -45,6 +46,8 @@ struct builder {
     size_t parallel;
     double timeout_s;
     size_t memory_bytes;
+    size_t
+        host_memory_bytes; /* The limits of the large compiles that run at once must fit in it. */
 };
 
 enum build_status { BUILD_PENDING, BUILD_DONE, BUILD_FAILED, BUILD_CUT };

@@ -30,6 +30,8 @@ bool kernel_mentions(const struct kernel *kernel, const char *word)
 {
     bool mentions = source_mentions(kernel->source, word) ||
                     (kernel->entry && source_mentions(kernel->entry, word));
+    for (size_t i = 0; i < kernel->launches.count; i++)
+        mentions |= source_mentions(kernel->launches.items[i].entry, word);
     for (size_t i = 0; i < kernel->other_count; i++)
         mentions |= source_mentions(kernel->others[i].text, word);
     return mentions;

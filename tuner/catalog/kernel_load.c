@@ -3,6 +3,7 @@
 
 #include "tuner/base/spelling.h"
 #include "tuner/catalog/audit.h"
+#include "tuner/catalog/knob_entry.h"
 #include "tuner/catalog/knob_flags.h"
 #include "tuner/catalog/prototype.h"
 #include "tuner/catalog/source.h"
@@ -290,17 +291,23 @@ static bool load_launches(const struct manifest *manifest, const cJSON *json,
     if (kernel->device == DEVICE_CPU && json_member(json, "launches"))
         return fail(manifest->error, ERROR_INVALID, "launches",
                     "\"launches\" are for a GPU: add \"device\": \"cuda\"");
+    char entry[ENTRY_SIZE];
+    if (kernel->language == LANGUAGE_CUDA &&
+        !(knob_entry_expand(kernel, kernel->entry, entry, manifest->error) &&
+          (kernel->entry = arena_text(manifest->arena, entry, manifest->error))))
+        return false;
     const char *extension = strrchr(json_member(json, "source")->valuestring, '.');
-    if (!json_member(json, "launches") && extension && strcmp(extension, ".cu") == 0 &&
-        source_mentions(kernel->source, "__global__"))
+    if (!json_member(json, "launches") && kernel->language != LANGUAGE_CUDA && extension &&
+        strcmp(extension, ".cu") == 0 && source_mentions(kernel->source, "__global__"))
         return fail(manifest->error, ERROR_MISSING, "launches",
                     "a source with __global__ functions needs \"device\": \"cuda\" and "
                     "\"launches\", as in [{\"entry\": \"my_kernel\", \"grid\": "
-                    "[\"ceil_div(n, 256)\"], \"block\": [256]}]");
+                    "[\"ceil_div(n, 256)\"], \"block\": [256]}], or the \"entry\" of a host "
+                    "function that launches them");
     for (const struct knob *knob = kernel->knobs; knob < kernel->knobs + kernel->knob_count; knob++)
         kernel->launches.reads_knobs |=
             knob->runtime && knob->has_macro && source_mentions(kernel->source, knob->macro);
-    return launch_rules_load(&kernel->launches, manifest, json, kernel->op, scope);
+    return launch_rules_load(kernel, manifest, json, scope);
 }
 
 static bool load_space(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
@@ -320,13 +327,36 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
                            &kernel->work_bytes);
 }
 
+/* On a GPU, a kernel's own entry is a host function in a .cu source, which nvcc builds. */
+static bool load_gpu_entry(const char *name, const cJSON *json, struct kernel *kernel,
+                           struct error *error)
+{
+    if (json_member(json, "sources"))
+        return fail(error, ERROR_INVALID, "sources",
+                    "\"sources\" are for the CPU: on a GPU, #include them in the source");
+    if (!kernel->entry)
+        return true;
+    if (json_member(json, "launches"))
+        return fail(error, ERROR_INVALID, "entry",
+                    "give \"entry\" for a host function, or \"launches\" that each name a "
+                    "__global__ one, but not both");
+    if (kernel->op->returns)
+        return fail(error, ERROR_INVALID, "entry",
+                    "on a GPU, a function's results must be in its arrays: write void in the "
+                    "prototype");
+    return (language_of_file(name, &kernel->language, error) &&
+            kernel->language == LANGUAGE_CUDA) ||
+           fail(error, ERROR_INVALID, "entry",
+                "on a GPU, a source with an \"entry\" must end in .cu");
+}
+
 /* With a prototype, a source that has its function needs no "entry". */
 static bool load_entry(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
 {
     const char *name = json_member(json, "source")->valuestring, *entry = kernel->op->entry;
     if (!manifest_text(manifest, json, "entry", &kernel->entry))
         return false;
-    if (kernel->entry && !prototype_is_entry(kernel->entry))
+    if (kernel->entry && kernel->device == DEVICE_CPU && !prototype_is_entry(kernel->entry))
         return fail_mismatch(manifest->error, json_member(json, "entry"), "entry",
                              "a function's name, such as blur or image::blur<float>");
     if (!kernel->entry && entry && kernel->device == DEVICE_CPU &&
@@ -334,10 +364,7 @@ static bool load_entry(const struct manifest *manifest, const cJSON *json, struc
          !source_mentions_entry(kernel->source, "kernel")))
         kernel->entry = entry;
     if (kernel->device != DEVICE_CPU)
-        return !(kernel->entry || json_member(json, "sources")) ||
-               fail(manifest->error, ERROR_INVALID, kernel->entry ? "entry" : "sources",
-                    "\"entry\" and \"sources\" are for the CPU: on a GPU, each of the "
-                    "\"launches\" names its entry");
+        return load_gpu_entry(name, json, kernel, manifest->error);
     /* A source that defines `kernel` is C unless its name says otherwise. */
     if (!language_of_file(name, &kernel->language,
                           kernel->entry ? manifest->error : &(struct error){0}))

@@ -3,15 +3,15 @@
 #include <inttypes.h>
 
 #include "tuner/base/spelling.h"
-#include "tuner/catalog/facts.h"
+#include "tuner/catalog/knob_entry.h"
 
-enum { MAX_BLOCK_THREADS = 1024 };
+enum { MAX_BLOCK_THREADS = 1024, MAX_CLUSTER_BLOCKS = 8, FIRST_WITH_CLUSTERS = 90 };
 
 static const int64_t largest_grid[3] = {INT32_MAX, 65535, 65535},
-                     largest_block[3] = {1024, 1024, 64};
+                     largest_block[3] = {1024, 1024, 64}, largest_cluster[3] = {8, 8, 8};
 
-static const char *const launch_keys[] = {"entry", "args",         "grid", "block",
-                                          "if",    "shared_bytes", NULL};
+static const char *const launch_keys[] = {"entry", "args",         "grid",    "block",
+                                          "if",    "shared_bytes", "cluster", NULL};
 
 /* Returns the op's count of arguments if it has none by that name. */
 static size_t position_of(const struct op *op, const char *name)
@@ -47,6 +47,15 @@ static bool load_args(struct launch_rule *rule, const struct manifest *manifest,
     if (!manifest_list(manifest, list, MAX_LAUNCH_ARGS))
         return false;
     for (const cJSON *item = list->child; item; item = item->next, rule->arg_count++) {
+        if (cJSON_IsObject(item)) {
+            rule->args[rule->arg_count].from = FROM_TENSOR_MAP;
+            if (rule->map_count == MAX_TENSOR_MAPS)
+                return fail(manifest->error, ERROR_LIMIT, "args",
+                            "a launch may have at most %d tensor maps", MAX_TENSOR_MAPS);
+            if (!tensor_map_load(&rule->maps[rule->map_count++], manifest, item, op, scope))
+                return fail_at(manifest->error, "args[%zu]", rule->arg_count);
+            continue;
+        }
         const char *name = cJSON_IsString(item) ? item->valuestring : "";
         size_t from = position_of(op, name);
         if (from == op->arg_count)
@@ -74,7 +83,7 @@ static bool load_extent(const struct expr **extent, const struct manifest *manif
 }
 
 static bool load_rule(struct launch_rule *rule, const struct manifest *manifest, const cJSON *json,
-                      const struct op *op, const struct scope *scope)
+                      struct kernel *kernel, const struct scope *scope)
 {
     struct error *error = manifest->error;
     if (!cJSON_IsObject(json))
@@ -82,13 +91,10 @@ static bool load_rule(struct launch_rule *rule, const struct manifest *manifest,
     if (!json_only_keys(json, launch_keys, error))
         return false;
     const char *entry = json_require_string(json, "entry", "\"my_kernel\"", error);
-    if (!entry)
-        return false;
-    if (!text_is_name(entry))
-        return fail_mismatch(error, json_member(json, "entry"), "entry",
-                             "the name of a __global__ function");
-    text_copy(rule->entry, sizeof rule->entry, entry);
-    return load_args(rule, manifest, json_member(json, "args"), op, scope) &&
+    return entry && knob_entry_expand(kernel, entry, rule->entry, error) &&
+           load_args(rule, manifest, json_member(json, "args"), kernel->op, scope) &&
+           (!json_member(json, "cluster") ||
+            load_extent(rule->cluster, manifest, json, "cluster", scope)) &&
            load_extent(rule->grid, manifest, json, "grid", scope) &&
            load_extent(rule->block, manifest, json, "block", scope) &&
            manifest_scalar(manifest, json_member(json, "shared_bytes"), "shared_bytes", scope,
@@ -121,15 +127,23 @@ static uint64_t slots_of(const struct launch_rule *rule)
 {
     uint64_t slots = expr_slots(rule->condition) | expr_slots(rule->shared_bytes);
     for (size_t i = 0; i < 3; i++)
-        slots |= expr_slots(rule->grid[i]) | expr_slots(rule->block[i]);
+        slots |=
+            expr_slots(rule->grid[i]) | expr_slots(rule->block[i]) | expr_slots(rule->cluster[i]);
+    for (const struct tensor_map_rule *map = rule->maps; map < rule->maps + rule->map_count;
+         map++) {
+        slots |= expr_slots(map->swizzle_bytes);
+        for (size_t i = 0; i < MAX_MAP_AXES; i++)
+            slots |= expr_slots(map->box[i]);
+    }
     for (size_t i = 0; i < rule->arg_count; i++)
         slots |= expr_slots(rule->args[i].number);
     return slots;
 }
 
-bool launch_rules_load(struct launch_rules *rules, const struct manifest *manifest,
-                       const cJSON *json, const struct op *op, const struct scope *scope)
+bool launch_rules_load(struct kernel *kernel, const struct manifest *manifest, const cJSON *json,
+                       const struct scope *scope)
 {
+    struct launch_rules *rules = &kernel->launches;
     const cJSON *list = json_member(json, "launches"), *item = NULL;
     const cJSON *constants = json_member(json, "constants");
     if (!manifest_list(manifest, list, MAX_LAUNCHES) ||
@@ -141,12 +155,12 @@ bool launch_rules_load(struct launch_rules *rules, const struct manifest *manife
     if (!list->child)
         return fail_mismatch(manifest->error, list, "launches", "a list of at least one launch");
     for (item = list->child; item; item = item->next, rules->count++) {
-        if (!load_rule(&rules->items[rules->count], manifest, item, op, scope))
+        if (!load_rule(&rules->items[rules->count], manifest, item, kernel, scope))
             return fail_at(manifest->error, "launches[%zu]", rules->count);
         rules->slots |= slots_of(&rules->items[rules->count]);
     }
     cJSON_ArrayForEach (item, constants)
-        if (!load_constant(&rules->constants[rules->constant_count++], manifest, item, op))
+        if (!load_constant(&rules->constants[rules->constant_count++], manifest, item, kernel->op))
             return fail_at(manifest->error, "constants");
     return true;
 }
@@ -173,6 +187,14 @@ void launch_rules_digest(const struct launch_rules *rules, struct digest *digest
             digest_position(digest, rule->args[i].from);
             digest_add(digest, expr_text(rule->args[i].number));
         }
+        for (size_t i = 0; rule->cluster[0] && i < 3; i++)
+            digest_add(digest, expr_text(rule->cluster[i]));
+        for (size_t i = 0; i < rule->map_count; i++) {
+            digest_position(digest, rule->maps[i].arg);
+            digest_add(digest, expr_text(rule->maps[i].swizzle_bytes));
+            for (size_t axis = 0; axis < MAX_MAP_AXES; axis++)
+                digest_add(digest, expr_text(rule->maps[i].box[axis]));
+        }
     }
     for (size_t i = 0; i < rules->constant_count; i++) {
         digest_add(digest, rules->constants[i].symbol);
@@ -187,10 +209,14 @@ static bool apply_rule(const struct launch_rule *rule, const struct value *slots
     launch->arg_count = rule->arg_count;
     bool ok = expr_integer(rule->shared_bytes, slots, &launch->shared_bytes, error);
     for (size_t i = 0; ok && i < 3; i++) {
-        launch->grid[i] = launch->block[i] = 1;
+        launch->grid[i] = launch->block[i] = launch->cluster[i] = 1;
         ok = expr_integer(rule->grid[i], slots, &launch->grid[i], error) &&
-             expr_integer(rule->block[i], slots, &launch->block[i], error);
+             expr_integer(rule->block[i], slots, &launch->block[i], error) &&
+             expr_integer(rule->cluster[i], slots, &launch->cluster[i], error);
     }
+    launch->map_count = rule->map_count;
+    for (size_t i = 0; ok && i < rule->map_count; i++)
+        ok = tensor_map_apply(&rule->maps[i], slots, &launch->maps[i], error);
     for (size_t i = 0; ok && i < rule->arg_count; i++) {
         launch->args[i].from = rule->args[i].from;
         ok = expr_integer(rule->args[i].number, slots, &launch->args[i].number, error);
@@ -227,10 +253,36 @@ static bool extent_fits(const char *noun, const int64_t *extent, const int64_t *
     return true;
 }
 
-bool launch_is_within_limits(const struct launch *launch, int64_t shared_bytes, struct error *why)
+static bool cluster_fits(const struct launch *launch, struct error *why)
 {
+    const int64_t *cluster = launch->cluster;
+    if (!extent_fits("cluster", cluster, largest_cluster, why))
+        return false;
+    for (int axis = 0; axis < 3; axis++)
+        if (launch->grid[axis] % cluster[axis] != 0)
+            return fail(why, ERROR_LIMIT, NULL,
+                        "its grid is %" PRId64 " in %c, which its cluster of %" PRId64
+                        " does not divide: round the grid up",
+                        launch->grid[axis], "xyz"[axis], cluster[axis]);
+    int64_t blocks = cluster[0] * cluster[1] * cluster[2];
+    return blocks <= MAX_CLUSTER_BLOCKS ||
+           fail(why, ERROR_LIMIT, NULL, "its cluster has %" PRId64 " blocks, and a GPU takes %d",
+                blocks, MAX_CLUSTER_BLOCKS);
+}
+
+bool launch_is_within_limits(const struct launch *launch, int64_t compute_capability,
+                             int64_t shared_bytes, struct error *why)
+{
+    if (compute_capability < FIRST_WITH_CLUSTERS &&
+        (launch_has_clusters(launch) || launch->map_count))
+        return fail(
+            why, ERROR_LIMIT, NULL, "a %s needs sm_%d or later, and this GPU is sm_%" PRId64,
+            launch->map_count ? "tensor map" : "cluster", FIRST_WITH_CLUSTERS, compute_capability);
+    for (size_t i = 0; i < launch->map_count; i++)
+        if (!tensor_map_is_within_limits(&launch->maps[i], why))
+            return false;
     if (!extent_fits("grid", launch->grid, largest_grid, why) ||
-        !extent_fits("block", launch->block, largest_block, why))
+        !extent_fits("block", launch->block, largest_block, why) || !cluster_fits(launch, why))
         return false;
     int64_t threads = launch->block[0] * launch->block[1] * launch->block[2];
     if (threads > MAX_BLOCK_THREADS)
@@ -251,7 +303,7 @@ bool launch_rules_hold(const struct launch_rules *rules, const struct value *slo
     struct error ignored;
     bool holds = launch_rules_apply(rules, slots, &launches, &ignored);
     for (size_t i = 0; holds && i < launches.count; i++)
-        holds =
-            launch_is_within_limits(&launches.items[i], slots[FACT_SHARED_BYTES].number, &ignored);
+        holds = launch_is_within_limits(&launches.items[i], slots[FACT_COMPUTE_CAPABILITY].number,
+                                        slots[FACT_SHARED_BYTES].number, &ignored);
     return holds;
 }

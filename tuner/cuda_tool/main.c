@@ -136,44 +136,114 @@ static bool write_dependencies(char *printed, struct error *error)
     return (rule && fclose(rule) == 0) || fail_errno(error, "cannot write the list of headers");
 }
 
-/* NVRTC has no -MD. With -H its front end names each header that it reads, not in the log but on
+/* Compiles the source, with the entries that have no complaint yet. Returns the log, which the
+ * caller frees, or NULL if NVRTC could not be run.
+ *
+ * NVRTC has no -MD. With -H its front end names each header that it reads, not in the log but on
  * the stream stderr. `options` has room for one more. */
-static bool build(const struct nvrtc *nvrtc, nvrtc_program program, char **options, int count,
-                  struct error *error)
+static char *run_nvrtc(const struct nvrtc *nvrtc, nvrtc_program program,
+                       const struct cubin_report *report, char **options, int count,
+                       unsigned *result, struct error *error)
 {
-    char *printed = NULL, *log = NULL, *cubin = NULL;
+    for (size_t i = 0; i < report->count; i++)
+        if (!*report->entries[i].complaint &&
+            !nvrtc_ok(nvrtc, nvrtc->add_name(program, report->entries[i].name), error))
+            return NULL;
+    char *printed = NULL, *log = NULL;
     size_t size = 0;
     FILE *own = stderr, *capture = allocated(text_stream_open(&printed, &size), error);
     if (!capture)
-        return false;
+        return NULL;
     options[count] = "-Xcudafe=-H";
     stderr = capture;
-    unsigned result = nvrtc->compile(program, count + 1, (const char *const *)options);
+    *result = nvrtc->compile(program, count + 1, (const char *const *)options);
     stderr = own;
     text_stream_close(capture, &printed);
-    if (allocated(printed, error) && write_dependencies(printed, error) &&
-        (log = fetch(nvrtc, program, nvrtc->log_size, nvrtc->log, &size, error)))
-        fputs(log, stderr);
-    struct cubin_report report;
-    bool ok = log && nvrtc_ok(nvrtc, result, error) && cubin_report_parse(&report, log, error) &&
-              (cubin = fetch(nvrtc, program, nvrtc->cubin_size, nvrtc->cubin, &size, error)) &&
-              write_module(&report, cubin, size, error);
-    free(cubin);
-    free(log);
+    if (allocated(printed, error) && write_dependencies(printed, error))
+        log = fetch(nvrtc, program, nvrtc->log_size, nvrtc->log, &size, error);
     free(printed);
-    return ok;
+    return log;
+}
+
+/* A config may leave out, with #if, an entry that it never launches, so that must not fail its
+ * build. NVRTC quotes the name under its error. Returns whether any entry got a complaint. */
+static bool note_missing_entries(struct cubin_report *report, const char *log)
+{
+    bool found = false;
+    for (struct cubin_entry *entry = report->entries; entry < report->entries + report->count;
+         entry++) {
+        char quote[sizeof entry->name + 64];
+        text_format(quote, sizeof quote, "\n  #pragma nv_mangled_name %s\n", entry->name);
+        const char *end = strstr(log, quote), *start = end;
+        while (start && start > log && strncmp(start, "error: ", strlen("error: ")) != 0)
+            start--;
+        if (!end || start == end || *entry->complaint)
+            continue;
+        text_format(entry->complaint, sizeof entry->complaint, "%.*s", (int)(end - start), start);
+        found = true;
+    }
+    return found;
+}
+
+static bool find_symbols(const struct nvrtc *nvrtc, nvrtc_program program,
+                         struct cubin_report *report, struct error *error)
+{
+    for (struct cubin_entry *entry = report->entries; entry < report->entries + report->count;
+         entry++) {
+        const char *symbol = "";
+        if (!*entry->complaint &&
+            !nvrtc_ok(nvrtc, nvrtc->lowered_name(program, entry->name, &symbol), error))
+            return false;
+        if (!text_copy(entry->symbol, sizeof entry->symbol, symbol))
+            return fail(error, ERROR_LIMIT, NULL, "the symbol of %s has over %zu characters",
+                        entry->name, sizeof entry->symbol - 1);
+    }
+    return true;
+}
+
+/* Moves the entries from the options to the report, and returns the count of the options left. */
+static int take_entries(struct cubin_report *report, char **options, int count)
+{
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        if (strncmp(options[i], ENTRY_OPTION, strlen(ENTRY_OPTION)) != 0)
+            options[kept++] = options[i];
+        else if (report->count < MAX_ENTRIES)
+            text_copy(report->entries[report->count++].name, sizeof report->entries->name,
+                      options[i] + strlen(ENTRY_OPTION));
+    }
+    return kept;
 }
 
 static bool compile(const char *library, char **options, int count, struct error *error)
 {
+    static struct cubin_report report = {.format = REPORT_FORMAT};
     struct nvrtc nvrtc;
     nvrtc_program program = NULL;
-    char *source = file_read(UNIT_INPUT, MAX_UNIT_BYTES, NULL, error);
-    bool ok = source && nvrtc_open(&nvrtc, library, error) &&
-              nvrtc_ok(&nvrtc, nvrtc.create(&program, source, "unit.cu", 0, NULL, NULL), error) &&
-              build(&nvrtc, program, options, count, error);
+    unsigned result = 0;
+    size_t size = 0;
+    char *source = file_read(UNIT_INPUT, MAX_UNIT_BYTES, NULL, error), *log = NULL, *cubin = NULL;
+    bool ok = source && nvrtc_open(&nvrtc, library, error);
+    count = take_entries(&report, options, count);
+    while (ok && (!log || (result != 0 && note_missing_entries(&report, log)))) {
+        free(log);
+        log = NULL;
+        if (program)
+            nvrtc.destroy(&program);
+        ok = nvrtc_ok(&nvrtc, nvrtc.create(&program, source, "unit.cu", 0, NULL, NULL), error) &&
+             (log = run_nvrtc(&nvrtc, program, &report, options, count, &result, error));
+    }
+    if (ok)
+        fputs(log, stderr);
+    ok = ok && nvrtc_ok(&nvrtc, result, error) && find_symbols(&nvrtc, program, &report, error);
+    if (ok)
+        cubin_report_parse(&report, log);
+    ok = ok && (cubin = fetch(&nvrtc, program, nvrtc.cubin_size, nvrtc.cubin, &size, error)) &&
+         write_module(&report, cubin, size, error);
     if (program)
         nvrtc.destroy(&program);
+    free(cubin);
+    free(log);
     free(source);
     return ok;
 }

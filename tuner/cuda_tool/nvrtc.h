@@ -17,6 +17,8 @@ typedef struct _nvrtcProgram *nvrtc_program;
     X(unsigned, targets, nvrtcGetSupportedArchs, (int *))                                          \
     X(unsigned, create, nvrtcCreateProgram,                                                        \
       (nvrtc_program *, const char *, const char *, int, const char *const *, const char *const *))\
+    X(unsigned, add_name, nvrtcAddNameExpression, (nvrtc_program, const char *))                   \
+    X(unsigned, lowered_name, nvrtcGetLoweredName, (nvrtc_program, const char *, const char **))   \
     X(unsigned, compile, nvrtcCompileProgram, (nvrtc_program, int, const char *const *))           \
     X(unsigned, log_size, nvrtcGetProgramLogSize, (nvrtc_program, size_t *))                       \
     X(unsigned, log, nvrtcGetProgramLog, (nvrtc_program, char *))                                  \

@@ -11,7 +11,7 @@
 #include "tuner/base/text.h"
 #include "tuner/cuda_tool/nvrtc.h"
 
-enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12 };
+enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12, MAX_VERSION_BYTES = 1 << 16 };
 
 static const char *const library_folders[] = {"lib64", "lib"};
 
@@ -119,6 +119,67 @@ static void find_homes(struct toolkit *toolkit, const char *above_nvrtc, int maj
             add_home(toolkit, wheel);
 }
 
+/* nvcc prints a line that ends like "release 13.0, V13.0.88". */
+static bool take_nvcc(struct toolkit *toolkit, const char *path, int newest_major)
+{
+    char real[PATH_MAX], output[1024];
+    const char *argv[] = {real, "--version", NULL}, *version = NULL;
+    if (!realpath(path, real) || access(real, X_OK) != 0 ||
+        !process_capture(argv, output, sizeof output, &(struct error){0}) ||
+        !(version = strstr(output, ", V")))
+        return false;
+    version += strlen(", V");
+    long major = strtol(version, NULL, 10);
+    return major >= OLDEST_MAJOR && major <= newest_major && strlen(real) < sizeof toolkit->nvcc &&
+           text_format(toolkit->nvcc_version, sizeof toolkit->nvcc_version, "%.*s",
+                       (int)strcspn(version, "\n"), version) &&
+           text_copy(toolkit->nvcc, sizeof toolkit->nvcc, real);
+}
+
+/* Unless one is named, it is that of the headers and libraries, so that all three agree. */
+static void find_nvcc(struct toolkit *toolkit, int newest_major)
+{
+    const char *named = getenv("CUDA_NVCC_EXECUTABLE");
+    char path[PATH_MAX];
+    if (named && *named) {
+        take_nvcc(toolkit, named, newest_major);
+        return;
+    }
+    for (size_t i = 0; i < toolkit->home_count; i++)
+        if (path_beside(path, toolkit->homes[i].headers, "bin/nvcc", &(struct error){0}) &&
+            take_nvcc(toolkit, path, newest_major))
+            return;
+}
+
+static bool take_cutlass(struct toolkit *toolkit, const char *home)
+{
+    static const char *const parts[] = {"#define CUTLASS_MAJOR ", "#define CUTLASS_MINOR ",
+                                        "#define CUTLASS_PATCH "};
+    char path[PATH_MAX], real[PATH_MAX], *text = NULL;
+    bool found = home && *home && text_format(path, sizeof path, "%s/include", home) &&
+                 realpath(path, real) && strlen(real) < sizeof toolkit->cutlass &&
+                 text_format(path, sizeof path, "%s/cutlass/version.h", real) &&
+                 (text = file_read(path, MAX_VERSION_BYTES, NULL, &(struct error){0}));
+    for (size_t i = 0; found && i < LENGTH(parts); i++) {
+        const char *line = strstr(text, parts[i]);
+        text_append(toolkit->cutlass_version, sizeof toolkit->cutlass_version, "%s%ld",
+                    i ? "." : "", line ? strtol(line + strlen(parts[i]), NULL, 10) : 0);
+    }
+    free(text);
+    return found && text_copy(toolkit->cutlass, sizeof toolkit->cutlass, real);
+}
+
+/* A folder that is named is the only one that is tried. */
+static void find_cutlass(struct toolkit *toolkit)
+{
+    const char *named = getenv("CUTLASS_PATH");
+    const char *const homes[] = {named, getenv("CONDA_PREFIX"), toolkit_home(), "/usr/local",
+                                 "/usr"};
+    for (size_t i = 0; i < (named && *named ? 1 : LENGTH(homes)); i++)
+        if (take_cutlass(toolkit, homes[i]))
+            return;
+}
+
 static bool describe(struct toolkit *toolkit, const struct nvrtc *nvrtc, int major,
                      char *python_path, struct error *error)
 {
@@ -135,6 +196,8 @@ static bool describe(struct toolkit *toolkit, const struct nvrtc *nvrtc, int maj
     if (!path_beside(parent, nvrtc->path, "..", error))
         return false;
     find_homes(toolkit, parent, major, python_path);
+    find_nvcc(toolkit, major);
+    find_cutlass(toolkit);
     return true;
 }
 

@@ -87,7 +87,7 @@ static bool describe_toolkit(struct device *device, const struct gpu *gpu, struc
                              struct error *error)
 {
     const struct toolkit *toolkit = &gpu->toolkit;
-    char beside_nvrtc[PATH_MAX], spare[PATH_MAX];
+    char beside_nvrtc[PATH_MAX], above_nvcc[PATH_MAX], spare[PATH_MAX];
     size_t size = MAX_TOOLKIT_HOMES * sizeof toolkit->homes->headers;
     char *headers = arena_array(arena, size, 1, error),
          *libraries = arena_array(arena, size, 1, error);
@@ -115,6 +115,16 @@ static bool describe_toolkit(struct device *device, const struct gpu *gpu, struc
         {"CUDA libraries", "", libraries},
     };
     memcpy(device->tools, tools, sizeof tools);
+    struct tool *next = device->tools + LENGTH(tools);
+    if (*toolkit->nvcc)
+        *next++ = (struct tool){"nvcc", toolkit->nvcc_version, toolkit->nvcc};
+    if (*toolkit->cutlass)
+        *next = (struct tool){"CUTLASS", toolkit->cutlass_version, toolkit->cutlass};
+    /* nvcc runs programs from the folders beside its own. */
+    if (*toolkit->nvcc && (!path_beside(above_nvcc, toolkit->nvcc, "..", error) ||
+                           !(device->folders[4] = arena_text(arena, above_nvcc, error))))
+        return false;
+    device->folders[5] = toolkit->cutlass;
     device->folders[0] = headers;
     device->folders[1] = libraries;
     return (device->folders[2] = arena_text(arena, beside_nvrtc, error)) &&
@@ -189,7 +199,8 @@ static bool launch_fits(const struct gpu_limits *limits, const struct cubin_entr
                     "it has %" PRId64 " bytes of static shared memory, and the limit is %d: make "
                     "it extern, and give \"shared_bytes\"",
                     entry->shared_bytes, STATIC_SHARED_BYTES);
-    if (!launch_is_within_limits(launch, limits->block_shared_bytes - entry->shared_bytes, why))
+    if (!launch_is_within_limits(launch, gpu_compute_capability(limits),
+                                 limits->block_shared_bytes - entry->shared_bytes, why))
         return false;
     int64_t threads = launch->block[0] * launch->block[1] * launch->block[2];
     return roundup(threads, WARP_THREADS) * roundup(entry->registers, REGISTER_STEP) <=

@@ -68,8 +68,8 @@ struct device {
     size_t worker_file_bytes;
     size_t worker_own_bytes; /* The memory that the back end itself needs. */
     /* What its compiler and its worker must be able to read. Each may be NULL. */
-    const char *folders[4];
-    struct tool tools[4];
+    const char *folders[6];
+    struct tool tools[6];
     const void *details; /* Only its type knows what this points to. */
 };
 

@@ -8,7 +8,8 @@
 /* Each part costs the user's compiler about a second. */
 enum { MAX_PARTS = 256, MAX_FALLBACKS = 3 };
 
-static const struct export_format *const formats[] = {&c_format, &cuda_format, &entry_format};
+static const struct export_format *const formats[] = {&c_format, &cuda_format, &entry_format,
+                                                      &nvcc_format};
 
 /* Returns NULL if the kernel cannot be exported. */
 static const struct export_format *format_of(const struct kernel *kernel)
@@ -257,7 +258,7 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
         const struct kernel *kernel = winner->candidate.kernel;
         if (!format_of(kernel))
             return fail(error, ERROR_INVALID, "kernel",
-                        "%s is host code, and only a CUDA source with \"launches\" can be "
+                        "%s is host code in C, and for a GPU only a .cu source can be "
                         "exported: name another with kernel=NAME",
                         kernel->name);
         if (format_of(kernel) != bundle->format)

@@ -34,6 +34,7 @@ static void write_launch(FILE *out, const struct op *op, const struct launch_rul
     for (size_t i = 0; i < 3; i++) {
         write_field(out, "grid", i, rule->grid[i], scope);
         write_field(out, "block", i, rule->block[i], scope);
+        write_field(out, "cluster", i, rule->cluster[i], scope);
     }
     for (size_t i = 0; i < rule->arg_count; i++)
         if (rule->args[i].from == FROM_NUMBER)

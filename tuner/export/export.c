@@ -115,6 +115,8 @@ char *bundle_part_text(const struct bundle *bundle, size_t index, bool is_alone,
     if (kernel)
         write_flag_macros(out, part);
     fputs(part_source(part), out);
+    if (kernel && format->write_part_ending)
+        format->write_part_ending(out, bundle, part);
     if (is_alone) /* This use has the function compiled even if it is static. */
         fputs("\n__auto_type hone0_used = kernel;\n", out);
     text_stream_close(out, &text);

@@ -22,6 +22,8 @@ struct export_format {
     void (*write_preamble)(FILE *out, const struct bundle *bundle);
     /* Writes pragmas before a part's source. `kernel` is NULL for the reference. May be NULL. */
     void (*write_part_pragmas)(FILE *out, const struct kernel *kernel);
+    /* Writes what follows a kernel's source, and sees its names and macros. May be NULL. */
+    void (*write_part_ending)(FILE *out, const struct bundle *bundle, const struct part *part);
     /* Writes a part's text so that its names cannot clash with those of the other parts. */
     bool (*isolate_part)(FILE *out, const struct bundle *bundle, size_t index, const char *text,
                          struct error *error);
@@ -29,7 +31,7 @@ struct export_format {
     void (*write_entry)(FILE *out, const struct bundle *bundle);
 };
 
-extern const struct export_format c_format, cuda_format, entry_format;
+extern const struct export_format c_format, cuda_format, entry_format, nvcc_format;
 
 /* In a whole source, this macro says which of the other sources is being compiled. */
 #define OTHER_SOURCE_MACRO "HONE0_SOURCE"

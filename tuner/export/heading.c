@@ -63,7 +63,7 @@ static void write_step(FILE *out, const struct bundle *bundle, size_t other, con
         fprintf(out, " -D" OTHER_SOURCE_MACRO "=%1$zu -c -o %2$s-%1$zu.o", other, stem);
     else
         fprintf(out, " -o lib%s.so", stem);
-    if (bundle->format->write_whole)
+    if (bundle->format->write_whole && bundle_is_for_cpu(bundle))
         fprintf(out, " %s %s -xnone",
                 entry_language_flag(other ? kernel->others[other - 1].language : kernel->language),
                 file);
@@ -107,7 +107,7 @@ static void write_checks(FILE *out, const struct bundle *bundle)
 {
     fputs(" *\n", out);
     write_paragraph(
-        out, bundle->format->write_whole
+        out, bundle->format->write_whole && bundle_is_for_cpu(bundle)
                  ? "This text was built with those flags, and checked like a finalist. Other "
                    "compilers and CPUs were not tried."
              : bundle_is_for_cpu(bundle)

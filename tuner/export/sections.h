@@ -34,6 +34,12 @@ void write_arguments(FILE *out, const struct bundle *bundle);
 /* Writes the statement that defines hone0_dim from the parameters. */
 void write_dims(FILE *out, const struct bundle *bundle);
 
+/* These are for both formats of CUDA. The first is bundle_add_kernel_flags in nvcc's spelling, and
+ * the second defines SYMBOL_work_bytes. */
+#define CUDA_EXPORTED "extern \"C\" __attribute__((visibility(\"default\"))) "
+void cuda_add_kernel_flags(struct argv *argv, const struct bundle *bundle);
+void cuda_write_work_bytes(FILE *out, const struct bundle *bundle);
+
 /* Writes `before`, the formatted text and `after`. That text may be of any origin: it stays on its
  * line and inside a comment. */
 void write_comment(FILE *out, const char *before, const char *after, const char *format, ...)

@@ -2,4 +2,4 @@
 #pragma once
 
 extern const char launch_support[], mode_support[], nearest_support[], no_openmp_support[],
-    scratch_support[], start_support[], team_support[];
+    scratch_support[], start_support[], tensor_map_support[], team_support[];

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tuner/base/spelling.h"
 #include "tuner/base/text.h"
 
 /* The rest of the line after `words`; NULL if it does not have them. */
@@ -25,10 +24,18 @@ static void read_number_before(const char *line, const char *unit, int64_t *numb
     *number = strtoll(at, NULL, 10);
 }
 
-bool cubin_report_parse(struct cubin_report *report, char *log, struct error *error)
+static struct cubin_entry *entry_with_symbol(struct cubin_report *report, const char *quoted)
 {
-    memset(report, 0, sizeof *report);
-    text_copy(report->format, sizeof report->format, REPORT_FORMAT);
+    for (struct cubin_entry *entry = report->entries; entry < report->entries + report->count;
+         entry++)
+        if (strlen(entry->symbol) == strcspn(quoted, "'") &&
+            strncmp(entry->symbol, quoted, strlen(entry->symbol)) == 0)
+            return entry;
+    return NULL;
+}
+
+void cubin_report_parse(struct cubin_report *report, char *log)
+{
     struct cubin_entry *entry = NULL;
     /* It is false while the lines are about a function that the entry calls. */
     bool is_about_entry = false;
@@ -37,13 +44,7 @@ bool cubin_report_parse(struct cubin_report *report, char *log, struct error *er
         const char *compiled = after(line, "Compiling entry function '");
         const char *described = after(line, "Function properties for ");
         if (compiled)
-            entry = &report->entries[report->count];
-        if (compiled && (report->count++ == MAX_ENTRIES ||
-                         !text_format(entry->symbol, sizeof entry->symbol, "%.*s",
-                                      (int)strcspn(compiled, "'"), compiled)))
-            return fail(error, ERROR_LIMIT, NULL,
-                        "a source may have %d __global__ functions, with symbols of %zu characters",
-                        MAX_ENTRIES, sizeof entry->symbol - 1);
+            entry = entry_with_symbol(report, compiled);
         if (!entry)
             continue;
         if (described)
@@ -55,7 +56,13 @@ bool cubin_report_parse(struct cubin_report *report, char *log, struct error *er
             read_number_before(line, " bytes smem", &entry->shared_bytes);
         }
     }
-    return true;
+    /* Two names may stand for one function. */
+    for (entry = report->entries; entry < report->entries + report->count; entry++) {
+        const struct cubin_entry *first = entry_with_symbol(report, entry->symbol);
+        entry->registers = first->registers;
+        entry->shared_bytes = first->shared_bytes;
+        entry->spill_bytes = first->spill_bytes;
+    }
 }
 
 bool cubin_report_read(struct cubin_report *report, const char *module_path, struct error *error)
@@ -70,35 +77,22 @@ bool cubin_report_read(struct cubin_report *report, const char *module_path, str
         return fail(error, ERROR_SYSTEM, NULL, "%s is damaged: delete it", module_path);
     for (struct cubin_entry *entry = report->entries; entry < report->entries + report->count;
          entry++)
-        entry->symbol[sizeof entry->symbol - 1] = '\0';
+        entry->name[sizeof entry->name - 1] = entry->symbol[sizeof entry->symbol - 1] =
+            entry->complaint[sizeof entry->complaint - 1] = '\0';
     return true;
-}
-
-/* Of a function outside any namespace, "_Z3sumPf" is "sum". */
-static void demangle(const char *symbol, char name[NAME_SIZE])
-{
-    char *start = NULL;
-    long length = strncmp(symbol, "_Z", 2) == 0 ? strtol(symbol + 2, &start, 10) : 0;
-    bool is_plain = length > 0 && length < NAME_SIZE;
-    text_format(name, NAME_SIZE, "%.*s", is_plain ? (int)length : NAME_SIZE,
-                is_plain ? start : symbol);
 }
 
 const struct cubin_entry *cubin_report_entry(const struct cubin_report *report, const char *name,
                                              struct error *error)
 {
-    char names[MAX_ENTRIES][NAME_SIZE];
-    struct spelling spelling = {.word = name};
-    for (size_t i = 0; i < report->count; i++) {
-        demangle(report->entries[i].symbol, names[i]);
-        if (strcmp(names[i], name) == 0)
-            return &report->entries[i];
-        spelling_offer(&spelling, names[i]);
-    }
+    const struct cubin_entry *entry = report->entries, *end = entry + report->count;
+    while (entry < end && strcmp(entry->name, name) != 0)
+        entry++;
+    if (entry < end && *entry->symbol)
+        return entry;
     error_set(error, ERROR_UNKNOWN, NULL,
-              "the source has no __global__ function %s outside a namespace", name);
-    if (spelling.nearest)
-        text_append(error->message, sizeof error->message, ": did you mean %s? It has: %s",
-                    spelling.nearest, spelling.known);
+              "the source has no __global__ function %s (%s): an entry needs its namespace and its "
+              "template arguments",
+              name, entry < end ? entry->complaint : "it was not built");
     return NULL;
 }

@@ -5,6 +5,8 @@
  * a 32-bit size. All are in every driver from CUDA 12.0 on. */
 #pragma once
 
+#include <stdint.h>
+
 #include "tuner/base/error.h"
 #include "tuner/nvidia/symbols.h"
 
@@ -22,6 +24,8 @@ typedef struct CUgraphExec_st *cuda_runnable_graph;
 struct CUuuid_st;
 struct CUmemAllocationProp_st;
 struct CUmemAccessDesc_st;
+struct CUlaunchConfig_st;
+struct CUtensorMap_st;
 
 /* These have the layouts of CUmemAllocationProp and CUmemAccessDesc. */
 struct cuda_memory_kind {
@@ -36,17 +40,37 @@ struct cuda_memory_access {
     unsigned flags;
 };
 
+/* These have the layouts of CUlaunchAttribute, with a cluster as its value, of CUlaunchConfig, and
+ * of CUtensorMap. */
+struct cuda_launch_attribute {
+    unsigned id;
+    _Alignas(8) unsigned cluster[3];
+    char unused[52];
+};
+struct cuda_launch_config {
+    unsigned grid[3], block[3], shared_bytes;
+    cuda_stream stream;
+    const struct cuda_launch_attribute *attributes;
+    unsigned attribute_count;
+};
+struct cuda_tensor_map {
+    _Alignas(128) unsigned long long opaque[16];
+};
+
 /* DRIVER_X is cuda.h's CU_X, and DRIVER_ERROR_X its CUDA_ERROR_X. */
 enum {
     DRIVER_ERROR_STUB_LIBRARY = 34,
     DRIVER_ERROR_NO_DEVICE = 100,
     DRIVER_CTX_SCHED_BLOCKING_SYNC = 4,
     DRIVER_EVENT_RECORD_EXTERNAL = 1,
+    DRIVER_STREAM_CAPTURE_MODE_THREAD_LOCAL = 1,
     DRIVER_STREAM_CAPTURE_MODE_RELAXED = 2,
     DRIVER_MEM_ALLOCATION_TYPE_PINNED = 1,
     DRIVER_MEM_LOCATION_TYPE_DEVICE = 1,
     DRIVER_MEM_ALLOC_GRANULARITY_MINIMUM = 0,
     DRIVER_MEM_ACCESS_FLAGS_PROT_READWRITE = 3,
+    DRIVER_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
+    DRIVER_TENSOR_MAP_L2_PROMOTION_L2_128B = 2,
     DRIVER_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
     DRIVER_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK = 12,
     DRIVER_DEVICE_ATTRIBUTE_CLOCK_RATE = 13,
@@ -111,6 +135,11 @@ enum {
     X(cuda_result, launch, cuLaunchKernel,                                                         \
       (cuda_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
        cuda_stream, void **, void **))                                                             \
+    X(cuda_result, launch_configured, cuLaunchKernelEx,                                            \
+      (const struct CUlaunchConfig_st *, cuda_function, void **, void **))                         \
+    X(cuda_result, encode_tensor_map, cuTensorMapEncodeTiled,                                      \
+      (struct CUtensorMap_st *, unsigned, uint32_t, void *, const uint64_t *, const uint64_t *,    \
+       const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))                \
     X(cuda_result, capture_begin, cuStreamBeginCapture_v2, (cuda_stream, unsigned))                \
     X(cuda_result, capture_end, cuStreamEndCapture, (cuda_stream, cuda_graph *))                   \
     X(cuda_result, graph_instantiate, cuGraphInstantiateWithFlags,                                 \

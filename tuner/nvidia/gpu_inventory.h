@@ -28,6 +28,9 @@ struct toolkit {
         char headers[TOOLKIT_PATH_SIZE], libraries[TOOLKIT_PATH_SIZE];
     } homes[MAX_TOOLKIT_HOMES];
     size_t home_count;
+    /* Each path is empty if there is none. A version is like "13.0.88". */
+    char nvcc[TOOLKIT_PATH_SIZE], nvcc_version[32];
+    char cutlass[TOOLKIT_PATH_SIZE], cutlass_version[32]; /* This is the folder of its headers. */
 };
 
 struct gpu {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "tuner/catalog/source.h"
+#include "tuner/toolchain/toolchain.h"
 
 #define MACROS_HEADING "#line 1 \"<the knobs>\"\n"
 #define GUARD "HONE_KNOB_"
@@ -44,6 +45,7 @@ static void define_problem(FILE *out, const struct candidate *candidate,
         return;
     const struct type_info *dtype = type_info(problem->dtype);
     fprintf(out, "#define DTYPE_BYTES %zu\n", dtype->bytes);
+    const struct toolchain *toolchain = candidate ? candidate->kernel->toolchain : &cc_toolchain;
     char macro[NAME_SIZE];
     write_in_capitals(macro, sizeof macro, "DTYPE_", dtype->name);
     fprintf(out, "#define %s 1\n", macro);
@@ -52,7 +54,7 @@ static void define_problem(FILE *out, const struct candidate *candidate,
         enum type type = arg->types[problem->dtype];
         if (arg->has_own_type)
             fprintf(out, "#define %s %s\n", arg->type_name,
-                    type == problem->dtype ? "T" : type_info(type)->c_name);
+                    type == problem->dtype ? "T" : toolchain_type_name(toolchain, type));
     }
 }
 

@@ -1,18 +1,19 @@
 /* The toolchain of kernels that have launches: CUDA C++, which NVRTC compiles to a cubin in the
  * program hone-cuda. The text has no call, as the worker launches its entries itself. */
+#include "tuner/toolchain/nvrtc.h"
+
 #include "tuner/catalog/source.h"
 #include "tuner/confine/flags.h"
 #include "tuner/nvidia/cubin_report.h"
 #include "tuner/nvidia/gpu_inventory.h"
 #include "tuner/toolchain/glue.h"
 #include "tuner/toolchain/module.h"
-#include "tuner/toolchain/toolchain.h"
 
 enum { FIRST_RELEASE_WITH_CACHE = 1209 };
 
-#define PTXAS_OPTION                                                                               \
-    "(-v|-O[0-4]|--?(opt-level|maxrregcount|dlcm|dscm|def-(load|store)-cache|fmad|warn-[a-z-]+|"   \
-    "allow-expensive-optimizations|register-usage-level|(max|min)n[a-z]+)(=[a-z0-9]+)?)"
+_Static_assert((int)MAX_LAUNCHES <= (int)MAX_ENTRIES &&
+                   ENTRY_SIZE <= sizeof(struct cubin_entry){0}.name,
+               "a report must hold the entry of every launch");
 
 static const char *const flag_patterns[] = {
     "--?(gpu-architecture|arch|std|maxrregcount|ftz|prec-sqrt|prec-div|fmad|use_fast_math|"
@@ -20,14 +21,14 @@ static const char *const flag_patterns[] = {
     "device-int128|device-float128|generate-line-info|lineinfo|device-debug|G|disable-warnings|w|"
     "diag-(error|suppress|warn)|Ofast-compile|Ofc|builtin-[a-z-]+)" VALUE_PATTERN,
     "(-[DUI]|--(define-macro|undefine-macro|include-path)=)" OPERAND_PATTERN,
-    "(--ptxas-options|-Xptxas)[= ]" PTXAS_OPTION "([, ]" PTXAS_OPTION ")*",
+    PTXAS_PATTERN,
     NULL,
 };
 
 /* NVRTC has none of the C library's headers, which a source written for nvcc includes as a matter
  * of course. It has their functions built in, so only some types and constants need defining. */
 static const struct stand_in {
-    const char *names[2]; /* in C and in C++ */
+    const char *names[2];
     const char *text;
 } stand_ins[] = {
     {{"<stdio.h>", "<cstdio>"}, ""},
@@ -35,7 +36,11 @@ static const struct stand_in {
     {{"<stddef.h>", "<cstddef>"}, ""},
     {{"<string.h>", "<cstring>"}, ""},
     {{"<assert.h>", "<cassert>"}, ""},
-    {{"<cuda.h>", "<cuda_runtime.h>"}, ""},
+    {{"<cuda_runtime.h>", "<cuda_runtime_api.h>"}, ""},
+    {{"<cuda.h>", "<cudaTypedefs.h>"},
+     "#ifndef HONE_TENSOR_MAP\n#define HONE_TENSOR_MAP\n"
+     "typedef struct CUtensorMap_st { alignas(128) unsigned long opaque[16]; } CUtensorMap;\n"
+     "#endif\n"},
     {{"<stdint.h>", "<cstdint>"},
      "typedef signed char int8_t; typedef short int16_t; typedef int int32_t;\n"
      "typedef long int64_t; typedef long intptr_t; typedef unsigned char uint8_t;\n"
@@ -83,7 +88,7 @@ static void write_with_stand_ins(FILE *out, const char *source)
 }
 
 /* T is not a macro here, as CUDA's headers have templates with a T of their own. */
-static void write_types(FILE *out, const struct problem *problem)
+void nvrtc_write_types(FILE *out, const struct problem *problem)
 {
     fprintf(out, "%s%s", glue_uses_type(problem, TYPE_F16) ? "#include <cuda_fp16.h>\n" : "",
             glue_uses_type(problem, TYPE_BF16) ? "#include <cuda_bf16.h>\n" : "");
@@ -93,7 +98,7 @@ static void write_types(FILE *out, const struct problem *problem)
 
 static void write_text(FILE *out, const struct candidate *candidate, const struct problem *problem)
 {
-    write_types(out, problem);
+    nvrtc_write_types(out, problem);
     if (candidate->kernel->launches.reads_knobs)
         fprintf(out, "__constant__ long " KNOBS_SYMBOL "[%d];\n", MAX_KNOBS);
     glue_define_macros(out, candidate, problem);
@@ -128,9 +133,14 @@ static void add_command(struct argv *argv, struct unit *unit, const struct unit_
         argv_add(argv, "--std=c++17");
     if (!flags_have(flags, "-arch=") && !flags_have(flags, "--gpu-architecture="))
         argv_add(argv, "--gpu-architecture=sm_%d", target->compute_capability);
-    for (size_t i = 0; i < toolkit->home_count; i++)
+    for (size_t i = 0; i < toolkit->home_count; i++) {
         argv_add(argv, "--include-path=%s", toolkit->homes[i].headers);
+        /* CUDA 13 keeps libcu++ and CUB here. */
+        argv_add(argv, "--include-path=%s/cccl", toolkit->homes[i].headers);
+    }
     argv_add_all(argv, flags);
+    for (size_t i = 0; source->candidate && i < source->candidate->kernel->launches.count; i++)
+        argv_add(argv, ENTRY_OPTION "%s", source->candidate->kernel->launches.items[i].entry);
 }
 
 static bool accepts(const struct kernel *kernel)
@@ -150,11 +160,8 @@ const struct toolchain nvrtc_toolchain = {
     .flag_advice =
         "--gpu-architecture, --std, -D, -U, -I, --ptxas-options, and NVRTC's options for "
         "code generation and warnings",
-    .type_names = {[TYPE_C64] = "float2",
-                   [TYPE_C128] = "double2",
-                   [TYPE_F16] = "__half",
-                   [TYPE_BF16] = "__nv_bfloat16"},
-    .write_types = write_types,
+    .type_names = CUDA_TYPE_NAMES,
+    .write_types = nvrtc_write_types,
     .write_text = write_text,
     .write_signature_advice = write_signature_advice,
     .add_command = add_command,

@@ -25,6 +25,7 @@ static const char launch_templates[] =
     "template <class hone_p, class hone_a> struct hone_fits<hone_p, hone_a *> HONE_IS(0)\n"
     "template <class hone_p, class hone_a> struct hone_fits<hone_p *, hone_a *> "
     "HONE_IS(!HONE_P || !HONE_A || HONE_P == HONE_A)\n"
+    "struct hone_tensor_map { char hone_bytes[128]; };\n"
     "template <class hone_p, class hone_a> struct hone_takes HONE_IS(0)\n"
     "template <class... hone_as> struct hone_takes<void (*)(), void (*)(hone_as...)> HONE_IS(1)\n"
     "template <class hone_p, class... hone_ps, class hone_a, class... hone_as> "
@@ -93,6 +94,10 @@ static void write_parameters(FILE *out, const struct problem *problem, const str
     for (size_t i = 0; i < launch->arg_count; i++) {
         size_t from = launch->args[i].from;
         fputs(i ? ", " : "", out);
+        if (from == FROM_TENSOR_MAP) {
+            fputs(with_names ? "CUtensorMap" : "hone_tensor_map", out);
+            continue;
+        }
         if (from >= FROM_WORK) {
             fputs(from == FROM_NUMBER ? "long" : with_names ? "void *work" : "void *", out);
             continue;
@@ -114,7 +119,7 @@ bool signature_assert_launches(struct unit *unit, const struct problem *problem,
     fprintf(out, "%s%s", unit->text, launch_templates);
     for (const struct launch *launch = launches->items; launch < launches->items + launches->count;
          launch++) {
-        if (!source_mentions(unit->text, launch->entry))
+        if (!source_mentions_entry(unit->text, launch->entry))
             continue;
         fprintf(out, "typedef hone_takes<decltype(&%s), void (*)(", launch->entry);
         write_parameters(out, problem, launch, false);

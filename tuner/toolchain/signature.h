@@ -13,7 +13,7 @@
 void signature_explain(const struct op *op, const struct kernel *kernel, char *message);
 
 /* Makes the unit of a CUDA source fail to build unless each entry takes its launch's arguments. An
- * entry that the source does not mention is left to the device's `check_launches`, which can
- * suggest another name. Fails only if memory runs out. */
+ * entry that the source does not mention is left to the device's `check_launches`, which
+ * says so. Fails only if memory runs out. */
 bool signature_assert_launches(struct unit *unit, const struct problem *problem,
                                const struct launches *launches, struct error *error);

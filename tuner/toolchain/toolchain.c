@@ -4,8 +4,8 @@
 #include "tuner/confine/flags.h"
 
 /* The first that accepts a kernel compiles it. The last accepts any. */
-static const struct toolchain *const toolchains[] = {&nvrtc_toolchain, &entry_toolchain,
-                                                     &cc_toolchain};
+static const struct toolchain *const toolchains[] = {&nvrtc_toolchain, &nvcc_toolchain,
+                                                     &entry_toolchain, &cc_toolchain};
 
 bool toolchain_choose(struct kernel *kernel, struct error *error)
 {

@@ -64,8 +64,9 @@ struct toolchain {
 };
 
 /* The host's C compiler, for a source that defines `kernel`; the host's compilers, for any other
- * source for the CPU; and NVIDIA's compiler library. */
-extern const struct toolchain cc_toolchain, entry_toolchain, nvrtc_toolchain;
+ * source for the CPU; NVIDIA's compiler library, for a source with launches; and nvcc, for a CUDA
+ * source whose entry is a host function. */
+extern const struct toolchain cc_toolchain, entry_toolchain, nvrtc_toolchain, nvcc_toolchain;
 
 /* Sets the kernel's toolchain, and fails if that does not allow its flags or its libraries. This
  * is for `choose_toolchain` in struct catalog_sources. */

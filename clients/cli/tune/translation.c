@@ -45,6 +45,11 @@ const struct flag_group launch_flags = {
         {"grid", FLAG_TEXT, NULL, "X,Y,Z", .help = "its blocks, as in 'ceil_div(n, BLOCK)'"},
         {"block", FLAG_TEXT, NULL, "X,Y,Z", .help = "their threads [block_size_x, _y and _z]"},
         {"shared", FLAG_TEXT, NULL, "BYTES", .help = "of dynamic shared memory"},
+        {"cluster", FLAG_TEXT, NULL, "X,Y,Z", .help = "the blocks of a cluster"},
+        {"tensor-map", FLAG_WORDS, NULL, "NAME=BOX",
+         .help = "passes an array as one, as in a=64,32"},
+        {"swizzle", FLAG_WORDS, NULL, "NAME=BYTES", .help = "of that map: 32, 64 or 128 [none]"},
+        {"work", FLAG_TEXT, NULL, "BYTES", .help = "of scratch memory, passed after the arrays"},
         {"constant", FLAG_TEXTS, NULL, "SYMBOL=NAME", .help = "fills __constant__ memory"},
         {0},
     },
@@ -263,6 +268,16 @@ static bool put_reference(cJSON *op, const struct cli *cli, struct error *error)
                       "a reference runs on the CPU: give C, C++ or Fortran, or leave it out");
 }
 
+static bool promise_alignment(cJSON *args, const char *pair, struct error *error)
+{
+    char name[NAME_SIZE];
+    if (!read_pair("tensor-map", pair, name, error))
+        return false;
+    if (!json_member(translation_object(args, name), "align"))
+        json_put(translation_object(args, name), "align", cJSON_CreateNumber(16));
+    return true;
+}
+
 bool translation_describe_op(struct translation *translation, const struct cli *cli,
                              struct error *error)
 {
@@ -283,6 +298,8 @@ bool translation_describe_op(struct translation *translation, const struct cli *
         ok = ok && put_array(args, "answer", item->valuestring, error);
     EACH_OPTION (item, cli, "range")
         ok = ok && put_range(args, item->valuestring, error);
+    EACH_OPTION (item, cli, "tensor-map") /* TMA takes no other addresses. */
+        ok = ok && promise_alignment(args, item->valuestring, error);
     if (cli_option(cli, "flops"))
         json_put_string(op, "flops", cli_option(cli, "flops"));
     translation->has_one_size |= cli_switch(cli, "one-size");
@@ -313,6 +330,8 @@ static bool put_launch(cJSON *kernel, const struct cli *cli, const char *entry, 
         put_axes(launch, "block", cli_option(cli, "block") ? cli_option(cli, "block") : block);
     if (cli_option(cli, "grid"))
         put_axes(launch, "grid", cli_option(cli, "grid"));
+    if (cli_option(cli, "cluster"))
+        put_axes(launch, "cluster", cli_option(cli, "cluster"));
     if (cli_option(cli, "shared"))
         replace(launch, "shared_bytes", cJSON_CreateString(cli_option(cli, "shared")));
     if (entry)
@@ -328,20 +347,68 @@ static bool put_launch(cJSON *kernel, const struct cli *cli, const char *entry, 
                 "say how the kernel is launched, as in --grid 'ceil_div(n, 256)' --block 256");
 }
 
+/* With nothing said of a launch, the entry of a .cu source is a host function. */
+static bool has_launch(const cJSON *kernel, const struct cli *cli)
+{
+    bool has = json_member(kernel, "launches") ||
+               json_member(json_member(kernel, "knobs"), "block_size_x");
+    for (const struct flag *flag = launch_flags.flags; flag->name; flag++)
+        has |= strcmp(flag->name, "work") != 0 && json_member(cli->options, flag->name);
+    return has;
+}
+
+/* Lists the op's arguments for the launch, with a tensor map in the place of each array that has
+ * one. */
+static bool put_tensor_maps(cJSON *launch, const cJSON *op, const struct cli *cli,
+                            struct error *error)
+{
+    char name[NAME_SIZE];
+    const cJSON *arg = NULL;
+    cJSON *maps = cJSON_CreateObject();
+    bool ok = maps || fail_memory(error);
+    EACH_OPTION (item, cli, "tensor-map") {
+        const char *box = ok ? read_pair("tensor-map", item->valuestring, name, error) : NULL;
+        if ((ok = box != NULL)) {
+            replace(translation_object(maps, name), "tensor_map", cJSON_CreateString(name));
+            put_axes(translation_object(maps, name), "box", box);
+        }
+    }
+    EACH_OPTION (item, cli, "swizzle") {
+        const char *bytes = ok ? read_pair("swizzle", item->valuestring, name, error) : NULL;
+        ok = bytes && (json_member(maps, name) ||
+                       fail(error, ERROR_INVALID, NULL, "--swizzle: %s has no --tensor-map", name));
+        if (ok)
+            replace(translation_object(maps, name), "swizzle", cJSON_CreateString(bytes));
+    }
+    if (ok && maps->child) {
+        cJSON *args = translation_list(launch, "args");
+        cJSON_ArrayForEach (arg, json_member(op, "args")) {
+            const cJSON *map = json_member(maps, reply_text(arg, "name"));
+            json_put(args, NULL, cJSON_Duplicate(map ? map : json_member(arg, "name"), true));
+        }
+        json_put_string(args, NULL, "work");
+    }
+    cJSON_Delete(maps);
+    return ok;
+}
+
 bool translation_describe_kernel(struct translation *translation, const struct cli *cli,
                                  const char *entry, struct error *error)
 {
     cJSON *kernel = newest_kernel(translation);
     EACH_OPTION (item, cli, "constraint")
         json_put_string(translation_list(kernel, "constraints"), NULL, item->valuestring);
-    if (entry && !translation->is_for_gpu)
+    bool is_launched = translation->is_for_gpu && has_launch(kernel, cli);
+    if (cli_option(cli, "work"))
+        replace(kernel, "work_bytes", cJSON_CreateString(cli_option(cli, "work")));
+    if (entry && !is_launched)
         replace(kernel, "entry", cJSON_CreateString(entry));
     for (const struct flag *flag = launch_flags.flags; !translation->is_for_gpu && flag->name;
          flag++)
         if (json_member(cli->options, flag->name))
             return fail(error, ERROR_INVALID, NULL, "--%s is for a .cu source", flag->name);
     return put_build(kernel, cli, false, error) &&
-           (!translation->is_for_gpu || put_launch(kernel, cli, entry, error));
+           (!is_launched || put_launch(kernel, cli, entry, error));
 }
 
 /* The name has the function's, and then a digest of all that tells this problem from another. The
@@ -443,7 +510,8 @@ bool translation_send_kernel(struct translation *translation, struct cli *cli, s
                     reply_text(fixed, dim->string));
         json_put_string(translation_list(kernel, "constraints"), NULL, constraint);
     }
-    return upload_body_send(upload, cli->api, NULL, error);
+    return (!launch || put_tensor_maps(launch, op, cli, error)) &&
+           upload_body_send(upload, cli->api, NULL, error);
 }
 
 void translation_free(struct translation *translation)

@@ -83,21 +83,22 @@ def _in_fortran(text: str) -> list[Definition]:
     return definitions
 
 
-def find(text: str, in_fortran: bool, entry: str | None, count: int) -> Definition:
-    """With no `entry`, it is the only function, or the only one that has `count` parameters."""
+def find(text: str, in_fortran: bool, entry: str | None, count: int, added: int = 0) -> Definition:
+    """With no `entry`, it is the only function, or the only one that has `count` parameters.
+    After those it has `added` more, such as a stream, which hone passes."""
     found = _in_fortran(text) if in_fortran else _in_c(text)
     if entry:
         own = entry.partition("<")[0].rpartition(":")[2].strip()
         found = [
             x for x in found if x.name == own or (in_fortran and x.name.lower() == own.lower())
         ]
-    fitting = [each for each in found if len(each.parameters) == count]
+    fitting = [each for each in found if len(each.parameters) == count + added]
     if not entry and len({each.name for each in fitting or found}) != 1:
         listed = ", ".join(each.name for each in found)
         raise HoneError(f"name the function with entry=: the source has {listed or 'none'}")
     first = [*fitting, *found, Definition("", {}, "", "")][0]
     has_names = fitting and all(0 < len(name) <= 40 for name in first.parameters)
-    names = list(first.parameters) if has_names else [f"argument{i}" for i in range(count)]
+    names = list(first.parameters)[:count] if has_names else [f"argument{i}" for i in range(count)]
     # Overloads and the branches of an #if may differ in their types, so those are then not known.
     parameters = {x: first.parameters.get(x, "") if len(fitting) == 1 else "" for x in names}
     return Definition(entry or first.name, parameters, first.result, first.body)

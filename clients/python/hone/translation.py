@@ -22,6 +22,8 @@ from hone.transport import plain
 ENDINGS = {"c": ".c", "c++": ".cpp", "fortran": ".F90", "cuda": ".cu"}
 FORTRAN_ENDINGS = (".f90", ".f95", ".f03", ".f08", ".f", ".for")
 RESULT = "return_value"  # This is the daemon's name for it.
+LAUNCH_FIELDS = ("grid", "block", "problem_size", "shared_bytes", "cluster", "tensor_maps")
+TENSOR_MAP_BYTES = 16  # TMA needs an array to be aligned to this.
 MAX_EXACT = 2**53  # A greater number does not pass through JSON as it is.
 
 
@@ -161,6 +163,9 @@ def describe_op(
     parameters, fields = [], {}
     aligned = definition.vector_arguments(source_text(manifest), list(args))
     aligned = dict.fromkeys(args, align) if align else aligned
+    for arg in manifest.get("launches", [{}])[0].get("args", ()):
+        if isinstance(arg, dict):
+            aligned.setdefault(arg["tensor_map"], TENSOR_MAP_BYTES)
     for (name, value), wanted in zip(args.items(), expected or [None] * len(args), strict=True):
         kind = value.dtype.name.replace("bool", "uint8")
         if not isinstance(value, numpy.ndarray):
@@ -180,6 +185,7 @@ def describe_op(
             fields[name]["answer"] = _send(client, wanted if stored is value else wanted.T)
     if expected and result is not None:
         fields[RESULT] = {"answer": _send(client, result)}
+    entry = re.sub(r"[{}]", "", entry)  # A knob in braces is its macro.
     gives = "void" if result is None else result.dtype.name
     op = {"call": f"{gives} {entry}({', '.join(parameters)})", "args": fields, "generated": True}
     identity = json.dumps([op, manifest], default=plain)
@@ -187,8 +193,15 @@ def describe_op(
     return op | {"name": f"{stem}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}"}
 
 
-def describe_launch(entry: str, knobs: Mapping[str, Any], fields: Json) -> Json:
-    """Takes `grid`, `block`, `problem_size` and `shared_bytes` out of the fields."""
+def is_launched(knobs: Mapping[str, Any], fields: Json) -> bool:
+    """With nothing said of a launch, the entry of a CUDA source is a host function."""
+    return "block_size_x" in knobs or any(name in fields for name in LAUNCH_FIELDS)
+
+
+def describe_launch(
+    entry: str, names: Sequence[str], knobs: Mapping[str, Any], fields: Json
+) -> Json:
+    """Takes the LAUNCH_FIELDS out of the fields."""
 
     def axes(value: Any) -> list[Any]:
         return [value] if isinstance(value, str | int | numpy.integer) else list(value or ())
@@ -203,9 +216,17 @@ def describe_launch(entry: str, knobs: Mapping[str, Any], fields: Json) -> Json:
     ]
     if not grid or not block:
         raise HoneError("say how the kernel is launched: give block=, and grid= or problem_size=")
-    return {
+    launch = {
         "entry": entry,
         "grid": grid,
         "block": block,
         "shared_bytes": fields.pop("shared_bytes", 0),
     }
+    if "cluster" in fields:
+        launch["cluster"] = axes(fields.pop("cluster"))
+    if maps := fields.pop("tensor_maps", None):
+        if unknown := set(maps) - set(names):
+            raise HoneError(f"tensor_maps: {min(unknown)} is none of {', '.join(names)}")
+        args = [{"tensor_map": name, **maps[name]} if name in maps else name for name in names]
+        launch["args"] = [*args, "work"]
+    return launch

@@ -17,7 +17,16 @@ from hone.results import Best, Job, Json, Trial
 from hone.signature import Signature
 from hone.transport import plain
 
-MANIFEST_FIELDS = ("flags", "link", "sources", "constraints", "default", "let", "constants")
+MANIFEST_FIELDS = (
+    "flags",
+    "link",
+    "sources",
+    "constraints",
+    "default",
+    "let",
+    "constants",
+    "work_bytes",
+)
 OP_FIELDS = ("tolerance", "flops", "bytes")
 CONDITIONS = ("device", "cache", "max_threads", "transfers")
 # Each check reads all the arrays, so large ones add to the daemon's usual budget.
@@ -172,18 +181,23 @@ def tune_source(
     fields: Json,
 ) -> Tuned:
     manifest = translation.with_source(source, language, _take(fields, MANIFEST_FIELDS))
+    is_cuda = manifest["source"].endswith(".cu")
+    is_launched = is_cuda and translation.is_launched(knobs, fields)
+    takes_stream = is_cuda and not is_launched
+    if takes_stream:
+        fields.setdefault("returns", None)  # It returns an error, if anything.
+    added = ("work_bytes" in manifest) + takes_stream
     function = definition.find(
-        translation.source_text(manifest), translation.is_fortran(manifest), entry, len(args)
+        translation.source_text(manifest), translation.is_fortran(manifest), entry, len(args), added
     )
     entry, example = function.name, translation.typed_arguments(args, function)
     expected, result = _find_standard(function, args, reference, answer, fields.pop("returns", ...))
     # A generator of values can be read only once, and they are both hashed and sent.
     manifest |= {"macros": "as_spelt", "knobs": json.loads(json.dumps(dict(knobs), default=plain))}
-    if manifest["source"].endswith(".cu"):
-        manifest |= {
-            "device": "cuda",
-            "launches": [translation.describe_launch(entry, knobs, fields)],
-        }
+    if is_cuda:
+        manifest["device"] = "cuda"
+    if is_launched:
+        manifest["launches"] = [translation.describe_launch(entry, list(example), knobs, fields)]
     else:
         manifest["entry"] = entry
     fields.setdefault("device", manifest.get("device", "cpu"))

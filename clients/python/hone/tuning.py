@@ -39,9 +39,9 @@ def tune(
     With neither, the default config's results are taken to be right. The arguments are not changed.
 
     Other keywords are a manifest's `flags`, `link`, `sources`, `constraints` and `default`; an op's
-    `tolerance`, `flops` and `align`; the dtype that it `returns`; CUDA's `block`, and `grid` or
-    `problem_size`; and those of Client.bench. With no daemon running, it starts one for the time of
-    the call.
+    `tolerance`, `flops` and `align`; the dtype that it `returns`; CUDA's `block`, `grid` or
+    `problem_size`, `shared_bytes`, `cluster`, `tensor_maps` and `work_bytes`; and those of
+    Client.bench. With no daemon running, it starts one for the time of the call.
     """
     if callable(source):
         if entry or language or answer is not None:

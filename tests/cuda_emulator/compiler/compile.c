@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/cuda_emulator/compiler/rewrite.h"
 #include "tests/cuda_emulator/image.h"
 
 /* The rest of the emulator is found from this library, so the folder can be moved. */
@@ -153,21 +152,20 @@ static void report(const struct rewritten *kernels, int capability, const Elf64_
     }
 }
 
-void *compile(const struct compilation *compilation, FILE *log)
+void *compile(const struct compilation *compilation, struct rewritten *kernels, FILE *log)
 {
     char *preprocessed = preprocess(compilation, log), *source = NULL;
     if (!preprocessed)
         return NULL;
     size_t source_bytes = 0;
-    struct rewritten kernels;
     FILE *out = open_memstream(&source, &source_bytes);
     if (!out)
         abort();
-    rewrite(preprocessed, compilation->capability, out, &kernels);
+    rewrite(preprocessed, compilation->capability, out, kernels);
     fclose(out);
     void *image = build(source, log);
     if (image && compilation->reports)
-        report(&kernels, compilation->capability, image, log);
+        report(kernels, compilation->capability, image, log);
     free(preprocessed);
     free(source);
     return image;

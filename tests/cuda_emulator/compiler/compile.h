@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "tests/cuda_emulator/compiler/rewrite.h"
+
 enum { MAX_PASSED_OPTIONS = 128 };
 
 struct compilation {
@@ -13,4 +15,4 @@ struct compilation {
 };
 
 /* The caller frees the image. NULL if the source does not compile. Messages go to `log`. */
-void *compile(const struct compilation *compilation, FILE *log);
+void *compile(const struct compilation *compilation, struct rewritten *kernels, FILE *log);

@@ -13,6 +13,9 @@ struct _nvrtcProgram {
     char *source, *log;
     size_t log_length;
     void *image;
+    char *names[MAX_ENTRIES];
+    size_t name_count;
+    struct rewritten kernels;
 };
 
 #if NVRTC_VERSION >= 13000
@@ -70,12 +73,54 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)
 {
+    for (size_t i = 0; i < (*prog)->name_count; i++)
+        free((*prog)->names[i]);
     free((*prog)->source);
     free((*prog)->log);
     free((*prog)->image);
     free(*prog);
     *prog = NULL;
     return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression)
+{
+    char *source = NULL;
+    if (prog->name_count == MAX_ENTRIES)
+        return NVRTC_ERROR_INVALID_INPUT;
+    if (!(prog->names[prog->name_count++] = strdup(name_expression)) ||
+        asprintf(&source, "%s\n" NAME_MARK "(%s)\n", prog->source, name_expression) < 0)
+        abort();
+    free(prog->source);
+    prog->source = source;
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression,
+                                const char **lowered_name)
+{
+    for (size_t i = 0; prog->image && i < prog->name_count; i++) {
+        if (strcmp(prog->names[i], name_expression) == 0) {
+            *lowered_name = prog->kernels.entries[prog->kernels.named[i]];
+            return NVRTC_SUCCESS;
+        }
+    }
+    return NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID;
+}
+
+/* Repeats g++'s first error about each name in the form that NVRTC gives it. */
+static void report_names(nvrtcProgram prog, FILE *log)
+{
+    for (size_t i = 0; i < prog->name_count; i++) {
+        char place[64], error[256] = "";
+        fflush(log);
+        snprintf(place, sizeof place, NAME_MARK ":%zu:", i + 1);
+        for (const char *at = prog->log; !*error && (at = strstr(at, place)); at++)
+            sscanf(at + strlen(place), "%*[0-9]: error: %255[^\n]", error);
+        if (*error)
+            fprintf(log, "__nv_name_map(%zu): error: %s\n  #pragma nv_mangled_name %s\n", i + 1,
+                    error, prog->names[i]);
+    }
 }
 
 static bool begins(const char *text, const char *prefix)
@@ -117,7 +162,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
     if (taken < numOptions)
         fprintf(log, "nvrtc: error: unrecognized option %s found\n", options[taken]);
     else
-        prog->image = compile(&compilation, log);
+        prog->image = compile(&compilation, &prog->kernels, log);
+    report_names(prog, log);
     fclose(log);
     if (taken < numOptions)
         return NVRTC_ERROR_INVALID_OPTION;

@@ -14,7 +14,10 @@ struct rewriter {
     struct token token;
     FILE *out, *table;
     struct rewritten *result;
-    bool is_template, is_extern; /* of the declaration so far */
+    bool is_template, is_extern;     /* of the declaration so far */
+    struct token names[MAX_ENTRIES]; /* of the entries, as the source has them */
+    int depth;                       /* in braces, but for those of extern "C" */
+    bool follows_c;                  /* The last token was "C". */
 };
 
 static bool is_word_character(char character)
@@ -128,6 +131,7 @@ static void note_kernel(struct rewriter *rewriter)
     struct rewritten *result = rewriter->result;
     if (!is(token_at(closing(next).end), "{") || result->entry_count == MAX_ENTRIES)
         return;
+    rewriter->names[result->entry_count] = name;
     char *known_as = result->entries[result->entry_count++];
     if (rewriter->is_extern)
         snprintf(known_as, MAX_NAME_BYTES, "%.*s", length_of(name), name.start);
@@ -136,6 +140,31 @@ static void note_kernel(struct rewriter *rewriter)
                  name.start);
     fprintf(rewriter->table, "emulator::entry<%.*s>::describe(\"%s\"%s%.*s),\n", length_of(name),
             name.start, known_as, length_of(bounds) ? ", " : "", length_of(bounds), bounds.start);
+}
+
+/* A kernel that is a template or in a namespace gets its entry here, without its launch bounds. */
+static void note_name(struct rewriter *rewriter)
+{
+    struct rewritten *result = rewriter->result;
+    struct token open = token_at(rewriter->token.end), close = closing(open),
+                 name = token_at(open.end);
+    size_t index = 0;
+    name.end = close.space;
+    while (index < result->entry_count &&
+           !(length_of(rewriter->names[index]) == length_of(name) &&
+             strncmp(rewriter->names[index].start, name.start, (size_t)length_of(name)) == 0))
+        index++;
+    if (index == MAX_ENTRIES || result->named_count == MAX_ENTRIES)
+        abort();
+    if (index == result->entry_count) {
+        rewriter->names[result->entry_count++] = name;
+        snprintf(result->entries[index], MAX_NAME_BYTES, "_ZN8emulatedILi%zuEE", index);
+        fprintf(rewriter->table,
+                "#line %zu \"" NAME_MARK "\"\nemulator::entry<%.*s>::describe(\"%s\"),\n",
+                result->named_count + 1, length_of(name), name.start, result->entries[index]);
+    }
+    result->named[result->named_count++] = index;
+    rewriter->token = token_at(close.end);
 }
 
 static void read_pragma(struct token token, struct rewritten *result)
@@ -151,13 +180,18 @@ static void read_pragma(struct token token, struct rewritten *result)
 static void step(struct rewriter *rewriter)
 {
     struct token token = rewriter->token;
+    rewriter->depth += is(token, "{") && (rewriter->depth > 0 || !rewriter->follows_c);
+    rewriter->depth -= is(token, "}") && rewriter->depth > 0;
+    rewriter->follows_c = is(token, "\"C\"");
     bool starts_anew = is(token, ";") || is(token, "{") || is(token, "}");
     rewriter->is_template = !starts_anew && (rewriter->is_template || is(token, "template"));
     rewriter->is_extern = !starts_anew && (rewriter->is_extern || is(token, "\"C\""));
     read_pragma(token, rewriter->result);
-    if (is(token, "__global__") && !rewriter->is_template)
+    if (is(token, "__global__") && !rewriter->is_template && rewriter->depth == 0)
         note_kernel(rewriter);
-    if (is(token, "extern") && is(token_at(token.end), "__shared__"))
+    if (is(token, NAME_MARK))
+        note_name(rewriter);
+    else if (is(token, "extern") && is(token_at(token.end), "__shared__"))
         rewrite_dynamic_shared(rewriter);
     else if (is(token, "asm") || is(token, "__asm__"))
         rewrite_asm(rewriter);

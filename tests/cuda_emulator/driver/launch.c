@@ -3,8 +3,10 @@
 
 #include "tests/cuda_emulator/driver/module.h"
 #include "tests/cuda_emulator/driver/stream.h"
+#include "tests/cuda_emulator/settings.h"
 
 enum { MAX_PARAMETER_BYTES = 4096, PARAMETER_ALIGNMENT = 16, MAX_BLOCKS_PER_SM = 32 };
+enum { MAX_CLUSTER_BLOCKS = 8 };
 
 struct launch {
     CUfunction function;
@@ -133,21 +135,48 @@ static uint64_t run_launch(void *task)
     return took_ns;
 }
 
+static CUresult start(CUfunction function, struct grid grid, CUstream stream, void **parameters,
+                      void **extra)
+{
+    const struct emulator_entry *entry = function->entry;
+    struct launch launch = {.function = function, .grid = grid};
+    REQUIRE(check_limits(function, &grid));
+    if (extra || (!parameters && entry->parameter_count > 0))
+        return CUDA_ERROR_INVALID_VALUE;
+    for (size_t i = 0; i < entry->parameter_count; i++)
+        memcpy(launch.parameters + offset_of(entry, i), parameters[i], entry->parameter_bytes[i]);
+    return stream_enqueue(stream, run_launch, &launch, sizeof launch);
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra)
 {
     REQUIRE(function_enter(__func__, f));
-    struct launch launch = {.function = f,
-                            .grid = {.size = {gridDimX, gridDimY, gridDimZ},
-                                     .block_size = {blockDimX, blockDimY, blockDimZ},
-                                     .dynamic_shared_bytes = sharedMemBytes}};
-    REQUIRE(check_limits(f, &launch.grid));
-    if (extra || (!kernelParams && f->entry->parameter_count > 0))
-        return CUDA_ERROR_INVALID_VALUE;
-    for (size_t i = 0; i < f->entry->parameter_count; i++)
-        memcpy(launch.parameters + offset_of(f->entry, i), kernelParams[i],
-               f->entry->parameter_bytes[i]);
-    return stream_enqueue(hStream, run_launch, &launch, sizeof launch);
+    struct grid grid = {.size = {gridDimX, gridDimY, gridDimZ},
+                        .block_size = {blockDimX, blockDimY, blockDimZ},
+                        .cluster_size = {1, 1, 1},
+                        .dynamic_shared_bytes = sharedMemBytes};
+    return start(f, grid, hStream, kernelParams, extra);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
+{
+    REQUIRE(function_enter(__func__, f));
+    if (config->numAttrs != 1 || config->attrs->id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
+        setting("CAPABILITY", 90) < 90)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    const CUlaunchAttributeValue *value = &config->attrs->value;
+    struct emulator_index cluster = {value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+    unsigned blocks = cluster.x * cluster.y * cluster.z;
+    if (blocks < 1 || blocks > MAX_CLUSTER_BLOCKS || config->gridDimX % cluster.x ||
+        config->gridDimY % cluster.y || config->gridDimZ % cluster.z)
+        return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    struct grid grid = {.size = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                        .block_size = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                        .cluster_size = cluster,
+                        .dynamic_shared_bytes = config->sharedMemBytes};
+    return start(f, grid, config->hStream, kernelParams, extra);
 }

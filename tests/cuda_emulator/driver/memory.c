@@ -282,3 +282,22 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
     struct transfer fill = {pointer_of(dstDevice), NULL, N, uc, .to_device = true};
     return start_transfer(__func__, fill, hStream);
 }
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
+{
+    REQUIRE(context_enter(__func__, pCopy->srcPitch));
+    if (pCopy->srcMemoryType != CU_MEMORYTYPE_DEVICE ||
+        pCopy->dstMemoryType != CU_MEMORYTYPE_DEVICE || pCopy->srcXInBytes || pCopy->srcY ||
+        pCopy->dstXInBytes || pCopy->dstY)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (pCopy->srcPitch < pCopy->WidthInBytes || pCopy->dstPitch < pCopy->WidthInBytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    for (size_t row = 0; row < pCopy->Height; row++) {
+        struct transfer copy = {pointer_of(pCopy->dstDevice + row * pCopy->dstPitch),
+                                pointer_of(pCopy->srcDevice + row * pCopy->srcPitch),
+                                pCopy->WidthInBytes, .to_device = true, .from_device = true};
+        REQUIRE(is_in_bounds(&copy) ? stream_enqueue(hStream, run_transfer, &copy, sizeof copy)
+                                    : CUDA_ERROR_INVALID_VALUE);
+    }
+    return CUDA_SUCCESS;
+}

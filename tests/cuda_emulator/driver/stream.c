@@ -38,7 +38,7 @@ static struct {
     uint64_t now_ns;
     CUstream capturing; /* one at a time is emulated */
     CUgraph captured;
-    bool invalidated;
+    bool invalidated, is_strict;
 } device;
 
 static CUresult append(CUgraph graph, stream_work *work, const void *task, size_t task_bytes)
@@ -128,8 +128,9 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
 CUresult cuStreamSynchronize(CUstream hStream)
 {
     REQUIRE(context_enter(__func__, 0));
-    return is_capturing(hStream) ? invalidate(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
-                                 : check_stream(hStream);
+    return is_capturing(hStream) || (device.capturing && device.is_strict)
+               ? invalidate(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+               : check_stream(hStream);
 }
 
 CUresult cuCtxSynchronize(void)
@@ -176,7 +177,6 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
 {
-    (void)mode;
     REQUIRE(context_enter(__func__, 0));
     if (is_legacy(hStream) || setting("NO_CAPTURE", 0))
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
@@ -186,6 +186,7 @@ CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
         return CUDA_ERROR_OUT_OF_MEMORY;
     device.capturing = hStream;
     device.invalidated = false;
+    device.is_strict = mode != CU_STREAM_CAPTURE_MODE_RELAXED;
     return CUDA_SUCCESS;
 }
 

@@ -211,7 +211,9 @@ template <auto Kernel, class Signature = decltype(Kernel)> struct entry;
 template <auto Kernel, class... Parameters> struct entry<Kernel, void (*)(Parameters...)> {
     template <class V> EMULATOR_UNCHECKED static V fetch(void *parameter)
     {
-        return *static_cast<V *>(parameter);
+        alignas(V) char bytes[sizeof(V)]; /* A tensor map is more aligned than the driver's copy. */
+        __builtin_memcpy(bytes, parameter, sizeof(V));
+        return *reinterpret_cast<V *>(bytes);
     }
 
     template <size_t... I> EMULATOR_UNCHECKED static void call(void **parameters)

@@ -11,6 +11,7 @@
 #include "tests/cuda_emulator/machine/async_copy.h"
 #include "tests/cuda_emulator/machine/ptx.h"
 #include "tests/cuda_emulator/machine/shared.h"
+#include "tests/cuda_emulator/machine/tensor_copy.h"
 
 /* A caller must not keep values in the registers that such a function seems to leave alone. */
 #if __has_attribute(noipa)
@@ -24,7 +25,7 @@ enum { STACK_BYTES = 256 << 10, FENCE_BYTES = 64 << 10, NULL_PAGE_BYTES = 4096 }
 /* Near what the CPU takes, so that the tuner sizes its batches sensibly. */
 enum { ACCESS_NS = 20, WAIT_NS = 200 };
 
-enum state { READY, AT_BARRIER, AT_MEETING, DONE };
+enum state { READY, AT_BARRIER, AT_MEETING, AT_MBARRIER, DONE };
 
 typedef void *jump_buffer[5];
 
@@ -125,9 +126,12 @@ static bool hold_meeting(struct fiber *warp, unsigned lane_count, const struct f
     return true;
 }
 
-/* Until each lane has ended or is at the block's barrier. */
-static void run_warp(struct fiber *warp, unsigned lane_count)
+/* Until each lane has ended or waits for another warp. Returns a lane that waits on an mbarrier, or
+ * NULL. */
+static struct fiber *run_warp(struct fiber *warp, unsigned lane_count)
 {
+    for (struct fiber *fiber = warp; fiber < warp + lane_count; fiber++)
+        fiber->state = fiber->state == AT_MBARRIER ? READY : fiber->state;
     for (bool met = true; met;) {
         for (struct fiber *fiber = warp; fiber < warp + lane_count; fiber++) {
             if (fiber->state == READY) {
@@ -139,12 +143,16 @@ static void run_warp(struct fiber *warp, unsigned lane_count)
         for (struct fiber *fiber = warp; fiber < warp + lane_count; fiber++)
             met |= fiber->state == AT_MEETING && hold_meeting(warp, lane_count, fiber);
     }
+    for (struct fiber *fiber = warp; fiber < warp + lane_count; fiber++)
+        if (fiber->state == AT_MBARRIER)
+            return fiber;
     for (struct fiber *fiber = warp; fiber < warp + lane_count; fiber++) {
         select_fiber(fiber);
         if (fiber->state == AT_MEETING)
             emulator_fault(CUDA_ERROR_LAUNCH_FAILED, "the mask %#x names lanes that never arrive",
                            fiber->mask);
     }
+    return NULL;
 }
 
 /* False when the block has ended. */
@@ -165,16 +173,31 @@ static bool pass_barrier(void)
     return first.state == AT_BARRIER;
 }
 
+/* Returns whether a thread still waits on an mbarrier. */
+static bool run_warps(void)
+{
+    struct fiber *waiting = NULL;
+    uint64_t changes = mbarrier_changes();
+    for (unsigned first = 0; first < machine.thread_count; first += WARP_SIZE) {
+        unsigned left = machine.thread_count - first;
+        struct fiber *lane = run_warp(&machine.fibers[first], left < WARP_SIZE ? left : WARP_SIZE);
+        waiting = lane ? lane : waiting;
+    }
+    if (waiting && changes == mbarrier_changes()) {
+        select_fiber(waiting);
+        emulator_fault(CUDA_ERROR_LAUNCH_FAILED,
+                       "an mbarrier's phase never ends: its arrivals or its bytes do not add up");
+    }
+    return waiting != NULL;
+}
+
 static void run_block(void)
 {
     shared_begin_block(machine.grid);
     async_copy_begin_block(machine.thread_count);
-    do {
-        for (unsigned first = 0; first < machine.thread_count; first += WARP_SIZE) {
-            unsigned left = machine.thread_count - first;
-            run_warp(&machine.fibers[first], left < WARP_SIZE ? left : WARP_SIZE);
-        }
-    } while (pass_barrier());
+    tensor_copy_begin_block();
+    while (run_warps() || pass_barrier())
+        continue;
 }
 
 static struct emulator_index index_of(size_t number, struct emulator_index size)
@@ -216,6 +239,17 @@ uint64_t machine_run(const struct grid *grid)
 unsigned machine_thread(void)
 {
     return (unsigned)(machine.current - machine.fibers);
+}
+
+unsigned machine_cluster_rank(void)
+{
+    struct emulator_index block = machine.position.block, size = machine.grid->cluster_size;
+    return block.x % size.x + size.x * (block.y % size.y + size.y * (block.z % size.z));
+}
+
+void machine_yield(void)
+{
+    wait_in(AT_MBARRIER);
 }
 
 void machine_meet(unsigned mask, warp_action *action, void *argument)

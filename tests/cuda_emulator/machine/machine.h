@@ -29,7 +29,7 @@ static inline bool range_holds(struct range range, const void *address, size_t b
 struct grid {
     void (*call)(void **parameters);
     void **parameters;
-    struct emulator_index size, block_size;
+    struct emulator_index size, block_size, cluster_size;
     struct range image; /* the module's code and variables */
     struct range static_shared;
     size_t dynamic_shared_bytes;
@@ -41,6 +41,12 @@ uint64_t machine_run(const struct grid *grid);
 /* The rest is for the machine's own parts, while a thread runs. */
 
 unsigned machine_thread(void);
+
+/* The block's place in its cluster. */
+unsigned machine_cluster_rank(void);
+
+/* Lets the other threads run, for one that waits on an mbarrier. */
+void machine_yield(void);
 
 /* What a warp does together. `lanes` has each lane's argument, or NULL where it takes no part. */
 typedef void warp_action(void *const *lanes, unsigned first_thread);

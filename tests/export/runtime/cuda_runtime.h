@@ -45,9 +45,40 @@ inline cudaError_t cudaMemcpyToSymbolAsync(const char *symbol, const void *from,
     return on_copy(symbol, from, bytes, stream);
 }
 
-inline cudaError_t cudaLaunchKernel(const char *entry, dim3 grid, dim3 block, void **values,
-                                    size_t shared_bytes, cudaStream_t stream)
+enum { cudaLaunchAttributeClusterDimension = 4 };
+
+struct cudaLaunchAttribute {
+    int id;
+    struct {
+        struct {
+            unsigned x, y, z;
+        } clusterDim;
+    } val;
+};
+
+struct cudaLaunchConfig_t {
+    dim3 gridDim, blockDim;
+    size_t dynamicSmemBytes;
+    cudaStream_t stream;
+    cudaLaunchAttribute *attrs;
+    unsigned numAttrs;
+};
+
+inline cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *entry,
+                                       void **values)
 {
-    unsigned sizes[] = {grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)shared_bytes};
-    return on_launch(entry, sizes, values, stream);
+    dim3 grid = config->gridDim, block = config->blockDim;
+    auto cluster = config->numAttrs ? config->attrs->val.clusterDim
+                                    : decltype(config->attrs->val.clusterDim){1, 1, 1};
+    unsigned sizes[] = {grid.x,
+                        grid.y,
+                        grid.z,
+                        block.x,
+                        block.y,
+                        block.z,
+                        (unsigned)config->dynamicSmemBytes,
+                        cluster.x,
+                        cluster.y,
+                        cluster.z};
+    return on_launch((const char *)entry, sizes, values, config->stream);
 }

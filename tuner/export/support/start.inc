@@ -14,9 +14,17 @@ static cudaError_t hone0_start(Entry *entry, const hone0_launch &launch, void **
             status = cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                           (int)(HONE0_SHARED_BYTES - attributes.sharedSizeBytes));
     }
-    dim3 grid((unsigned)launch.grid[0], (unsigned)launch.grid[1], (unsigned)launch.grid[2]);
-    dim3 block((unsigned)launch.block[0], (unsigned)launch.block[1], (unsigned)launch.block[2]);
     if (status != cudaSuccess)
         return status;
-    return cudaLaunchKernel(entry, grid, block, parameters, (size_t)launch.shared_bytes, stream);
+    cudaLaunchAttribute cluster = {};
+    cluster.id = cudaLaunchAttributeClusterDimension;
+    cluster.val.clusterDim.x = (unsigned)launch.cluster[0];
+    cluster.val.clusterDim.y = (unsigned)launch.cluster[1];
+    cluster.val.clusterDim.z = (unsigned)launch.cluster[2];
+    cudaLaunchConfig_t config = {
+        dim3((unsigned)launch.grid[0], (unsigned)launch.grid[1], (unsigned)launch.grid[2]),
+        dim3((unsigned)launch.block[0], (unsigned)launch.block[1], (unsigned)launch.block[2]),
+        (size_t)launch.shared_bytes, stream, &cluster,
+        launch.cluster[0] * launch.cluster[1] * launch.cluster[2] > 1};
+    return cudaLaunchKernelExC(&config, (const void *)entry, parameters);
 }

@@ -70,6 +70,16 @@ static bool enqueue_calls(const struct lap *lap, int64_t count, struct error *er
     return true;
 }
 
+/* Outside a graph, host code may use streams of its own, which the events would not wait for. So
+ * the whole GPU is then waited for before each event. */
+static cuda_result record(const struct lap *lap, cuda_event event, unsigned flags)
+{
+    const struct driver *driver = &lap->context->driver;
+    bool is_captured = flags == DRIVER_EVENT_RECORD_EXTERNAL;
+    cuda_result result = !is_captured && lap->call && lap->call->host ? driver->context_wait() : 0;
+    return result ? result : driver->event_record(event, lap->context->stream, flags);
+}
+
 static bool enqueue_lap(const struct lap *lap, unsigned event_flags, struct error *error)
 {
     const struct context *context = lap->context;
@@ -82,10 +92,9 @@ static bool enqueue_lap(const struct lap *lap, unsigned event_flags, struct erro
     if (!result && lap->cold)
         result = support_evict(lap->context);
     if (!result)
-        result = driver->event_record(context->start, context->stream, event_flags);
+        result = record(lap, context->start, event_flags);
     return driver_ok(driver, result, cannot_time, error) && enqueue_calls(lap, lap->calls, error) &&
-           driver_ok(driver, driver->event_record(context->stop, context->stream, event_flags),
-                     cannot_time, error);
+           driver_ok(driver, record(lap, context->stop, event_flags), cannot_time, error);
 }
 
 /* It first waits for all work, also that which a library put on a stream of its own, as reading the
@@ -103,8 +112,9 @@ static bool add_elapsed(const struct context *context, double *total_us, struct 
 }
 
 /* Returns a lap as a graph, or NULL if it cannot be captured, as when a library waits for the
- * stream. The relaxed mode lets a library allocate, and an external event stays in the graph as a
- * node that records the time. */
+ * stream. The relaxed mode lets a library allocate. Other host code is captured in the strict mode,
+ * which fails if it allocates or waits, as a graph would leave that out. An external event stays in
+ * the graph as a node that records the time. */
 static cuda_runnable_graph capture(const struct lap *lap)
 {
     const struct context *context = lap->context;
@@ -112,7 +122,9 @@ static cuda_runnable_graph capture(const struct lap *lap)
     cuda_graph graph = NULL;
     cuda_runnable_graph runnable = NULL;
     struct error ignored; /* A failure that the capture did not cause will come again without it. */
-    if (driver->capture_begin(context->stream, DRIVER_STREAM_CAPTURE_MODE_RELAXED) != 0)
+    bool is_strict = lap->call && lap->call->host && !lap->call->invocation->library;
+    if (driver->capture_begin(context->stream, is_strict ? DRIVER_STREAM_CAPTURE_MODE_THREAD_LOCAL
+                                                         : DRIVER_STREAM_CAPTURE_MODE_RELAXED) != 0)
         return NULL;
     bool whole = enqueue_lap(lap, DRIVER_EVENT_RECORD_EXTERNAL, &ignored);
     if (driver->capture_end(context->stream, &graph) != 0 || !graph)
@@ -226,6 +238,26 @@ static bool run_calls(struct cuda *cuda, struct call *call, const struct batch *
     return ran && (!checked || mirror_download(call->mirror, error));
 }
 
+/* A call that is captured does nothing until its graph is launched. So if its outputs or its
+ * scratch memory change meanwhile, it has put work on another stream, which no sample would time.
+ */
+static bool find_stray_work(struct call *call, bool *is_found, struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    uint64_t before = 0, after = 0;
+    if (!driver_ok(driver, mirror_copy(call->mirror, RESTORE_OUTPUTS), cannot_time, error) ||
+        !mirror_reset_work(call->mirror, error) ||
+        !mirror_checksum_written(call->mirror, &before, error))
+        return false;
+    cuda_runnable_graph graph = capture(&(struct lap){call->context, call, .calls = 1});
+    if (graph)
+        driver->runnable_graph_destroy(graph);
+    bool ok = driver_ok(driver, driver->context_wait(), "it failed on the GPU", error) &&
+              mirror_checksum_written(call->mirror, &after, error);
+    *is_found = ok && graph && after != before;
+    return ok;
+}
+
 /* After some failures, such as an illegal address, every later call would fail too. */
 static enum worker_answer blame_candidate(const struct context *context)
 {
@@ -249,10 +281,19 @@ static enum worker_answer cuda_run(void *state, const struct worker_request *req
         (is_sample && cuda->tick_us == 0 && !calibrate(cuda, error)))
         return ANSWER_FAULT;
     call_read_occupancy(&call, &reply->readings);
-    if (!mirror_reserve_work(mirror, error) ||
+    if (!mirror_reserve_work(mirror, error) || !call_map_tensors(&call, error) ||
         !run_calls(cuda, &call, &request->run.batch, checked, is_sample, reply, error))
         return blame_candidate(call.context);
-    return ANSWER_DONE;
+    bool has_stray_work = false;
+    if (checked && call.host && !call.invocation->library &&
+        !find_stray_work(&call, &has_stray_work, error))
+        return blame_candidate(call.context);
+    if (!has_stray_work)
+        return ANSWER_DONE;
+    error_set(error, ERROR_INVALID, NULL,
+              "it leaves work on another stream, where it would not be timed: put it on the stream "
+              "that is given, or fork from that one and join it again with events");
+    return ANSWER_WRONG;
 }
 
 static void cuda_trim(void *state)

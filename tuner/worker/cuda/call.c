@@ -53,6 +53,8 @@ static bool fits(const struct call *call, const struct launch *launch, size_t in
 {
     size_t from = launch->args[index].from;
     bool is_number = from == FROM_NUMBER;
+    if (from == FROM_TENSOR_MAP)
+        return size == sizeof(struct cuda_tensor_map);
     if (!is_number && (from == FROM_WORK || operand_of(call, from)->role != ROLE_SCALAR))
         return size == sizeof(cuda_address);
     const struct type_info *type = type_info(is_number ? TYPE_I64 : operand_of(call, from)->type);
@@ -90,11 +92,13 @@ static bool bind_launch(struct call *call, const struct open_module *cubin, size
     const struct launch *launch = &call->invocation->launches.items[index];
     const struct cubin_entry *entry = cubin_report_entry(cubin->contents, launch->entry, error);
     cuda_function *function = &call->functions[index];
+    struct cuda_tensor_map *map = call->maps[index];
     for (size_t i = 0; i < launch->arg_count; i++) {
         size_t from = launch->args[i].from;
-        call->parameters[index][i] = from == FROM_NUMBER ? (void *)&launch->args[i].number
-                                     : from == FROM_WORK ? (void *)&call->mirror->work.data
-                                                         : call->values[from];
+        call->parameters[index][i] = from == FROM_NUMBER       ? (void *)&launch->args[i].number
+                                     : from == FROM_TENSOR_MAP ? (void *)map++
+                                     : from == FROM_WORK       ? (void *)&call->mirror->work.data
+                                                               : call->values[from];
     }
     return entry &&
            driver_ok(driver, driver->module_function(function, cubin->handle, entry->symbol),
@@ -153,20 +157,69 @@ bool call_bind(struct call *call, struct error *error)
     return true;
 }
 
+/* The driver lists the axes from the innermost, and has no stride for that one. */
+static bool map_tensor(const struct call *call, const struct tensor_map *map,
+                       struct cuda_tensor_map *encoded, struct error *error)
+{
+    const struct driver *driver = &call->context->driver;
+    const struct operand *operand = operand_of(call, map->arg);
+    uint64_t lengths[MAX_MAP_AXES], strides[MAX_MAP_AXES], bytes = (uint64_t)map->element_bytes;
+    uint32_t box[MAX_MAP_AXES], steps[MAX_MAP_AXES];
+    for (size_t i = 0; i < map->axis_count; i++) {
+        lengths[i] = operand->shape[map->axis_count - 1 - i];
+        strides[i] = bytes *= lengths[i] + (i == 0 ? operand->padding : 0);
+        box[i] = (uint32_t)map->box[map->axis_count - 1 - i];
+        steps[i] = 1;
+    }
+    void *address = NULL;
+    memcpy(&address, &call->mirror->images[map->arg].data, sizeof address);
+    cuda_result result = driver->encode_tensor_map(
+        (struct CUtensorMap_st *)encoded, tensor_map_data_type(operand->type),
+        (uint32_t)map->axis_count, address, lengths, strides, box, steps, 0,
+        tensor_map_swizzle(map->swizzle_bytes), DRIVER_TENSOR_MAP_L2_PROMOTION_L2_128B, 0);
+    return driver_ok(driver, result, operand->name, error) ||
+           fail_at(error, "cannot make a tensor map");
+}
+
+bool call_map_tensors(struct call *call, struct error *error)
+{
+    const struct launches *launches = &call->invocation->launches;
+    for (size_t i = 0; i < launches->count; i++)
+        for (size_t j = 0; j < launches->items[i].map_count; j++)
+            if (!map_tensor(call, &launches->items[i].maps[j], &call->maps[i][j], error))
+                return false;
+    return true;
+}
+
+static cuda_result start_launch(struct call *call, size_t index)
+{
+    const struct driver *driver = &call->context->driver;
+    const struct launch *launch = &call->invocation->launches.items[index];
+    struct cuda_launch_attribute cluster = {.id = DRIVER_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    struct cuda_launch_config x = {.shared_bytes = (unsigned)launch->shared_bytes,
+                                   .stream = call->context->stream,
+                                   .attributes = &cluster,
+                                   .attribute_count = 1};
+    for (size_t axis = 0; axis < 3; axis++) {
+        x.grid[axis] = (unsigned)launch->grid[axis];
+        x.block[axis] = (unsigned)launch->block[axis];
+        cluster.cluster[axis] = (unsigned)launch->cluster[axis];
+    }
+    if (launch_has_clusters(launch))
+        return driver->launch_configured((const void *)&x, call->functions[index],
+                                         call->parameters[index], NULL);
+    return driver->launch(call->functions[index], x.grid[0], x.grid[1], x.grid[2], x.block[0],
+                          x.block[1], x.block[2], x.shared_bytes, x.stream, call->parameters[index],
+                          NULL);
+}
+
 static bool enqueue_launches(struct call *call, struct error *error)
 {
     const struct driver *driver = &call->context->driver;
     const struct launches *launches = &call->invocation->launches;
-    for (size_t i = 0; i < launches->count; i++) {
-        const struct launch *launch = &launches->items[i];
-        const int64_t *grid = launch->grid, *block = launch->block;
-        cuda_result result = driver->launch(
-            call->functions[i], (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2],
-            (unsigned)block[0], (unsigned)block[1], (unsigned)block[2],
-            (unsigned)launch->shared_bytes, call->context->stream, call->parameters[i], NULL);
-        if (!driver_ok(driver, result, launch->entry, error))
+    for (size_t i = 0; i < launches->count; i++)
+        if (!driver_ok(driver, start_launch(call, i), launches->items[i].entry, error))
             return fail_at(error, "cannot launch");
-    }
     return true;
 }
 

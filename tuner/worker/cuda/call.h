@@ -16,10 +16,14 @@ struct call {
 
     cuda_function functions[MAX_LAUNCHES];
     void *parameters[MAX_LAUNCHES][MAX_LAUNCH_ARGS];
+    struct cuda_tensor_map maps[MAX_LAUNCHES][MAX_TENSOR_MAPS];
 };
 
 /* Loads it, and sets its constants and run-time knobs. */
 bool call_bind(struct call *call, struct error *error);
+
+/* Makes its tensor maps. They hold addresses, so the mirror must be up to date. */
+bool call_map_tensors(struct call *call, struct error *error);
 
 /* One call, with its transfers if the invocation has them. */
 bool call_enqueue(struct call *call, struct error *error);

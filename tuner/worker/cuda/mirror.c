@@ -170,6 +170,21 @@ bool mirror_download(const struct mirror *mirror, struct error *error)
     return download(&mirror->work, mirror->context, false, error);
 }
 
+bool mirror_checksum_written(const struct mirror *mirror, uint64_t *checksum, struct error *error)
+{
+    *checksum = 0;
+    for (size_t i = 0; i <= mirror->count; i++) {
+        const struct image *image = i < mirror->count ? &mirror->images[i] : &mirror->work;
+        bool is_written =
+            i == mirror->count || image->role == ROLE_OUT || image->role == ROLE_INOUT;
+        uint64_t own = 0;
+        if (is_written && !take_checksum(mirror->context, image, &own, error))
+            return false;
+        *checksum += own;
+    }
+    return true;
+}
+
 cuda_result mirror_copy(const struct mirror *mirror, enum mirror_copy copy)
 {
     const struct driver *driver = &mirror->context->driver;

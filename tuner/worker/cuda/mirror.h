@@ -43,6 +43,9 @@ bool mirror_reset_work(const struct mirror *mirror, struct error *error);
  * be checked. */
 bool mirror_download(const struct mirror *mirror, struct error *error);
 
+/* Takes a checksum of all that a call may write on the GPU: its outputs and its scratch memory. */
+bool mirror_checksum_written(const struct mirror *mirror, uint64_t *checksum, struct error *error);
+
 /* The first two give buffers the values that they were prepared with. The others are the transfers
  * between the host and the GPU that may be timed with a call. */
 enum mirror_copy { RESTORE_INOUTS, RESTORE_OUTPUTS, SEND_INPUTS, FETCH_OUTPUTS };
