@@ -139,6 +139,7 @@ void result_print_table(const cJSON *result)
     print_counts(result);
     print_note(STYLE_BAD, "No winner", reply_text(result, "message"));
     print_note(STYLE_WARNING, "Noisy", result_noise(result));
+    print_note(STYLE_WARNING, "Advice", reply_text(result, "advice"));
 }
 
 void result_print_fits(const cJSON *fits)

@@ -156,6 +156,8 @@ cJSON *wire_result(const struct subject *subject, const struct outcome *outcome,
     json_put_boolean(object, "noisy", outcome->noise != NULL);
     json_put_string(object, "noisy_reason", outcome->noise);
     json_put_string(object, "message", outcome->message);
+    if (*outcome->advice)
+        json_put_string(object, "advice", outcome->advice);
     json_put_real(object, "elapsed_s", outcome->elapsed_s);
     return object;
 }

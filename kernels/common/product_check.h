@@ -57,6 +57,10 @@ static const double term_error = 0x1p-9, result_error = 0, least_step = 0;
 static const double term_error = 0, result_error = 0x1p-10, least_step = 0x1p-24;
 #elif DTYPE_BF16
 static const double term_error = 0, result_error = 0x1p-7, least_step = 0;
+#elif DTYPE_FP8
+/* The tensor cores add up a short run of fp8 terms with about 14 bits, before they add it in f32.
+ */
+static const double term_error = 0x1p-9, result_error = 0x1p-7, least_step = 0;
 #else
 static const double term_error = 0, result_error = 0, least_step = 0;
 #endif

@@ -10,7 +10,8 @@ def node(tmp_path_factory):
     """A daemon with two emulated GPUs and the test kernels. `node.trace` has the driver's calls."""
     folder = tmp_path_factory.mktemp("node")
     trace = folder / "trace"
-    flags = ("--kernels", KERNELS, "--confine", "off")  # the worker writes the trace
+    # It is not confined, as the worker writes the trace.
+    flags = ("--kernels", KERNELS, "--confine", "off", "--trust-uploads", "on")
     with Daemon(folder, *flags, env=emulated(trace=str(trace))) as daemon:
         daemon.trace = trace
         yield daemon

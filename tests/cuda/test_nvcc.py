@@ -115,11 +115,7 @@ def test_a_winner_is_exported_with_the_functions_of_any_cuda_file(daemon, tmp_pa
 def test_a_build_is_kept_until_a_header_that_it_read_changes(daemon):
     def builds():
         lines = daemon.request("GET", "/metrics").text.splitlines()
-        return [
-            line
-            for line in lines
-            if line.startswith("hone_") and "build" in line and "miss" in line
-        ]
+        return [line for line in lines if line.startswith("hone_") and "miss" in line]
 
     assert tried(daemon, 0)["status"] == "ok"
     before = builds()
@@ -192,7 +188,7 @@ def test_the_commands_and_python_take_a_host_function(daemon, tmp_path):
     done = command("compare", "old.cu", "new.cu", *flags, status=1)
     assert done.stdout.startswith("wrong: new.cu: y[49]")
     command("tune", "old.cu", *flags, "--samples", 1, "-o", "tuned.cu")
-    assert '__asm__("copy")' in (tmp_path / "tuned.cu").read_text()
+    assert '__asm__("hone_copy")' in (tmp_path / "tuned.cu").read_text()
 
     x = numpy.arange(50, dtype="f4")
     client = hone.Client(daemon.url, token=daemon.token)

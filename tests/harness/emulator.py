@@ -19,8 +19,9 @@ needs_toolkit = pytest.mark.skipif(
 
 
 def emulated(libraries: Path = EMULATOR, **settings: object) -> dict[str, str]:
-    """The environment of a daemon whose GPUs are emulated. A Path is read at each use."""
-    return {"LD_LIBRARY_PATH": str(libraries)} | {
+    """The environment of a daemon whose GPUs are emulated. A Path is read at each use. It finds no
+    CUTLASS, whose builds are slow and cannot run here."""
+    return {"LD_LIBRARY_PATH": str(libraries), "CUTLASS_PATH": "/nonexistent"} | {
         f"HONE_EMULATOR_{name.upper()}": f"{'@' if isinstance(value, Path) else ''}{value}"
         for name, value in settings.items()
     }

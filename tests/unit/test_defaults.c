@@ -41,7 +41,7 @@ static struct problem draw_problem(const struct kernel *kernel, struct rng *rng)
     const struct op *op = kernel->op;
     size_t dtype = 0;
     do
-        dtype = rng_below(rng, DTYPE_COUNT);
+        dtype = rng_below(rng, kernel->dtypes >> TYPE_FP8 ? DTYPE_COUNT : TYPE_FP8);
     while (!(kernel->dtypes >> dtype & 1));
     struct problem problem = problem_of(op, (enum type)dtype);
     for (size_t i = 0; i < op->dim_count; i++)

@@ -198,6 +198,21 @@ TEST(test_a_build_that_outlasts_the_budget_still_gives_a_winner)
     tear_down(&lab);
 }
 
+TEST(test_a_budget_that_is_too_short_for_one_build_says_so)
+{
+    static const double budgets_s[] = {20, 60};
+    for (size_t i = 0; i < LENGTH(budgets_s); i++) {
+        struct lab lab = {.build_s = 50};
+        set_up(&lab, "random", (const int[]){500, 0}, 64);
+        lab.plan.budget_s = budgets_s[i];
+        search(&lab, 0);
+        finish(&lab, NULL);
+        assert_non_null(lab.outcome.best);
+        assert_int_equal(strstr(lab.outcome.advice, "a build took 50 s") != NULL, i == 0);
+        tear_down(&lab);
+    }
+}
+
 /* A call takes its knob `us` at n = 2^30, and in proportion at other sizes. */
 static bool check_in_proportion(void *self, const struct task *task,
                                 const struct candidate *candidate, const struct deadline *deadline,
@@ -429,6 +444,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_budget_holds_with_a_winner_for_short_calls_and_long),
+        cmocka_unit_test(test_a_budget_that_is_too_short_for_one_build_says_so),
         cmocka_unit_test(test_a_build_that_outlasts_the_budget_still_gives_a_winner),
         cmocka_unit_test(test_calls_that_do_not_fit_end_the_search_with_a_budget_that_would_do),
         cmocka_unit_test(test_other_jobs_turns_are_not_charged_to_the_budget),

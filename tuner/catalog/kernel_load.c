@@ -413,6 +413,9 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
     ok = ok && load_entry(manifest, json, kernel) && load_other_sources(&with_flags, json, kernel);
     if (device == DEVICE_CPU && !json_member(json, "dtypes") && kernel->dtypes & ~GPU_DTYPES)
         kernel->dtypes &= ~GPU_DTYPES;
+    /* An op's signature may differ in fp8, so a kernel has that dtype only if it says so. */
+    if (!json_member(json, "dtypes") && kernel->dtypes != 1U << TYPE_FP8)
+        kernel->dtypes &= ~(1U << TYPE_FP8);
     for (const char **library = kernel->link; ok && *library; library++)
         if (strncmp(*library, "-l", 2) == 0)
             *library += 2;

@@ -16,7 +16,7 @@ static const char *const op_keys[] = {
 static const char *const client_keys[] = {"checked", "metric", "maximize", NULL};
 static const char *const arg_keys[] = {"name",       "type",        "value",  "count", "shape",
                                        "transposed", "leading_dim", "role",   "range", "align",
-                                       "also",       "data",        "answer", NULL};
+                                       "also",       "data",        "answer", "types", NULL};
 static const char *const usual_types[] = {
     "T",        "int",       "long",       "float",   "double",   "int8_t",
     "int16_t",  "int32_t",   "int64_t",    "uint8_t", "uint16_t", "uint32_t",
@@ -156,14 +156,14 @@ static bool find_type(const struct manifest *manifest, const cJSON *json, enum t
     return fail_spelling(manifest->error, &spelling, "type", "type");
 }
 
-/* One of the op's own types is T, but for the dtypes that it lists: {"SUM": {"i32": "long"}}. */
-static bool load_own_type(const struct manifest *manifest, const cJSON *exceptions, struct arg *arg)
+/* Reads the dtypes in which an argument is not a T, as in {"i32": "long"}. There may be none. */
+static bool load_exceptions(const struct manifest *manifest, const cJSON *exceptions,
+                            struct arg *arg)
 {
-    arg->has_own_type = true;
-    if (!manifest_name(manifest, exceptions->string, "types", arg->type_name) ||
-        !manifest_object(manifest, exceptions, DTYPE_COUNT))
+    const cJSON *item = NULL;
+    if (!manifest_object(manifest, exceptions, DTYPE_COUNT))
         return false;
-    for (const cJSON *item = exceptions->child; item; item = item->next) {
+    cJSON_ArrayForEach (item, exceptions) {
         enum type dtype = TYPE_F32;
         if (!dtype_find(item->string, ALL_DTYPES, "types", &dtype, manifest->error) ||
             !find_type(manifest, item, &arg->types[dtype]))
@@ -181,9 +181,14 @@ static bool load_arg_type(const struct manifest *manifest, const cJSON *json,
     for (enum type dtype = 0; dtype < DTYPE_COUNT; dtype++)
         arg->types[dtype] = dtype;
     if (strcmp(name, "T") == 0)
-        return text_copy(arg->type_name, sizeof arg->type_name, name);
-    if (json_member(own_types, name))
-        return load_own_type(manifest, json_member(own_types, name), arg);
+        return text_copy(arg->type_name, sizeof arg->type_name, name) &&
+               load_exceptions(manifest, json_member(json, "types"), arg);
+    if (json_member(json, "types"))
+        return fail(manifest->error, ERROR_INVALID, "types",
+                    "an argument with \"types\" must have the type T");
+    if ((arg->has_own_type = json_member(own_types, name) != NULL))
+        return manifest_name(manifest, name, "types", arg->type_name) &&
+               load_exceptions(manifest, json_member(own_types, name), arg);
     if (!find_type(manifest, json_member(json, "type"), &arg->types[0]))
         return false;
     for (enum type dtype = 1; dtype < DTYPE_COUNT; dtype++)
@@ -409,7 +414,8 @@ static void complete_digest(struct op *op)
     }
     for (size_t i = 0; i < op->arg_count; i++)
         for (enum type dtype = 0; op->args[i].has_own_type && dtype < DTYPE_COUNT; dtype++)
-            digest_add(&op->digest, type_info(op->args[i].types[dtype])->name);
+            if (dtype != TYPE_FP8 || op->dtypes >> dtype & 1) /* Stored digests have no fp8. */
+                digest_add(&op->digest, type_info(op->args[i].types[dtype])->name);
 }
 
 /* An op whose trials the client runs has no arguments, and nothing to build. */

@@ -21,6 +21,7 @@ static const struct type_info types[TYPE_COUNT] = {
     [TYPE_TF32] = {"tf32", "float", 4, false, 4e-3, -FLT_MAX, FLT_MAX, FLT_MIN},
     [TYPE_F16] = {"f16", "struct hone_f16", 2, false, 2e-3, -65504, 65504, 0x1p-14},
     [TYPE_BF16] = {"bf16", "struct hone_bf16", 2, false, 1.6e-2, -0x1.fep127, 0x1.fep127, FLT_MIN},
+    [TYPE_FP8] = {"fp8", "struct hone_fp8", 1, false, 0.25, -448, 448, 0x1p-6},
     [TYPE_I8] = {"i8", "signed char", 1, true, 0, INT8_MIN, INT8_MAX, 0},
     [TYPE_I16] = {"i16", "short", 2, true, 0, INT16_MIN, INT16_MAX, 0},
     [TYPE_I64] = {"i64", "long", 8, true, 0, -0x1p63, 0x1p63, 0},
@@ -40,6 +41,7 @@ static const char *const spellings[TYPE_COUNT][4] = {
     [TYPE_TF32] = {"tfloat32", "tensorfloat32"},
     [TYPE_F16] = {"float16", "fp16", "half"},
     [TYPE_BF16] = {"bfloat16"},
+    [TYPE_FP8] = {"e4m3", "f8", "float8_e4m3fn"},
     [TYPE_I8] = {"int8", "int8_t"},
     [TYPE_I16] = {"int16", "int16_t"},
     [TYPE_I64] = {"int64", "int64_t"},
@@ -102,6 +104,8 @@ double complex type_load(enum type type, const void *items, size_t index)
         return hone_from_f16(((const struct hone_f16 *)items)[index]);
     case TYPE_BF16:
         return hone_from_bf16(((const struct hone_bf16 *)items)[index]);
+    case TYPE_FP8:
+        return hone_from_fp8(((const struct hone_fp8 *)items)[index]);
     case TYPE_F64:
         return ((const double *)items)[index];
     case TYPE_C64:
@@ -144,6 +148,8 @@ void type_store(enum type type, void *items, size_t index, double complex value)
         ((struct hone_f16 *)items)[index] = hone_to_f16((float)creal(value));
     else if (type == TYPE_BF16)
         ((struct hone_bf16 *)items)[index] = hone_to_bf16((float)creal(value));
+    else if (type == TYPE_FP8)
+        ((struct hone_fp8 *)items)[index] = hone_to_fp8((float)creal(value));
     else if (type == TYPE_F64)
         ((double *)items)[index] = creal(value);
     else if (type == TYPE_C64)

@@ -16,6 +16,7 @@ enum type {
     TYPE_TF32, /* stored as f32, and multiplied with 11 bits of each factor */
     TYPE_F16,
     TYPE_BF16,
+    TYPE_FP8,    /* e4m3, which has no infinities */
     DTYPE_COUNT, /* the types before this are the dtypes */
     TYPE_I8 = DTYPE_COUNT,
     TYPE_I16,
@@ -47,7 +48,7 @@ bool dtype_find(const char *name, unsigned allowed, const char *field, enum type
                 struct error *error);
 
 #define ALL_DTYPES ((1U << DTYPE_COUNT) - 1)
-#define GPU_DTYPES (1U << TYPE_TF32 | 1U << TYPE_F16 | 1U << TYPE_BF16)
+#define GPU_DTYPES (1U << TYPE_TF32 | 1U << TYPE_F16 | 1U << TYPE_BF16 | 1U << TYPE_FP8)
 
 /* Whether it is a value of the type, but for a real type's rounding. */
 bool type_holds(enum type type, double value);

@@ -54,6 +54,7 @@ struct outcome {
     size_t kernel_count;
     const char *noise;   /* why the times are not to be trusted; NULL if they are */
     const char *message; /* why there is no best; else NULL */
+    char advice[256];    /* It says if the budget was too short for a build, and is else empty. */
     double elapsed_s;
     bool changes_winners;   /* The standings replace the incumbents. */
     bool overturned_winner; /* The first incumbent is out: it failed, or is no longer legal. */

@@ -90,6 +90,7 @@ bool playoff_run(struct tuning *tuning, const struct incumbent *incumbents, size
         outcome->noise = "the job was cancelled before its play-off was over";
     memcpy(outcome->counts, tuning->counts, sizeof outcome->counts);
     outcome->elapsed_s = tuning->spent_s + tuning->overrun_s;
+    tuning_advise(tuning, outcome->advice, sizeof outcome->advice);
     if (!outcome->best)
         outcome->message = tuning_explain_no_winner(tuning, error);
     return outcome->best || outcome->message;

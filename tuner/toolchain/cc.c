@@ -74,7 +74,8 @@ static const char halves_text[] =
 
 void cc_write_types(FILE *out, const struct problem *problem)
 {
-    if (glue_uses_type(problem, TYPE_F16) || glue_uses_type(problem, TYPE_BF16))
+    if (glue_uses_type(problem, TYPE_F16) || glue_uses_type(problem, TYPE_BF16) ||
+        glue_uses_type(problem, TYPE_FP8))
         fputs(halves_text, out);
 }
 
@@ -83,25 +84,28 @@ void cc_write_dtype_macros(FILE *out, const struct problem *problem)
 {
     const struct type_info *dtype = type_info(problem->dtype);
     fprintf(out, "#define T %s\n", dtype->c_name);
-    if (problem->dtype == TYPE_F16 || problem->dtype == TYPE_BF16)
+    if (problem->dtype == TYPE_F16 || problem->dtype == TYPE_BF16 || problem->dtype == TYPE_FP8)
         fprintf(out, "#define FROM_T(x) hone_from_%s(x)\n#define TO_T(x) hone_to_%s(x)\n",
                 dtype->name, dtype->name);
     else
         fputs("#define FROM_T(x) (x)\n#define TO_T(x) ((T)(x))\n", out);
 }
 
-static void write_type(FILE *out, const struct arg *arg)
+static void write_type(FILE *out, const struct arg *arg, enum type dtype)
 {
-    fprintf(out, "%s%s", arg->type_name, arg->role == ROLE_SCALAR ? "" : " *");
+    fprintf(out, "%s%s", type_info(arg->types[dtype])->c_name,
+            arg->role == ROLE_SCALAR ? "" : " *");
 }
 
 /* Writes `function(every argument of the op, extra);`. */
-static void write_call(FILE *out, const struct op *op, const char *function, const char *extra)
+static void write_call(FILE *out, const struct problem *problem, const char *function,
+                       const char *extra)
 {
+    const struct op *op = problem->op;
     fprintf(out, "%s(", function);
     for (size_t i = 0; i < op->arg_count; i++) {
         fputs(i ? ", *(" : "*(", out);
-        write_type(out, &op->args[i]);
+        write_type(out, &op->args[i], problem->dtype);
         fprintf(out, " *)hone_values[%zu]", i);
     }
     fprintf(out, "%s);\n", extra);
@@ -144,38 +148,39 @@ static void write_kernel(FILE *out, const struct candidate *candidate,
         fprintf(out, "hone_refusal = hone_values[%d];\n", MAX_ARGS + HOST_VALUE_REFUSAL);
         text_append(last, sizeof last, ", hone_values[%d]", MAX_ARGS + HOST_VALUE_STREAM);
     }
-    write_call(out, kernel->op, "kernel", last);
+    write_call(out, problem, "kernel", last);
     fputs("}\n" EXPORTED "struct { void *hone_functions[2]; } " KERNEL_MODULE_SYMBOL
           " = {{hone_configure, hone_call}};\n",
           out);
 }
 
-static void write_own_check(FILE *out, const struct op *op)
+static void write_own_check(FILE *out, const struct problem *problem)
 {
-    fputs(op->check, out);
+    fputs(problem->op->check, out);
     fputs(CALL_HEADING "static void hone_prepare(void **hone_values, int hone_round, "
                        "unsigned long hone_seed) {\n",
           out);
-    write_call(out, op, "prepare", ", hone_round, hone_seed");
+    write_call(out, problem, "prepare", ", hone_round, hone_seed");
     fputs("}\nstatic int hone_check(void **hone_values, int hone_round, unsigned long hone_seed, "
           "char *hone_message) {\nreturn ",
           out);
-    write_call(out, op, "check", ", hone_round, hone_seed, hone_message");
+    write_call(out, problem, "check", ", hone_round, hone_seed, hone_message");
     fputs("}\n#define HONE_OP {0, 0, hone_prepare, hone_check}, EXACT_ROUNDS\n", out);
 }
 
-static void write_reference(FILE *out, const struct op *op)
+static void write_reference(FILE *out, const struct problem *problem)
 {
+    const struct op *op = problem->op;
     fputs("__attribute__((weak, visibility(\"hidden\"))) void init(", out);
     for (size_t i = 0; i < op->arg_count; i++) {
         fputs(i ? ", " : "", out);
-        write_type(out, &op->args[i]);
+        write_type(out, &op->args[i], problem->dtype);
     }
     fprintf(out, ");\n%s", op->reference);
     fputs(CALL_HEADING "static void hone_init(void **hone_values) {\nif (init) ", out);
-    write_call(out, op, "init", "");
+    write_call(out, problem, "init", "");
     fputs("}\nstatic void hone_reference(void **hone_values) {\n", out);
-    write_call(out, op, "reference", "");
+    write_call(out, problem, "reference", "");
     fputs("}\n#define HONE_OP {hone_init, hone_reference, 0, 0}, 0\n", out);
 }
 
@@ -191,9 +196,9 @@ void cc_write_op(FILE *out, const struct problem *problem)
         cc_write_dtype_macros(out, problem);
     glue_define_macros(out, NULL, problem);
     if (op->check)
-        write_own_check(out, op);
+        write_own_check(out, problem);
     else
-        write_reference(out, op);
+        write_reference(out, problem);
     glue_check_macros(out, NULL, problem, op->check ? op->check : op->reference);
     fputs(EXPORTED "struct { void *hone_functions[4]; int hone_rounds; } " OP_MODULE_SYMBOL
                    " = {HONE_OP};\n",

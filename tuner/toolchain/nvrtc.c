@@ -92,6 +92,7 @@ void nvrtc_write_types(FILE *out, const struct problem *problem)
 {
     fprintf(out, "%s%s", glue_uses_type(problem, TYPE_F16) ? "#include <cuda_fp16.h>\n" : "",
             glue_uses_type(problem, TYPE_BF16) ? "#include <cuda_bf16.h>\n" : "");
+    fputs(glue_uses_type(problem, TYPE_FP8) ? "#include <cuda_fp8.h>\n" : "", out);
     if (glue_has_dtype(NULL, problem))
         fprintf(out, "typedef %s T;\n", toolchain_type_name(&nvrtc_toolchain, problem->dtype));
 }

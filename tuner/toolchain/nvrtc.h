@@ -11,7 +11,7 @@
 #define CUDA_TYPE_NAMES                                                                            \
     {                                                                                              \
         [TYPE_C64] = "float2", [TYPE_C128] = "double2", [TYPE_F16] = "__half",                     \
-        [TYPE_BF16] = "__nv_bfloat16"                                                              \
+        [TYPE_BF16] = "__nv_bfloat16", [TYPE_FP8] = "__nv_fp8_e4m3"                                \
     }
 
 void nvrtc_write_types(FILE *out, const struct problem *problem);

@@ -275,6 +275,7 @@ static bool finish_build(struct tuning *tuning, struct build_batch *batch, struc
         return true;
     excuse_overrun(tuning, waited_s);
     tuning->last_build_s = fmax(waited_s, times.compiled_s);
+    tuning->longest_build_s = fmax(tuning->longest_build_s, tuning->last_build_s);
     if (tuning->plan.shared_build_s)
         *tuning->plan.shared_build_s = tuning->last_build_s;
     for (size_t i = 0; i < batch->size; i++)

@@ -210,3 +210,16 @@ const char *tuning_explain_no_winner(struct tuning *tuning, struct error *error)
         append_advice(tuning, text, sizeof text);
     return arena_text(&tuning->arena, text, error);
 }
+
+void tuning_advise(const struct tuning *tuning, char *text, size_t size)
+{
+    /* A build that is quicker than this is not what holds a search back. */
+    static const double long_build_s = 5;
+    double build_s = tuning->longest_build_s;
+    *text = '\0';
+    if (build_s > fmax(long_build_s, tuning->plan.budget_s))
+        text_format(text, size,
+                    "a build took %.0f s, and the budget of %g s is too short for one, so few "
+                    "configs were tried. Builds are kept: ask again, or set budget_s to %g",
+                    build_s, tuning->plan.budget_s, rounded_up(8 * build_s));
+}

@@ -54,6 +54,7 @@ struct tuning {
     struct build_batch current;
     struct build_batch coming; /* empty unless the device can be timed while compilers run */
     double last_build_s;       /* of a whole batch */
+    double longest_build_s;
     double last_trial_s;
     bool has_begun;
 };
@@ -98,3 +99,6 @@ bool tuning_budget_is_too_short(const struct tuning *tuning);
 
 /* Names the commonest cause of failure, or the budget that would do. The tuning owns the text. */
 const char *tuning_explain_no_winner(struct tuning *tuning, struct error *error);
+
+/* Says so if a build took longer than the whole budget. Otherwise the text is empty. */
+void tuning_advise(const struct tuning *tuning, char *text, size_t size);

@@ -31,8 +31,21 @@ typedef float scale;
 #define ELEMENT_TYPE CUDA_R_16F
 #elif DTYPE_BF16
 #define ELEMENT_TYPE CUDA_R_16BF
+#elif DTYPE_FP8
+#define ELEMENT_TYPE CUDA_R_8F_E4M3
 #else
 #define ELEMENT_TYPE SCALE_TYPE
+#endif
+
+/* This is the type of alpha, beta and C. */
+#if DTYPE_FP8
+typedef struct hone_bf16 output;
+#define OUTPUT_TYPE CUDA_R_16BF
+#define FROM_OUTPUT hone_from_bf16
+#else
+typedef T output;
+#define OUTPUT_TYPE ELEMENT_TYPE
+#define FROM_OUTPUT FROM_T
 #endif
 
 static const cublasOperation_t a_operation = TRANS_A ? CUBLAS_OP_T : CUBLAS_OP_N;

@@ -2,6 +2,7 @@
  * place in that ranking: the first is not always the fastest. */
 #include <cublasLt.h>
 
+#include "aligned_rows.h"
 #include "cublas_terms.h"
 
 enum { MAX_ALGORITHMS = 16, MAX_ALIGNMENT = 256 };
@@ -14,10 +15,10 @@ struct description {
     cublasLtMatmulPreferenceOpaque_t limits;
 };
 
-static cublasStatus_t describe_matrix(cublasLtMatrixLayout_t layout, long rows, long columns,
-                                      long stride, int transposed)
+static cublasStatus_t describe_matrix(cublasLtMatrixLayout_t layout, cudaDataType type, long rows,
+                                      long columns, long stride, int transposed)
 {
-    return cublasLtMatrixLayoutInit(layout, ELEMENT_TYPE, (uint64_t)(transposed ? rows : columns),
+    return cublasLtMatrixLayoutInit(layout, type, (uint64_t)(transposed ? rows : columns),
                                     (uint64_t)(transposed ? columns : rows), stride);
 }
 
@@ -35,9 +36,9 @@ static cublasStatus_t describe_product(cublasLtMatmulDesc_t product)
 
 /* Returns the alignment that every row of the matrix has. Unless it is told, the heuristic
  * assumes MAX_ALIGNMENT. */
-static uint32_t alignment_of(const T *matrix, long stride)
+static uint32_t alignment_of(const void *matrix, long stride, size_t element_bytes)
 {
-    uintptr_t bits = (uintptr_t)matrix | (uintptr_t)stride * sizeof(T) | MAX_ALIGNMENT;
+    uintptr_t bits = (uintptr_t)matrix | (uintptr_t)stride * element_bytes | MAX_ALIGNMENT;
     return (uint32_t)(bits & -bits);
 }
 
@@ -47,7 +48,7 @@ static cublasStatus_t describe_limits(cublasLtMatmulPreference_t limits, uint32_
     /* Only these schemes are allowed, as the others add up the parts of a split k in the type of
      * C, which may have 16 bits. */
     uint32_t reductions =
-        DTYPE_BYTES == 2 ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_MASK;
+        DTYPE_BYTES <= 2 ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_MASK;
     const struct {
         cublasLtMatmulPreferenceAttributes_t name;
         uint32_t value;
@@ -85,24 +86,48 @@ static cublasStatus_t choose(struct description *x, cublasLtMatmulAlgo_t *algori
     return CUBLAS_STATUS_SUCCESS;
 }
 
-void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,
-            T *c, long ldc, void *work, void *stream)
+static void multiply(long m, long n, long k, output alpha, const T *a, long lda, const T *b,
+                     long ldb, output beta, output *c, long ldc, void *work, void *stream)
 {
-    scale alpha_value = FROM_T(alpha), beta_value = FROM_T(beta);
+    scale alpha_value = FROM_OUTPUT(alpha), beta_value = FROM_OUTPUT(beta);
     struct description x;
     cublasLtMatmulAlgo_t algorithm;
     cublasStatus_t status = handle ? CUBLAS_STATUS_SUCCESS : cublasLtCreate(&handle);
     status = status ? status : describe_product(&x.product);
-    status = status ? status : describe_matrix(&x.a, m, k, lda, TRANS_A);
-    status = status ? status : describe_matrix(&x.b, k, n, ldb, TRANS_B);
-    status = status ? status : describe_matrix(&x.c, m, n, ldc, 0);
+    status = status ? status : describe_matrix(&x.a, ELEMENT_TYPE, m, k, lda, TRANS_A);
+    status = status ? status : describe_matrix(&x.b, ELEMENT_TYPE, k, n, ldb, TRANS_B);
+    status = status ? status : describe_matrix(&x.c, OUTPUT_TYPE, m, n, ldc, 0);
     if (!status)
-        status = describe_limits(&x.limits, alignment_of(a, lda), alignment_of(b, ldb),
-                                 alignment_of(c, ldc));
+        status = describe_limits(&x.limits, alignment_of(a, lda, sizeof *a),
+                                 alignment_of(b, ldb, sizeof *b), alignment_of(c, ldc, sizeof *c));
     status = status ? status : choose(&x, &algorithm);
     if (!status)
         status = cublasLtMatmul(handle, &x.product, &alpha_value, b, &x.b, a, &x.a, &beta_value, c,
                                 &x.c, c, &x.c, &algorithm, work, WORKSPACE_BYTES, stream);
     if (status)
         hone_refuse("cuBLASLt: %s", cublasLtGetStatusString(status));
+}
+
+/* In fp8 cuBLASLt takes only aligned matrices. Their copies follow its own part of `work`. */
+void kernel(long m, long n, long k, output alpha, const T *a, long lda, const T *b, long ldb,
+            output beta, output *c, long ldc, void *work, void *stream)
+{
+#if DTYPE_FP8
+    char *spare = (char *)work + WORKSPACE_BYTES;
+    struct rows given_a = rows_of(a, m, k, lda, sizeof *a, TRANS_A);
+    struct rows given_b = rows_of(b, k, n, ldb, sizeof *b, TRANS_B);
+    struct rows given_c = rows_of(c, m, n, ldc, sizeof *c, 0);
+    struct rows at_a = rows_aligned(given_a, &spare), at_b = rows_aligned(given_b, &spare);
+    struct rows at_c = rows_aligned(given_c, &spare);
+    int is_copied = rows_copy(at_a, given_a, stream) && rows_copy(at_b, given_b, stream) &&
+                    (FROM_OUTPUT(beta) == 0 || rows_copy(at_c, given_c, stream));
+    if (is_copied)
+        multiply(m, n, k, alpha, (T *)at_a.data, (long)at_a.stride_bytes, (T *)at_b.data,
+                 (long)at_b.stride_bytes, beta, (output *)at_c.data,
+                 (long)(at_c.stride_bytes / sizeof *c), work, stream);
+    if (!is_copied || !rows_copy(given_c, at_c, stream))
+        hone_refuse("cannot copy a matrix to or from an aligned address");
+#else
+    multiply(m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, work, stream);
+#endif
 }

@@ -1,6 +1,7 @@
 #include "tests/cuda_emulator/libraries/product.h"
 
 #include <dlfcn.h>
+#include <math.h>
 
 #include "tests/cuda_emulator/driver/memory.h"
 #include "tests/cuda_emulator/driver/stream.h"
@@ -11,6 +12,8 @@ static size_t element_bytes(cudaDataType type)
 {
     if (type == CUDA_C_64F)
         return 16;
+    if (type == CUDA_R_8F_E4M3)
+        return 1;
     return type == CUDA_R_64F || type == CUDA_C_32F ? 8 : type == CUDA_R_32F ? 4 : 2;
 }
 
@@ -22,6 +25,13 @@ static int64_t height(const struct matrix *x)
 static int64_t width(const struct matrix *x)
 {
     return x->operation == CUBLAS_OP_N ? x->columns : x->rows;
+}
+
+static double from_e4m3(uint8_t bits)
+{
+    int exponent = bits >> 3 & 15, fraction = bits & 7;
+    double size = exponent ? (8 + fraction) * (1 << exponent) / 1024.0 : fraction / 512.0;
+    return (bits & 0x7f) == 0x7f ? (double)NAN : bits >> 7 ? -size : size;
 }
 
 static double _Complex load(const struct matrix *x, int64_t row, int64_t column)
@@ -36,6 +46,8 @@ static double _Complex load(const struct matrix *x, int64_t row, int64_t column)
         return ((const double *)x->data)[at];
     case CUDA_R_32F:
         return ((const float *)x->data)[at];
+    case CUDA_R_8F_E4M3:
+        return from_e4m3(((const uint8_t *)x->data)[at]);
     case CUDA_R_16F:
         return emulator_from_f16(((const uint16_t *)x->data)[at]);
     default:
@@ -126,8 +138,14 @@ cublasStatus_t product_enqueue(struct product product, const void *alpha, const 
                                cudaStream_t stream)
 {
     const struct matrix *all[] = {&product.a, &product.b, &product.c, &product.d};
+    bool is_fp8 = product.a.type == CUDA_R_8F_E4M3;
+    if (is_fp8 && (product.a.operation != CUBLAS_OP_T || product.b.operation != CUBLAS_OP_N))
+        return CUBLAS_STATUS_NOT_SUPPORTED;
     for (size_t i = 0; i < 4; i++) {
-        if (all[i]->type != product.a.type || !computes(product.compute, all[i]->type))
+        size_t stride_bytes = (size_t)all[i]->stride * element_bytes(all[i]->type);
+        if (all[i]->type != (is_fp8 && i >= 2 ? CUDA_R_16BF : product.a.type) ||
+            !computes(product.compute, product.d.type) ||
+            (is_fp8 && ((uintptr_t)all[i]->data | stride_bytes) % 16 != 0))
             return CUBLAS_STATUS_NOT_SUPPORTED;
         if (all[i]->rows < 1 || all[i]->columns < 1 || all[i]->stride < all[i]->rows)
             return CUBLAS_STATUS_INVALID_VALUE;
@@ -136,7 +154,7 @@ cublasStatus_t product_enqueue(struct product product, const void *alpha, const 
         (!product.has_no_b && width(&product.a) != height(&product.b)) ||
         product.c.rows != product.d.rows || product.c.columns != product.d.columns)
         return CUBLAS_STATUS_INVALID_VALUE;
-    cudaDataType scale_type = element_bytes(product.a.type) == 2 ? CUDA_R_32F : product.a.type;
+    cudaDataType scale_type = element_bytes(product.a.type) <= 2 ? CUDA_R_32F : product.a.type;
     product.alpha = load(&(struct matrix){.data = alpha, .type = scale_type}, 0, 0);
     product.beta = load(&(struct matrix){.data = beta, .type = scale_type}, 0, 0);
     bool started = context_enter(__func__, (size_t)product.d.columns) == CUDA_SUCCESS &&
