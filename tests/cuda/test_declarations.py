@@ -118,3 +118,31 @@ def test_two_byte_types_widen_exactly_and_narrow_to_the_nearest_even(tmp_path, n
             rounded = [halves.narrow(exact + share * step) for share in (0.499, 0.5, 0.501)]
             assert rounded == [bits, bits + bits % 2, bits + 1]
     assert value(halves.narrow(3.4e38)) == (math.inf,)
+
+
+def test_fp8_converts_as_the_toolkits_type_does(tmp_path):
+    """Every value, and every float with 16 bits, which has each midpoint and its neighbours."""
+    library = tmp_path / "fp8.so"
+    compile_c(
+        '#define HALVES(...) __VA_ARGS__\n#include "tuner/catalog/halves.inc"\n'
+        "float widen(unsigned char x) { return hone_from_fp8((struct hone_fp8){x}); }\n"
+        "unsigned char narrow(float x) { return hone_to_fp8(x).bits; }\n",
+        *("-O2", "-shared", "-fPIC", "-o", library),
+    )
+    source = """#include <cuda_fp8.h>
+    extern "C" float widen(unsigned char);
+    extern "C" unsigned char narrow(float);
+    int main() {
+        for (unsigned i = 0; i < 1 << 16; i++) {
+            float x = __builtin_bit_cast(float, i << 16), ours = widen(i & 255);
+            __nv_fp8_e4m3 theirs;
+            theirs.__x = i & 255;
+            if (ours != float(theirs) && (ours == ours || float(theirs) == float(theirs)))
+                return 1;
+            if (x == x && narrow(x) != __nv_fp8_e4m3(x).__x)
+                return 2;
+        }
+    }"""
+    command = ["g++", f"-I{TOOLKIT}/include", "-xc++", "-", "-xnone", library, "-o", tmp_path / "a"]
+    subprocess.run(command, input=source, text=True, check=True)
+    assert subprocess.run([tmp_path / "a"]).returncode == 0

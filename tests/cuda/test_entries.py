@@ -66,7 +66,7 @@ def test_the_exported_file_builds_with_nvcc(exported):
 @pytest.mark.parametrize(
     ("knobs", "status", "cause"),
     [
-        ({"fault": 1}, "crash", "a read of shared memory"),
+        ({"fault": 1}, "crash", "a read of shared memory that"),
         ({"fault": 2}, "crash", "an mbarrier's phase never ends"),
         ({"fault": 3}, "wrong", "y[1][0]"),
         ({"pair": 3}, "launch_error", "its grid is 4 in x, which its cluster of 3 does not divide"),

@@ -7,10 +7,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from gpu.plan import CUTLASS, NOT_READY, Heat, Plan, gemm
+from gpu.prebuild import prebuild
 from gpu.race import judge
 from gpu.sanitize import FINDING
-from harness.daemon import ROOT
-from harness.emulator import emulated, needs_toolkit
+from harness.daemon import ROOT, Daemon
+from harness.emulator import EMULATOR, emulated, needs_toolkit
 
 pytestmark = needs_toolkit
 
@@ -33,7 +35,8 @@ fi
 def bundle(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gpu machine")
     pack = [ROOT / "tests" / "gpu" / "pack.sh", folder / "bundle.tar.gz"]
-    subprocess.run([*pack, "-DCMAKE_BUILD_TYPE=None"], check=True)  # the quickest to build
+    env = os.environ | {"CUTLASS_PATH": ""}
+    subprocess.run([*pack, "-DCMAKE_BUILD_TYPE=None"], check=True, env=env)  # the quickest to build
     subprocess.run(["tar", "xf", "bundle.tar.gz"], cwd=folder, check=True)
     (folder / "compute-sanitizer").write_text(SANITIZER)
     (folder / "compute-sanitizer").chmod(0o755)
@@ -85,6 +88,27 @@ def test_the_run_goes_on_past_a_worker_that_cannot_be_confined_and_a_blind_tool(
     assert re.search(r": (\d+) of \1 kernels are right\n3 failures", output)
 
 
+def test_ready_builds_are_the_default_and_the_hints_and_serve_from_another_folder(tmp_path):
+    """This nvcc builds a file that no worker can load, which shows that it was handed out."""
+    packed, unpacked, nvcc = tmp_path / "packed", tmp_path / "unpacked", tmp_path / "nvcc"
+    (packed / "cutlass" / "include" / "cutlass").mkdir(parents=True)
+    (packed / "cutlass" / "include" / "cutlass" / "version.h").touch()
+    nvcc.write_text('#!/bin/sh\necho ", V13.0.0"; [ "$1" = --version ] || cat unit >module\n')
+    nvcc.chmod(0o755)
+    large = gemm("bf16", 4096, 4096, 4096)
+    assert 8 <= prebuild(packed, EMULATOR, nvcc, Plan(False, [], [], [Heat("", large, 1)])) <= 16
+    packed.rename(unpacked)
+    env = emulated(devices=1, sms=132) | {"CUTLASS_PATH": str(unpacked / "cutlass")}
+    env |= {"CUDA_NVCC_EXECUTABLE": str(unpacked / "ready" / "bin" / "nvcc")}
+    knobs = {"swap": 0, "schedule": "cooperative", "tile_m": 128, "tile_n": [16, 256], "stages": 0}
+    knobs |= {"cluster_m": 2, "cluster_n": 1, "stream_k": 0, "raster": 0, "swizzle": 1}
+    with Daemon(tmp_path, env=env) as daemon:
+        job = daemon.bench(**gemm("bf16", 16, 16, 16), kernels=CUTLASS, knobs=knobs)
+        messages = {each["config"]["tile_n"]: each["message"] for each in daemon.trials(job["id"])}
+    assert NOT_READY in messages[16]
+    assert "invalid ELF header" in messages[256]
+
+
 def test_no_gpu_fails_the_run(bundle, tmp_path):
     status, output = run(bundle, tmp_path, devices=0)
     assert status == 1
@@ -98,6 +122,6 @@ def test_findings_are_told_from_the_sanitizers_other_lines():
 
 
 def test_targets_take_the_worst_large_shape_and_the_mean_of_the_small():
-    assert judge({"large": [0.96, 1.2], "small": [0.8, 1.6], "bf16": [0.7]})
+    assert judge({"large": [0.96, 1.2], "small": [0.8, 1.6], "bf16": [1.0]})
     assert not judge({"large": [0.94, 1.2]})
     assert not judge({"small": [0.7, 1.6]})

@@ -98,6 +98,40 @@ def test_a_rival_is_right(daemon, kernel, dtype, letters):
     passing_trials(daemon, kernels=kernel, dtype=dtype, **RAGGED, **transposes(letters))
 
 
+def test_cublaslt_is_right_in_fp8_also_on_matrices_that_are_not_aligned(daemon):
+    """k is long enough for the check to thin A out. A finalist's strides are odd."""
+    shape = {"m": 35, "n": 48, "k": 400, "with_beta": True} | transposes("nt")
+    assert len(passing_trials(daemon, dtype="e4m3", **shape)) == 1
+
+
+FP8_GEMM = """void kernel(long m, long n, long k, struct hone_bf16 alpha, const T *a, long lda,
+    const T *b, long ldb, struct hone_bf16 beta, struct hone_bf16 *c, long ldc, void *work)
+{
+    for (long i = 0; i < m; i++)
+        for (long j = 0; j < n; j++) {
+            float sum = 0, scale = hone_from_bf16(beta);
+            for (long p = FLAW == 1; p < k; p++) {
+                sum += FROM_T(a[i * lda + p]) * FROM_T(b[p * ldb + j]);
+                sum = FLAW == 2 ? FROM_T(TO_T(sum)) : sum;
+            }
+            float old = scale ? scale * hone_from_bf16(c[i * ldc + j]) : 0;
+            c[i * ldc + j] = hone_to_bf16(hone_from_bf16(alpha) * sum + old);
+        }
+}"""
+
+
+def test_the_check_in_fp8_finds_a_dropped_term_and_narrow_sums(daemon):
+    manifest = {"name": "narrow", "op": "gemm", "source": "x.c", "dtypes": ["fp8"]}
+    manifest |= {"knobs": {"flaw": [0, 1, 2]}, "files": {"x.c": FP8_GEMM}}
+    sent = daemon.request(
+        "PUT", "/kernels/narrow", manifest, Authorization=f"Bearer {daemon.token}"
+    )
+    assert sent.status == 201, sent.text
+    job = daemon.bench(op="gemm", device="cpu", dtype="fp8", m=9, n=7, k=600, **QUICK)
+    statuses = {trial["config"]["flaw"]: trial["status"] for trial in daemon.trials(job["id"])}
+    assert statuses == {0: "ok", 1: "wrong", 2: "wrong"}
+
+
 def test_cublaslt_tries_each_algorithm_also_where_it_offers_fewer(start_daemon):
     daemon = start_daemon(env=emulated(devices=1, algorithms=2))
     trials = passing_trials(daemon, kernels="gemm_cublaslt", strategy="exhaustive", n=8)

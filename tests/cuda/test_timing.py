@@ -78,7 +78,7 @@ def test_a_long_call_of_ours_is_woken_just_as_a_librarys_is(ticking):
     ours = run(ticking, "fir_plain", 70_000, knobs={"block": 256}, **fields)
     library = run(ticking, "duplicate_driver", 70_000, **fields)
     assert ours["best"]["time_us"] > 20_000
-    one_call = r"cuEventRecordWithFlags (cuLaunchKernel \w+|cuMemcpyDtoDAsync_v2) cuEventRecord"
+    one_call = r"cuEventRecordWithFlags (cuLaunchKernel \w+|cuMemcpyDtoDAsync_v2 \w+) cuEventRecord"
     for result in ours, library:
         assert re.findall(one_call, samples_of(result)[1].split("cuStreamBeginCapture")[0])
 

@@ -2,6 +2,10 @@
 # Usage: tests/gpu/pack.sh [BUNDLE.tar.gz [CMAKE OPTION]...]
 # Builds hone, and packs it with its libraries for a GPU machine that has none of them. There:
 #     tar xf hone-gpu.tar.gz && hone-gpu/tests/gpu/run.sh
+#
+# With CUTLASS_PATH set, the bundle also gets CUTLASS's headers and ready builds of gemm_cutlass. That
+# needs nvcc, and the emulator in $HONE_BUILD (by default build/). Each of some 50 builds takes a
+# core about a minute.
 set -euo pipefail
 bundle=$(realpath -m "${1:-hone-gpu.tar.gz}")
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
@@ -27,6 +31,15 @@ grep -Ev '/lib(c|m|dl|rt|pthread|gomp|gcc_s)\.so' <<<"$libraries" | xargs -d '\n
 
 cp --parents -t "$root" clients/python/hone/*.py tests/gpu/run.sh tests/gpu/*.py tests/gpu/canary/* \
     tests/harness/{__init__,daemon,targets}.py
+if [[ -n ${CUTLASS_PATH:-} ]]; then
+    emulator=$(realpath -e "${HONE_BUILD:-build}/tests/cuda_emulator/lib")
+    nvcc=$(realpath -e "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc")
+    mkdir -p "$root/cutlass/include"
+    cp -rL -t "$root/cutlass/include" "$CUTLASS_PATH"/include/{cute,cutlass}
+    HONE_BUILD=$root PYTHONPATH=tests python3 -B -m gpu.prebuild "$root" "$emulator" "$nvcc"
+    mkdir "$root/ready/lib"
+    cp -L -t "$root/ready/lib" "${nvcc%/bin/*}"/lib64/libcudart.so.??
+fi
 tar -C "$scratch" -czf "$bundle" hone-gpu
 
 bytes=$(stat -c %s "$bundle")

@@ -7,13 +7,15 @@ from typing import Any
 from harness.daemon import Daemon
 from harness.targets import Targets
 
-from gpu.plan import Heat
+from gpu.plan import NOT_READY, Heat
 from gpu.run_state import Run, label
+from gpu.verify import kernels_for
 
 TARGETS = [
     ("large", "f32 from 1024 to 8192, the worst", min, 0.95),
     ("small", "small and skinny shapes, the geometric mean", statistics.geometric_mean, 1.1),
-    ("bf16", "bf16, the worst", min, 0.7),
+    ("bf16", "bf16, the worst", min, 1.0),
+    ("skinny", "bf16 with m up to 128, the geometric mean", statistics.geometric_mean, 1.1),
 ]
 COLUMNS = ["problem", "cache", "ours, µs", "cuBLAS", "cuBLASLt", "ratio", "trials", "our best"]
 CUBLASLT_BUDGET_S = 8
@@ -50,12 +52,14 @@ def run_heat(run: Run, honed: Daemon, heat: Heat) -> float | None:
         run.tune(honed, problem | every_algorithm, CUBLASLT_BUDGET_S)
     brief = {"max_trials": 6, "samples": 6} if run.plan.emulated else {}
     result, trials = run.tune(honed, problem | brief, heat.budget_s)
+    trials = [trial for trial in trials if NOT_READY not in (trial["message"] or "")]
     broken = ("wrong", "crash", "timeout", "compile_error")
     run.fail_trials(problem, [trial for trial in trials if trial["status"] in broken])
     kernels = result["kernels"]
     times_us = {each["kernel"]: f"{each['time_us']:.1f}" for each in kernels}
     ours = next((each for each in kernels if not each["library"]), None)
-    if not ours or not set(rivals[: 1 + is_gemm]) <= times_us.keys():
+    needed = rivals[1:] if problem["dtype"] == "fp8" else rivals[: 1 + is_gemm]
+    if not ours or not set(needed) <= times_us.keys():
         run.fail(f"{label(problem)}: only these were timed: {list(times_us)}")
     ratio = speed_ratio(kernels)
     if ours:
@@ -88,6 +92,10 @@ def race(run: Run) -> bool:
     ratios: dict[str, list[float]] = {}
     with run.serving(Daemon(run.scratch, *run.flags)) as honed:
         for heat in run.plan.heats:
+            if not run.has_dtype(heat.problem["dtype"]) or not kernels_for(
+                honed, heat.problem, False
+            ):
+                continue
             if run.left_s() < heat.budget_s:
                 run.fail(f"{label(heat.problem)}: there was no time left")
                 continue

@@ -24,6 +24,12 @@ mkdir -p "$out"
 # The caller's PYTHONPATH stays, as it may lead to the wheels.
 export HONE_BUILD=${HONE_BUILD:-$root} PYTHONPATH=$root/tests${PYTHONPATH:+:$PYTHONPATH}
 export PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1
+# gemm_cutlass runs only from the bundle's ready builds, as a compile takes about a minute.
+export CUTLASS_PATH=$root/cutlass
+if [[ -d $root/ready ]]; then
+    export CUDA_NVCC_EXECUTABLE=$root/ready/bin/nvcc
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$root/ready/lib
+fi
 status=0
 python3 -u -m gpu.main "$out" "${parts[@]}" 2>&1 | tee "$out/run.log" || status=$?
 if ((${#parts[@]} == 0)) && python3 -c 'import triton, torch; assert torch.cuda.is_available()' 2>/dev/null; then

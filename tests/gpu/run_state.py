@@ -36,6 +36,9 @@ class Run:
     def left_s(self) -> float:
         return self.ends_at_s - time.monotonic()
 
+    def has_dtype(self, dtype: str) -> bool:
+        return dtype != "fp8" or bool(self.device["compute_capability"] >= 89)
+
     def fail(self, message: str) -> None:
         self.failures.append(message)
         print(f"FAILED: {message}")

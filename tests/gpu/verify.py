@@ -2,7 +2,7 @@
 
 from harness.daemon import Daemon
 
-from gpu.plan import Problem
+from gpu.plan import CUTLASS, Problem, cutlass_takes
 from gpu.run_state import LEAST_S, Run, label
 
 
@@ -19,6 +19,10 @@ def kernels_for(honed: Daemon, problem: Problem, libraries: bool) -> list[str]:
 
 def check_problem(run: Run, honed: Daemon, problem: Problem, libraries: bool) -> None:
     names = kernels_for(honed, problem, libraries)
+    if CUTLASS in names and not (run.device["compute_capability"] == 90 and cutlass_takes(problem)):
+        names.remove(CUTLASS)
+    if not run.has_dtype(problem["dtype"]):
+        return
     request = problem | {"kernels": names, "strategy": "default", "samples": 1, "cache": "hot"}
     _, trials = run.tune(honed, request | {"calls_per_sample": 1}, min(40, run.left_s()))
     wrong = [trial for trial in trials if trial["status"] != "ok"]
@@ -44,5 +48,7 @@ def verify(run: Run) -> bool:
     with run.serving(Daemon(run.scratch, *run.flags)) as honed:
         for message in honed.get("/kernels")["not_loaded"]:
             run.fail(message)
+        if CUTLASS not in kernels_for(honed, {"op": "gemm", "dtype": "bf16"}, libraries=False):
+            print(f"  {CUTLASS} is left out: pack the bundle with CUTLASS_PATH set")
         check_defaults(run, honed, run.plan.verified, libraries=True)
     return True

@@ -67,7 +67,7 @@ static inline void visit_cell(struct cell *cell, enum emulator_access access, un
     bool written = cell->write.at >= shared.block_began_at;
     const char *verb = access == EMULATOR_READ ? "read" : "write", *wrong = NULL;
     if (written && cell->write.in_flight)
-        wrong = "that a cp.async is still writing";
+        wrong = "that TMA or a cp.async is still writing";
     else if (!written && access != EMULATOR_WRITE)
         wrong = "that nothing has written: it is uninitialised, or a barrier is missing";
     else if (company_of(&cell->write, thread) != ALONE)
