@@ -114,6 +114,11 @@ def test_the_real_nvrtc_lowers_names_and_an_older_card_is_refused(tmp_path):
         unused = {"entry": "absent<{rows}>", "if": "n == 4", "grid": [1], "block": [1]}
         launches = [*MANIFEST["launches"], unused]
         assert upload(daemon, launches=launches).status == 201
+        broken = upload(
+            daemon, "#include <stdint.h>\n#include <cuda/ptx>\nint x = undeclared;\n" + SOURCE
+        )
+        assert 'identifier "undeclared" is undefined' in broken.json["error"]["message"]
+        assert "1 error detected" in broken.json["error"]["message"]
         message = upload(daemon, launch={"entry": "thrice"}).json["error"]["message"]
         assert 'no __global__ function thrice (error: identifier "thrice" is undefined)' in message
     with Daemon(tmp_path, "--kernels", KERNELS, env=emulated(devices=1, capability=80)) as daemon:
@@ -123,7 +128,10 @@ def test_the_real_nvrtc_lowers_names_and_an_older_card_is_refused(tmp_path):
 
 
 def test_the_commands_and_python_take_all_three(node, tmp_path):
-    source = SOURCE.replace("int pair)\n{", "int m, int n)\n{\nconst int pair = 2;")
+    """The knob R has the name of the template's own parameter."""
+    source = SOURCE.replace("Rows", "R").replace(
+        "int pair)\n{", "int m, int n)\n{\nconst int pair = 2;"
+    )
     (tmp_path / "old.cu").write_text(source)
     (tmp_path / "new.cu").write_text(source.replace("2 * in[", "3 * in["))
     command = Command(BUILD, tmp_path, {"HONE_URL": node.url, "HONE_TOKEN": node.token})

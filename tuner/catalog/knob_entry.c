@@ -28,6 +28,9 @@ bool knob_entry_expand(struct kernel *kernel, const char *text, char *entry, str
         struct knob *knob = find_knob(kernel, name, error);
         if (!knob)
             return false;
+        /* The template's own parameter may have the macro's name, and must not be replaced. */
+        if (source_declares(kernel->source, knob->macro))
+            text_format(knob->macro, sizeof knob->macro, "HONE_ARGUMENT_%td", knob - kernel->knobs);
         knob->has_macro = true;
         text_append(expanded, sizeof expanded, "%s", knob->macro);
         at += length + 1;

@@ -61,8 +61,9 @@ bool source_mentions_entry(const char *source, const char *entry)
 
 bool source_declares(const char *source, const char *word)
 {
-    static const char *const types[] = {"int",    "long", "unsigned", "_t",   "auto", "float",
-                                        "double", "char", "void",     "bool", "::",   "integer"};
+    static const char *const types[] = {"int",   "long",    "unsigned", "_t",      "auto",
+                                        "float", "double",  "char",     "void",    "bool",
+                                        "::",    "integer", "class",    "typename"};
     for (const char *at = source; (at = strstr(at, word)); at++) {
         const char *end = at;
         while (end > source && strchr(" \t*&", end[-1]))

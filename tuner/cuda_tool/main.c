@@ -124,6 +124,7 @@ static bool write_dependencies(char *printed, struct error *error)
 {
     FILE *rule = fopen(UNIT_DEPENDENCIES, "we");
     for (const char *line; rule && (line = strsep(&printed, "\n"));) {
+        line += strspn(line, " "); /* A header is indented as deeply as it is nested. */
         if (*line != '/') {
             if (*line && strncmp(line, "__nv_", strlen("__nv_")) != 0)
                 fprintf(stderr, "%s\n", line);

@@ -41,8 +41,8 @@ static void write_whole(FILE *out, const struct bundle *bundle)
     const char *symbol = bundle->request->symbol;
     if (nvcc_uses_cutlass(kernel))
         fputs("/* Add -I and the folder of CUTLASS's headers to that command. */\n", out);
-    nvcc_toolchain.write_types(out, &part->problem);
-    fputs("#include <exception>\n#include <stdio.h>\nstatic thread_local bool hone0_refused;\n"
+    nvcc_write_headers(out, kernel, &part->problem);
+    fputs("static thread_local bool hone0_refused;\n"
           "#define hone_refuse(...) ((void)snprintf(nullptr, 0, __VA_ARGS__), (void)(hone0_refused "
           "= true))\n",
           out);

@@ -2,6 +2,7 @@
  * nvcc builds them into a shared object, which the worker calls as it does a C source's. */
 #include "tuner/toolchain/nvcc.h"
 
+#include "tuner/catalog/source.h"
 #include "tuner/confine/flags.h"
 #include "tuner/nvidia/gpu_inventory.h"
 #include "tuner/toolchain/cc.h"
@@ -56,6 +57,38 @@ bool nvcc_uses_cutlass(const struct kernel *kernel)
     return false;
 }
 
+/* Returns what follows the blanks and comments at the start of the text. */
+static const char *skip_comments(const char *at)
+{
+    for (;;) {
+        at += strspn(at, " \t\r\n");
+        const char *end = flags_operand(at, "/*") ? strstr(at + 2, "*/") : NULL;
+        if (!end && !flags_operand(at, "//"))
+            return at;
+        at = end ? end + 2 : strchrnul(at, '\n');
+    }
+}
+
+/* NVIDIA's template libraries use names such as BLOCK_THREADS and N, which a knob's macro would
+ * replace. So those that the source begins with are included before the macros. The search stops at
+ * the first line that could change what they mean. */
+void nvcc_write_headers(FILE *out, const struct kernel *kernel, const struct problem *problem)
+{
+    static const char *const libraries[] = {
+        "cub/", "thrust/", "cuda/", "cutlass/", "cute/", "cooperative_groups", "mma.h"};
+    fputs("#include <exception>\n#include <stdio.h>\n", out);
+    for (const char *line = kernel->source; *(line = skip_comments(line));
+         line = strchrnul(line, '\n')) {
+        const char *name = source_directive(line, "include");
+        if (!name && !source_directive(line, "line"))
+            break;
+        for (size_t i = 0; name && *name && i < LENGTH(libraries); i++)
+            if (flags_operand(name + 1, libraries[i]))
+                fprintf(out, "#include %.*s\n", (int)strcspn(name + 1, ">\"\n") + 2, name);
+    }
+    nvrtc_write_types(out, problem);
+}
+
 /* A comma after a call that returns a cudaError_t finds the operator here. After any other call it
  * is the language's own, which gives the value on its right. */
 void nvcc_write_adapter(FILE *out, const struct kernel *kernel, const struct problem *problem)
@@ -86,9 +119,9 @@ void nvcc_write_adapter(FILE *out, const struct kernel *kernel, const struct pro
 static void write_text(FILE *out, const struct candidate *candidate, const struct problem *problem)
 {
     const struct kernel *kernel = candidate->kernel;
-    nvrtc_write_types(out, problem);
+    nvcc_write_headers(out, kernel, problem);
     fprintf(out,
-            "#include <exception>\n#include <stdio.h>\nstatic long hone_knobs[%d];\n"
+            "static long hone_knobs[%d];\n"
             "static char *hone_refusal;\n"
             "#define hone_refuse(...) ((void)snprintf(hone_refusal, %d, __VA_ARGS__))\n",
             MAX_KNOBS, REFUSAL_BYTES);

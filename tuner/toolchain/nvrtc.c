@@ -78,9 +78,16 @@ static const char *next_line(const char *line)
  * without those #include lines. Its lines keep their numbers. */
 static void write_with_stand_ins(FILE *out, const char *source)
 {
-    for (const char *line = source; *line; line = next_line(line))
-        if (included_by(line))
-            fputs(included_by(line)->text, out);
+    /* libcu++ defines the sized integers too, and differently, so then it provides them. */
+    bool has_libcudacxx = strstr(source, "<cuda/") || strstr(source, "<cooperative_groups") ||
+                          strstr(source, "<cub/");
+    for (const char *line = source; *line; line = next_line(line)) {
+        const struct stand_in *header = included_by(line);
+        if (header && has_libcudacxx && strcmp(header->names[0], "<stdint.h>") == 0)
+            fputs("#include <cuda/std/cstdint>\n", out);
+        else if (header)
+            fputs(header->text, out);
+    }
     for (const char *line = source; *line; line = next_line(line)) {
         const char *start = included_by(line) ? strchr(line, '>') + 1 : line;
         fwrite(start, 1, (size_t)(next_line(line) - start), out);
