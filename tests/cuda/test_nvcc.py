@@ -128,7 +128,7 @@ def test_a_build_is_kept_until_a_header_that_it_read_changes(daemon):
 def test_a_knob_may_have_a_name_that_cub_uses(daemon):
     source = """/* It copies. */ #include <stdint.h>
     #include <cub/block/block_load.cuh> // This has a BLOCK_THREADS of its own.
-    __global__ void each(const T *x, T (&y)[1]) { cub::BlockLoad<T, BLOCK_THREADS, 1>().Load(x, y); }
+    __global__ void each(T *x, T (&y)[1]) { cub::BlockLoad<T, BLOCK_THREADS, 1>().Load(x, y); }
     void copy(long n, const T *x, T *y, cudaStream_t stream) {}"""
     fields = {"entry": "copy", "knobs": {"block_threads": [32]}, "files": {"host.cu": source}}
     body = {"name": "with_cub", "op": "duplicate", "device": "cuda", "source": "host.cu"} | fields

@@ -195,7 +195,10 @@ void write_heading(FILE *out, const struct bundle *bundle)
     write_checks(out, bundle);
     write_promises(out, bundle->problem->op);
     const struct kernel *kernel = bundle->parts->candidate.kernel;
+    struct formula_scope dims = {NULL, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
     for (size_t i = 0; bundle->format->write_whole && i < kernel->constraint_count; i++)
-        write_line(out, "It is meant only for shapes where %s.", expr_text(kernel->constraints[i]));
+        if (bundle_is_for_cpu(bundle) || formula_reads_dims(kernel->constraints[i], &dims))
+            write_line(out, "It is meant only for shapes where %s.",
+                       expr_text(kernel->constraints[i]));
     fputs(" */\n", out);
 }

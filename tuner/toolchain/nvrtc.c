@@ -117,7 +117,9 @@ static void write_text(FILE *out, const struct candidate *candidate, const struc
 static void write_signature_advice(FILE *out, const struct kernel *kernel)
 {
     (void)kernel;
-    fputs("change the entry's parameters, or the launch's \"args\"", out);
+    fputs("change the entry's parameters, or the launch's \"args\". A template needs its arguments "
+          "in the entry",
+          out);
 }
 
 static void add_command(struct argv *argv, struct unit *unit, const struct unit_source *source)

@@ -151,7 +151,7 @@ static void note_name(struct rewriter *rewriter)
     size_t index = 0;
     name.end = close.space;
     while (index < result->entry_count &&
-           !(length_of(rewriter->names[index]) == length_of(name) &&
+           !(rewriter->names[index].start && length_of(rewriter->names[index]) == length_of(name) &&
              strncmp(rewriter->names[index].start, name.start, (size_t)length_of(name)) == 0))
         index++;
     if (index == MAX_ENTRIES || result->named_count == MAX_ENTRIES)

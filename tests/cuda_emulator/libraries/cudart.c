@@ -140,15 +140,12 @@ cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void *
 }
 
 /* These register the device's code, which is never run. They ignore their arguments. */
-#define IGNORED(name)                                                                              \
-    void *name(void)                                                                               \
-    {                                                                                              \
-        return NULL;                                                                               \
-    }
-IGNORED(__cudaRegisterFatBinary)
-IGNORED(__cudaRegisterFatBinaryEnd)
-IGNORED(__cudaUnregisterFatBinary)
-IGNORED(__cudaRegisterFunction)
-IGNORED(__cudaRegisterVar)
-IGNORED(__cudaInitModule)
-IGNORED(__cudaGetKernel)
+static void *ignore(void)
+{
+    return NULL;
+}
+
+#define IGNORED __attribute__((alias("ignore")))
+IGNORED void *__cudaRegisterFatBinary(void), *__cudaRegisterFatBinaryEnd(void),
+    *__cudaUnregisterFatBinary(void), *__cudaRegisterFunction(void), *__cudaRegisterVar(void),
+    *__cudaInitModule(void), *__cudaGetKernel(void);

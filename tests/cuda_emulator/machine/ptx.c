@@ -187,7 +187,7 @@ void emulator_ptx(const char *text, struct emulator_operand *operands, unsigned 
         }
     }
     twin->run(&instruction);
-    if (twin->run == mbarrier_wait && operands[0].output)
+    if (twin->run == mbarrier_wait && count > 0 && operands && operands[0].output)
         memcpy(operands[0].output, &(uint64_t){1}, operands[0].bytes);
     for (unsigned i = 0; i < twin->outputs; i++) {
         if (!targets[i])
