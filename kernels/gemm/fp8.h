@@ -1,7 +1,9 @@
 /* In fp8 only A and B are fp8, and alpha, beta and C are bf16. The reference and the check then
- * work in bf16, which holds every fp8 value. So this header makes T stand for bf16, and the file
- * that includes it must pop that macro at its end. In every dtype, `factor` is the type of A and B.
- */
+ * work in bf16, which holds every fp8 value, so this header makes T stand for bf16.
+ *
+ * Needs:
+ *   DTYPE_FP8  If it is 1, the including file must end with #pragma pop_macro("T").
+ * Provides `factor`, which is the type of A and B, and WIDEN, which makes a T of one. */
 #pragma once
 
 typedef T factor;

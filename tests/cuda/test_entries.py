@@ -115,12 +115,14 @@ def test_the_real_nvrtc_lowers_names_and_an_older_card_is_refused(tmp_path):
         launches = [*MANIFEST["launches"], unused]
         assert upload(daemon, launches=launches).status == 201
         broken = upload(
-            daemon, "#include <stdint.h>\n#include <cuda/ptx>\nint x = undeclared;\n" + SOURCE
+            daemon,
+            "#include <stdint.h>\n#include <cuda/ptx>\n__device__ int x = undeclared;\n" + SOURCE,
         )
         assert 'identifier "undeclared" is undefined' in broken.json["error"]["message"]
         assert "1 error detected" in broken.json["error"]["message"]
-        message = upload(daemon, launch={"entry": "thrice"}).json["error"]["message"]
-        assert 'no __global__ function thrice (error: identifier "thrice" is undefined)' in message
+        message = upload(daemon, launch={"entry": "twise"}).json["error"]["message"]
+        assert 'no __global__ function twise (error: identifier "twise" is undefined)' in message
+        assert "did you mean twice?" in message
     with Daemon(tmp_path, "--kernels", KERNELS, env=emulated(devices=1, capability=80)) as daemon:
         assert (
             "a tensor map needs sm_90 or later, and this GPU is sm_80" in trial(daemon)["message"]

@@ -1,5 +1,6 @@
 /* NVIDIA's GPUs as devices. The program hone-cuda finds them, so that the daemon never loads the
  * driver. */
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -10,6 +11,8 @@
 
 #include "tuner/base/file.h"
 #include "tuner/base/process.h"
+#include "tuner/base/spelling.h"
+#include "tuner/catalog/source.h"
 #include "tuner/device/device.h"
 #include "tuner/nvidia/cubin_report.h"
 #include "tuner/nvidia/gpu_inventory.h"
@@ -211,6 +214,26 @@ static bool launch_fits(const struct gpu_limits *limits, const struct cubin_entr
                 threads, entry->registers, limits->block_registers);
 }
 
+/* NVRTC does not suggest names, so this adds the nearest word that the source follows with "(". */
+static void suggest_entry(const char *source, const char *entry, struct error *why)
+{
+    char name[NAME_SIZE], *words = strdup(source);
+    struct spelling spelling = {.word = name};
+    source_entry_name(entry, name);
+    for (char *rest = words, *word; (word = strsep(&rest, "(")) && rest;) {
+        char *start = word + strlen(word);
+        while (start > word && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
+            start--;
+        spelling_offer(&spelling, start);
+    }
+    if (spelling.nearest && spelling.distance > 0 && spelling.distance <= strlen(name))
+        text_append(why->message, sizeof why->message, ": did you mean %s?", spelling.nearest);
+    else
+        text_append(why->message, sizeof why->message,
+                    ": an entry needs its namespace and its template arguments");
+    free(words);
+}
+
 /* NVRTC enforces no limits, and a failed or very slow launch costs far more than this look at the
  * compiler's report. The main launch, whose resources go in the readings, is the one with the most
  * registers. */
@@ -231,8 +254,10 @@ static enum launch_check cuda_check_launches(const struct device *device,
     for (size_t i = 0; i < launches->count; i++) {
         const struct launch *launch = &launches->items[i];
         const struct cubin_entry *entry = cubin_report_entry(&report, launch->entry, why);
-        if (!entry)
+        if (!entry) {
+            suggest_entry(candidate->kernel->source, launch->entry, why);
             return LAUNCH_IMPOSSIBLE;
+        }
         bool fits = launch_fits(&gpu->limits, entry, launch, why);
         bool is_too_slow = entry->spill_bytes > MAX_SPILL_BYTES;
         if (!fits || is_too_slow || entry->registers > most_registers) {

@@ -90,9 +90,7 @@ const struct cubin_entry *cubin_report_entry(const struct cubin_report *report, 
         entry++;
     if (entry < end && *entry->symbol)
         return entry;
-    error_set(error, ERROR_UNKNOWN, NULL,
-              "the source has no __global__ function %s (%s): an entry needs its namespace and its "
-              "template arguments",
-              name, entry < end ? entry->complaint : "it was not built");
+    error_set(error, ERROR_UNKNOWN, NULL, "the source has no __global__ function %s (%s)", name,
+              entry < end ? entry->complaint : "it was not built");
     return NULL;
 }
