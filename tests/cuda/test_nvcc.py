@@ -53,7 +53,7 @@ def daemon(tmp_path_factory):
     folder, kernels, headers = map(tmp_path_factory.mktemp, ("nvcc", "kernels", "headers"))
     (headers / "bytes.h").write_text("#define BYTES 4\n")
     (kernels / "host.cu").write_text(SOURCE)
-    flags = [f"-isystem{headers}", "-arch=sm_90a"]
+    flags = [f"-isystem{headers}", "-arch=sm_90a", "-DNDEBUG"]
     (kernels / "host.json").write_text(json.dumps(MANIFEST | {"flags": flags}))
     flags = ("--kernels", KERNELS, "--kernels", kernels, "--readable", headers)
     with Daemon(folder, *flags, env=emulated(devices=1)) as started:
@@ -94,6 +94,7 @@ def test_a_winner_is_exported_with_the_functions_of_any_cuda_file(daemon, tmp_pa
     assert best["measured_with"]["compiler"].startswith("nvcc 1")
     exported = Exported(daemon, tmp_path, op="duplicate", n=100, kernel="duplicate_host")
     assert " -gencode=arch=compute_90a,code=sm_90a" in exported.command
+    assert " -DNDEBUG " in exported.command
     library = exported.build(f"-L{TOOLKIT}/lib64", "-cudart=shared", programs=TOOLKIT / "bin")
     assert symbols_of(library) == [exported.symbol, f"{exported.symbol}_work_bytes"]
     script = f"""if True:

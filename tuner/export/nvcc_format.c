@@ -1,6 +1,7 @@
 /* The format of a CUDA source whose entry is a host function: the winner's macros, the source as it
  * is, and the two functions that any exported CUDA file has. */
 #include "tuner/catalog/source.h"
+#include "tuner/confine/flags.h"
 #include "tuner/export/sections.h"
 #include "tuner/toolchain/glue.h"
 #include "tuner/toolchain/nvcc.h"
@@ -11,6 +12,10 @@ static void add_command(struct argv *before, struct argv *after, struct bundle *
                  (const char *const[]){"-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", NULL});
     nvcc_add_defaults(before, bundle->parts->flags,
                       (int)bundle->request->facts.of[FACT_COMPUTE_CAPABILITY]);
+    /* Macros stay in the command, as headers that nvcc includes by itself must see NDEBUG too. */
+    for (const char **flag = bundle->parts->flags; *flag; flag++)
+        if (flags_operand(*flag, "-D"))
+            argv_add(after, "%s", *flag);
     cuda_add_kernel_flags(after, bundle);
 }
 
@@ -47,7 +52,6 @@ static void write_whole(FILE *out, const struct bundle *bundle)
           "= true))\n",
           out);
     glue_write_constants(out, &part->candidate, &part->problem);
-    write_flag_macros(out, part);
     if (source_mentions(kernel->source, symbol) && strstr(kernel->source, "extern \"C\""))
         fprintf(out, "#define %1$s hone0_own_%1$s\n", symbol);
     fprintf(out, "%s\n", kernel->source);
