@@ -99,12 +99,18 @@ void result_rows_add(struct result_rows *rows, const cJSON *job, const cJSON *re
 void result_rows_print_totals(const cJSON *job)
 {
     const cJSON *results = json_member(job, "results"), *result = NULL;
-    const char *noise = "";
+    const char *noise = "", *advice = "";
     double elapsed_s = 0;
     cJSON_ArrayForEach (result, results) {
         elapsed_s += reply_number(result, "elapsed_s");
         if (!*noise && json_member(result, "best"))
             noise = result_noise(result);
+        if (!*advice)
+            advice = reply_text(result, "advice");
+    }
+    if (*advice) {
+        say(stdout, STYLE_WARNING, "Advice: ");
+        say_wrapped(stdout, STYLE_PLAIN, advice, strlen("Advice: "), terminal_columns(stdout));
     }
     if (*noise) {
         say(stdout, STYLE_WARNING, "~ ");
