@@ -87,6 +87,7 @@ static bool read_plan(struct request_reader *reader, struct bench_request *reque
         !json_boolean(json_member(json, "store"), "store", &request->stores, error) ||
         !json_boolean(json_member(json, "wait"), "wait", &request->wait, error))
         return false;
+    sampling->is_sparing = reader->grid.op->is_run_by_client;
     plan->max_trials = max_trials ? (double)max_trials : (double)INFINITY;
     plan->max_listed_configs = (size_t)reader->node->settings->max_exhaustive_configs;
     plan->overrides = reader->selection.overrides;

@@ -28,4 +28,7 @@ struct sampling {
     int64_t samples;
     int64_t calls_per_sample;
     double min_time_s; /* of all a candidate's timed calls together */
+    /* The calls are most of a trial's cost, as a whole program's are. So the search makes few, and
+     * leaves more to the play-off. */
+    bool is_sparing;
 };

@@ -32,6 +32,8 @@ static const double long_trial_s = 0.1, longest_trial_s = 1;
 static const double behind_margin = 1.25;
 /* One sample shows that, if it is this far behind and too long for one interruption to explain. */
 static const double far_behind_margin = 2, convincing_sample_s = 0.03;
+/* A sparing trial that has timed this much takes a second sample only of a new leader. */
+static const double sparing_sample_s = 0.005;
 
 struct batch batch_for(const struct sampling *sampling, double call_us, bool cold)
 {
@@ -70,6 +72,8 @@ bool stopping_rule_is_met(const struct stopping_rule *rule, const double *times_
         return false;
     if (rule->sampling.samples || count >= MOST_SAMPLES || timed_s > longest_trial_s)
         return true;
+    if (rule->sampling.is_sparing && timed_s > sparing_sample_s)
+        return count > 1 || *times_us > rule->leader_us;
     /* Noise only adds time, so it is the fastest sample that says whether it can catch up. */
     double fastest_us = INFINITY;
     for (size_t i = 0; i < count; i++)

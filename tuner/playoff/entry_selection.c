@@ -21,6 +21,7 @@ enum {
     ROUNDS_FOR_FIRST = 1,    /* the first entrant, or an incumbent that has been checked already */
     ROUNDS_FOR_NEEDED = 2,   /* an incumbent, or the best of a subspace */
     ROUNDS_FOR_DEFAULT = 3,  /* a default config, which only gives the speed-up */
+    ROUNDS_FOR_SPARED = 6,   /* a leader of a sparing search, whose rank rests on one sample */
     ROUNDS_FOR_LAGGARD = 10, /* the best of a subspace that is far behind */
     ROUNDS_FOR_EXTRA = 20,   /* any other */
 };
@@ -334,10 +335,11 @@ static void admit_thread_counts(struct playoff *playoff, size_t subspace)
 static void admit_leaders(struct playoff *playoff, size_t most)
 {
     double within_us = INFINITY;
+    double rounds = playoff->context->sampling.is_sparing ? ROUNDS_FOR_SPARED : ROUNDS_FOR_EXTRA;
     for (size_t i = 0, leaders = 0; i < playoff->ranked_count && leaders < most; i++) {
         const struct attempt *attempt = playoff->ranked[i];
         if (attempt->proposal.time_us < within_us &&
-            admit_attempt(playoff, attempt, ROUNDS_FOR_EXTRA, false) && leaders++ == 0)
+            admit_attempt(playoff, attempt, rounds, false) && leaders++ == 0)
             within_us = attempt->proposal.time_us * contending_margin;
     }
 }

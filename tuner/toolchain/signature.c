@@ -65,7 +65,7 @@ static void write_wanted(FILE *out, const struct op *op, const struct kernel *ke
 static void drop_line(char *message, const char *start)
 {
     for (char *line, *end; (line = strstr(message, start)) && (end = strchr(line, '\n'));)
-        memmove(line, end + 1, strlen(end));
+        memmove(line, end + 1, strlen(end + 1) + 1);
 }
 
 void signature_explain(const struct op *op, const struct kernel *kernel, char *message)

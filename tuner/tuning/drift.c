@@ -9,6 +9,9 @@ enum { MOST_SAMPLES = 3 };
 
 /* A call this long evens the drift out by itself, and is too costly to repeat. */
 static const double longest_call_us = 2e5;
+/* In a sparing search, a reading of longer calls would be one sample, and add more noise than it
+ * took out. */
+static const double longest_sparing_call_us = 5e3;
 /* A reading begins no further sample after this time, and is then used for about as long, so that
  * readings never take much more than half of a search. */
 static const double reading_s = 0.02, reading_lasts_s = 0.02;
@@ -57,8 +60,8 @@ double drift_score_us(struct drift *drift, const struct trial_context *context,
     double time_us = trial->time_us.median;
     if (!drift->reference.kernel)
         *drift = (struct drift){.reference_us = INFINITY, .slowdown = 1, .best_us = INFINITY};
-    if (isfinite(drift->reference_us) &&
-        trial_call_us(context, drift->reference_us) < longest_call_us &&
+    double longest_us = context->sampling.is_sparing ? longest_sparing_call_us : longest_call_us;
+    if (isfinite(drift->reference_us) && trial_call_us(context, drift->reference_us) < longest_us &&
         time_us < hopeless_margin * drift->best_us &&
         clock_now_s(context->clock) - drift->read_at_s > reading_lasts_s)
         take_reading(drift, context, deadline);

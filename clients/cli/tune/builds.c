@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tuner/base/file.h"
@@ -84,9 +85,13 @@ bool builds_begin(struct builds *builds, const char *const *command, const char 
     free_files(builds->before, builds->before_count);
     builds->before = NULL;
     builds->before_count = 0;
-    /* File times advance in ticks of up to 10 ms, and the build's must differ from the last. */
-    usleep(11000);
-    return list_files(&builds->before, &builds->before_count, command, script, error);
+    bool ok = list_files(&builds->before, &builds->before_count, command, script, error);
+    /* Files' times advance in ticks, and a write by the build must not have the time of the last.
+     */
+    struct timespec tick = {0};
+    clock_getres(CLOCK_REALTIME_COARSE, &tick);
+    nanosleep(&tick, NULL);
+    return ok;
 }
 
 static bool was_written(const struct builds *builds, const struct file_state *file)
