@@ -323,7 +323,7 @@ static bool expand_lines(struct expansion *expansion, const struct file *file, c
         const char *code = in_comment ? "" : line, *rest = line;
         const char *header = source_directive(code, "include");
         const char *pragma = source_directive(code, "pragma");
-        header = header ? header : fortran_include(code);
+        header = header || in_comment ? header : fortran_include(line);
         if (unroll_length(code) > 0) {
             write_unroll(expansion->out, line, number, file->path);
             continue;
