@@ -4,16 +4,19 @@
 #include "daemon/core/json_forms.h"
 #include "daemon/request/bench_request.h"
 #include "tests/fuzz/fuzz.h"
+#include "tuner/nvidia/gpu_inventory.h"
 
 static const struct node *node_with_gpu(void)
 {
     static const struct device_type gpu = {.kind = DEVICE_CUDA};
+    static const struct toolkit no_nvcc;
     struct node *node = fuzz_node();
     node->devices->count = 2;
     node->devices->items[1] = (struct device){
         .type = &gpu,
         .host = node->host,
         .name = "cuda:0",
+        .target = {.compiler = &node->host->compiler, .toolkit = &no_nvcc},
         .facts
             .of = {[FACT_SMS] = 132, [FACT_SHARED_BYTES] = 232448, [FACT_COMPUTE_CAPABILITY] = 90},
         .memory_bytes = (size_t)80 << 30};
