@@ -16,7 +16,7 @@ add_library(hone_nvidia STATIC ${nvidia_sources})
 target_link_libraries(hone_nvidia PUBLIC hone_base ${CMAKE_DL_LIBS})
 
 file(GLOB tuner_sources CONFIGURE_DEPENDS build/*.c catalog/*.c confine/*.c device/*.c export/*.c export/isolate/*.c
-                                          measure/*.c playoff/*.c runner/*.c toolchain/*.c tuning/*.c)
+                                          measure/*.c playoff/*.c runner/*.c span/*.c toolchain/*.c tuning/*.c)
 add_library(hone_tuner STATIC ${tuner_sources})
 target_link_libraries(hone_tuner PUBLIC hone_search
   PRIVATE hone_export_support hone_nvidia PkgConfig::hwloc PkgConfig::seccomp PkgConfig::xxhash

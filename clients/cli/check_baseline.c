@@ -49,6 +49,8 @@ static bool read_line(void *context, const cJSON *json, size_t line, struct erro
         (json_member(json, "options") && !require(json, "options", true, error)) ||
         !winner_line_time(json, &time_us[0], &time_us[1], &time_us[2], error))
         return false;
+    if (json_member(json, "selector")) /* A span has no one time to check. */
+        return true;
     if (!array_reserve(&baseline->winners, baseline->count, error))
         return false;
     baseline->winners[baseline->count] = (struct checked_winner){

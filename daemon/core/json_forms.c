@@ -1,5 +1,7 @@
 #include "daemon/core/json_forms.h"
 
+#include <math.h>
+
 void wire_put_option(cJSON *object, const struct op_option *option, int64_t value)
 {
     if (option->is_boolean)
@@ -30,8 +32,19 @@ static void put_cache(cJSON *object, const struct conditions *conditions)
 void wire_put_subject(cJSON *object, const struct subject *subject)
 {
     json_put(object, "problem", wire_problem(&subject->problem));
+    wire_put_span(object, &subject->problem);
     json_put_string(object, "device", subject->device->name);
     wire_put_conditions(object, subject);
+}
+
+void wire_put_span(cJSON *object, const struct problem *span)
+{
+    cJSON *dims = problem_is_span(span) ? json_put_object(object, "span") : NULL;
+    for (size_t i = 0; dims && i < span->op->dim_count; i++) {
+        cJSON *ends = json_put_list(dims, span->op->dims[i].name);
+        json_put_integer(ends, NULL, problem_least(span, i));
+        json_put_integer(ends, NULL, span->dims[i]);
+    }
 }
 
 void wire_put_conditions(cJSON *object, const struct subject *subject)
@@ -47,6 +60,17 @@ cJSON *wire_request(const struct subject *subject, const struct devices *devices
 {
     cJSON *object = wire_problem(&subject->problem);
     struct conditions usual = device_conditions(subject->device);
+    const struct problem *problem = &subject->problem;
+    for (size_t i = 0; i < problem->op->dim_count; i++) {
+        if (!problem->least[i])
+            continue;
+        cJSON_DeleteItemFromObjectCaseSensitive(object, problem->op->dims[i].name);
+        cJSON *ends = json_put_list(object, problem->op->dims[i].name);
+        json_put_integer(ends, NULL, problem->least[i]);
+        json_put_integer(ends, NULL, problem->dims[i]);
+    }
+    if (problem_is_span(problem))
+        json_put_boolean(object, "together", true);
     /* The request may be kept, and an op that has only the CPU may gain a kernel for a GPU. */
     if (subject->device != devices_default(devices) ||
         subject->device != devices_default_for(devices, subject->problem.op))
@@ -62,6 +86,7 @@ cJSON *wire_request(const struct subject *subject, const struct devices *devices
 
 void wire_put_rates(cJSON *object, const struct problem *problem, double time_us)
 {
+    time_us = problem_is_span(problem) ? (double)NAN : time_us; /* It is that of some one shape. */
     if (problem->op->metric)
         json_put_real(object, "metric",
                       problem->op->maximizes ? MAXIMIZED_SCALE / time_us : time_us);

@@ -47,3 +47,6 @@ void wire_put_roofline(cJSON *timing, double time_us, double roofline_us);
 /* One of a job's "results". `by` ends with NULL. */
 cJSON *wire_result(const struct subject *subject, const struct outcome *outcome,
                    const char *const *by, double roofline_us);
+
+/* Adds "span", with the least and the greatest size of each dim, if the problem is one. */
+void wire_put_span(cJSON *object, const struct problem *span);

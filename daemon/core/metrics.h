@@ -6,7 +6,7 @@
 
 #include "tuner/runner/runner.h"
 
-enum match { MATCH_EXACT, MATCH_NEAREST, MATCH_NONE, MATCH_COUNT };
+enum match { MATCH_EXACT, MATCH_SPAN, MATCH_NEAREST, MATCH_NONE, MATCH_COUNT };
 
 enum { LATENCY_BOUNDS = 12, FIRST_STATUS = 200, STATUS_COUNT = 400 };
 

@@ -29,13 +29,13 @@ bool get_best(const struct http_request *request, struct http_reply *reply, stru
     lookup.is_quick = request->is_on_http_thread;
     if (!best_cache_answer(service->best_cache, node, &lookup, &text, &match, error))
         return false;
-    bool is_exact = match == MATCH_EXACT;
-    if (!is_exact && reply_after_upstream(request, reply)) {
+    bool is_tuned = match == MATCH_EXACT || match == MATCH_SPAN;
+    if (!is_tuned && reply_after_upstream(request, reply)) {
         free(text);
         return true;
     }
     metrics_note_lookup(node->metrics, match);
-    if (!is_exact && !lookup.subject.problem.op->is_run_by_client)
+    if (!is_tuned && !lookup.subject.problem.op->is_run_by_client)
         misses_note(service->misses, &lookup.subject, node->devices);
     reply->printed_json = text;
     return text || lookup_query_explain_absence(node, &lookup, error);

@@ -133,6 +133,8 @@ static cJSON *kernel_to_json(const struct kernel *kernel, const struct devices *
     put_dtypes(object, kernel->dtypes);
     json_put_boolean(object, "library", kernel->library);
     json_put_boolean(object, "compete", kernel->compete);
+    if (kernel->is_for_spans)
+        json_put_boolean(object, "for_spans", true);
     json_put_string(object, "unavailable", available ? NULL : why.message);
     cJSON *knobs = json_put_object(object, "knobs"), *runtime = json_put_list(object, "runtime");
     for (size_t i = 0; i < kernel->knob_count; i++) {

@@ -32,6 +32,18 @@ static bool put_job(void *object, const struct job_row *job, struct error *error
     return true;
 }
 
+/* A workload's report is stored in its first result. */
+static void move_span_reports(cJSON *job, const cJSON *results)
+{
+    cJSON *spans = NULL, *result = NULL;
+    cJSON_ArrayForEach (result, results) {
+        cJSON *report = cJSON_DetachItemFromObjectCaseSensitive(result, "span_report");
+        spans = report && !spans ? json_put_list(job, "spans") : spans;
+        if (report)
+            json_put(spans, NULL, report);
+    }
+}
+
 static bool read_job(const struct http_request *request, int64_t id, struct http_reply *reply,
                      struct error *error)
 {
@@ -40,8 +52,10 @@ static bool read_job(const struct http_request *request, int64_t id, struct http
     if (!store_job(node->store, id, put_job, reply->json, error))
         return false;
     cJSON *results = json_put_list(reply->json, "results");
-    return results_read(node, request->catalog, id, results, error) &&
-           series_put_fits(reply->json, results, request->catalog, error);
+    if (!results_read(node, request->catalog, id, results, error))
+        return false;
+    move_span_reports(reply->json, results);
+    return series_put_fits(reply->json, results, request->catalog, error);
 }
 
 bool reply_with_job(const struct http_request *request, struct http_reply *reply,

@@ -9,8 +9,10 @@
 #include "daemon/upstream/upstream.h"
 #include "daemon/winners/winner_index.h"
 
-static const char *const match_names[MATCH_COUNT] = {
-    [MATCH_EXACT] = "exact", [MATCH_NEAREST] = "nearest", [MATCH_NONE] = "none"};
+static const char *const match_names[MATCH_COUNT] = {[MATCH_EXACT] = "exact",
+                                                     [MATCH_SPAN] = "span",
+                                                     [MATCH_NEAREST] = "nearest",
+                                                     [MATCH_NONE] = "none"};
 
 struct metrics_writer {
     FILE *out;

@@ -78,7 +78,7 @@ enum { PAGE_WINNERS = 32 };
 
 struct changes_reply {
     char here[ORIGIN_SIZE];
-    cJSON *winners;
+    cJSON *winners, *spans; /* They are apart, as version 0.1 could not read a span. */
 };
 
 static bool list_ranking(void *context, const struct ranking *ranking, struct error *error)
@@ -87,7 +87,7 @@ static bool list_ranking(void *context, const struct ranking *ranking, struct er
     char *line = ranking_line_write(ranking, changes->here, error);
     bool ok = line != NULL;
     if (ok)
-        json_put_raw(changes->winners, NULL, line);
+        json_put_raw(ranking->winners->selector ? changes->spans : changes->winners, NULL, line);
     free(line);
     return ok;
 }
@@ -113,7 +113,8 @@ bool get_changes(const struct http_request *request, struct http_reply *reply, s
 {
     struct store *store = request->service->node->store;
     reply->json = cJSON_CreateObject();
-    struct changes_reply changes = {.winners = json_put_list(reply->json, "winners")};
+    struct changes_reply changes = {.winners = json_put_list(reply->json, "winners"),
+                                    .spans = json_put_list(reply->json, "spans")};
     struct change_page page = {.most = PAGE_WINNERS, .visit = list_ranking, .context = &changes};
     char *devices = NULL;
     bool ok = json_integer(json_member(request->query, "after"), "after", 0, JSON_MAX_INTEGER,

@@ -19,7 +19,7 @@ static bool copy_first(void *context, const struct ranking *ranking, struct erro
     copy->key = ranking->key;
     copy->key_id = ranking->key_id;
     *copy->winners = *ranking->winners;
-    copy->winners->ties = NULL;
+    copy->winners->ties = copy->winners->selector = NULL;
     copy->winners->next = NULL;
     return true;
 }
@@ -58,6 +58,7 @@ static bool put_unserved(cJSON *object, const struct http_request *request,
     if (has_op) {
         wire_put_rates(object, &problem, winner->time_us.median);
         json_put(object, "problem", wire_problem(&problem));
+        wire_put_span(object, &problem);
         return true;
     }
     json_put_real(object, "gflops", NAN);

@@ -6,7 +6,8 @@
 
 #include "daemon/core/log.h"
 #include "daemon/core/metrics.h"
-#include "daemon/request/bench_request.h"
+#include "daemon/jobs/earlier_trials.h"
+#include "daemon/jobs/span_run.h"
 #include "daemon/store/job_store.h"
 #include "daemon/store/peak_store.h"
 #include "daemon/winners/job_winners.h"
@@ -32,9 +33,13 @@ struct run {
     bool *has_result; /* for each assignment */
     double last_build_s;
 
-    /* The problem in hand. */
+    /* The problem or the workload in hand. */
     size_t position;
-    struct subject subject;
+    struct span_run span;
+    struct subject subject; /* In a workload, this is the shape in hand. */
+    size_t trial_position;  /* It is past the job's problems for a shape that the request did not
+                               list. */
+    struct arena arena;
     char *problem_json, *conditions_json;
     struct tuning *tuning; /* NULL between problems */
     struct job_winners job_winners;
@@ -147,7 +152,7 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
     bool can_run =
         device_provenance(run->device, trial->candidate.kernel, &provenance, &(struct error){0});
     struct trial_row row = {.job_id = run->job_id,
-                            .position = (int64_t)run->position,
+                            .position = (int64_t)run->trial_position,
                             .problem = run->problem_json,
                             .device = run->device->name,
                             .kernel = trial->candidate.kernel->name,
@@ -233,9 +238,58 @@ static bool bound_by_roofline(const struct run *run, struct task *task, struct e
     return true;
 }
 
-static bool open_problem(struct run *run, struct error *error)
+static bool set_shape(struct run *run, const struct problem *shape, size_t trial_position,
+                      struct error *error)
 {
-    struct tuning_plan plan = run->request.assignments[run->position].plan;
+    run->subject.problem = *shape;
+    run->trial_position = trial_position;
+    free(run->problem_json);
+    return (run->problem_json = json_print(wire_problem(shape), error));
+}
+
+static bool prime_search(const struct run *run, struct tuning *tuning, struct error *error)
+{
+    return job_winners_hint(run->node, &run->subject, tuning, error) &&
+           earlier_trials_teach(run->node, &run->subject, run->job_id, (int64_t)run->trial_position,
+                                tuning, error);
+}
+
+/* Each workload has its own positions for the shapes that it draws. The log leaves out their
+ * leaders. */
+static bool move_in_span(void *context, const struct problem *shape, size_t row,
+                         struct tuning *search, struct error *error)
+{
+    struct run *run = context;
+    size_t position =
+        row < run->span.count
+            ? run->span.positions[row]
+            : run->request.count + run->position * MAX_DRAWN_SHAPES + row - run->span.count;
+    run->leader_us = 0;
+    return set_shape(run, shape, position, error) && (!search || prime_search(run, search, error));
+}
+
+static bool open_problem(struct run *run, struct tuning_plan *plan, struct error *error)
+{
+    struct candidate span_pick = {0};
+    return set_shape(run, &plan->context.task.problem, run->position, error) &&
+           bound_by_roofline(run, &plan->context.task, error) &&
+           (run->request.assignments[run->position].narrow ||
+            job_winners_add_span_pick(run->node, &run->subject, plan, &span_pick, &run->arena,
+                                      error)) &&
+           job_winners_begin(&run->job_winners, run->node, &run->subject, plan, error) &&
+           (run->tuning = tuning_create(plan, error)) &&
+           (!run->twin_id || store_trials_at(run->node->store, run->twin_id, (int64_t)run->position,
+                                             adopt_trial, run, error)) &&
+           store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,
+                           error) &&
+           tuning_hint(run->tuning, &span_pick, error) && prime_search(run, run->tuning, error);
+}
+
+static bool open_assignment(struct run *run, struct error *error)
+{
+    const struct assignment *assignment = &run->request.assignments[run->position];
+    struct tuning_plan plan = assignment->plan;
+    bool is_span = problem_is_span(&assignment->span);
     plan.context.runner = run->runner;
     plan.shared_build_s = &run->last_build_s;
     plan.cancel = run->stop;
@@ -250,26 +304,22 @@ static bool open_problem(struct run *run, struct error *error)
     run->leader_us = INFINITY;
     run->logged_statuses = 0;
     log_line("job %" PRId64 ": tuning %s on %s (%zu of %zu)", run->job_id,
-             problem_label(&run->subject.problem).text, run->device->name, run->position + 1,
-             run->request.count);
+             problem_label(is_span ? &assignment->span : &run->subject.problem).text,
+             run->device->name, run->position + 1, run->request.count);
     cJSON *conditions = cJSON_CreateObject();
     wire_put_conditions(conditions, &run->subject);
     return (run->conditions_json = json_print(conditions, error)) &&
-           (run->problem_json = json_print(wire_problem(&run->subject.problem), error)) &&
-           bound_by_roofline(run, &plan.context.task, error) &&
-           job_winners_begin(&run->job_winners, run->node, &run->subject, &plan, error) &&
-           (run->tuning = tuning_create(&plan, error)) &&
-           (!run->twin_id || store_trials_at(run->node->store, run->twin_id, (int64_t)run->position,
-                                             adopt_trial, run, error)) &&
-           store_trials_at(run->node->store, run->job_id, (int64_t)run->position, recall_trial, run,
-                           error) &&
-           job_winners_hint(run->node, &run->subject, run->tuning, error);
+           (is_span ? span_run_open(&run->span, run->node, &run->request, run->position,
+                                    (struct span_plan){plan, .move_to = move_in_span}, error)
+                    : open_problem(run, &plan, error));
 }
 
 static void close_problem(struct run *run)
 {
     tuning_free(run->tuning);
+    span_run_close(&run->span);
     job_winners_free(&run->job_winners);
+    arena_free(&run->arena);
     cache_end_lease(run->node->host->builder.cache, &run->builds);
     free(run->problem_json);
     free(run->conditions_json);
@@ -292,11 +342,7 @@ static bool store_outcome(const struct run *run, const struct outcome *outcome,
         return false;
     char *result = json_print(wire_result(&run->subject, outcome, by, roofline_us), error);
     struct result_row row = {run->job_id, (int64_t)run->position, outcome->changes_winners, result};
-    bool ok = false;
-    do
-        ok = result && store_put_result(store, &row, job_winners ? job_winners_store : NULL,
-                                        job_winners, error);
-    while (!ok && job_winners && winner_update_probe(run->node, &job_winners->may_probe, error));
+    bool ok = result && job_winners_put_result(run->node, &row, job_winners, error);
     free(result);
     if (ok && best)
         log_line("job %" PRId64 ": %s %s wins with %s%s%s", run->job_id,
@@ -328,6 +374,18 @@ static bool finish_problem(struct run *run, struct error *error)
     return ok;
 }
 
+/* A workload that is stopped stores nothing, and begins again if its job is resumed. */
+static bool finish_workload(struct run *run, struct error *error)
+{
+    if (atomic_load(run->stop))
+        return true;
+    bool ok = span_run_store(&run->span, run->job_id, run->request.stores, error);
+    for (size_t i = 0; i < run->span.count; i++)
+        run->has_result[run->span.positions[i]] = true;
+    close_problem(run);
+    return ok;
+}
+
 /* Moves on to the next problem that is this device's and has no result. */
 static bool has_more(struct run *run)
 {
@@ -344,10 +402,13 @@ static enum run_state work_for_a_turn(struct run *run, struct error *error)
     while (has_more(run)) {
         if (deadline_passed(&turn, clock_monotonic_s()))
             return RUN_GOES_ON;
-        if (!run->tuning && !open_problem(run, error))
+        if (!run->tuning && !run->span.tuning && !open_assignment(run, error))
             return RUN_FAILED;
-        enum tuning_step step = tuning_step(run->tuning, error);
-        if (step == TUNING_FAILED || (step == TUNING_SEARCHED && !finish_problem(run, error)))
+        enum tuning_step step = run->tuning ? tuning_step(run->tuning, error)
+                                            : span_tuning_step(run->span.tuning, error);
+        if (step == TUNING_FAILED ||
+            (step == TUNING_SEARCHED &&
+             !(run->tuning ? finish_problem : finish_workload)(run, error)))
             return RUN_FAILED;
     }
     return RUN_FINISHED;

@@ -9,6 +9,7 @@
 #include "daemon/request/problem_grid.h"
 #include "daemon/request/shard.h"
 #include "daemon/request/suite_request.h"
+#include "daemon/request/workloads.h"
 #include "tuner/device/data.h"
 #include "tuner/search/strategy.h"
 
@@ -17,7 +18,8 @@ static const char *const bench_keys[] = {"shapes",     "kernels",  "knobs",
                                          "timeout_s",  "samples",  "calls_per_sample",
                                          "min_time_s", "seed",     "wait",
                                          "by",         "suite",    "configs",
-                                         "store",      "shard",    NULL};
+                                         "store",      "shard",    "together",
+                                         "weights",    NULL};
 
 static const double usual_budget_s = 20, usual_timeout_s = 30;
 static const double longest_s = 7 * 24 * 3600;
@@ -187,16 +189,18 @@ static bool assign(const struct request_reader *reader, const struct problem *pr
         return false;
     struct assignment *assignment = &request->assignments[request->count++];
     struct trial_context *context = &assignment->plan.context;
-    *assignment = (struct assignment){device, reader->plan,
-                                      selection->named || selection->overrides.count > 0 ||
-                                          reader->plan.strategy->defaults_only};
+    *assignment =
+        (struct assignment){device, reader->plan,
+                            .narrow = selection->named || selection->overrides.count > 0 ||
+                                      reader->plan.strategy->defaults_only};
     assignment->plan.kernels = kernel_list->kernels;
     assignment->plan.kernel_count = kernel_list->count;
     context->task.problem = *problem;
     if (!fields_conditions(reader->json, device, &context->task.conditions, error))
         return false;
     context->facts = device_facts(device, &context->task.conditions);
-    if (!selection->named && !narrow_to_shape(&assignment->plan, &request->arena, error))
+    if (!selection->named && !selection->together &&
+        !narrow_to_shape(&assignment->plan, &request->arena, error))
         return false;
     /* A GPU's worker keeps a copy of the buffers in the host's memory, to check them. */
     const struct device *host = &reader->node->devices->items[0];
@@ -271,13 +275,23 @@ static bool read_one(struct bench_request *request, const struct node *node, con
         (request->suite || (device && strcasecmp(device, "all") == 0)))
         return fail(error, ERROR_INVALID, "device",
                     "a client runs the trials of %s, on one device and in no suite", op->name);
-    return op &&
-           problem_grid_read(&reader.grid, op, json, (size_t)node->settings->max_problems,
+    bool *together = &reader.selection.together;
+    if (!op || !json_boolean(json_member(json, "together"), "together", together, error))
+        return false;
+    if (*together && request->suite)
+        return fail(error, ERROR_INVALID, "together",
+                    "a suite's problems are not one workload: leave out \"together\"");
+    if (!*together && json_member(json, "weights"))
+        return fail(error, ERROR_INVALID, "weights",
+                    "\"weights\" are for one workload: add \"together\": true");
+    return problem_grid_read(&reader.grid, op, json, (size_t)node->settings->max_problems,
                              &request->arena, error) &&
            read_devices(&reader, op, error) &&
            kernel_selection_read(&reader.selection, request->catalog, op, json, &request->arena,
                                  error) &&
-           read_plan(&reader, request, error) && assign_all(&reader, request, error);
+           read_plan(&reader, request, error) && assign_all(&reader, request, error) &&
+           (!*together ||
+            workloads_form(request, json, (size_t)problem_grid_shape_count(&reader.grid), error));
 }
 
 static bool read_suite(struct bench_request *request, const struct node *node, const cJSON *json,

@@ -9,6 +9,9 @@ struct assignment {
     const struct device *device;
     struct tuning_plan plan; /* The run adds its runner, cancel flag and recorder. */
     bool narrow;             /* the request leaves some of the usual candidates out */
+    /* With "together", these are its workload's span, and its weight there or NaN. */
+    struct problem span;
+    double weight;
 };
 
 struct bench_request {

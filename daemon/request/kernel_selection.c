@@ -31,7 +31,9 @@ static bool read_kernels(struct kernel_selection *selection, const struct catalo
     /* Our own first, so that they are the ones tried if max_trials allows only a few. */
     for (int library = 0; !names && library <= 1; library++)
         for (size_t i = 0; i < catalog->kernel_count; i++)
-            if (catalog->kernels[i]->op == op && catalog->kernels[i]->compete &&
+            if (catalog->kernels[i]->op == op &&
+                (catalog->kernels[i]->compete ||
+                 (selection->together && catalog->kernels[i]->is_for_spans)) &&
                 catalog->kernels[i]->library == library)
                 selection->kernels[selection->count++] = catalog->kernels[i];
     return true;

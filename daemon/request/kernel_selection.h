@@ -8,6 +8,7 @@ struct kernel_selection {
     const struct kernel **kernels; /* those named, or else all of the op's that compete */
     size_t count;
     bool named;
+    bool together; /* The kernels for spans compete too. The caller sets it. */
     struct overrides overrides;
     const char **by; /* ends with NULL */
     /* In a suite, a name may be meant for another of its requests, and is then passed over. */

@@ -22,6 +22,48 @@ bool lookup_query_read(const struct node *node, const struct catalog *catalog, c
                  lookup->kernel->name));
 }
 
+/* Sets each of the op's dims in two copies of a query, to the least size and to the greatest. */
+static bool split_spans(const struct op *op, bool takes_all, cJSON *const ends[2],
+                        struct error *error)
+{
+    for (size_t i = 0; i < op->dim_count; i++) {
+        const char *name = op->dims[i].name;
+        const cJSON *dim = json_member(ends[0], name);
+        int64_t sizes[] = {1, MAX_DIM};
+        if (dim ? !cJSON_IsString(dim) || !strstr(dim->valuestring, "..") : !takes_all)
+            continue;
+        if (dim && !problem_read_dim(dim->valuestring, &sizes[0], &sizes[1]))
+            return fail_mismatch(error, dim, name,
+                                 "a size, or a span from the least to the greatest, such as 1..64");
+        for (int end = 0; end < 2; end++) {
+            cJSON_DeleteItemFromObjectCaseSensitive(ends[end], name);
+            if (!allocated(
+                    cJSON_AddNumberToObject(ends[end], name, (double)sizes[end || !sizes[0]]),
+                    error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool lookup_query_read_span(const struct node *node, const struct catalog *catalog,
+                            const cJSON *query, const char *const *own_keys, bool takes_all,
+                            struct lookup *lookup, struct error *error)
+{
+    const struct op *op = fields_op(catalog, query, own_keys, error);
+    cJSON *ends[] = {cJSON_Duplicate(query, true), cJSON_Duplicate(query, true)};
+    struct lookup least;
+    bool ok = op && allocated(ends[0], error) && allocated(ends[1], error) &&
+              split_spans(op, takes_all, ends, error) &&
+              lookup_query_read(node, catalog, ends[0], own_keys, &least, error) &&
+              lookup_query_read(node, catalog, ends[1], own_keys, lookup, error);
+    if (ok)
+        problem_widen(&lookup->subject.problem, &least.subject.problem);
+    cJSON_Delete(ends[0]);
+    cJSON_Delete(ends[1]);
+    return ok;
+}
+
 bool lookup_query_explain_absence(const struct node *node, const struct lookup *lookup,
                                   struct error *error)
 {

@@ -10,3 +10,9 @@ bool lookup_query_read(const struct node *node, const struct catalog *catalog, c
 /* Always fails, with the request that would tune the subject. */
 bool lookup_query_explain_absence(const struct node *node, const struct lookup *lookup,
                                   struct error *error);
+
+/* As lookup_query_read, but a dim may be a span, such as "1..64". With `takes_all`, one that is
+ * left out has every size. */
+bool lookup_query_read_span(const struct node *node, const struct catalog *catalog,
+                            const cJSON *query, const char *const *own_keys, bool takes_all,
+                            struct lookup *lookup, struct error *error);

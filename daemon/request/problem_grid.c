@@ -78,13 +78,19 @@ bool problem_grid_read(struct problem_grid *grid, const struct op *op, const cJS
     return !shapes || read_shapes(grid, shapes, longest, arena, error);
 }
 
+double problem_grid_shape_count(const struct problem_grid *grid)
+{
+    double count = grid->shapes ? (double)grid->shape_count : 1;
+    for (size_t i = 0; i < grid->op->dim_count; i++)
+        count *= (double)grid->dims[i].count;
+    return count;
+}
+
 double problem_grid_size(const struct problem_grid *grid)
 {
-    double size = (double)grid->dtypes.count * (grid->shapes ? (double)grid->shape_count : 1);
+    double size = (double)grid->dtypes.count * problem_grid_shape_count(grid);
     for (size_t i = 0; i < grid->op->option_count; i++)
         size *= (double)grid->options[i].count;
-    for (size_t i = 0; i < grid->op->dim_count; i++)
-        size *= (double)grid->dims[i].count;
     return size;
 }
 

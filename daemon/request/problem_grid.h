@@ -17,6 +17,7 @@ struct problem_grid {
 bool problem_grid_read(struct problem_grid *grid, const struct op *op, const cJSON *json,
                        size_t longest, struct arena *arena, struct error *error);
 
+double problem_grid_shape_count(const struct problem_grid *grid);
 double problem_grid_size(const struct problem_grid *grid);
 
 /* The dtype changes slowest, and the last dim fastest. */

@@ -230,6 +230,27 @@ bool store_trials_at(struct store *store, int64_t job_id, int64_t position, tria
     return visit_trials(store, &query, visit, context, error);
 }
 
+bool store_trials_of(struct store *store, const char *problem, int64_t limit, trial_visitor *visit,
+                     void *context, struct error *error)
+{
+    struct query query = {SELECT_TRIALS "WHERE problem = ? ORDER BY id DESC LIMIT ?",
+                          .parameters = {SQL_TEXT(problem), SQL_INTEGER(limit)}};
+    return visit_trials(store, &query, visit, context, error);
+}
+
+bool store_recent_problems(struct store *store, const char *op, int64_t limit,
+                           bool (*visit)(void *context, const char *problem, struct error *error),
+                           void *context, struct error *error)
+{
+    struct query query = {
+        "SELECT problem FROM (SELECT DISTINCT problem FROM (SELECT problem FROM trials"
+        " ORDER BY id DESC LIMIT ?)) WHERE json_extract(problem, '$.op') = ? LIMIT 64",
+        .parameters = {SQL_INTEGER(limit), SQL_TEXT(op)}};
+    while (query_next(&store->reader, &query, error))
+        query.failed = !visit(context, row_text(query.row, 0), error);
+    return !query.failed;
+}
+
 bool store_count_removed_trials(struct store *store, int64_t job_id, int64_t *count,
                                 struct error *error)
 {

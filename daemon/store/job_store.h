@@ -89,6 +89,15 @@ bool store_trials(struct store *store, int64_t job_id, int64_t after, int64_t li
 bool store_trials_at(struct store *store, int64_t job_id, int64_t position, trial_visitor *visit,
                      void *context, struct error *error);
 
+/* Visits the newest `limit` trials of a problem, which is JSON, whatever their job and device. */
+bool store_trials_of(struct store *store, const char *problem, int64_t limit, trial_visitor *visit,
+                     void *context, struct error *error);
+
+/* Visits each of an op's problems that is among the newest `limit` trials. */
+bool store_recent_problems(struct store *store, const char *op, int64_t limit,
+                           bool (*visit)(void *context, const char *problem, struct error *error),
+                           void *context, struct error *error);
+
 /* Removes a batch of the trials that are older than the newest `kept`, but for those of jobs that
  * have not ended. There may be more to remove unless `removed` is 0. */
 bool store_prune_trials(struct store *store, int64_t kept, int64_t *removed, struct error *error);

@@ -9,7 +9,8 @@
     "kernel, library, config, time_us, low_us, high_us, samples, noisy, speedup, ties,"            \
     " source_hash, compiler, libraries, driver, job_id, measured_at, origin, checks"
 
-#define SELECT_WINNERS "SELECT " WINNER_COLUMNS ", left_from, '' FROM winners WHERE key_id = "
+#define SELECT_WINNERS                                                                             \
+    "SELECT " WINNER_COLUMNS ", left_from, '', selector FROM winners WHERE key_id = "
 
 #define KEY_ID                                                                                     \
     "(SELECT id FROM winner_keys WHERE device = ?1 AND op = ?2 AND dtype = ?3 AND options = ?4"    \
@@ -24,9 +25,14 @@ void winner_key_write_members(struct key_member *members, size_t count, char *te
 {
     qsort(members, count, sizeof *members, by_name);
     text_copy(text, size, "{");
-    for (size_t i = 0; i < count; i++)
-        text_append(text, size, "%s\"%s\":%lld", i ? "," : "", members[i].name,
-                    (long long)members[i].value);
+    for (size_t i = 0; i < count; i++) {
+        text_append(text, size, "%s\"%s\":", i ? "," : "", members[i].name);
+        if (members[i].least)
+            text_append(text, size, "\"%lld..%lld\"", (long long)members[i].least,
+                        (long long)members[i].value);
+        else
+            text_append(text, size, "%lld", (long long)members[i].value);
+    }
     text_append(text, size, "}");
 }
 
@@ -37,10 +43,11 @@ void winner_key_of(const struct subject *subject, struct winner_key *key)
     struct key_member dims[MAX_DIMS], options[MAX_OPTIONS];
     size_t option_count = 0;
     for (size_t i = 0; i < op->dim_count; i++)
-        dims[i] = (struct key_member){op->dims[i].name, problem->dims[i]};
+        dims[i] = (struct key_member){op->dims[i].name, problem->dims[i], problem->least[i]};
     for (size_t i = 0; i < op->option_count; i++)
         if (problem->options[i] != op->options[i].fallback)
-            options[option_count++] = (struct key_member){op->options[i].name, problem->options[i]};
+            options[option_count++] =
+                (struct key_member){op->options[i].name, problem->options[i], 0};
     winner_key_write_members(dims, op->dim_count, key->shape, sizeof key->shape);
     winner_key_write_members(options, option_count, key->options, sizeof key->options);
     text_copy(key->device, sizeof key->device, subject->device->identity);
@@ -57,6 +64,9 @@ static bool take_dims(const struct config *dims, struct problem *problem)
         if (!size)
             return false;
         problem->dims[i] = size->number;
+        if (value_is_name(size) &&
+            !problem_read_dim(size->name, &problem->least[i], &problem->dims[i]))
+            return false;
     }
     return dims->count == problem->op->dim_count;
 }
@@ -112,6 +122,8 @@ static bool read_winner(sqlite3_stmt *row, struct arena *arena, struct winner *w
     text_copy(winner->left_from, sizeof winner->left_from, row_text(row, 18));
     return config_from_text(row_text(row, 2), &winner->config, error) &&
            (winner->ties = arena_text(arena, row_text(row, 9), error)) &&
+           (!*row_text(row, 20) ||
+            (winner->selector = arena_text(arena, row_text(row, 20), error))) &&
            (winner->reason = arena_text(arena, row_text(row, 19), error));
 }
 
@@ -150,9 +162,10 @@ bool store_winner_history(struct store *store, const struct subject *subject, st
 {
     struct winner_key key;
     winner_key_of(subject, &key);
-    struct query query = keyed_query("SELECT " WINNER_COLUMNS ", '', reason FROM winner_history"
-                                     " WHERE key_id = " KEY_ID " ORDER BY id DESC LIMIT 1000",
-                                     &key);
+    struct query query =
+        keyed_query("SELECT " WINNER_COLUMNS ", '', reason, NULL FROM winner_history"
+                    " WHERE key_id = " KEY_ID " ORDER BY id DESC LIMIT 1000",
+                    &key);
     return list_winners(&store->reader, &query, arena, history, error);
 }
 
@@ -220,8 +233,9 @@ static bool write_winner(struct connection *writer, int64_t key_id, int rank,
 {
     char *config = json_print(config_to_json(&winner->config), error);
     const struct provenance *provenance = &winner->provenance;
-    struct query query = {"INSERT INTO winners (key_id, rank, " WINNER_COLUMNS ", left_from) VALUES"
-                          " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    struct query query = {"INSERT INTO winners (key_id, rank, " WINNER_COLUMNS
+                          ", left_from, selector) VALUES"
+                          " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                           .parameters = {SQL_INTEGER(key_id),
                                          SQL_INTEGER(rank),
                                          SQL_TEXT(winner->kernel),
@@ -242,7 +256,8 @@ static bool write_winner(struct connection *writer, int64_t key_id, int rank,
                                          SQL_TEXT(winner->measured_at),
                                          SQL_TEXT(winner->origin),
                                          SQL_INTEGER(provenance->checks),
-                                         SQL_TEXT(winner->left_from)}};
+                                         SQL_TEXT(winner->left_from),
+                                         SQL_TEXT(rank == 0 ? winner->selector : NULL)}};
     bool ok = config && query_run(writer, &query, error);
     free(config);
     return ok;

@@ -1,4 +1,5 @@
-/* Winners in the store: for each subject, every kernel's best, in order. */
+/* Winners in the store: for each subject, every kernel's best, in order. A span has an entry for
+ * each kernel that its selector uses, which says what that was measured with. */
 #pragma once
 
 #include "daemon/core/json_forms.h"
@@ -15,6 +16,7 @@ struct winner {
     bool noisy;
     double speedup_vs_default; /* NaN if unknown */
     const char *ties;          /* JSON */
+    const char *selector;      /* JSON; NULL unless this is the first winner of a span */
     struct provenance provenance;
     int64_t job_id; /* 0 if it was imported */
     char measured_at[32];
@@ -35,7 +37,7 @@ struct winner_key {
     char device[sizeof((struct device){0}.identity)];
     char op[NAME_SIZE];
     char dtype[NAME_SIZE];
-    char shape[MAX_DIMS * (NAME_SIZE + 24)];      /* JSON, from winner_key_write_members */
+    char shape[MAX_DIMS * (NAME_SIZE + 32)];      /* JSON, from winner_key_write_members */
     char options[MAX_OPTIONS * (NAME_SIZE + 24)]; /* the same, of those not at their default */
     struct conditions conditions;
 };
@@ -43,6 +45,7 @@ struct winner_key {
 struct key_member {
     const char *name; /* an identifier */
     int64_t value;
+    int64_t least; /* 0 unless it is a dim that varies in a span */
 };
 
 /* Sorts the members, so that reordering an op.json does not lose its winners. */

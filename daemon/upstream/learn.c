@@ -17,7 +17,7 @@ struct learning {
     char *devices; /* JSON */
     struct digest freshness_hash;
     struct bookmark bookmark;
-    const cJSON *winners; /* of the page in hand */
+    const cJSON *page; /* the one in hand */
     bool may_probe;
     struct import_counts counts;
 };
@@ -102,12 +102,14 @@ static bool read_page(const cJSON *page, int64_t after, struct bookmark *next, i
 static bool merge_winners(struct connection *writer, void *context, struct error *error)
 {
     struct learning *learning = context;
-    const cJSON *winners = learning->winners;
+    const cJSON *lists[] = {json_member(learning->page, "winners"),
+                            json_member(learning->page, "spans")};
     learning->counts = (struct import_counts){0};
-    for (const cJSON *line = json_first(winners); line; line = json_next(winners, line))
-        if (!transfer_merge(learning->node, learning->here, writer, line, learning->may_probe,
-                            &learning->counts, error))
-            return fail_at(error, "one of its winners");
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        for (const cJSON *line = json_first(lists[i]); line; line = json_next(lists[i], line))
+            if (!transfer_merge(learning->node, learning->here, writer, line, learning->may_probe,
+                                &learning->counts, error))
+                return fail_at(error, "one of its winners");
     return true;
 }
 
@@ -132,7 +134,7 @@ static bool take_page(struct learning *learning, const cJSON *page, bool *is_las
     *is_last = learned_page.bookmark.serial >= latest;
     if (!is_new && !learned_page.has_lost_winners && learned_page.bookmark.serial == old->serial)
         return true;
-    learning->winners = json_member(page, "winners");
+    learning->page = page;
     bool ok = node_has_disk_space(learning->node, error);
     while (ok && !store_learn(learning->node->store, &learned_page, error))
         ok = winner_update_probe(learning->node, &learning->may_probe, error);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "daemon/store/peak_store.h"
 #include "daemon/winners/winner_index.h"
@@ -24,7 +25,8 @@ struct best_cache {
 struct best_reply_key {
     int64_t key_id;
     uint64_t candidate;
-    const struct device *device; /* Devices that are alike share winners, but not their driver. */
+    int64_t timed_dims[MAX_DIMS]; /* A span's candidate has many timings. */
+    const struct device *device;  /* Devices that are alike share winners, but not their driver. */
     struct store *store;
     uint64_t store_revision, catalog_version, libraries_revision;
 };
@@ -36,6 +38,7 @@ struct best_reply {
     struct arena arena;
     size_t bytes;       /* about what the arena holds */
     const char *winner; /* a JSON object */
+    double time_us;
     struct best_reply_tie *ties;
     size_t tie_count;
 };
@@ -136,7 +139,20 @@ static bool reply_matches(const struct cache_item *item, const void *query)
 {
     const struct best_reply_key *own = &((const struct best_reply *)item)->key, *key = query;
     return own->key_id == key->key_id && own->candidate == key->candidate &&
-           own->device == key->device;
+           own->device == key->device &&
+           memcmp(own->timed_dims, key->timed_dims, sizeof key->timed_dims) == 0;
+}
+
+static void set_selection(struct best_reply_key *key, const struct selected_winner *selected)
+{
+    key->key_id = selected->key_id;
+    key->candidate = selected->candidate;
+    memcpy(key->timed_dims, selected->tuned_for.dims, sizeof key->timed_dims);
+}
+
+static uint64_t hash_of(const struct best_reply_key *key)
+{
+    return XXH3_64bits_withSeed(key->timed_dims, sizeof key->timed_dims, (uint64_t)key->key_id);
 }
 
 static bool reply_is_current(const struct cache_item *item, const void *query)
@@ -192,13 +208,13 @@ static struct best_reply *add_reply(struct best_cache *cache, const struct best_
         !(reply = allocated(calloc(1, sizeof *reply), error)))
         return NULL;
     reply->key = *key;
-    reply->key.key_id = selected->key_id;
-    reply->key.candidate = selected->candidate;
+    reply->time_us = selected->winner->time_us.median;
+    set_selection(&reply->key, selected);
     if (!keep_winner(reply, &tuned, selected->winner, error)) {
         reply_free(&reply->item);
         return NULL;
     }
-    memory_cache_add(cache->replies, (uint64_t)selected->key_id, &reply->item,
+    memory_cache_add(cache->replies, hash_of(&reply->key), &reply->item,
                      sizeof *reply + reply->bytes);
     return reply;
 }
@@ -209,14 +225,13 @@ static bool hold_reply(struct best_cache *cache, const struct node *node,
                        const struct lookup *lookup, struct selected_winner *selected,
                        struct best_reply **reply, struct error *error)
 {
-    struct best_reply_key key = {.key_id = selected->key_id,
-                                 .candidate = selected->candidate,
-                                 .device = lookup->subject.device,
+    struct best_reply_key key = {.device = lookup->subject.device,
                                  .store = node->store,
                                  .store_revision = store_revision(node->store),
                                  .catalog_version = lookup->subject.problem.op->catalog->version,
                                  .libraries_revision = libraries_revision(cache, node)};
-    *reply = (struct best_reply *)memory_cache_find(cache->replies, (uint64_t)key.key_id, &key);
+    set_selection(&key, selected);
+    *reply = (struct best_reply *)memory_cache_find(cache->replies, hash_of(&key), &key);
     if (*reply)
         return true;
     struct arena arena = {0};
@@ -229,17 +244,23 @@ static bool hold_reply(struct best_cache *cache, const struct node *node,
 /* Adds to the winner what depends on the look-up. That includes the ties, which must pass its
  * filters, and be legal and not rejected for its shape. */
 static char *print_reply(const struct best_reply *reply, const struct lookup *lookup,
-                         const struct problem *tuned_for, const struct rejections *rejections,
-                         struct error *error)
+                         const struct selected_winner *selected,
+                         const struct rejections *rejections, struct error *error)
 {
     const struct subject *asked = &lookup->subject;
     struct facts facts = device_facts(asked->device, &asked->conditions);
-    bool is_exact = problem_equal(tuned_for, &asked->problem);
+    const struct problem *tuned_for = &selected->tuned_for;
+    bool is_exact = !selected->span.op && problem_equal(tuned_for, &asked->problem);
     cJSON *object = cJSON_CreateObject();
     wire_put_subject(object, asked);
     json_put_string(object, "match", is_exact ? "exact" : "nearest");
     if (!is_exact)
         json_put(object, "tuned_for", wire_problem(tuned_for));
+    if (selected->span.op && selected_winner_covers(selected, &asked->problem)) {
+        wire_put_span(object, &selected->span);
+        json_put_real(object, "expected_us",
+                      reply->time_us * problem_effort(&asked->problem) / problem_effort(tuned_for));
+    }
     cJSON *ties = json_put_list(object, "ties");
     for (size_t i = 0; i < reply->tie_count; i++) {
         const struct best_reply_tie *tie = &reply->ties[i];
@@ -270,9 +291,10 @@ bool best_cache_answer(struct best_cache *cache, const struct node *node,
               winner_index_select(node, lookup, &rejections, &selected, error) &&
               (!selected.key_id || hold_reply(cache, node, lookup, &selected, &reply, error));
     if (reply) {
-        ok = (*text = print_reply(reply, lookup, &selected.tuned_for, &rejections, error)) != NULL;
-        *match = problem_equal(&selected.tuned_for, &lookup->subject.problem) ? MATCH_EXACT
-                                                                              : MATCH_NEAREST;
+        ok = (*text = print_reply(reply, lookup, &selected, &rejections, error)) != NULL;
+        *match = !selected_winner_covers(&selected, &lookup->subject.problem) ? MATCH_NEAREST
+                 : selected.span.op                                           ? MATCH_SPAN
+                                                                              : MATCH_EXACT;
         memory_cache_release(cache->replies, &reply->item);
     }
     free(rejections.ids);

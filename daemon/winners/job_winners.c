@@ -30,6 +30,39 @@ bool job_winners_hint(const struct node *node, const struct subject *subject, st
     return ok;
 }
 
+bool job_winners_add_span_pick(const struct node *node, const struct subject *subject,
+                               struct tuning_plan *plan, struct candidate *pick,
+                               struct arena *arena, struct error *error)
+{
+    struct selected_winner selected;
+    pick->kernel = NULL;
+    if (!lookup_answer(node, &(struct lookup){.subject = *subject}, arena, &selected, error))
+        return false;
+    if (selected.winner && selected.span.op && selected_winner_covers(&selected, &subject->problem))
+        winner_examine(subject, selected.winner, pick);
+    for (size_t i = 0; i < plan->kernel_count; i++)
+        if (plan->kernels[i] == pick->kernel)
+            return true;
+    if (!pick->kernel)
+        return true;
+    const struct config *config = &selected.winner->config;
+    const struct kernel **kernels =
+        arena_array(arena, plan->kernel_count + 1, sizeof(const struct kernel *), error);
+    struct override *overrides = arena_array(arena, config->count, sizeof *overrides, error);
+    if (!kernels || !overrides)
+        return false;
+    kernels[0] = pick->kernel;
+    memcpy(kernels + 1, plan->kernels, plan->kernel_count++ * sizeof(const struct kernel *));
+    for (size_t i = 0; i < config->count; i++) {
+        overrides[i] =
+            (struct override){.values = &config->knobs[i].value, .count = 1, .only = pick->kernel};
+        text_copy(overrides[i].knob, sizeof overrides[i].knob, config->knobs[i].name);
+    }
+    plan->kernels = kernels;
+    plan->overrides = (struct overrides){overrides, config->count};
+    return true;
+}
+
 bool job_winners_begin(struct job_winners *job_winners, const struct node *node,
                        const struct subject *subject, const struct tuning_plan *plan,
                        struct error *error)
@@ -173,12 +206,61 @@ bool job_winners_make_offer(struct job_winners *job_winners, const struct outcom
     return true;
 }
 
-bool job_winners_store(struct connection *writer, void *job_winners, struct error *error)
+/* Each kernel's entry has its timing on the largest shape, and the entry with the largest comes
+ * first. */
+bool job_winners_offer_span(struct job_winners *job_winners, const struct selector *selector,
+                            bool noisy, int64_t job_id, struct error *error)
+{
+    const struct op *op = job_winners->subject->problem.op;
+    struct winner *winners = arena_array(&job_winners->arena, MAX_SELECTED, sizeof *winners, error);
+    size_t count = 0;
+    while (winners) {
+        const struct selector_timing *largest = NULL;
+        for (const struct selector_timing *each = selector->timings;
+             each < selector->timings + selector->timing_count; each++) {
+            bool is_new =
+                !largest || selector_product((1U << op->dim_count) - 1, each->dims) >
+                                selector_product((1U << op->dim_count) - 1, largest->dims);
+            for (size_t i = 0; i < count; i++)
+                is_new &= strcmp(winners[i].kernel, selector->kernel_names[each->candidate]) != 0;
+            largest = is_new ? each : largest;
+        }
+        if (!largest)
+            break;
+        struct finalist timed = {selector->candidates[largest->candidate], largest->time_us,
+                                 largest->samples, .speedup_vs_default = NAN};
+        if (!take_figures(job_winners, &(struct standing){.measured = &timed, .noisy = noisy},
+                          false, &winners[count], error))
+            return false;
+        winners[count].job_id = job_id;
+        if (count++ > 0)
+            winners[count - 2].next = &winners[count - 1];
+    }
+    char *text = winners ? selector_print(selector, op, error) : NULL;
+    bool ok = text && (winners->selector = arena_text(&job_winners->arena, text, error));
+    free(text);
+    job_winners->offer =
+        (struct winner_offer){.ranking.winners = winners, .reason = "its span was tuned"};
+    winner_key_of(job_winners->subject, &job_winners->offer.ranking.key);
+    return ok;
+}
+
+static bool store_offer(struct connection *writer, void *job_winners, struct error *error)
 {
     const struct job_winners *offering = job_winners;
     enum winner_change change = WINNER_KEPT;
-    return winner_update(offering->node, NULL, writer, &offering->offer, offering->may_probe,
-                         &change, error);
+    return winner_update(offering->node, "", writer, &offering->offer, offering->may_probe, &change,
+                         error);
+}
+
+bool job_winners_put_result(const struct node *node, const struct result_row *result,
+                            struct job_winners *job_winners, struct error *error)
+{
+    while (!store_put_result(node->store, result, job_winners ? store_offer : NULL, job_winners,
+                             error))
+        if (!job_winners || !winner_update_probe(node, &job_winners->may_probe, error))
+            return false;
+    return true;
 }
 
 void job_winners_free(struct job_winners *job_winners)

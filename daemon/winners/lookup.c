@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/winners/span_list.h"
 #include "daemon/winners/winner_index.h"
 #include "tuner/device/dependencies.h"
 
@@ -56,7 +57,8 @@ const char *winner_examine(const struct subject *subject, const struct winner *w
     candidate->kernel = kernel;
     const char *change = provenance_change(&winner->provenance, &now);
     struct facts facts = device_facts(subject->device, &subject->conditions);
-    if (!change && !candidate_is_legal(candidate, &subject->problem, &facts))
+    if (!change && !problem_is_span(&subject->problem) &&
+        !candidate_is_legal(candidate, &subject->problem, &facts))
         return "the kernel's constraints changed";
     return change;
 }
@@ -65,6 +67,28 @@ bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library
 {
     return (lookup->libraries || !library) &&
            (!lookup->kernel || strcmp(lookup->kernel->name, kernel) == 0);
+}
+
+bool selected_winner_covers(const struct selected_winner *selected, const struct problem *asked)
+{
+    return selected->key_id &&
+           problem_overlaps(selected->span.op ? &selected->span : &selected->tuned_for, asked);
+}
+
+/* Leaves the winner NULL if the ranking no longer has it. */
+static bool read_from_span(const struct winner *ranking, struct arena *arena,
+                           struct selected_winner *selected, struct error *error)
+{
+    struct selector selector = {0};
+    if (ranking && ranking->selector &&
+        !selector_parse(ranking->selector, selected->span.op, arena, &selector, error))
+        return false;
+    for (size_t i = 0; i < selector.candidate_count; i++)
+        if (candidate_id(selector.kernel_names[i], &selector.candidates[i].config) ==
+            selected->candidate)
+            return (selected->winner =
+                        span_winner(ranking, &selector, i, &selected->tuned_for, arena, error));
+    return true;
 }
 
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
@@ -79,8 +103,12 @@ bool lookup_answer(const struct node *node, const struct lookup *lookup, struct 
             break;
         struct subject tuned = lookup->subject;
         struct winner *each = NULL;
-        tuned.problem = selected->tuned_for;
+        tuned.problem = selected->span.op ? selected->span : selected->tuned_for;
         ok = store_winners(node->store, &tuned, arena, &each, error);
+        if (ok && selected->span.op) {
+            ok = read_from_span(each, arena, selected, error);
+            continue;
+        }
         while (ok && each && candidate_id(each->kernel, &each->config) != selected->candidate)
             each = each->next;
         selected->winner = ok ? each : NULL;

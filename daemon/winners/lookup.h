@@ -17,8 +17,9 @@ struct lookup {
 
 /* The stored winner that answers a look-up. */
 struct selected_winner {
-    int64_t key_id; /* of its ranking in the store; 0 if there is nothing to offer */
-    struct problem tuned_for;
+    int64_t key_id;           /* of its ranking in the store; 0 if there is nothing to offer */
+    struct problem tuned_for; /* the shape on which it was timed */
+    struct problem span;      /* whose selector chose it; its op is NULL if none did */
     char kernel[NAME_SIZE];
     uint64_t candidate;          /* its candidate_id */
     const struct winner *winner; /* NULL until it has been read from the store */
@@ -28,6 +29,10 @@ struct selected_winner {
  * nothing to offer, which is no failure. */
 bool lookup_answer(const struct node *node, const struct lookup *lookup, struct arena *arena,
                    struct selected_winner *selected, struct error *error);
+
+/* Whether the shape asked is one that a selected winner is meant for: its own, or one of its span.
+ */
+bool selected_winner_covers(const struct selected_winner *selected, const struct problem *asked);
 
 /* Whether a kernel's name and kind pass the lookup's filters. */
 bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library);

@@ -6,6 +6,7 @@
 
 #include "daemon/winners/ranking_line.h"
 #include "tuner/base/winner_line.h"
+#include "tuner/span/selector.h"
 
 /* `example` is shown if the field is missing. It is NULL for a field that may be left out. */
 static bool read_text(const cJSON *json, const char *key, const char *example, char *text,
@@ -67,8 +68,11 @@ static bool read_shape(const cJSON *json, struct winner_key *key, struct error *
     if (!shape || !check_members(shape, "shape", MAX_DIMS, error))
         return false;
     for (const cJSON *dim = shape->child; dim; dim = dim->next) {
-        dims[count].name = dim->string;
-        if (!json_integer(dim, dim->string, 1, MAX_DIM, &dims[count++].value, error))
+        struct key_member *member = &dims[count++];
+        *member = (struct key_member){.name = dim->string};
+        if (!(cJSON_IsString(dim) &&
+              problem_read_dim(dim->valuestring, &member->least, &member->value)) &&
+            !json_integer(dim, dim->string, 1, MAX_DIM, &member->value, error))
             return false;
     }
     winner_key_write_members(dims, count, key->shape, sizeof key->shape);
@@ -92,7 +96,7 @@ static bool read_options(const cJSON *json, const struct catalog *catalog, struc
     if (!check_members(given, "options", MAX_OPTIONS, error))
         return false;
     for (const cJSON *item = given ? given->child : NULL; item; item = item->next) {
-        options[count] = (struct key_member){item->string, cJSON_IsTrue(item)};
+        options[count] = (struct key_member){item->string, cJSON_IsTrue(item), 0};
         if (!cJSON_IsBool(item) &&
             !json_integer(item, item->string, INT32_MIN, INT32_MAX, &options[count].value, error))
             return false;
@@ -271,10 +275,42 @@ static bool read_runners_up(const cJSON *json, const char *here, struct arena *a
     return true;
 }
 
+static bool has_entry(const struct winner *ranking, const char *kernel, struct error *error)
+{
+    while (ranking && strcmp(ranking->kernel, kernel) != 0)
+        ranking = ranking->next;
+    return ranking || fail(error, ERROR_INVALID, "runners_up",
+                           "the kernel %s is neither the line's nor a runner-up", kernel);
+}
+
+/* A span's selector is checked and printed anew. */
+static bool read_selector(const cJSON *json, struct arena *arena, struct ranking *ranking,
+                          struct error *error)
+{
+    struct config shape;
+    struct selector selector;
+    const char *dims[MAX_DIMS + 1] = {0};
+    if (!strstr(ranking->key.shape, ".."))
+        return true;
+    const cJSON *given = json_require(json, "selector", "{...}", error);
+    if (!given || !config_from_text(ranking->key.shape, &shape, error))
+        return false;
+    for (size_t i = 0; i < shape.count; i++)
+        dims[i] = shape.knobs[i].name;
+    bool ok = selector_from_json(given, dims, arena, &selector, error);
+    for (size_t i = 0; ok && i < selector.candidate_count; i++)
+        ok = has_entry(ranking->winners, selector.kernel_names[i], error);
+    char *text = ok ? json_print(selector_to_json(&selector, dims), error) : NULL;
+    ranking->winners->selector = text ? arena_text(arena, text, error) : NULL;
+    free(text);
+    return ranking->winners->selector || fail_at(error, "in \"selector\"");
+}
+
 bool ranking_line_read(const cJSON *json, const struct catalog *catalog, const char *here,
                        struct arena *arena, struct ranking *ranking, struct error *error)
 {
     return winner_line_format(json, error) && read_key(json, catalog, &ranking->key, error) &&
            (ranking->winners = read_winner(json, here, arena, error)) &&
-           read_runners_up(json, here, arena, ranking->winners, error);
+           read_runners_up(json, here, arena, ranking->winners, error) &&
+           read_selector(json, arena, ranking, error);
 }

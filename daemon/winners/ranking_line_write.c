@@ -23,7 +23,8 @@ static char *print_line(const struct ranking *ranking, size_t runners_up, const 
 {
     const struct winner_key *key = &ranking->key;
     cJSON *object = cJSON_CreateObject();
-    json_put_integer(object, "format", WINNER_LINE_FORMAT);
+    json_put_integer(object, "format",
+                     ranking->winners->selector ? WINNER_LINE_FORMAT : SHAPE_LINE_FORMAT);
     json_put_string(object, "device", key->device);
     json_put_string(object, "op", key->op);
     json_put_string(object, "dtype", key->dtype);
@@ -33,6 +34,8 @@ static char *print_line(const struct ranking *ranking, size_t runners_up, const 
     json_put_integer(object, "max_threads", key->conditions.max_threads);
     json_put_boolean(object, "transfers", key->conditions.transfers);
     put_winner(object, ranking->winners, here);
+    if (ranking->winners->selector)
+        json_put_raw(object, "selector", ranking->winners->selector);
     cJSON *others = json_put_list(object, "runners_up");
     for (const struct winner *other = ranking->winners->next; other && runners_up--;
          other = other->next)

@@ -1,5 +1,7 @@
 #include "daemon/winners/shape_set.h"
 
+#include <float.h>
+#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -46,13 +48,16 @@ struct shape_set {
     size_t entry_count;
     void *classes; /* a tree of <search.h> */
     size_t class_count;
+    struct span_list spans;
 };
 
 struct shape_set *shape_set_create(const struct subject *like, struct error *error)
 {
     struct shape_set *set = allocated(malloc(sizeof *set), error);
-    if (set)
-        *set = (struct shape_set){*like, .facts = device_facts(like->device, &like->conditions)};
+    if (!set)
+        return NULL;
+    *set = (struct shape_set){*like, .facts = device_facts(like->device, &like->conditions)};
+    memset(set->like.problem.least, 0, sizeof set->like.problem.least);
     return set;
 }
 
@@ -67,6 +72,7 @@ void shape_set_free(void *shape_set)
     struct shape_set *set = shape_set;
     tdestroy(set->classes, free_class);
     shape_tree_free(&set->tree);
+    span_list_free(&set->spans);
     free(set->shapes);
     free(set->keys);
     free(set->entries);
@@ -139,6 +145,8 @@ static bool make_room(struct shape_set *set, struct shape_entries *shape, uint32
 bool shape_set_put(struct shape_set *set, const struct problem *shape,
                    const struct ranking *ranking, struct error *error)
 {
+    if (problem_is_span(shape))
+        return span_list_put(&set->spans, shape, ranking, error);
     uint32_t count = 0;
     for (const struct winner *winner = ranking->winners; winner; winner = winner->next)
         count++;
@@ -282,14 +290,29 @@ bool shape_set_select(const struct shape_set *set, const struct lookup *lookup,
                                 .unusable_count = unusable_count};
     *selected = (struct selected_winner){0};
     select_exact(&query, selected);
-    if (selected->key_id || lookup->exact || set->class_count == 0)
+    if (selected->key_id || lookup->exact)
         return true;
-    bool ok = (query.fits = allocated(calloc(set->class_count, 1), error)) &&
-              select_neighbour(&query, 1, selected, error) &&
-              (selected->key_id || select_neighbour(&query, NEIGHBOURS, selected, error)) &&
-              (selected->key_id || select_from_all(&query, selected, error));
+    span_list_select(&set->spans, lookup, rejections, unusable, unusable_count, DBL_MIN, selected);
+    if (selected->key_id)
+        return true;
+    bool ok = set->class_count == 0 ||
+              ((query.fits = allocated(calloc(set->class_count, 1), error)) &&
+               select_neighbour(&query, 1, selected, error) &&
+               (selected->key_id || select_neighbour(&query, NEIGHBOURS, selected, error)) &&
+               (selected->key_id || select_from_all(&query, selected, error)));
     free(query.fits);
+    if (set->spans.count > 0)
+        span_list_select(&set->spans, lookup, rejections, unusable, unusable_count,
+                         selected->key_id ? problem_squared_distance(&selected->tuned_for,
+                                                                     lookup->subject.problem.dims)
+                                          : (double)INFINITY,
+                         selected);
     return ok;
+}
+
+const struct span_list *shape_set_spans(const struct shape_set *set)
+{
+    return &set->spans;
 }
 
 bool shape_set_nearest(const struct shape_set *set, const struct problem *from, size_t most,

@@ -160,6 +160,7 @@ static bool translate_back(struct problem *shape, const struct node *node,
 {
     struct subject subject = {*shape, asked->device, asked->conditions};
     bool ok = translate(&subject, node, asked->problem.op->catalog);
+    subject.problem.varying = shape->varying;
     *shape = subject.problem;
     return ok;
 }
@@ -179,7 +180,9 @@ static bool select_under_lock(const struct node *node, const struct lookup *look
     *selected = (struct selected_winner){0};
     bool ok = !set || shape_set_select(set, &translated, rejections, unusable, unusable_count,
                                        selected, error);
-    if (selected->key_id && !translate_back(&selected->tuned_for, node, &lookup->subject))
+    if (selected->key_id &&
+        (!translate_back(&selected->tuned_for, node, &lookup->subject) ||
+         (selected->span.op && !translate_back(&selected->span, node, &lookup->subject))))
         selected->key_id = 0;
     pthread_rwlock_unlock(&node->index->lock);
     return ok;
@@ -196,7 +199,8 @@ bool winner_index_select(const struct node *node, const struct lookup *lookup,
     bool ok = true;
     for (size_t count = 0; ok; count++) {
         ok = select_under_lock(node, lookup, rejections, unusable, count, selected, error);
-        if (!ok || !selected->key_id || problem_equal(&selected->tuned_for, &asked->problem))
+        if (!ok || !selected->key_id ||
+            (!selected->span.op && problem_equal(&selected->tuned_for, &asked->problem)))
             break;
         const struct kernel *kernel =
             catalog_kernel(asked->problem.op->catalog, selected->kernel, NULL, NULL);
@@ -231,6 +235,26 @@ bool winner_index_nearest(const struct node *node, const struct subject *subject
     for (size_t i = 0; *shapes && i < found; i++)
         if (translate_back(&(*shapes)[i], node, subject))
             (*shapes)[(*count)++] = (*shapes)[i];
+    pthread_rwlock_unlock(&node->index->lock);
+    return ok;
+}
+
+bool winner_index_spans(const struct node *node, const struct subject *subject,
+                        struct problem **spans, size_t *count, struct error *error)
+{
+    *spans = NULL;
+    *count = 0;
+    const struct index_contents *contents = lock_contents(node->index, error);
+    if (!contents)
+        return false;
+    struct subject translated = *subject;
+    const struct shape_set *set =
+        translate(&translated, node, contents->catalog) ? find_set(contents, &translated) : NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && set && i < shape_set_spans(set)->count; i++) {
+        struct problem span = shape_set_spans(set)->items[i].span;
+        ok = !translate_back(&span, node, subject) || array_append(spans, count, span, error);
+    }
     pthread_rwlock_unlock(&node->index->lock);
     return ok;
 }

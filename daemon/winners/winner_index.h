@@ -22,8 +22,9 @@ bool winner_index_load(const struct node *node, const struct catalog *catalog, s
 void winner_index_follow(const struct node *node);
 
 /* Chooses the answer of /best and of /best/source, among the winners that pass the lookup's filters
- * and are not rejected. The shape's own best comes first. Next comes the nearest shape whose best
- * is legal for the shape asked, and last the nearest shape that has a legal runner-up. */
+ * and are not rejected. The shape's own best comes first. Next comes the narrowest span that holds
+ * it. Then comes the nearest shape whose best is legal for the shape asked, or else the nearest
+ * that has a legal runner-up, unless a span is nearer still. */
 bool winner_index_select(const struct node *node, const struct lookup *lookup,
                          const struct rejections *rejections, struct selected_winner *selected,
                          struct error *error);
@@ -33,6 +34,11 @@ bool winner_index_select(const struct node *node, const struct lookup *lookup,
  * equally near, the larger is first. The caller frees them. */
 bool winner_index_nearest(const struct node *node, const struct subject *subject, size_t most,
                           struct problem **shapes, size_t *count, struct error *error);
+
+/* Lists the tuned spans of the subjects that differ from this one only in dims, the narrowest
+ * first. The caller frees them. */
+bool winner_index_spans(const struct node *node, const struct subject *subject,
+                        struct problem **spans, size_t *count, struct error *error);
 
 /* Serves /winners, and with a limit of 0 the counts of /metrics. */
 bool winner_index_page(const struct node *node, struct winner_page *page, struct error *error);

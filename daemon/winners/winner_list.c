@@ -33,6 +33,8 @@ static int by_subject(const struct subject *x, const struct subject *y)
     order = order ? order : COMPARE(x->device, y->device);
     for (size_t i = 0; !order && i < x->problem.op->dim_count; i++)
         order = COMPARE(x->problem.dims[i], y->problem.dims[i]);
+    for (size_t i = 0; !order && i < x->problem.op->dim_count; i++)
+        order = COMPARE(x->problem.least[i], y->problem.least[i]);
     for (size_t i = 0; !order && i < x->problem.op->option_count; i++)
         order = COMPARE(x->problem.options[i], y->problem.options[i]);
     order = order ? order : COMPARE(x->conditions.cold, y->conditions.cold);
@@ -161,7 +163,8 @@ static bool join_group(struct winner_list *list, struct listed_winner *item,
     if (!(item->group = group_of(list, subject, winner, error)))
         return false;
     item->is_illegal =
-        !candidate.kernel || !candidate_is_legal(&candidate, &subject->problem, &facts);
+        !candidate.kernel || (!problem_is_span(&subject->problem) &&
+                              !candidate_is_legal(&candidate, &subject->problem, &facts));
     item->group->count++;
     item->group->illegal_count += item->is_illegal;
     list->served_count++;

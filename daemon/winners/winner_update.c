@@ -258,6 +258,7 @@ bool winner_update(const struct node *node, const char *here, struct connection 
     } else {
         ok = ok &&
              merge_import(&known, here, &stored, offer->ranking.winners, &changed, &reason, error);
+        reason = reason && offer->reason ? offer->reason : reason;
     }
     ok = ok && (!changed || store_write_ranking(writer, &stored, reason, error));
     *change = !reason ? WINNER_KEPT : had_winner ? WINNER_REPLACED : WINNER_ADDED;

@@ -7,7 +7,8 @@
  *
  * An imported ranking stands or falls whole, by the precedence of its winner. Kernels that only the
  * losing ranking has are kept behind the others, and remember that ranking's precedence. That is a
- * total order, so the result does not depend on the order of merging, nor on repeats.
+ * total order, so the result does not depend on the order of merging, nor on repeats. A job's
+ * span is merged in the same way, as its entries belong together.
  *
  * A winner that arrived during a play-off has not been timed beside the job's. As in the play-off,
  * a clear difference between their times decides first, and precedence only then. */

@@ -31,10 +31,9 @@ static INLINED int_vector mask_lanes(long count)
     return lane_numbers() < (lane_int)(count * PARTS);
 }
 
-static INLINED vector load_part(const T *from, long count)
+/* These two take a count of at most WIDTH, and need no branch where the CPU has masks. */
+static INLINED vector load_masked(const T *from, long count)
 {
-    if (count >= WIDTH)
-        return load(from);
     vector part = {0};
 #if defined __AVX512VL__
     if (fits_in_half(count))
@@ -50,6 +49,8 @@ static INLINED vector load_part(const T *from, long count)
             : "=x"(part)
             : "m"(*(const loose_vector *)from), "x"(mask_lanes(count)));
 #else
+    if (count >= WIDTH)
+        return load(from);
     UNROLLED
     for (int lane = 0; lane < LANES - PARTS; lane++)
         if (lane < count * PARTS)
@@ -58,12 +59,8 @@ static INLINED vector load_part(const T *from, long count)
     return part;
 }
 
-static INLINED void store_part(T *to, vector part, long count)
+static INLINED void store_masked(T *to, vector part, long count)
 {
-    if (count >= WIDTH) {
-        store(to, part);
-        return;
-    }
 #if defined __AVX512VL__
     if (fits_in_half(count))
         __asm__("vmovups %t1, %0%{%2%}"
@@ -79,9 +76,26 @@ static INLINED void store_part(T *to, vector part, long count)
         __builtin_memcpy(to, &part, (unsigned long)count * sizeof(T));
         return;
     }
+    if (count >= WIDTH) {
+        store(to, part);
+        return;
+    }
     UNROLLED
     for (int lane = 0; lane < LANES - PARTS; lane++)
         if (lane < count * PARTS)
             ((any_real *)to)[lane] = part[lane];
 #endif
+}
+
+static INLINED vector load_part(const T *from, long count)
+{
+    return count >= WIDTH ? load(from) : load_masked(from, count);
+}
+
+static INLINED void store_part(T *to, vector part, long count)
+{
+    if (count >= WIDTH)
+        store(to, part);
+    else
+        store_masked(to, part, count);
 }

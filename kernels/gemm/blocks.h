@@ -42,7 +42,8 @@ static inline struct block_prefetch block_prefetch_after(const struct product *s
     return (struct block_prefetch){
         .row = (const char *)slab->b + b_offset(next ? 0 : slab->k, next, slab->ldb) * size,
         .length = (TRANS_B ? slab->k : min_long(nc, slab->n - next)) * size,
-        .stride = slab->ldb * size};
+        .stride = slab->ldb * size,
+        .pace = PREFETCH_BLOCK ? block_prefetch_pace(slab->m + !slab->m) : 0};
 }
 
 /* A thread's memory for panels. `a` holds the slab's rows from first_row up to end_row. */

@@ -2,10 +2,14 @@
  * any block of one.
  *
  * Needs the macros of operands.h.
- * Provides struct product, part_of to cut a block out of one, and block_size to choose where. */
+ * Provides struct product, with_fixed_dims, part_of to cut a block out of one, and block_size to
+ * choose where. */
 #pragma once
 
 #include "operands.h"
+
+/* The knob `split` is a sum of these: the dims that threads may cut. */
+enum { SPLIT_M = 1, SPLIT_N = 2, SPLIT_K = 4 };
 
 struct product {
     long m, n, k;
@@ -14,6 +18,21 @@ struct product {
     T *c;
     long lda, ldb, ldc;
 };
+
+/* Returns x with constants for the dims that the build is for. */
+static inline struct product with_fixed_dims(struct product x)
+{
+#ifdef SHAPE_M
+    x.m = SHAPE_M;
+#endif
+#ifdef SHAPE_N
+    x.n = SHAPE_N;
+#endif
+#ifdef SHAPE_K
+    x.k = SHAPE_K;
+#endif
+    return x;
+}
 
 /* Returns a block size that cuts `length` into equal blocks of about `limit` or less, so that
  * the last is not a sliver. It is a multiple of `unit`. */

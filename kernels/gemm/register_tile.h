@@ -11,7 +11,7 @@
  *   PREFETCH_A     1 to fetch the next panel of A.
  *   PREFETCH_B     How many bytes ahead B is fetched, or 0.
  *   PREFETCH_ROWS  How many rows further down an unpacked B is fetched, or 0.
- *   SHAPE_K        The whole product's k, only in a build for one shape.
+ *   SHAPE_K        The whole product's k, only in a build for that k.
  *   PACK_A         1 if A is a panel from pack_a. A can always be read in place.
  *   PACK_B         1 if B is a panel from pack_b. It may be 0 only if FOLD is 1 and TRANS_B is
  *                  0, or if FOLD is a whole vector and TRANS_B is 1.
@@ -123,7 +123,9 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
         const T *from = (const T *)(at->b + step * known(at->b_step) + v * at->b_vector);
         int early = overlap(v, columns);
         int count = PACK_B ? WIDTH : TRANS_B ? terms : columns - v * WIDTH + early;
-        b[v] = in_register(load_part(from - early, count));
+        b[v] = in_register(!PACK_B && !TRANS_B && is_ragged(v, columns, at->n)
+                               ? load_masked(from, min_long(count, at->n - v * WIDTH))
+                               : load_part(from - early, count));
         if (PREFETCH_B && v * WIDTH % LINE == 0)
             __builtin_prefetch((const char *)from + PREFETCH_B);
         if (PREFETCH_ROWS && v * WIDTH % LINE == 0)
@@ -165,10 +167,11 @@ static INLINED int copies_of_tile(int rows, int columns)
 
 /* Adds all x->k terms to the sums: whole chunks, then whole steps, then the terms that are left. */
 static INLINED void add_terms(vector sums[][NV], const struct product *x,
-                              struct block_prefetch *next_block, int rows, int columns)
+                              struct block_prefetch *next_block, int rows, int columns, long n)
 {
     enum { OTHER_ROWS = PACK_A && !TRANS_A ? (MR - 1) * CHUNK * sizeof(T) : 0 };
     struct cursor at = start_of(x);
+    at.n = n;
     unsigned long depth = (unsigned long)x->k;
     struct c_fetch fetch = start_c_fetch(x, rows, columns);
     ROLLED
@@ -187,8 +190,10 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x,
     /* Only the last block of k ends inside a chunk, and a build for one shape knows where. */
 #ifdef SHAPE_K
     enum { RAGGED = SHAPE_K % CHUNK };
+    int last_terms = RAGGED % FOLD;
 #else
     enum { RAGGED = CHUNK - 1 };
+    int last_terms = (int)(depth % FOLD);
 #endif
     ROLLED
     for (unsigned long left = RAGGED < FOLD ? 0 : depth % CHUNK / FOLD; left > 0; left--) {
@@ -196,7 +201,7 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x,
         advance(&at, known(at.a_step), known(at.b_step));
     }
     if (RAGGED % FOLD && depth % FOLD)
-        add_step(sums, &at, 0, rows, columns, RAGGED % FOLD);
+        add_step(sums, &at, 0, rows, columns, last_terms);
 }
 
 /* Adds up the complex parts and the folded terms of row i of the tile. Its elements then lie
@@ -261,6 +266,23 @@ static INLINED T keep_in_gpr(T x)
     return TO_T(from_parts(parts[0], parts[1]));
 }
 
+/* These load and store vector v of a row of a tile of `columns`, of which C has the first n. */
+static INLINED vector load_of_row(const T *row, int v, int columns, long n)
+{
+    int j = v * WIDTH - overlap(v, columns);
+    return is_ragged(v, columns, n) ? load_masked(row + j, n - j)
+                                    : load_part(row + j, (v + 1) * WIDTH < columns ? WIDTH : n - j);
+}
+
+static INLINED void store_in_row(T *row, vector value, int v, int columns, long n)
+{
+    int j = v * WIDTH - overlap(v, columns);
+    if (is_ragged(v, columns, n))
+        store_masked(row + j, value, n - j);
+    else
+        store_part(row + j, value, (v + 1) * WIDTH < columns ? WIDTH : n - j);
+}
+
 /* C = alpha sums + beta C, for the first m by n of a tile's rows and columns. */
 static INLINED void store_tile(vector sums[][NV], const struct product *x, int rows, int columns,
                                long m, long n)
@@ -282,27 +304,23 @@ static INLINED void store_tile(vector sums[][NV], const struct product *x, int r
         UNROLLED
         for (int i = 0; i < rows; i++, row = next_row(row, ldc)) {
             UNROLLED
-            for (int v = 0; v * WIDTH < columns; v++) {
-                int j = v * WIDTH - overlap(v, columns);
+            for (int v = 0; v * WIDTH < columns; v++)
                 if (i < m)
-                    sums[i * PARTS][v] += times_vector(beta, load_part(row + j, n - j));
-            }
+                    sums[i * PARTS][v] += times_vector(beta, load_of_row(row, v, columns, n));
         }
     }
     UNROLLED
     for (int i = 0; i < rows; i++, c = next_row(c, ldc)) {
         UNROLLED
-        for (int v = 0; v * WIDTH < columns; v++) {
-            int j = v * WIDTH - overlap(v, columns);
+        for (int v = 0; v * WIDTH < columns; v++)
             if (i < m)
-                store_part(c + j, sums[i * PARTS][v], n - j);
-        }
+                store_in_row(c, sums[i * PARTS][v], v, columns, n);
     }
 }
 
 /* Computes C = alpha A B + beta C for the tile at x->c, over x->k terms.
  * - `rows` and `columns` are compile-time constants, at most MR and NR. That many rows of A and
- *   columns of B must be readable.
+ *   columns of B must be readable, or with ANY_WIDTH only n columns of a B that is read in place.
  * - Only the first m rows and n columns are stored, and n must reach into the last vector.
  * - `next_block` may be null unless PREFETCH_BLOCK is 1. */
 static INLINED void multiply_tile(const struct product *x, struct block_prefetch *next_block,
@@ -316,7 +334,7 @@ static INLINED void multiply_tile(const struct product *x, struct block_prefetch
         for (int v = 0; v * SPAN < columns; v++)
             sums[i][v] = (vector){0};
     }
-    add_terms(sums, x, next_block, rows, columns);
+    add_terms(sums, x, next_block, rows, columns, n);
     UNROLLED
     for (int i = copies * height - 1; i >= height; i--) {
         UNROLLED

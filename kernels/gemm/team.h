@@ -23,8 +23,6 @@ static inline long room_for_share(const struct product *whole);
 static inline void multiply_share(const struct product *whole, const struct product *share,
                                   struct progress *shared, T *room);
 
-enum { SPLIT_M = 1, SPLIT_N = 2, SPLIT_K = 4 };
-
 /* How many parts m, n and k are cut into. */
 struct grid {
     long rows, columns, layers;

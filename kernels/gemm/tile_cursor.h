@@ -7,11 +7,17 @@
  *                   WIDTH, and 1 for a complex type.
  *   UNROLL          The inner loop takes this many steps in a turn: a power of two.
  *   PACK_A, PACK_B  1 if that operand is a panel from packing.h, or 0 if it is read in place.
+ *   ANY_WIDTH       1 if a tile's last vector may be short by a number that is not a constant.
+ *                   It may be left undefined.
  * Provides SPAN, NR and CHUNK, and struct cursor with start_of, row_of_a and advance. */
 #pragma once
 
 #include "../common/partial_vectors.h"
 #include "product.h"
+
+#ifndef ANY_WIDTH
+#define ANY_WIDTH 0
+#endif
 
 enum {
     SPAN = WIDTH / FOLD,   /* The columns of C in one vector of sums. */
@@ -31,6 +37,10 @@ enum {
         __asm__("" : "+r"(hidden));                                                                \
         hidden;                                                                                    \
     })
+/* Expands a macro for each number of rows that a tile may have, where m is not a constant. */
+#define FOR_EACH_HEIGHT(each)                                                                      \
+    each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11)      \
+        each(12) each(13) each(14) each(15)
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
 
@@ -52,12 +62,20 @@ struct cursor {
     const char *a[GROUPS], *b;
     long in_group[GROUP]; /* The distance from a[group] to each row of its group. */
     long a_row, a_step, b_step, b_vector;
+    long n; /* The columns of C that the tile has. */
 };
+
+/* Whether vector v is the last of a tile of `columns`, of which C may have only the first n. */
+static INLINED int is_ragged(int v, int columns, long n)
+{
+    return ANY_WIDTH && !(__builtin_constant_p(n) && n == columns) && (v + 1) * WIDTH >= columns;
+}
 
 static INLINED struct cursor start_of(const struct product *x)
 {
     long size = sizeof(T), lda = PACK_A ? (TRANS_A ? MR : CHUNK) : x->lda;
     struct cursor at;
+    at.n = NR;
     at.b = (const char *)x->b;
     at.a_row = a_offset(1, 0, lda) * size;
     at.a_step = a_offset(0, FOLD, lda) * size;

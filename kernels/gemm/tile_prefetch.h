@@ -2,7 +2,7 @@
  * of the next block of B, and of its own rows of C. None changes a result.
  *
  * Needs the macros of tile_cursor.h, and:
- *   PREFETCH_BLOCK  1 to fetch the next block of B. The build must then have SHAPE_M.
+ *   PREFETCH_BLOCK  1 to fetch the next block of B.
  *   PREFETCH_C      1 to fetch the tile's rows of C before they are stored.
  * Provides prefetch_next_panel, struct block_prefetch with prefetch_next_block, and struct
  * c_fetch with start_c_fetch and fetch_row_of_c. */
@@ -34,19 +34,30 @@ static INLINED void prefetch_next_panel(const struct cursor *at, const struct pr
 struct block_prefetch {
     const char *row;
     long offset, length, stride;
+    long pace; /* What each chunk fetches. */
 };
+
+/* The pace at which the strips of a C of m rows get through the next block together. */
+static INLINED long block_prefetch_pace(long m)
+{
+    return ceil_div(UNROLL * NV * VECTOR_BYTES, ceil_div(m, MR));
+}
 
 /* Fetches the next few lines of the block into L2. Called once in each chunk, it reaches the end
  * of the next block as the tiles finish this one. */
 static INLINED void prefetch_next_block(struct block_prefetch *next_block)
 {
 #if PREFETCH_BLOCK
-    enum { STRIPS = (SHAPE_M + MR - 1) / MR };
-    enum { PACE = (UNROLL * NV * VECTOR_BYTES + STRIPS - 1) / STRIPS };
+#ifdef SHAPE_M
+    const long pace = block_prefetch_pace(SHAPE_M);
     UNROLLED
-    for (int i = 0; i < PACE; i += 64)
+#else
+    const long pace = next_block->pace;
+    ROLLED
+#endif
+    for (long i = 0; i < pace; i += 64)
         __builtin_prefetch(next_block->row + next_block->offset + i, 0, 2);
-    next_block->offset += PACE;
+    next_block->offset += pace;
     if (next_block->offset >= next_block->length) {
         next_block->offset = 0;
         next_block->row += next_block->stride;

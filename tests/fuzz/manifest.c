@@ -32,8 +32,13 @@ static void use_candidate(const struct catalog *catalog, const struct candidate 
     require_text_or_refusal(toolchain_text(candidate, problem, &error), &error);
     struct export_winner winner = {*candidate, *problem,          *problem,
                                    1,          .measured_at = "", .compiler = ""};
-    struct export_request order = {
-        "hone_op", &winner, 1, catalog, "this", facts, .conditions.max_threads = 4};
+    struct export_request order = {"hone_op",
+                                   &winner,
+                                   1,
+                                   .catalog = catalog,
+                                   .device = "this",
+                                   .facts = facts,
+                                   .conditions.max_threads = 4};
     require_text_or_refusal(export_source(&order, &error), &error);
 }
 

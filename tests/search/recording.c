@@ -214,13 +214,51 @@ static enum search_step replay_trial(const struct recording *recording, const st
     return search_report(search, &proposal, error) ? step : SEARCH_FAILED;
 }
 
+enum { EARLIER_TRIALS = 200 };
+
+struct earlier_search {
+    const struct space *from, *to;
+    struct proposal *trials;
+    size_t count;
+};
+
+static void keep_earlier_trial(void *context, const struct recorded_row *row)
+{
+    struct earlier_search *earlier = context;
+    struct proposal trial = {.time_us = row->time_us};
+    for (size_t i = 0; i < earlier->to->axis_count; i++)
+        trial.point.at[i] =
+            axis_nearest(&earlier->to->axes[i], &earlier->from->axes[i].values[row->point.at[i]]);
+    earlier->trials[earlier->count++] = trial;
+}
+
+static bool learn_from_earlier(const struct recording *recording, const struct replay *replay,
+                               struct search *search, struct error *error)
+{
+    if (replay->earlier->space.axis_count != recording->space.axis_count)
+        return fail(error, ERROR_INVALID, NULL, "the two spaces must have the same knobs");
+    struct earlier_search earlier = {
+        &replay->earlier->space, &recording->space,
+        .trials = allocated(calloc(replay->earlier->row_count, sizeof *earlier.trials), error)};
+    struct replay first = {replay->strategy, ~replay->seed, EARLIER_TRIALS, keep_earlier_trial,
+                           .context = &earlier};
+    bool ok =
+        earlier.trials && recording_replay(replay->earlier, &first, error) &&
+        search_learn_from(search, earlier.trials, earlier.count, OTHER_DEVICE_LIKENESS, error);
+    free(earlier.trials);
+    return ok;
+}
+
 bool recording_replay(const struct recording *recording, const struct replay *replay,
                       struct error *error)
 {
     struct search_options options = {.strategy = replay->strategy, .seed = replay->seed};
     struct search_space entry = {.space = &recording->space};
     struct search *search = search_create(&options, &entry, 1, error);
-    enum search_step step = search ? SEARCH_PROPOSED : SEARCH_FAILED;
+    enum search_step step =
+        search && (!replay->earlier || learn_from_earlier(recording, replay, search, error))
+            ? SEARCH_PROPOSED
+            : SEARCH_FAILED;
     for (size_t left = replay->max_trials; left > 0 && step == SEARCH_PROPOSED; left--)
         step = replay_trial(recording, replay, search, left, error);
     search_free(search);

@@ -32,6 +32,8 @@ struct replay {
     size_t max_trials;
     void (*on_trial)(void *context, const struct recorded_row *row);
     void *context;
+    /* If this is not NULL, a search of 200 trials on it comes first, as on another device. */
+    const struct recording *earlier;
 };
 
 /* Runs a search on the recording, which shows it a config's time once it has proposed it. */

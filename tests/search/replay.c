@@ -10,7 +10,7 @@
 enum { EXIT_USAGE = 2 };
 
 static const char usage[] =
-    "usage: hone-replay SPACE.csv --max-trials N --seed S [--strategy NAME]\n";
+    "usage: hone-replay SPACE.csv --max-trials N --seed S [--strategy NAME] [--after OTHER.csv]\n";
 
 static const char help[] =
     "\n"
@@ -22,13 +22,16 @@ static const char help[] =
     "  --max-trials N   stop after N configs, or when all have been tried\n"
     "  --seed S         the same seed gives the same rows\n"
     "  --strategy NAME  auto (the default), model, random or exhaustive; a recording has no\n"
-    "                   default config, so the strategy `default` tries nothing\n";
+    "                   default config, so the strategy `default` tries nothing\n"
+    "  --after OTHER.csv\n"
+    "                   first search the same kernel's space on another device, for 200 trials\n";
 
 struct arguments {
     const char *path;
     const char *max_trials;
     const char *seed;
     const char *strategy;
+    const char *after;
     bool wants_help;
 };
 
@@ -37,6 +40,7 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments, s
     static const struct option options[] = {{"max-trials", required_argument, NULL, 'n'},
                                             {"seed", required_argument, NULL, 's'},
                                             {"strategy", required_argument, NULL, 't'},
+                                            {"after", required_argument, NULL, 'a'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     for (int option; (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
@@ -46,6 +50,8 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments, s
             arguments->seed = optarg;
         else if (option == 't')
             arguments->strategy = optarg;
+        else if (option == 'a')
+            arguments->after = optarg;
         else if (option == 'h')
             arguments->wants_help = true;
         else if (option == ':')
@@ -108,10 +114,13 @@ int main(int argc, char **argv)
         fprintf(stderr, "hone-replay: %s\n%s", error.message, usage);
         return EXIT_USAGE;
     }
-    struct recording recording;
+    struct recording recording, earlier = {0};
+    replay.earlier = arguments.after ? &earlier : NULL;
     good = recording_read(&recording, arguments.path, &error) &&
+           (!arguments.after || recording_read(&earlier, arguments.after, &error)) &&
            recording_replay(&recording, &replay, &error);
     recording_free(&recording);
+    recording_free(&earlier);
     if (good && (fflush(stdout) != 0 || ferror(stdout)))
         good = fail_errno(&error, "cannot write the rows");
     if (!good)

@@ -1,6 +1,7 @@
-/* search-score SPACE.csv FIRST_SEED SEEDS TRIALS [SETTING=VALUE...]
+/* search-score SPACE.csv FIRST_SEED SEEDS TRIALS [OTHER.csv] [SETTING=VALUE...]
  *
- * Prints the mean score of `auto` after each trial, with some of the model's settings changed.
+ * Prints the mean score of `auto` after each trial, with some of the model's settings changed,
+ * and after a search of the other space if there is one.
  * tests/bench/search uses it to compare settings. */
 #include <math.h>
 #include <stdio.h>
@@ -16,8 +17,10 @@ static const struct {
     const char *prefix;
     size_t offset;
 } known_settings[] = {
-    {SETTING(opening)},    {SETTING(position_length)}, {SETTING(power_length)}, {SETTING(noise)},
-    {SETTING(tied_share)}, {SETTING(exploration)},     {SETTING(power_prior)},
+    {SETTING(opening)},     {SETTING(position_length)},  {SETTING(power_length)},
+    {SETTING(noise)},       {SETTING(tied_share)},       {SETTING(exploration)},
+    {SETTING(power_prior)}, {SETTING(prior_belief)},     {SETTING(prior_doubt)},
+    {SETTING(prior_noise)}, {SETTING(prior_tied_share)},
 };
 
 struct tally {
@@ -46,7 +49,8 @@ static bool change(struct model_settings *settings, const char *word, struct err
     return fail(error, ERROR_UNKNOWN, NULL, "%s sets nothing that the model has", word);
 }
 
-static bool score(const struct recording *recording, char **words, struct error *error)
+static bool score(const struct recording *recording, const struct recording *earlier, char **words,
+                  struct error *error)
 {
     uint64_t first_seed = strtoull(words[0], NULL, 10);
     size_t seeds = strtoul(words[1], NULL, 10);
@@ -57,14 +61,14 @@ static bool score(const struct recording *recording, char **words, struct error 
     struct strategy strategy = *strategies[0];
     struct model_settings settings = *strategy.settings;
     strategy.settings = &settings;
-    for (char **word = words + 3; *word; word++)
+    for (char **word = words + 3 + (earlier != NULL); *word; word++)
         if (!change(&settings, *word, error))
             return false;
     struct tally tally = {0};
     for (size_t i = 0; i < seeds; i++) {
         tally.trials = 0;
         tally.best_us = INFINITY;
-        struct replay replay = {&strategy, first_seed + i, trials, count_trial, &tally};
+        struct replay replay = {&strategy, first_seed + i, trials, count_trial, &tally, earlier};
         if (!recording_replay(recording, &replay, error))
             return false;
     }
@@ -76,12 +80,18 @@ static bool score(const struct recording *recording, char **words, struct error 
 int main(int argc, char **argv)
 {
     if (argc < 5) {
-        fputs("usage: search-score SPACE.csv FIRST_SEED SEEDS TRIALS [SETTING=VALUE...]\n", stderr);
+        fputs("usage: search-score SPACE.csv FIRST_SEED SEEDS TRIALS [OTHER.csv] "
+              "[SETTING=VALUE...]\n",
+              stderr);
         return 2;
     }
     struct error error;
-    struct recording recording;
-    bool good = recording_read(&recording, argv[1], &error) && score(&recording, argv + 2, &error);
+    struct recording recording, earlier = {0};
+    bool has_earlier = argc > 5 && !strchr(argv[5], '=');
+    bool good = recording_read(&recording, argv[1], &error) &&
+                (!has_earlier || recording_read(&earlier, argv[5], &error)) &&
+                score(&recording, has_earlier ? &earlier : NULL, argv + 2, &error);
+    recording_free(&earlier);
     recording_free(&recording);
     if (!good)
         fprintf(stderr, "search-score: %s\n", error.message);

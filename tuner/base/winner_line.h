@@ -3,8 +3,9 @@
 
 #include "tuner/base/json_read.h"
 
-/* It rises only for a change that an older reader would misread: not for a new field. */
-enum { WINNER_LINE_FORMAT = 1 };
+/* It rises only for a change that an older reader would misread: not for a new field. Each line has
+ * the least format that holds it, and only a span's needs the second. */
+enum { SHAPE_LINE_FORMAT = 1, WINNER_LINE_FORMAT = 2 };
 
 /* Refuses a line that has no format, or a later one. */
 bool winner_line_format(const cJSON *line, struct error *error);

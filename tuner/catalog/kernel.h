@@ -47,6 +47,8 @@ struct kernel {
     const struct toolchain *toolchain; /* It is NULL if the catalog had no choose_toolchain. */
     unsigned dtypes;                   /* a bit for each */
     bool library, compete, specialize;
+    bool lets_dims_vary; /* It is specialized, but not for the dims that vary in a span. */
+    bool is_for_spans;   /* It competes only there, so `compete` is false. */
     const char *source;
     enum language language;
     /* Its function, if that is not `kernel`. It then takes `work` only if it has work_bytes. */
@@ -96,6 +98,13 @@ static inline bool kernel_has_dtype_macros(const struct kernel *kernel)
 {
     return op_is_generic(kernel->op) ||
            !(kernel->entry || kernel->op->entry || kernel->op->is_run_by_client);
+}
+
+/* A bit for each dim that a build for this problem has as a macro. */
+static inline unsigned kernel_fixed_dims(const struct kernel *kernel, const struct problem *problem)
+{
+    unsigned all = kernel->specialize ? (1U << kernel->op->dim_count) - 1 : 0;
+    return kernel->lets_dims_vary ? all & ~problem->varying : all;
 }
 
 static inline bool kernel_takes_work(const struct kernel *kernel)

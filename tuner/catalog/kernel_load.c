@@ -1,5 +1,6 @@
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "tuner/base/spelling.h"
 #include "tuner/catalog/audit.h"
@@ -393,6 +394,19 @@ static bool load_other_sources(const struct manifest *manifest, const cJSON *jso
     return names != NULL;
 }
 
+/* Reads a field that is a boolean, or one word. The word sets `is_word`, and leaves `value` alone.
+ */
+static bool read_switch(const cJSON *json, const char *key, const char *word, bool *value,
+                        bool *is_word, struct error *error)
+{
+    const cJSON *member = json_member(json, key);
+    char wanted[64];
+    text_format(wanted, sizeof wanted, "true, false or \"%s\"", word);
+    *is_word = cJSON_IsString(member) && strcasecmp(member->valuestring, word) == 0;
+    return *is_word || json_boolean(member, key, value, error) ||
+           fail_mismatch(error, member, key, wanted);
+}
+
 static bool load_build(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
 {
     struct error *error = manifest->error;
@@ -407,9 +421,11 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
         json_choice(json_member(json, "device"), "device", device_kind_names, &device, error) &&
         json_require(json, "source", "\"my_kernel.c\"", error) &&
         manifest_source(&with_flags, json, "source", &kernel->source) &&
-        json_boolean(json_member(json, "specialize"), "specialize", &kernel->specialize, error) &&
+        read_switch(json, "specialize", "fixed", &kernel->specialize, &kernel->lets_dims_vary,
+                    error) &&
         (kernel->link = manifest_texts(manifest, json, "link"));
     kernel->device = (enum device_kind)device;
+    kernel->specialize |= kernel->lets_dims_vary;
     ok = ok && load_entry(manifest, json, kernel) && load_other_sources(&with_flags, json, kernel);
     if (device == DEVICE_CPU && !json_member(json, "dtypes") && kernel->dtypes & ~GPU_DTYPES)
         kernel->dtypes &= ~GPU_DTYPES;
@@ -491,7 +507,9 @@ static void take_digest(struct kernel *kernel)
         digest_add(&kernel->digest, *flag);
     for (size_t i = 0; i < kernel->other_count; i++)
         digest_add(&kernel->digest, kernel->others[i].text);
-    digest_add(&kernel->digest, kernel->specialize ? "specialize" : "");
+    digest_add(&kernel->digest, kernel->lets_dims_vary ? "fixed"
+                                : kernel->specialize   ? "specialize"
+                                                       : "");
     digest_add(&kernel->digest, expr_text(kernel->work_bytes));
     launch_rules_digest(&kernel->launches, &kernel->digest);
     for (size_t i = 0; i < kernel->knob_count; i++) {
@@ -534,10 +552,11 @@ const struct kernel *kernel_load(const struct manifest *manifest, const cJSON *j
         !manifest_text(manifest, json, "description", &kernel->description) ||
         !manifest_dtypes(manifest, json, op->dtypes, &kernel->dtypes) ||
         !json_boolean(json_member(json, "library"), "library", &kernel->library, error) ||
-        !json_boolean(json_member(json, "compete"), "compete", &kernel->compete, error) ||
+        !read_switch(json, "compete", "spans", &kernel->compete, &kernel->is_for_spans, error) ||
         !(op->is_run_by_client ? load_for_client : load_for_worker)(manifest, json, kernel) ||
         !audit_kernel(kernel, error))
         return NULL;
+    kernel->compete &= !kernel->is_for_spans;
     take_digest(kernel);
     return kernel;
 }

@@ -6,28 +6,6 @@
 
 static const double quick_search_s = 0.5;
 
-/* Returns the axis's count if it does not have the value. */
-static size_t position_of(const struct axis *axis, const struct value *value)
-{
-    size_t at = 0;
-    while (at < axis->count && !value_equal(&axis->values[at], value))
-        at++;
-    return at;
-}
-
-static uint16_t nearest_position(const struct axis *axis, const struct value *value)
-{
-    size_t nearest = position_of(axis, value);
-    if (nearest < axis->count)
-        return (uint16_t)nearest;
-    nearest = 0;
-    for (size_t at = 1; at < axis->count; at++)
-        if (fabs((double)axis->values[at].number - (double)value->number) <
-            fabs((double)axis->values[nearest].number - (double)value->number))
-            nearest = at;
-    return (uint16_t)nearest;
-}
-
 /* Leaves out repeats, and thread counts that the device does not have. */
 static bool set_axis(struct kernel_space *space, size_t index, const struct value *listed,
                      size_t count, struct error *error)
@@ -48,7 +26,7 @@ static bool set_axis(struct kernel_space *space, size_t index, const struct valu
                         knob->is_in_command ? "one of" : "numbers, names, and");
         if (is_threads && (value->number < 1 || value->number > cores))
             continue;
-        if (value->number > largest || position_of(axis, value) == axis->count)
+        if (value->number > largest || axis_find(axis, value) == axis->count)
             values[axis->count++] = *value;
         largest = value->number > largest ? value->number : largest;
     }
@@ -115,7 +93,7 @@ static bool pin(struct kernel_space *space, size_t knob, const struct expr *choi
         return true;
     if (!expr_values(choice, space->constraints.slots, &wanted, 1, &count, error))
         return false;
-    space->constraints.pins.at[knob] = nearest_position(&space->space.axes[knob], &wanted);
+    space->constraints.pins.at[knob] = axis_nearest(&space->space.axes[knob], &wanted);
     space->constraints.pinned |= 1U << knob;
     return true;
 }
@@ -253,7 +231,7 @@ bool kernel_space_find(const struct kernel_space *space, const struct config *co
     for (size_t i = 0; i < space->kernel->knob_count; i++) {
         const struct value *value = config_get(config, space->kernel->knobs[i].name);
         const struct axis *axis = &space->space.axes[i];
-        size_t at = value ? position_of(axis, value) : axis->count;
+        size_t at = value ? axis_find(axis, value) : axis->count;
         if (at == axis->count)
             return false;
         point->at[i] = (uint16_t)at;

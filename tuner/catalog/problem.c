@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 struct problem problem_of(const struct op *op, enum type dtype)
@@ -58,7 +59,66 @@ bool problem_equal(const struct problem *a, const struct problem *b)
 {
     return a->op == b->op && a->dtype == b->dtype &&
            memcmp(a->dims, b->dims, sizeof a->dims) == 0 &&
+           memcmp(a->least, b->least, sizeof a->least) == 0 &&
            memcmp(a->options, b->options, sizeof a->options) == 0;
+}
+
+bool problem_is_span(const struct problem *problem)
+{
+    static const int64_t none[MAX_DIMS];
+    return memcmp(problem->least, none, sizeof none) != 0;
+}
+
+void problem_widen(struct problem *span, const struct problem *other)
+{
+    for (size_t i = 0; i < span->op->dim_count; i++) {
+        int64_t least = MIN(problem_least(span, i), problem_least(other, i));
+        span->dims[i] = MAX(span->dims[i], other->dims[i]);
+        span->least[i] = least < span->dims[i] ? least : 0;
+    }
+}
+
+bool problem_overlaps(const struct problem *a, const struct problem *b)
+{
+    for (size_t i = 0; i < a->op->dim_count; i++)
+        if (problem_least(a, i) > b->dims[i] || problem_least(b, i) > a->dims[i])
+            return false;
+    return true;
+}
+
+struct problem problem_in_span(const struct problem *span, const int64_t *dims)
+{
+    struct problem shape = *span;
+    for (size_t i = 0; i < span->op->dim_count; i++) {
+        shape.varying |= span->least[i] ? 1U << i : 0;
+        shape.dims[i] = dims[i];
+        shape.least[i] = 0;
+    }
+    return shape;
+}
+
+double problem_squared_distance(const struct problem *problem, const int64_t *dims)
+{
+    double sum = 0;
+    for (size_t i = 0; i < problem->op->dim_count; i++) {
+        int64_t nearest = MIN(problem->dims[i], MAX(problem_least(problem, i), dims[i]));
+        double octaves = nearest == dims[i] ? 0 : log2((double)nearest / (double)dims[i]);
+        sum += octaves * octaves;
+    }
+    return sum;
+}
+
+bool problem_read_dim(const char *text, int64_t *least, int64_t *greatest)
+{
+    char *end = NULL;
+    *least = *greatest = strtoll(text, &end, 10);
+    end += strspn(end, " ");
+    if (strncmp(end, "..", 2) == 0)
+        *greatest = strtoll(end + 2, &end, 10);
+    bool is_valid =
+        !end[strspn(end, " ")] && 1 <= *least && *least <= *greatest && *greatest <= MAX_DIM;
+    *least = *least < *greatest ? *least : 0;
+    return is_valid;
 }
 
 static bool evaluate(const struct expr *expr, double real, const struct value *slots, double *value,
@@ -254,9 +314,12 @@ struct label problem_label(const struct problem *problem)
     const struct op *op = problem->op;
     struct label label;
     text_format(label.text, sizeof label.text, "%s %s", op->name, type_info(problem->dtype)->name);
-    for (size_t i = 0; i < op->dim_count; i++)
+    for (size_t i = 0; i < op->dim_count; i++) {
         text_append(label.text, sizeof label.text, " %s=%" PRId64, op->dims[i].name,
-                    problem->dims[i]);
+                    problem_least(problem, i));
+        if (problem->least[i])
+            text_append(label.text, sizeof label.text, "..%" PRId64, problem->dims[i]);
+    }
     for (size_t i = 0; i < op->option_count; i++)
         if (problem->options[i] != op->options[i].fallback)
             text_append(label.text, sizeof label.text, " %s=%" PRId64, op->options[i].name,

@@ -1,4 +1,5 @@
-/* A problem: an op with a dtype, a shape and options. It borrows its op. */
+/* A problem: an op with a dtype, a shape and options. It borrows its op. In a span, some dims run
+ * from a least size to a greatest. */
 #pragma once
 
 #include "tuner/catalog/layout.h"
@@ -8,6 +9,11 @@ struct problem {
     enum type dtype;
     int64_t dims[MAX_DIMS]; /* in the op's order; 0 until given */
     int64_t options[MAX_OPTIONS];
+    int64_t
+        least[MAX_DIMS]; /* 0 unless this is a span and that dim varies. `dims` has the greatest. */
+    /* In one shape of a span, a bit for each dim that varies there. It only decides how kernels are
+     * built, and is no part of the problem's identity. */
+    unsigned varying;
 };
 
 /* How a problem is timed. With the problem and the device, these are the key of a winner. */
@@ -24,6 +30,30 @@ struct problem problem_of(const struct op *op, enum type dtype);
 bool problem_complete(struct problem *problem, struct error *error);
 
 bool problem_equal(const struct problem *a, const struct problem *b);
+
+bool problem_is_span(const struct problem *problem);
+
+static inline int64_t problem_least(const struct problem *problem, size_t dim)
+{
+    return problem->least[dim] ? problem->least[dim] : problem->dims[dim];
+}
+
+/* Makes a problem the least span that also holds another. */
+void problem_widen(struct problem *span, const struct problem *other);
+
+/* Whether two spans, or shapes, have a shape in common. */
+bool problem_overlaps(const struct problem *a, const struct problem *b);
+
+/* The span's problem at one shape. */
+struct problem problem_in_span(const struct problem *span, const int64_t *dims);
+
+/* Between the base-2 logarithms of some dims and those of the problem, or of a span's nearest
+ * shape. */
+double problem_squared_distance(const struct problem *problem, const int64_t *dims);
+
+/* Reads a size such as "64", or a span such as "1..64", into a dim. Returns false if it is neither.
+ */
+bool problem_read_dim(const char *text, int64_t *least, int64_t *greatest);
 
 /* Writes op_slot_count values. */
 void problem_fill_slots(const struct problem *problem, struct value *slots);
@@ -50,5 +80,5 @@ double problem_effort(const struct problem *problem);
 /* Halves the longer dims. Returns false if they are all 1. */
 bool problem_halve(struct problem *problem);
 
-/* Returns text such as "gemm f32 m=64 n=64 k=64". */
+/* Returns text such as "gemm f32 m=1..64 n=64 k=64". */
 struct label problem_label(const struct problem *problem);

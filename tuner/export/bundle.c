@@ -5,8 +5,7 @@
 #include "tuner/export/format.h"
 #include "tuner/space/expr_tree.h"
 
-/* Each part costs the user's compiler about a second. */
-enum { MAX_PARTS = 256, MAX_FALLBACKS = 3 };
+enum { MAX_FALLBACKS = 3 };
 
 static const struct export_format *const formats[] = {&c_format, &cuda_format, &entry_format,
                                                       &nvcc_format};
@@ -48,22 +47,32 @@ static bool find_dim_args(struct bundle *bundle, struct error *error)
     return true;
 }
 
+static bool is_built_alike(const struct kernel *kernel, const struct problem *a,
+                           const struct problem *b)
+{
+    unsigned fixed = kernel ? kernel_fixed_dims(kernel, a) : 0;
+    for (size_t i = 0; fixed >> i; i++)
+        if (fixed >> i & 1 && a->dims[i] != b->dims[i])
+            return false;
+    return !kernel || fixed == kernel_fixed_dims(kernel, b);
+}
+
 /* Returns the part's index. A part that is there already is not added again. `cores` is its count
  * of threads if it has no knob for that. */
 static size_t add_part(struct bundle *bundle, const struct candidate *candidate,
                        const struct problem *problem, int64_t cores)
 {
-    bool has_own_shape = candidate->kernel && candidate->kernel->specialize;
     int64_t threads = candidate_threads(candidate, cores);
     for (size_t i = 0; i < bundle->part_count; i++)
-        if (!has_own_shape && bundle->parts[i].threads == threads &&
+        if (bundle->parts[i].threads == threads &&
+            is_built_alike(candidate->kernel, problem, &bundle->parts[i].problem) &&
             candidate_equal(&bundle->parts[i].candidate, candidate))
             return i;
     struct part *part = &bundle->parts[bundle->part_count++];
     *part = (struct part){.candidate = *candidate,
                           .problem = *problem,
                           .threads = threads,
-                          .traits = traits_of(problem->op, candidate->kernel)};
+                          .traits = traits_of(problem->op, candidate->kernel, threads)};
     text_format(part->prefix, sizeof part->prefix, "%s_%zu", bundle->request->symbol,
                 bundle->part_count);
     return bundle->part_count - 1;
@@ -77,13 +86,19 @@ static size_t add_fallback(struct bundle *bundle, const struct candidate *candid
     return index;
 }
 
-bool bundle_takes_every_shape(const struct kernel *kernel)
+static bool constrains_dims(const struct kernel *kernel)
 {
     struct formula_scope scope = {NULL, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
     for (size_t i = 0; i < kernel->constraint_count; i++)
         if (formula_reads_dims(kernel->constraints[i], &scope))
-            return false;
-    return !kernel->specialize;
+            return true;
+    return false;
+}
+
+bool part_takes_every_shape(const struct part *part)
+{
+    return !constrains_dims(part->candidate.kernel) &&
+           !kernel_fixed_dims(part->candidate.kernel, &part->problem);
 }
 
 /* How well a kernel would serve the shapes that no winner can take; 0 if not at all. A GPU cannot
@@ -97,7 +112,7 @@ static int general_rank(const struct bundle *bundle, const struct kernel *kernel
     bool is_named = op->general && strcmp(op->general, kernel->name) == 0;
     if (bundle_is_for_cpu(bundle))
         return is_named;
-    return 1 + kernel->compete + 2 * bundle_takes_every_shape(kernel) + 4 * is_named;
+    return 1 + kernel->compete + 2 * !constrains_dims(kernel) + 4 * is_named;
 }
 
 /* The general kernel in its default config for a problem. Its kernel is NULL if there is none. */
@@ -145,7 +160,7 @@ static bool add_serial_part(struct bundle *bundle, struct error *error)
          part++) {
         if (part_needs_threads(part))
             threaded = part;
-        else if (bundle_takes_every_shape(part->candidate.kernel))
+        else if (part_takes_every_shape(part))
             bundle->serial = part;
         else if (!single && !part->candidate.kernel->specialize)
             single = part;
@@ -169,7 +184,7 @@ static bool add_serial_part(struct bundle *bundle, struct error *error)
             threads->number = 1;
     }
     if (candidate_is_legal(&serial, &threaded->problem, &facts) &&
-        !traits_of(serial.kernel->op, serial.kernel).picks_team_size)
+        !traits_of(serial.kernel->op, serial.kernel, 1).picks_team_size)
         bundle->serial = &bundle->parts[add_part(bundle, &serial, &threaded->problem, 1)];
     return true;
 }
@@ -183,16 +198,20 @@ static const struct problem *largest_problem(const struct export_request *reques
     return largest;
 }
 
-/* A specialized winner takes only its own shape, so the shapes near it get the general kernel's
- * default for that shape. On a CPU the defaults for a small shape and a large one differ, if only
- * in their threads. */
+/* A specialized winner takes only its own shape, so the shapes near it get a general kernel: the
+ * one that was tuned there, or else the default for that shape. On a CPU the defaults for a small
+ * shape and a large one differ, if only in their threads. */
 static bool add_neighbour_parts(struct bundle *bundle, struct error *error)
 {
     for (size_t i = 0; i < bundle->request->winner_count; i++) {
         const struct export_winner *winner = &bundle->request->winners[i];
         bundle->part_near[i] = bundle->part_of[i];
-        if (bundle_is_for_cpu(bundle) && winner->candidate.kernel->specialize &&
-            !add_general(bundle, &winner->problem, &bundle->part_near[i], error))
+        if (winner->is_of_span || !winner->candidate.kernel->specialize)
+            continue;
+        if (winner->general.kernel && format_of(winner->general.kernel) == bundle->format)
+            bundle->part_near[i] = add_fallback(bundle, &winner->general, &winner->problem);
+        else if (bundle_is_for_cpu(bundle) &&
+                 !add_general(bundle, &winner->problem, &bundle->part_near[i], error))
             return false;
     }
     return true;
@@ -215,7 +234,7 @@ static bool is_covered(const struct bundle *bundle)
 {
     for (const struct part *part = bundle->parts; part < bundle->parts + bundle->part_count; part++)
         if (part->winner && bundle_is_for_cpu(bundle) && !part->rejected_count &&
-            !part->traits.names_instructions && bundle_takes_every_shape(part->candidate.kernel))
+            !part->traits.names_instructions && part_takes_every_shape(part))
             return true;
     return false;
 }
@@ -248,7 +267,7 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
                               .problem = &request->winners->problem,
                               .format = format_of(request->winners->candidate.kernel)};
     bundle->parts =
-        arena_array(&bundle->arena, 2 * MAX_PARTS + MAX_FALLBACKS, sizeof(struct part), error);
+        arena_array(&bundle->arena, 2 * count + MAX_FALLBACKS, sizeof(struct part), error);
     bundle->part_of = arena_array(&bundle->arena, count, sizeof(size_t), error);
     bundle->part_near = arena_array(&bundle->arena, count, sizeof(size_t), error);
     if (!bundle->parts || !bundle->part_of || !bundle->part_near || !find_dim_args(bundle, error))
@@ -269,10 +288,6 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
             add_part(bundle, &winner->candidate, &winner->problem, request->facts.of[FACT_CORES]);
         struct part *part = &bundle->parts[bundle->part_of[i]];
         part->winner = part->winner ? part->winner : winner;
-        if (bundle->part_count > MAX_PARTS)
-            return fail(error, ERROR_LIMIT, "shapes",
-                        "a file holds at most %d different winners: export one shape at a time",
-                        MAX_PARTS);
     }
     if (!list_rejections(bundle, 0, error) || !add_other_parts(bundle, error))
         return false;

@@ -57,7 +57,7 @@ struct formula_scope bundle_scope(const struct bundle *bundle, const struct part
 /* The kernel of a part; NULL if it has none, or an earlier part has the same. */
 const struct kernel *bundle_new_kernel(const struct bundle *bundle, size_t index);
 
-bool bundle_takes_every_shape(const struct kernel *kernel);
+bool part_takes_every_shape(const struct part *part);
 
 /* Whether it was checked with several of OpenMP's threads, and so may count on having them. */
 static inline bool part_needs_threads(const struct part *part)

@@ -12,6 +12,9 @@
  * an empty parallel region would in one that is shorter than the second. */
 static const double tiny_call_us = 0.015, brief_call_us = 100;
 
+/* Short cuts are tested one by one, so a file with more winners has none. */
+enum { MOST_SHORTCUTS = 8 };
+
 static bool uses_scratch(const struct part *part)
 {
     return part->candidate.kernel && part->candidate.kernel->work_bytes;
@@ -22,6 +25,13 @@ static bool uses_scratch(const struct part *part)
 static bool is_bare(const struct part *part)
 {
     return !part->traits.uses_openmp && !part->traits.sets_mode && !uses_scratch(part);
+}
+
+static bool has_shortcut(const struct bundle *bundle, const struct export_winner *winner,
+                         const struct part *part)
+{
+    return winner && !winner->is_of_span && is_bare(part) &&
+           bundle->request->winner_count <= MOST_SHORTCUTS;
 }
 
 static void write_forward(FILE *out, const struct bundle *bundle, const char *indent,
@@ -132,7 +142,7 @@ static void write_dispatch(FILE *out, const struct bundle *bundle, bool binds_to
         const struct part *part = &bundle->parts[i];
         /* A bare winner that has only one shape never gets here. With one caller, it is inlined. */
         if (part == bundle->serial ||
-            (is_bare(part) && part->winner && part->candidate.kernel->specialize))
+            (has_shortcut(bundle, part->winner, part) && part->candidate.kernel->specialize))
             continue;
         fprintf(out, "    if (hone0_part == %zu", i + 1);
         write_attempt(out, bundle, i);
@@ -153,7 +163,7 @@ static void write_shortcuts(FILE *out, const struct bundle *bundle)
     for (size_t i = 0; i < bundle->request->winner_count; i++) {
         const struct export_winner *winner = &bundle->request->winners[i];
         const struct part *part = &bundle->parts[bundle->part_of[i]];
-        if (!is_bare(part))
+        if (!has_shortcut(bundle, winner, part))
             continue;
         fputs("    if (", out);
         if (part->least_cpu)
@@ -249,24 +259,10 @@ static void write_preamble(FILE *out, const struct bundle *bundle)
         fputs(no_openmp_support, out);
 }
 
-/* A part that needs certain instructions is left out of a build for a CPU that lacks them. */
-static bool isolate_part(FILE *out, const struct bundle *bundle, size_t index, const char *text,
-                         struct error *error)
+static void write_part_ending(FILE *out, const struct bundle *bundle, const struct part *part)
 {
-    const struct part *part = &bundle->parts[index];
-    char ending[128];
-    if (part->least_cpu)
-        fprintf(out, "#if %s\n#define HONE0_HAS_PART_%zu 1\n", part->least_cpu->condition,
-                index + 1);
-    text_format(ending, sizeof ending, "static __auto_type const hone0_part_%zu = %s;\n", index + 1,
-                part->candidate.kernel ? "kernel" : "reference");
-    bool ok = isolate_c(out, text, part->prefix, ending, error);
-    if (part->least_cpu)
-        fprintf(out,
-                "#else\n#define HONE0_HAS_PART_%1$zu 0\n#define hone0_part_%1$zu(...) "
-                "((void)0)\n#endif\n",
-                index + 1);
-    return ok;
+    fprintf(out, "static __auto_type const hone0_part_%td = %s;\n", part - bundle->parts + 1,
+            part->candidate.kernel ? "kernel" : "reference");
 }
 
 const struct export_format c_format = {
@@ -277,6 +273,8 @@ const struct export_format c_format = {
     .add_command = add_command,
     .write_preamble = write_preamble,
     .write_part_pragmas = write_strict_math,
-    .isolate_part = isolate_part,
+    .write_part_ending = write_part_ending,
+    .isolate = isolate_c,
+    .can_share = isolate_c_can_share,
     .write_entry = write_entry,
 };

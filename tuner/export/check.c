@@ -7,7 +7,7 @@
 #include "tuner/catalog/checks.h"
 #include "tuner/catalog/knob_flags.h"
 #include "tuner/catalog/prototype.h"
-#include "tuner/export/sections.h"
+#include "tuner/export/parts.h"
 #include "tuner/playoff/finalist_checks.h"
 #include "tuner/runner/device_runner.h"
 #include "tuner/toolchain/adapter.h"
@@ -153,7 +153,7 @@ static bool find_least_cpus(const struct export_check *check, struct bundle *bun
         bool is_known = !part->candidate.kernel || !part->traits.names_instructions ||
                         bundle->format->write_whole;
         for (size_t j = 0; !is_known && j < LENGTH(families); j++) {
-            struct build build = {.unit.text = bundle_part_text(bundle, i, true, error)};
+            struct build build = {.unit.text = parts_text_alone(bundle, i, error)};
             bool ok = compile(check, bundle, families[j].name, options, &build, error);
             unit_free(&build.unit);
             if (!ok)
@@ -287,7 +287,7 @@ static bool check_fallbacks(struct export_check *check, const struct bundle *bun
 {
     const struct export_winner *winner = bundle->request->winners;
     struct kernel unconstrained = *winner->candidate.kernel;
-    if (bundle_takes_every_shape(&unconstrained) || bundle->format->write_whole)
+    if (part_takes_every_shape(bundle->parts) || bundle->format->write_whole)
         return true;
     unconstrained.constraint_count = 0;
     unconstrained.specialize = false;

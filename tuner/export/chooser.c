@@ -94,11 +94,15 @@ static void write_need(FILE *out, const struct bundle *bundle, size_t index)
     fputs("    if (!(", out);
     /* No kernel has been checked on a dim of 0, but a GPU has nothing else to turn to. */
     bool takes_zero = part->is_fallback && !bundle_is_for_cpu(bundle);
-    write_every_dim(out, kernel->op,
-                    kernel->specialize ? "=="
-                    : takes_zero       ? ">="
-                                       : ">",
-                    kernel->specialize ? &part->problem : NULL);
+    for (size_t i = 0; i < kernel->op->dim_count; i++) {
+        bool is_fixed = kernel_fixed_dims(kernel, &part->problem) >> i & 1;
+        fprintf(out, "dim[%zu] %s %" PRId64 " && ", i,
+                is_fixed     ? "=="
+                : takes_zero ? ">="
+                             : ">",
+                is_fixed ? part->problem.dims[i] : 0);
+    }
+    fputs("1", out);
     fputs("))\n        return -1;\n", out);
     for (size_t i = 0; i < kernel->constraint_count; i++) {
         if (!formula_reads_dims(kernel->constraints[i], &scope))
@@ -113,28 +117,114 @@ static void write_need(FILE *out, const struct bundle *bundle, size_t index)
     fprintf(out, "%s;\n    return fault ? -1 : bytes;\n}\n", kernel->work_bytes ? "" : "0");
 }
 
+static void write_attempt(FILE *out, int indent, size_t index)
+{
+    fprintf(out, "%1$*2$sif ((*bytes = hone0_need_%3$zu(dim)) >= 0)\n%1$*2$s    return %3$zu;\n",
+            "", indent, index + 1);
+}
+
+static void write_branch(FILE *out, const struct bundle *bundle, const struct export_span *span,
+                         const struct selector_node *node, int indent)
+{
+    for (size_t i = 0; i < node->order_count; i++)
+        if (span->winner_of[node->order[i]] != SIZE_MAX)
+            write_attempt(out, indent, bundle->part_of[span->winner_of[node->order[i]]]);
+    if (!node->dims)
+        return;
+    fprintf(out, "%*sif (1.0", indent, "");
+    for (size_t i = 0; node->dims >> i; i++)
+        if (node->dims >> i & 1)
+            fprintf(out, " * (double)dim[%zu]", i);
+    fprintf(out, " <= %" PRId64 ".0) {\n", node->at_most);
+    write_branch(out, bundle, span, node + 1, indent + 4);
+    fprintf(out, "%*s} else {\n", indent, "");
+    write_branch(out, bundle, span, &span->selector.nodes[node->above], indent + 4);
+    fprintf(out, "%*s}\n", indent, "");
+}
+
+static void write_selector(FILE *out, const struct bundle *bundle, size_t index)
+{
+    const struct export_span *span = &bundle->request->spans[index];
+    write_comment(out, "\n/* ", " */\n", "The selector of %s.", problem_label(&span->span).text);
+    fprintf(out, "static inline int hone0_span_%zu(const long *dim, long *bytes)\n{\n", index + 1);
+    write_branch(out, bundle, span, span->selector.nodes, 4);
+    fputs("    return 0;\n}\n", out);
+}
+
+static void write_neighbour(FILE *out, const char *function, size_t number,
+                            const struct problem *problem)
+{
+    fprintf(out, "    {hone0_%s_%zu, {", function, number);
+    for (size_t i = 0; i < problem->op->dim_count; i++)
+        fprintf(out, "{%.17g, %.17g}, ", log2((double)problem_least(problem, i)),
+                log2((double)problem->dims[i]));
+    fputs("{0, 0}}},\n", out);
+}
+
 static void write_nearest(FILE *out, const struct bundle *bundle)
 {
-    size_t dim_count = bundle->problem->op->dim_count;
+    const struct export_request *request = bundle->request;
+    for (size_t i = 0; i < bundle->part_count && bundle->parts[i].candidate.kernel; i++) {
+        fprintf(out, "\nstatic inline int hone0_only_%zu(const long *dim, long *bytes)\n{\n",
+                i + 1);
+        write_attempt(out, 4, i);
+        fputs("    return 0;\n}\n", out);
+    }
     fprintf(out,
             "\nenum { HONE0_DIMS = %zu };\n"
-            "static const struct {\n    int part;\n    long (*need)(const long *);\n"
-            "    double logs[HONE0_DIMS + 1];\n} hone0_tuned[] = {\n",
-            dim_count);
-    for (size_t i = 0; i < bundle->request->winner_count; i++) {
-        size_t number = bundle->part_near[i] + 1;
-        fprintf(out, "    {%zu, hone0_need_%zu, {", number, number);
-        for (size_t j = 0; j < dim_count; j++)
-            fprintf(out, "%.17g, ", log2((double)bundle->request->winners[i].problem.dims[j]));
-        fputs("0}},\n", out);
-    }
+            "static const struct {\n    int (*choose)(const long *, long *);\n"
+            "    double logs[HONE0_DIMS + 1][2]; /* of the least and the greatest size */\n} "
+            "hone0_tuned[] = {\n",
+            bundle->problem->op->dim_count);
+    for (size_t i = 0; i < request->winner_count; i++)
+        if (!request->winners[i].is_of_span)
+            write_neighbour(out, "only", bundle->part_near[i] + 1, &request->winners[i].problem);
+    for (size_t i = 0; i < request->span_count; i++)
+        write_neighbour(out, "span", i + 1, &request->spans[i].span);
     fprintf(out, "};\n%s", nearest_support);
 }
 
-static void write_attempt(FILE *out, size_t index)
+/* Whether a winner has its own shape, which begins with the first `count` dims of `like`'s. */
+static bool begins_like(const struct export_winner *winner, const struct export_winner *like,
+                        size_t count)
 {
-    fprintf(out, "(*bytes = hone0_need_%zu(dim)) >= 0)\n        return %zu;\n", index + 1,
-            index + 1);
+    return !winner->is_of_span && memcmp(winner->problem.dims, like->problem.dims,
+                                         count * sizeof *like->problem.dims) == 0;
+}
+
+/* Writes nested switches, from dim number `dim` on, for the tuned shapes that begin like that of
+ * winner number `first`, which is the first of them. */
+static void write_tuned_shapes(FILE *out, const struct bundle *bundle, size_t first, size_t dim)
+{
+    const struct export_winner *winners = bundle->request->winners;
+    int indent = 4 + 4 * (int)dim;
+    if (dim == bundle->problem->op->dim_count) {
+        write_attempt(out, indent, bundle->part_of[first]);
+        return;
+    }
+    fprintf(out, "%*sswitch (dim[%zu]) {\n", indent, "", dim);
+    for (size_t i = first; i < bundle->request->winner_count; i++) {
+        if (!begins_like(&winners[i], &winners[first], dim))
+            continue;
+        size_t earlier = first;
+        while (!begins_like(&winners[earlier], &winners[i], dim + 1))
+            earlier++;
+        if (earlier < i)
+            continue;
+        fprintf(out, "%*scase %" PRId64 ":\n", indent, "", winners[i].problem.dims[dim]);
+        write_tuned_shapes(out, bundle, i, dim + 1);
+        fprintf(out, "%*s    break;\n", indent, "");
+    }
+    fprintf(out, "%*s}\n", indent, "");
+}
+
+static void write_span_test(FILE *out, const struct problem *span, size_t number)
+{
+    fputs("    if (", out);
+    for (size_t i = 0; i < span->op->dim_count; i++)
+        fprintf(out, "dim[%1$zu] >= %2$" PRId64 " && dim[%1$zu] <= %3$" PRId64 " && ", i,
+                problem_least(span, i), span->dims[i]);
+    fprintf(out, "(part = hone0_span_%zu(dim, bytes)))\n        return part;\n", number);
 }
 
 void write_chooser(FILE *out, const struct bundle *bundle)
@@ -148,26 +238,25 @@ void write_chooser(FILE *out, const struct bundle *bundle)
     for (size_t i = 0; i < bundle->part_count; i++)
         if (bundle->parts[i].candidate.kernel)
             write_need(out, bundle, i);
+    for (size_t i = 0; has_several && i < request->span_count; i++)
+        write_selector(out, bundle, i);
     if (has_several)
         write_nearest(out, bundle);
     fputs("\n/* On a tuned shape, the compiler folds the test to a constant. */\n"
           "static inline int hone0_choose(const long *dim, long *bytes)\n{\n",
           out);
-    for (size_t i = 0; i < request->winner_count; i++) {
-        fputs("    if (", out);
-        write_every_dim(out, bundle->problem->op, "==", &request->winners[i].problem);
-        fputs(" && ", out);
-        write_attempt(out, bundle->part_of[i]);
-    }
-    if (has_several)
-        fputs("    int part = hone0_nearest(dim, bytes);\n    if (part)\n        return part;\n",
-              out);
+    fputs(has_several ? "    int part;\n" : "", out);
+    if (!request->winners->is_of_span)
+        write_tuned_shapes(out, bundle, 0, 0);
+    for (size_t i = 0; has_several && i < request->span_count; i++)
+        write_span_test(out, &request->spans[i].span, i + 1);
+    fputs(has_several ? "    if ((part = hone0_nearest(dim, bytes)))\n        return part;\n" : "",
+          out);
     for (size_t i = 0; i < bundle->part_count; i++) {
         const struct part *part = &bundle->parts[i];
-        if (part->candidate.kernel && (part->is_fallback || (part->winner && !has_several))) {
-            fputs("    if (", out);
-            write_attempt(out, i);
-        }
+        if (part->candidate.kernel &&
+            (part->is_fallback || (part->winner && (!has_several || part->winner->is_of_span))))
+            write_attempt(out, 4, i);
     }
     fputs("    *bytes = 0;\n    return 0;\n}\n", out);
 }

@@ -273,12 +273,6 @@ static void write_preamble(FILE *out, const struct bundle *bundle)
           out);
 }
 
-static bool isolate_part(FILE *out, const struct bundle *bundle, size_t index, const char *text,
-                         struct error *error)
-{
-    return isolate_cuda(out, text, bundle->parts[index].prefix, error);
-}
-
 const struct export_format cuda_format = {
     .toolchain = &nvrtc_toolchain,
     .device = DEVICE_CUDA,
@@ -287,6 +281,6 @@ const struct export_format cuda_format = {
     .add_command = add_command,
     .write_preamble = write_preamble,
     .write_part_ending = write_entry_names,
-    .isolate_part = isolate_part,
+    .isolate = isolate_cuda,
     .write_entry = write_entry,
 };

@@ -13,7 +13,8 @@
 static bool has_guard(const struct bundle *bundle)
 {
     const struct kernel *kernel = bundle->parts->candidate.kernel;
-    return !bundle_takes_every_shape(kernel) || kernel->work_bytes || bundle->parts->rejected_count;
+    return !part_takes_every_shape(bundle->parts) || kernel->work_bytes ||
+           bundle->parts->rejected_count;
 }
 
 /* The guard is written in C, so a Fortran kernel gets one more source for it. Its text is empty. */

@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "tuner/export/sections.h"
-#include "tuner/toolchain/glue.h"
+#include "tuner/export/parts.h"
 
 /* Given one of these, the compiler's driver links in code that changes the floating-point mode of
  * any process that loads the library. -Wp hands a flag to the compiler proper, past the driver. */
@@ -93,61 +92,25 @@ void write_dims(FILE *out, const struct bundle *bundle)
     fputs(op->dim_count ? "};\n" : "0};\n", out);
 }
 
-char *bundle_part_text(const struct bundle *bundle, size_t index, bool is_alone,
-                       struct error *error)
-{
-    const struct export_format *format = bundle->format;
-    const struct part *part = &bundle->parts[index];
-    const struct kernel *kernel = part->candidate.kernel;
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = allocated(text_stream_open(&text, &length), error);
-    if (!out)
-        return NULL;
-    if (is_alone)
-        format->toolchain->write_types(out, &part->problem);
-    if (format->write_part_pragmas)
-        format->write_part_pragmas(out, kernel);
-    if (format->toolchain->write_dtype_macros &&
-        glue_has_dtype(kernel ? &part->candidate : NULL, &part->problem))
-        format->toolchain->write_dtype_macros(out, &part->problem);
-    glue_write_constants(out, kernel ? &part->candidate : NULL, &part->problem);
-    if (kernel)
-        write_flag_macros(out, part);
-    fputs(part_source(part), out);
-    if (kernel && format->write_part_ending)
-        format->write_part_ending(out, bundle, part);
-    if (is_alone) /* This use has the function compiled even if it is static. */
-        fputs("\n__auto_type hone0_used = kernel;\n", out);
-    text_stream_close(out, &text);
-    return allocated(text, error);
-}
-
-static bool write_part(FILE *out, const struct bundle *bundle, size_t index, struct error *error)
-{
-    const struct kernel *kernel = bundle->parts[index].candidate.kernel;
-    const char *name = kernel ? kernel->name : "the reference";
-    char *text = bundle_part_text(bundle, index, false, error);
-    write_comment(out, "\n/* ", " */\n", "==== Part %zu: %s ====", index + 1, name);
-    bool ok = text && bundle->format->isolate_part(out, bundle, index, text, error);
-    free(text);
-    return ok || fail_at(error, "cannot export %s", name);
-}
-
 static bool write_parts(FILE *out, const struct bundle *bundle, struct error *error)
 {
+    struct shared_sources shared;
+    bool ok = parts_begin(out, bundle, &shared, error);
     fputs("#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
           "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n",
           out);
     bundle->format->write_preamble(out, bundle);
     bundle->format->toolchain->write_types(out, bundle->problem);
-    for (size_t i = 0; i < bundle->part_count; i++)
-        if (!write_part(out, bundle, i, error))
-            return false;
-    fputs("\n/* ==== The choice of a part, and the call ==== */\n", out);
-    write_chooser(out, bundle);
-    bundle->format->write_entry(out, bundle);
-    return true;
+    for (size_t i = 0; ok && i < bundle->part_count; i++)
+        ok = parts_write(out, bundle, i, &shared, error);
+    if (ok) {
+        fputs("\n/* ==== The choice of a part, and the call ==== */\n", out);
+        write_chooser(out, bundle);
+        bundle->format->write_entry(out, bundle);
+    }
+    ok = ok && parts_end(out, bundle, &shared, error);
+    free(shared.first_user);
+    return ok;
 }
 
 char *bundle_source(const struct bundle *bundle, struct error *error)

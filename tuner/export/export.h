@@ -2,7 +2,7 @@
  * A request only borrows what it points to. */
 #pragma once
 
-#include "tuner/catalog/catalog.h"
+#include "tuner/span/selector.h"
 
 struct export_winner {
     struct candidate candidate;
@@ -11,6 +11,18 @@ struct export_winner {
     double time_us;
     const char *measured_at, *compiler;
     const char *stale; /* What has changed since it was timed, or NULL. */
+    bool is_of_span; /* It serves the shapes that a selector gives it, and not just its problem. */
+    /* If it is built for one shape: a tuned candidate for the shapes near that. Its kernel may be
+     * NULL. */
+    struct candidate general;
+};
+
+struct export_span {
+    struct problem span;
+    struct selector selector;
+    /* For each of its candidates, the index among the request's winners, or SIZE_MAX if it is left
+     * out. */
+    size_t winner_of[MAX_SELECTED];
 };
 
 /* `list` gives, in the arena, the shapes on which a candidate was found wrong or could not run.
@@ -25,9 +37,11 @@ struct rejection_source {
 
 struct export_request {
     const char *symbol;
-    /* There is at least one. Their problems differ only in shape. */
+    /* There is at least one. Their problems differ only in shape, and those of spans come last. */
     const struct export_winner *winners;
     size_t winner_count;
+    const struct export_span *spans; /* The first that holds a shape takes it. */
+    size_t span_count;
     const struct catalog *catalog;
     const char *device; /* The device's model. */
     struct facts facts;

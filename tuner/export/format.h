@@ -22,11 +22,12 @@ struct export_format {
     void (*write_preamble)(FILE *out, const struct bundle *bundle);
     /* Writes pragmas before a part's source. `kernel` is NULL for the reference. May be NULL. */
     void (*write_part_pragmas)(FILE *out, const struct kernel *kernel);
-    /* Writes what follows a kernel's source, and sees its names and macros. May be NULL. */
+    /* Writes what follows a part's source, and sees its names and macros. It has no directives. */
     void (*write_part_ending)(FILE *out, const struct bundle *bundle, const struct part *part);
-    /* Writes a part's text so that its names cannot clash with those of the other parts. */
-    bool (*isolate_part)(FILE *out, const struct bundle *bundle, size_t index, const char *text,
-                         struct error *error);
+    /* These are from isolate.h. The second is NULL if every source can be shared. */
+    bool (*isolate)(FILE *out, const char *source, const char *prefix, const char *ending,
+                    struct error *error);
+    bool (*can_share)(const char *with_macros, const char *source);
     /* Writes the functions that the user calls. */
     void (*write_entry)(FILE *out, const struct bundle *bundle);
 };

@@ -147,12 +147,16 @@ static void write_candidate(FILE *out, const char *heading, const struct candida
                candidate->config.count ? " " : "", config_label(&candidate->config).text);
 }
 
-static void write_winner(FILE *out, const struct export_winner *winner)
+/* `problem` is the winner's own, or the span of which it serves a part. */
+static void write_winner(FILE *out, const struct export_winner *winner,
+                         const struct problem *problem)
 {
     char heading[2 * sizeof(struct label)], elsewhere[sizeof heading] = "";
-    text_format(heading, sizeof heading, "For %s", problem_label(&winner->problem).text);
-    if (!problem_equal(&winner->problem, &winner->tuned_for))
-        text_format(elsewhere, sizeof elsewhere, " on the nearest tuned problem, %s",
+    text_format(heading, sizeof heading, "For %s%s", winner->is_of_span ? "a part of " : "",
+                problem_label(problem).text);
+    if (!problem_equal(problem, &winner->tuned_for))
+        text_format(elsewhere, sizeof elsewhere, " on %s%s",
+                    winner->is_of_span ? "" : "the nearest tuned problem, ",
                     problem_label(&winner->tuned_for).text);
     write_candidate(out, heading, &winner->candidate);
     write_line(out, "  %s%s, measured at %s with %s", text_duration(winner->time_us).text,
@@ -176,7 +180,13 @@ void write_heading(FILE *out, const struct bundle *bundle)
         fprintf(out, " and max_threads=%" PRId64, request->conditions.max_threads);
     fputs(request->conditions.transfers ? " and the copies to and from the host.\n" : ".\n", out);
     for (size_t i = 0; i < request->winner_count; i++)
-        write_winner(out, &request->winners[i]);
+        if (!request->winners[i].is_of_span)
+            write_winner(out, &request->winners[i], &request->winners[i].problem);
+    for (size_t i = 0; i < request->span_count; i++)
+        for (size_t j = 0; j < request->spans[i].selector.candidate_count; j++)
+            if (request->spans[i].winner_of[j] != SIZE_MAX)
+                write_winner(out, &request->winners[request->spans[i].winner_of[j]],
+                             &request->spans[i].span);
     for (size_t i = 0; i < bundle->part_count; i++)
         if (bundle->parts[i].is_fallback)
             write_candidate(out, "For shapes that none of those can take",

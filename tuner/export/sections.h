@@ -8,11 +8,6 @@
 /* Returns the whole file, which the caller frees. */
 char *bundle_source(const struct bundle *bundle, struct error *error);
 
-/* Returns a part's macros and source, which the caller frees. With `is_alone` the text compiles as
- * a file of its own. */
-char *bundle_part_text(const struct bundle *bundle, size_t index, bool is_alone,
-                       struct error *error);
-
 /* Adds the flags and the libraries of all the bundle's kernels, but for their macros. */
 void bundle_add_kernel_flags(struct argv *argv, const struct bundle *bundle);
 

@@ -31,7 +31,7 @@ static void read_openmp(const char *source, struct traits *traits)
     }
 }
 
-struct traits traits_of(const struct op *op, const struct kernel *kernel)
+struct traits traits_of(const struct op *op, const struct kernel *kernel, int64_t threads)
 {
     const char *source = kernel ? kernel->source : op->reference;
     struct traits traits = {
@@ -52,5 +52,9 @@ struct traits traits_of(const struct op *op, const struct kernel *kernel)
     /* The built-in kernels share work only inside regions of their own, and suit any CPU. */
     if ((kernel ? kernel->origin : op->origin) == ORIGIN_BUILT_IN)
         traits.binds_to_team = traits.names_instructions = false;
+    /* One that names its number of threads in each region has no use for OpenMP's own. */
+    if (kernel && kernel->origin == ORIGIN_BUILT_IN && threads == 1 &&
+        strstr(source, "num_threads(THREADS)"))
+        traits.uses_openmp = false;
     return traits;
 }

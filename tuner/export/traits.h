@@ -15,4 +15,4 @@ struct traits {
 };
 
 /* With no kernel, they are those of the op's reference. */
-struct traits traits_of(const struct op *op, const struct kernel *kernel);
+struct traits traits_of(const struct op *op, const struct kernel *kernel, int64_t threads);

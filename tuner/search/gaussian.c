@@ -61,19 +61,22 @@ static float solve_row(const struct gaussian *gaussian, size_t row, float right,
 }
 
 void forecast_start(struct forecast *forecast, const struct gaussian *gaussian,
-                    const struct point *point)
+                    const struct point *point, float prior)
 {
     forecast->depth = 0;
-    forecast->variance = 1;
+    forecast->prior = prior;
+    forecast->variance = 1 + gaussian->doubt * gaussian->doubt * prior * prior;
     features_of(gaussian->features, point, forecast->inputs);
 }
 
 static void catch_up(struct forecast *forecast, const struct gaussian *gaussian)
 {
     /* In two loops, so that the exponentials need not wait for the substitution. */
-    float *weights = forecast->weights;
+    float *weights = forecast->weights,
+          shared = gaussian->doubt * gaussian->doubt * forecast->prior;
     for (size_t row = forecast->depth; row < gaussian->count; row++)
-        weights[row] = correlation(gaussian->features, forecast->inputs, gaussian->inputs[row]);
+        weights[row] = correlation(gaussian->features, forecast->inputs, gaussian->inputs[row]) +
+                       shared * gaussian->priors[row];
     for (size_t row = forecast->depth; row < gaussian->count; row++) {
         weights[row] = solve_row(gaussian, row, weights[row], weights);
         forecast->variance -= weights[row] * weights[row];
@@ -82,12 +85,13 @@ static void catch_up(struct forecast *forecast, const struct gaussian *gaussian)
     forecast->depth = gaussian->count;
 }
 
-void gaussian_add(struct gaussian *gaussian, const struct point *point)
+void gaussian_add(struct gaussian *gaussian, const struct point *point, float prior)
 {
     struct forecast forecast = {0};
-    forecast_start(&forecast, gaussian, point);
+    forecast_start(&forecast, gaussian, point, prior);
     catch_up(&forecast, gaussian);
     size_t row = gaussian->count++;
+    gaussian->priors[row] = prior;
     memcpy(gaussian->inputs[row], forecast.inputs, sizeof forecast.inputs);
     memcpy(gaussian->factor[row], forecast.weights, sizeof forecast.weights);
     gaussian->inverse_diagonal[row] = 1 / sqrtf(forecast.variance + gaussian->noise);
@@ -110,16 +114,18 @@ void gaussian_fit(struct gaussian *gaussian, const float *targets)
         if (isnan(targets[row]))
             continue;
         ones[row] = solve_row(gaussian, row, 1, ones);
-        residuals[row] = solve_row(gaussian, row, targets[row], residuals);
+        residuals[row] = solve_row(
+            gaussian, row, targets[row] - gaussian->belief * gaussian->priors[row], residuals);
         known++;
     }
     float mean = known ? dot(ones, residuals, count) / dot(ones, ones, count) : 0;
-    gaussian->highest = -INFINITY;
+    gaussian->highest = count ? -(double)INFINITY : 0;
     for (size_t row = 0; row < count; row++) {
         residuals[row] -= mean * ones[row];
         float target = targets[row];
         if (isnan(target))
-            target = mean + dot(gaussian->factor[row], residuals, row);
+            target = mean + gaussian->belief * gaussian->priors[row] +
+                     dot(gaussian->factor[row], residuals, row);
         gaussian->highest = fmax(gaussian->highest, target);
     }
     gaussian->mean = mean;
@@ -127,10 +133,31 @@ void gaussian_fit(struct gaussian *gaussian, const float *targets)
     gaussian->scale = sqrt((1.0 + dot(residuals, residuals, count)) / (1.0 + (double)known));
 }
 
+void gaussian_weights(const struct gaussian *gaussian, float *weights)
+{
+    memcpy(weights, gaussian->residuals, gaussian->count * sizeof *weights);
+    for (size_t row = gaussian->count; row-- > 0;) {
+        weights[row] *= gaussian->inverse_diagonal[row];
+        for (size_t earlier = 0; earlier < row; earlier++)
+            weights[earlier] -= gaussian->factor[row][earlier] * weights[row];
+    }
+}
+
+float gaussian_mean_at(const struct gaussian *gaussian, const float *weights,
+                       const struct point *point)
+{
+    float inputs[MAX_FEATURES] = {0}, mean = 0;
+    features_of(gaussian->features, point, inputs);
+    for (size_t row = 0; row < gaussian->count; row++)
+        mean += weights[row] * correlation(gaussian->features, inputs, gaussian->inputs[row]);
+    return mean;
+}
+
 double forecast_gain(struct forecast *forecast, const struct gaussian *gaussian, double exploration)
 {
     catch_up(forecast, gaussian);
-    double mean = gaussian->mean + dot(forecast->weights, gaussian->residuals, gaussian->count);
+    double mean = gaussian->mean + gaussian->belief * forecast->prior +
+                  dot(forecast->weights, gaussian->residuals, gaussian->count);
     double deviation = exploration * gaussian->scale * sqrtf(forecast->variance) + 1e-6;
     double z = (mean - gaussian->highest) / deviation;
     /* Far below the best the two terms cancel, so take the tail's leading term. It keeps the order

@@ -18,7 +18,8 @@ enum {
     TRIES_PER_POINT = 3,
     LEADERS = 8,
     KEPT_AFRESH = 32,
-    PRIOR_HALVED_AT = 10, /* trials */
+    PRIOR_HALVED_AT = 10,     /* trials */
+    ROWS_FOR_NO_OPENING = 12, /* So many earlier trials are a better start than random ones. */
 };
 
 /* These shares of the new points are random, and neighbours of the best in the pool. The rest are
@@ -56,6 +57,20 @@ struct learner {
     struct forecast forecasts[POOL_SIZE];
 };
 
+static bool take_prior(struct learner *learner, struct error *error)
+{
+    if (learner->history->prior_count == 0)
+        return true;
+    struct prior *prior = arena_array(&learner->arena, 1, sizeof *prior, error);
+    if (!prior)
+        return false;
+    prior_fit(prior, learner->history, &learner->features, learner->settings);
+    learner->training.prior = prior;
+    learner->training.gaussian.belief = (float)learner->settings->prior_belief;
+    learner->training.gaussian.doubt = (float)learner->settings->prior_doubt;
+    return true;
+}
+
 struct learner *learner_create(struct search *search, size_t subspace, struct error *error)
 {
     struct learner *learner = calloc(1, sizeof *learner);
@@ -68,7 +83,8 @@ struct learner *learner_create(struct search *search, size_t subspace, struct er
     learner->training.gaussian.features = &learner->features;
     learner->training.gaussian.noise = (float)learner->settings->noise;
     if (features_init(&learner->features, learner->history->space, learner->settings,
-                      &learner->arena, error))
+                      &learner->arena, error) &&
+        take_prior(learner, error))
         return learner;
     learner_free(learner);
     return NULL;
@@ -124,7 +140,8 @@ static void rate(struct learner *learner, size_t index, bool start)
     struct scored_point *points = learner->pool;
     struct forecast *forecast = points[index].forecast;
     if (start)
-        forecast_start(forecast, gaussian, &points[index].point);
+        forecast_start(forecast, gaussian, &points[index].point,
+                       training_set_prior_at(&learner->training, &points[index].point));
     double prior = settings->power_prior / (1 + (double)gaussian->count / PRIOR_HALVED_AT);
     points[index].gain = forecast_gain(forecast, gaussian, settings->exploration) *
                          exp(-prior * features_oddness(gaussian->features, forecast->inputs));
@@ -216,6 +233,10 @@ static bool refresh_pool(struct learner *learner, bool afresh, struct error *err
     if (learner->features.axis_count == 0)
         return true;
     bounded_space_start(&learner->bounded, learner->history->space, RULE_TESTS);
+    const struct prior *prior = learner->training.prior;
+    for (size_t i = 0; prior && afresh && i < prior->best_count; i++)
+        if (!offer(learner, &prior->best[i]->point, error))
+            return false;
     size_t full = learner->count + wanted, few = learner->count + FEW_POINTS;
     for (size_t tries = TRIES_PER_POINT * wanted; tries > 0 && learner->count < full; tries--) {
         struct point point = invent(learner);
@@ -322,7 +343,7 @@ enum search_step learner_propose(struct learner *learner, double left_s, struct 
     struct subspace_history *history = learner->history;
     bool afresh = training_set_update(&learner->training, history, learner->settings->tied_share);
     if ((double)history->report_count < learner->settings->opening &&
-        draw_opening(learner, point)) {
+        history->prior_count < ROWS_FOR_NO_OPENING && draw_opening(learner, point)) {
         learner->count = 0;
         point_set_free(&learner->members);
         return SEARCH_PROPOSED;

@@ -14,6 +14,10 @@ const struct model_settings model_defaults = {
     .tied_share = 0.5,
     .exploration = 1.5,
     .power_prior = 0.5,
+    .prior_belief = 0.5,
+    .prior_doubt = 0.08,
+    .prior_noise = 0.05,
+    .prior_tied_share = 0.2,
 };
 
 enum {
@@ -28,6 +32,8 @@ static const double unjudged_promise = 0.5;
 /* The log of what further tuning may still gain, times the square root of the trials so far: a
  * factor of 1.9 after 10 trials, and 1.2 after 100. */
 static const double headroom = 2;
+/* A kernel that was behind by this factor in every like search, and is now, gets no more builds. */
+static const double far_behind = 1.3;
 /* With no limit on the time, a sweep may still take on this many points. */
 static const double longest_sweep = 1e5;
 
@@ -50,8 +56,18 @@ static double promise_of(const struct subspace_history *history, double leader_u
                 trials < TRIALS_TO_JUDGE ? unjudged_promise : least_promise);
 }
 
+/* Its default config has been proposed by now. If that turns out well, the kernel has its chance.
+ */
+static bool is_written_off(const struct subspace_history *history, double leader_us)
+{
+    return history->earlier_lag > far_behind && isfinite(leader_us) &&
+           history->best_us > far_behind * leader_us;
+}
+
 static bool has_settled(const struct subspace_history *history, double leader_us)
 {
+    if (is_written_off(history, leader_us))
+        return true;
     const struct space *space = history->space;
     double knobs = 0;
     for (size_t axis = 0; axis < space->axis_count; axis++)
@@ -139,6 +155,8 @@ static bool next_hint(const struct search *search, struct proposal *proposal)
     size_t earliest = SIZE_MAX;
     for (size_t subspace = 0; subspace < search->subspace_count; subspace++) {
         const struct subspace_history *history = &search->histories[subspace];
+        if (is_written_off(history, leading_us(search)))
+            continue;
         for (size_t i = 0; i < history->hint_count && i < earliest; i++) {
             if (point_set_has(&history->proposed, &history->hints[i]))
                 continue;

@@ -4,13 +4,15 @@
 #include <stdlib.h>
 
 #include "tuner/base/arena.h"
-#include "tuner/search/strategy.h"
+#include "tuner/search/prior.h"
 
 /* After this many draws in a row of points already proposed, the space is nearly spent. */
 enum { MAX_REPEATED_DRAWS = 200 };
 
 /* A smaller gain is not one that a play-off could confirm. */
 static const double real_gain = 0.01;
+/* A search that is less like this one, as on another device, does not say which kernel lags. */
+static const double least_likeness_for_lag = 0.3;
 
 struct search *search_create(const struct search_options *options,
                              const struct search_space *spaces, size_t count, struct error *error)
@@ -41,6 +43,7 @@ void search_free(struct search *search)
         search->options.strategy->free_state(search);
     for (size_t i = 0; i < search->subspace_count; i++) {
         free(search->histories[i].hints);
+        free(search->histories[i].prior_rows);
         free(search->histories[i].open);
         free(search->histories[i].reports);
         point_set_free(&search->histories[i].proposed);
@@ -53,6 +56,35 @@ bool search_hint(struct search *search, const struct proposal *hint, struct erro
 {
     struct subspace_history *history = &search->histories[hint->subspace];
     return array_append(&history->hints, &history->hint_count, hint->point, error);
+}
+
+static int by_subspace(const void *a, const void *b)
+{
+    size_t x = ((const struct proposal *)a)->subspace, y = ((const struct proposal *)b)->subspace;
+    return (x > y) - (x < y);
+}
+
+bool search_learn_from(struct search *search, struct proposal *trials, size_t count,
+                       double likeness, struct error *error)
+{
+    double leader_us = INFINITY;
+    for (size_t i = 0; i < count; i++)
+        leader_us = fmin(leader_us, trials[i].time_us);
+    if (isinf(leader_us))
+        return true;
+    qsort(trials, count, sizeof *trials, by_subspace);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        struct subspace_history *history = &search->histories[trials[first].subspace];
+        while (end < count && trials[end].subspace == trials[first].subspace)
+            end++;
+        if (!prior_add_rows(history, trials + first, end - first, likeness, error))
+            return false;
+        double lag = trials[first].time_us / leader_us;
+        if (likeness >= least_likeness_for_lag &&
+            (!history->earlier_lag || lag < history->earlier_lag))
+            history->earlier_lag = lag;
+    }
+    return true;
 }
 
 static enum search_step choose(struct search *search, struct allowance left,

@@ -58,6 +58,14 @@ void search_free(struct search *search);
  * likeliest first. Strategies that do not learn ignore hints. */
 bool search_hint(struct search *search, const struct proposal *hint, struct error *error);
 
+#define OTHER_DEVICE_LIKENESS 0.25
+
+/* Takes in the trials of an earlier search, of which it reads the first three fields, before the
+ * first proposal. Give the likest search first. `likeness` is 1 for the same problem on the same
+ * device, and nearer to 0 the less that search says of this one. It reorders the trials. */
+bool search_learn_from(struct search *search, struct proposal *trials, size_t count,
+                       double likeness, struct error *error);
+
 /* `left` counts open proposals as spent. */
 enum search_step search_propose(struct search *search, struct allowance left,
                                 struct proposal *proposal, struct error *error);

@@ -11,4 +11,9 @@ struct model_settings {
     double exploration; /* multiplies the predicted deviation */
     /* The log of the factor by which a power of two is favoured before any trial. It fades. */
     double power_prior;
+    /* The model expects a trial to follow what earlier searches predict by this factor, give or
+     * take `prior_doubt`. */
+    double prior_belief, prior_doubt;
+    double prior_noise; /* scales what is added to `noise` for a search that was unlike this one */
+    double prior_tied_share; /* as `tied_share`, for earlier searches */
 };

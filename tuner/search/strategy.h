@@ -12,6 +12,13 @@ struct cost {
     size_t count;
 };
 
+/* A trial of an earlier search. */
+struct prior_row {
+    struct point point; /* It need not be legal. */
+    double beaten;      /* the share of that search's trials that were slower */
+    double noise;       /* 0 if that search was long, and just like this one */
+};
+
 /* What is known of one kernel's space. */
 struct subspace_history {
     const struct space *space;
@@ -19,6 +26,10 @@ struct subspace_history {
     struct point default_point;
     struct point *hints;
     size_t hint_count;
+    struct prior_row *prior_rows;
+    size_t prior_count;
+    /* The least factor by which it was behind in the like searches that it took part in, or 0. */
+    double earlier_lag;
     struct point_set proposed; /* open or reported */
     struct point *open;        /* proposed, and not yet reported */
     size_t open_count;

@@ -85,10 +85,11 @@ static void read_open(struct training_set *training, const struct subspace_histo
                 (struct proposal){.point = history->open[i], .time_us = NAN};
 }
 
-/* Tukey's lambda approximation, good to 1%. */
-static double normal_quantile(double share)
+/* This is the normal quantile, by Tukey's lambda approximation, which is good to 1%. */
+float training_set_target(double beaten, double tied_share)
 {
-    return 4.91 * (pow(share, 0.14) - pow(1 - share, 0.14));
+    double share = fmax(beaten, tied_share);
+    return (float)(4.91 * (pow(share, 0.14) - pow(1 - share, 0.14)));
 }
 
 /* Ranks, unlike times, are not swayed by a config that is 100 times too slow, and they give a
@@ -104,7 +105,7 @@ static void rank_targets(const struct training_set *training, double tied_share,
             end++;
         double beaten = 1 - (double)(first + end) / (double)(2 * training->reported);
         for (size_t i = first; i < end; i++)
-            targets[training->fastest[i]] = (float)normal_quantile(fmax(beaten, tied_share));
+            targets[training->fastest[i]] = training_set_target(beaten, tied_share);
     }
 }
 
@@ -115,8 +116,10 @@ bool training_set_update(struct training_set *training, const struct subspace_hi
     read_reports(training, history);
     read_open(training, history);
     bool afresh = gaussian->count == 0 || training->count > gaussian->count + MAX_NEW_ROWS;
-    while (gaussian->count < training->count)
-        gaussian_add(gaussian, &training->rows[gaussian->count].point);
+    while (gaussian->count < training->count) {
+        const struct point *point = &training->rows[gaussian->count].point;
+        gaussian_add(gaussian, point, training_set_prior_at(training, point));
+    }
     float targets[GAUSSIAN_ROWS];
     sort_reported(training);
     rank_targets(training, tied_share, targets);

@@ -1,5 +1,7 @@
 #include "tuner/space/space.h"
 
+#include <math.h>
+
 #include <stdlib.h>
 
 /* A test of the rules takes about 100 ns. */
@@ -76,6 +78,27 @@ static enum walk step(struct walker *walker, struct point *point)
     size_t axis = walker->space->axis_count - 1;
     walker->blamed[axis] = UINT32_MAX;
     return advance(walker, point, &axis) ? descend(walker, point, axis) : WALK_END;
+}
+
+size_t axis_find(const struct axis *axis, const struct value *value)
+{
+    size_t at = 0;
+    while (at < axis->count && !value_equal(&axis->values[at], value))
+        at++;
+    return at;
+}
+
+uint16_t axis_nearest(const struct axis *axis, const struct value *value)
+{
+    size_t nearest = axis_find(axis, value);
+    if (nearest < axis->count)
+        return (uint16_t)nearest;
+    nearest = 0;
+    for (size_t at = 1; at < axis->count; at++)
+        if (fabs((double)axis->values[at].number - (double)value->number) <
+            fabs((double)axis->values[nearest].number - (double)value->number))
+            nearest = at;
+    return (uint16_t)nearest;
 }
 
 double space_grid_size(const struct space *space)

@@ -26,6 +26,12 @@ struct axis {
     uint32_t unrelated;         /* a bit for each axis that this one's rules do not read */
 };
 
+/* Returns the value's position, or the axis's count if it does not have the value. */
+size_t axis_find(const struct axis *axis, const struct value *value);
+
+/* Returns the position of the value, or else of the nearest number. */
+uint16_t axis_nearest(const struct axis *axis, const struct value *value);
+
 /* When work on a space must end. A zeroed one sets no limit. */
 struct time_limit {
     const struct clock *clock;

@@ -76,8 +76,9 @@ static size_t list_macros(struct glue_macro macros[MAX_MACROS], const struct can
     size_t count = 0;
     for (size_t i = 0; i < op->option_count; i++)
         macros[count++] = number_macro("option", "", op->options[i].name, problem->options[i]);
-    for (size_t i = 0; kernel && kernel->specialize && i < op->dim_count; i++)
-        macros[count++] = number_macro("dim", "SHAPE_", op->dims[i].name, problem->dims[i]);
+    for (size_t i = 0; kernel && i < op->dim_count; i++)
+        if (kernel_fixed_dims(kernel, problem) >> i & 1)
+            macros[count++] = number_macro("dim", "SHAPE_", op->dims[i].name, problem->dims[i]);
     for (size_t i = 0; kernel && i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];
         const struct value *value = config_get(&candidate->config, knob->name);

@@ -3,13 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tuner/search/strategy.h"
 #include "tuner/tuning/tuning_state.h"
 
 /* Candidates that need no build take up no core, so a batch has room for more than one a core. */
 enum { BATCH_ROOM_PER_CORE = 2 };
 
-/* The search gets this share of the budget, and the rest is kept for the play-off. */
-static const double search_share = 0.75;
 /* A trial of a kernel that has passed before may take this share of the budget, and no more. */
 static const double trial_share = 0.25;
 /* Such a trial is not begun if it is predicted to need more than this share. */
@@ -140,7 +139,20 @@ bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct erro
 bool tuning_hint(struct tuning *tuning, const struct candidate *candidate, struct error *error)
 {
     struct proposal hint;
-    return !tuning_locate(tuning, candidate, &hint) || search_hint(tuning->search, &hint, error);
+    return !tuning_nearest_point(tuning, candidate, &hint) ||
+           !space_allows(&tuning->subspaces.items[hint.subspace].space->space, &hint.point) ||
+           search_hint(tuning->search, &hint, error);
+}
+
+bool tuning_learns(const struct tuning *tuning)
+{
+    return tuning->plan.strategy->settings != NULL;
+}
+
+bool tuning_learn_from(struct tuning *tuning, struct proposal *trials, size_t count,
+                       double likeness, struct error *error)
+{
+    return search_learn_from(tuning->search, trials, count, likeness, error);
 }
 
 /* The manifests' hints come after the caller's, which have won somewhere. */
@@ -159,7 +171,7 @@ static bool add_manifest_hints(struct tuning *tuning, struct error *error)
 /* Until some candidate has passed, there is no play-off to keep time for. */
 static struct deadline search_deadline(const struct tuning *tuning)
 {
-    return tuning_deadline(tuning, has_leader(tuning) ? search_share : 1);
+    return tuning_deadline(tuning, has_leader(tuning) ? SEARCH_SHARE : 1);
 }
 
 /* About how long a subspace's next trial will take, or 0 until one has passed. */
@@ -246,7 +258,7 @@ static bool build_ahead(struct tuning *tuning, struct error *error)
  * candidates can still be tried. */
 static void excuse_overrun(struct tuning *tuning, double build_s)
 {
-    double overrun_s = tuning_spent_s(tuning) - search_share * tuning->plan.budget_s;
+    double overrun_s = tuning_spent_s(tuning) - SEARCH_SHARE * tuning->plan.budget_s;
     if (overrun_s <= 0)
         return;
     overrun_s = has_leader(tuning) ? fmin(overrun_s, build_s) : build_s;
@@ -361,7 +373,7 @@ static bool try_next(struct tuning *tuning, struct error *error)
     }
     if (verdict->status == TRIAL_OK) {
         if (!trial_run(context, trial, tuning_leader_us(tuning),
-                       tuning_deadline(tuning, search_share).at_s, &deadline, error))
+                       tuning_deadline(tuning, SEARCH_SHARE).at_s, &deadline, error))
             return false;
         if (context->runner.read)
             context->runner.read(context->runner.self, &trial->readings);

@@ -9,6 +9,9 @@
 #include "tuner/search/search.h"
 #include "tuner/tuning/trial.h"
 
+/* The search gets this share of the budget, and the rest is kept for the play-off. */
+#define SEARCH_SHARE 0.75
+
 /* All that a plan points to must outlive the tuning. */
 struct tuning_plan {
     struct trial_context context;
@@ -45,8 +48,24 @@ void tuning_free(struct tuning *tuning);
  * candidate, verdict, median time and `spent_s`. Call it before the first step. */
 bool tuning_recall(struct tuning *tuning, const struct trial *trial, struct error *error);
 
-/* Names a candidate that is likely to be good, the likeliest first, before the first step. */
+/* Names a candidate that is likely to be good, the likeliest first, before the first step. A knob's
+ * values may depend on the shape, so the nearest ones stand in. */
 bool tuning_hint(struct tuning *tuning, const struct candidate *candidate, struct error *error);
+
+/* The first says whether the strategy would learn from earlier searches. The second gives the point
+ * whose values are nearest to a candidate's, legal or not, and returns false if its kernel is not
+ * searched. The third takes the points of one such search, with their times, as search_learn_from
+ * does. */
+bool tuning_learns(const struct tuning *tuning);
+bool tuning_nearest_point(const struct tuning *tuning, const struct candidate *candidate,
+                          struct proposal *proposal);
+bool tuning_learn_from(struct tuning *tuning, struct proposal *trials, size_t count,
+                       double likeness, struct error *error);
+
+/* For a caller that holds no play-off: lists up to `most` of the candidates that passed. The best
+ * of each kernel and number of threads comes first, unless it is far behind, and then the fastest
+ * others. */
+size_t tuning_leaders(const struct tuning *tuning, struct candidate *leaders, size_t most);
 
 enum tuning_step { TUNING_GOES_ON, TUNING_SEARCHED, TUNING_FAILED };
 

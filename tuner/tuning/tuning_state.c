@@ -14,6 +14,9 @@ static const double calls_in_tight_timeout = 2, calls_in_ample_timeout = 4;
  * many seconds if that is less. One that takes under `marked_gain` of the time starts that anew. */
 static const double patience_share = 0.05, most_patience_s = 3, marked_gain = 0.7;
 
+/* A candidate that is behind by this factor is not among the leaders. */
+static const double leading_margin = 1.3;
+
 void tuning_start_clock(struct tuning *tuning)
 {
     tuning->step_at_s = clock_now_s(tuning->plan.context.clock);
@@ -54,6 +57,69 @@ bool tuning_locate(const struct tuning *tuning, const struct candidate *candidat
             return true;
     }
     return false;
+}
+
+bool tuning_nearest_point(const struct tuning *tuning, const struct candidate *candidate,
+                          struct proposal *proposal)
+{
+    size_t fewest_moves = SIZE_MAX;
+    for (size_t i = 0; i < tuning->subspaces.count; i++) {
+        const struct kernel_space *space = tuning->subspaces.items[i].space;
+        struct point point = space->default_point;
+        size_t moves = 0;
+        for (size_t knob = 0;
+             space->kernel == candidate->kernel && knob < space->kernel->knob_count; knob++) {
+            const struct value *value =
+                config_get(&candidate->config, space->kernel->knobs[knob].name);
+            const struct axis *axis = &space->space.axes[knob];
+            point.at[knob] = value ? axis_nearest(axis, value) : point.at[knob];
+            moves += !value || !value_equal(value, &axis->values[point.at[knob]]);
+        }
+        if (space->kernel == candidate->kernel && moves < fewest_moves) {
+            fewest_moves = moves;
+            proposal->subspace = i;
+            proposal->point = point;
+        }
+    }
+    return fewest_moves < SIZE_MAX;
+}
+
+/* The fastest attempt that passed, and that is like none of the first `count` leaders: of another
+ * kernel or number of threads if `wants_new_kind`, and otherwise just another candidate. */
+static const struct attempt *next_leader(const struct tuning *tuning,
+                                         const struct candidate *leaders, size_t count,
+                                         bool wants_new_kind)
+{
+    const struct attempt *best = NULL;
+    for (size_t i = 0; i < tuning->attempt_count; i++) {
+        const struct attempt *each = &tuning->attempts[i];
+        if (each->status != TRIAL_OK || (best && each->proposal.time_us >= best->proposal.time_us))
+            continue;
+        struct candidate own = tuning_candidate(tuning, &each->proposal);
+        bool is_new = true;
+        for (const struct candidate *leader = leaders; is_new && leader < leaders + count; leader++)
+            is_new = wants_new_kind ? leader->kernel != own.kernel ||
+                                          candidate_threads(leader, 0) != candidate_threads(&own, 0)
+                                    : !candidate_equal(leader, &own);
+        best = is_new ? each : best;
+    }
+    return best;
+}
+
+size_t tuning_leaders(const struct tuning *tuning, struct candidate *leaders, size_t most)
+{
+    size_t count = 0;
+    double own_us = INFINITY; /* of the best that is not a library, which may be far ahead of all */
+    for (int wants_new_kind = 1; wants_new_kind >= 0; wants_new_kind--) {
+        const struct attempt *next = NULL;
+        while (count < most && (next = next_leader(tuning, leaders, count, wants_new_kind)) &&
+               next->proposal.time_us < leading_margin * own_us) {
+            leaders[count] = tuning_candidate(tuning, &next->proposal);
+            own_us =
+                leaders[count++].kernel->library ? own_us : fmin(own_us, next->proposal.time_us);
+        }
+    }
+    return count;
 }
 
 struct candidate tuning_candidate(const struct tuning *tuning, const struct proposal *proposal)

@@ -114,7 +114,10 @@ static void write_c(FILE *out, const char *text, const char *ending, struct rena
     const struct outline *outline = renaming->outline;
     words_visit(text, note_word, renaming);
     for (size_t i = 0; i < outline->name_count; i++)
-        if (!renaming->is_rewritten[i])
+        if (!renaming->prefix)
+            fprintf(out, "#define %2$.*1$s HONE0_OWN(_%2$.*1$s)\n", (int)outline->names[i].length,
+                    outline->names[i].text);
+        else if (!renaming->is_rewritten[i])
             fprintf(out, "#define %2$.*1$s %3$s_%2$.*1$s\n", (int)outline->names[i].length,
                     outline->names[i].text, renaming->prefix);
     /* What its own pragmas set ends with it too. */
@@ -149,10 +152,42 @@ bool isolate_c(FILE *out, const char *source, const char *prefix, const char *en
     return ok;
 }
 
+bool isolate_c_can_share(const char *with_macros, const char *source)
+{
+    struct outline whole = {0}, bare = {0};
+    struct renaming renaming = {.outline = &whole};
+    struct error ignored;
+    bool can = outline_read(&whole, with_macros, &ignored) &&
+               outline_read(&bare, source, &ignored) && whole.name_count == bare.name_count &&
+               (renaming.is_rewritten =
+                    arena_array(&whole.arena, whole.name_count, sizeof(bool), &ignored));
+    if (can)
+        words_visit(with_macros, note_word, &renaming);
+    for (size_t i = 0; can && i < whole.name_count; i++)
+        can = !renaming.is_rewritten[i] && outline_find(&bare, whole.names[i]);
+    outline_free(&whole);
+    outline_free(&bare);
+    return can;
+}
+
+bool isolate_end_macros(FILE *out, const char *text, struct error *error)
+{
+    struct lexer lexer = {text, text + strlen(text), true};
+    struct macros macros = {0};
+    bool ok = true;
+    for (struct token token; ok && (token = token_next(&lexer)).kind;)
+        ok = token.kind != TOKEN_DIRECTIVE || macros_read(&macros, token, error);
+    end_macros(out, &macros);
+    free(macros.items);
+    return ok;
+}
+
 /* A header must be read outside the namespace, and extern "C" would ignore it. */
-bool isolate_cuda(FILE *out, const char *source, const char *prefix, struct error *error)
+bool isolate_cuda(FILE *out, const char *source, const char *prefix, const char *ending,
+                  struct error *error)
 {
     static const char opening[] = "namespace { namespace %s {";
+    prefix = prefix ? prefix : PREFIX_MACRO;
     struct copier copier = {out, source};
     struct lexer lexer = {source, source + strlen(source), true};
     struct macros macros = {0};
@@ -174,7 +209,7 @@ bool isolate_cuda(FILE *out, const char *source, const char *prefix, struct erro
         drop_line_mark(&copier, token);
         ok = macros_read(&macros, token, error);
     }
-    fprintf(out, "%s\n}}\n", copier.done);
+    fprintf(out, "%s\n%s}}\n", copier.done, ending);
     end_macros(out, &macros);
     free(macros.items);
     return ok;

@@ -9,7 +9,7 @@ static inline double hone0_log2(long x)
     return whole + 2.8853900817779268 * z * sum;
 }
 
-/* The part of the nearest tuned shape, by the logarithms of the dims, that is legal here. */
+/* The part that the nearest tuned shape or span, by the logarithms of the dims, has for this one. */
 static int hone0_nearest(const long *dim, long *bytes)
 {
     double logs[HONE0_DIMS + 1], least = 1e300;
@@ -18,12 +18,15 @@ static int hone0_nearest(const long *dim, long *bytes)
         logs[j] = hone0_log2(dim[j]);
     for (unsigned long i = 0; i < sizeof hone0_tuned / sizeof *hone0_tuned; i++) {
         double distance = 0;
-        for (int j = 0; j < HONE0_DIMS; j++)
-            distance += (logs[j] - hone0_tuned[i].logs[j]) * (logs[j] - hone0_tuned[i].logs[j]);
-        long need = distance < least ? hone0_tuned[i].need(dim) : -1;
-        if (need >= 0) {
+        for (int j = 0; j < HONE0_DIMS; j++) {
+            double below = hone0_tuned[i].logs[j][0] - logs[j], above = logs[j] - hone0_tuned[i].logs[j][1];
+            distance += below > 0 ? below * below : above > 0 ? above * above : 0;
+        }
+        long need = 0;
+        int offered = distance < least ? hone0_tuned[i].choose(dim, &need) : 0;
+        if (offered) {
             least = distance;
-            part = hone0_tuned[i].part;
+            part = offered;
             *bytes = need;
         }
     }
