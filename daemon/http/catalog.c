@@ -47,6 +47,8 @@ static void put_args(cJSON *object, const struct op *op)
             json_put(range, NULL,
                      arg->range_exprs[end] ? cJSON_CreateString(expr_text(arg->range_exprs[end]))
                                            : cJSON_CreateNumber(arg->range[end]));
+        if (op->constant_args >> (arg - op->args) & 1)
+            json_put_boolean(item, "constant", true);
         if (arg->align)
             json_put(item, "align", cJSON_CreateNumber((double)arg->align));
         cJSON *types = json_put_object(item, "types");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "numbers.h"
 
@@ -27,6 +28,15 @@ struct matrix {
 struct shown {
     char text[80];
 };
+
+/* A check that has no memory cannot go on, and the daemon then blames the op. */
+static inline void *allocate(unsigned long bytes)
+{
+    void *memory = malloc(bytes + 1);
+    if (!memory)
+        abort();
+    return memory;
+}
 
 /* Hashes 32 bits. */
 static inline unsigned mix(unsigned bits)

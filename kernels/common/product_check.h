@@ -305,13 +305,10 @@ static void multiply_result(const struct product *x, long top, long rows, struct
     }
 }
 
-static int product_is_exact(const struct product *x, char *message)
+static int product_is_exact(const struct product *x, struct pieces *v, char *message)
 {
     long m = x->m, n = x->n, wrong_rows = 0, first = 0;
     residue alpha = as_residue(number_of(x->alpha));
-    struct pieces *v = malloc(sizeof *v);
-    if (!v)
-        abort();
     for (long top = 0; top < m; top += PIECE) {
         long rows = min_long(PIECE, m - top);
         multiply_operands(x, top, rows, v);
@@ -320,7 +317,6 @@ static int product_is_exact(const struct product *x, char *message)
             if (v->cr[i] != alpha * v->abr[i] && wrong_rows++ == 0)
                 first = top + i;
     }
-    free(v);
     for (long j = 0; wrong_rows && j < n && element_is_right(x, first, j, message); j++)
         continue;
     unsigned long length = strlen(message);
@@ -335,8 +331,12 @@ static int check_product(const struct product *x, char *message)
     long m = x->m, n = x->n;
     if (!padding_holds(stored(x->c, m, n, x->ldc, 0), "c", message))
         return 0;
-    if (x->round || IS_INTEGER)
-        return product_is_exact(x, message);
+    if (x->round || IS_INTEGER) {
+        struct pieces *pieces = allocate(sizeof *pieces);
+        int is_exact = product_is_exact(x, pieces, message);
+        free(pieces);
+        return is_exact;
+    }
     for (long s = 0; s < min_long(SAMPLED_OUTPUTS, m * n); s++) {
         long i = m * n > SAMPLED_OUTPUTS ? stream(x->seed, 0, 3, 2 * s) % m : s / n;
         long j = m * n > SAMPLED_OUTPUTS ? stream(x->seed, 0, 3, 2 * s + 1) % n : s % n;

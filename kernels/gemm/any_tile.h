@@ -1,7 +1,7 @@
 /* Register tiles of every height and width, for a build that does not know m or n. The edges of C
  * then need no padding, and waste no multiply-adds but those of one masked vector.
  *
- * Needs the macros of packing.h, with ANY_WIDTH 1, PACK_A 0 and NV at most 5, and:
+ * Needs the macros of packing.h, with ANY_WIDTH 1 and NV at most 5, and:
  *   MOST_SUMS  The most vectors of sums in a tile. A narrow tile may be higher than a wide one.
  * Provides highest_tile and multiply_tiles. Only the tiles that a build can reach are compiled. */
 #pragma once
@@ -68,7 +68,7 @@ static INLINED void multiply_strips(struct product strip, struct block_prefetch 
 
 EACH_WIDTH(DEFINE_WIDTH)
 
-/* Computes x in tiles of one size. `rows` must divide x->m, and be at most highest_tile(width) and
+/* Computes x in tiles of one size. `rows` must divide x->m, or equal it if A is packed, and be at most highest_tile(width) and
  * 12. x->n must be a multiple of NR for WHOLE_TILES, and otherwise reach into the last vector. */
 static INLINED void multiply_tiles(const struct product *x, struct block_prefetch *next_block,
                                    long rows, long width)

@@ -8,9 +8,7 @@
 /* Returns a copy in bf16, which the caller frees. */
 static T *widened(const factor *x, struct matrix shape)
 {
-    T *wide = malloc((size_t)(shape.rows * shape.stride) * sizeof(T));
-    if (!wide)
-        abort();
+    T *wide = allocate((size_t)(shape.rows * shape.stride) * sizeof(T));
 #pragma omp parallel for if (shape.rows * shape.columns > PARALLEL_FROM)
     for (long i = 0; i < shape.rows; i++)
         for (long j = 0; j < shape.columns; j++)

@@ -1,4 +1,4 @@
-/* Calls the gemm of OpenBLAS or BLIS, so that the library competes with hone's kernels. */
+/* Calls the gemm of OpenBLAS, BLIS or MKL, so that the library competes with hone's kernels. */
 #include "../common/blas.h"
 #include "../common/zero_alpha.h"
 

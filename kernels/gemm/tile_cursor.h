@@ -12,7 +12,7 @@
  * Provides SPAN, NR and CHUNK, and struct cursor with start_of, row_of_a and advance. */
 #pragma once
 
-#include "../common/partial_vectors.h"
+#include "../common/multiply_add.h"
 #include "product.h"
 
 #ifndef ANY_WIDTH
@@ -29,18 +29,6 @@ enum {
     BUSY_SUMS = 8,
 };
 
-/* Gives x, but hides from the compiler how it was computed. Otherwise GCC keeps a pointer for
- * each address that a loop reads, and runs out of registers. */
-#define OPAQUE(x)                                                                                  \
-    ({                                                                                             \
-        __auto_type hidden = (x);                                                                  \
-        __asm__("" : "+r"(hidden));                                                                \
-        hidden;                                                                                    \
-    })
-/* Expands a macro for each number of rows that a tile may have, where m is not a constant. */
-#define FOR_EACH_HEIGHT(each)                                                                      \
-    each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11)      \
-        each(12) each(13) each(14) each(15)
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define UNLESS_CONSTANT(x) (__builtin_constant_p(x) ? (x) : OPAQUE(x))
 

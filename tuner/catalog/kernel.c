@@ -162,18 +162,30 @@ bool shape_constraints_hold(const struct shape_constraints *terms, const struct 
     return constraints_hold(kernel, true, slots) && launch_rules_hold(&kernel->launches, slots);
 }
 
-bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
+static bool count_bytes(const struct expr *expr, const char *field, const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error)
 {
     struct value slots[MAX_VARIABLES];
     int64_t result = 0;
     if (!fill_all_slots(candidate, problem, facts, slots))
         return fail(error, ERROR_INVALID, NULL, "the config does not fit the kernel's knobs");
-    if (!expr_integer(candidate->kernel->work_bytes, slots, &result, error))
-        return fail_at(error, "work_bytes");
+    if (!expr_integer(expr, slots, &result, error))
+        return fail_at(error, "%s", field);
     *bytes = (size_t)result;
     return result >= 0 ||
-           fail(error, ERROR_INVALID, NULL, "work_bytes is negative: %" PRId64, result);
+           fail(error, ERROR_INVALID, NULL, "%s is negative: %" PRId64, field, result);
+}
+
+bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
+                          const struct facts *facts, size_t *bytes, struct error *error)
+{
+    return count_bytes(candidate->kernel->work_bytes, "work_bytes", candidate, problem, facts, bytes, error);
+}
+
+bool candidate_packed_bytes(const struct candidate *candidate, const struct problem *problem,
+                          const struct facts *facts, size_t *bytes, struct error *error)
+{
+    return count_bytes(candidate->kernel->packed_bytes, "pack.bytes", candidate, problem, facts, bytes, error);
 }
 
 bool candidate_launches(const struct candidate *candidate, const struct problem *problem,
@@ -183,6 +195,12 @@ bool candidate_launches(const struct candidate *candidate, const struct problem 
     if (!fill_all_slots(candidate, problem, facts, slots))
         return fail(error, ERROR_INVALID, NULL, "the config does not fit the kernel's knobs");
     return launch_rules_apply(&candidate->kernel->launches, slots, launches, error);
+}
+
+double candidate_thread_margin_us(const struct candidate *candidate)
+{
+    const struct kernel *kernel = candidate->kernel;
+    return kernel->device == DEVICE_CPU && !kernel->op->is_run_by_client && candidate_threads(candidate, 1) > 1 ? 0.8 : 0;
 }
 
 int64_t candidate_threads(const struct candidate *candidate, int64_t otherwise)

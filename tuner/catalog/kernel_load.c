@@ -14,7 +14,8 @@ static const char *const kernel_keys[] = {
     "name",    "description", "op",      "device",     "source",     "dtypes", "knobs",
     "default", "constraints", "runtime", "specialize", "work_bytes", "flags",  "link",
     "library", "compete",     "macros",  "launches",   "constants",  "files",  "hints",
-    "let",     "$schema",     "entry",   "sources",    "version",    "build",  NULL};
+    "let",     "$schema",     "entry",   "sources",    "version",    "build", "pack", NULL};
+static const char *const pack_keys[] = {"bytes", "knobs", NULL};
 static const char *const client_kernel_keys[] = {
     "name",    "description", "op",    "device",  "dtypes",  "knobs",
     "default", "constraints", "hints", "let",     "library", "compete",
@@ -311,6 +312,37 @@ static bool load_launches(const struct manifest *manifest, const cJSON *json,
     return launch_rules_load(kernel, manifest, json, scope);
 }
 
+static bool load_pack(const struct manifest *manifest, const cJSON *json, const struct scope *scope, struct kernel *kernel)
+{
+    const struct op *op = kernel->op;
+    const cJSON *pack = json_member(json, "pack"), *knobs = json_member(pack, "knobs");
+    const char *names[MAX_KNOBS + 1] = {0};
+    struct error *error = manifest->error;
+    if (!pack)
+        return true;
+    if (!op->constant_args)
+        return fail(error, ERROR_INVALID, "pack", "the op %s has no \"constant\" arguments to pack", op->name);
+    if (kernel->device != DEVICE_CPU || kernel->entry || kernel->language != LANGUAGE_C || kernel->other_count || *kernel->knob_flags || kernel->chooses_compiler)
+        return fail(error, ERROR_INVALID, "pack", "only a kernel for the CPU can pack, in one C source with no \"entry\" and no knobs in its flags");
+    if (!manifest_object(manifest, pack, LENGTH(pack_keys)) || !json_only_keys(pack, pack_keys, error) || !json_require(pack, "bytes", "\"4 * n * k\"", error) ||
+        !manifest_scalar(manifest, json_member(pack, "bytes"), "bytes", scope, &kernel->packed_bytes))
+        return fail_at(error, "pack");
+    for (size_t i = 0; i < kernel->knob_count; i++) {
+        names[i] = kernel->knobs[i].name;
+        kernel->packing_knobs |= !knobs || expr_slots(kernel->packed_bytes) >> kernel_knob_slot(kernel, i) & 1 ? 1U << i : 0;
+    }
+    for (const cJSON *item = json_first(knobs); item; item = json_next(knobs, item)) {
+        int knob = 0;
+        if (!json_choice(item, "knobs", names, &knob, error))
+            return fail_at(error, "pack");
+        kernel->packing_knobs |= 1U << knob;
+    }
+    for (size_t i = 0; i < op->dim_count; i++)
+        if (expr_slots(kernel->packed_bytes) >> (FACT_COUNT + SLOT_DIMS + i) & 1 && !(op->constant_dims >> i & 1))
+            return fail(error, ERROR_INVALID, "pack", "pack: \"bytes\" reads %s, which is not constant", op->dims[i].name);
+    return true;
+}
+
 static bool load_space(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
 {
     struct scope scope = {0};
@@ -323,7 +355,7 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
              load_runtime(manifest, json, kernel))) &&
            load_constraints(manifest, json, &scope, kernel) &&
            load_hints(manifest, json, &scope, kernel) &&
-           load_launches(manifest, json, &scope, kernel) &&
+           load_launches(manifest, json, &scope, kernel) && load_pack(manifest, json, &scope, kernel) &&
            manifest_scalar(manifest, json_member(json, "work_bytes"), "work_bytes", &scope,
                            &kernel->work_bytes);
 }
@@ -407,6 +439,26 @@ static bool read_switch(const cJSON *json, const char *key, const char *word, bo
            fail_mismatch(error, member, key, wanted);
 }
 
+static bool read_specialize(const cJSON *json, struct kernel *kernel, struct error *error)
+{
+    const cJSON *list = json_member(json, "specialize");
+    const char *dims[MAX_DIMS + 1] = {0};
+    if (!cJSON_IsArray(list))
+        return read_switch(json, "specialize", "fixed", &kernel->specialize, &kernel->lets_dims_vary, error);
+    for (size_t i = 0; i < kernel->op->dim_count; i++) {
+        dims[i] = kernel->op->dims[i].name;
+        kernel->general_dims |= 1U << i;
+    }
+    for (const cJSON *item = list->child; item; item = item->next) {
+        int dim = 0;
+        if (!json_choice(item, "specialize", dims, &dim, error))
+            return false;
+        kernel->specialize = true;
+        kernel->general_dims &= ~(1U << dim);
+    }
+    return true;
+}
+
 static bool load_build(const struct manifest *manifest, const cJSON *json, struct kernel *kernel)
 {
     struct error *error = manifest->error;
@@ -421,8 +473,7 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
         json_choice(json_member(json, "device"), "device", device_kind_names, &device, error) &&
         json_require(json, "source", "\"my_kernel.c\"", error) &&
         manifest_source(&with_flags, json, "source", &kernel->source) &&
-        read_switch(json, "specialize", "fixed", &kernel->specialize, &kernel->lets_dims_vary,
-                    error) &&
+read_specialize(json, kernel, error) &&
         (kernel->link = manifest_texts(manifest, json, "link"));
     kernel->device = (enum device_kind)device;
     kernel->specialize |= kernel->lets_dims_vary;
@@ -511,6 +562,11 @@ static void take_digest(struct kernel *kernel)
                                 : kernel->specialize   ? "specialize"
                                                        : "");
     digest_add(&kernel->digest, expr_text(kernel->work_bytes));
+    for (size_t i = 0; i < kernel->op->dim_count; i++)
+        if (kernel->general_dims >> i & 1)
+            digest_add(&kernel->digest, kernel->op->dims[i].name);
+    if (kernel->packed_bytes)
+        digest_add(&kernel->digest, expr_text(kernel->packed_bytes));
     launch_rules_digest(&kernel->launches, &kernel->digest);
     for (size_t i = 0; i < kernel->knob_count; i++) {
         const struct knob *knob = &kernel->knobs[i];

@@ -12,7 +12,7 @@
 static const char *const op_keys[] = {
     "name",      "description", "aliases", "dtypes", "dims",      "options", "args",
     "reference", "types",       "general", "check",  "tolerance", "flops",   "bytes",
-    "files",     "let",         "$schema", "call",   "generated", "client",  NULL};
+    "files",     "let",         "$schema", "call",   "generated", "client", "constant", NULL};
 static const char *const client_keys[] = {"checked", "metric", "maximize", NULL};
 static const char *const arg_keys[] = {"name",       "type",        "value",  "count", "shape",
                                        "transposed", "leading_dim", "role",   "range", "align",
@@ -414,7 +414,7 @@ static void complete_digest(struct op *op)
     }
     for (size_t i = 0; i < op->arg_count; i++)
         for (enum type dtype = 0; op->args[i].has_own_type && dtype < DTYPE_COUNT; dtype++)
-            if (dtype != TYPE_FP8 || op->dtypes >> dtype & 1) /* Stored digests have no fp8. */
+            if (dtype < TYPE_FP8 || op->dtypes >> dtype & 1) /* Stored digests have no fp8 or i8. */
                 digest_add(&op->digest, type_info(op->args[i].types[dtype])->name);
 }
 
@@ -444,6 +444,30 @@ static bool load_client(const struct manifest *manifest, const cJSON *json, stru
            fail(error, ERROR_INVALID, "maximize", "client: \"maximize\" needs a \"metric\"");
 }
 
+/* A constant scalar must be a dim, so that an exported file can tell the size of a packing from it. */
+static bool load_constant(const struct manifest *manifest, const cJSON *json, struct op *op)
+{
+    const char *names[MAX_ARGS + 1] = {0};
+    const cJSON *list = json_member(json, "constant");
+    for (size_t i = 0; i < op->arg_count; i++)
+        names[i] = op->args[i].name;
+    for (const cJSON *item = json_first(list); item; item = json_next(list, item)) {
+        int index = 0;
+        if (!json_choice(item, "constant", names, &index, manifest->error))
+            return false;
+        const struct arg *arg = &op->args[index];
+        size_t dim = 0;
+        while (dim < op->dim_count && !(arg->role == ROLE_SCALAR && arg->amount && strcmp(expr_text(arg->amount), op->dims[dim].name) == 0))
+            dim++;
+        if (arg->role != ROLE_IN && dim == op->dim_count)
+            return fail(manifest->error, ERROR_INVALID, "constant", "constant: %s is neither an input nor a dim", arg->name);
+        op->constant_args |= 1U << index;
+        op->constant_dims |= dim < op->dim_count ? 1U << dim : 0;
+        digest_add(&op->digest, arg->name);
+    }
+    return true;
+}
+
 static bool load_fields(const struct manifest *manifest, const cJSON *json, struct op *op)
 {
     struct error *error = manifest->error;
@@ -454,7 +478,7 @@ static bool load_fields(const struct manifest *manifest, const cJSON *json, stru
            json_boolean(json_member(json, "generated"), "generated", &op->is_generated, error) &&
            (op->aliases = manifest_texts(manifest, json, "aliases")) &&
            manifest_dtypes(manifest, json, ALL_DTYPES, &op->dtypes) &&
-           load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&
+           load_variables(manifest, json, op) && load_formulas(manifest, json, op) && load_constant(manifest, json, op) &&
            manifest_source(manifest, json, "check", &op->check) &&
            json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error) &&
            (op->is_run_by_client ||

@@ -17,9 +17,9 @@ enum type {
     TYPE_F16,
     TYPE_BF16,
     TYPE_FP8,    /* e4m3, which has no infinities */
+    TYPE_I8,
     DTYPE_COUNT, /* the types before this are the dtypes */
-    TYPE_I8 = DTYPE_COUNT,
-    TYPE_I16,
+    TYPE_I16 = DTYPE_COUNT,
     TYPE_I64,
     TYPE_U8,
     TYPE_U16,

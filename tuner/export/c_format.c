@@ -5,7 +5,7 @@
 #include "tuner/catalog/source.h"
 #include "tuner/confine/flags.h"
 #include "tuner/export/isolate/isolate.h"
-#include "tuner/export/sections.h"
+#include "tuner/export/packed.h"
 #include "tuner/export/support.h"
 
 /* Reading the floating-point mode would show in a call that is shorter than the first of these, and
@@ -39,7 +39,7 @@ static void write_forward(FILE *out, const struct bundle *bundle, const char *in
 {
     fprintf(out, "%s%s(", indent, function);
     write_arguments(out, bundle);
-    fputs(");\n", out);
+    fputs(bundle_takes_packed(bundle) ? ", packed);\n" : ");\n", out);
 }
 
 /* Hands the whole call to another function if the condition holds. */
@@ -61,6 +61,8 @@ static void write_bare_call(FILE *out, const struct bundle *bundle, size_t index
     for (size_t i = 0; i < op->arg_count; i++)
         fprintf(out, "%s%s%s", i ? ", " : "", op->args[i].role == ROLE_IN ? "(void *)" : "",
                 op->args[i].name);
+    if (part_packs(part))
+        fprintf(out, ", (const char *)packed + hone0_packed_at_%zu(hone0_dim)", index + 1);
     if (part->candidate.kernel)
         fputs(uses_scratch(part) ? ", hone0_work" : ", (void *)0", out);
     fputs(");\n", out);
@@ -105,7 +107,7 @@ static void write_head(FILE *out, const struct bundle *bundle, const char *name,
 {
     fprintf(out, "\n__attribute__((noinline)) static void %s(", name);
     write_parameters(out, bundle);
-    fprintf(out, ")%s\n", end);
+    fprintf(out, "%s)%s\n", bundle_takes_packed(bundle) ? ", const void *packed" : "", end);
 }
 
 /* Writes the functions that put right what the caller has set, and then start the call again. */
@@ -142,7 +144,7 @@ static void write_dispatch(FILE *out, const struct bundle *bundle, bool binds_to
         const struct part *part = &bundle->parts[i];
         /* A bare winner that has only one shape never gets here. With one caller, it is inlined. */
         if (part == bundle->serial ||
-            (has_shortcut(bundle, part->winner, part) && part->candidate.kernel->specialize))
+            (has_shortcut(bundle, part->winner, part) && part->candidate.kernel->specialize && !part->candidate.kernel->general_dims))
             continue;
         fprintf(out, "    if (hone0_part == %zu", i + 1);
         write_attempt(out, bundle, i);
@@ -194,11 +196,21 @@ static void write_entry(FILE *out, const struct bundle *bundle)
     write_call(out, bundle, bundle->part_count - 1, "    ");
     fputs("}\n", out);
     write_retries(out, bundle, binds_to_team);
+    if (bundle_takes_packed(bundle)) {
+        write_packing(out, bundle);
+        write_head(out, bundle, "hone0_pack_and_call", "\n{");
+        write_packing_call(out, bundle, "hone0_start_again");
+    }
     write_dispatch(out, bundle, binds_to_team);
     fprintf(out, "\n__attribute__((visibility(\"default\"), noinline, flatten)) void %s(",
             bundle->request->symbol);
     write_parameters(out, bundle);
-    fputs(")\n{\n", out);
+    fputs(bundle_takes_packed(bundle) ? ", const void *packed)\n{\n" : ")\n{\n", out);
+    if (bundle_takes_packed(bundle)) {
+        write_dims(out, bundle);
+        fputs("    (void)hone0_dim;\n", out);
+        write_redirect(out, bundle, "!packed", "hone0_pack_and_call");
+    }
     write_shortcuts(out, bundle);
     write_forward(out, bundle, "    ", "hone0_dispatch");
     fputs("}\n", out);
@@ -263,6 +275,8 @@ static void write_part_ending(FILE *out, const struct bundle *bundle, const stru
 {
     fprintf(out, "static __auto_type const hone0_part_%td = %s;\n", part - bundle->parts + 1,
             part->candidate.kernel ? "kernel" : "reference");
+    if (part_packs(part))
+        fprintf(out, "static __auto_type const hone0_pack_%td = pack;\n", part - bundle->parts + 1);
 }
 
 const struct export_format c_format = {

@@ -7,6 +7,7 @@
 #include "tuner/catalog/checks.h"
 #include "tuner/catalog/knob_flags.h"
 #include "tuner/catalog/prototype.h"
+#include "tuner/export/packed.h"
 #include "tuner/export/parts.h"
 #include "tuner/playoff/finalist_checks.h"
 #include "tuner/runner/device_runner.h"
@@ -178,7 +179,13 @@ static char *caller_source(const struct export_check *check, const struct bundle
     fputs("void *dlopen(const char *, int), *dlsym(void *, const char *);\nchar *dlerror(void);\n"
           "int dprintf(int, const char *, ...);\nstatic ",
           out);
-    adapter_write_prototype(out, kernel, bundle->problem, "(*hone0_function)", false);
+    if (bundle_takes_packed(bundle)) {
+        fputs("void (*hone0_function)(", out);
+        write_parameters(out, bundle);
+        fputs(", const void *)", out);
+    } else {
+        adapter_write_prototype(out, kernel, bundle->problem, "(*hone0_function)", false);
+    }
     fputs(";\n__attribute__((constructor)) static void hone0_load(void)\n{\n"
           "    void *hone0_library = dlopen(\"",
           out);
@@ -196,7 +203,8 @@ static char *caller_source(const struct export_check *check, const struct bundle
             adapter_returns(kernel) ? "*" RESULT_NAME " = " : "");
     for (size_t i = 0; i < adapter_arg_count(kernel); i++)
         fprintf(out, "%s%s", i ? ", " : "", kernel->op->args[i].name);
-    fputs(");\n}\n", out);
+    /* With no packed data, the file's function calls those that pack. */
+    fputs(bundle_takes_packed(bundle) ? ", 0);\n}\n" : ");\n}\n", out);
     text_stream_close(out, &text);
     return allocated(text, error);
 }
@@ -252,6 +260,7 @@ static bool check_as(struct export_check *check, const struct bundle *bundle,
     struct kernel caller = *candidate.kernel;
     caller.source = source;
     caller.flags = flags;
+    caller.packed_bytes = NULL;
     caller.link = caller.knob_flags = no_libraries;
     caller.toolchain = &cc_toolchain;
     for (size_t i = 0; i < caller.knob_count; i++)

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "tuner/catalog/checks.h"
-#include "tuner/export/sections.h"
+#include "tuner/export/packed.h"
 #include "tuner/toolchain/entry.h"
 
 #define write_line(out, ...) write_comment(out, " * ", "\n", __VA_ARGS__)
@@ -204,6 +204,8 @@ void write_heading(FILE *out, const struct bundle *bundle)
     }
     write_checks(out, bundle);
     write_promises(out, bundle->problem->op);
+    if (bundle_takes_packed(bundle))
+        write_packing_advice(out, bundle);
     const struct kernel *kernel = bundle->parts->candidate.kernel;
     struct formula_scope dims = {NULL, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
     for (size_t i = 0; bundle->format->write_whole && i < kernel->constraint_count; i++)

@@ -18,6 +18,8 @@ enum { HOST_VALUE_STREAM, HOST_VALUE_REFUSAL, HOST_VALUE_COUNT };
 struct kernel_module {
     void (*configure)(const long *knobs);
     void (*call)(void **values, void *work);
+    /* Only the module of a kernel that packs has this. Later calls read what it wrote. */
+    void (*pack)(void **values, void *packed);
 };
 
 /* It has either the first two functions or, for an op with a check of its own, the last two. */

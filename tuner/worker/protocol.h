@@ -64,7 +64,8 @@ struct invocation {
     char support_module[PATH_MAX]; /* the back end's own kernels; empty if it has none */
     long knobs[MAX_KNOBS];         /* in the manifest's order */
     int threads;
-    size_t work_bytes;
+    size_t work_bytes, packed_bytes;
+    bool packs;
     bool library;
     int least_library_threads; /* 0 if the kernel runs the threads itself, and not its library */
     bool transfers;            /* a call includes the copies from and to the host */

@@ -15,11 +15,12 @@ from hone import build
 from hone.signature import Arg
 
 SYMBOL = "hone_winner"
+PACK_SYMBOL, PACK_ALIGN = f"{SYMBOL}_pack", 64
 SLOT_BYTES = 16  # of the largest scalar
 MAX_PLANS = 256
 
 # A plan has a slot for the winner's address, and then one for each argument: a scalar's value, or
-# the place of an array among the objects that follow the plan.
+# the place of an array among the objects that follow the plan. The last has that of packed data.
 CALLER = """/*
  *   cc -O2 -shared -fPIC -o libcall.so call.c
  */
@@ -72,12 +73,14 @@ def _alignment(arg: Arg) -> int:
     return max(arg.align, int(arg.dtype.alignment))
 
 
-def _caller_source(args: Sequence[Arg], returns: bool) -> str:
+def _caller_source(args: Sequence[Arg], returns: bool, packs: bool) -> str:
     arrays = [(slot, arg) for slot, arg in enumerate(args, 1) if arg.role]
     views = {arg.name: f"views[{index}].at" for index, (_, arg) in enumerate(arrays)}
     passed = list(enumerate(args[:-1] if returns else args, 1))
     types = ", ".join("void *" if arg.role else arg.c_type for _, arg in passed)
     values = ", ".join(views.get(arg.name, f"SLOT({arg.c_type}, {slot})") for slot, arg in passed)
+    if packs:
+        types, values = f"{types}, void *", f"{values}, SLOT(void *, {len(args) + 1})"
     call = f"(({args[-1].c_type if returns else 'void'} (*)({types}))SLOT(void *, 0))({values})"
     return CALLER.format(
         count=len(arrays),
@@ -104,10 +107,27 @@ class Function:
 
     def __init__(self, source: str, args: Sequence[Arg], returns: bool = False) -> None:
         self._args = args
-        self._address = ctypes.cast(build.load(source)[SYMBOL], ctypes.c_void_p).value
-        make = build.load(_caller_source(args, returns), ctypes.PyDLL)["make"]
+        self._library = build.load(source)
+        self._address = ctypes.cast(self._library[SYMBOL], ctypes.c_void_p).value
+        self._packs = any(arg.is_constant for arg in args) and hasattr(self._library, PACK_SYMBOL)
+        self._packed: Any = None
+        make = build.load(_caller_source(args, returns, self._packs), ctypes.PyDLL)["make"]
         make.restype = ctypes.py_object
         self.call: Callable[..., bool] = make()
+
+    def pack(self, constants: Sequence[Any]) -> None:
+        """Takes an array for each constant argument, with no dimensions for a dim. Later plans use it."""
+        if not self._packs:
+            return
+        args = [arg for arg in self._args if arg.is_constant]
+        kept = [aligned_copy(x, arg) if x.ctypes.data % _alignment(arg) else x for arg, x in zip(args, constants, strict=True)]
+        values = [ctypes.c_void_p(x.ctypes.data) if arg.role else ctypes.c_long(int(x)) for arg, x in zip(args, kept, strict=True)]
+        count = self._library[f"{SYMBOL}_packed_bytes"]
+        count.restype = ctypes.c_ulong
+        size = count(*(each for each in values if isinstance(each, ctypes.c_long)))
+        memory = numpy.empty(size + PACK_ALIGN + 1, numpy.uint8)
+        self._packed = memory[-memory.ctypes.data % PACK_ALIGN :]
+        self._library[PACK_SYMBOL](*values, ctypes.c_void_p(self._packed.ctypes.data))
 
     def plan(self, slots: Iterable[Any]) -> bytes:
         """Takes a value for each scalar, and a place among the objects for each array."""
@@ -115,6 +135,7 @@ class Function:
             struct.pack("l", slot) if arg.role else numpy.array(slot, arg.dtype).tobytes()
             for arg, slot in zip(self._args, slots, strict=True)
         ]
+        parts.append(struct.pack("P", 0 if self._packed is None else self._packed.ctypes.data))
         return b"".join(x.ljust(SLOT_BYTES) for x in [struct.pack("P", self._address), *parts])
 
     def call_with_copies(self, values: Sequence[Any]) -> None:

@@ -59,6 +59,20 @@ class Kernel:
             return output if output.ndim else output[()]
         return tuple(values[at] if values[at].ndim else values[at][()] for at in places)
 
+    def pack(self, **constants: Any) -> Callable[..., Any]:
+        """Packs the op's constant arrays, which are given by name, once. What it returns takes the
+        other arguments. Without this, each call packs them anew."""
+        args = [arg for arg in self._signature.args if arg.is_constant]
+        names = [arg.name for arg in args if arg.role]
+        if not names or sorted(constants) != sorted(names):
+            raise TypeError(f"the constant arrays of {self._signature} are: {', '.join(names) or 'none'}")
+        arrays = {arg.name: self._accept(arg, constants[arg.name]) for arg in args if arg.role}
+        layout = self._signature.layout({name: each.shape for name, each in arrays.items()}, {})
+        dims = {arg.amount: int(layout.scalars[arg.name]) for arg in args if not arg.role}
+        bound = Kernel(self.source, self._signature)
+        bound._function.pack([arrays.get(arg.name, layout.scalars.get(arg.name)) for arg in args])
+        return lambda *inputs, **named: bound(*inputs, **named, **arrays, **dims)
+
     def _check_and_call(self, inputs: tuple[Any, ...], named: Json, key: tuple[Any, ...]) -> Any:
         signature = self._signature
         given = signature.bind(inputs, named)

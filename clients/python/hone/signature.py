@@ -32,6 +32,7 @@ class Arg:
     amount: str  # a buffer's count or a scalar's value, as an expression
     is_size: bool  # a scalar that follows from the problem, which the caller may not set
     align: int  # the bytes to which the op promises that a buffer is aligned
+    is_constant: bool = False  # a kernel may pack it
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Layout:
 
 def _arg(arg: Json, dtype: str, spec: Json) -> Arg:
     short = arg["types"][dtype]
-    long = KINDS[short[0]] + short[1:]
+    long = "uint16" if short == "bf16" else KINDS[short[0]] + short[1:]  # NumPy has only its bits
     amount = str(arg["count"] if arg.get("role") else arg["value"])
     # An option gives a factor, such as gemm's beta, only its default.
     variables = {*spec["dims"], *([] if arg["type"] == "T" else spec["options"])}
@@ -56,6 +57,7 @@ def _arg(arg: Json, dtype: str, spec: Json) -> Arg:
         amount,
         is_size,
         arg.get("align", 1),
+        arg.get("constant", False),
     )
 
 

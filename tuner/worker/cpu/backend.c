@@ -8,6 +8,7 @@
 #include "tuner/base/clock.h"
 #include "tuner/worker/backend.h"
 #include "tuner/worker/cpu/llvm_openmp.h"
+#include "tuner/worker/cpu/packing.h"
 #include "tuner/worker/cpu/placement.h"
 #include "tuner/worker/cpu/run_delay.h"
 #include "tuner/worker/cpu/spot_check.h"
@@ -36,6 +37,7 @@ struct cpu {
     size_t cache_bytes;
     int local_threads;
     struct buffer eviction;
+    struct packing packing;
     bool last_had_own_threads;
     struct rng rng; /* It is seeded by the clock, so that no kernel can foresee a spot check. */
     /* These are the present request's. */
@@ -196,6 +198,9 @@ static enum worker_answer cpu_run(void *state, const struct worker_request *requ
     let_other_pools_sleep(cpu, invocation->library
                                    ? !dlsym(open->handle, "omp_get_max_threads")
                                    : llvm_openmp_prepare(open->handle, invocation->threads));
+    enum worker_answer packed = packing_update(&cpu->packing, cpu->module, invocation, workspace, error);
+    if (packed != ANSWER_DONE)
+        return packed;
 
     struct run_delay before;
     run_delay_read(&before);
@@ -221,4 +226,9 @@ static enum worker_answer cpu_run(void *state, const struct worker_request *requ
     return passed ? ANSWER_DONE : ANSWER_WRONG;
 }
 
-const struct backend cpu_backend = {"cpu", cpu_open, cpu_run, NULL};
+static void cpu_trim(void *state)
+{
+    packing_trim(&((struct cpu *)state)->packing);
+}
+
+const struct backend cpu_backend = {"cpu", cpu_open, cpu_run, cpu_trim};
