@@ -13,7 +13,7 @@ enum blas_triangle { BLAS_UPPER, BLAS_LOWER };
 enum blas_factor { BLAS_ZERO, BLAS_ONE, BLAS_OTHER };
 
 /* BLAS_BAD is an interface, a transpose or a triangle that is none of those. */
-enum { BLAS_BAD = 3, BLAS_OPERANDS = 3 };
+enum { BLAS_BAD = 3, BLAS_OPERANDS = 3, BLAS_SIZES = 6 };
 
 /* gemv has k = 1, and its ldb and ldc are the steps of x and y. syrk has m = n and no B. Fields
  * that a routine lacks are 0. Calls are built, compared and hashed as whole words, which stay in
@@ -24,6 +24,7 @@ struct blas_call {
             int32_t m, n, k, lda, ldb, ldc;
             uint8_t routine, type, interface, trans_a, trans_b, triangle, alpha, beta;
         };
+        int32_t sizes[BLAS_SIZES];
         uint64_t words[4];
     };
 };

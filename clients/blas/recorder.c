@@ -15,7 +15,8 @@
 enum {
     TIMED_EVERY_NS = 50000, /* of calls, so that the clock takes a five-hundredth of the time */
     LONGEST_GAP = 1024,     /* in calls */
-    ADMITTED_EVERY = 64,    /* new shapes, once a table has been full */
+    ADMITTED_EVERY = 64,    /* new small shapes, once a table has been full */
+    LEAST_LARGE = 1 << 16,  /* multiply-adds */
 };
 
 _Static_assert(sizeof(struct record_header) <= RECORD_PART_BYTES, "the header fits");
@@ -137,8 +138,9 @@ static struct tally *append(struct writer *writer, const struct tally *tally, ui
     return added;
 }
 
-/* Keeps the served tallies, and those with four times the mean count or time. At most a quarter can
- * have either, so a program's main loop finds room however many shapes came before it. */
+/* Keeps the tallies with four times the mean count or time, and served ones until a quarter of the
+ * table is full. At most a quarter can be kept for each reason, so a program's main loop finds room
+ * however many shapes came before it. */
 static void drop_cheap_tallies(struct writer *writer)
 {
     struct record_table *table = writer->table;
@@ -151,7 +153,8 @@ static void drop_cheap_tallies(struct writer *writer)
     writer->has_been_full = true;
     table->tally_count = 0;
     for (struct tally *tally = table->tallies; tally < table->tallies + RECORD_MAX_TALLIES; tally++)
-        if (!(tally->source & RECORD_PASSED_ON) || tally->count > 4 * count / RECORD_MAX_TALLIES ||
+        if ((!(tally->source & RECORD_PASSED_ON) && table->tally_count < RECORD_MAX_TALLIES / 4) ||
+            tally->count > 4 * count / RECORD_MAX_TALLIES ||
             tally->time_ns > 4 * time_ns / RECORD_MAX_TALLIES) {
             append(writer, tally, blas_call_hash(&tally->call));
         } else {
@@ -161,8 +164,8 @@ static void drop_cheap_tallies(struct writer *writer)
         }
 }
 
-/* A new tally costs as much as a small product. So a program with endless shapes gets few of them,
- * and a shape that it repeats is still noticed. */
+/* A new tally costs as much as a small product. So a program with endless shapes gets few small
+ * ones, and a shape that it repeats is still noticed. */
 static struct tally *add_tally(struct writer *writer, const struct blas_call *call, uint32_t hash,
                                uint64_t source)
 {
@@ -170,6 +173,7 @@ static struct tally *add_tally(struct writer *writer, const struct blas_call *ca
     if (!table || !blas_call_is_valid(call))
         return NULL;
     if (writer->has_been_full && source & RECORD_PASSED_ON &&
+        (double)call->m * call->n * call->k < LEAST_LARGE &&
         ++writer->new_shapes * 0x9e3779b1U > UINT32_MAX / ADMITTED_EVERY)
         return &table->others;
     if (table->tally_count == RECORD_MAX_TALLIES)

@@ -20,7 +20,7 @@
 #include "tuner/worker/cpu/run_delay.h"
 
 enum { PAGE = 4096, CACHE_LINE = 64, HUGE_PAGES_FROM = 4 << 20, FEWEST_ROUNDS = 8 };
-enum { ROW_MAJOR = 101, NO_TRANS = 111 };
+enum { ROW_MAJOR = 101, NO_TRANS = 111, UPPER = 121 };
 
 static const double disturbing_share = 0.1; /* of a batch, spent waiting for a core */
 
@@ -129,6 +129,10 @@ static void call_fortran(const struct caller *caller, function *routine, void *a
         ((void (*)(in, in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t))routine)(
             trans_a, trans_b, &m, &n, &k, &caller->alpha, a, &lda, b, &ldb, &caller->beta, c, &ldc,
             1, 1);
+    else if (x->routine == BLAS_SYRK)
+        ((void (*)(in, in, in, in, in, in, in, in, void *, in, size_t, size_t))routine)(
+            &"UL"[x->triangle], trans_a, &n, &k, &caller -> alpha, a, &lda, &caller -> beta, c,
+            &ldc, 1, 1);
     else
         ((void (*)(in, in, in, in, in, in, in, in, in, void *, in, size_t))routine)(
             trans_a, &m, &n, &caller->alpha, a, &lda, b, &ldb, &caller->beta, c, &ldc, 1);
@@ -140,6 +144,10 @@ static void call_fortran(const struct caller *caller, function *routine, void *a
          ? ((void (*)(long, long, long, long, long, long, scalar, void *, long, void *, long,      \
                       scalar, void *, long))routine)(order, trans_a, trans_b, x.m, x.n, x.k,       \
                                                      alpha, a, x.lda, b, x.ldb, beta, c, x.ldc)    \
+     : x.routine == BLAS_SYRK                                                                      \
+         ? ((void (*)(long, long, long, long, long, scalar, void *, long, scalar, void *,          \
+                      long))routine)(order, UPPER + x.triangle, trans_a, x.n, x.k, alpha, a,       \
+                                     x.lda, beta, c, x.ldc)                                        \
          : ((void (*)(long, long, long, long, scalar, void *, long, void *, long, scalar, void *,  \
                       long))routine)(order, trans_a, x.m, x.n, alpha, a, x.lda, b, x.ldb, beta, c, \
                                      x.ldc))
@@ -213,7 +221,7 @@ static void check_agreement(const struct caller *caller, function *library, func
         die("the winner raises floating-point exceptions");
     const struct blas_call *call = &caller->call;
     const struct operand *wanted = &by_library.operands[2], *got = &by_winner.operands[2];
-    double terms = call->routine == BLAS_GEMM ? call->k : (double)caller->operands[1].shape.lines;
+    double terms = call->routine != BLAS_GEMV ? call->k : (double)caller->operands[1].shape.lines;
     double tolerance = 8 * (terms + 1) * (is_single(call) ? FLT_EPSILON : DBL_EPSILON);
     for (int64_t line = 0; line < got->shape.lines; line++)
         for (size_t i = 0; i < line_bytes(caller, got) / (is_single(call) ? 4 : 8); i++)

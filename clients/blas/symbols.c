@@ -12,14 +12,21 @@ enum { WINNER_BITS = 12, WINNER_SLOTS = 1 << WINNER_BITS };
 
 /* Open addressing: a slot has a winner's place + 1. */
 static uint16_t winner_index[WINNER_SLOTS];
+static const struct blas_winner *families[MAX_WINNERS + 1];
 
 /* The reference CBLAS calls the Fortran functions, and such a call must count once. */
 static _Thread_local bool is_in_cblas;
 
 __attribute__((constructor)) static void index_winners(void)
 {
-    for (uint16_t i = 0; i < MAX_WINNERS && hone_winners[i].run; i++) {
-        uint32_t slot = blas_call_hash(&hone_winners[i].scope.call) >> (32 - WINNER_BITS);
+    for (uint16_t i = 0, family_count = 0; i < MAX_WINNERS && hone_winners[i].scope.library; i++) {
+        const struct call_range *calls = &hone_winners[i].scope.calls;
+        if (call_range_is_family(calls)) {
+            if (hone_winners[i].run)
+                families[family_count++] = &hone_winners[i];
+            continue;
+        }
+        uint32_t slot = blas_call_hash(&calls->least) >> (32 - WINNER_BITS);
         while (winner_index[slot])
             slot = (slot + 1) % WINNER_SLOTS;
         winner_index[slot] = i + 1;
@@ -33,6 +40,24 @@ static bool may_serve(const struct winner_scope *winner, const struct library *l
            (winner->team_size == 1 || winner->team_size <= library_team_limit(library, threads));
 }
 
+__attribute__((noinline)) static const struct blas_winner *
+find_family(const struct blas_call *call, const struct library *library)
+{
+    struct call_range alone = call_range_of(call);
+    for (const struct blas_winner *const *family = families; *family; family++)
+        if ((*family)->scope.library == library->id &&
+            call_range_covers(&(*family)->scope.calls, &alone) &&
+            may_serve(&(*family)->scope, library))
+            return blas_call_is_valid(call) ? *family : NULL;
+    return NULL;
+}
+
+/* Functions that take a call's address get a copy, so that the call itself need not be in memory.
+ */
+#define COPY_OF(call)                                                                              \
+    (&(struct blas_call){                                                                          \
+        .words = {(call)->words[0], (call)->words[1], (call)->words[2], (call)->words[3]}})
+
 /* A call that equals a winner's is valid, so its arguments need no other check. */
 static const struct blas_winner *find_winner(const struct blas_call *call, uint32_t hash,
                                              const struct library *library)
@@ -40,22 +65,19 @@ static const struct blas_winner *find_winner(const struct blas_call *call, uint3
     for (uint32_t slot = hash >> (32 - WINNER_BITS); winner_index[slot];
          slot = (slot + 1) % WINNER_SLOTS) {
         const struct blas_winner *winner = &hone_winners[winner_index[slot] - 1];
-        if (blas_call_equal(&winner->scope.call, call) && winner->scope.library == library->id &&
-            may_serve(&winner->scope, library))
-            return winner;
+        if (blas_call_equal(&winner->scope.calls.least, call) &&
+            winner->scope.library == library->id && may_serve(&winner->scope, library))
+            return winner->run ? winner : NULL;
     }
-    return NULL;
+    return *families ? find_family(COPY_OF(call), library) : NULL;
 }
 
-/* The search gets a copy, so that the call itself need not be in memory. */
 static struct tally *find_tally(const struct blas_call *call, uint32_t hash, uint64_t source)
 {
     struct tally *tally = recorder_glance(call, hash, source);
     if (tally || !recorder_is_on)
         return tally;
-    const uint64_t *words = call->words;
-    return recorder_search(&(struct blas_call){.words = {words[0], words[1], words[2], words[3]}},
-                           source);
+    return recorder_search(COPY_OF(call), source);
 }
 
 /* An integer that 32 bits do not hold becomes 0, and so the call is only passed on. The empty asm
@@ -135,7 +157,7 @@ static uint64_t factor(enum blas_type type, const void *value)
         int64_t started_ns = is_timed ? recorder_start(tally, library, a, b, c) : 0;               \
         if (winner) {                                                                              \
             team_source = (struct team_source){library, winner->scope.team_size};                  \
-            winner->run(alpha, a, b, beta, c);                                                     \
+            winner->run(alpha, a, b, beta, c, COPY_OF(&call)->sizes);                              \
         } else {                                                                                   \
             if (is_cblas)                                                                          \
                 is_in_cblas = tally;                                                               \

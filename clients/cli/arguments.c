@@ -70,7 +70,10 @@ static bool read_dim(struct cli *cli, char *name, const char *value, char *const
     if (!value && next &&
         (value_is_booleans(next) || (*next && !is_flag(next) && text_identifier_length(next) == 0)))
         value = *(*rest)++;
-    struct flag flag = {.name = name, .kind = FLAG_LIST};
+    /* In a look-up, 1..64 is a span and not a list. */
+    bool is_span =
+        value && strstr(value, "..") && find_flag(cli->command, "n", false)->kind == FLAG_NUMBER;
+    struct flag flag = {.name = name, .kind = is_span ? FLAG_NUMBER : FLAG_LIST};
     return value_put(cli->dims, name, &flag, value ? value : "true", error);
 }
 

@@ -56,6 +56,10 @@ static const struct flag_group problem_flags = {
         {"lda-pad", FLAG_LIST, "lda_pad", "N", .help = "elements between the rows of A [0]"},
         {"ldb-pad", FLAG_LIST, "ldb_pad", "N", .help = "the same for B"},
         {"ldc-pad", FLAG_LIST, "ldc_pad", "N", .help = "the same for C"},
+        {"together", FLAG_BOOLEAN, "together",
+         .help = "one budget, and one outcome for every shape in between"},
+        {"weights", FLAG_LIST, "weights", "SHARES",
+         .help = "with --together: each shape's share [equal]"},
         {"op", FLAG_TEXT, "op", "OP", "the same as the argument", .choices = "/ops"},
         {"suite", FLAG_TEXT, "suite", "NAME", "a named list of requests, which flags override",
          .choices = "/suites"},
@@ -103,6 +107,7 @@ const struct command bench_command = {
                 "hone bench reduce --n 2^10..2^20x32 --by threads --budget 2\n"
                 "hone bench gemv --shape m=200,n=400 --knob threads=1\n"
                 "hone bench gemm --n 64 --config gemm_tiled,tile=16 --no-store\n"
+                "hone bench gemm --m 1..16 --n 64 --together --budget 4\n"
                 "hone bench --suite stream --no-wait",
     .run = run_bench,
 };

@@ -48,12 +48,16 @@ static enum status advise(const struct cli *cli, enum status status, struct erro
     size_t size = sizeof error->message;
     text_append(message, size, "\nTo tune it: hone bench %s", cli->arguments[0]);
     const cJSON *field = NULL;
-    cJSON_ArrayForEach (field, cli->fields)
+    bool has_span = false;
+    cJSON_ArrayForEach (field, cli->fields) {
+        has_span |= strstr(label_value(field).text, "..") != NULL;
         if (!is_only_for_lookups(field->string))
             text_append(
                 message, size, " %s %s",
                 label_flag(strcmp(field->string, "kernel") ? field->string : "kernels").text,
                 label_value(field).text);
+    }
+    text_append(message, size, "%s", has_span ? " --together" : "");
     return status;
 }
 
@@ -76,7 +80,11 @@ static void print_best(const cJSON *best)
     const cJSON *tuned_for = json_member(best, "tuned_for");
     say(stdout, STYLE_BOLD, "%s", label_problem(json_member(best, "problem")).text);
     say(stdout, STYLE_PLAIN, " on %s", reply_text(best, "device"));
-    if (tuned_for)
+    if (json_member(best, "span"))
+        say(stdout, STYLE_PLAIN, " is in the span %s", label_span(json_member(best, "span")).text);
+    if (json_member(best, "span") && !cJSON_Compare(tuned_for, json_member(best, "problem"), true))
+        say(stdout, STYLE_PLAIN, "; at %s", label_problem(tuned_for).text);
+    else if (tuned_for && !json_member(best, "span"))
         say(stdout, STYLE_WARNING, " is not tuned; the nearest is %s",
             label_problem(tuned_for).text);
     fputs(": ", stdout);
@@ -186,7 +194,8 @@ const struct command source_command = {
     .summary = "print the winner as one file of source code",
     .description = "The file needs nothing of hone's, and takes any shape. Its first "
                    "comment gives the command that builds it, and says what was checked. Vendor "
-                   "libraries are left out.",
+                   "libraries are left out.\n"
+                   "A dim may be a span that was tuned with --together, as in --m 1..64.",
     .groups = {&problem_flags, &condition_flags, &choice_flags, &source_flags, &output_flags,
                &daemon_flags},
     .takes_dims = true,

@@ -253,3 +253,18 @@ struct label label_age(const char *timestamp)
         ADD(label, "%s ago", label_count(floor(minutes / (24 * 60)), "day").text);
     return label;
 }
+
+struct label label_span(const cJSON *span)
+{
+    struct label label = {""};
+    const cJSON *dim = NULL;
+    cJSON_ArrayForEach (dim, span) {
+        double least = cJSON_GetNumberValue(cJSON_GetArrayItem(dim, 0)),
+               greatest = cJSON_GetNumberValue(cJSON_GetArrayItem(dim, 1));
+        text_append(label.text, sizeof label.text, "%s%s=%.0f", *label.text ? " " : "", dim->string,
+                    least);
+        if (greatest > least)
+            text_append(label.text, sizeof label.text, "..%.0f", greatest);
+    }
+    return label;
+}

@@ -77,6 +77,29 @@ static void print_new_results(void *context, const cJSON *job)
     interrupt_if_output_closed();
 }
 
+static void print_span(const cJSON *report)
+{
+    const cJSON *problem = json_member(report, "problem"),
+                *candidates = json_member(report, "candidates"), *candidate = NULL;
+    putchar('\n');
+    say(stdout, STYLE_BOLD, "%s %s %s", reply_text(problem, "op"), reply_text(problem, "dtype"),
+        label_span(json_member(report, "span")).text);
+    say(stdout, STYLE_PLAIN, ": %s, fitted to %s\n",
+        label_count(cJSON_GetArraySize(candidates), "config").text,
+        label_count(reply_number(report, "shapes_fitted"), "shape").text);
+    cJSON_ArrayForEach (candidate, candidates)
+        say(stdout, STYLE_NAME, "  %s\n", label_candidate(candidate, problem).text);
+    if (!json_member(report, "worst_shape")) {
+        say(stdout, STYLE_WARNING, "The budget left no time to try it on other shapes.\n");
+        return;
+    }
+    say(stdout, STYLE_PLAIN, "On %s it lost %s to their own winners, and at worst %s, at %s.\n",
+        label_count(reply_number(report, "shapes_tested"), "other shape").text,
+        label_share(reply_number(report, "expected_loss")).text,
+        label_share(reply_number(report, "worst_loss")).text,
+        label_problem(json_member(report, "worst_shape")).text);
+}
+
 static void print_rest(struct printout *printout, const struct reply *job)
 {
     if (cli_switch(printout->cli, "json")) {
@@ -92,6 +115,9 @@ static void print_rest(struct printout *printout, const struct reply *job)
         result_print_fits(json_member(job->json, "fits"));
     else if (json_first(results))
         result_rows_print_totals(job->json);
+    const cJSON *report = NULL;
+    cJSON_ArrayForEach (report, json_member(job->json, "spans"))
+        print_span(report);
     failures_print(printout->cli->api, job->json);
     if (is_done && !json_first(results))
         say(stdout, STYLE_PLAIN, "No problem falls to this shard.\n");

@@ -246,7 +246,8 @@ static bool put(cJSON *object, const char *key, const struct flag *flag, char *t
     bool may_repeat = flag->kind == FLAG_TEXTS || flag->kind == FLAG_WORDS;
     if (!may_repeat && json_member(object, key))
         return fail(error, ERROR_INVALID, NULL, "it is given twice");
-    if (flag->kind == FLAG_TEXT || may_repeat)
+    bool is_span = flag->kind == FLAG_NUMBER && strstr(text, "..");
+    if (flag->kind == FLAG_TEXT || may_repeat || is_span)
         return append(object, key, allocated(cJSON_CreateString(text), error), error);
     if (flag->kind == FLAG_NUMBER)
         return append(object, key, item_json(text, error), error);

@@ -52,7 +52,12 @@ static bool add_winner(struct listing *listing, const cJSON *winner, struct erro
     if (!table)
         return false;
     listing->has_noisy |= reply_is(winner, "noisy");
-    table_cell(table, STYLE_PLAIN, "%s", label_problem(problem).text);
+    const cJSON *span = json_member(winner, "span");
+    if (span)
+        table_cell(table, STYLE_PLAIN, "%s (span %s)", label_problem(problem).text,
+                   label_span(span).text);
+    else
+        table_cell(table, STYLE_PLAIN, "%s", label_problem(problem).text);
     result_rows_add_speed(table, winner, reply_is(winner, "noisy"));
     table_cell(table, STYLE_PLAIN, "%s",
                label_ratio(reply_number(winner, "speedup_vs_default")).text);

@@ -2,7 +2,13 @@
  * declared here because the cblas.h on a machine may belong to another BLAS. */
 #pragma once
 
-enum { ROW_MAJOR = 101, AS_STORED = 111, TRANSPOSED = 112, UPPER_TRIANGLE = 121, LOWER_TRIANGLE = 122 };
+enum {
+    ROW_MAJOR = 101,
+    AS_STORED = 111,
+    TRANSPOSED = 112,
+    UPPER_TRIANGLE = 121,
+    LOWER_TRIANGLE = 122
+};
 
 #if DTYPE_F32
 #define CBLAS(routine) cblas_s##routine
@@ -27,8 +33,8 @@ void CBLAS(gemm)(int order, int trans_a, int trans_b, int m, int n, int k, scala
                  int lda, const T *b, int ldb, scalar beta, T *c, int ldc);
 void CBLAS(gemv)(int order, int trans, int m, int n, scalar alpha, const T *a, int lda, const T *x,
                  int x_step, scalar beta, T *y, int y_step);
-void CBLAS(syrk)(int order, int triangle, int trans, int n, int k, scalar alpha, const T *a, int lda,
-                 scalar beta, T *c, int ldc);
+void CBLAS(syrk)(int order, int triangle, int trans, int n, int k, scalar alpha, const T *a,
+                 int lda, scalar beta, T *c, int ldc);
 void CBLAS(copy)(int n, const T *x, int x_step, T *y, int y_step);
 void CBLAS(axpby)(int n, scalar alpha, const T *x, int x_step, scalar beta, T *y, int y_step);
 

@@ -68,7 +68,8 @@ static INLINED void multiply_strips(struct product strip, struct block_prefetch 
 
 EACH_WIDTH(DEFINE_WIDTH)
 
-/* Computes x in tiles of one size. `rows` must divide x->m, or equal it if A is packed, and be at most highest_tile(width) and
+/* Computes x in tiles of one size. `rows` must divide x->m, or equal it if A is packed, and be at
+ * most highest_tile(width) and
  * 12. x->n must be a multiple of NR for WHOLE_TILES, and otherwise reach into the last vector. */
 static INLINED void multiply_tiles(const struct product *x, struct block_prefetch *next_block,
                                    long rows, long width)

@@ -1,5 +1,5 @@
-/* gemm for a span of shapes whose B stays in L2. There are no cache blocks, and a tile of every size is
- * compiled in, so a call has little to work out, and threads can share the rows evenly. */
+/* gemm for a span of shapes whose B stays in L2. There are no cache blocks, and a tile of every
+ * size is compiled in, so a call has little to work out, and threads can share the rows evenly. */
 #include "any_product.h"
 
 /* Rows are shared out singly, and columns by the vector. */

@@ -1,4 +1,5 @@
-/* Calls the kernel that libxsmm generates for the shape, so that the library competes with hone's kernels. */
+/* Calls the kernel that libxsmm generates for the shape, so that the library competes with hone's
+ * kernels. */
 #include "xsmm.h"
 
 void kernel(long m, long n, long k, T alpha, const T *a, long lda, const T *b, long ldb, T beta,

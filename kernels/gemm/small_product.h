@@ -1,7 +1,9 @@
-/* One product of a fixed shape that fits in the caches, on one thread. Every loop count is a constant.
+/* One product of a fixed shape that fits in the caches, on one thread. Every loop count is a
+ * constant.
  *
  * Needs SHAPE_M, SHAPE_N and SHAPE_K, the macros of operands.h, and the knobs of gemm_small.
- * Provides multiply_small, and with STACK multiply_stacked. The caller must test for an alpha of 0. */
+ * Provides multiply_small, and with STACK multiply_stacked. The caller must test for an alpha of 0.
+ */
 #pragma once
 
 #define PACK_A 0
@@ -32,8 +34,8 @@ static INLINED void multiply_rows(struct product strip, int rows)
         multiply_tile(&strip, 0, rows, LAST_COLUMNS, rows, LAST_COLUMNS);
 }
 
-static INLINED void multiply_small(T alpha, const T *a, long lda, const T *b, long ldb, T beta, T *c,
-                             long ldc)
+static INLINED void multiply_small(T alpha, const T *a, long lda, const T *b, long ldb, T beta,
+                                   T *c, long ldc)
 {
     vector panels[PACK_B ? (SHAPE_N + NR - 1) / NR * NV * ((SHAPE_K + FOLD - 1) / FOLD) : 1];
     /* A complex scalar takes two vector registers, so it is moved out of them before the tiles

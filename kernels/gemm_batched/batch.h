@@ -1,8 +1,8 @@
 /* A batch of products, shared out among threads.
  *
- * Needs the macros of gemm/operands.h, and THREADS, which may be a run-time value. The including file must define
- * multiply_share, as declared below.
- * Provides struct batch, batch_from, next_product and multiply_batch. */
+ * Needs the macros of gemm/operands.h, and THREADS, which may be a run-time value. The including
+ * file must define multiply_share, as declared below. Provides struct batch, batch_from,
+ * next_product and multiply_batch. */
 #pragma once
 
 #include "../gemm/product.h"

@@ -8,8 +8,10 @@ static void multiply_share(struct batch share)
         multiply_any(&share.first);
 }
 
-void kernel(long batch, long m, long n, long k, T alpha, const T *a, long lda, long stride_a, const T *b, long ldb, long stride_b, T beta, T *c, long ldc, long stride_c, void *work)
+void kernel(long batch, long m, long n, long k, T alpha, const T *a, long lda, long stride_a,
+            const T *b, long ldb, long stride_b, T beta, T *c, long ldc, long stride_c, void *work)
 {
     (void)work;
-    multiply_batch((struct batch){{m, n, k, alpha, beta, a, b, c, lda, ldb, ldc}, batch, stride_a, stride_b, stride_c});
+    multiply_batch((struct batch){
+        {m, n, k, alpha, beta, a, b, c, lda, ldb, ldc}, batch, stride_a, stride_b, stride_c});
 }

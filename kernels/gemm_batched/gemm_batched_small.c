@@ -1,6 +1,7 @@
-/* gemm_batched built for the shape of one matrix: gemm_small's product, inlined in the loop over the batch. A batch
- * is seldom in L1, so the matrices of a later product are fetched meanwhile. The tiniest products leave most of a
- * vector idle, so with GROUP_MATRICES several of them share one. */
+/* gemm_batched built for the shape of one matrix: gemm_small's product, inlined in the loop over
+ * the batch. A batch is seldom in L1, so the matrices of a later product are fetched meanwhile. The
+ * tiniest products leave most of a vector idle, so with GROUP_MATRICES several of them share one.
+ */
 #include "../gemm/small_product.h"
 #include "batch.h"
 
@@ -19,9 +20,12 @@ static INLINED void prefetch_matrices(const struct product *x, int count)
         return;
     enum { MOST_LINES = 64 };
     long ahead = ceil_div(PREFETCH, (A_SIZE + B_SIZE) * sizeof(T) / 2);
-    prefetch_ahead(x->a, (int)min_long(count * A_SIZE, MOST_LINES * LINE), ahead * A_SIZE * sizeof(T));
-    prefetch_ahead(x->b, (int)min_long(count * B_SIZE, MOST_LINES * LINE), ahead * B_SIZE * sizeof(T));
-    prefetch_ahead(x->c, (int)min_long(count * C_SIZE, MOST_LINES * LINE), ahead * C_SIZE * sizeof(T));
+    prefetch_ahead(x->a, (int)min_long(count * A_SIZE, MOST_LINES * LINE),
+                   ahead * A_SIZE * sizeof(T));
+    prefetch_ahead(x->b, (int)min_long(count * B_SIZE, MOST_LINES * LINE),
+                   ahead * B_SIZE * sizeof(T));
+    prefetch_ahead(x->c, (int)min_long(count * C_SIZE, MOST_LINES * LINE),
+                   ahead * C_SIZE * sizeof(T));
 }
 
 #if GROUP_MATRICES
@@ -37,12 +41,15 @@ static INLINED vector pick_of(const T *from, int size, int_vector offsets)
 /* Each lane is one element of one of the group's Cs, and takes its factors by shuffles. */
 static INLINED void multiply_group(const struct product *x)
 {
-    int_vector matrix = lane_numbers() / C_SIZE % GROUPED, row = lane_numbers() % C_SIZE / SHAPE_N, column = lane_numbers() % SHAPE_N;
+    int_vector matrix = lane_numbers() / C_SIZE % GROUPED, row = lane_numbers() % C_SIZE / SHAPE_N,
+               column = lane_numbers() % SHAPE_N;
     vector sums[1][NV];
     UNROLLED
     for (int p = 0; p < SHAPE_K; p++) {
-        vector term = pick_of(x->a, GROUPED * A_SIZE, matrix * A_SIZE + (TRANS_A ? p * LDA + row : row * LDA + p)) *
-                      pick_of(x->b, GROUPED * B_SIZE, matrix * B_SIZE + (TRANS_B ? column * LDB + p : p * LDB + column));
+        vector term = pick_of(x->a, GROUPED * A_SIZE,
+                              matrix * A_SIZE + (TRANS_A ? p * LDA + row : row * LDA + p)) *
+                      pick_of(x->b, GROUPED * B_SIZE,
+                              matrix * B_SIZE + (TRANS_B ? column * LDB + p : p * LDB + column));
         if (p > 0)
             term += sums[0][0];
         sums[0][0] = term;
@@ -83,8 +90,10 @@ static void multiply_share(struct batch share)
     }
 }
 
-void kernel(long batch, long m, long n, long k, T alpha, const T *a, long lda, long stride_a, const T *b, long ldb, long stride_b, T beta, T *c, long ldc, long stride_c, void *work)
+void kernel(long batch, long m, long n, long k, T alpha, const T *a, long lda, long stride_a,
+            const T *b, long ldb, long stride_b, T beta, T *c, long ldc, long stride_c, void *work)
 {
     (void)work;
-    multiply_batch((struct batch){{m, n, k, alpha, beta, a, b, c, lda, ldb, ldc}, batch, stride_a, stride_b, stride_c});
+    multiply_batch((struct batch){
+        {m, n, k, alpha, beta, a, b, c, lda, ldb, ldc}, batch, stride_a, stride_b, stride_c});
 }

@@ -1,4 +1,5 @@
-/* The activations as they are defined, in double precision. If several are set, they apply in this order.
+/* The activations as they are defined, in double precision. If several are set, they apply in this
+ * order.
  *
  * Needs RELU, GELU and SILU.
  * Provides activated. */

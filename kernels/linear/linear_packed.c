@@ -1,10 +1,10 @@
-/* linear with W packed once. A call then copies nothing: each vector of W is read once, in order, while a tile of
- * sums stays in registers as gemm's does. Narrow weights stay narrow until they are in a register, so fewer
- * bytes come from memory.
+/* linear with W packed once. A call then copies nothing: each vector of W is read once, in order,
+ * while a tile of sums stays in registers as gemm's does. Narrow weights stay narrow until they are
+ * in a register, so fewer bytes come from memory.
  *
- * W is packed in panels of WIDTH rows, which are as many columns of y. Each lane of a panel's vector is four
- * bytes of one row: one term in f32, two in bf16 and four in i8. The layout does not depend on the tile, so
- * every config can read it. */
+ * W is packed in panels of WIDTH rows, which are as many columns of y. Each lane of a panel's
+ * vector is four bytes of one row: one term in f32, two in bf16 and four in i8. The layout does not
+ * depend on the tile, so every config can read it. */
 #include "weights.h"
 
 #include "../common/multiply_add.h"
@@ -20,7 +20,8 @@ enum {
 
 typedef unsigned bit_vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
-/* It is an odd number of vectors, so that the panels of a tile fall in different sets of the caches. */
+/* It is an odd number of vectors, so that the panels of a tile fall in different sets of the
+ * caches. */
 static inline long panel_bytes(long k)
 {
     return (ceil_div(k, TERMS) | 1) * VECTOR_BYTES;
@@ -28,7 +29,9 @@ static inline long panel_bytes(long k)
 
 void pack(long n, long k, const weight *w, void *packed)
 {
-    enum { AT_ONCE = 64 }; /* These vectors of a panel are written together, while they are in L1. */
+    enum {
+        AT_ONCE = 64
+    }; /* These vectors of a panel are written together, while they are in L1. */
     for (long first = 0; first < n; first += WIDTH) {
         char *panel = (char *)packed + first / WIDTH * panel_bytes(k);
         if (first + WIDTH > n || k % TERMS)
@@ -40,7 +43,8 @@ void pack(long n, long k, const weight *w, void *packed)
                 for (; p + TERMS <= end; p += TERMS)
                     __builtin_memcpy(panel + p / TERMS * VECTOR_BYTES + lane * 4, row + p, 4);
                 if (TERMS > 1 && p < end)
-                    __builtin_memcpy(panel + p / TERMS * VECTOR_BYTES + lane * 4, row + p, (unsigned long)(end - p) * sizeof *row);
+                    __builtin_memcpy(panel + p / TERMS * VECTOR_BYTES + lane * 4, row + p,
+                                     (unsigned long)(end - p) * sizeof *row);
             }
         }
     }
@@ -64,13 +68,14 @@ struct tile {
     float *y;
     long x_row, w_panel, y_row, terms, columns;
     int adds; /* y has the sums of the earlier blocks. */
-    /* Each vector of W that is read, one is fetched: from `ahead` bytes further on at first, and then `pace` bytes
-     * after the last. */
+    /* Each vector of W that is read, one is fetched: from `ahead` bytes further on at first, and
+     * then `pace` bytes after the last. */
     long ahead, pace;
 };
 
-static INLINED void add_step(vector sums[][NV], const char *const *x, const long *in_group, const char *w, long w_panel, int offset,
-                             int term, int rows, int vectors)
+static INLINED void add_step(vector sums[][NV], const char *const *x, const long *in_group,
+                             const char *w, long w_panel, int offset, int term, int rows,
+                             int vectors)
 {
     vector weights[NV];
     UNROLLED
@@ -78,7 +83,8 @@ static INLINED void add_step(vector sums[][NV], const char *const *x, const long
         weights[v] = in_register(widen(*(const bit_vector *)(w + v * w_panel), term));
     UNROLLED
     for (int i = 0; i < rows; i++) {
-        vector factor = *(const any_real *)(x[i / GROUP] + in_group[i % GROUP] + offset * 4) - (vector){0};
+        vector factor =
+            *(const any_real *)(x[i / GROUP] + in_group[i % GROUP] + offset * 4) - (vector){0};
         UNROLLED
         for (int v = 0; v < vectors; v++)
             sums[i][v] = multiply_add(sums[i][v], factor, weights[v], WIDTH);
@@ -102,7 +108,12 @@ static INLINED void add_terms(vector sums[][NV], const struct tile *tile, int ro
     for (long left = tile->terms / CHUNK; left > 0; left--) {
         UNROLLED
         for (int i = 0; PREFETCH_X && i < (rows * CHUNK + LINE - 1) / LINE; i++)
-            __builtin_prefetch(x[0] + (rows + left % ((LINE + CHUNK - 1) / CHUNK) * ((rows * CHUNK + LINE - 1) / LINE) + i) * in_group[1], 0, 2);
+            __builtin_prefetch(
+                x[0] +
+                    (rows +
+                     left % ((LINE + CHUNK - 1) / CHUNK) * ((rows * CHUNK + LINE - 1) / LINE) + i) *
+                        in_group[1],
+                0, 2);
         UNROLLED
         for (int term = 0; term < CHUNK; term++) {
             if (term % (TERMS * FETCH_EVERY) == 0) {
@@ -111,7 +122,8 @@ static INLINED void add_terms(vector sums[][NV], const struct tile *tile, int ro
                     __builtin_prefetch(fetched + v * w_panel, 0, FETCH_TO_L1 ? 3 : 2);
                 fetched = OPAQUE(fetched + pace);
             }
-            add_step(sums, x, in_group, w + term / TERMS * VECTOR_BYTES, w_panel, term, term % TERMS, rows, vectors);
+            add_step(sums, x, in_group, w + term / TERMS * VECTOR_BYTES, w_panel, term,
+                     term % TERMS, rows, vectors);
         }
         w = OPAQUE(w + STEPS * VECTOR_BYTES);
         UNROLLED
@@ -120,7 +132,8 @@ static INLINED void add_terms(vector sums[][NV], const struct tile *tile, int ro
     }
     ROLLED
     for (int term = 0; term < tile->terms % CHUNK; term++)
-        add_step(sums, x, in_group, w + term / TERMS * VECTOR_BYTES, w_panel, term, term % TERMS, rows, vectors);
+        add_step(sums, x, in_group, w + term / TERMS * VECTOR_BYTES, w_panel, term, term % TERMS,
+                 rows, vectors);
 }
 
 /* A tile of one vector may have fewer columns than that. */
@@ -186,9 +199,9 @@ struct layer {
     float *y;
 };
 
-/* Computes the columns from `first` up to `end`. The rows are cut into strips of nearly equal height. With one strip,
- * W is read only once, so there are no blocks. With more, a block of W stays in L2 while every strip meets it, and
- * each strip fetches its share of the next. */
+/* Computes the columns from `first` up to `end`. The rows are cut into strips of nearly equal
+ * height. With one strip, W is read only once, so there are no blocks. With more, a block of W
+ * stays in L2 while every strip meets it, and each strip fetches its share of the next. */
 SEPARATE static void multiply_columns(const struct layer *layer, long first, long end)
 {
     long m = layer->m, k = layer->k, strips = ceil_div(m, MR), w_panel = panel_bytes(k);
@@ -200,22 +213,31 @@ SEPARATE static void multiply_columns(const struct layer *layer, long first, lon
             long next = p + kc < k ? block_bytes : nc / WIDTH * w_panel - start;
             for (long strip = 0, i = 0; strip < strips; strip++) {
                 long rows = (m - i) / (strips - strip);
-                struct tile tile = {(const char *)(layer->x + i * k + p), layer->packed + j / WIDTH * w_panel + start, layer->y + i * layer->n + j,
-                                    .x_row = k * 4, .w_panel = w_panel, .y_row = layer->n, .terms = min_long(kc, k - p), .adds = p > 0,
-                                    .ahead = strips == 1 ? AHEAD : next + strip * block_bytes / strips, .pace = ceil_div(VECTOR_BYTES, strips)};
+                struct tile tile = {(const char *)(layer->x + i * k + p),
+                                    layer->packed + j / WIDTH * w_panel + start,
+                                    layer->y + i * layer->n + j,
+                                    .x_row = k * 4,
+                                    .w_panel = w_panel,
+                                    .y_row = layer->n,
+                                    .terms = min_long(kc, k - p),
+                                    .adds = p > 0,
+                                    .ahead =
+                                        strips == 1 ? AHEAD : next + strip * block_bytes / strips,
+                                    .pace = ceil_div(VECTOR_BYTES, strips)};
                 multiply_strip(tile, rows, columns);
                 if (p + kc >= k)
-                    finish_rows(layer->y + i * layer->n, layer->n, rows, j, j + columns, layer->scale, layer->bias);
+                    finish_rows(layer->y + i * layer->n, layer->n, rows, j, j + columns,
+                                layer->scale, layer->bias);
                 i += rows;
             }
         }
     }
 }
 
-/* Threads share the columns by whole tiles, so each reads only its own part of W. They take several parts in turn if
- * SHARES is above 1, which evens out cores of unequal speed. */
-void kernel(long m, long n, long k, const float *x, const weight *w, const float *scale, const float *bias, float *y,
-            const void *packed, void *work)
+/* Threads share the columns by whole tiles, so each reads only its own part of W. They take several
+ * parts in turn if SHARES is above 1, which evens out cores of unequal speed. */
+void kernel(long m, long n, long k, const float *x, const weight *w, const float *scale,
+            const float *bias, float *y, const void *packed, void *work)
 {
     struct layer layer = {m, n, k, x, scale, bias, packed, y};
     long tiles = ceil_div(n, NR), parts = THREADS * SHARES;
@@ -227,6 +249,8 @@ void kernel(long m, long n, long k, const float *x, const weight *w, const float
     long next = THREADS;
 #pragma omp parallel for schedule(static) num_threads(THREADS) firstprivate(layer, tiles, parts)
     for (long thread = 0; thread < THREADS; thread++)
-        for (long part = thread; part < parts; part = SHARES > 1 ? __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED) : parts)
-            multiply_columns(&layer, tiles * part / parts * NR, min_long(n, tiles * (part + 1) / parts * NR));
+        for (long part = thread;
+             part<parts; part = SHARES> 1 ? __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED) : parts)
+            multiply_columns(&layer, tiles * part / parts * NR,
+                             min_long(n, tiles * (part + 1) / parts * NR));
 }

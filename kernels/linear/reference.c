@@ -3,7 +3,8 @@
 
 #include "definition.h"
 
-void reference(long m, long n, long k, const float *x, const weight *w, const float *scale, const float *bias, float *y)
+void reference(long m, long n, long k, const float *x, const weight *w, const float *scale,
+               const float *bias, float *y)
 {
     for (long i = 0; i < m; i++) {
         for (long j = 0; j < n; j++) {

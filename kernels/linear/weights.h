@@ -1,5 +1,5 @@
-/* In linear only W has the dtype, and all arithmetic is in f32. So this header makes T stand for float, for the
- * headers that follow it.
+/* In linear only W has the dtype, and all arithmetic is in f32. So this header makes T stand for
+ * float, for the headers that follow it.
  *
  * Provides `weight`, which is the type of W, with weight_value and weight_of, and HAS_SCALE. */
 #pragma once

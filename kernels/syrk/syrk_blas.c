@@ -11,5 +11,6 @@ void kernel(long n, long k, T alpha, const T *a, long lda, T beta, T *c, long ld
     }
     set_library_threads();
     CBLAS(syrk)
-    (ROW_MAJOR, UPPER ? UPPER_TRIANGLE : LOWER_TRIANGLE, TRANS_A ? TRANSPOSED : AS_STORED, (int)n, (int)k, SCALAR(alpha), a, (int)lda, SCALAR(beta), c, (int)ldc);
+    (ROW_MAJOR, UPPER ? UPPER_TRIANGLE : LOWER_TRIANGLE, TRANS_A ? TRANSPOSED : AS_STORED, (int)n,
+     (int)k, SCALAR(alpha), a, (int)lda, SCALAR(beta), c, (int)ldc);
 }

@@ -1,5 +1,6 @@
-/* syrk from gemm's tiles, in one build for every shape. Only the vectors that reach the triangle are computed.
- * Threads share its columns, so each part of A is packed once, or they share k where that is far the longest. */
+/* syrk from gemm's tiles, in one build for every shape. Only the vectors that reach the triangle
+ * are computed. Threads share its columns, so each part of A is packed once, or they share k where
+ * that is far the longest. */
 #define ANY_WIDTH 1
 #define MOST_SUMS (MR * PARTS * NV)
 #define FOLD 1
@@ -25,7 +26,8 @@ static INLINED struct product columns_of(struct product x, long first, long coun
     return x;
 }
 
-/* A tile that the diagonal crosses is computed aside, and only its part of the triangle goes to C. */
+/* A tile that the diagonal crosses is computed aside, and only its part of the triangle goes to C.
+ */
 static void multiply_diagonal(const struct strip *strip, struct product tile, long first)
 {
     _Alignas(64) T sums[MR][NR];
@@ -37,7 +39,8 @@ static void multiply_diagonal(const struct strip *strip, struct product tile, lo
     multiply_tiles(&tile, 0, tile.m, ceil_div(tile.n, WIDTH));
     for (long i = 0; i < tile.m; i++, c += ldc) {
         long diagonal = strip->row + i - strip->column - first;
-        long j = UPPER && diagonal > 0 ? diagonal : 0, end = UPPER ? tile.n : min_long(tile.n, diagonal + 1);
+        long j = UPPER && diagonal > 0 ? diagonal : 0,
+             end = UPPER ? tile.n : min_long(tile.n, diagonal + 1);
         ROLLED
         for (; j < end; j += WIDTH) {
             long count = min_long(WIDTH, end - j);
@@ -49,16 +52,19 @@ static void multiply_diagonal(const struct strip *strip, struct product tile, lo
     }
 }
 
-/* The columns that the strip's rows reach are taken a panel at a time, or many at once where they are whole. */
+/* The columns that the strip's rows reach are taken a panel at a time, or many at once where they
+ * are whole. */
 static void multiply_strip(const struct strip *strip)
 {
     const struct product *x = &strip->x;
     long top = strip->row - strip->column, bottom = top + x->m - 1;
-    long first = UPPER && top > 0 ? top / WIDTH * WIDTH : 0, end = UPPER ? x->n : min_long(x->n, bottom + 1);
+    long first = UPPER && top > 0 ? top / WIDTH * WIDTH : 0,
+         end = UPPER ? x->n : min_long(x->n, bottom + 1);
     while (first < end) {
         long inside = UPPER ? (first >= bottom ? end : first) : min_long(end, top + 1);
         long whole = first % NR == 0 && inside > first ? (inside - first) / NR * NR : 0;
-        struct product part = columns_of(*x, first, whole ? whole : min_long(NR - first % NR, end - first));
+        struct product part =
+            columns_of(*x, first, whole ? whole : min_long(NR - first % NR, end - first));
         if (first + part.n > inside)
             multiply_diagonal(strip, part, first);
         else
@@ -67,13 +73,16 @@ static void multiply_strip(const struct strip *strip)
     }
 }
 
-/* The elements that a thread packs into, in whole pages. The manifest's work_bytes must allow for as many. */
+/* The elements that a thread packs into, in whole pages. The manifest's work_bytes must allow for
+ * as many. */
 static inline long room_for_thread(const struct product *whole)
 {
-    return round_up((min_long(NC, whole->n) + NR + MR) * (min_long(KC, whole->k) + CHUNK), 4096 / sizeof(T));
+    return round_up((min_long(NC, whole->n) + NR + MR) * (min_long(KC, whole->k) + CHUNK),
+                    4096 / sizeof(T));
 }
 
-/* Computes the triangle's columns from `first` up to `end`. A block of them stays in L2 while its rows go by. */
+/* Computes the triangle's columns from `first` up to `end`. A block of them stays in L2 while its
+ * rows go by. */
 SEPARATE static void multiply_columns(const struct product *whole, long first, long end, T *room)
 {
     long nc = block_size(end - first, NC, NR), kc = block_size(whole->k + !whole->k, KC, CHUNK);
@@ -88,7 +97,8 @@ SEPARATE static void multiply_columns(const struct product *whole, long first, l
                 block.b = panels;
             }
             for (long i = UPPER ? 0 : j, last = UPPER ? j + block.n : whole->m; i < last; i += MR) {
-                struct strip strip = {part_of(block, i, 0, 0, min_long(MR, last - i), block.n, block.k), i, j};
+                struct strip strip = {
+                    part_of(block, i, 0, 0, min_long(MR, last - i), block.n, block.k), i, j};
                 if (PACK_A) {
                     pack_a(room, strip.x.a, block.lda, strip.x.m, block.k);
                     strip.x.a = room;
@@ -107,8 +117,8 @@ static inline long share_start(long n, long index, long count)
     return index == count ? n : min_long(n, (long)(column / WIDTH + 0.5) * WIDTH);
 }
 
-/* Each thread but the first leaves the sums of its terms in `work`, after the threads' own room. They are added to C in
- * a fixed order. */
+/* Each thread but the first leaves the sums of its terms in `work`, after the threads' own room.
+ * They are added to C in a fixed order. */
 static void multiply_in_layers(struct product whole, T *work)
 {
     long n = whole.n, room = room_for_thread(&whole), depth = ceil_div(whole.k, THREADS);
@@ -117,7 +127,8 @@ static void multiply_in_layers(struct product whole, T *work)
     {
 #pragma omp for schedule(static)
         for (long index = 0; index < THREADS; index++) {
-            struct product layer = part_of(whole, 0, 0, min_long(index * depth, whole.k), n, n, depth);
+            struct product layer =
+                part_of(whole, 0, 0, min_long(index * depth, whole.k), n, n, depth);
             if (index > 0) {
                 layer.c = layers + (index - 1) * n * n;
                 layer.ldc = n;
@@ -129,7 +140,9 @@ static void multiply_in_layers(struct product whole, T *work)
         for (long i = 0; i < n; i++)
             for (long index = 1; index < THREADS; index++)
                 for (long j = first_column(i); j < end_column(i, n); j++)
-                    whole.c[i * whole.ldc + j] = TO_T(number_of(whole.c[i * whole.ldc + j]) + number_of(layers[((index - 1) * n + i) * n + j]));
+                    whole.c[i * whole.ldc + j] =
+                        TO_T(number_of(whole.c[i * whole.ldc + j]) +
+                             number_of(layers[((index - 1) * n + i) * n + j]));
     }
 }
 
@@ -145,9 +158,13 @@ void kernel(long n, long k, T alpha, const T *a, long lda, T beta, T *c, long ld
     } else if (SPLIT == SPLIT_K) {
         multiply_in_layers(whole, work);
     } else {
-#pragma omp parallel for schedule(static) num_threads(THREADS) firstprivate(whole, room, parts, work)
+#pragma omp parallel for schedule(static) num_threads(THREADS)                                     \
+    firstprivate(whole, room, parts, work)
         for (long thread = 0; thread < THREADS; thread++)
-            for (long part = thread; part < parts; part = SHARES > 1 ? __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED) : parts)
-                multiply_columns(&whole, share_start(whole.n, part, parts), share_start(whole.n, part + 1, parts), (T *)work + thread * room);
+            for (long part = thread; part<parts; part = SHARES> 1
+                                         ? __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED)
+                                         : parts)
+                multiply_columns(&whole, share_start(whole.n, part, parts),
+                                 share_start(whole.n, part + 1, parts), (T *)work + thread * room);
     }
 }

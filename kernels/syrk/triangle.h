@@ -20,5 +20,6 @@ static inline long end_column(long i, long n)
 static inline void scale_triangle(long n, T beta, T *c, long ldc)
 {
     for (long i = 0; i < n; i++)
-        scale_output(1, end_column(i, n) - first_column(i), beta, c + i * ldc + first_column(i), ldc);
+        scale_output(1, end_column(i, n) - first_column(i), beta, c + i * ldc + first_column(i),
+                     ldc);
 }

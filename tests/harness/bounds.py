@@ -3,7 +3,7 @@
 import ctypes
 from functools import partial
 
-from harness.race import Entrant, Race
+from harness.race import Entrant, Race, address, aligned
 
 PEAK, READ = "FMA peak", "plain read"
 LARGEST_FOR_ONE_THREAD = 2**22  # multiply-adds or bytes; more cannot be quicker on one thread
@@ -65,19 +65,27 @@ static void share(long bytes, long index, const void *a)
 
 
 def bounds(race: Race, cores: int) -> dict[str, Entrant]:
-    """For gemm, its multiply-adds in registers alone. For an op that reads one large array, those
+    """For a product, its multiply-adds in registers alone. For an op that reads large arrays, those
     loads; from alternate ends, where our kernels may do that too. A name is "KIND/THREADS"."""
-    dtype = race.problem["dtype"]
-    if race.op == "gemm" and race.m * race.n * race.k >= SMALLEST_PRODUCT:
-        name, loop = PEAK, MULTIPLY_ADDS
-        count = race.m * race.n * race.k * (4 if dtype.startswith("c") else 1)
-    elif race.op in ("gemv", "gevm", "reduce"):
-        name, loop, count = READ, LOADS % (race.op != "reduce"), race.a.nbytes
-    else:
-        return {}
-    repeat = race.repeater(race.compiled(TEAM % (REALS[dtype], loop)).bound, f"{count}L, a")
+    dtype, loops = race.problem["dtype"], {}
+    rows = (race.n + 1) / 2 if race.op == "syrk" else race.batch * race.m
+    if "k" in race.problem and rows * race.n * race.k >= SMALLEST_PRODUCT:
+        count = int(rows * race.n * race.k) * (4 if dtype.startswith("c") else 1)
+        loops[PEAK] = MULTIPLY_ADDS, count, race.a
+    if race.op in ("gemv", "gevm", "reduce"):
+        loops[READ] = LOADS % (race.op != "reduce"), race.a.nbytes, race.a
+    elif race.op in ("linear", "gemm_batched") or "cache" in race.problem:
+        operands = aligned((race.a.nbytes + race.b.nbytes + race.out.nbytes,), "uint8")
+        operands.fill(1)
+        race.kept.append(operands)
+        loops[READ] = LOADS % False, operands.nbytes, operands
     set_threads = ctypes.CDLL("libgomp.so.1").omp_set_num_threads
-    return {
-        f"{name}/{threads}": Entrant(repeat, partial(set_threads, threads), computes=False)
-        for threads in {1 if count <= LARGEST_FOR_ONE_THREAD else cores, cores}
-    }
+    entrants = {}
+    for name, (loop, count, array) in loops.items():
+        function = race.compiled(TEAM % (REALS.get(dtype, "float"), loop)).bound
+        repeat = race.repeater(function, f"{count}L, {address(array)}")
+        for threads in {1 if count <= LARGEST_FOR_ONE_THREAD else cores, cores}:
+            entrants[f"{name}/{threads}"] = Entrant(
+                repeat, partial(set_threads, threads), computes=False
+            )
+    return entrants

@@ -2,6 +2,7 @@
 the same arrays, in shuffled rounds. A program that races calls `enter` first."""
 
 import ctypes
+import functools
 import hashlib
 import math
 import mmap
@@ -18,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.exported import run
+from harness.exported import Exported, run
 
 Problem = Mapping[str, Any]
 Times = dict[str, list[float]]  # of one call, in seconds: for each entrant, one a round
@@ -42,7 +43,12 @@ DTYPES = {
     "c64": ("float _Complex", "complex64"),
     "c128": ("double _Complex", "complex128"),
     "i32": ("int", "int32"),
+    # These two are only the weights of linear.
+    "bf16": ("float", "float32"),
+    "i8": ("float", "float32"),
 }
+WEIGHTS = {"bf16": "uint16", "i8": "int8"}
+EVICTED_BYTES, COLD_CALLS = 256 << 20, 2
 SAMPLE_S = 0.002
 LONG_CALL_S = 0.02  # beside which waking threads and warming caches cost nothing
 PATTERN_LENGTH = 1_000_003  # of random numbers; a prime, so that no two rows are alike
@@ -56,6 +62,26 @@ double repeat(long calls, void (*function)(%(types)s), T *a, T *b, void *out)
     for (long i = 0; i < calls; i++)
         function(%(arguments)s);
     return omp_get_wtime() - start_s;
+}
+"""
+
+
+# Each call follows a read of more than the caches hold, by every core. A few calls stand for all.
+COLD_REPEATER = """
+#include <omp.h>
+typedef %(type)s T;
+double repeat(long calls, void (*function)(%(types)s), T *a, T *b, void *out, const volatile char *other)
+{
+    double taken_s = 0;
+    for (long i = 0; i < %(calls)d; i++) {
+#pragma omp parallel for num_threads(omp_get_num_places() ?: 1)
+        for (long at = 0; at < %(bytes)d; at += 64)
+            (void)other[at];
+        double start_s = omp_get_wtime();
+        function(%(arguments)s);
+        taken_s += omp_get_wtime() - start_s;
+    }
+    return taken_s / %(calls)d * calls;
 }
 """
 
@@ -96,6 +122,18 @@ def aligned(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return np.frombuffer(memory, dtype).reshape(shape)
 
 
+def address(array: NDArray[Any]) -> str:
+    """As an argument for `Race.repeater`."""
+    return f"(void *){array.ctypes.data}UL"
+
+
+@functools.cache
+def evicting_memory() -> NDArray[Any]:
+    memory = aligned((EVICTED_BYTES,), "uint8")
+    memory.fill(1)
+    return memory
+
+
 def median_ratio(over: Sequence[float], under: Sequence[float]) -> float:
     return statistics.median(a / b for a, b in zip(over, under, strict=True))
 
@@ -108,7 +146,11 @@ class Race:
         self.c_type, dtype = DTYPES[problem["dtype"]]
         m, n, k = self.m, self.n, self.k = [int(problem.get(dim, 1)) for dim in "mnk"]
         self.trans_a, self.trans_b = bool(problem.get("trans_a")), bool(problem.get("trans_b"))
+        batch = self.batch = int(problem.get("batch", 1))
         a, b, out = {
+            "gemm_batched": ((batch, m, k), (batch, k, n), (batch, m, n)),
+            "linear": ((m, k), (n, k), (m, n)),
+            "syrk": ((k, n) if self.trans_a else (n, k), (1,), (n, n)),
             "gemm": (
                 (k, m) if self.trans_a else (m, k),
                 (n, k) if self.trans_b else (k, n),
@@ -119,7 +161,12 @@ class Race:
             "transpose": ((m, n), (1,), (n, m)),
             "reduce": ((n,), (1,), ()),
         }.get(self.op, ((n,), (n if self.op in ("add", "triad") else 1,), (n,)))
-        self.a, self.b = aligned(a, dtype), aligned(b, dtype)
+        self.a, self.b = aligned(a, dtype), aligned(b, WEIGHTS.get(problem["dtype"], dtype))
+        self.factors = aligned(
+            (n if self.op == "linear" else 1,), "float32"
+        )  # its scale and its bias
+        self.kept: list[object] = []  # what entrants know only by its address
+        self.packers: list[Callable[[], object]] = []
         self.out = aligned(out, "int64" if (self.op, dtype) == ("reduce", "int32") else dtype)
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -129,24 +176,57 @@ class Race:
             (self.folder / f"{name}.c").write_text(source)
             command = f"cc -O3 -march=native -fopenmp -shared -fPIC {name}.c {flags} -o {name}.new"
             run(f"{command} && mv {name}.new {name}.so", self.folder)
-        return ctypes.CDLL(str(self.folder / f"{name}.so"))
+        return ctypes.CDLL(str(self.folder / f"{name}.so"), os.RTLD_DEEPBIND)
 
     def repeater(self, function: object, arguments: str) -> Callable[[int], float]:
         """Calls from a loop in C. `arguments` are C expressions, which may use T, a, b and out."""
         pointers = {"a": "T *", "b": "T *", "out": "void *"}
         types = [pointers.get(each, f"__typeof__({each})") for each in arguments.split(", ")]
-        text = REPEATER % {"type": self.c_type, "types": ", ".join(types), "arguments": arguments}
-        repeat = self.compiled(text).repeat
+        words = {"type": self.c_type, "types": ", ".join(types), "arguments": arguments}
+        is_cold = self.problem.get("cache") == "cold"
+        text = COLD_REPEATER if is_cold else REPEATER
+        repeat = self.compiled(text % {**words, "calls": COLD_CALLS, "bytes": EVICTED_BYTES}).repeat
         repeat.restype = ctypes.c_double
-        arrays = [ctypes.c_void_p(each.ctypes.data) for each in (self.a, self.b, self.out)]
-        return lambda calls: float(repeat(ctypes.c_long(calls), function, *arrays))
+        arrays = [self.a, self.b, self.out, *([evicting_memory()] if is_cold else [])]
+        return lambda calls: float(
+            repeat(
+                ctypes.c_long(calls),
+                function,
+                *(ctypes.c_void_p(each.ctypes.data) for each in arrays),
+            )
+        )
 
-    def with_signature(self, function: object) -> Callable[[int], float]:
-        """For a function with the op's own arguments, as an exported winner has."""
+    def packed(self, pack: Callable[..., object], size: int) -> list[str]:
+        """The argument that takes linear's packed weights, which are packed anew whenever they change."""
+        memory = aligned((max(size, 1),), "uint8")
+        dims = ctypes.c_long(self.n), ctypes.c_long(self.k)
+        self.packers.append(
+            lambda: pack(*dims, *(ctypes.c_void_p(each.ctypes.data) for each in (self.b, memory)))
+        )
+        return [address(memory)]
+
+    def with_exported(
+        self, exported: Exported, programs: Path | None = None
+    ) -> Callable[[int], float]:
+        function = exported.load(programs=programs)
+        if self.op != "linear":
+            return self.with_signature(function)
+        library = ctypes.CDLL(str(exported.library))
+        count = library[f"{exported.symbol}_packed_bytes"]
+        count.restype = ctypes.c_ulong
+        size = count(ctypes.c_long(self.n), ctypes.c_long(self.k))
+        return self.with_signature(function, *self.packed(library[f"{exported.symbol}_pack"], size))
+
+    def with_signature(self, function: object, *more: str) -> Callable[[int], float]:
+        """For a function with the op's own arguments, as an exported winner has, and then `more`."""
         m, n, k = f"{self.m}L", f"{self.n}L", f"{self.k}L"
         lda, ldb = f"{self.a.shape[-1]}L", f"{self.b.shape[-1]}L"
         arguments = {
             "gemm": f"{m}, {n}, {k}, (T)1, a, {lda}, b, {ldb}, (T)0, out, {n}",
+            "gemm_batched": f"{self.batch}L, {m}, {n}, {k}, (T)1, a, {k}, {m} * {k}, b, {n}, {k} * {n}, "
+            f"(T)0, out, {n}, {m} * {n}",
+            "linear": f"{m}, {n}, {k}, a, b, {address(self.factors)}, {address(self.factors)}, out",
+            "syrk": f"{n}, {k}, (T)1, a, {lda}, (T)0, out, {n}",
             "gemv": f"{m}, {n}, (T)1, a, {n}, b, (T)0, out",
             "gevm": f"{m}, {n}, (T)1, a, {n}, b, (T)0, out",
             "transpose": f"{m}, {n}, a, {n}, out, {m}",
@@ -156,7 +236,7 @@ class Race:
             "add": f"{n}, a, b, out",
             "triad": f"{n}, (T)3, a, b, out",
         }
-        return self.repeater(function, arguments[self.op])
+        return self.repeater(function, ", ".join([arguments[self.op], *more]))
 
     def with_numpy(self, calls: int) -> float:
         a, b, out = (
@@ -166,6 +246,9 @@ class Race:
         )
         forms: dict[str, tuple[Callable[..., object], tuple[object, ...]]] = {
             "gemm": (np.matmul, (a, b, out)),
+            "gemm_batched": (np.matmul, (a, b, out)),
+            "linear": (self._linear, ()),
+            "syrk": (np.matmul, (a, a.T, out)),
             "gemv": (np.matmul, (a, b, out)),
             "gevm": (np.matmul, (b, a, out)),
             "transpose": (np.copyto, (out, a.T)),
@@ -181,20 +264,36 @@ class Race:
             function(*arguments)
         return time.perf_counter() - started
 
+    def _linear(self) -> None:
+        dtype = self.problem["dtype"]
+        w = (self.b.astype("uint32") << 16).view("float32") if dtype == "bf16" else self.b
+        sums = (
+            self.a @ w.T.astype("float32") * (self.factors if dtype == "i8" else 1) + self.factors
+        )
+        self.out[:] = np.maximum(sums, 0) if self.problem.get("relu") else sums
+
     def _fill(self, whole: bool) -> None:
         rng = np.random.default_rng(1)
-        for array in self.a, self.b:
+        for array in self.a, self.b, self.factors:
             parts = array.reshape(-1).view(array.real.dtype)
             pattern = rng.uniform(-9, 9, min(parts.size, PATTERN_LENGTH))
-            pattern = (pattern.round() if whole else pattern).astype(parts.dtype)
+            pattern = pattern.round() if whole else pattern
+            if array.dtype == "uint16":
+                pattern = pattern.astype("float32").view("uint32") >> 16
+            pattern = pattern.astype(parts.dtype)
             for start in range(0, parts.size, pattern.size):
                 parts[start : start + pattern.size] = pattern[: parts.size - start]
+        for pack in self.packers:
+            pack()
+
+    def _result(self) -> NDArray[Any]:
+        return np.tril(self.out) if self.op == "syrk" else self.out.copy()
 
     def check(self, entrants: Mapping[str, Entrant]) -> None:
         """On small integers, where every order of summation gives exactly NumPy's result."""
         self._fill(whole=True)
         self.with_numpy(1)
-        wanted = self.out.copy()
+        wanted = self._result()
         for name, entrant in entrants.items():
             if entrant.computes:
                 self.out.reshape(-1).view("uint8").fill(
@@ -202,7 +301,7 @@ class Race:
                 )
                 entrant.ready()
                 entrant.repeat(1)
-                if not np.array_equal(self.out, wanted):
+                if not np.array_equal(self._result(), wanted):
                     raise AssertionError(f"{name} gives a wrong result for {dict(self.problem)}")
 
     def rounds(self, entrants: Mapping[str, Entrant]) -> Iterator[dict[str, float]]:

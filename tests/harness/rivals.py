@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from harness.library_kernels import LARGEST_FOR_XSMM, library_kernels, onednn_version
 from harness.race import Entrant, Race
 
 LOOP = "plain loop"
@@ -29,8 +30,7 @@ LIBRARIES = {
 # widest, and zen3's suit small shapes too.
 BLIS_KERNELS = {"skx": "avx512f", "zen3": "avx2"}
 PREFIXES = {"f32": "s", "f64": "d", "c64": "c", "c128": "z"}
-ROW_MAJOR, AS_STORED = 101, 111  # and 112 is transposed
-LARGEST_FOR_XSMM = 2**25  # multiply-adds; it neither blocks for the caches nor uses threads
+ROW_MAJOR, LOWER, AS_STORED = 101, 122, 111  # and 112 is transposed
 
 LOOPS = {
     "copy": ("T *a", "a[i]"),
@@ -74,6 +74,10 @@ def blas_call(race: Race, library: str) -> tuple[str, str] | None:
     gemv = f"{order}, {m}, {n}, {one}, a, {n}, b, 1, {zero}, out, 1"
     return {
         "gemm": (f"cblas_{prefix}gemm", f"{order}, {gemm}"),
+        "syrk": (
+            f"cblas_{prefix}syrk",
+            f"{ROW_MAJOR}, {LOWER}, {AS_STORED + race.trans_a}, {n}, {k}, {one}, a, {lda}, {zero}, out, {n}",
+        ),
         "gemv": (f"cblas_{prefix}gemv", gemv),
         "gevm": (f"cblas_{prefix}gemv", gemv),
         "copy": (f"cblas_{prefix}copy", f"{n}, a, 1, out, 1"),
@@ -150,7 +154,12 @@ class Rivals:
             found.append(
                 "MKL " + words.value.decode().split("Version ")[1].split("-")[0].split()[0]
             )
-        return [*found, *(["libxsmm"] if self.has_xsmm else []), f"NumPy {np.__version__}"]
+        return [
+            *found,
+            *onednn_version(),
+            *(["libxsmm"] if self.has_xsmm else []),
+            f"NumPy {np.__version__}",
+        ]
 
     def set_threads(self, threads: int) -> None:
         """Of all together: some versions of OpenBLAS hang if their count is not OpenMP's."""
@@ -168,7 +177,8 @@ class Rivals:
             loop = race.compiled(LOOP_SOURCE % (race.c_type, *LOOPS[race.op])).loop
             threaded[LOOP] = race.with_signature(loop)
         calls_blas = race.op in ("gemm", "gemv", "gevm") and race.problem["dtype"] in PREFIXES
-        (threaded if calls_blas else serial)["NumPy"] = race.with_numpy
+        if race.op not in ("linear", "syrk") and "cache" not in race.problem:
+            (threaded if calls_blas else serial)["NumPy"] = race.with_numpy
         if kernel := self._xsmm_kernel(race):
             serial["libxsmm"] = race.repeater(ctypes.c_void_p(kernel), "b, a, out")
         counts = {min(2**power, self.cores) for power in range(self.cores.bit_length() + 1)}
@@ -176,6 +186,10 @@ class Rivals:
             f"{name}/{threads}": Entrant(repeat, partial(self.set_threads, threads))
             for name, repeat in (threaded | serial).items()
             for threads in (sorted(counts) if name in threaded else [1])
+        } | {
+            f"{name}/{threads}": Entrant(repeat, partial(self.set_threads, threads))
+            for threads in sorted(counts)
+            for name, repeat in library_kernels(race, threads)
         }
 
     def _xsmm_kernel(self, race: Race) -> int | None:

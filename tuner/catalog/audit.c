@@ -36,7 +36,8 @@ static bool refuse_unused(const struct kernel *kernel, const struct knob *knob, 
 
 static bool knobs_are_used(const struct kernel *kernel, struct error *error)
 {
-    uint64_t read = kernel->launches.slots | expr_slots(kernel->work_bytes) | expr_slots(kernel->packed_bytes);
+    uint64_t read =
+        kernel->launches.slots | expr_slots(kernel->work_bytes) | expr_slots(kernel->packed_bytes);
     for (size_t i = 0; i < kernel->constraint_count; i++)
         read |= expr_slots(kernel->constraints[i]);
     for (size_t i = 0; i < kernel->knob_count; i++) {

@@ -162,8 +162,9 @@ bool shape_constraints_hold(const struct shape_constraints *terms, const struct 
     return constraints_hold(kernel, true, slots) && launch_rules_hold(&kernel->launches, slots);
 }
 
-static bool count_bytes(const struct expr *expr, const char *field, const struct candidate *candidate, const struct problem *problem,
-                          const struct facts *facts, size_t *bytes, struct error *error)
+static bool count_bytes(const struct expr *expr, const char *field,
+                        const struct candidate *candidate, const struct problem *problem,
+                        const struct facts *facts, size_t *bytes, struct error *error)
 {
     struct value slots[MAX_VARIABLES];
     int64_t result = 0;
@@ -179,13 +180,15 @@ static bool count_bytes(const struct expr *expr, const char *field, const struct
 bool candidate_work_bytes(const struct candidate *candidate, const struct problem *problem,
                           const struct facts *facts, size_t *bytes, struct error *error)
 {
-    return count_bytes(candidate->kernel->work_bytes, "work_bytes", candidate, problem, facts, bytes, error);
+    return count_bytes(candidate->kernel->work_bytes, "work_bytes", candidate, problem, facts,
+                       bytes, error);
 }
 
 bool candidate_packed_bytes(const struct candidate *candidate, const struct problem *problem,
-                          const struct facts *facts, size_t *bytes, struct error *error)
+                            const struct facts *facts, size_t *bytes, struct error *error)
 {
-    return count_bytes(candidate->kernel->packed_bytes, "pack.bytes", candidate, problem, facts, bytes, error);
+    return count_bytes(candidate->kernel->packed_bytes, "pack.bytes", candidate, problem, facts,
+                       bytes, error);
 }
 
 bool candidate_launches(const struct candidate *candidate, const struct problem *problem,
@@ -200,7 +203,10 @@ bool candidate_launches(const struct candidate *candidate, const struct problem 
 double candidate_thread_margin_us(const struct candidate *candidate)
 {
     const struct kernel *kernel = candidate->kernel;
-    return kernel->device == DEVICE_CPU && !kernel->op->is_run_by_client && candidate_threads(candidate, 1) > 1 ? 0.8 : 0;
+    return kernel->device == DEVICE_CPU && !kernel->op->is_run_by_client &&
+                   candidate_threads(candidate, 1) > 1
+               ? 0.8
+               : 0;
 }
 
 int64_t candidate_threads(const struct candidate *candidate, int64_t otherwise)

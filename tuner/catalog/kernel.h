@@ -47,7 +47,8 @@ struct kernel {
     const struct toolchain *toolchain; /* It is NULL if the catalog had no choose_toolchain. */
     unsigned dtypes;                   /* a bit for each */
     bool library, compete, specialize;
-    unsigned general_dims; /* If it is specialized for only some dims, a bit for each of the others. */
+    unsigned
+        general_dims; /* If it is specialized for only some dims, a bit for each of the others. */
     bool lets_dims_vary; /* It is specialized, but not for the dims that vary in a span. */
     bool is_for_spans;   /* It competes only there, so `compete` is false. */
     const char *source;
@@ -69,8 +70,8 @@ struct kernel {
     struct hint hints[MAX_HINTS];
     size_t hint_count;
     const struct expr *work_bytes; /* may be NULL */
-    /* This is NULL unless it packs the op's constant arguments. Configs that agree in `packing_knobs`, which
-     * has a bit for each, pack them alike. */
+    /* This is NULL unless it packs the op's constant arguments. Configs that agree in
+     * `packing_knobs`, which has a bit for each, pack them alike. */
     const struct expr *packed_bytes;
     uint32_t packing_knobs;
     struct launch_rules launches;
@@ -108,7 +109,8 @@ static inline bool kernel_has_dtype_macros(const struct kernel *kernel)
 /* A bit for each dim that a build for this problem has as a macro. */
 static inline unsigned kernel_fixed_dims(const struct kernel *kernel, const struct problem *problem)
 {
-    unsigned all = kernel->specialize ? ((1U << kernel->op->dim_count) - 1) & ~kernel->general_dims : 0;
+    unsigned all =
+        kernel->specialize ? ((1U << kernel->op->dim_count) - 1) & ~kernel->general_dims : 0;
     return kernel->lets_dims_vary ? all & ~problem->varying : all;
 }
 
@@ -165,7 +167,7 @@ bool candidate_work_bytes(const struct candidate *candidate, const struct proble
 
 /* This is 0 for a kernel that packs nothing. */
 bool candidate_packed_bytes(const struct candidate *candidate, const struct problem *problem,
-                          const struct facts *facts, size_t *bytes, struct error *error);
+                            const struct facts *facts, size_t *bytes, struct error *error);
 
 /* Works out the GPU launches of a kernel that has any. */
 bool candidate_launches(const struct candidate *candidate, const struct problem *problem,
@@ -176,8 +178,9 @@ static inline bool candidate_equal(const struct candidate *a, const struct candi
     return a->kernel == b->kernel && config_equal(&a->config, &b->config);
 }
 
-/* What a candidate with several threads on a CPU must gain over one without. Starting a team takes about this much longer
- * when the system puts its threads on cores that share no cache, which it may do at any time. */
+/* What a candidate with several threads on a CPU must gain over one without. Starting a team takes
+ * about this much longer when the system puts its threads on cores that share no cache, which it
+ * may do at any time. */
 double candidate_thread_margin_us(const struct candidate *candidate);
 
 /* Returns the value of its `threads` knob, or `otherwise` if it has none. */

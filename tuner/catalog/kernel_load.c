@@ -11,10 +11,11 @@
 #include "tuner/confine/flags.h"
 
 static const char *const kernel_keys[] = {
-    "name",    "description", "op",      "device",     "source",     "dtypes", "knobs",
-    "default", "constraints", "runtime", "specialize", "work_bytes", "flags",  "link",
-    "library", "compete",     "macros",  "launches",   "constants",  "files",  "hints",
-    "let",     "$schema",     "entry",   "sources",    "version",    "build", "pack", NULL};
+    "name",      "description", "op",          "device",  "source",     "dtypes",
+    "knobs",     "default",     "constraints", "runtime", "specialize", "work_bytes",
+    "flags",     "link",        "library",     "compete", "macros",     "launches",
+    "constants", "files",       "hints",       "let",     "$schema",    "entry",
+    "sources",   "version",     "build",       "pack",    NULL};
 static const char *const pack_keys[] = {"bytes", "knobs", NULL};
 static const char *const client_kernel_keys[] = {
     "name",    "description", "op",    "device",  "dtypes",  "knobs",
@@ -312,7 +313,8 @@ static bool load_launches(const struct manifest *manifest, const cJSON *json,
     return launch_rules_load(kernel, manifest, json, scope);
 }
 
-static bool load_pack(const struct manifest *manifest, const cJSON *json, const struct scope *scope, struct kernel *kernel)
+static bool load_pack(const struct manifest *manifest, const cJSON *json, const struct scope *scope,
+                      struct kernel *kernel)
 {
     const struct op *op = kernel->op;
     const cJSON *pack = json_member(json, "pack"), *knobs = json_member(pack, "knobs");
@@ -321,15 +323,24 @@ static bool load_pack(const struct manifest *manifest, const cJSON *json, const 
     if (!pack)
         return true;
     if (!op->constant_args)
-        return fail(error, ERROR_INVALID, "pack", "the op %s has no \"constant\" arguments to pack", op->name);
-    if (kernel->device != DEVICE_CPU || kernel->entry || kernel->language != LANGUAGE_C || kernel->other_count || *kernel->knob_flags || kernel->chooses_compiler)
-        return fail(error, ERROR_INVALID, "pack", "only a kernel for the CPU can pack, in one C source with no \"entry\" and no knobs in its flags");
-    if (!manifest_object(manifest, pack, LENGTH(pack_keys)) || !json_only_keys(pack, pack_keys, error) || !json_require(pack, "bytes", "\"4 * n * k\"", error) ||
-        !manifest_scalar(manifest, json_member(pack, "bytes"), "bytes", scope, &kernel->packed_bytes))
+        return fail(error, ERROR_INVALID, "pack", "the op %s has no \"constant\" arguments to pack",
+                    op->name);
+    if (kernel->device != DEVICE_CPU || kernel->entry || kernel->language != LANGUAGE_C ||
+        kernel->other_count || *kernel->knob_flags || kernel->chooses_compiler)
+        return fail(error, ERROR_INVALID, "pack",
+                    "only a kernel for the CPU can pack, in one C source with no \"entry\" and no "
+                    "knobs in its flags");
+    if (!manifest_object(manifest, pack, LENGTH(pack_keys)) ||
+        !json_only_keys(pack, pack_keys, error) ||
+        !json_require(pack, "bytes", "\"4 * n * k\"", error) ||
+        !manifest_scalar(manifest, json_member(pack, "bytes"), "bytes", scope,
+                         &kernel->packed_bytes))
         return fail_at(error, "pack");
     for (size_t i = 0; i < kernel->knob_count; i++) {
         names[i] = kernel->knobs[i].name;
-        kernel->packing_knobs |= !knobs || expr_slots(kernel->packed_bytes) >> kernel_knob_slot(kernel, i) & 1 ? 1U << i : 0;
+        kernel->packing_knobs |=
+            !knobs || expr_slots(kernel->packed_bytes) >> kernel_knob_slot(kernel, i) & 1 ? 1U << i
+                                                                                          : 0;
     }
     for (const cJSON *item = json_first(knobs); item; item = json_next(knobs, item)) {
         int knob = 0;
@@ -338,8 +349,10 @@ static bool load_pack(const struct manifest *manifest, const cJSON *json, const 
         kernel->packing_knobs |= 1U << knob;
     }
     for (size_t i = 0; i < op->dim_count; i++)
-        if (expr_slots(kernel->packed_bytes) >> (FACT_COUNT + SLOT_DIMS + i) & 1 && !(op->constant_dims >> i & 1))
-            return fail(error, ERROR_INVALID, "pack", "pack: \"bytes\" reads %s, which is not constant", op->dims[i].name);
+        if (expr_slots(kernel->packed_bytes) >> (FACT_COUNT + SLOT_DIMS + i) & 1 &&
+            !(op->constant_dims >> i & 1))
+            return fail(error, ERROR_INVALID, "pack",
+                        "pack: \"bytes\" reads %s, which is not constant", op->dims[i].name);
     return true;
 }
 
@@ -355,7 +368,8 @@ static bool load_space(const struct manifest *manifest, const cJSON *json, struc
              load_runtime(manifest, json, kernel))) &&
            load_constraints(manifest, json, &scope, kernel) &&
            load_hints(manifest, json, &scope, kernel) &&
-           load_launches(manifest, json, &scope, kernel) && load_pack(manifest, json, &scope, kernel) &&
+           load_launches(manifest, json, &scope, kernel) &&
+           load_pack(manifest, json, &scope, kernel) &&
            manifest_scalar(manifest, json_member(json, "work_bytes"), "work_bytes", &scope,
                            &kernel->work_bytes);
 }
@@ -444,7 +458,8 @@ static bool read_specialize(const cJSON *json, struct kernel *kernel, struct err
     const cJSON *list = json_member(json, "specialize");
     const char *dims[MAX_DIMS + 1] = {0};
     if (!cJSON_IsArray(list))
-        return read_switch(json, "specialize", "fixed", &kernel->specialize, &kernel->lets_dims_vary, error);
+        return read_switch(json, "specialize", "fixed", &kernel->specialize,
+                           &kernel->lets_dims_vary, error);
     for (size_t i = 0; i < kernel->op->dim_count; i++) {
         dims[i] = kernel->op->dims[i].name;
         kernel->general_dims |= 1U << i;
@@ -473,7 +488,7 @@ static bool load_build(const struct manifest *manifest, const cJSON *json, struc
         json_choice(json_member(json, "device"), "device", device_kind_names, &device, error) &&
         json_require(json, "source", "\"my_kernel.c\"", error) &&
         manifest_source(&with_flags, json, "source", &kernel->source) &&
-read_specialize(json, kernel, error) &&
+        read_specialize(json, kernel, error) &&
         (kernel->link = manifest_texts(manifest, json, "link"));
     kernel->device = (enum device_kind)device;
     kernel->specialize |= kernel->lets_dims_vary;

@@ -10,9 +10,9 @@
 #include "tuner/catalog/prototype.h"
 
 static const char *const op_keys[] = {
-    "name",      "description", "aliases", "dtypes", "dims",      "options", "args",
-    "reference", "types",       "general", "check",  "tolerance", "flops",   "bytes",
-    "files",     "let",         "$schema", "call",   "generated", "client", "constant", NULL};
+    "name",    "description", "aliases",   "dtypes",    "dims",     "options", "args",  "reference",
+    "types",   "general",     "check",     "tolerance", "flops",    "bytes",   "files", "let",
+    "$schema", "call",        "generated", "client",    "constant", NULL};
 static const char *const client_keys[] = {"checked", "metric", "maximize", NULL};
 static const char *const arg_keys[] = {"name",       "type",        "value",  "count", "shape",
                                        "transposed", "leading_dim", "role",   "range", "align",
@@ -444,7 +444,8 @@ static bool load_client(const struct manifest *manifest, const cJSON *json, stru
            fail(error, ERROR_INVALID, "maximize", "client: \"maximize\" needs a \"metric\"");
 }
 
-/* A constant scalar must be a dim, so that an exported file can tell the size of a packing from it. */
+/* A constant scalar must be a dim, so that an exported file can tell the size of a packing from it.
+ */
 static bool load_constant(const struct manifest *manifest, const cJSON *json, struct op *op)
 {
     const char *names[MAX_ARGS + 1] = {0};
@@ -457,10 +458,12 @@ static bool load_constant(const struct manifest *manifest, const cJSON *json, st
             return false;
         const struct arg *arg = &op->args[index];
         size_t dim = 0;
-        while (dim < op->dim_count && !(arg->role == ROLE_SCALAR && arg->amount && strcmp(expr_text(arg->amount), op->dims[dim].name) == 0))
+        while (dim < op->dim_count && !(arg->role == ROLE_SCALAR && arg->amount &&
+                                        strcmp(expr_text(arg->amount), op->dims[dim].name) == 0))
             dim++;
         if (arg->role != ROLE_IN && dim == op->dim_count)
-            return fail(manifest->error, ERROR_INVALID, "constant", "constant: %s is neither an input nor a dim", arg->name);
+            return fail(manifest->error, ERROR_INVALID, "constant",
+                        "constant: %s is neither an input nor a dim", arg->name);
         op->constant_args |= 1U << index;
         op->constant_dims |= dim < op->dim_count ? 1U << dim : 0;
         digest_add(&op->digest, arg->name);
@@ -478,7 +481,8 @@ static bool load_fields(const struct manifest *manifest, const cJSON *json, stru
            json_boolean(json_member(json, "generated"), "generated", &op->is_generated, error) &&
            (op->aliases = manifest_texts(manifest, json, "aliases")) &&
            manifest_dtypes(manifest, json, ALL_DTYPES, &op->dtypes) &&
-           load_variables(manifest, json, op) && load_formulas(manifest, json, op) && load_constant(manifest, json, op) &&
+           load_variables(manifest, json, op) && load_formulas(manifest, json, op) &&
+           load_constant(manifest, json, op) &&
            manifest_source(manifest, json, "check", &op->check) &&
            json_real(json_member(json, "tolerance"), "tolerance", 0, 1, &op->tolerance, error) &&
            (op->is_run_by_client ||

@@ -73,7 +73,8 @@ struct op {
     size_t option_count;
     struct arg args[MAX_ARGS];
     size_t arg_count;
-    /* A bit for each argument that stays the same from call to call, and for each dim that those give. */
+    /* A bit for each argument that stays the same from call to call, and for each dim that those
+     * give. */
     uint32_t constant_args, constant_dims;
     const char *general;   /* the kernel that exported source falls back on; may be NULL */
     const char *entry;     /* the function that its "call" names; NULL if it has none */

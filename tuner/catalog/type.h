@@ -16,7 +16,7 @@ enum type {
     TYPE_TF32, /* stored as f32, and multiplied with 11 bits of each factor */
     TYPE_F16,
     TYPE_BF16,
-    TYPE_FP8,    /* e4m3, which has no infinities */
+    TYPE_FP8, /* e4m3, which has no infinities */
     TYPE_I8,
     DTYPE_COUNT, /* the types before this are the dtypes */
     TYPE_I16 = DTYPE_COUNT,

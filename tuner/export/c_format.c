@@ -144,7 +144,8 @@ static void write_dispatch(FILE *out, const struct bundle *bundle, bool binds_to
         const struct part *part = &bundle->parts[i];
         /* A bare winner that has only one shape never gets here. With one caller, it is inlined. */
         if (part == bundle->serial ||
-            (has_shortcut(bundle, part->winner, part) && part->candidate.kernel->specialize && !part->candidate.kernel->general_dims))
+            (has_shortcut(bundle, part->winner, part) && part->candidate.kernel->specialize &&
+             !part->candidate.kernel->general_dims))
             continue;
         fprintf(out, "    if (hone0_part == %zu", i + 1);
         write_attempt(out, bundle, i);

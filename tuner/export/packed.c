@@ -5,8 +5,10 @@
 enum { SECTION_ALIGN = 64 };
 enum constants { DIMS_ONLY, ALL_CONSTANTS };
 
-/* Writes the constant arguments, as parameters or by their names alone. Returns how many there are. */
-static size_t write_constants(FILE *out, const struct bundle *bundle, enum constants which, bool with_types)
+/* Writes the constant arguments, as parameters or by their names alone. Returns how many there are.
+ */
+static size_t write_constants(FILE *out, const struct bundle *bundle, enum constants which,
+                              bool with_types)
 {
     const struct op *op = bundle->problem->op;
     size_t count = 0;
@@ -17,7 +19,8 @@ static size_t write_constants(FILE *out, const struct bundle *bundle, enum const
             continue;
         fputs(count++ ? ", " : "", out);
         if (with_types)
-            fprintf(out, "%s%s %s", is_dim ? "" : "const ", type_info(arg->types[bundle->problem->dtype])->c_name, is_dim ? "" : "*");
+            fprintf(out, "%s%s %s", is_dim ? "" : "const ",
+                    type_info(arg->types[bundle->problem->dtype])->c_name, is_dim ? "" : "*");
         fprintf(out, "%s%s", with_types || is_dim ? "" : "(void *)", arg->name);
     }
     return count;
@@ -25,7 +28,8 @@ static size_t write_constants(FILE *out, const struct bundle *bundle, enum const
 
 static void write_heads(FILE *out, const struct bundle *bundle, bool is_pack)
 {
-    fprintf(out, is_pack ? "void %s_pack(" : "unsigned long %s_packed_bytes(", bundle->request->symbol);
+    fprintf(out, is_pack ? "void %s_pack(" : "unsigned long %s_packed_bytes(",
+            bundle->request->symbol);
     size_t count = write_constants(out, bundle, is_pack ? ALL_CONSTANTS : DIMS_ONLY, true);
     fputs(is_pack ? ", void *packed)" : count ? ")" : "void)", out);
 }
@@ -38,7 +42,8 @@ static void write_constant_dims(FILE *out, const struct bundle *bundle)
     for (size_t dim = 0; dim < op->dim_count; dim++) {
         const char *name = "1";
         for (size_t i = 0; i < op->arg_count; i++)
-            if (op->constant_args >> i & 1 && op->args[i].role == ROLE_SCALAR && strcmp(expr_text(op->args[i].amount), op->dims[dim].name) == 0)
+            if (op->constant_args >> i & 1 && op->args[i].role == ROLE_SCALAR &&
+                strcmp(expr_text(op->args[i].amount), op->dims[dim].name) == 0)
                 name = op->args[i].name;
         fprintf(out, "(long)%s, ", name);
     }
@@ -49,9 +54,12 @@ static void write_constant_dims(FILE *out, const struct bundle *bundle)
 static bool pack_alike(const struct part *a, const struct part *b)
 {
     const struct kernel *kernel = a->candidate.kernel;
-    bool alike = a == b || (kernel == b->candidate.kernel && !kernel->specialize && a->least_cpu == b->least_cpu);
+    bool alike = a == b || (kernel == b->candidate.kernel && !kernel->specialize &&
+                            a->least_cpu == b->least_cpu);
     for (size_t i = 0; alike && i < kernel->knob_count; i++)
-        alike = !(kernel->packing_knobs >> i & 1) || value_equal(config_get(&a->candidate.config, kernel->knobs[i].name), config_get(&b->candidate.config, kernel->knobs[i].name));
+        alike = !(kernel->packing_knobs >> i & 1) ||
+                value_equal(config_get(&a->candidate.config, kernel->knobs[i].name),
+                            config_get(&b->candidate.config, kernel->knobs[i].name));
     return alike;
 }
 
@@ -70,34 +78,44 @@ static void write_bytes(FILE *out, const struct bundle *bundle, size_t index)
     const struct part *part = &bundle->parts[index];
     const struct kernel *kernel = part->candidate.kernel;
     const struct op *op = kernel->op;
-    uint64_t other_dims = (((UINT64_C(1) << op->dim_count) - 1) & ~(uint64_t)op->constant_dims) << (FACT_COUNT + SLOT_DIMS);
+    uint64_t other_dims = (((UINT64_C(1) << op->dim_count) - 1) & ~(uint64_t)op->constant_dims)
+                          << (FACT_COUNT + SLOT_DIMS);
     struct value slots[MAX_VARIABLES];
     struct formula_scope scope = bundle_scope(bundle, part, slots);
-    fprintf(out, "\nstatic inline long hone0_packed_bytes_%zu(const long *dim)\n{\n    int fault = 0;\n    if (!(1", index + 1);
+    fprintf(out,
+            "\nstatic inline long hone0_packed_bytes_%zu(const long *dim)\n{\n    int fault = 0;\n "
+            "   if (!(1",
+            index + 1);
     if (part->least_cpu)
         fprintf(out, " && HONE0_HAS_PART_%zu", index + 1);
     for (size_t i = 0; i < op->dim_count; i++) {
         bool is_fixed = kernel_fixed_dims(kernel, &part->problem) >> i & 1;
         if (op->constant_dims >> i & 1)
-            fprintf(out, " && dim[%zu] %s %" PRId64, i, is_fixed ? "==" : ">", is_fixed ? part->problem.dims[i] : 0);
+            fprintf(out, " && dim[%zu] %s %" PRId64, i, is_fixed ? "==" : ">",
+                    is_fixed ? part->problem.dims[i] : 0);
     }
     for (size_t i = 0; i < kernel->constraint_count; i++) {
-        if (!formula_reads_dims(kernel->constraints[i], &scope) || expr_slots(kernel->constraints[i]) & other_dims)
+        if (!formula_reads_dims(kernel->constraints[i], &scope) ||
+            expr_slots(kernel->constraints[i]) & other_dims)
             continue;
         fputs(" && ", out);
         formula_write_truth(out, kernel->constraints[i], &scope);
     }
     fputs("))\n        return -1;\n    long bytes = ", out);
     formula_write(out, kernel->packed_bytes, &scope);
-    fprintf(out, ";\n    return fault || bytes < 0 ? -1 : (bytes + %d) & -%d;\n}\n", SECTION_ALIGN - 1, SECTION_ALIGN);
+    fprintf(out, ";\n    return fault || bytes < 0 ? -1 : (bytes + %d) & -%d;\n}\n",
+            SECTION_ALIGN - 1, SECTION_ALIGN);
 }
 
 static void write_section_size(FILE *out, const struct bundle *bundle, size_t section)
 {
-    fprintf(out, "\nstatic inline long hone0_section_%zu(const long *dim)\n{\n    long bytes;\n", section);
+    fprintf(out, "\nstatic inline long hone0_section_%zu(const long *dim)\n{\n    long bytes;\n",
+            section);
     for (size_t i = 0; i < bundle->part_count; i++)
         if (part_packs(&bundle->parts[i]) && section_of(bundle, i) == section)
-            fprintf(out, "    if ((bytes = hone0_packed_bytes_%zu(dim)) >= 0)\n        return bytes;\n", i + 1);
+            fprintf(out,
+                    "    if ((bytes = hone0_packed_bytes_%zu(dim)) >= 0)\n        return bytes;\n",
+                    i + 1);
     fputs("    return 0;\n}\n", out);
 }
 
@@ -121,7 +139,9 @@ static void write_pack(FILE *out, const struct bundle *bundle)
         for (size_t i = 0; i < bundle->part_count; i++) {
             if (!part_packs(&bundle->parts[i]) || section_of(bundle, i) != section)
                 continue;
-            fprintf(out, "%1$s (hone0_packed_bytes_%2$zu(hone0_dim) >= 0)\n        hone0_pack_%2$zu(", opening, i + 1);
+            fprintf(out,
+                    "%1$s (hone0_packed_bytes_%2$zu(hone0_dim) >= 0)\n        hone0_pack_%2$zu(",
+                    opening, i + 1);
             write_constants(out, bundle, ALL_CONSTANTS, false);
             fprintf(out, ", (char *)packed + hone0_packed_at_%zu(hone0_dim));\n", i + 1);
             opening = "    else if";
@@ -158,7 +178,10 @@ void write_packing_call(FILE *out, const struct bundle *bundle, const char *func
     const char *symbol = bundle->request->symbol;
     fprintf(out, "    char *hone0_own = __builtin_malloc(%s_packed_bytes(", symbol);
     write_constants(out, bundle, DIMS_ONLY, false);
-    fprintf(out, ") + %1$d);\n    if (hone0_own) {\n        packed = hone0_own + (-(unsigned long)hone0_own & %2$d);\n        %3$s_pack(", SECTION_ALIGN, SECTION_ALIGN - 1, symbol);
+    fprintf(out,
+            ") + %1$d);\n    if (hone0_own) {\n        packed = hone0_own + (-(unsigned "
+            "long)hone0_own & %2$d);\n        %3$s_pack(",
+            SECTION_ALIGN, SECTION_ALIGN - 1, symbol);
     write_constants(out, bundle, ALL_CONSTANTS, false);
     fprintf(out, ", (void *)packed);\n    }\n    (hone0_own ? %s : hone0_reference)(", function);
     write_arguments(out, bundle);
@@ -167,9 +190,14 @@ void write_packing_call(FILE *out, const struct bundle *bundle, const char *func
 
 void write_packing_advice(FILE *out, const struct bundle *bundle)
 {
-    fprintf(out, " * Pack the constant arguments once, into memory that is aligned to %d bytes:\n *   ", SECTION_ALIGN);
+    fprintf(out,
+            " * Pack the constant arguments once, into memory that is aligned to %d bytes:\n *   ",
+            SECTION_ALIGN);
     write_heads(out, bundle, false);
     fputs(";\n *   ", out);
     write_heads(out, bundle, true);
-    fprintf(out, ";\n * Then give that to each call of %s as its last argument. With NULL, each call packs anew.\n", bundle->request->symbol);
+    fprintf(out,
+            ";\n * Then give that to each call of %s as its last argument. With NULL, each call "
+            "packs anew.\n",
+            bundle->request->symbol);
 }

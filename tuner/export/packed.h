@@ -1,5 +1,5 @@
-/* The functions of an exported C file that pack the op's constant arguments. The packed data has one section
- * for each layout that the parts need, so parts that pack alike share theirs. */
+/* The functions of an exported C file that pack the op's constant arguments. The packed data has
+ * one section for each layout that the parts need, so parts that pack alike share theirs. */
 #pragma once
 
 #include "tuner/export/sections.h"
@@ -19,7 +19,8 @@ static inline bool part_packs(const struct part *part)
  * `long hone0_packed_at_N(const long *dim)`, which is the offset of its section. */
 void write_packing(FILE *out, const struct bundle *bundle);
 
-/* Writes the body of a function that packs into memory of its own, and calls `function` with that. */
+/* Writes the body of a function that packs into memory of its own, and calls `function` with that.
+ */
 void write_packing_call(FILE *out, const struct bundle *bundle, const char *function);
 
 /* Writes the lines of the heading that say how to pack. */

@@ -127,7 +127,7 @@ bool parts_write(FILE *out, const struct bundle *bundle, size_t index,
         fprintf(out,
                 "#else\n#define HONE0_HAS_PART_%1$zu 0\n#define hone0_part_%1$zu(...) "
                 "((void)0)\n"
-"#define hone0_pack_%1$zu(...) ((void)0)\n#endif\n",
+                "#define hone0_pack_%1$zu(...) ((void)0)\n#endif\n",
                 index + 1);
     free(text);
     free(ending);

@@ -45,15 +45,18 @@ static bool beats(const struct playoff *playoff, const struct standing *a, const
         return kernel_of(a) != NULL;
     if (!a->measured && !b->measured)
         return false;
-    /* Where only the margin for threads lies between them, the one without threads is the better. A stored winner
-     * keeps its place within half of that margin, so that the answer does not flip. */
+    /* Where only the margin for threads lies between them, the one without threads is the better. A
+     * stored winner keeps its place within half of that margin, so that the answer does not flip.
+     */
     if (was_played(a->measured) && was_played(b->measured)) {
-        double more_us = candidate_thread_margin_us(&a->measured->candidate) - candidate_thread_margin_us(&b->measured->candidate);
+        double more_us = candidate_thread_margin_us(&a->measured->candidate) -
+                         candidate_thread_margin_us(&b->measured->candidate);
         double lead_us = time_of(b) * (1 - finalist_ratio(a->measured, b->measured).median);
         if (more_us > 0 && lead_us < more_us)
             return false;
         if (more_us < 0 && lead_us <= 0)
-            return -lead_us < -more_us * (b->measured->is_incumbent ? 0.5 : 1) && !(playoff->noisy && b->kept);
+            return -lead_us < -more_us * (b->measured->is_incumbent ? 0.5 : 1) &&
+                   !(playoff->noisy && b->kept);
     }
     /* Noise only adds time, so even a doubtful result is better if it is well under a quiet one. */
     size_t rounds =

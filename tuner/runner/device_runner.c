@@ -178,7 +178,8 @@ static void make_room(const struct execution *execution)
 {
     const struct layout *layout = &execution->workload.layout;
     size_t layout_size = (size_t)layout_bytes(layout);
-    size_t bytes = ARGUMENT_COPIES * layout_size + execution->invocation.work_bytes + execution->invocation.packed_bytes;
+    size_t bytes = ARGUMENT_COPIES * layout_size + execution->invocation.work_bytes +
+                   execution->invocation.packed_bytes;
     if (!execution->task->problem.op->check && layout_size <= FURTHER_RUN_BYTES) {
         bytes += FURTHER_RUN_COPIES * layout_size;
         for (size_t i = 0; i < layout->count; i++)
@@ -199,14 +200,18 @@ static bool set_work_bytes(struct execution *execution)
     size_t *bytes = &execution->invocation.work_bytes;
     struct error why;
     if (!candidate_work_bytes(candidate, &execution->task->problem, &facts, bytes, &why) ||
-        !candidate_packed_bytes(candidate, &execution->task->problem, &facts, &execution->invocation.packed_bytes, &why))
+        !candidate_packed_bytes(candidate, &execution->task->problem, &facts,
+                                &execution->invocation.packed_bytes, &why))
         verdict_set(execution->verdict, TRIAL_LAUNCH_ERROR, "%s", why.message);
     else if ((double)*bytes > most_work_share * (double)device->memory_bytes)
         verdict_set(execution->verdict, TRIAL_LAUNCH_ERROR,
                     "work_bytes is %s, more than a quarter of the device's %s",
                     text_bytes((double)*bytes).text, text_bytes((double)device->memory_bytes).text);
-    else if ((double)execution->invocation.packed_bytes > most_work_share * (double)device->memory_bytes)
-        verdict_set(execution->verdict, TRIAL_LAUNCH_ERROR, "its packing is more than a quarter of the device's %s", text_bytes((double)device->memory_bytes).text);
+    else if ((double)execution->invocation.packed_bytes >
+             most_work_share * (double)device->memory_bytes)
+        verdict_set(execution->verdict, TRIAL_LAUNCH_ERROR,
+                    "its packing is more than a quarter of the device's %s",
+                    text_bytes((double)device->memory_bytes).text);
     return execution->verdict->status == TRIAL_OK;
 }
 

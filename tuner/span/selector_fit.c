@@ -150,7 +150,12 @@ static struct fitted_row fit_row(const struct span_table *table, const struct sp
         if (!(row->timed & column_bit(columns[i])))
             continue;
         double handicap = table->candidates[columns[i]].kernel->library ? library_handicap : 1;
-        double loss = fmin(handicap * (row->time_us[columns[i]].median + candidate_thread_margin_us(&table->candidates[columns[i]])) / best_us - 1, most_loss);
+        double loss = fmin(handicap *
+                                   (row->time_us[columns[i]].median +
+                                    candidate_thread_margin_us(&table->candidates[columns[i]])) /
+                                   best_us -
+                               1,
+                           most_loss);
         fitted.timed |= 1U << i;
         fitted.loss[i] = loss + (loss > 0 ? loss * loss : 0);
     }

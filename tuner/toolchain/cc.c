@@ -98,8 +98,8 @@ static void write_type(FILE *out, const struct arg *arg, enum type dtype)
 }
 
 /* Writes `function(the op's arguments that have a bit in `args`, extra);`. */
-static void write_call_with(FILE *out, const struct problem *problem, const char *function, uint32_t args,
-                       const char *extra)
+static void write_call_with(FILE *out, const struct problem *problem, const char *function,
+                            uint32_t args, const char *extra)
 {
     const struct op *op = problem->op;
     fprintf(out, "%s(", function);
@@ -113,7 +113,8 @@ static void write_call_with(FILE *out, const struct problem *problem, const char
     fprintf(out, "%s);\n", extra);
 }
 
-static void write_call(FILE *out, const struct problem *problem, const char *function, const char *extra)
+static void write_call(FILE *out, const struct problem *problem, const char *function,
+                       const char *extra)
 {
     write_call_with(out, problem, function, UINT32_MAX, extra);
 }
@@ -126,7 +127,9 @@ static bool takes_stream(const struct kernel *kernel)
 
 static void write_signature_advice(FILE *out, const struct kernel *kernel)
 {
-    const char *last = takes_stream(kernel) ? ", void *work, void *stream" : kernel->packed_bytes ? ", const void *packed, void *work" : ", void *work";
+    const char *last = takes_stream(kernel)   ? ", void *work, void *stream"
+                       : kernel->packed_bytes ? ", const void *packed, void *work"
+                                              : ", void *work";
     fprintf(out, "define void %s", op_signature(kernel->op, "kernel", last).text);
     if (kernel->packed_bytes)
         fputs(", and void pack(the constant arguments, void *packed)", out);
@@ -149,10 +152,14 @@ static void write_kernel(FILE *out, const struct candidate *candidate,
     fputs(kernel->source, out);
     glue_check_macros(out, candidate, problem, kernel->source);
     fputs(CALL_HEADING "static void hone_configure(const long *hone_from) {\n"
-                       "__builtin_memcpy(hone_knobs, hone_from, sizeof hone_knobs);\n}\n", out);
+                       "__builtin_memcpy(hone_knobs, hone_from, sizeof hone_knobs);\n}\n",
+          out);
     if (kernel->packed_bytes) {
-        fputs("static void *hone_packed;\nstatic void hone_pack(void **hone_values, void *hone_to) {\n", out);
-        write_call_with(out, problem, "pack", problem->op->constant_args, ", hone_packed = hone_to");
+        fputs("static void *hone_packed;\nstatic void hone_pack(void **hone_values, void *hone_to) "
+              "{\n",
+              out);
+        write_call_with(out, problem, "pack", problem->op->constant_args,
+                        ", hone_packed = hone_to");
         fputs("}\n", out);
     }
     fputs("static void hone_call(void **hone_values, void *hone_work) {\n", out);
@@ -163,8 +170,10 @@ static void write_kernel(FILE *out, const struct candidate *candidate,
         text_append(last, sizeof last, ", hone_values[%d]", MAX_ARGS + HOST_VALUE_STREAM);
     }
     write_call(out, problem, "kernel", last);
-    fprintf(out, "}\n" EXPORTED "struct { void *hone_functions[3]; } " KERNEL_MODULE_SYMBOL
-          " = {{hone_configure, hone_call%s}};\n", kernel->packed_bytes ? ", hone_pack" : "");
+    fprintf(out,
+            "}\n" EXPORTED "struct { void *hone_functions[3]; } " KERNEL_MODULE_SYMBOL
+            " = {{hone_configure, hone_call%s}};\n",
+            kernel->packed_bytes ? ", hone_pack" : "");
 }
 
 static void write_own_check(FILE *out, const struct problem *problem)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -25,47 +26,63 @@ static const double least_speedup = 1.05;
  * as large as the second. */
 static const double large_operand_bytes = 256 << 10, most_replayed_bytes = 256 << 20;
 
-/* The exported function is given the one form in which libhone_blas.so calls every winner. */
-static void write_entry(FILE *out, const char *symbol, const struct blas_call *given)
+/* Writes the size that is at `place` in the program's call: as a constant, unless it varies in a
+ * family. */
+static void write_size(FILE *out, const struct call_range *calls, int place)
 {
-    const struct blas_call by_rows = request_by_rows(given), *call = &by_rows;
-    bool swaps = given->interface != BLAS_C_ROW_MAJOR;
-    static const char *const types[] = {"float", "double", "float _Complex", "double _Complex"};
-    const char *type = types[call->type % LENGTH(types)];
-    fprintf(
-        out,
-        "\nvoid %s(const void *alpha, const void *a, const void *b, const void *beta, void *c)\n"
-        "{\n    %s alpha_value, beta_value;\n"
-        "    __builtin_memcpy(&alpha_value, alpha, sizeof alpha_value);\n"
-        "    __builtin_memcpy(&beta_value, beta, sizeof beta_value);\n    %s_op(%d, %d, ",
-        symbol, type, symbol, call->m, call->n);
-    if (call->routine == BLAS_GEMM)
-        fprintf(out, "%d, alpha_value, %s, %d, %s, %d, beta_value, c, %d);\n}\n", call->k,
-                swaps ? "b" : "a", call->lda, swaps ? "a" : "b", call->ldb, call->ldc);
+    if (calls->least.sizes[place] == calls->greatest.sizes[place])
+        fprintf(out, "%d", calls->least.sizes[place]);
     else
-        fprintf(out, "alpha_value, a, %d, b, beta_value, c);\n}\n", call->lda);
+        fprintf(out, "sizes[%d]", place);
 }
 
-static bool fetch_source(struct cli *cli, const cJSON *subject, const cJSON *best,
-                         const struct verdict *verdict, const char *path, struct error *error)
+/* The exported function is given the one form in which libhone_blas.so calls every winner. In the
+ * forms here, a digit stands for one of the sizes of the row-major call, and A and B for its
+ * operands. An exported file may include itself, and must not then meet the function again. */
+static void write_entry(FILE *out, const char *symbol, const struct call_range *calls)
+{
+    static const char *const types[] = {"float", "double", "float _Complex", "double _Complex"};
+    static const char *const forms[] = {[BLAS_GEMM] =
+                                            "0, 1, 2, alpha_value, A, 3, B, 4, beta_value, c, 5",
+                                        [BLAS_GEMV] = "0, 1, alpha_value, a, 3, b, beta_value, c",
+                                        [BLAS_SYRK] = "1, 2, alpha_value, a, 3, beta_value, c, 5"};
+    struct blas_call places = calls->least;
+    bool swaps = places.interface != BLAS_C_ROW_MAJOR;
+    for (int i = 0; i < BLAS_SIZES; i++)
+        places.sizes[i] = i;
+    places = request_by_rows(&places);
+    fprintf(out,
+            "\n#if __INCLUDE_LEVEL__ == 0\nvoid %s(const void *alpha, const void *a, const void "
+            "*b, const void *beta, void *c, const int *sizes)\n"
+            "{\n    %s alpha_value, beta_value;\n"
+            "    __builtin_memcpy(&alpha_value, alpha, sizeof alpha_value);\n"
+            "    __builtin_memcpy(&beta_value, beta, sizeof beta_value);\n    %s_op(",
+            symbol, types[places.type % LENGTH(types)], symbol);
+    for (const char *at = forms[places.routine % LENGTH(forms)]; *at; at++) {
+        if (*at >= '0' && *at <= '5')
+            write_size(out, calls, places.sizes[*at - '0']);
+        else
+            fputc(*at == 'A' ? "ab"[swaps] : *at == 'B' ? "ba"[swaps] : *at, out);
+    }
+    fputs(");\n}\n#endif\n", out);
+}
+
+static bool fetch_source(struct cli *cli, cJSON *query, const struct verdict *verdict,
+                         const char *path, struct error *error)
 {
     char name[64];
     FILE *out = fopen(path, "we");
     if (!out)
         return fail_errno(error, "cannot write %s", path);
     text_format(name, sizeof name, "%s_op", verdict->symbol);
-    cJSON *query = cJSON_Duplicate(subject, true);
-    json_put_string(query, "kernel", reply_text(best, "kernel"));
     json_put_string(query, "name", name);
-    json_put_boolean(query, "exact", true);
     struct call call = {.path = "/best/source",
                         .query = query,
                         .gives_code = true,
                         .patience_s = INFINITY,
                         .sink = out};
     bool ok = api_call(cli->api, &call, NULL, error);
-    cJSON_Delete(query);
-    write_entry(out, verdict->symbol, &verdict->scope.call);
+    write_entry(out, verdict->symbol, &verdict->scope.calls);
     return (fclose(out) == 0 || fail_errno(error, "cannot write %s", path)) && ok;
 }
 
@@ -144,52 +161,82 @@ static bool run_replay(const struct winner_cache *cache, int fd, const struct re
                     error);
 }
 
-static struct estimate speedup_in(const struct replay *replay)
+/* A task's replay, in the file that hone-blas-replay shares. */
+struct contest {
+    const struct profile *profile;
+    const struct task *task;
+    const struct winner_cache *cache;
+    int fd;
+    struct replay *replay;
+    bool is_disturbed;
+};
+
+/* Replays each of the task's samples. As they stand for equal shares of the library's time, a
+ * round's time for the winner is the mean of its ratios to the library's. */
+static bool measure(struct contest *contest, int threads, struct estimate *speedup,
+                    struct error *error)
 {
-    return estimate_ratio(replay->library_us, replay->winner_us, replay->rounds);
+    struct replay *replay = contest->replay;
+    double library[REPLAY_MAX_ROUNDS] = {0}, winner[REPLAY_MAX_ROUNDS] = {0};
+    size_t rounds = REPLAY_MAX_ROUNDS;
+    for (size_t i = 0; i < contest->task->sample_count; i++) {
+        const struct profile_row *row = contest->task->samples[i];
+        replay->call = row->call;
+        plan_operands(contest->profile, row, replay->operands);
+        if (!run_replay(contest->cache, contest->fd, replay, threads, error))
+            return false;
+        rounds = MIN(rounds, replay->rounds);
+        contest->is_disturbed |= replay->disturbed_batches >= replay->rounds / 2;
+        for (size_t round = 0; round < rounds; round++) {
+            library[round] += 1;
+            winner[round] += replay->winner_us[round] / replay->library_us[round];
+        }
+    }
+    *speedup = estimate_ratio(library, winner, rounds);
+    return true;
 }
 
 /* A winner with one thread is also tried against the library on one, so that it can serve the same
  * program inside a parallel region or under a limit. */
-static bool race(const struct winner_cache *cache, int fd, struct replay *replay,
-                 struct verdict *verdict, struct error *error)
+static bool race(struct contest *contest, struct verdict *verdict, struct error *error)
 {
     struct winner_scope *scope = &verdict->scope;
-    if (!run_replay(cache, fd, replay, scope->most_threads, error))
+    struct estimate speedup;
+    if (!measure(contest, scope->most_threads, &speedup, error))
         return false;
     scope->least_threads = scope->most_threads;
-    verdict->speedup = speedup_in(replay).median;
-    if (speedup_in(replay).low < least_speedup) {
+    verdict->speedup = speedup.median;
+    if (speedup.low < least_speedup) {
         verdict->object_bytes = 0;
-        return replay->disturbed_batches < replay->rounds / 2 ||
+        return !contest->is_disturbed ||
                fail(error, ERROR_BUSY, NULL,
                     "the machine is too busy to show a gain: try again later");
     }
     if (scope->team_size > 1 || scope->most_threads == 1)
         return true;
-    if (!run_replay(cache, fd, replay, 1, error))
+    if (!measure(contest, 1, &speedup, error))
         return false;
-    if (speedup_in(replay).low >= least_speedup)
+    if (speedup.low >= least_speedup)
         scope->least_threads = 1;
     return true;
 }
 
-bool candidate_judge(struct cli *cli, const struct profile *profile, const struct profile_row *row,
-                     const struct winner_cache *cache, const cJSON *subject, const cJSON *best,
+bool candidate_judge(struct cli *cli, const struct profile *profile, const struct task *task,
+                     const struct winner_cache *cache, cJSON *query, int team_size,
                      const char *scratch, struct cached_winner *winner, struct error *error)
 {
+    const struct profile_row *row = task_row(task);
     struct verdict *verdict = &winner->verdict;
     char source[PATH_MAX];
     uint64_t unique = 0;
-    double team_size = fmax(1, reply_number(json_member(best, "config"), "threads"));
     verdict->scope =
-        (struct winner_scope){row->call, row->library->id, 1, row->threads, (int32_t)team_size};
+        (struct winner_scope){task->calls, row->library->id, 1, row->threads, team_size};
     if (getrandom(&unique, sizeof unique, 0) < 0)
         return fail_errno(error, "cannot name the winner");
     text_format(verdict->symbol, sizeof verdict->symbol, "hone_%016" PRIx64, unique);
     if (!path_join(source, scratch, "winner.c", error) ||
-        !fetch_source(cli, subject, best, verdict, source, error) ||
-        !compile(scratch, winner, error) || !winner_cache_link(cache, winner, 1, scratch, error))
+        !fetch_source(cli, query, verdict, source, error) || !compile(scratch, winner, error) ||
+        !winner_cache_link(cache, winner, 1, scratch, error))
         return false;
     int fd = memfd_create("replay", MFD_CLOEXEC);
     struct replay *replay =
@@ -199,11 +246,9 @@ bool candidate_judge(struct cli *cli, const struct profile *profile, const struc
     bool ok = replay != MAP_FAILED || fail_errno(error, "cannot prepare the replay");
     if (ok) {
         memcpy(&replay->library, row->library, sizeof replay->library);
-        replay->call = row->call;
-        replay->team_size = verdict->scope.team_size;
-        plan_operands(profile, row, replay->operands);
+        replay->team_size = team_size;
         ok = path_join(replay->stand_in, scratch, BLAS_LIBRARY_NAME, error) &&
-             race(cache, fd, replay, verdict, error);
+             race(&(struct contest){profile, task, cache, fd, replay, false}, verdict, error);
         munmap(replay, sizeof *replay);
     }
     close(fd);

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "clients/cli/run/request.h"
+#include "clients/cli/run/task.h"
 
-/* `subject` is from request_subject, and `best` is the daemon's MEASURED for it. Files go in the
+/* `query` asks /best/source for the task's winner, which needs `team_size` threads. Files go in the
  * folder `scratch`. The caller frees `winner->object`, also after a failure. */
-bool candidate_judge(struct cli *cli, const struct profile *profile, const struct profile_row *row,
-                     const struct winner_cache *cache, const cJSON *subject, const cJSON *best,
+bool candidate_judge(struct cli *cli, const struct profile *profile, const struct task *task,
+                     const struct winner_cache *cache, cJSON *query, int team_size,
                      const char *scratch, struct cached_winner *winner, struct error *error);

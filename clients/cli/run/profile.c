@@ -84,8 +84,14 @@ static bool add_tally(struct profile *profile, const struct tally *tally, struct
                               .time_s = time_s_of(tally),
                               .threads = tally->threads,
                               .team_limit = tally->team_limit};
-    for (int i = 0; i < BLAS_OPERANDS; i++)
+    for (int i = 0; i < BLAS_OPERANDS; i++) {
+        struct blas_operand shape = blas_operand(&tally->call, i);
+        double bytes = (double)shape.lines * fabs((double)shape.stride) *
+                       (double)blas_type_bytes(tally->call.type);
         row.operands[i] = operand_of(tally, i);
+        row.reach[i] = (struct address_range){(double)tally->places[i].lowest,
+                                              (double)tally->places[i].highest + bytes};
+    }
     return array_append(&profile->rows, &profile->row_count, row, error);
 }
 
@@ -162,15 +168,36 @@ static double passes(const struct profile_row *row)
     return row->count / (double)MAX(row->operands[0].copies, row->operands[1].copies);
 }
 
+static int by_start(const void *a, const void *b)
+{
+    const struct address_range *x = a, *y = b;
+    return (x->start > y->start) - (x->start < y->start);
+}
+
 /* Calls that come round far less often than this row's belong to an outer loop, or another phase.
- */
+ * Operands may overlap, as LAPACK's parts of one matrix do, so they count for no more than the
+ * addresses that they reach. */
 double profile_working_set_bytes(const struct profile *profile, const struct profile_row *row)
 {
-    double bytes = 0;
-    for (size_t i = 0; i < profile->row_count; i++)
-        if (passes(&profile->rows[i]) >= passes(row) / 2)
-            bytes += all_operand_bytes(&profile->rows[i]);
-    return bytes;
+    struct address_range *ranges = calloc(profile->row_count, sizeof row->reach);
+    double bytes = 0, reached = ranges ? 0 : (double)INFINITY, end = 0;
+    size_t count = 0;
+    for (const struct profile_row *other = profile->rows;
+         other < profile->rows + profile->row_count; other++) {
+        if (passes(other) < passes(row) / 2)
+            continue;
+        bytes += all_operand_bytes(other);
+        for (int i = 0; ranges && i < BLAS_OPERANDS; i++)
+            ranges[count++] = other->reach[i];
+    }
+    if (ranges)
+        qsort(ranges, count, sizeof *ranges, by_start);
+    for (size_t i = 0; i < count; i++) {
+        reached += fmax(0, ranges[i].end - fmax(end, ranges[i].start));
+        end = fmax(end, ranges[i].end);
+    }
+    free(ranges);
+    return fmin(bytes, reached);
 }
 
 void profile_close(struct profile *profile)

@@ -13,6 +13,9 @@ struct profile_row {
     double count, time_s;
     int threads, team_limit; /* see struct tally */
     struct replayed_operand operands[BLAS_OPERANDS];
+    struct address_range {
+        double start, end;
+    } reach[BLAS_OPERANDS]; /* of all the copies of each operand */
 };
 
 struct profile {

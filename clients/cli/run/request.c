@@ -24,8 +24,6 @@ static const double least_share = 0.01, miss_patience_s = 0.25;
 
 const char *request_obstacle(const struct blas_call *call)
 {
-    if (call->routine == BLAS_SYRK)
-        return "hone has no syrk";
     if (call->type >= BLAS_C &&
         (call->trans_a == BLAS_CONJUGATED || call->trans_b == BLAS_CONJUGATED))
         return "hone does not conjugate";
@@ -54,6 +52,8 @@ struct blas_call request_by_rows(const struct blas_call *call)
         turned.trans_b = call->trans_a;
     } else {
         turned.trans_a = !call->trans_a;
+        turned.triangle =
+            call->routine == BLAS_SYRK && call->triangle == BLAS_UPPER ? BLAS_LOWER : BLAS_UPPER;
     }
     return turned;
 }
@@ -64,25 +64,53 @@ static void put_unless_zero(cJSON *subject, const char *key, int64_t value)
         json_put_integer(subject, key, value);
 }
 
+int request_threads(const struct profile_row *row)
+{
+    return blas_call_work(&row->call) >=
+                   (row->call.routine == BLAS_GEMV ? threaded_gemv : threaded_gemm)
+               ? row->team_limit
+               : 1;
+}
+
+void request_put_dims(cJSON *object, const struct blas_call *least,
+                      const struct blas_call *greatest)
+{
+    const struct blas_call from = request_by_rows(least), to = request_by_rows(greatest);
+    for (int i = from.routine == BLAS_SYRK; i < (from.routine == BLAS_GEMV ? 2 : 3); i++) {
+        const char name[] = {"mnk"[i], '\0'};
+        char span[32];
+        text_format(span, sizeof span, "%d..%d", from.sizes[i], to.sizes[i]);
+        if (from.sizes[i] == to.sizes[i])
+            json_put_integer(object, name, from.sizes[i]);
+        else
+            json_put_string(object, name, span);
+    }
+}
+
 cJSON *request_subject(const struct profile *profile, const struct profile_row *row,
                        const cJSON *cpu)
 {
     static const char *const dtypes[] = {"f32", "f64", "c64", "c128"};
     const struct blas_call by_rows = request_by_rows(&row->call), *call = &by_rows;
-    bool is_gemm = call->routine == BLAS_GEMM;
+    bool is_gemm = call->routine == BLAS_GEMM, is_syrk = call->routine == BLAS_SYRK;
     cJSON *subject = cJSON_CreateObject();
-    json_put_string(subject, "op", is_gemm ? "gemm" : call->trans_a ? "gevm" : "gemv");
+    json_put_string(subject, "op",
+                    is_gemm         ? "gemm"
+                    : is_syrk       ? "syrk"
+                    : call->trans_a ? "gevm"
+                                    : "gemv");
     json_put_string(subject, "dtype", dtypes[call->type % LENGTH(dtypes)]);
-    json_put_integer(subject, "m", call->m);
-    json_put_integer(subject, "n", call->n);
     put_unless_zero(subject, "lda_pad", call->lda - blas_operand(call, 0).length);
-    if (is_gemm) {
-        json_put_integer(subject, "k", call->k);
+    if (is_gemm || is_syrk) {
         json_put_boolean(subject, "trans_a", call->trans_a);
-        json_put_boolean(subject, "trans_b", call->trans_b);
-        put_unless_zero(subject, "ldb_pad", call->ldb - blas_operand(call, 1).length);
         put_unless_zero(subject, "ldc_pad", call->ldc - call->n);
     }
+    if (is_gemm) {
+        json_put_boolean(subject, "trans_b", call->trans_b);
+        put_unless_zero(subject, "ldb_pad", call->ldb - blas_operand(call, 1).length);
+    }
+    if (is_syrk)
+        json_put_boolean(subject, "upper", call->triangle == BLAS_UPPER);
     json_put_boolean(subject, "with_alpha", call->alpha != BLAS_ONE);
     json_put_boolean(subject, "with_beta", call->beta != BLAS_ZERO);
     json_put_string(subject, "device", "cpu");
@@ -90,10 +118,8 @@ cJSON *request_subject(const struct profile *profile, const struct profile_row *
         fmax(profile_operand_bytes(call, 0), profile_operand_bytes(call, 1)) >= least_cold_bytes &&
         profile_working_set_bytes(profile, row) > reply_number(cpu, "l3_bytes");
     json_put_string(subject, "cache", is_cold ? "cold" : "hot");
-    bool is_threaded =
-        (double)call->m * call->n * call->k >= (is_gemm ? threaded_gemm : threaded_gemv);
     json_put_integer(subject, "max_threads",
-                     is_threaded ? (int64_t)fmin(row->team_limit, reply_number(cpu, "cores")) : 1);
+                     (int64_t)fmin(request_threads(row), reply_number(cpu, "cores")));
     return subject;
 }
 
@@ -116,7 +142,7 @@ static bool is_miss(const struct profile *profile, const struct profile_row *row
                     const struct winner_cache *cache)
 {
     return !row->is_served && request_is_worthwhile(profile, row) &&
-           !winner_cache_find(cache, &row->call, row->library->id, row->threads);
+           !winner_cache_find(cache, call_range_of(&row->call), row->library->id, row->threads);
 }
 
 /* Leaves an empty file for the call, and says whether there was none before. */
@@ -155,6 +181,7 @@ void request_note_misses(struct cli *cli, const struct profile *profile,
         if (!is_miss(profile, row, cache))
             continue;
         cJSON *query = request_subject(profile, row, cpu);
+        request_put_dims(query, &row->call, &row->call);
         json_put_boolean(query, "exact", true);
         struct call call = {.path = "/best", .query = query, .patience_s = miss_patience_s};
         if (!api_call(cli->api, &call, NULL, &error) && !api_refusal(cli->api))

@@ -15,8 +15,15 @@ bool request_is_worthwhile(const struct profile *profile, const struct profile_r
  * change places. */
 struct blas_call request_by_rows(const struct blas_call *call);
 
-/* The fields that /bench and /best share. `cpu` is the daemon's entry for its CPU. The caller
- * deletes the object, which is NULL if memory ran out. */
+/* The most threads that the row's winner may use. */
+int request_threads(const struct profile_row *row);
+
+/* Adds the op's dims. One that differs between the two calls is written as a span. */
+void request_put_dims(cJSON *object, const struct blas_call *least,
+                      const struct blas_call *greatest);
+
+/* The fields that /bench and /best share, but for the dims. `cpu` is the daemon's entry for its
+ * CPU. The caller deletes the object, which is NULL if memory ran out. */
 cJSON *request_subject(const struct profile *profile, const struct profile_row *row,
                        const cJSON *cpu);
 

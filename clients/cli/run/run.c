@@ -159,7 +159,8 @@ const struct command run_command = {
     .summary = "make an unchanged program's BLAS calls faster",
     .description =
         "Runs a program that uses a BLAS, as NumPy, R, Octave and Fortran programs do. Calls of "
-        "gemm and gemv that have been tuned go to hone's winners, and all others to the program's "
+        "gemm, gemv and syrk that have been tuned go to hone's winners, and all others to the "
+        "program's "
         "own library. A table on standard error then shows where the BLAS time went. Standard "
         "input and output, signals and the exit status are the program's.\n"
         "With --tune, the costliest calls are then tuned as the program made them. A winner is "

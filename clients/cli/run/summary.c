@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "clients/cli/run/request.h"
+#include "clients/cli/run/task.h"
 #include "clients/cli/table.h"
 #include "tuner/base/json_write.h"
 #include "tuner/base/text.h"
@@ -25,16 +26,17 @@ static struct label transposes_of(const struct blas_call *given)
     return label;
 }
 
-struct label summary_label(const struct blas_call *call)
+struct label summary_label(struct call_range calls)
 {
+    const struct blas_call *least = &calls.least;
     struct label label;
-    text_format(label.text, sizeof label.text, "%s %s", blas_call_name(call).text,
-                transposes_of(call).text);
-    if (call->routine != BLAS_SYRK)
-        text_append(label.text, sizeof label.text, " m=%d", call->m);
-    text_append(label.text, sizeof label.text, " n=%d", call->n);
-    if (call->routine != BLAS_GEMV)
-        text_append(label.text, sizeof label.text, " k=%d", call->k);
+    text_format(label.text, sizeof label.text, "%s %s", blas_call_name(least).text,
+                transposes_of(least).text);
+    for (int i = least->routine == BLAS_SYRK; i < (least->routine == BLAS_GEMV ? 2 : 3); i++) {
+        text_append(label.text, sizeof label.text, " %c=%d", "mnk"[i], least -> sizes[i]);
+        if (calls.greatest.sizes[i] > least->sizes[i])
+            text_append(label.text, sizeof label.text, "..%d", calls.greatest.sizes[i]);
+    }
     return label;
 }
 
@@ -42,7 +44,7 @@ static const struct verdict *verdict_on(const struct profile_row *row,
                                         const struct winner_cache *cache)
 {
     const struct cached_winner *known =
-        winner_cache_find(cache, &row->call, row->library->id, row->threads);
+        winner_cache_find(cache, call_range_of(&row->call), row->library->id, row->threads);
     return known && known->verdict.scope.team_size <= row->team_limit ? &known->verdict : NULL;
 }
 
@@ -87,14 +89,14 @@ static void add_outcome(struct table *table, const struct profile_row *row,
 }
 
 static void print_totals(const struct profile *profile, const struct winner_cache *cache,
-                         double elapsed_s)
+                         const struct task *tasks, size_t task_count, double elapsed_s)
 {
     double gained_s = 0, coming_s = 0, untuned_s = 0;
     for (const struct profile_row *row = profile->rows; row < profile->rows + profile->row_count;
          row++) {
         const struct verdict *verdict = verdict_on(row, cache);
         *(row->is_served ? &gained_s : &coming_s) += saved_s(row, verdict);
-        if (!verdict && !row->is_served && request_is_worthwhile(profile, row))
+        if (!verdict && !row->is_served && tasks_find(tasks, task_count, row))
             untuned_s += row->time_s;
     }
     say(stdout, STYLE_PLAIN, "These calls took %s, in a run of %s.", seconds(profile->time_s).text,
@@ -109,6 +111,36 @@ static void print_totals(const struct profile *profile, const struct winner_cach
     putchar('\n');
 }
 
+/* A line of the table: one row, or the sum of a family's rows with the call of its costliest. */
+struct summary_line {
+    const struct task *family;
+    struct call_range calls;
+    struct profile_row sum;
+};
+
+/* Rows come the costliest first, so a single one that finds no room could not be in the table. */
+static void add_to_lines(struct summary_line *lines, size_t *count, const struct task *task,
+                         const struct profile_row *row)
+{
+    const struct task *family = task && call_range_is_family(&task->calls) ? task : NULL;
+    for (size_t i = 0; family && i < *count; i++) {
+        if (lines[i].family == family) {
+            lines[i].sum.count += row->count;
+            lines[i].sum.time_s += row->time_s;
+            return;
+        }
+    }
+    if (family || *count < MAX_TABLE_ROWS)
+        lines[(*count)++] =
+            (struct summary_line){family, family ? family->calls : call_range_of(&row->call), *row};
+}
+
+static int costliest_first(const void *a, const void *b)
+{
+    const struct summary_line *x = a, *y = b;
+    return (x->sum.time_s < y->sum.time_s) - (x->sum.time_s > y->sum.time_s);
+}
+
 void summary_print(const struct profile *profile, const struct winner_cache *cache,
                    double elapsed_s)
 {
@@ -120,12 +152,19 @@ void summary_print(const struct profile *profile, const struct winner_cache *cac
         say(stdout, STYLE_PLAIN, no_calls);
         return;
     }
-    for (size_t i = 0; i < profile->row_count && i < MAX_TABLE_ROWS; i++) {
-        const struct profile_row *row = &profile->rows[i];
-        add_figures(&table, profile, summary_label(&row->call).text, row->count, row->time_s);
-        add_outcome(&table, row, verdict_on(row, cache));
-        count_left -= row->count;
-        time_left_s -= row->time_s;
+    struct task tasks[MAX_TASKS];
+    size_t task_count = tasks_list(profile, tasks), count = 0;
+    struct summary_line lines[MAX_TABLE_ROWS + MAX_TASKS];
+    for (const struct profile_row *row = profile->rows; row < profile->rows + profile->row_count;
+         row++)
+        add_to_lines(lines, &count, tasks_find(tasks, task_count, row), row);
+    qsort(lines, count, sizeof *lines, costliest_first);
+    for (size_t i = 0; i < count && i < MAX_TABLE_ROWS; i++) {
+        const struct profile_row *sum = &lines[i].sum;
+        add_figures(&table, profile, summary_label(lines[i].calls).text, sum->count, sum->time_s);
+        add_outcome(&table, sum, verdict_on(sum, cache));
+        count_left -= sum->count;
+        time_left_s -= sum->time_s;
     }
     if (count_left > 0) {
         add_figures(&table, profile, "other shapes", count_left, fmax(0, time_left_s));
@@ -133,7 +172,7 @@ void summary_print(const struct profile *profile, const struct winner_cache *cac
     }
     putchar('\n');
     table_print(&table);
-    print_totals(profile, cache, elapsed_s);
+    print_totals(profile, cache, tasks, task_count, elapsed_s);
 }
 
 static void put_row(cJSON *list, const struct profile_row *row, const struct verdict *verdict)

@@ -8,7 +8,7 @@
 #include "clients/cli/run/winner_cache.h"
 
 /* "dgemm NT m=64 n=8 k=200". */
-struct label summary_label(const struct blas_call *call);
+struct label summary_label(struct call_range calls);
 
 void summary_print(const struct profile *profile, const struct winner_cache *cache,
                    double elapsed_s);

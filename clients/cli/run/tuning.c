@@ -16,12 +16,12 @@
 #include "tuner/base/json_read.h"
 #include "tuner/base/json_write.h"
 
-/* A call is worthwhile from a hundredth of the time, so there are no more than this. */
-enum { MAX_TASKS = 100 };
-
 /* Kernels' default configs are good, so a short search of many calls gains more than a long one of
  * a few. Fetching, building and replaying a winner is taken to cost `usual_overhead_s` at first. */
 static const double short_search_s = 1.5, shortest_search_s = 0.5, usual_overhead_s = 2;
+
+/* A family's search needs longer, and its file has several kernels to build. */
+static const double shortest_family_search_s = 4, family_overhead_s = 10;
 
 /* A search and a replay take at least this many calls' time. */
 static const double fewest_calls = 30;
@@ -35,23 +35,27 @@ struct tuning {
     char scratch[PATH_MAX];
 };
 
-static const struct cached_winner *verdict_on(const struct tuning *tuning,
-                                              const struct profile_row *row)
+/* A family's verdict is none on a single call. */
+static const struct cached_winner *verdict_on(const struct tuning *tuning, const struct task *task)
 {
-    return winner_cache_find(tuning->cache, &row->call, row->library->id, row->threads);
+    const struct profile_row *row = task_row(task);
+    const struct cached_winner *known =
+        winner_cache_find(tuning->cache, task->calls, row->library->id, row->threads);
+    return known && call_range_is_family(&known->verdict.scope.calls) ==
+                        call_range_is_family(&task->calls)
+               ? known
+               : NULL;
 }
 
-/* A call that has a verdict is tuned again only under twice the budget. */
-static size_t list_tasks(const struct tuning *tuning, const struct profile_row **tasks)
+/* A task that has a verdict is tuned again only under twice the budget. */
+static size_t list_open_tasks(const struct tuning *tuning, struct task *tasks)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < tuning->profile->row_count && count < MAX_TASKS; i++) {
-        const struct profile_row *row = &tuning->profile->rows[i];
-        const struct cached_winner *known = verdict_on(tuning, row);
-        bool is_open = !known || tuning->budget_s >= 2 * known->verdict.budget_s ||
-                       known->verdict.scope.team_size > row->team_limit;
-        if (is_open && request_is_worthwhile(tuning->profile, row))
-            tasks[count++] = row;
+    size_t count = 0, listed = tasks_list(tuning->profile, tasks);
+    for (size_t i = 0; i < listed; i++) {
+        const struct cached_winner *known = verdict_on(tuning, &tasks[i]);
+        if (!known || tuning->budget_s >= 2 * known->verdict.budget_s ||
+            known->verdict.scope.team_size > task_row(&tasks[i])->team_limit)
+            tasks[count++] = tasks[i];
     }
     return count;
 }
@@ -61,7 +65,9 @@ static bool can_serve(const cJSON *kernel, const cJSON *subject)
 {
     return strcmp(reply_text(kernel, "op"), reply_text(subject, "op")) == 0 &&
            strcmp(reply_text(kernel, "device"), "cpu") == 0 &&
-           strcmp(reply_text(kernel, "origin"), "built_in") == 0 && reply_is(kernel, "compete") &&
+           strcmp(reply_text(kernel, "origin"), "built_in") == 0 &&
+           (reply_is(kernel, "compete") ||
+            (reply_is(kernel, "for_spans") && reply_is(subject, "together"))) &&
            !reply_is(kernel, "library") && !json_member(kernel, "unavailable");
 }
 
@@ -89,103 +95,175 @@ static const cJSON *find_stored(const struct tuning *tuning, const cJSON *subjec
     return NULL;
 }
 
-static const cJSON *search(const struct tuning *tuning, const cJSON *subject, double search_s,
-                           struct reply *best, struct error *error)
+/* Takes the request over. It gives true only if the job is done, and each of its problems has a
+ * winner. */
+static bool search(const struct tuning *tuning, cJSON *request, double search_s, struct reply *job,
+                   struct error *error)
 {
-    struct reply job = {0};
-    cJSON *request = cJSON_Duplicate(subject, true), *names = json_put_list(request, "kernels");
+    cJSON *names = json_put_list(request, "kernels");
     const cJSON *kernel = NULL;
     cJSON_ArrayForEach (kernel, tuning->kernels)
-        if (can_serve(kernel, subject))
+        if (can_serve(kernel, request))
             json_put_string(names, NULL, reply_text(kernel, "name"));
     json_put_real(request, "budget_s", search_s);
-    bool ok = job_submit(tuning->cli, "/bench", request, &job, error) &&
-              job_follow(tuning->cli, &job, true, error);
+    bool ok = job_submit(tuning->cli, "/bench", request, job, error) &&
+              job_follow(tuning->cli, job, true, error);
     cJSON_Delete(request);
-    const cJSON *result = json_first(json_member(job.json, "results")), *found = NULL;
+    const cJSON *result = json_first(json_member(job->json, "results"));
     if (ok && result && !json_member(result, "best"))
-        error_set(error, ERROR_NOT_FOUND, NULL, "%s", reply_text(result, "message"));
-    else if (ok && results_judge(job.json, error) == STATUS_OK)
-        found = find_stored(tuning, subject, reply_text(json_member(result, "best"), "kernel"),
-                            best, error);
-    else if (ok) /* The job failed or was cancelled, but the daemon is there. */
-        error->code = ERROR_SYSTEM;
+        return fail(error, ERROR_NOT_FOUND, NULL, "%s", reply_text(result, "message"));
+    if (!ok || results_judge(job->json, error) == STATUS_OK)
+        return ok;
+    error->code = ERROR_SYSTEM; /* The job failed or was cancelled, but the daemon is there. */
+    return false;
+}
+
+/* This and the next leave the daemon with a winner, and make `subject` the query for its source.
+ * They return the threads that it needs, or 0 if they fail. A winner that the daemon has already,
+ * as after `hone misses --tune`, needs no search. */
+static int search_call(const struct tuning *tuning, const struct task *task, cJSON *subject,
+                       double search_s, struct error *error)
+{
+    struct reply job = {0}, reply = {0};
+    request_put_dims(subject, &task->calls.least, &task->calls.greatest);
+    const cJSON *best =
+        verdict_on(tuning, task) ? NULL : find_stored(tuning, subject, NULL, &reply, error);
+    if (!best && search(tuning, cJSON_Duplicate(subject, true), search_s, &job, error)) {
+        const cJSON *result = json_first(json_member(job.json, "results"));
+        best = find_stored(tuning, subject, reply_text(json_member(result, "best"), "kernel"),
+                           &reply, error);
+    }
+    json_put_string(subject, "kernel", reply_text(best, "kernel"));
+    json_put_boolean(subject, "exact", true);
+    int team_size = best ? (int)fmax(1, reply_number(json_member(best, "config"), "threads")) : 0;
     reply_free(&job);
-    return found;
+    reply_free(&reply);
+    return team_size;
+}
+
+/* The samples have all the weight. The extremes only set the span's ends. */
+static int search_family(const struct tuning *tuning, const struct task *task, cJSON *subject,
+                         double search_s, struct error *error)
+{
+    struct reply job = {0};
+    cJSON *request = cJSON_Duplicate(subject, true);
+    cJSON *shapes = json_put_list(request, "shapes"), *weights = json_put_list(request, "weights");
+    json_put_boolean(request, "together", true);
+    for (size_t i = 0; i < task->sample_count + 2 * LENGTH(task->extremes); i++) {
+        size_t extreme = i - task->sample_count;
+        const struct profile_row *row =
+            i < task->sample_count ? task->samples[i] : task->extremes[extreme / 2][extreme % 2];
+        request_put_dims(json_put_object(shapes, NULL), &row->call, &row->call);
+        json_put_integer(weights, NULL, i < task->sample_count);
+    }
+    bool ok = search(tuning, request, search_s, &job, error);
+    reply_free(&job);
+    request_put_dims(subject, &task->calls.least, &task->calls.greatest);
+    return ok ? (int)fmin(request_threads(task_row(task)), reply_number(tuning->cpu, "cores")) : 0;
 }
 
 /* A winner that is in use stays, unless the new one is further ahead of the library. */
-static bool keep(struct tuning *tuning, const struct profile_row *row, struct cached_winner winner,
+static bool keep(struct tuning *tuning, const struct task *task, struct cached_winner winner,
                  struct error *error)
 {
-    const struct cached_winner *known = verdict_on(tuning, row);
-    if (known && known->verdict.object_bytes && row->is_served &&
+    const struct cached_winner *known = verdict_on(tuning, task);
+    if (known && known->verdict.object_bytes && task_row(task)->is_served &&
         (!winner.verdict.object_bytes || winner.verdict.speedup < known->verdict.speedup))
         winner = *known;
     winner.verdict.budget_s = tuning->budget_s;
     return winner_cache_put(tuning->cache, &winner, tuning->scratch, error);
 }
 
-static bool tune_call(struct tuning *tuning, const struct profile_row *row, double search_s,
+static bool tune_task(struct tuning *tuning, const struct task *task, double search_s,
                       struct error *error)
 {
-    struct reply reply = {0};
     struct cached_winner winner = {0};
-    cJSON *subject = request_subject(tuning->profile, row, tuning->cpu);
-    /* A winner that the daemon has already, as after `hone misses --tune`, needs no search. */
-    const cJSON *best =
-        verdict_on(tuning, row) ? NULL : find_stored(tuning, subject, NULL, &reply, error);
-    best = best ? best : search(tuning, subject, search_s, &reply, error);
+    bool is_family = call_range_is_family(&task->calls);
+    cJSON *subject = request_subject(tuning->profile, task_row(task), tuning->cpu);
+    int team_size =
+        (is_family ? search_family : search_call)(tuning, task, subject, search_s, error);
     double start_s = clock_monotonic_s();
-    bool ok = best &&
-              candidate_judge(tuning->cli, tuning->profile, row, tuning->cache, subject, best,
+    bool ok = team_size > 0 &&
+              candidate_judge(tuning->cli, tuning->profile, task, tuning->cache, subject, team_size,
                               tuning->scratch, &winner, error) &&
-              keep(tuning, row, winner, error);
+              keep(tuning, task, winner, error);
     if (ok) {
         tuning->overhead_s = (tuning->overhead_s + clock_monotonic_s() - start_s) / 2;
         say(stderr, STYLE_DIM, "hone: %s: %s runs at %s the library's speed\n",
-            summary_label(&row->call).text, reply_text(best, "kernel"),
+            summary_label(task->calls).text,
+            is_family ? "the span's function" : reply_text(subject, "kernel"),
             label_ratio(winner.verdict.speedup).text);
     }
     free((void *)winner.object);
     cJSON_Delete(subject);
-    reply_free(&reply);
     return ok;
 }
 
 /* The first task's search, if the time left goes to as many tasks as it suffices for. Their shares
  * go by the square root of their time, as a search gains less the longer it runs. */
-static double search_time_s(const struct tuning *tuning, const struct profile_row *const *tasks,
-                            size_t count, double left_s)
+static double search_time_s(const struct task *tasks, size_t count, double least_search_s,
+                            double overhead_s, double left_s)
 {
-    double least_s = tuning->overhead_s + short_search_s, spare_s = left_s - least_s, weights = 1;
+    double least_s = overhead_s + least_search_s, spare_s = left_s - least_s, weights = 1;
     for (size_t i = 1; i < count && spare_s >= least_s; i++) {
         spare_s -= least_s;
-        weights += sqrt(tasks[i]->time_s / tasks[0]->time_s);
+        weights += sqrt(tasks[i].time_s / tasks[0].time_s);
     }
-    return short_search_s + spare_s / weights;
+    return least_search_s + spare_s / weights;
 }
 
-static bool tune_tasks(struct tuning *tuning, const struct profile_row *const *tasks, size_t count,
-                       double end_s, struct error *error)
+/* The tasks are all single calls or all families. With `must_start`, the first is tuned however
+ * little time is left. */
+static bool tune_tasks(struct tuning *tuning, const struct task *tasks, size_t count,
+                       bool must_start, double end_s, struct error *error)
 {
     for (size_t i = 0; i < count && interrupt_level() == 0; i++) {
-        double left_s = end_s - clock_monotonic_s();
-        double search_s = search_time_s(tuning, tasks + i, count - i, left_s);
-        double needed_s = fewest_calls * tasks[i]->time_s / tasks[i]->count;
-        if (i > 0 && search_s < shortest_search_s)
+        bool is_family = call_range_is_family(&tasks[i].calls);
+        const struct profile_row *largest = tasks[i].samples[tasks[i].sample_count - 1];
+        double left_s = end_s - clock_monotonic_s(),
+               shortest_s = is_family ? shortest_family_search_s : shortest_search_s;
+        double search_s =
+            search_time_s(tasks + i, count - i, is_family ? 2 * shortest_s : short_search_s,
+                          is_family ? family_overhead_s : tuning->overhead_s, left_s);
+        double needed_s =
+            fewest_calls * (double)tasks[i].sample_count * largest->time_s / largest->count;
+        if ((i > 0 || !must_start) && search_s < shortest_s)
             break;
         if (needed_s > fmax(left_s, usual_overhead_s))
             error_set(error, ERROR_LIMIT, NULL, "it needs a --budget of at least %.0f s",
                       ceil(needed_s));
-        else if (tune_call(tuning, tasks[i], fmax(search_s, shortest_search_s), error))
+        else if (tune_task(tuning, &tasks[i], fmax(search_s, shortest_s), error))
             continue;
         if (error->code == ERROR_UNAVAILABLE || interrupt_level() > 0)
             return false;
-        error_locate(error, "%s is not tuned", summary_label(&tasks[i]->call).text);
+        error_locate(error, "%s is not tuned", summary_label(tasks[i].calls).text);
         say_error(error->message);
     }
     return true;
+}
+
+/* Single calls and families share the budget by their time. What the first leave over goes to the
+ * second. */
+static bool tune_all(struct tuning *tuning, const struct task *tasks, size_t count,
+                     struct error *error)
+{
+    double start_s = clock_monotonic_s(), singles_s = 0, all_s = 0;
+    size_t singles = 0;
+    for (size_t i = 0; i < count; i++) {
+        all_s += tasks[i].time_s;
+        if (!call_range_is_family(&tasks[i].calls)) {
+            singles_s = all_s;
+            singles++;
+        }
+    }
+    bool singles_lead = 2 * singles_s >= all_s;
+    double families_s = tuning->budget_s * (1 - singles_s / all_s);
+    if (singles_lead && families_s < shortest_family_search_s + family_overhead_s)
+        families_s = 0;
+    return tune_tasks(tuning, tasks, singles, singles_lead, start_s + tuning->budget_s - families_s,
+                      error) &&
+           tune_tasks(tuning, tasks + singles, count - singles, !singles_lead,
+                      start_s + tuning->budget_s, error);
 }
 
 static bool make_scratch(struct tuning *tuning, struct error *error)
@@ -203,19 +281,18 @@ bool tuning_run(struct cli *cli, const struct profile *profile, struct winner_ca
                 double budget_s, struct error *error)
 {
     struct tuning tuning = {cli, profile, cache, budget_s, .overhead_s = usual_overhead_s};
-    const struct profile_row *tasks[MAX_TASKS] = {0};
+    struct task tasks[MAX_TASKS];
     struct reply devices = {0}, kernels = {0};
-    size_t count = list_tasks(&tuning, tasks);
+    size_t count = list_open_tasks(&tuning, tasks);
     if (count == 0)
         return true;
-    say(stderr, STYLE_DIM, "hone: tuning %s for up to %g s\n",
-        label_count((double)count, "shape").text, budget_s);
+    say(stderr, STYLE_DIM, "hone: tuning %s of call for up to %g s\n",
+        label_count((double)count, "kind").text, budget_s);
     bool ok = cli_connect_or_start(cli, error) && make_scratch(&tuning, error);
-    double end_s = clock_monotonic_s() + budget_s;
     ok = ok && (tuning.cpu = request_cpu(cli, 0, &devices, error)) &&
          api_call(cli->api, &(struct call){.path = "/kernels"}, &kernels, error);
     tuning.kernels = json_member(kernels.json, "kernels");
-    ok = ok && tune_tasks(&tuning, tasks, count, end_s, error);
+    ok = ok && tune_all(&tuning, tasks, count, error);
     if (*tuning.scratch)
         folder_remove(tuning.scratch);
     reply_free(&devices);

@@ -118,21 +118,31 @@ bool winner_cache_open(struct winner_cache *cache, const char *state, struct err
     return true;
 }
 
-static bool overlaps(const struct winner_scope *a, const struct winner_scope *b)
+/* Whether all the calls of `inner` are also calls of `outer`. */
+static bool covers(const struct winner_scope *outer, const struct winner_scope *inner)
 {
-    return blas_call_equal(&a->call, &b->call) && a->library == b->library &&
-           a->least_threads <= b->most_threads && b->least_threads <= a->most_threads;
+    return call_range_covers(&outer->calls, &inner->calls) && outer->library == inner->library &&
+           outer->least_threads <= inner->least_threads &&
+           outer->most_threads >= inner->most_threads;
+}
+
+static int precedence(const struct verdict *verdict)
+{
+    return !call_range_is_family(&verdict->scope.calls) ? 2 : verdict->object_bytes > 0;
 }
 
 const struct cached_winner *winner_cache_find(const struct winner_cache *cache,
-                                              const struct blas_call *call, uint64_t library,
+                                              struct call_range calls, uint64_t library,
                                               int threads)
 {
-    struct winner_scope wanted = {*call, library, threads, threads, 1};
-    for (size_t i = cache->winner_count; i-- > 0;)
-        if (overlaps(&cache->winners[i].verdict.scope, &wanted))
-            return &cache->winners[i];
-    return NULL;
+    struct winner_scope wanted = {calls, library, threads, threads, 1};
+    const struct cached_winner *found = NULL;
+    for (const struct cached_winner *each = cache->winners;
+         each < cache->winners + cache->winner_count; each++)
+        if (covers(&each->verdict.scope, &wanted) &&
+            (!found || precedence(&each->verdict) >= precedence(&found->verdict)))
+            found = each;
+    return found;
 }
 
 static bool write_bytes(const char *path, const void *bytes, size_t count, struct error *error)
@@ -152,12 +162,11 @@ static void write_table(FILE *out, const struct cached_winner *winners, size_t c
             "const struct { unsigned char scope[%zu]; void (*run)(void); } hone_winners[] = {\n",
             offsetof(struct blas_winner, run));
     for (size_t i = count; i-- > 0;) {
-        if (!winners[i].verdict.object_bytes)
-            continue;
         fputs("{{", out);
         for (size_t j = 0; j < sizeof(struct winner_scope); j++)
             fprintf(out, "%u,", ((const unsigned char *)&winners[i].verdict.scope)[j]);
-        fprintf(out, "}, %s},\n", winners[i].verdict.symbol);
+        fprintf(out, "}, %s},\n",
+                winners[i].verdict.object_bytes ? winners[i].verdict.symbol : "0");
     }
     fputs("{{0}}};\n", out);
 }
@@ -243,13 +252,6 @@ static bool store(const struct winner_cache *cache, const struct cached_winner *
     return ok;
 }
 
-/* Whether all the calls of `old` are also calls of `new`. */
-static bool covers(const struct winner_scope *new, const struct winner_scope *old)
-{
-    return overlaps(new, old) &&
-           new->least_threads <= old->least_threads &&new->most_threads >= old->most_threads;
-}
-
 bool winner_cache_put(struct winner_cache *cache, const struct cached_winner *winner,
                       const char *scratch, struct error *error)
 {
@@ -266,7 +268,8 @@ bool winner_cache_put(struct winner_cache *cache, const struct cached_winner *wi
     close(load(&latest));
     size_t count = 0;
     for (size_t i = 0; i < latest.winner_count; i++)
-        if (!covers(&winner->verdict.scope, &latest.winners[i].verdict.scope))
+        if (!covers(&winner->verdict.scope, &latest.winners[i].verdict.scope) ||
+            precedence(&winner->verdict) < precedence(&latest.winners[i].verdict))
             kept[count++] = latest.winners[i];
     if (count == MAX_VERDICTS) /* The oldest makes room. */
         memmove(kept, kept + 1, --count * sizeof *kept);

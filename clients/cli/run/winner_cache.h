@@ -41,10 +41,11 @@ struct winner_cache {
  * this fails only if hone is not installed whole. Call winner_cache_close even then. */
 bool winner_cache_open(struct winner_cache *cache, const char *state, struct error *error);
 
-/* The verdict on a call that the library makes with that many threads; NULL if there is none. It
- * lasts until the next winner_cache_put. */
+/* The verdict on calls that the library makes with that many threads; NULL if there is none. A
+ * single call's goes before a family's, and a family that won before one that lost. It lasts until
+ * the next winner_cache_put. */
 const struct cached_winner *winner_cache_find(const struct winner_cache *cache,
-                                              const struct blas_call *call, uint64_t library,
+                                              struct call_range calls, uint64_t library,
                                               int threads);
 
 /* Links a library with these winners as BLAS_LIBRARY_NAME in the folder `scratch`. */

@@ -120,8 +120,14 @@ class Function:
         if not self._packs:
             return
         args = [arg for arg in self._args if arg.is_constant]
-        kept = [aligned_copy(x, arg) if x.ctypes.data % _alignment(arg) else x for arg, x in zip(args, constants, strict=True)]
-        values = [ctypes.c_void_p(x.ctypes.data) if arg.role else ctypes.c_long(int(x)) for arg, x in zip(args, kept, strict=True)]
+        kept = [
+            aligned_copy(x, arg) if x.ctypes.data % _alignment(arg) else x
+            for arg, x in zip(args, constants, strict=True)
+        ]
+        values = [
+            ctypes.c_void_p(x.ctypes.data) if arg.role else ctypes.c_long(int(x))
+            for arg, x in zip(args, kept, strict=True)
+        ]
         count = self._library[f"{SYMBOL}_packed_bytes"]
         count.restype = ctypes.c_ulong
         size = count(*(each for each in values if isinstance(each, ctypes.c_long)))

@@ -65,7 +65,9 @@ class Kernel:
         args = [arg for arg in self._signature.args if arg.is_constant]
         names = [arg.name for arg in args if arg.role]
         if not names or sorted(constants) != sorted(names):
-            raise TypeError(f"the constant arrays of {self._signature} are: {', '.join(names) or 'none'}")
+            raise TypeError(
+                f"the constant arrays of {self._signature} are: {', '.join(names) or 'none'}"
+            )
         arrays = {arg.name: self._accept(arg, constants[arg.name]) for arg in args if arg.role}
         layout = self._signature.layout({name: each.shape for name, each in arrays.items()}, {})
         dims = {arg.amount: int(layout.scalars[arg.name]) for arg in args if not arg.role}

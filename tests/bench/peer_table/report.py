@@ -1,5 +1,6 @@
 """From the rounds' times to the figures, the table and the plot."""
 
+import math
 import re
 import statistics
 from collections.abc import Callable, Mapping
@@ -75,8 +76,9 @@ class Standing:
         return found
 
     def share_of_bound(self) -> float | None:
-        """The winners' speed over their yardsticks', if each has one."""
-        shares = self.over(lambda name: name in BOUNDS)
+        """The winners' speed over that of their slowest yardsticks, if each has one."""
+        found = [([each[name] for name in BOUNDS if name in each], c) for c, each in self.measured]
+        shares = [(max(each), case) for each, case in found if each]
         return mean(shares) if len(shares) == len(self.measured) else None
 
     def lowest(self) -> tuple[float, Case]:
@@ -87,9 +89,11 @@ class Standing:
         if not self.points():
             return [f"{self.row.name}: not measured"]
         lowest, worst = self.lowest()
-        figures = [*self.figures(), (f"its fastest rival at {worst.name}", lowest, FLOOR)]
+        is_near_bound = (self.share_of_bound() or 0) >= (self.row.or_share or math.inf)
+        figures = [] if is_near_bound else self.figures()
+        figures.append((f"its fastest rival at {worst.name}", lowest, FLOOR))
         for share, case in self.over(lambda name: name == PEAK):
-            if case.size >= PEAK_FROM:
+            if case.size >= PEAK_FROM and not self.row.or_share:
                 figures.append((f"{PEAK} at {case.name}", share, PEAK_SHARE))
         return [
             f"{self.row.name}: {figure:.2f} over {rival}, under the target of {target:g}"

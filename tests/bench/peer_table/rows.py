@@ -12,6 +12,7 @@ from harness.rivals import LOOP
 FLOOR = 0.97  # for every shape, against every rival
 PEAK_FROM, PEAK_SHARE = 2048**3, 0.9
 SEED = 1
+OWN_F32 = "our own f32"
 # The quick form has this many cases of each row, none with more multiply-adds than this.
 QUICK_CASES, QUICK_LARGEST, QUICK_BUDGET_S = 4, 2048**3, 8
 
@@ -25,11 +26,13 @@ class Case:
     @property
     def shape(self) -> str:
         dims = [self.problem[dim] for dim in "mnk" if dim in self.problem]
-        return "x".join(map(str, dims[:1] if len(set(dims)) == 1 else dims))
+        shape = "x".join(map(str, dims[:1] if len(set(dims)) == 1 else dims))
+        return f"{self.problem['batch']}*{shape}" if "batch" in self.problem else shape
 
     @property
     def name(self) -> str:
         options = [each for each in ("trans_a", "trans_b") if self.problem.get(each)]
+        options += [self.problem["cache"]] if "cache" in self.problem else []
         return "-".join([self.problem["op"], self.problem["dtype"], self.shape, *options])
 
     @property
@@ -45,6 +48,7 @@ class Row:
     cases: list[Case] = field(default_factory=list)
     against: str | None = None  # the rival that the target names; None: the fastest
     level_with: str | None = None  # a rival that the target leaves out, and that must be matched
+    or_share: float | None = None  # of the bound, which meets the row as well as its target does
 
 
 def gemm(m: int, n: int, k: int, dtype: str = "f32", **options: bool) -> dict[str, Any]:
@@ -122,16 +126,123 @@ def drawn_problems(seed: int) -> list[tuple[str, dict[str, Any]]]:
     ]
 
 
+def rows_past_blas(seed: int) -> list[Row]:
+    """The ops that do more than a call of a BLAS. The last one or two cases of each row are drawn."""
+    rng = random.Random(seed)
+
+    def dim(least: int, most: int) -> int:
+        return round(math.exp(rng.uniform(math.log(least), math.log(most))))
+
+    def row(
+        name: str,
+        title: str,
+        target: float,
+        fields: dict[str, Any],
+        dims: list[str],
+        listed: list[tuple[int, ...]],
+        drawn: list[tuple[int, ...]],
+    ) -> Row:
+        cases = [
+            Case(
+                {"dtype": "f32"} | fields | dict(zip(dims, shape, strict=True)),
+                drawn=shape in drawn,
+            )
+            for shape in listed + drawn
+        ]
+        return Row(name, title, target, cases, or_share=PEAK_SHARE)
+
+    def layers(least: int, most: int, count: int) -> list[tuple[int, ...]]:
+        return [(dim(least, most), dim(768, 4096), dim(768, 4096)) for _ in range(count)]
+
+    mnk, linear = list("mnk"), {"op": "linear", "relu": True}
+    cold, few = (
+        linear | {"cache": "cold"},
+        ([(1, 4096, 4096), (4, 3072, 768), (8, 2048, 2048)], layers(1, 8, 1)),
+    )
+    batches = [
+        (8192, 2, 2, 2),
+        (4096, 4, 4, 4),
+        (4096, 8, 8, 8),
+        (2048, 16, 16, 16),
+        (1024, 32, 32, 32),
+        (1024, 64, 64, 64),
+    ]
+    rows = [
+        row(
+            "linear",
+            "linear f32, m to 64",
+            1.2,
+            linear,
+            mnk,
+            [(1, 768, 768), (4, 4096, 1024), (16, 3072, 768), (32, 768, 3072), (64, 2048, 2048)],
+            layers(1, 64, 2),
+        ),
+        row(
+            "linear-tall",
+            "linear f32, m from 128",
+            1.1,
+            linear,
+            mnk,
+            [(128, 3072, 768), (256, 768, 3072), (512, 2048, 2048)],
+            layers(128, 512, 1),
+        ),
+        row("linear-cold", "linear f32, from memory", 1.2, cold, mnk, *few),
+        row("linear-bf16", "linear bf16, from memory", 1.8, cold | {"dtype": "bf16"}, mnk, *few),
+        row("linear-i8", "linear i8, from memory", 3, cold | {"dtype": "i8"}, mnk, *few),
+        row(
+            "few-rows",
+            "gemm f32, B transposed, from memory",
+            1.2,
+            {"op": "gemm", "trans_b": True, "cache": "cold"},
+            mnk,
+            *few,
+        ),
+        row(
+            "batched",
+            "gemm_batched f32",
+            1.15,
+            {"op": "gemm_batched"},
+            ["batch", *mnk],
+            batches,
+            [(dim(1000, 8000), dim(2, 64), dim(2, 64), dim(2, 64)) for _ in range(2)],
+        ),
+        row(
+            "syrk",
+            "syrk f32",
+            1.2,
+            {"op": "syrk"},
+            ["n", "k"],
+            [(100, 100), (500, 500), (2048, 2048)],
+            [(dim(64, 1024), dim(64, 4096))],
+        ),
+        row(
+            "syrk-f64",
+            "syrk f64, A transposed",
+            1.2,
+            {"op": "syrk", "dtype": "f64", "trans_a": True},
+            ["n", "k"],
+            [(32, 20000), (256, 4096), (1000, 1000)],
+            [(dim(64, 1024), dim(64, 4096))],
+        ),
+    ]
+    return [
+        replace(each, against=OWN_F32, or_share=None)
+        if each.name in ("linear-bf16", "linear-i8")
+        else each
+        for each in rows
+    ]
+
+
 def all_rows(seed: int) -> list[Row]:
     rows = {row.name: row for row in listed_rows()}
     for name, problem in drawn_problems(seed):
         rows[name].cases.append(Case(problem, rows[name].cases[0].budget_s, drawn=True))
-    return list(rows.values())
+    return [*rows.values(), *rows_past_blas(seed)]
 
 
 def for_avx2(rows: list[Row]) -> list[Row]:
     """Those in which OpenBLAS runs, to be at or above it."""
-    kept = [row for row in rows if row.against in (None, "OpenBLAS")]
+    kept = [row for row in rows if row.against in (None, "OpenBLAS") and not row.or_share]
     return [Row(row.name, row.title, 1, row.cases, "OpenBLAS") for row in kept]
 
 

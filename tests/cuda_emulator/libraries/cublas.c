@@ -74,16 +74,23 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
     return product_enqueue(product, alpha, beta, handle->stream);
 }
 
-cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
-                                          const void *alpha, const void *A, cudaDataType Atype, int lda, long long strideA, const void *B,
-                                          cudaDataType Btype, int ldb, long long strideB, const void *beta, void *C, cudaDataType Ctype, int ldc,
-                                          long long strideC, int batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa,
+                                          cublasOperation_t transb, int m, int n, int k,
+                                          const void *alpha, const void *A, cudaDataType Atype,
+                                          int lda, long long strideA, const void *B,
+                                          cudaDataType Btype, int ldb, long long strideB,
+                                          const void *beta, void *C, cudaDataType Ctype, int ldc,
+                                          long long strideC, int batchCount,
+                                          cublasComputeType_t computeType, cublasGemmAlgo_t algo)
 {
     long long bytes = Ctype == CUDA_R_32F ? 4 : Ctype == CUDA_C_64F ? 16 : 8;
-    cublasStatus_t status = Atype == Ctype && Btype == Ctype ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+    cublasStatus_t status =
+        Atype == Ctype && Btype == Ctype ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
     for (long long i = 0; !status && i < batchCount; i++)
-        status = cublasGemmEx(handle, transa, transb, m, n, k, alpha, (const char *)A + i * strideA * bytes, Atype, lda,
-                              (const char *)B + i * strideB * bytes, Btype, ldb, beta, (char *)C + i * strideC * bytes, Ctype, ldc, computeType, algo);
+        status = cublasGemmEx(handle, transa, transb, m, n, k, alpha,
+                              (const char *)A + i * strideA * bytes, Atype, lda,
+                              (const char *)B + i * strideB * bytes, Btype, ldb, beta,
+                              (char *)C + i * strideC * bytes, Ctype, ldc, computeType, algo);
     return status;
 }
 

@@ -198,7 +198,8 @@ static enum worker_answer cpu_run(void *state, const struct worker_request *requ
     let_other_pools_sleep(cpu, invocation->library
                                    ? !dlsym(open->handle, "omp_get_max_threads")
                                    : llvm_openmp_prepare(open->handle, invocation->threads));
-    enum worker_answer packed = packing_update(&cpu->packing, cpu->module, invocation, workspace, error);
+    enum worker_answer packed =
+        packing_update(&cpu->packing, cpu->module, invocation, workspace, error);
     if (packed != ANSWER_DONE)
         return packed;
 

@@ -2,11 +2,14 @@
 
 #include "tuner/base/text.h"
 
-enum worker_answer packing_update(struct packing *packing, const struct kernel_module *module, const struct invocation *invocation,
-                                  struct workspace *workspace, struct error *error)
+enum worker_answer packing_update(struct packing *packing, const struct kernel_module *module,
+                                  const struct invocation *invocation, struct workspace *workspace,
+                                  struct error *error)
 {
-    if (invocation->packs && packing->workspace == workspace && packing->generation == workspace->generation &&
-        strcmp(packing->module, invocation->module) == 0 && memcmp(packing->knobs, invocation->knobs, sizeof packing->knobs) == 0)
+    if (invocation->packs && packing->workspace == workspace &&
+        packing->generation == workspace->generation &&
+        strcmp(packing->module, invocation->module) == 0 &&
+        memcmp(packing->knobs, invocation->knobs, sizeof packing->knobs) == 0)
         return ANSWER_DONE;
     packing->workspace = NULL;
     if (!invocation->packs)
@@ -19,7 +22,9 @@ enum worker_answer packing_update(struct packing *packing, const struct kernel_m
     module->pack(workspace->values, packing->buffer.data);
     ptrdiff_t offset = 0;
     if (!buffer_guards_hold(&packing->buffer, &offset)) {
-        error_set(error, ERROR_INVALID, NULL, "its pack wrote out of bounds, to byte %td; pack.bytes is %zu", offset, packing->buffer.bytes);
+        error_set(error, ERROR_INVALID, NULL,
+                  "its pack wrote out of bounds, to byte %td; pack.bytes is %zu", offset,
+                  packing->buffer.bytes);
         return ANSWER_WRONG;
     }
     packing->workspace = workspace;

@@ -1,5 +1,5 @@
-/* What a kernel has packed of the op's constant arguments. It is kept for as long as the same candidate runs
- * on the same inputs. A zeroed one is empty. */
+/* What a kernel has packed of the op's constant arguments. It is kept for as long as the same
+ * candidate runs on the same inputs. A zeroed one is empty. */
 #pragma once
 
 #include "tuner/worker/workspace.h"
@@ -13,8 +13,10 @@ struct packing {
     long knobs[MAX_KNOBS];
 };
 
-/* Call this before every batch, once the module is configured. It packs if the kernel needs that. */
-enum worker_answer packing_update(struct packing *packing, const struct kernel_module *module, const struct invocation *invocation,
-                                  struct workspace *workspace, struct error *error);
+/* Call this before every batch, once the module is configured. It packs if the kernel needs that.
+ */
+enum worker_answer packing_update(struct packing *packing, const struct kernel_module *module,
+                                  const struct invocation *invocation, struct workspace *workspace,
+                                  struct error *error);
 
 void packing_trim(struct packing *packing);
