@@ -72,8 +72,8 @@ static bool read_dim(struct cli *cli, char *name, const char *value, char *const
         value = *(*rest)++;
     /* In a look-up, 1..64 is a span and not a list. */
     bool is_span =
-        value && strstr(value, "..") && find_flag(cli->command, "n", false)->kind == FLAG_NUMBER;
-    struct flag flag = {.name = name, .kind = is_span ? FLAG_NUMBER : FLAG_LIST};
+        value && strstr(value, "..") && find_flag(cli->command, "n", false)->kind == FLAG_DIM;
+    struct flag flag = {.name = name, .kind = is_span ? FLAG_DIM : FLAG_LIST};
     return value_put(cli->dims, name, &flag, value ? value : "true", error);
 }
 

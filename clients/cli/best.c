@@ -12,9 +12,9 @@
 static const struct flag_group problem_flags = {
     "Problem",
     (const struct flag[]){
-        {"n", FLAG_NUMBER, "n", "N", .help = "a dim; likewise --m, --k and your own op's"},
-        {"m", FLAG_NUMBER, "m", "N", .help = "rows [as n]"},
-        {"k", FLAG_NUMBER, "k", "N", .help = "the inner dim of a product [as n]"},
+        {"n", FLAG_DIM, "n", "N", .help = "a dim; likewise --m, --k and your own op's"},
+        {"m", FLAG_DIM, "m", "N", .help = "rows [as n]"},
+        {"k", FLAG_DIM, "k", "N", .help = "the inner dim of a product [as n]"},
         {"dtype", FLAG_TEXT, "dtype", "TYPE",
          "f32, f64, c64, c128, i32, tf32, f16, bf16, fp8 [f32]", .choices = CHOOSE_DTYPE},
         {"trans-a", FLAG_BOOLEAN, "trans_a", .help = "A is stored transposed"},

@@ -23,6 +23,7 @@ enum flag_kind {
     FLAG_TEXTS,   /* may be repeated */
     FLAG_WORDS,   /* likewise, and its value may begin with a dash */
     FLAG_NUMBER,  /* one item of a list */
+    FLAG_DIM,     /* a number, or a span such as 1..64, which stays a text */
     FLAG_SECONDS, /* 3, 500ms, 2m */
     FLAG_LIST,    /* names, numbers and ranges, with commas between; may be repeated */
     FLAG_SHAPE,   /* m=200,n=400; may be repeated */

@@ -246,10 +246,10 @@ static bool put(cJSON *object, const char *key, const struct flag *flag, char *t
     bool may_repeat = flag->kind == FLAG_TEXTS || flag->kind == FLAG_WORDS;
     if (!may_repeat && json_member(object, key))
         return fail(error, ERROR_INVALID, NULL, "it is given twice");
-    bool is_span = flag->kind == FLAG_NUMBER && strstr(text, "..");
+    bool is_span = flag->kind == FLAG_DIM && strstr(text, "..");
     if (flag->kind == FLAG_TEXT || may_repeat || is_span)
         return append(object, key, allocated(cJSON_CreateString(text), error), error);
-    if (flag->kind == FLAG_NUMBER)
+    if (flag->kind == FLAG_NUMBER || flag->kind == FLAG_DIM)
         return append(object, key, item_json(text, error), error);
     if (flag->kind == FLAG_SECONDS)
         return append(object, key, seconds_json(text, error), error);

@@ -54,6 +54,28 @@ bool span_run_open(struct span_run *run, const struct node *node,
            (run->tuning = span_tuning_create(&plan, error));
 }
 
+/* Lists each shape on which the selector's pick was timed. */
+static void put_timings(cJSON *list, const struct span_outcome *outcome)
+{
+    const struct span_table *table = outcome->table;
+    for (const struct span_row *row = table->rows;
+         outcome->selector.candidate_count && row < table->rows + table->row_count; row++) {
+        size_t column = span_table_pick(row, &outcome->selector, outcome->columns, ~(column_set)0),
+               place = 0;
+        if (column == MAX_COLUMNS || !(row->timed & column_bit(column)))
+            continue;
+        while (outcome->columns[place] != column)
+            place++;
+        double time_us = row->time_us[column].median;
+        cJSON *item = json_put_object(list, NULL);
+        json_put(item, "problem", wire_problem(&row->shape));
+        json_put_integer(item, "candidate", (int64_t)place);
+        json_put_real(item, "time_us", time_us);
+        json_put_real(item, "gflops", problem_flops(&row->shape) / time_us / 1e3);
+        json_put_real(item, "gbytes_per_s", problem_bytes(&row->shape) / time_us / 1e3);
+    }
+}
+
 static cJSON *wire_report(const struct span_run *run, const struct span_outcome *outcome,
                           bool is_stored)
 {
@@ -65,6 +87,7 @@ static cJSON *wire_report(const struct span_run *run, const struct span_outcome 
         json_put_string(item, "kernel", outcome->selector.kernel_names[i]);
         json_put(item, "config", config_to_json(&outcome->selector.candidates[i].config));
     }
+    put_timings(json_put_list(object, "timings"), outcome);
     json_put_integer(object, "shapes_fitted", (int64_t)outcome->fitted_count);
     json_put_integer(object, "shapes_tested", (int64_t)outcome->tested_count);
     json_put_real(object, "expected_loss", outcome->mean_loss);

@@ -276,12 +276,12 @@ static bool read_one(struct bench_request *request, const struct node *node, con
         return fail(error, ERROR_INVALID, "device",
                     "a client runs the trials of %s, on one device and in no suite", op->name);
     bool *together = &reader.selection.together;
-    if (!op || !json_boolean(json_member(json, "together"), "together", together, error))
+    if (!op || !json_boolean(workloads_field(json, op, "together"), "together", together, error))
         return false;
     if (*together && request->suite)
         return fail(error, ERROR_INVALID, "together",
                     "a suite's problems are not one workload: leave out \"together\"");
-    if (!*together && json_member(json, "weights"))
+    if (!*together && workloads_field(json, op, "weights"))
         return fail(error, ERROR_INVALID, "weights",
                     "\"weights\" are for one workload: add \"together\": true");
     return problem_grid_read(&reader.grid, op, json, (size_t)node->settings->max_problems,

@@ -9,6 +9,11 @@
 
 static const double usual_budget_s = 60;
 
+const cJSON *workloads_field(const cJSON *json, const struct op *op, const char *name)
+{
+    return op_has_variable(op, name) ? NULL : json_member(json, name);
+}
+
 bool workloads_share(const struct assignment *a, const struct assignment *b)
 {
     const struct problem *x = &a->plan.context.task.problem, *y = &b->plan.context.task.problem;
@@ -76,7 +81,8 @@ bool workloads_form(struct bench_request *request, const cJSON *json, size_t sha
             return fail(error, ERROR_INVALID, foreign[i],
                         "\"together\" gives one outcome for all the shapes: leave out \"%s\"",
                         foreign[i]);
-    const cJSON *given = json_member(json, "weights");
+    const cJSON *given =
+        workloads_field(json, request->assignments->plan.context.task.problem.op, "weights");
     double *weights =
         given ? arena_array(&request->arena, shape_count, sizeof *weights, error) : NULL;
     if (given && (!weights || !read_weights(given, shape_count, weights, error)))

@@ -11,3 +11,7 @@ bool workloads_form(struct bench_request *request, const cJSON *json, size_t sha
 
 /* Whether two assignments of such a request are in the same workload. */
 bool workloads_share(const struct assignment *a, const struct assignment *b);
+
+/* The request's "together" or "weights". An op may have a dim or an option of either name, and that
+ * comes first. */
+const cJSON *workloads_field(const cJSON *json, const struct op *op, const char *name);

@@ -25,6 +25,7 @@ function opExtras(op, kernels) {
     : input(name, String(fallback)));
   return [
     Object.entries(op.options).map(choice),
+    !("together" in op.dims || "together" in op.options) && check("together", "Tune the sizes together, as a span", { value: "true" }),
     el("fieldset", el("legend", "Kernels (none ticked: all that compete)"),
       kernels.filter((kernel) => kernel.op === op.name && !kernel.unavailable)
         .map(({ name, description }) => check("kernels", name, { value: name, title: description ?? "" }))),
@@ -60,7 +61,7 @@ function read(form, what) {
     if (!text) continue;
     if (key === "kernels") body.kernels = data.getAll(key);
     else if (key === "knobs") body.knobs = readKnobs(text);
-    else if (["budget_s", "dtype", "device", "strategy"].includes(key)) body[key] = scalar(text);
+    else if (["together", "budget_s", "dtype", "device", "strategy"].includes(key)) body[key] = scalar(text);
     else body[key] = readSizes(key, text);
   }
   return body;

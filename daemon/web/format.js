@@ -57,6 +57,12 @@ export const pairs = (object) =>
 
 export const problemText = ({ op, dtype, ...rest }) => `${op} ${dtype} ${pairs(rest)}`.trim();
 
+/** The problem of a winner or a report, with each dim that varies in its span written as "1..64". */
+const spanned = ({ problem, span = {} }) =>
+  ({ ...problem, ...Object.fromEntries(Object.entries(span).filter(([, [least, most]]) => least < most).map(([dim, ends]) => [dim, ends.join("..")])) });
+
+export const spanText = (subject) => problemText(spanned(subject));
+
 export const conditionsText = ({ device, cache, max_threads, transfers }) =>
   [device, cache && `${cache} cache`, max_threads && `≤\u00a0${plural(max_threads, "thread")}`,
     transfers && "with transfers"].filter(Boolean).join(", ");
@@ -75,7 +81,7 @@ export function subjectFields({ problem, device, cache, max_threads, transfers }
   return { ...problem, device, cache, ...(max_threads ? { max_threads } : { transfers }) };
 }
 
-export const winnerAddress = (subject) => `#/winner?${new URLSearchParams(subjectFields(subject))}`;
+export const winnerAddress = (subject) => `#/winner?${new URLSearchParams({ ...subjectFields(subject), ...spanned(subject) })}`;
 
 const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 export const curlCommand = (body) => `curl ${address("/bench")} -d ${shellWord(JSON.stringify(body))}`;

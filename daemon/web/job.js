@@ -8,6 +8,7 @@ import { cancelButton, isActive, progressBar, requestText, stateBadge } from "./
 import { knobsCard } from "./knobs.js";
 import { look } from "./plot.js";
 import { searchCard } from "./search.js";
+import { spansCard } from "./spans.js";
 import { throughputCard } from "./throughput.js";
 
 const PAGE_TRIALS = 5000;
@@ -86,11 +87,12 @@ export function jobPage(id) {
   const problem = chooser("problem", draw);
   const problemBar = el("label.bar", el("span", "The search of"), problem);
   const throughput = throughputCard(lookOf, draw);
+  const spans = spansCard(draw);
   const search = searchCard(lookOf);
   const knobs = knobsCard(draw);
   const failures = failuresCard(draw);
   const comparison = comparisonCard();
-  const ofTuning = el("div.page", throughput.node, problemBar, el("div.pair", search.node, knobs.node));
+  const ofTuning = el("div.page", spans.node, throughput.node, problemBar, el("div.pair", search.node, knobs.node));
   const node = el("div.page", { hidden: true }, title, summary, comparison, ofTuning,
     card("results", "Results", null, results), failures.node);
 
@@ -99,8 +101,9 @@ export function jobPage(id) {
     node.hidden = false;
     document.title = `Job ${id}: ${job.state} · hone`;
     title.show({ id, state: job.state, request: job.request });
-    summary.show({ ...job, results: null }, format.span(job.started_at, job.finished_at), trials.length);
+    summary.show({ ...job, results: null, spans: null }, format.span(job.started_at, job.finished_at), trials.length);
     ofTuning.hidden = comparison.present(job, trials);
+    spans.show(job.spans);
     throughput.show(job.results, ops, isActive(job));
     const problems = problemsOf(trials);
     const position = Number(problem.offer(problems, problems.at(-1)?.[0]));
@@ -110,7 +113,7 @@ export function jobPage(id) {
     throughput.node.hidden = Boolean(metric);
     search.show(own, metric);
     knobs.show(own, metric);
-    results.show(job.results, stores(job), ops.map(({ name }) => name));
+    results.show(job.results, stores(job) && !job.spans, ops.map(({ name }) => name));
     failures.show(trials);
   }
 
@@ -126,6 +129,7 @@ export function jobPage(id) {
 
   function close() {
     closed = true;
+    spans.close();
     throughput.close();
     search.close();
   }

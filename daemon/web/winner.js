@@ -7,10 +7,10 @@ const POLL_S = 5;
 
 const title = (best) =>
   el("header.title",
-    el("div", el("h1", `${format.problemText(best.problem)} `,
+    el("div", el("h1", `${format.spanText(best)} `,
       best.stale ? badge("stale", "warn") : badge("fresh", "good"), best.noisy && [" ", badge("noisy", "warn")]),
       el("p.request", format.conditionsText(best))),
-    el("div.actions", actionButton("Tune again", () => startJob(format.subjectFields(best)))));
+    el("div.actions", actionButton("Tune again", () => startJob({ ...format.subjectFields(best), ...(best.span && { ...best.span, together: true }) }))));
 
 const summary = (best) =>
   card("winner", format.kernel(best), format.config(best.config),
@@ -52,12 +52,17 @@ function sourceCard(best, source, href) {
 
 const drawFigures = (best, past) => [
   title(best), best.stale && el("p.notice.warn", `Since this was measured, ${best.stale}.`),
-  summary(best), card("ties", "Ties", null, ties(best)), card("history", "History", null, history(past)),
+  best.span && quiet(`Several configs share this span. These figures are of ${format.problemText(best.tuned_for)}; the job has them all.`),
+  summary(best), !best.span && [card("ties", "Ties", null, ties(best)), card("history", "History", null, history(past))],
 ];
 
 export function winnerPage(query) {
-  const subject = new URLSearchParams(query);
-  subject.set("exact", true);
+  // The page of a span has the figures of its greatest shape, and the source for all of it.
+  const whole = new URLSearchParams(query);
+  const span = Object.fromEntries([...whole].filter(([, value]) => value.includes("..")).map(([dim, ends]) => [dim, ends.split("..").map(Number)]));
+  const isSpan = Object.keys(span).length > 0;
+  if (!isSpan) whole.set("exact", true);
+  const subject = new URLSearchParams([...whole].map(([name, value]) => [name, span[name]?.[1] ?? value]));
   const figures = view("div.page", drawFigures);
   const source = el("div");
   const node = el("div.page", figures, source);
@@ -66,6 +71,7 @@ export function winnerPage(query) {
   /** The version changes whenever the exported file may: that is the best kernel's that is no library. */
   async function look() {
     const best = await get(`/best?${subject}`);
+    if (isSpan) Object.assign(best, { span, tuned_for: best.tuned_for ?? best.problem });
     const own = !best.library || subject.has("kernel") ? best
       : (await get(`/best?${subject}&libraries=false`).catch((error) => (error instanceof Refusal ? {} : Promise.reject(error))));
     return { best, version: JSON.stringify([best.library, own.kernel, own.config, own.measured_at, own.stale]) };
@@ -76,7 +82,7 @@ export function winnerPage(query) {
     sourceFor = version;
     fill(source, card("source-to-come", "Source", null, quiet("The file is being built and checked.")));
     try {
-      const text = await getText(`/best/source?${subject}`);
+      const text = await getText(`/best/source?${whole}`);
       if ((await look()).version !== version) throw new Error("Another has won meanwhile");
       if (sourceFor !== version) return;
       URL.revokeObjectURL(saved);
@@ -92,7 +98,7 @@ export function winnerPage(query) {
   async function refresh() {
     const { best, version } = await look();
     const past = await get(`/best/history?${new URLSearchParams(format.subjectFields(best))}`);
-    if (node.isConnected) document.title = `${format.problemText(best.problem)} · hone`;
+    if (node.isConnected) document.title = `${format.spanText(best)} · hone`;
     figures.show(best, past.history);
     if (version !== sourceFor) loadSource(best, version);
     return POLL_S;

@@ -11,8 +11,8 @@ const LONGEST_UNCHECKED_MS = 15000; // an import or a changed source comes with 
 const filter = { q: "", stale: false, offset: 0 };
 
 /** This node only stores a winner whose device or op it lacks, and has no page for it. */
-const name = (row) => row.absent ? format.problemText(row.problem)
-  : el("a", { href: format.winnerAddress(row) }, format.problemText(row.problem));
+const name = (row) => row.absent ? format.spanText(row)
+  : el("a", { href: format.winnerAddress(row) }, format.spanText(row));
 
 const state = (row) => row.absent ? badge(`no such ${row.absent}`, "plain", `This node lacks the ${row.absent}, and only stores the winner`)
   : row.stale ? badge("stale", "warn", row.stale) : badge("fresh", "good");

@@ -1,7 +1,8 @@
 /* The arguments of C = alpha A B + beta C as one value, which can stand for a whole gemm or for
  * any block of one.
  *
- * Needs the macros of operands.h.
+ * Needs the macros of operands.h, and whichever of SHAPE_M, SHAPE_N and SHAPE_K the build has.
+ * SPLIT_K and its like are defined here.
  * Provides struct product, with_fixed_dims, part_of to cut a block out of one, and block_size to
  * choose where. */
 #pragma once

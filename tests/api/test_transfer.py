@@ -174,7 +174,7 @@ FAULTS = [
     (b'{"a": 1}\0', "UTF-8"),
     (b'{"a": "' + b"x" * 2**20 + b'"}', "longer than 1"),
     (b'{"op": "gemm"}', "hone export"),
-    ({"format": 2}, "newer hone"),
+    ({"format": 3}, "newer hone"),
     ({"device": ""}, '"device" is empty'),
     ({"device": "x" * 200}, "at most 159"),
     ({"kernel": "a b"}, "not a name"),

@@ -74,6 +74,16 @@ def gemv(routine, interface, trans, m, n):
     return y.tobytes()
 
 
+def syrk(routine, interface, triangle, trans, n, k, beta=0.0, pad=0):
+    rng = np.random.default_rng(0)
+    a, lda, view = matrix(rng, routine, interface, (n, k), trans, pad)
+    c, ldc, result = matrix(rng, routine, interface, (n, n), "N", 3 * pad)
+    inside = (np.triu if triangle == "U" else np.tril)(np.ones((n, n), bool))
+    wanted = np.where(inside, np.einsum("ip,jp", view, view) + beta * result, result)
+    invoke(routine, interface, [triangle, trans, n, k, 1.0, a, lda, beta, c, ldc])
+    assert np.allclose(result, wanted, rtol=0, atol=1e-12)
+
+
 def small():
     return (
         gemm("dgemm", "fortran", "Nt", 9, 7, 5, alpha=0.5, beta=2.0, pad=1)

@@ -31,6 +31,8 @@ FORWARD(dgemm_, 0,
         (word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k,
          word l, word m),
         (a, b, c, d, e, f, g, h, i, j, k, l, m))
+FORWARD(dsyrk_, 0, (word a, word b, word c, word d, word e, word f, word g, word h, word i, word j),
+        (a, b, c, d, e, f, g, h, i, j))
 FORWARD(cblas_dgemm, m,
         (int a, int b, int c, int m, int n, int k, double d, word e, int f, word g, int h, double i,
          word j, int l),

@@ -136,7 +136,7 @@ MISSED = "gemm('dgemm', 'fortran', 'TN', 11, 12, 13, alpha=2.0, beta=1.0, pad=1)
 
 def test_a_miss_is_the_problem_as_the_program_called_it(hone, honed, run, python, netlib):
     run(hone.with_env(BLAS=netlib), python(MISSED))
-    (miss,) = [miss for miss in honed.get("/misses")["misses"] if miss["problem"]["m"] == 12]
+    (miss,) = [miss for miss in honed.get("/misses")["misses"] if miss["problem"].get("m") == 12]
     assert miss["max_threads"] == 1
     assert miss["problem"] == {
         **{"op": "gemm", "dtype": "f64", "m": 12, "n": 11, "k": 13, "trans_b": True},
@@ -153,7 +153,7 @@ def test_matrices_that_do_not_fit_in_the_caches_together_are_cold(hone, honed, r
             matrix @ numpy.ones(3000)
     """
     run(hone.with_env(OMP_NUM_THREADS=1), [sys.executable, "-c", code])
-    (miss,) = [miss for miss in honed.get("/misses")["misses"] if miss["problem"]["m"] == m]
+    (miss,) = [miss for miss in honed.get("/misses")["misses"] if miss["problem"].get("m") == m]
     assert miss["cache"] == ("cold" if is_cold else "hot")
 
 

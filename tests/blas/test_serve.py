@@ -155,3 +155,29 @@ def test_a_damaged_cache_means_plain_blas(tuned, run, python, tmp_path, damage):
     assert served(done) == (set() if damage else SMALL)
     assert len(done.calls) == 3
     assert ("is damaged" in done.stderr) == bool(damage)
+
+
+def test_syrk_and_a_family_of_shapes_are_served(tuned, run, python):
+    """The family's leading dims vary with its shapes."""
+    code = """
+        for size in range(3, 15):
+            syrk("dsyrk", "fortran", "L", "N", size, 20 - size, beta=2.0, pad=1)
+    """
+    for _ in range(4):  # A busy machine may show no gain.
+        done = run(tuned, python(code), "--tune", "--budget", 5)
+        if all(call["speedup"] for call in done.calls):
+            break
+    assert "dsyrk N n=3..14 k=6..17" in done.stderr
+    others = f"""
+        syrk("dsyrk", "fortran", "L", "N", 9, 9, beta=-1.0, pad=0)
+        {COUNTERS}
+        syrk("dsyrk", "fortran", "L", "N", 15, 6, beta=2.0, pad=1)
+        syrk("dsyrk", "fortran", "L", "N", 14, 17, beta=2.0, pad=1)
+        syrk("dsyrk", "fortran", "U", "N", 9, 11, beta=2.0, pad=1)
+        {COUNTERS}
+        x = np.ones(400)
+        invoke("dsyrk", "fortran", ["L", "N", 9, 11, 1.0, x, 8, 2.0, x, 12])
+    """
+    done = run(tuned, python(code + others))
+    assert done.stdout.count("0 0\n3 0\n") == 1
+    assert "DSYRK" in done.stdout + done.stderr, "a bad leading dim must reach xerbla"

@@ -61,7 +61,7 @@ def test_a_baseline_that_would_check_nothing_is_refused(hone, honed):
         ([], "old.jsonl has no winners"),
         ([good | {"device": "another model"}], "cannot be compared"),
         ([good, good | {"time_us": None}], 'old.jsonl: line 2: "time_us" is missing'),
-        ([good | {"format": 2}], "newer hone"),
+        ([good | {"format": 3}], "newer hone"),
         ([good | {"config": 1}], '"config" must be an object'),
     ]:
         assert cause in hone("check", write(hone, *lines), status=2).stderr

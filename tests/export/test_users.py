@@ -178,7 +178,7 @@ def test_an_op_whose_dims_no_argument_gives_is_refused(honed, win):
     [
         *((f"n=16&name={name}", "name") for name in ("", "2x", "a%20b", "a*/", "x" * 48)),
         *((f"n=16&name={name}", "name") for name in ("int", "class", "free", "sqrt", "hone0_add")),
-        ("n=16&shapes=all", "n"),
+        ("n=16..2", "n"),
         ("shapes=some", "shapes"),
         ("n=16&nmae=f", "nmae"),
         ("", "n"),

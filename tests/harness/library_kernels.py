@@ -2,11 +2,10 @@
 more than its arguments: a loop around it, a packed operand or generated code."""
 
 import ctypes
-import json
-import re
 from collections.abc import Callable, Iterator
 
 from harness.daemon import ROOT
+from harness.manifests import read_manifest
 from harness.race import Race
 
 RIVALS = {
@@ -27,7 +26,7 @@ def library_kernels(race: Race, threads: int) -> Iterator[tuple[str, Callable[[i
     dtype = race.problem["dtype"]
     for rival, name in RIVALS.get(race.op, {}).items():
         path = ROOT / "kernels" / race.op / f"{name}.json"
-        manifest = json.loads(re.sub(r"(?m)^ *//.*", "", path.read_text()))
+        manifest = read_manifest(path)
         if dtype not in manifest["dtypes"] or (threads > 1 and "knobs" not in manifest):
             continue
         is_large = (

@@ -8,7 +8,8 @@ from harness.manifests import read_manifest, read_op, without_let
 
 KERNELS = ROOT / "kernels"
 OP_NAMES = ["gemm", "gemv", "gevm", "reduce", "copy", "scale", "add", "triad", "transpose"]
-OPS = {name: read_op(KERNELS / name / "op.json") for name in OP_NAMES}
+LATER_OPS = ["linear", "syrk", "gemm_batched"]  # these have tests of their own
+OPS = {name: read_op(KERNELS / name / "op.json") for name in OP_NAMES + LATER_OPS}
 DTYPE_BYTES = {"f32": 4, "f64": 8, "c64": 8, "c128": 16, "i32": 4}
 
 # With HONE_SWEEP=SEED the tests draw other cases, and take every dtype where they would sample one.
@@ -46,7 +47,7 @@ def sample(rng, dtypes):
 
 
 def manifest(name):
-    return without_let(read_manifest(KERNELS / name.split("_")[0] / f"{name}.json"))
+    return without_let(read_manifest(next(KERNELS.glob(f"*/{name}.json"))))
 
 
 def evaluate(expression, variables):
@@ -71,7 +72,7 @@ def random_options(rng, op):
 def random_shapes(rng, op, count):
     """Half are long enough for every loop of a kernel; the others may be shorter than a vector."""
     dims = OPS[op]["dims"]
-    longest = {1: 40_000, 2: 300, 3: 130}[len(dims)]
+    longest = {1: 40_000, 2: 300, 3: 130, 4: 24}[len(dims)]
     shapes = []
     while len(shapes) < count:
         tops = [longest] if len(shapes) % 2 else [3, 20, 70, longest]

@@ -10,8 +10,10 @@ import pytest
 from ops.catalog import (
     OP_NAMES,
     OPS,
+    SWEEP,
     cpu_dtypes,
     dtype_variables,
+    evaluate,
     manifest,
     random_config,
     random_options,
@@ -45,6 +47,40 @@ def verify(folder, target, cases, **fixed):
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(verify_one, cases))
+
+
+@pytest.mark.parametrize(
+    "name", ["gemm_span", "gemm_span_small", "gemm_span_wide", "syrk_packed", "gemm_batched_any"]
+)
+def test_one_build_takes_every_remainder(tmp_path, name):
+    """With no dim fixed, as for a span in which they all vary. Vectors are of 32 bytes, or with HONE_SWEEP of each width."""
+    kernel = manifest(name) | {"specialize": False}
+    op, rng = kernel["op"], seeded(name)
+    for width in (16, 32, 64) if SWEEP else (32,):
+        level = {"avx2": "-march=x86-64-v3", "avx512vl": "-march=x86-64-v4"}
+        needs = {32: "avx2", 64: "avx512vl"}.get(width)
+        target = Target(
+            f"-O1 -Wno-psabi {level[needs] if needs in CPU_FLAGS else ''}",
+            width,
+            16 if width < 64 else 32,
+        )
+        for dtype in sample(rng, kernel["dtypes"]):
+            options = random_options(rng, op) | ({"trans_b": False} if "wide" in name else {})
+            shapes = random_shapes(rng, op, 16)
+            if "wide" in name:
+                shapes = [
+                    {"m": m, "n": rng.randint(260, 300), "k": rng.randint(16, 40)}
+                    for m in range(1, 17)
+                ]
+            facts = target.facts | ({"l2_bytes": 1024} if "wide" in name else {})
+            variables = facts | dtype_variables(dtype) | options
+            config = random_config(rng, kernel, variables | shapes[1])
+            rules = kernel["constraints"]
+            legal = [s for s in shapes if all(evaluate(r, variables | s | config) for r in rules)]
+            assert len(legal) > 4
+            Unit(op, dtype, options, config).verify(
+                tmp_path / f"{width} {dtype}", target, kernel, legal
+            )
 
 
 def sampled(names, target):

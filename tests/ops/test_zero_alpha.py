@@ -21,7 +21,7 @@ def one_for_each_source():
 def test_a_product_with_alpha_0_only_scales_its_output(tmp_path, name):
     kernel, rng = manifest(name), seeded(name)
     op, dtype = kernel["op"], rng.choice(kernel["dtypes"])
-    shape = SMALL_SHAPE if name == "gemm_small" else SHAPE
+    shape = SMALL_SHAPE if name.endswith("_small") else SHAPE
     options = dict.fromkeys(OPS[op].get("options", {}), False)
     variables = Target("", 16, 16).facts | dtype_variables(dtype) | options | shape
     config = {"threads": 1} | random_config(rng, kernel, variables)

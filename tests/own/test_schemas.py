@@ -87,7 +87,7 @@ def test_no_field_of_a_request_can_be_a_dim_or_an_option(honed):
     for path in ("/best", "/best/source", "/best/history"):
         fields |= choices(honed.request("GET", f"{path}?op=plain&zzz=1"))
     assert {"seed", "exact", "name"} < fields
-    for field in filter(str.isidentifier, fields - {"n"}):
+    for field in filter(str.isidentifier, fields - {"n", "together", "weights"}):
         for change in ({"dims": {"n": None, field: 1}}, {"options": {field: 1}}):
             reply = send(honed, "PUT", "/ops/plain", OP | change)
             assert f'"{field}" already has a meaning' in str(

@@ -19,6 +19,8 @@ PROBLEMS = [
     rows.gemm(5, 7, 3),
     rows.gemm(5, 7, 3, "c64", trans_a=True),
     rows.gemm(5, 7, 3, "f64", trans_b=True),
+    {"op": "syrk", "dtype": "c64", "n": 5, "k": 7, "trans_a": True},
+    {"op": "gemm_batched", "dtype": "f64", "batch": 3, "m": 5, "n": 7, "k": 2},
     {"op": "gemv", "dtype": "c128", "m": 5, "n": 7},
     {"op": "gevm", "dtype": "f32", "m": 5, "n": 7},
     {"op": "transpose", "dtype": "f32", "m": 5, "n": 7},
@@ -114,11 +116,11 @@ def test_blis_does_not_race_with_its_plain_c_kernels_on_x86():
     assert "generic" not in blis
 
 
-def test_twenty_shapes_are_drawn_from_the_seed():
+def test_shapes_are_drawn_from_the_seed():
     def drawn(seed):
         return {case.name for row in rows.all_rows(seed) for case in row.cases if case.drawn}
 
-    assert len(drawn(1)) == 20
+    assert len(drawn(1)) == 31
     assert drawn(1) == drawn(1) != drawn(2)
 
 

@@ -167,3 +167,16 @@ def test_help_explains_the_file_and_the_flags() -> None:
     result = run("--help")
     assert result.returncode == 0
     assert all(word in result.stdout for word in ("time_us", "--max-trials", "--strategy"))
+
+
+def mean_best(path: Path, trials: int, *flags: str) -> float:
+    runs = [replay(path, table(TIMES), *flags, trials=trials, seed=seed) for seed in range(10)]
+    return sum(min(TIMES[row] for row in rows) for rows in runs) / len(runs)
+
+
+def test_an_earlier_search_helps_if_it_is_alike_and_is_dropped_if_not(path: Path) -> None:
+    earlier = path.with_name("earlier.csv")
+    earlier.write_text(table([3 * time for time in TIMES]))
+    assert mean_best(path, 5, "--after", str(earlier)) < 12 < mean_best(path, 5)
+    earlier.write_text(table([1 / time for time in TIMES]))
+    assert mean_best(path, 60, "--after", str(earlier)) < 1.05 * mean_best(path, 40)

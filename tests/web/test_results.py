@@ -7,7 +7,7 @@ import json
 
 import pytest
 from harness.command import Command
-from harness.daemon import BUILD
+from harness.daemon import BUILD, ROOT
 from harness.emulator import KERNELS, emulated, needs_toolkit
 from harness.motley import ONE, edit_store
 from harness.winners import as_file, entry, line, send
@@ -148,3 +148,16 @@ def test_a_gpu_s_pages(page, start_daemon, tmp_path):
     page.shows(".title", "cuda:0, cold cache, with transfers")
     page.shows("#winner h2", result["best"]["kernel"])
     assert "__global__" in page.download("#source a", tmp_path / "hone_fir.cu")
+
+
+def test_a_span_shows_its_speed_across_its_shapes_and_has_a_page(page, start_daemon):
+    daemon = start_daemon("--kernels", ROOT / "tests" / "spans" / "kernels")
+    (report,) = daemon.bench(op="tiled", m=[1, 48], together=True, budget_s=2)["spans"]
+    page.open(daemon.url, "jobs/1")
+    drawn = sorted(round(x) for points in page.chart("#spans").values() for x, _ in points)
+    assert drawn == sorted(each["problem"]["m"] for each in report["timings"])
+    page.click("#spans a", "tiled f32 m=1..48")
+    page.shows("h1", "tiled f32 m=1..48")
+    page.find("#source a", "hone_tiled.c")
+    page.open(daemon.url)
+    page.find("#winners a", "tiled f32 m=1..48")

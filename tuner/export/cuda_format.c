@@ -54,7 +54,7 @@ static void write_entry_names(FILE *out, const struct bundle *bundle, const stru
     struct formula_scope scope = bundle_scope(bundle, part, slots);
     for (size_t i = 0; i < rules->count; i++)
         if (!is_never_wanted(&rules->items[i], &scope))
-            fprintf(out, "\nconstexpr auto hone0_entry_%zu = &%s;", i, rules->items[i].entry);
+            fprintf(out, "\nconstexpr auto hone0_entry_%zu = &%s;\n", i, rules->items[i].entry);
 }
 
 /* Returns the argument through which a caller gives the buffer's leading_dim, or NULL. */

@@ -6,7 +6,9 @@
 enum {
     KEPT_FASTEST = 80,
     KEPT_OTHERS = 64,
-    MAX_OPEN = 64,    /* of a larger batch, the model sees the latest */
+    MAX_OPEN = 64,         /* of a larger batch, the model sees the latest */
+    FEWEST_TO_REFUTE = 12, /* trials; with many, the prior has little say anyway */
+    MOST_TO_REFUTE = 64,
     MAX_NEW_ROWS = 8, /* beyond these, it is quicker to start every forecast again */
 };
 
@@ -109,6 +111,24 @@ static void rank_targets(const struct training_set *training, double tied_share,
     }
 }
 
+/* Says whether, of the pairs of this search's own trials, the prior has more in the wrong order
+ * than in the right. */
+static bool prior_is_refuted(const struct training_set *training)
+{
+    const float *priors = training->gaussian.priors;
+    int lead = 0;
+    if (training->reported < FEWEST_TO_REFUTE || training->reported > MOST_TO_REFUTE)
+        return false;
+    for (size_t i = 0; i < training->reported; i++) {
+        for (size_t j = i + 1; j < training->reported; j++) {
+            size_t fast = training->fastest[i], slow = training->fastest[j];
+            if (training->rows[fast].time_us < training->rows[slow].time_us)
+                lead += (priors[fast] > priors[slow]) - (priors[fast] < priors[slow]);
+        }
+    }
+    return lead < 0;
+}
+
 bool training_set_update(struct training_set *training, const struct subspace_history *history,
                          double tied_share)
 {
@@ -122,6 +142,13 @@ bool training_set_update(struct training_set *training, const struct subspace_hi
     }
     float targets[GAUSSIAN_ROWS];
     sort_reported(training);
+    if (training->prior && prior_is_refuted(training)) {
+        training->prior = NULL;
+        gaussian_clear(gaussian);
+        for (size_t row = 0; row < training->count; row++)
+            gaussian_add(gaussian, &training->rows[row].point, 0);
+        afresh = true;
+    }
     rank_targets(training, tied_share, targets);
     gaussian_fit(gaussian, targets);
     return afresh;

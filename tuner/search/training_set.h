@@ -7,7 +7,8 @@
 /* It starts zeroed, but for what its process needs. */
 struct training_set {
     struct gaussian gaussian;
-    const struct prior *prior;           /* NULL if there were no earlier searches */
+    const struct prior
+        *prior; /* NULL if there were no earlier searches, or this one has refuted them */
     struct proposal rows[GAUSSIAN_ROWS]; /* The time is NaN while a proposal is open. */
     size_t count;
     size_t reports_read;

@@ -69,7 +69,9 @@ class Kernel:
                 f"the constant arrays of {self._signature} are: {', '.join(names) or 'none'}"
             )
         arrays = {arg.name: self._accept(arg, constants[arg.name]) for arg in args if arg.role}
-        layout = self._signature.layout({name: each.shape for name, each in arrays.items()}, {})
+        layout = self._signature.constant_layout(
+            {name: each.shape for name, each in arrays.items()}
+        )
         dims = {arg.amount: int(layout.scalars[arg.name]) for arg in args if not arg.role}
         bound = Kernel(self.source, self._signature)
         bound._function.pack([arrays.get(arg.name, layout.scalars.get(arg.name)) for arg in args])
@@ -86,7 +88,7 @@ class Kernel:
         layout = signature.layout({name: each.shape for name, each in arrays.items()}, given)
         # A scalar may make the kernel read an output, as gemm's beta does.
         make = numpy.zeros if any(arg.name in given for arg in signature.scalars) else numpy.empty
-        made = [arg for arg in signature.outputs if arg.name not in arrays]
+        made = [arg for arg in signature.outputs + signature.unused if arg.name not in arrays]
         self._refuse_overlap(arrays)
         arrays |= {arg.name: make(layout.shapes[arg.name], arg.dtype) for arg in made}
         values = [

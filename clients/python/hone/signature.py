@@ -81,7 +81,14 @@ class Signature:
         self._dim_names = list(spec["dims"])
         self.args = [_arg(arg, self._dtype, spec) for arg in spec["args"]]
         self.buffers = [arg for arg in self.args if arg.role]
-        self.inputs = [arg for arg in self.buffers if arg.role != "out"]
+        # An input that is empty in this dtype or with these options need not be given.
+        sizes = dict.fromkeys(self._dim_names, 101)
+        self.unused = [
+            arg
+            for arg in self.buffers
+            if arg.role == "in" and self._evaluate(arg.amount, sizes) == 0
+        ]
+        self.inputs = [arg for arg in self.buffers if arg.role != "out" and arg not in self.unused]
         self.outputs = [arg for arg in self.buffers if arg.role != "in"]
         self.scalars = [arg for arg in self.args if not arg.role and not arg.is_size]
         self._keywords = [arg.name for arg in self.buffers + self.scalars] + self._dim_names
@@ -112,6 +119,11 @@ class Signature:
         dims = [(name, operator.index(given[name])) for name in self._dim_names if name in given]
         return self._layout(tuple(shapes.items()), tuple(dims))
 
+    def constant_layout(self, shapes: dict[str, Shape]) -> Layout:
+        """From the shapes of the constant arrays alone. The other dims are taken to be 1."""
+        constant = {arg.amount for arg in self.args if arg.is_constant and not arg.role}
+        return self.layout(shapes, {name: 1 for name in self._dim_names if name not in constant})
+
     def _axes(self, name: str, dims: dict[str, int]) -> list[str]:
         """The expression for each axis of an array as it lies in memory, at these dims."""
         arg = self._shaped.get(name, {})
@@ -129,8 +141,13 @@ class Signature:
         for arg in self.buffers:
             shape, axes = shapes.get(arg.name), self._axes(arg.name, primes)
             if shape is not None and axes and len(axes) == len(shape):
-                lengths = zip(axes, shape, strict=True)
-                dims = {axis: length for axis, length in lengths if axis in primes} | dims
+                lengths = {
+                    self._evaluate(axis, primes): length
+                    for axis, length in zip(axes, shape, strict=True)
+                }
+                dims = {
+                    name: lengths[prime] for name, prime in primes.items() if prime in lengths
+                } | dims
             elif shape is not None and not axes and arg.amount in self._dim_names:
                 dims = {arg.amount: math.prod(shape)} | dims
         dims = self._dims | dims
@@ -154,7 +171,11 @@ class Signature:
             count, axes = amounts[arg.name], self._axes(arg.name, dims)
             natural = tuple(self._evaluate(axis, dims) for axis in axes) if axes else (count,)
             if arg.name not in shapes:
-                alike = [shapes[each.name] for each in self.inputs if each.amount == arg.amount]
+                alike = [
+                    shapes[each.name]
+                    for each in self.inputs
+                    if each.amount == arg.amount and each.name in shapes
+                ]
                 is_sum = arg.amount == "1"
                 shapes[arg.name] = natural if axes else () if is_sum else [*alike, natural][0]
             shape = shapes[arg.name]
@@ -170,5 +191,9 @@ class Signature:
     def _evaluate(self, expression: str, dims: dict[str, int]) -> Any:
         """The expressions are Python's. They come from the daemon, as does the code that is run."""
         scope: Json = {"__builtins__": {}, **FUNCTIONS}
-        scope |= {"dtype": self._dtype, "dtype_bytes": int(self._dtype[1:]) // 8, "awkward": 0}
+        scope |= {
+            "dtype": self._dtype,
+            "dtype_bytes": int(re.sub(r"\D", "", self._dtype)) // 8,
+            "awkward": 0,
+        }
         return eval(f"({expression})", scope | self._options | dims)

@@ -1,0 +1,1 @@
+hone_pytest(spans . api)
