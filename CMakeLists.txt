@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hone VERSION 0.1.0 LANGUAGES C)
+project(hone VERSION 0.2.0 LANGUAGES C)
 
 option(HONE_WERROR "Treat compiler warnings as errors" OFF)
 set(HONE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

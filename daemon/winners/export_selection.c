@@ -87,7 +87,7 @@ static struct problem shape_to_check(const struct export_span *span, size_t cand
         struct problem shape = problem_in_span(&span->span, each->dims);
         if (each->candidate == candidate &&
             selector_leaf(selector, &shape)->order[0] == candidate &&
-            (!least_us || each->time_us.median < least_us)) {
+            (least_us == 0 || each->time_us.median < least_us)) {
             best = each;
             least_us = each->time_us.median;
         }

@@ -81,6 +81,14 @@ def test_cublas_is_a_rival_in_each_of_its_dtypes(daemon, op):
     assert len(trials) == 2
 
 
+@pytest.mark.parametrize(("dtype", "trans_a"), [("f32", False), ("c128", True)])
+def test_a_batch_of_products(daemon, dtype, trans_a):
+    shape = {"op": "gemm_batched", "batch": 37, "m": 5, "n": 19, "k": 7, "dtype": dtype}
+    shape |= {"trans_a": trans_a, "trans_b": not trans_a}
+    passing_trials(daemon, "gemm_batched_cuda", **shape, strategy="random", max_trials=SWEEP or 2)
+    passing_trials(daemon, "gemm_batched_cublas", **shape)
+
+
 def test_geam_is_given_a_wide_matrix_and_then_what_is_left(node):
     columns = run(node, "add_cublas", 1000, samples=1)["sized_calls"]
     assert {size for name, size in columns if name == "product_enqueue"} >= {1000 // 32, 1}
@@ -94,9 +102,10 @@ def test_the_real_compiler_builds_each_default_without_spills(tmp_path):
     """The emulated driver cannot load a real cubin, so a trial that it refuses has compiled."""
     env = emulated(only(tmp_path / "lib", "libcuda.so.1"), devices=1, sms=1, capability=90)
     with Daemon(tmp_path, env=env) as honed:
-        for op, dtypes in DTYPES.items():
+        for op, dtypes in (DTYPES | {"gemm_batched": ALL}).items():
             n = 512 if op in MATRIX_OPS else 65536
             request = {"op": op, "n": n, "dtype": dtypes, "kernels": f"{op}_cuda"}
+            request |= {"batch": 9, "n": 32} if op == "gemm_batched" else {}
             trials = honed.trials(honed.bench(**request, strategy="default")["id"])
             assert len(trials) == len(dtypes)
             for trial in trials:

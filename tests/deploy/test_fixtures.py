@@ -81,10 +81,10 @@ def test_its_unfinished_job_gets_done(upgraded):
     assert upgraded.finished(last["id"])["results"][0]["best"]["kernel"] == "negate_slow"
 
 
-def test_its_trials_claim_no_device_and_new_ones_beside_them_do(upgraded):
+def test_trials_claim_a_device_only_if_they_recorded_one(release, upgraded):
     (last,) = upgraded.get("/jobs", limit=1)["jobs"]
     upgraded.finished(last["id"])
-    assert {"identity" in trial for trial in upgraded.trials(1)} == {False}
+    assert {"identity" in trial for trial in upgraded.trials(1)} == {release.name != "0.1.0"}
     assert upgraded.trials(last["id"])[-1]["identity"] == winners.cpu_key(upgraded)["device"]
 
 

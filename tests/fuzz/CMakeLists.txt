@@ -1,7 +1,8 @@
 # run.sh links the targets with libFuzzer. Any other build only compiles them, so that they keep up.
-add_library(hone_fuzz STATIC fuzz.c fuzz_node.c)
+add_library(hone_fuzz STATIC fuzz.c fuzz_node.c fuzz_server.c)
 target_link_libraries(hone_fuzz PUBLIC hone_daemon)
-target_compile_definitions(hone_fuzz PRIVATE TEST_KERNELS="${PROJECT_SOURCE_DIR}/tests/kernels/twice")
+target_compile_definitions(hone_fuzz PRIVATE TEST_KERNELS="${PROJECT_SOURCE_DIR}/tests/kernels/twice"
+                                             FUZZ_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels")
 
 add_custom_target(fuzzers)
 file(GLOB dictionaries CONFIGURE_DEPENDS *.dict)

@@ -29,9 +29,15 @@ struct catalog *fuzz_load(const struct upload *uploads, size_t count);
 /* Writes a file for code that takes a path. */
 void fuzz_write(const char *path, const void *data, size_t size);
 
-/* A real node with the built-in kernels and the tests' op `twice`, opened at the first call. Its
- * state is the folder `state` in the current one. */
+/* A real node with the built-in kernels and the tests' ops `twice` and `sort`, opened at the first
+ * call. Its state is the folder `state` in the current one. */
 struct node *fuzz_node(void);
 
 /* The catalog of that node, which never changes. */
 const struct catalog *fuzz_catalog(void);
+
+/* Serves that node on loopback. */
+void fuzz_start_server(void);
+
+/* Sends a request to that server, and returns the whole reply, which the caller frees. */
+char *fuzz_converse(const char *request);

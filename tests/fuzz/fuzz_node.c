@@ -11,8 +11,9 @@ struct node *fuzz_node(void)
     if (node)
         return node;
     /* Built by clang, the worker has LLVM's OpenMP runtime, which must write in /dev/shm. */
-    char *const argv[] = {"honed",     "--listen",   "127.0.0.1:0", "--state", "state",
-                          "--kernels", TEST_KERNELS, "--confine",   "off",     NULL};
+    char *const argv[] = {"honed",      "--listen",  "127.0.0.1:0", "--state",
+                          "state",      "--kernels", TEST_KERNELS,  "--kernels",
+                          FUZZ_KERNELS, "--confine", "off",         NULL};
     struct error error;
     require(sodium_init() >= 0);
     require_success(settings_read(&settings, argv, &error) && (node = node_open(&settings, &error)),

@@ -44,6 +44,7 @@ def other_problems() -> list[Problem]:
     rows = [(op, {"n": 1_000_003}, real) for op in vector_ops]
     rows += [(op, matrix, [*real, "c64", "c128"]) for op in ("gemv", "gevm")]
     rows += [("transpose", matrix, real), ("gemm", {"n": 204}, ["i32", "c64", "c128"])]
+    rows += [("gemm_batched", {"batch": 1001, "m": 5, "n": 19, "k": 7}, [*real, "c64", "c128"])]
     return [{"op": op, "dtype": dtype} | shape for op, shape, dtypes in rows for dtype in dtypes]
 
 
@@ -83,6 +84,10 @@ def for_gpu() -> Plan:
             Heat("", gemm("fp8", 4096, 4096, 4096, trans_b=True), 12),
             Heat("", {"op": "add", "dtype": "f32", "n": 2**26}, 8),
             Heat("", {"op": "gemv", "dtype": "f32", "m": 8192, "n": 8192}, 8),
+            *(
+                Heat("", {"op": "gemm_batched", "dtype": "f32", "batch": 8192, "n": n}, 6)
+                for n in (8, 32)
+            ),
         ],
     )
 

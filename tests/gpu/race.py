@@ -63,7 +63,7 @@ def run_heat(run: Run, honed: Daemon, heat: Heat) -> float | None:
         run.fail(f"{label(problem)}: only these were timed: {list(times_us)}")
     ratio = speed_ratio(kernels)
     if ours:
-        shape = "x".join(str(problem[dim]) for dim in "mnk" if dim in problem)
+        shape = "x".join(str(problem[dim]) for dim in ("batch", *"mnk") if dim in problem)
         config = " ".join(f"{knob}={value}" for knob, value in ours["config"].items())
         cells = [f"{problem['op']} {problem['dtype']} {shape}", result["cache"]]
         cells += [times_us.get(name, "") for name in (ours["kernel"], *rivals)]

@@ -1,5 +1,5 @@
-"""The kernels through which hone calls a library, as entrants for a race. They serve where a call needs
-more than its arguments: a loop around it, a packed operand or generated code."""
+"""The kernels through which hone calls a library, as entrants for a race. They serve where a call
+needs more than its arguments: a loop around it, a packed operand or generated code."""
 
 import ctypes
 from collections.abc import Callable, Iterator

@@ -70,7 +70,8 @@ double repeat(long calls, void (*function)(%(types)s), T *a, T *b, void *out)
 COLD_REPEATER = """
 #include <omp.h>
 typedef %(type)s T;
-double repeat(long calls, void (*function)(%(types)s), T *a, T *b, void *out, const volatile char *other)
+double repeat(long calls, void (*function)(%(types)s), T *a, T *b, void *out,
+              const volatile char *other)
 {
     double taken_s = 0;
     for (long i = 0; i < %(calls)d; i++) {
@@ -197,7 +198,7 @@ class Race:
         )
 
     def packed(self, pack: Callable[..., object], size: int) -> list[str]:
-        """The argument that takes linear's packed weights, which are packed anew whenever they change."""
+        """The argument for linear's packed weights, which are packed again when they change."""
         memory = aligned((max(size, 1),), "uint8")
         dims = ctypes.c_long(self.n), ctypes.c_long(self.k)
         self.packers.append(
@@ -218,13 +219,13 @@ class Race:
         return self.with_signature(function, *self.packed(library[f"{exported.symbol}_pack"], size))
 
     def with_signature(self, function: object, *more: str) -> Callable[[int], float]:
-        """For a function with the op's own arguments, as an exported winner has, and then `more`."""
+        """For a function with the op's own arguments, as an exported one has, and then `more`."""
         m, n, k = f"{self.m}L", f"{self.n}L", f"{self.k}L"
         lda, ldb = f"{self.a.shape[-1]}L", f"{self.b.shape[-1]}L"
         arguments = {
             "gemm": f"{m}, {n}, {k}, (T)1, a, {lda}, b, {ldb}, (T)0, out, {n}",
-            "gemm_batched": f"{self.batch}L, {m}, {n}, {k}, (T)1, a, {k}, {m} * {k}, b, {n}, {k} * {n}, "
-            f"(T)0, out, {n}, {m} * {n}",
+            "gemm_batched": f"{self.batch}L, {m}, {n}, {k}, (T)1, a, {k}, {m} * {k}, "
+            f"b, {n}, {k} * {n}, (T)0, out, {n}, {m} * {n}",
             "linear": f"{m}, {n}, {k}, a, b, {address(self.factors)}, {address(self.factors)}, out",
             "syrk": f"{n}, {k}, (T)1, a, {lda}, (T)0, out, {n}",
             "gemv": f"{m}, {n}, (T)1, a, {n}, b, (T)0, out",

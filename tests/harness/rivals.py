@@ -76,7 +76,8 @@ def blas_call(race: Race, library: str) -> tuple[str, str] | None:
         "gemm": (f"cblas_{prefix}gemm", f"{order}, {gemm}"),
         "syrk": (
             f"cblas_{prefix}syrk",
-            f"{ROW_MAJOR}, {LOWER}, {AS_STORED + race.trans_a}, {n}, {k}, {one}, a, {lda}, {zero}, out, {n}",
+            f"{ROW_MAJOR}, {LOWER}, {AS_STORED + race.trans_a}, {n}, {k}, "
+            f"{one}, a, {lda}, {zero}, out, {n}",
         ),
         "gemv": (f"cblas_{prefix}gemv", gemv),
         "gevm": (f"cblas_{prefix}gemv", gemv),

@@ -1,5 +1,5 @@
-"""linear, syrk and gemm_batched: their kernels pass their checks, the checks catch small faults, and the
-exported winners agree with NumPy."""
+"""linear, syrk and gemm_batched: their kernels pass their checks, the checks catch small faults,
+and the exported winners agree with NumPy."""
 
 import json
 import math
@@ -22,7 +22,7 @@ ONCE = {"device": "cpu", "samples": 1, "calls_per_sample": 1}
 
 
 def changed(element, value):
-    return f"__auto_type at = (__typeof__((void)0, {element}) *)&{element}; __auto_type old = *at; *at = {value}; RIGHT(); *at = old;"
+    return f"__auto_type at = &{element}; __auto_type old = *at; *at = {value}; RIGHT(); *at = old;"
 
 
 # Each is a statement, in which RIGHT() calls the reference.

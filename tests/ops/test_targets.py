@@ -53,7 +53,7 @@ def verify(folder, target, cases, **fixed):
     "name", ["gemm_span", "gemm_span_small", "gemm_span_wide", "syrk_packed", "gemm_batched_any"]
 )
 def test_one_build_takes_every_remainder(tmp_path, name):
-    """With no dim fixed, as for a span in which they all vary. Vectors are of 32 bytes, or with HONE_SWEEP of each width."""
+    """With no dim fixed, as in a span. HONE_SWEEP takes every width of vector."""
     kernel = manifest(name) | {"specialize": False}
     op, rng = kernel["op"], seeded(name)
     for width in (16, 32, 64) if SWEEP else (32,):
@@ -74,7 +74,7 @@ def test_one_build_takes_every_remainder(tmp_path, name):
                 ]
             facts = target.facts | ({"l2_bytes": 1024} if "wide" in name else {})
             variables = facts | dtype_variables(dtype) | options
-            config = random_config(rng, kernel, variables | shapes[1])
+            config = next(filter(None, (random_config(rng, kernel, variables | s) for s in shapes)))
             rules = kernel["constraints"]
             legal = [s for s in shapes if all(evaluate(r, variables | s | config) for r in rules)]
             assert len(legal) > 4

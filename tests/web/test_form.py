@@ -45,9 +45,11 @@ def test_the_knobs_field_takes_its_own_example_for_every_op(page, node):
         what.value = arguments[0];
         what.onchange();
         return document.querySelector("[name=knobs]").placeholder;"""
-    examples = {op["name"]: page.run(script, f"op:{op['name']}") for op in node.get("/ops")["ops"]}
+    ops = node.get("/ops")["ops"]
+    examples = {op["name"]: page.run(script, f"op:{op['name']}") for op in ops}
     assert examples["gemm"].startswith("threads=1")
     for op, example in examples.items():
         knobs = page.call("form_values", "readKnobs", example)
         # No problem falls to this shard, so the request is only read.
-        node.bench(op=op, n=64, knobs=knobs, shard=[1, 2])
+        dims = {dim: 64 for each in ops if each["name"] == op for dim in each["dims"]}
+        node.bench(op=op, **dims, knobs=knobs, shard=[1, 2])

@@ -81,7 +81,7 @@ bool search_learn_from(struct search *search, struct proposal *trials, size_t co
             return false;
         double lag = trials[first].time_us / leader_us;
         if (likeness >= least_likeness_for_lag &&
-            (!history->earlier_lag || lag < history->earlier_lag))
+            (history->earlier_lag == 0 || lag < history->earlier_lag))
             history->earlier_lag = lag;
     }
     return true;

@@ -47,7 +47,7 @@ static bool race_columns(struct span_tuning *tuning, struct span_row *row, colum
     }
     double took_s = (started_s - span_time_left_s(tuning, 1)) / (double)count;
     double per_effort = took_s / problem_effort(&row->shape);
-    if (!tuning->race_s_per_effort || per_effort < tuning->race_s_per_effort)
+    if (tuning->race_s_per_effort == 0 || per_effort < tuning->race_s_per_effort)
         tuning->race_s_per_effort = per_effort;
     return true;
 }

@@ -24,7 +24,7 @@ from hone.racing import race
 from hone.results import Best, Fit, Imported, Job, Measured, Progress, Result, Trial, Upload
 from hone.tuning import tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Best",

@@ -116,7 +116,7 @@ class Function:
         self.call: Callable[..., bool] = make()
 
     def pack(self, constants: Sequence[Any]) -> None:
-        """Takes an array for each constant argument, with no dimensions for a dim. Later plans use it."""
+        """Takes an array for each constant argument, even for a dim. Later plans use the result."""
         if not self._packs:
             return
         args = [arg for arg in self._args if arg.is_constant]

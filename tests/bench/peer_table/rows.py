@@ -127,7 +127,7 @@ def drawn_problems(seed: int) -> list[tuple[str, dict[str, Any]]]:
 
 
 def rows_past_blas(seed: int) -> list[Row]:
-    """The ops that do more than a call of a BLAS. The last one or two cases of each row are drawn."""
+    """The ops that do more than a BLAS call. Each row ends with one or two drawn cases."""
     rng = random.Random(seed)
 
     def dim(least: int, most: int) -> int:
