@@ -64,6 +64,8 @@ static cJSON *op_to_json(const struct op *op)
     json_put_string(object, "name", op->name);
     json_put_string(object, "description", op->description);
     json_put_string(object, "origin", origin_names[op->origin]);
+    if (op->is_run_by_client)
+        json_put_boolean(object, "run_by_client", true);
     cJSON *aliases = json_put_list(object, "aliases");
     for (const char **alias = op->aliases; *alias; alias++)
         json_put_string(aliases, NULL, *alias);

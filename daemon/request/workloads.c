@@ -37,10 +37,9 @@ static bool read_weights(const cJSON *json, size_t count, double *weights, struc
            fail(error, ERROR_INVALID, "weights", "\"weights\" are all 0: give some shape a share");
 }
 
-static bool check_span(const struct assignment *first, struct error *error)
+static bool check_span(const struct problem *span, const struct tuning_plan *plan,
+                       struct error *error)
 {
-    const struct problem *span = &first->span;
-    const struct tuning_plan *plan = &first->plan;
     if (span->op->is_run_by_client || op_has_one_shape(span->op))
         return fail(error, ERROR_INVALID, "together",
                     "%s %s, so hone cannot try the shapes in between: leave out \"together\"",
@@ -69,7 +68,7 @@ static bool form_one(struct assignment *first, const struct assignment *end, con
         each->span = span;
         each->weight = weights ? *weights++ : (double)NAN;
     }
-    return !problem_is_span(&span) || check_span(first, error);
+    return !problem_is_span(&span) || check_span(&span, &first->plan, error);
 }
 
 bool workloads_form(struct bench_request *request, const cJSON *json, size_t shape_count,

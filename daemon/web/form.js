@@ -134,7 +134,8 @@ export function jobForm() {
   };
 
   /** It may be called again with a newer catalog, and keeps what the user has chosen. */
-  function offer({ ops, suites, kernels, devices }) {
+  function offer({ ops: all, suites, kernels, devices }) {
+    const ops = all.filter((op) => !op.run_by_client);
     const names = [ops, suites, devices].map((list) => list.map(({ name }) => name));
     if (!catalog) start.disabled = false;
     catalog = { ops, suites, kernels };

@@ -92,7 +92,8 @@ static INLINED void add_step(vector sums[][NV], struct cursor *at, int step, int
         const T *from = (const T *)(at->b + step * known(at->b_step) + v * at->b_vector);
         int early = overlap(v, columns);
         int count = PACK_B ? WIDTH : TRANS_B ? terms : columns - v * WIDTH + early;
-        b[v] = in_register(!PACK_B && !TRANS_B && is_ragged(v, columns, at->n)
+        int lies_in_rows = PACK_B ? 0 : !TRANS_B;
+        b[v] = in_register(lies_in_rows && is_ragged(v, columns, at->n)
                                ? load_masked(from, min_long(count, at->n - v * WIDTH))
                                : load_part(from - early, count));
         if (PREFETCH_B && v * WIDTH % LINE == 0)
@@ -127,7 +128,7 @@ static INLINED int copies_of_tile(int rows, int columns)
 {
 #ifdef SHAPE_K
     int count = rows * PARTS * ((columns + SPAN - 1) / SPAN);
-    if (SHAPE_K / FOLD >= 32 && count < BUSY_SUMS)
+    if (count < BUSY_SUMS && SHAPE_K / FOLD >= 32)
         return (int)min_long(BUSY_SUMS / count, UNROLL);
 #endif
     (void)rows, (void)columns;
@@ -169,7 +170,7 @@ static INLINED void add_terms(vector sums[][NV], const struct product *x,
         add_step(sums, &at, 0, rows, columns, FOLD);
         advance(&at, known(at.a_step), known(at.b_step));
     }
-    if (RAGGED % FOLD && depth % FOLD)
+    if (last_terms && RAGGED % FOLD && depth % FOLD)
         add_step(sums, &at, 0, rows, columns, last_terms);
 }
 

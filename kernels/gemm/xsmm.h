@@ -21,12 +21,7 @@ xsmm_function *libxsmm_dispatch_gemm(struct xsmm_shape shape, unsigned flags, un
  * or 1, and for others this returns null. The last function is kept, as a program would keep it. */
 static inline xsmm_function *xsmm_generate(const struct product *x)
 {
-    enum {
-        TYPE = sizeof(T) == sizeof(float),
-        TRANSPOSE_FIRST = 1,
-        TRANSPOSE_SECOND = 2,
-        BETA_0 = 4
-    };
+    enum { TYPE = DTYPE_BYTES == 4, TRANSPOSE_FIRST = 1, TRANSPOSE_SECOND = 2, BETA_0 = 4 };
     static struct xsmm_shape last_shape;
     static unsigned last_flags;
     static xsmm_function *last;

@@ -19,13 +19,10 @@ static INLINED void prefetch_matrices(const struct product *x, int count)
     if (!PREFETCH)
         return;
     enum { MOST_LINES = 64 };
-    long ahead = ceil_div(PREFETCH, (A_SIZE + B_SIZE) * sizeof(T) / 2);
-    prefetch_ahead(x->a, (int)min_long(count * A_SIZE, MOST_LINES * LINE),
-                   ahead * A_SIZE * sizeof(T));
-    prefetch_ahead(x->b, (int)min_long(count * B_SIZE, MOST_LINES * LINE),
-                   ahead * B_SIZE * sizeof(T));
-    prefetch_ahead(x->c, (int)min_long(count * C_SIZE, MOST_LINES * LINE),
-                   ahead * C_SIZE * sizeof(T));
+    long ahead = ceil_div(PREFETCH, (A_SIZE + B_SIZE) * DTYPE_BYTES / 2) * DTYPE_BYTES;
+    prefetch_ahead(x->a, (int)min_long(count * A_SIZE, MOST_LINES * LINE), ahead * A_SIZE);
+    prefetch_ahead(x->b, (int)min_long(count * B_SIZE, MOST_LINES * LINE), ahead * B_SIZE);
+    prefetch_ahead(x->c, (int)min_long(count * C_SIZE, MOST_LINES * LINE), ahead * C_SIZE);
 }
 
 #if GROUP_MATRICES

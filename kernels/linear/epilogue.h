@@ -57,12 +57,11 @@ SEPARATE static void finish_rows(float *y, long stride, long rows, long first, l
     for (long j = first; j < end; j += WIDTH) {
         long count = min_long(WIDTH, end - j);
         vector offsets = load_masked(bias + j, count);
-        vector factors = load_masked((HAS_SCALE ? scale : bias) + j, count);
         ROLLED
         for (float *at = y + j; at < y + j + rows * stride; at += stride) {
             vector sums = load_masked(at, count);
             if (HAS_SCALE)
-                sums *= factors;
+                sums *= load_masked(scale + j, count);
             store_masked(at, activate(sums + offsets), count);
         }
     }

@@ -11,7 +11,7 @@
 #include "epilogue.h"
 
 enum {
-    TERMS = sizeof(float) / sizeof(weight), /* in a lane */
+    TERMS = 4 / DTYPE_BYTES, /* in a lane */
     NR = NV * WIDTH,
     STEPS = UNROLL > TERMS ? UNROLL / TERMS : 1, /* The vectors of a panel that one turn reads. */
     CHUNK = STEPS * TERMS,

@@ -41,14 +41,14 @@ struct other_source {
 struct kernel {
     char name[NAME_SIZE];
     const char *description;
-    enum origin origin;
     const struct op *op;
-    enum device_kind device;
     const struct toolchain *toolchain; /* It is NULL if the catalog had no choose_toolchain. */
-    unsigned dtypes;                   /* a bit for each */
+    enum origin origin;
+    enum device_kind device;
+    unsigned dtypes; /* a bit for each */
+    /* If it is specialized for only some dims, this has a bit for each of the others. */
+    unsigned general_dims;
     bool library, compete, specialize;
-    unsigned
-        general_dims; /* If it is specialized for only some dims, a bit for each of the others. */
     bool lets_dims_vary; /* It is specialized, but not for the dims that vary in a span. */
     bool is_for_spans;   /* It competes only there, so `compete` is false. */
     const char *source;

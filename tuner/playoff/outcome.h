@@ -25,8 +25,8 @@ struct finalist {
 
     /* The rest is for the play-off's own use. */
     double trial_us, check_s; /* what a call and the check took in its trial */
-    bool eligible;   /* The request allows it. Otherwise it is only there as an incumbent. */
-    size_t subspace; /* if it is eligible */
+    size_t subspace;          /* if it is eligible */
+    bool eligible; /* The request allows it. Otherwise it is only there as an incumbent. */
     bool is_default, is_incumbent;
     bool entered, retired, failed, confirmed;
     size_t group;     /* The best of each group is timed to the end, as it will be reported. */

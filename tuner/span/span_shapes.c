@@ -27,7 +27,7 @@ static struct problem draw_shape(const struct problem *span, const int64_t *divi
                at = rng_real(rng);
         dims[i] = MIN(span->dims[i], (int64_t)(turn % 4 == 0 ? least + at * (end - least)
                                                              : least * pow(end / least, at)));
-        dims[i] -= turn % 4 == 1 ? dims[i] % divisors[i] : 0;
+        dims[i] -= turn % 4 == 1 && divisors[i] > 1 ? dims[i] % divisors[i] : 0;
     }
     return problem_in_span(span, dims);
 }

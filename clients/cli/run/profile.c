@@ -105,8 +105,9 @@ static int by_call(const struct profile_row *x, const struct profile_row *y)
 {
     if (x->library != y->library)
         return x->library < y->library ? -1 : 1;
-    return x->is_served != y->is_served ? x->is_served - y->is_served
-                                        : memcmp(&x->call, &y->call, sizeof x->call);
+    return x->is_served != y->is_served
+               ? x->is_served - y->is_served
+               : memcmp(x->call.words, y->call.words, sizeof x->call.words);
 }
 
 static int by_call_then_time(const void *a, const void *b)
