@@ -29,7 +29,7 @@ install(TARGETS libhone libhone_static EXPORT hone)
 install(DIRECTORY include/hone DESTINATION include)
 install(EXPORT hone NAMESPACE hone:: FILE honeConfig.cmake DESTINATION "${package}")
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(honeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(honeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/honeConfigVersion.cmake" DESTINATION "${package}")
 
 # The paths in hone.pc are relative to itself, so `cmake --install --prefix` may put it anywhere.

@@ -1,7 +1,7 @@
 /* One product of any shape whose B stays in L2, on one thread. It cuts C into tiles of a few sizes,
  * so that none is a sliver, and runs the code of each size once.
  *
- * Needs the macros of operands.h, and the knobs of gemm_span_small. A packed B is on the stack.
+ * Needs the macros of any_tile.h, less those that it defines below. A packed B is on the stack.
  * Provides multiply_any. The caller must test for an alpha of 0. */
 #pragma once
 

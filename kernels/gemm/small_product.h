@@ -1,8 +1,9 @@
 /* One product of a fixed shape that fits in the caches, on one thread. Every loop count is a
  * constant.
  *
- * Needs SHAPE_M, SHAPE_N and SHAPE_K, the macros of operands.h, and the knobs of gemm_small.
- * Provides multiply_small, and with STACK multiply_stacked. The caller must test for an alpha of 0.
+ * Needs SHAPE_M, SHAPE_N and SHAPE_K, STACK, and the macros of packing.h, less those that it
+ * defines below. Provides multiply_small, and with STACK multiply_stacked. The caller must test for
+ * an alpha of 0.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
  * Needs the macros of tile_cursor.h, and:
  *   PREFETCH_BLOCK  1 to fetch the next block of B.
  *   PREFETCH_C      1 to fetch the tile's rows of C before they are stored.
+ *   SHAPE_M         Only in a build for that m.
  * Provides prefetch_next_panel, struct block_prefetch with prefetch_next_block, and struct
  * c_fetch with start_c_fetch and fetch_row_of_c. */
 #pragma once

@@ -48,7 +48,8 @@ def test_kernels_are_right_on_random_shapes_and_configs(honed, op):
     for name, kernel in kernels.items():
         if kernel["library"] and kernel["unavailable"]:
             continue
-        if name in ("gemm_small", "gemm_direct", "gemm_wide"):  # built per shape: see test_gemm.py
+        # The rules of these read the shape: see test_gemm.py and test_targets.py.
+        if name in ("gemm_small", "gemm_direct", "gemm_wide", "gemm_xsmm") or "span" in name:
             continue
         rng = seeded(name)
         dtypes = [dtype for dtype in covered_dtypes(op) if dtype in kernel["dtypes"]]

@@ -29,11 +29,11 @@ def test_every_type_passes_as_a_scalar_and_as_a_buffer(honed):
     assert honed.get("/best", op="typed", rows=3, depth=2)["match"] == "exact"
 
 
-def test_the_tolerance_is_a_share_of_the_largest_output(honed):
+def test_the_tolerance_is_a_share_of_an_output_s_size(honed):
     knobs = {"knobs": {"ppm": [500, 2000]}, "runtime": ["ppm"], "constraints": ["n >= 64"]}
     put(honed, "/ops/loose", negation(tolerance=1e-3))
     put(honed, "/kernels/loose_1", negator("loose", LOOP + "y[7] += PPM * 1e-6F;", **knobs))
-    result = honed.tune(op="loose", n=64, strategy="exhaustive", samples=1)
+    result = honed.tune(op="loose", n=64, strategy="exhaustive", samples=1, seed=2)
     near, far = sorted(honed.trials(result["job"]), key=lambda trial: trial["config"]["ppm"])
     assert (near["status"], far["status"]) == ("ok", "wrong")
     assert far["message"].startswith("y[7] is ")

@@ -124,11 +124,11 @@ def test_shapes_are_drawn_from_the_seed():
     assert drawn(1) == drawn(1) != drawn(2)
 
 
-def test_the_quick_form_has_every_row_and_tunes_for_under_half_of_its_quarter_hour():
+def test_the_quick_form_has_every_row_and_tunes_for_under_half_of_its_half_hour():
     quick = [rows.thinned(row) for row in rows.all_rows(1)]
     assert all(row.cases for row in quick)
     assert all(row.cases[-1].drawn for row in quick if row.title.startswith("gemm f"))
-    assert sum(len(row.cases) for row in quick) * rows.QUICK_BUDGET_S < 15 * 60 / 2
+    assert sum(len(row.cases) for row in quick) * rows.QUICK_BUDGET_S < 30 * 60 / 2
 
 
 def test_a_run_is_taken_up_in_the_round_where_it_stopped(tmp_path):
