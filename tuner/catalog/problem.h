@@ -7,13 +7,13 @@
 struct problem {
     const struct op *op;
     enum type dtype;
-    int64_t dims[MAX_DIMS]; /* in the op's order; 0 until given */
-    int64_t options[MAX_OPTIONS];
-    int64_t
-        least[MAX_DIMS]; /* 0 unless this is a span and that dim varies. `dims` has the greatest. */
     /* In one shape of a span, a bit for each dim that varies there. It only decides how kernels are
      * built, and is no part of the problem's identity. */
     unsigned varying;
+    int64_t dims[MAX_DIMS]; /* in the op's order; 0 until given */
+    int64_t options[MAX_OPTIONS];
+    /* This is 0 unless the problem is a span and that dim varies. `dims` has the greatest. */
+    int64_t least[MAX_DIMS];
 };
 
 /* How a problem is timed. With the problem and the device, these are the key of a winner. */
