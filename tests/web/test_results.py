@@ -101,6 +101,20 @@ def test_a_metric_is_not_shown_as_a_time(page, node, tmp_path):
     page.shows("#winner .figure", "Metric 500 500 to 500")
 
 
+def test_a_metric_is_shown_as_one_before_the_job_has_a_result(page, node, tmp_path):
+    hone = Command(BUILD, tmp_path, {"HONE_URL": node.url, "HONE_TOKEN": node.token})
+    flags = ("--knob", "a=250,500", "--metric", r"(\d+)", "--maximize", "--strategy", "exhaustive")
+    script = "[ {a} = 250 ] || sleep 100; echo {a}"
+    with hone.start("tune", *flags, "--budget", 200, "--", "sh", "-c", script) as process:
+        try:
+            page.open(node.url, process.stdout.readline().split("#/")[1].strip())
+            page.shows(".heat td", "250")
+            assert page.texts(".heat td") == ["250"]
+            assert page.texts("#results a") == []
+        finally:
+            process.terminate()
+
+
 def test_a_program_s_calls_are_read_from_its_report(page, node, tmp_path):
     def choose(name, text):
         (tmp_path / name).write_text(text)
