@@ -11,6 +11,7 @@ from pathlib import Path
 import hone
 import numpy
 import pytest
+from harness.daemon import BUILD
 from numpy.testing import assert_array_equal
 
 QUICK = {"strategy": "exhaustive", "samples": 2}
@@ -153,6 +154,21 @@ def test_with_no_daemon_it_runs_the_default_and_warns_once(tmp_path):
     done = run_script(tmp_path, SCRIPT.replace("RESULT", "5"), HONE_URL="127.0.0.1:0")
     assert done.stdout == "5 5 5 {'pause': 0.03}\n"
     assert done.stderr.count("RuntimeWarning") == 1
+
+
+def test_blocks_that_nest_or_overlap_share_one_private_daemon(tmp_path):
+    script = """
+import concurrent.futures, hone
+hone.private._has_daemon = lambda: False
+def address():
+    with hone.connect() as client:
+        return client.devices() and client.url
+with hone.connect() as outer, concurrent.futures.ThreadPoolExecutor() as pool:
+    assert address() == pool.submit(address).result(60) == outer.url
+    assert outer.devices()
+print(address().startswith("http"))
+"""
+    assert run_script(tmp_path, script, PATH=f"{BUILD / 'bin'}:{os.defpath}").stdout == "True\n"
 
 
 def test_a_race_is_checked_and_joins_a_job_of_hones(client, tmp_path):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import hone
 import numpy
 import pytest
+from hone.signature import Signature
 from numpy.testing import assert_array_equal
 
 RNG = numpy.random.default_rng(9)
@@ -76,6 +77,25 @@ def test_complex_scalars_and_transposed_operands(client):
     gemm = tuned(client, "gemm", "gemm_naive", n=4, dtype="complex128", trans_a=True)
     a, b = integers(5, 3, dtype="c16"), integers(5, 4, dtype="c16")
     assert_array_equal(gemm(a, b, alpha=1 - 2j), (1 - 2j) * a.T @ b)
+
+
+def test_an_output_that_is_not_overwritten_starts_as_zeros(client, monkeypatch):
+    gemm, a = tuned(client, "gemm", "gemm_naive", n=8, with_beta=True), integers(6, 6)
+    with monkeypatch.context() as patch:
+        patch.setattr(numpy, "empty", lambda shape, dtype: numpy.zeros(shape, dtype) + 77)
+        c = gemm(a, a)
+    assert_array_equal(c, a @ a)
+    specs = {op["name"]: op for op in client.ops()}
+    assert not Signature(specs["syrk"], "f32", {}).overwrites_outputs
+    assert not Signature(specs["gemm"], "f32", {"ldc_pad": 2}).overwrites_outputs
+    assert Signature(specs["gemm"], "f32", {"trans_b": True}).overwrites_outputs
+
+
+def test_a_padded_axis_is_not_taken_for_another_dim(client):
+    spec = next(op for op in client.ops() if op["name"] == "gemm")
+    for pad in range(1, 40):
+        signature = Signature(spec, "f32", {"m": 3, "n": 9, "trans_a": True, "lda_pad": pad})
+        assert signature.layout({"a": (4, 3 + pad), "b": (4, 9)}, {}).shapes["c"] == (3, 9)
 
 
 def test_a_sum_is_a_number_of_its_own_type(client):

@@ -51,7 +51,8 @@ struct arg {
     const struct expr *transposed;  /* If it is true, the last two axes swap. It may be NULL. */
     const struct expr *leading_dim; /* The elements from one row to the next. It may be NULL. */
     bool has_range;
-    double range[2];                   /* the least and the greatest value of an input */
+    bool is_partial; /* The op's own check lets this output keep some of its elements. */
+    double range[2]; /* the least and the greatest value of an input */
     const struct expr *range_exprs[2]; /* in their place, unless NULL */
     size_t align; /* the bytes to which callers align a buffer; 0 if none are promised */
     double also[MAX_OTHER_VALUES]; /* other values of a scalar that a finalist is checked with */

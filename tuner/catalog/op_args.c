@@ -5,9 +5,9 @@
 
 #include "tuner/base/spelling.h"
 
-static const char *const arg_keys[] = {"name",       "type",        "value",  "count", "shape",
-                                       "transposed", "leading_dim", "role",   "range", "align",
-                                       "also",       "data",        "answer", "types", NULL};
+static const char *const arg_keys[] = {
+    "name",  "type",  "value", "count", "shape",  "transposed", "leading_dim", "role",
+    "range", "align", "also",  "data",  "answer", "types",      "partial",     NULL};
 static const char *const usual_types[] = {
     "T",        "int",       "long",       "float",   "double",   "int8_t",
     "int16_t",  "int32_t",   "int64_t",    "uint8_t", "uint16_t", "uint32_t",
@@ -206,6 +206,7 @@ static bool load_arg(const struct manifest *manifest, const cJSON *json, const c
                   : manifest_scalar(manifest, count, "count", scope, &arg->amount)) &&
            load_shape(manifest, json, scope, arg) &&
            load_range(manifest, json_member(json, "range"), scope, arg) &&
+           json_boolean(json_member(json, "partial"), "partial", &arg->is_partial, error) &&
            load_align(json_member(json, "align"), arg, error) &&
            load_other_values(manifest, json_member(json, "also"), arg);
 }
@@ -240,6 +241,11 @@ bool op_load_args(const struct manifest *manifest, const cJSON *json, const stru
             return fail(manifest->error, ERROR_INVALID, "range",
                         "%s has a \"range\", but the op's own check fills its inputs: keep to the "
                         "range in prepare()",
+                        arg->name);
+        if (arg->is_partial && (arg->role != ROLE_OUT || !json_member(json, "check")))
+            return fail(manifest->error, ERROR_INVALID, "partial",
+                        "%s is \"partial\", which needs the role \"out\" and an op with its own "
+                        "\"check\": otherwise give it the role \"inout\"",
                         arg->name);
         has_output |= arg->role == ROLE_OUT || arg->role == ROLE_INOUT;
     }

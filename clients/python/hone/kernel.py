@@ -87,7 +87,8 @@ class Kernel:
         }
         layout = signature.layout({name: each.shape for name, each in arrays.items()}, given)
         # A scalar may make the kernel read an output, as gemm's beta does.
-        make = numpy.zeros if any(arg.name in given for arg in signature.scalars) else numpy.empty
+        has_scalar = any(arg.name in given for arg in signature.scalars)
+        make = numpy.empty if signature.overwrites_outputs and not has_scalar else numpy.zeros
         made = [arg for arg in signature.outputs + signature.unused if arg.name not in arrays]
         self._refuse_overlap(arrays)
         arrays |= {arg.name: make(layout.shapes[arg.name], arg.dtype) for arg in made}

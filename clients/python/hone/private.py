@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,11 +51,8 @@ def _turn() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def connect() -> Iterator[Client]:
-    """A client of the user's daemon, or else of one that runs until the block is left."""
-    if _has_daemon():
-        yield Client()
-        return
+def _running_daemon() -> Iterator[str]:
+    """Gives its address. It also ends if this thread does."""
     prctl = ctypes.CDLL(None).prctl
     # A service manager's sockets and watchdog are meant for the program itself.
     foreign = ("LISTEN_", "NOTIFY_SOCKET", "WATCHDOG_")
@@ -77,7 +75,46 @@ def connect() -> Iterator[Client]:
                 if has_ended:
                     raise Unreachable(f"honed did not start. Its log says:\n{text.strip()}")
                 time.sleep(0.01)
-            yield Client(found[1])
+            yield found[1]
         finally:
             daemon.terminate()
             daemon.wait()
+
+
+class _SharedDaemon:
+    """Blocks that nest or overlap share one daemon, as a second would wait for the first to end.
+    The block that started it waits for the others, and then stops it."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._users, self._url = 0, ""
+
+    @contextlib.contextmanager
+    def use(self) -> Iterator[str]:
+        running = contextlib.ExitStack()
+        with self._changed:
+            is_first = not self._url
+            self._url = self._url or running.enter_context(_running_daemon())
+            self._users += 1
+        try:
+            yield self._url
+        finally:
+            with self._changed, running:
+                self._users -= 1
+                self._changed.notify_all()
+                if is_first:
+                    running.callback(setattr, self, "_url", "")
+                    self._changed.wait_for(lambda: self._users == 0)
+
+
+_shared_daemon = _SharedDaemon()
+
+
+@contextlib.contextmanager
+def connect() -> Iterator[Client]:
+    """A client of the user's daemon, or else of one that runs until the block is left."""
+    if _has_daemon():
+        yield Client()
+    else:
+        with _shared_daemon.use() as url:
+            yield Client(url)

@@ -55,6 +55,8 @@ class Best(Measured):
     imported: bool
     measured_at: str
     ties: list[Measured] = field(repr=False)
+    span: Json | None = None  # each dim's two ends, if a span's selector chose it
+    expected_us: float | None = None  # on the shape that was asked for, in a span
 
     @staticmethod
     def from_json(reply: Json) -> "Best":
@@ -148,6 +150,7 @@ class Job:
     results: list[Result] = field(repr=False)
     fits: list[Fit] = field(repr=False)
     models: dict[str, str] = field(repr=False)  # of the devices, by name
+    spans: list[Json] = field(default_factory=list, repr=False)  # the reports of `together`
 
     @staticmethod
     def from_json(reply: Json, models: dict[str, str] | None = None) -> "Job":
@@ -159,6 +162,7 @@ class Job:
             results=[Result.from_json(result) for result in reply["results"]],
             fits=[typed(Fit, fit) for fit in reply.get("fits") or []],
             models=models or {},
+            spans=reply.get("spans") or [],
         )
 
     @property

@@ -21,6 +21,8 @@ C_TYPES = {"f32": "float", "f64": "double", "c64": "float _Complex", "c128": "do
 KINDS = {"f": "float", "c": "complex", "i": "int", "u": "uint"}
 FUNCTIONS = {"min": min, "max": max, "range": range, "ceil_div": lambda a, b: -(-a // b)}
 MAX_DIM = 2**31 - 1
+# These are so far apart that no padding turns one into another.
+PRIMES = (1000003, 1100009, 1200007, 1300021, 1400017, 1500007, 1600033, 1700021)
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,11 @@ class Signature:
         self._name, self._dtype = spec["name"], dtype
         keys = spec["options"] | {name: value for name, value in keys.items() if value is not None}
         self._options = {name: _integer(keys[name]) for name in spec["options"]}
-        self._dims = {name: _integer(keys[name]) for name in spec["dims"] if name in keys}
+        self._dims = {
+            name: _integer(keys[name])
+            for name in spec["dims"]
+            if name in keys and ".." not in str(keys[name])  # A span names no one size.
+        }
         self._dim_defaults: Json = {
             name: default for name, default in spec["dims"].items() if default
         }
@@ -91,6 +97,12 @@ class Signature:
         self.inputs = [arg for arg in self.buffers if arg.role != "out" and arg not in self.unused]
         self.outputs = [arg for arg in self.buffers if arg.role != "in"]
         self.scalars = [arg for arg in self.args if not arg.role and not arg.is_size]
+        # An option may pad an output, or make the kernel read it, as gemm's with_beta does.
+        changed = {name for name, usual in spec["options"].items() if self._options[name] != usual}
+        self.overwrites_outputs = not any(arg.get("partial") for arg in spec["args"]) and all(
+            changed.isdisjoint(re.findall(r"\w+", arg.amount))
+            for arg in self.outputs + self.scalars
+        )
         self._keywords = [arg.name for arg in self.buffers + self.scalars] + self._dim_names
         # An op that has only vectors works element by element, so its arrays may have any shape.
         has_matrix = any(len(arg.get("shape", ())) > 1 for arg in spec["args"])
@@ -137,7 +149,7 @@ class Signature:
 
     def _find_dims(self, shapes: dict[str, Shape], dims: dict[str, int]) -> dict[str, int]:
         # Until the dims are known, distinct primes show which axes are transposed or padded.
-        primes = dict(zip(self._dim_names, (101, 103, 107, 109, 113, 127, 131, 137), strict=False))
+        primes = dict(zip(self._dim_names, PRIMES, strict=False))
         for arg in self.buffers:
             shape, axes = shapes.get(arg.name), self._axes(arg.name, primes)
             if shape is not None and axes and len(axes) == len(shape):
