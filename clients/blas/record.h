@@ -11,6 +11,10 @@
 /* Its value is "INODE:PATH". The inode shows that the path still leads to the record. */
 #define RECORD_VARIABLE "HONE_BLAS_RECORD"
 
+/* The names of the variables that steer a BLAS begin with these. */
+#define RECORD_LIBRARY_VARIABLES                                                                   \
+    "OPENBLAS_", "GOTO_", "OMP_", "GOMP_", "KMP_", "MKL_", "BLIS_", "FLEXIBLAS"
+
 enum {
     RECORD_PASSED_ON = 1, /* a bit that is set in every library's id */
     RECORD_MAX_LIBRARIES = 32,

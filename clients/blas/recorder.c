@@ -43,7 +43,7 @@ static void forget_writers(void)
     pthread_setspecific(writer_key, NULL);
 }
 
-__attribute__((constructor)) static void find_record(void)
+static void find_record(void)
 {
     char *text = getenv(RECORD_VARIABLE);
     if (!text)
@@ -52,6 +52,13 @@ __attribute__((constructor)) static void find_record(void)
     snprintf(record_path, sizeof record_path, "%s", text + (*text == ':'));
     recorder_is_on = pthread_key_create(&writer_key, release_writer) == 0 &&
                      pthread_atfork(NULL, NULL, forget_writers) == 0;
+}
+
+/* The constructors of the program's own libraries run before this one, and may make calls. */
+__attribute__((constructor)) static void find_record_once(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_record);
 }
 
 /* The file is opened each time, as the program owns the descriptors and may close any of them. */
@@ -78,9 +85,7 @@ static struct record_header *map_header(void)
 
 static void copy_variables(char *list, size_t size)
 {
-    static const char *const starts[] = {
-        "LD_LIBRARY_PATH=", "OPENBLAS_", "GOTO_", "OMP_", "GOMP_", "KMP_", "MKL_", "BLIS_",
-        "FLEXIBLAS"};
+    static const char *const starts[] = {"LD_LIBRARY_PATH=", RECORD_LIBRARY_VARIABLES};
     const char *end = list + size - 1;
     for (char **variable = environ; variable && *variable; variable++)
         for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
@@ -91,6 +96,7 @@ static void copy_variables(char *list, size_t size)
 
 void recorder_add_library(const struct library *library)
 {
+    find_record_once();
     for (size_t i = 0; recorder_is_on && map_header() && i < RECORD_MAX_LIBRARIES; i++) {
         struct recorded_library *slot = &header->libraries[i];
         uint64_t there = 0;

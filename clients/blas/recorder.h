@@ -18,7 +18,7 @@ struct writer {
     uint32_t index[INDEX_SIZE];
 };
 
-extern bool recorder_is_on; /* from when this library is loaded */
+extern bool recorder_is_on; /* from when this library is loaded, or first called */
 extern _Thread_local struct writer *recorder_writer;
 
 void recorder_add_library(const struct library *library);
@@ -31,9 +31,9 @@ static inline uint32_t index_first_slot(uint32_t hash)
     return hash >> (32 - INDEX_BITS);
 }
 
-/* The same, where the tally is in the first place that is looked at, as it mostly is; else NULL. */
-static inline struct tally *recorder_glance(const struct blas_call *call, uint32_t hash,
-                                            uint64_t source)
+/* Returns the call's tally if it is in its first slot, as it mostly is, and else NULL. */
+static inline struct tally *recorder_find_fast(const struct blas_call *call, uint32_t hash,
+                                               uint64_t source)
 {
     const struct writer *writer = recorder_writer;
     uint16_t place = writer ? (uint16_t)writer->index[index_first_slot(hash)] : 0;

@@ -74,7 +74,7 @@ static const struct blas_winner *find_winner(const struct blas_call *call, uint3
 
 static struct tally *find_tally(const struct blas_call *call, uint32_t hash, uint64_t source)
 {
-    struct tally *tally = recorder_glance(call, hash, source);
+    struct tally *tally = recorder_find_fast(call, hash, source);
     if (tally || !recorder_is_on)
         return tally;
     return recorder_search(COPY_OF(call), source);
@@ -156,7 +156,7 @@ static uint64_t factor(enum blas_type type, const void *value)
         bool is_timed = tally && recorder_count(tally);                                            \
         int64_t started_ns = is_timed ? recorder_start(tally, library, a, b, c) : 0;               \
         if (winner) {                                                                              \
-            team_source = (struct team_source){library, winner->scope.team_size};                  \
+            team_source = (struct team_source){library, winner->scope.team_size, 0};               \
             winner->run(alpha, a, b, beta, c, COPY_OF(&call)->sizes);                              \
         } else {                                                                                   \
             if (is_cblas)                                                                          \

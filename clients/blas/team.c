@@ -50,7 +50,9 @@ void GOMP_parallel(void (*function)(void *), void *data, unsigned threads, unsig
 void GOMP_parallel(void (*function)(void *), void *data, unsigned threads, unsigned flags)
 {
     const struct library *library = team_source.library;
-    int size = self.team ? 1 : threads ? MIN((int)threads, team_source.size) : team_source.size;
+    int size = self.team ? 1
+               : threads ? MIN((int)threads, team_source.size)
+                         : omp_get_max_threads();
     struct team team = {function, data, library->openmp.get_thread_num, .size = size};
     if (size == 1) {
         run_member(&(struct member){&team, 0});
@@ -90,7 +92,12 @@ int omp_get_num_threads(void)
 
 int omp_get_max_threads(void)
 {
-    return team_source.size;
+    return team_source.asked ? MIN(team_source.asked, team_source.size) : team_source.size;
+}
+
+void omp_set_num_threads(int threads)
+{
+    team_source.asked = threads;
 }
 
 int omp_get_level(void)
@@ -109,7 +116,7 @@ int omp_get_active_level(void)
 }
 
 /* The rest are the settings that an exported function saves, sets and puts back. A team here always
- * has the winner's size, so they mean nothing. */
+ * gets its threads, so they mean nothing. */
 int omp_get_thread_limit(void)
 {
     return INT_MAX;
@@ -141,6 +148,5 @@ static void ignore(int setting)
     (void)setting;
 }
 
-void omp_set_num_threads(int) __attribute__((alias("ignore")));
 void omp_set_dynamic(int) __attribute__((alias("ignore")));
 void omp_set_max_active_levels(int) __attribute__((alias("ignore")));

@@ -10,6 +10,7 @@
 struct team_source {
     const struct library *library;
     int size;
+    int asked; /* by omp_set_num_threads, as a family's configs may want fewer; 0 if it was not */
 };
 
 extern _Thread_local struct team_source team_source;

@@ -49,6 +49,8 @@ static void put_args(cJSON *object, const struct op *op)
                                            : cJSON_CreateNumber(arg->range[end]));
         if (op->constant_args >> (arg - op->args) & 1)
             json_put_boolean(item, "constant", true);
+        if (arg->is_partial)
+            json_put_boolean(item, "partial", true);
         if (arg->align)
             json_put(item, "align", cJSON_CreateNumber((double)arg->align));
         cJSON *types = json_put_object(item, "types");
@@ -66,6 +68,8 @@ static cJSON *op_to_json(const struct op *op)
     json_put_string(object, "origin", origin_names[op->origin]);
     if (op->is_run_by_client)
         json_put_boolean(object, "run_by_client", true);
+    if (op->metric)
+        json_put_boolean(object, "maximize", op->maximizes);
     cJSON *aliases = json_put_list(object, "aliases");
     for (const char **alias = op->aliases; *alias; alias++)
         json_put_string(aliases, NULL, *alias);

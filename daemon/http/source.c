@@ -8,8 +8,8 @@
 #include "daemon/winners/rejections.h"
 #include "tuner/export/check.h"
 
-static const char *const source_keys[] = {"kernel",    "libraries", "exact", "name",
-                                          "file-name", "shapes",    NULL};
+static const char *const source_keys[] = {"kernel",    "libraries", "exact",    "name",
+                                          "file-name", "shapes",    "built-in", NULL};
 static const char *const shapes_names[] = {"all", NULL};
 
 static bool leave_out_libraries(struct lookup *lookup, struct error *error)
@@ -101,18 +101,19 @@ static char *write_source(const struct export_selection *export, const char *sym
     const struct subject *subject = &export->lookup.subject;
     char usual[sizeof "hone_" + NAME_SIZE];
     text_format(usual, sizeof usual, "hone_%s", subject->problem.op->name);
-    struct export_request order = {.symbol = symbol ? symbol : usual,
-                                   .winners = export->winners,
-                                   .winner_count = export->count,
-                                   .spans = export->spans,
-                                   .span_count = export->span_count,
-                                   .catalog = subject->problem.op->catalog,
-                                   .device = subject->device->identity,
-                                   .facts = device_facts(subject->device, &subject->conditions),
-                                   .conditions = subject->conditions,
-                                   .file = file,
-                                   .rejections = {export, list_rejections, add_rejection}};
-    return export_checked_source(&order, subject->device, stop, error);
+    struct export_request file_request = {.symbol = symbol ? symbol : usual,
+                                          .winners = export->winners,
+                                          .winner_count = export->count,
+                                          .spans = export->spans,
+                                          .span_count = export->span_count,
+                                          .catalog = subject->problem.op->catalog,
+                                          .device = subject->device->identity,
+                                          .facts =
+                                              device_facts(subject->device, &subject->conditions),
+                                          .conditions = subject->conditions,
+                                          .file = file,
+                                          .rejections = {export, list_rejections, add_rejection}};
+    return export_checked_source(&file_request, subject->device, stop, error);
 }
 
 bool get_source(const struct http_request *request, struct http_reply *reply, struct error *error)
@@ -126,6 +127,8 @@ bool get_source(const struct http_request *request, struct http_reply *reply, st
               lookup_query_read_span(node, request->catalog, query, source_keys, shapes != NULL,
                                      &export.lookup, error) &&
               leave_out_libraries(&export.lookup, error) &&
+              json_boolean(json_member(query, "built-in"), "built-in",
+                           &export.lookup.is_for_built_in, error) &&
               json_string(json_member(query, "name"), "name", &symbol, error) &&
               (!symbol || export_check_symbol(symbol, "name", error)) &&
               read_file_name(query, &file, error);

@@ -177,7 +177,7 @@ static bool record_trial(void *context, const struct trial *trial, struct error 
 }
 
 /* Tells whether a stored trial was made on this device, under these conditions, and with the
- * kernel's present source. A trial of version 0.1 records none of these, so it does not hold. */
+ * kernel's present source. A trial that records none of these does not hold. */
 static bool still_holds(const struct run *run, const struct trial_row *row,
                         const struct kernel *kernel)
 {

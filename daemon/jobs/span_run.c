@@ -21,6 +21,7 @@ static bool load_incumbent(struct span_run *run, struct span_plan *plan, struct 
     for (const struct winner *each = stored; each && !*each->left_from; each = each->next)
         run->has_fresh_incumbent &= !winner_examine(&run->subject, each, &(struct candidate){0});
     plan->incumbent = &run->incumbent;
+    run->job_winners.stored = stored;
     return selector_parse(stored->selector, run->subject.problem.op, &run->arena, &run->incumbent,
                           error);
 }

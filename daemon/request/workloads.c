@@ -56,12 +56,19 @@ static bool check_span(const struct problem *span, const struct tuning_plan *pla
 
 /* Forms the workload that begins with this assignment. Its shapes are in the request's order. */
 static bool form_one(struct assignment *first, const struct assignment *end, const double *weights,
-                     struct error *error)
+                     size_t shape_count, struct error *error)
 {
     struct problem span = first->plan.context.task.problem;
-    for (const struct assignment *each = first; each < end; each++)
-        if (workloads_share(first, each))
+    size_t count = 0;
+    for (const struct assignment *each = first; each < end; each++) {
+        if (workloads_share(first, each)) {
             problem_widen(&span, &each->plan.context.task.problem);
+            count++;
+        }
+    }
+    if (count > shape_count)
+        return fail(error, ERROR_INVALID, "together",
+                    "with \"together\", list each dtype and each value of an option only once");
     for (struct assignment *each = first; each < end; each++) {
         if (!workloads_share(first, each))
             continue;
@@ -88,7 +95,7 @@ bool workloads_form(struct bench_request *request, const cJSON *json, size_t sha
         return false;
     struct assignment *all = request->assignments, *end = all + request->count;
     for (struct assignment *each = all; each < end; each++)
-        if (!each->span.op && !form_one(each, end, weights, error))
+        if (!each->span.op && !form_one(each, end, weights, shape_count, error))
             return false;
     /* Each device has the whole budget. A workload of one shape is tuned once for each time that it
      * is listed. */

@@ -25,6 +25,9 @@ export const duration = (us) => (us == null ? NONE : scaled(us * 1000, 1000, ["n
 export const metricOf = (measured) =>
   measured?.metric == null ? null : { product: measured.metric === measured.time_us ? null : measured.metric * measured.time_us };
 
+/** The same from an op, for a job that has no result yet. */
+export const metricOfOp = (op) => (op?.maximize == null ? null : { product: op.maximize ? 1e6 : null });
+
 export const figure = (us, metric) => (metric ? number(metric.product ? metric.product / us : us) : duration(us));
 
 export const bytes = (value) => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);

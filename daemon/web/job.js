@@ -109,7 +109,7 @@ export function jobPage(id) {
     const position = Number(problem.offer(problems, problems.at(-1)?.[0]));
     const own = trials.filter((trial) => trial.position === position);
     problemBar.hidden = problems.length === 0;
-    const metric = format.metricOf(own.find((trial) => trial.time_us) ?? job.results[0]?.best);
+    const metric = format.metricOf(job.results[0]?.best) ?? format.metricOfOp(ops.find(({ name }) => name === own[0]?.problem.op));
     throughput.node.hidden = Boolean(metric);
     search.show(own, metric);
     knobs.show(own, metric);

@@ -39,8 +39,10 @@ bool export_selection_add(struct export_selection *export, const struct selected
 static void find_general(struct export_selection *export, const struct winner *runner_up)
 {
     struct export_winner *winner = &export->winners[export->count - 1], other;
+    struct lookup any_kernel = export->lookup;
+    any_kernel.kernel = NULL;
     for (; runner_up && !winner->general.kernel; runner_up = runner_up->next)
-        if (!runner_up->library &&
+        if (lookup_admits(&any_kernel, runner_up->kernel, runner_up->library) &&
             can_export(export, runner_up, &winner->problem, &winner->problem, &other) &&
             !other.stale && !other.candidate.kernel->specialize)
             winner->general = other.candidate;
@@ -105,8 +107,7 @@ static bool takes_whole_span(const struct export_selection *export,
     size_t count = 0;
     for (size_t i = 0; i < kernel->constraint_count; i++)
         for (size_t dim = 0; dim < kernel->op->dim_count; dim++)
-            if (span->least[dim] &&
-                expr_slots(kernel->constraints[i]) >> (FACT_COUNT + SLOT_DIMS + dim) & 1)
+            if (span->least[dim] && kernel_constraint_dims(kernel, i) >> dim & 1)
                 return false;
     return kernel->launches.count == 0 &&
            rejections_of(export->node, &export->lookup.subject, candidate, arena, &rejected, &count,
@@ -118,8 +119,9 @@ struct span_export {
     struct export_selection *export;
     struct export_span *span;
     const struct winner *ranking;
-    unsigned tried,
-        final; /* a bit for each candidate: it has been looked at; none after it is ever needed */
+    /* These have a bit for each candidate. */
+    unsigned tried; /* It has been considered. */
+    unsigned final; /* It takes the whole span, so those after it in a leaf are never reached. */
 };
 
 static bool add_candidate(struct span_export *adding, size_t candidate, struct error *error)

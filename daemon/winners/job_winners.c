@@ -239,8 +239,8 @@ bool job_winners_offer_span(struct job_winners *job_winners, const struct select
     char *text = winners ? selector_print(selector, op, error) : NULL;
     bool ok = text && (winners->selector = arena_text(&job_winners->arena, text, error));
     free(text);
-    job_winners->offer =
-        (struct winner_offer){.ranking.winners = winners, .reason = "its span was tuned"};
+    job_winners->offer = (struct winner_offer){
+        .ranking.winners = winners, .ranked = job_winners->stored, .reason = "its span was tuned"};
     winner_key_of(job_winners->subject, &job_winners->offer.ranking.key);
     return ok;
 }

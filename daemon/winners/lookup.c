@@ -65,6 +65,12 @@ const char *winner_examine(const struct subject *subject, const struct winner *w
 
 bool lookup_admits(const struct lookup *lookup, const char *kernel, bool library)
 {
+    if (lookup->is_for_built_in) {
+        const struct kernel *known =
+            catalog_kernel(lookup->subject.problem.op->catalog, kernel, NULL, NULL);
+        if (!known || known->origin != ORIGIN_BUILT_IN)
+            return false;
+    }
     return (lookup->libraries || !library) &&
            (!lookup->kernel || strcmp(lookup->kernel->name, kernel) == 0);
 }

@@ -11,6 +11,7 @@ struct lookup {
     const struct kernel *kernel; /* NULL for any */
     bool libraries;
     bool exact;
+    bool is_for_built_in; /* Kernels from folders and uploads are left out. /best never sets it. */
     /* A quick look-up starts no probe, and fails with ERROR_BUSY if it would need one. */
     bool is_quick;
 };

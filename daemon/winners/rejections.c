@@ -5,7 +5,6 @@
 
 #include "daemon/store/rejection_store.h"
 #include "daemon/winners/lookup.h"
-#include "tuner/catalog/source.h"
 
 static uint64_t hash_text(const char *text, uint64_t seed)
 {
@@ -36,9 +35,8 @@ struct rejection_key {
 static void add_shape_constraints(struct digest *digest, const struct kernel *kernel)
 {
     for (size_t i = 0; i < kernel->constraint_count; i++)
-        for (size_t dim = 0; dim < kernel->op->dim_count; dim++)
-            if (source_mentions(expr_text(kernel->constraints[i]), kernel->op->dims[dim].name))
-                digest_add(digest, expr_text(kernel->constraints[i]));
+        for (unsigned dims = kernel_constraint_dims(kernel, i); dims; dims &= dims - 1)
+            digest_add(digest, expr_text(kernel->constraints[i]));
 }
 
 /* Fills in the row's key. Returns false if the kernel cannot run here, and so is not offered

@@ -115,9 +115,10 @@ static const char *explain_import(const char *old, const char *new)
 /* Sets `changed` if the stored ranking must be written back, and `reason` if it has a new winner.
  */
 static bool merge_import(const struct precedence_facts *known, const char *here,
-                         struct ranking *stored, struct winner *offered, bool *changed,
+                         struct ranking *stored, const struct winner_offer *offer, bool *changed,
                          const char **reason, struct error *error)
 {
+    struct winner *offered = offer->ranking.winners;
     if (!stored->winners) {
         stored->winners = offered;
         *changed = true;
@@ -129,7 +130,8 @@ static bool merge_import(const struct precedence_facts *known, const char *here,
     if (!write_ranking_precedence(known, here, stored->winners, old, error) ||
         !write_ranking_precedence(known, here, offered, new, error))
         return false;
-    bool wins = strcmp(new, old) > 0;
+    bool wins = strcmp(new, old) > 0 ||
+                (offer->ranked && is_same_measurement(offer->ranked, stored->winners));
 
     if (wins) {
         if (!is_same_measurement(stored->winners, offered))
@@ -256,8 +258,7 @@ bool winner_update(const struct node *node, const char *here, struct connection 
         reason = merge_playoff(&known, &stored, offer);
         changed = had_winner || stored.winners;
     } else {
-        ok = ok &&
-             merge_import(&known, here, &stored, offer->ranking.winners, &changed, &reason, error);
+        ok = ok && merge_import(&known, here, &stored, offer, &changed, &reason, error);
         reason = reason && offer->reason ? offer->reason : reason;
     }
     ok = ok && (!changed || store_write_ranking(writer, &stored, reason, error));

@@ -8,7 +8,8 @@
  * An imported ranking stands or falls whole, by the precedence of its winner. Kernels that only the
  * losing ranking has are kept behind the others, and remember that ranking's precedence. That is a
  * total order, so the result does not depend on the order of merging, nor on repeats. A job's
- * span is merged in the same way, as its entries belong together.
+ * span is merged in the same way, as its entries belong together, but it always replaces the one
+ * that it has beaten in a race.
  *
  * A winner that arrived during a play-off has not been timed beside the job's. As in the play-off,
  * a clear difference between their times decides first, and precedence only then. */
@@ -21,7 +22,7 @@ struct winner_offer {
     struct ranking ranking; /* its entries get relinked; a play-off's may be none */
     bool is_from_playoff;
     const struct catalog *catalog; /* the one that the play-off's job began with */
-    const struct winner *ranked;   /* the stored winners that the play-off began with */
+    const struct winner *ranked;   /* the stored winners that the job began with */
     const char *reason;            /* why its first is not the first of those; NULL if it is */
 };
 

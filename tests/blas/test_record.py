@@ -43,6 +43,20 @@ def test_each_routine_counts_once_though_netlib_s_cblas_calls_fortran(hone, run,
     assert done.stdout == ""
 
 
+def test_a_call_from_a_library_s_constructor_is_recorded(hone, run, build_library, netlib):
+    source = """
+        __attribute__((constructor)) void early(void) {
+            double x[9] = {0}, y[9], one = 1, zero = 0;
+            int n = 3;
+            dgemm_("N", "N", &n, &n, &n, &one, x, &n, x, &n, &zero, y, &n);
+        }"""
+    library = build_library(hone.folder / "early.so", source, netlib)
+    command = ["gcc", "-w", "-xc", "-", "-xnone", library, "-o", hone.folder / "program"]
+    subprocess.run(command, input="int main() { early(); return 0; }", text=True, check=True)
+    (call,) = run(hone, ["./program"]).calls
+    assert (call["routine"], call["count"]) == ("dgemm", 2)
+
+
 @pytest.mark.parametrize(
     ("prefix", "suffix", "integer"),
     [("scipy_", "64_", "long"), ("scipy_", "", "int"), ("", "64_", "long"), ("", "", "long")],

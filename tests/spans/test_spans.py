@@ -2,15 +2,18 @@
 
 import ctypes
 import json
+import re
 import shutil
 import signal
 
+import hone
+import numpy
 import pytest
 from harness.command import Command
 from harness.daemon import BUILD, wait_until
 from harness.emulator import emulated, needs_toolkit
 from harness.exported import Exported
-from harness.winners import as_file, entry, exported, line, send
+from harness.winners import as_file, cpu_key, entry, exported, line, send
 
 SPAN = {"op": "tiled", "m": [1, 8, 48], "together": True, "budget_s": 3, "seed": 1}
 SIZES = range(1, 49)
@@ -94,6 +97,42 @@ def test_a_config_that_is_wrong_on_one_remainder_serves_no_shape(start_daemon, s
     assert set(tiles_offered(daemon)) == {2}
 
 
+def test_a_selector_with_a_wrong_config_is_replaced_however_new_it_is(
+    honed, job, start_daemon, span_kernels
+):
+    (moved,) = (each for each in exported(honed) if each["op"] == "tiled")
+    daemon = start_daemon("--kernels", span_kernels)
+    text = json.dumps(moved).replace('"bad_rest": -1', '"bad_rest": 6')
+    text = re.sub(r'"measured_at": "\d{4}', '"measured_at": "2999', text)
+    daemon.tune(op="tiled", m=100, strategy="default", samples=1)
+    text = text.replace(moved["measured_on"], exported(daemon)[0]["measured_on"])
+    assert send(daemon, as_file([json.loads(text)])).json["added"] == 1
+    assert daemon.get("/best", op="tiled", m=41)["config"]["bad_rest"] == 6
+    assert daemon.bench(**SPAN)["spans"][0]["stored"]
+    assert daemon.get("/best", op="tiled", m=41)["config"]["bad_rest"] == -1
+
+
+def test_the_few_shapes_that_have_weight_among_many_are_searched(honed):
+    sizes = list(range(1, 801))
+    weights = [int(m == 8) for m in sizes]
+    job = honed.bench(**SPAN | {"m": sizes, "budget_s": 0.5}, weights=weights, store=False)
+    assert honed.trials(job["id"])[0]["problem"]["m"] == 8
+
+
+def test_source_can_keep_to_the_built_in_kernels(honed, job):
+    for m in 7, "1..48":
+        honed.expect(404, "GET", f"/best/source?op=tiled&m={m}&built-in=true")
+
+
+def test_python_takes_a_span(honed, job):
+    client = hone.Client(honed.url)
+    assert (
+        client.best("tiled", m=41).span == client.job(job["id"]).spans[0]["span"] == {"m": [1, 48]}
+    )
+    function = client.kernel("tiled", m="1..48")
+    assert function(numpy.arange(5, dtype="f4")).tolist() == [1, 2, 3, 4, 5]
+
+
 def test_all_shapes_has_no_limit_and_can_be_narrowed(start_daemon, span_kernels, tmp_path):
     daemon = start_daemon("--kernels", span_kernels)
     tiles = {m: 2 + 30 * (m % 3 == 0) for m in range(1, 301)}
@@ -108,6 +147,14 @@ def test_all_shapes_has_no_limit_and_can_be_narrowed(start_daemon, span_kernels,
     assert {tile_run_by(function, m) for m in range(1, 10)} == {2}
 
 
+def test_too_many_configs_for_one_file_are_refused(start_daemon, span_kernels):
+    daemon = start_daemon("--kernels", span_kernels)
+    key, fixed = cpu_key(daemon), entry("tiles_fixed", config={"tile": 2, "bad_rest": -1})
+    send(daemon, as_file(line(daemon, "tiled", {"m": m}, fixed, **key) for m in range(1, 1026)))
+    error = daemon.expect(400, "GET", "/best/source?op=tiled&shapes=all")["error"]
+    assert "over 1024 configs" in error["message"]
+
+
 @pytest.mark.parametrize(
     ("change", "field", "cause"),
     [
@@ -115,6 +162,7 @@ def test_all_shapes_has_no_limit_and_can_be_narrowed(start_daemon, span_kernels,
         ({"weights": [0, 0, 0]}, "weights", "all 0"),
         ({"weights": [1, -1, 1]}, "weights", "from 0"),
         ({"weights": [1, 1, 1], "together": False}, "weights", "together"),
+        ({"dtype": ["f32", "f32"], "weights": [1, 1, 1]}, "together", "only once"),
         ({"by": "tile"}, "by", "one outcome"),
         ({"shard": [0, 2]}, "shard", "one outcome"),
         ({"kernels": "tiles_fixed"}, "together", "built for each shape"),
@@ -136,16 +184,16 @@ def test_an_op_may_have_a_dim_called_weights(start_daemon, span_kernels, tmp_pat
 
 
 def test_the_command_tunes_shows_and_exports_a_span(honed, job, tmp_path):
-    hone = Command(BUILD, tmp_path, {"HONE_URL": honed.url})
-    shown = hone("jobs", job["id"]).stdout
+    command = Command(BUILD, tmp_path, {"HONE_URL": honed.url})
+    shown = command("jobs", job["id"]).stdout
     assert "tiled f32 m=1..48: 2 configs" in shown
     assert "to their own winners" in shown
-    assert "(span m=1..48)" in hone("winners", "tiled").stdout
-    assert "is in the span m=1..48" in hone("best", "tiled", "--m", 7).stdout
-    assert "For a part of tiled f32 m=1..48" in hone("source", "tiled", "--m", "1..48").stdout
-    assert "--m 60..70 --together" in hone("source", "tiled", "--m", "60..70", status=1).stderr
+    assert "(span m=1..48)" in command("winners", "tiled").stdout
+    assert "is in the span m=1..48" in command("best", "tiled", "--m", 7).stdout
+    assert "For a part of tiled f32 m=1..48" in command("source", "tiled", "--m", "1..48").stdout
+    assert "--m 60..70 --together" in command("source", "tiled", "--m", "60..70", status=1).stderr
     words = "bench", "tiled", "--m", "1..4", "--together", "--weights", "1,0,2", "--no-store"
-    (report,) = json.loads(hone(*words, "--budget", 0.5, "--json").stdout)["spans"]
+    (report,) = json.loads(command(*words, "--budget", 0.5, "--json").stdout)["spans"]
     assert (report["span"], report["stored"]) == ({"m": [1, 4]}, False)
 
 

@@ -91,16 +91,17 @@ static bool fill_all_slots(const struct candidate *candidate, const struct probl
     return candidate->config.count == kernel->knob_count;
 }
 
-static bool reads_dims(const struct kernel *kernel, size_t constraint)
+unsigned kernel_constraint_dims(const struct kernel *kernel, size_t constraint)
 {
-    uint64_t dims = ((UINT64_C(1) << kernel->op->dim_count) - 1) << (FACT_COUNT + SLOT_DIMS);
-    return expr_slots(kernel->constraints[constraint]) & dims;
+    return (unsigned)(expr_slots(kernel->constraints[constraint]) >> (FACT_COUNT + SLOT_DIMS)) &
+           ((1U << kernel->op->dim_count) - 1);
 }
 
 static bool constraints_hold(const struct kernel *kernel, bool on_dims, const struct value *slots)
 {
     for (size_t i = 0; i < kernel->constraint_count; i++)
-        if (reads_dims(kernel, i) == on_dims && !expr_holds(kernel->constraints[i], slots))
+        if ((kernel_constraint_dims(kernel, i) != 0) == on_dims &&
+            !expr_holds(kernel->constraints[i], slots))
             return false;
     return true;
 }
@@ -137,7 +138,7 @@ bool candidate_shape_constraints(const struct candidate *candidate, const struct
     terms->kernel = kernel;
     terms->slots = kernel->launches.slots;
     for (size_t i = 0; i < kernel->constraint_count; i++)
-        if (reads_dims(kernel, i))
+        if (kernel_constraint_dims(kernel, i))
             terms->slots |= expr_slots(kernel->constraints[i]);
     for (size_t i = 0; i < kernel->knob_count; i++)
         if (terms->slots >> kernel_knob_slot(kernel, i) & 1)

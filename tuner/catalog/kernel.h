@@ -98,6 +98,9 @@ bool knob_allows(const struct knob *knob, const struct value *value);
 /* Whether any of its sources has the word. */
 bool kernel_mentions(const struct kernel *kernel, const char *word);
 
+/* Returns a bit for each dim that one of its constraints reads. */
+unsigned kernel_constraint_dims(const struct kernel *kernel, size_t constraint);
+
 /* Whether hone defines T and the dtype's other macros for it. A source that is tuned as it is gets
  * them only if the op's arguments need them. */
 static inline bool kernel_has_dtype_macros(const struct kernel *kernel)

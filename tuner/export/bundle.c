@@ -7,6 +7,9 @@
 
 enum { MAX_FALLBACKS = 3 };
 
+/* Jobs wait while a file is compiled for its check, and more configs would take many minutes. */
+enum { MAX_WINNING_PARTS = 1024 };
+
 static const struct export_format *const formats[] = {&c_format, &cuda_format, &entry_format,
                                                       &nvcc_format};
 
@@ -88,9 +91,8 @@ static size_t add_fallback(struct bundle *bundle, const struct candidate *candid
 
 static bool constrains_dims(const struct kernel *kernel)
 {
-    struct formula_scope scope = {NULL, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
     for (size_t i = 0; i < kernel->constraint_count; i++)
-        if (formula_reads_dims(kernel->constraints[i], &scope))
+        if (kernel_constraint_dims(kernel, i))
             return true;
     return false;
 }
@@ -288,6 +290,12 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
             add_part(bundle, &winner->candidate, &winner->problem, request->facts.of[FACT_CORES]);
         struct part *part = &bundle->parts[bundle->part_of[i]];
         part->winner = part->winner ? part->winner : winner;
+        if (bundle->part_count > MAX_WINNING_PARTS)
+            return fail(
+                error, ERROR_LIMIT, "shapes",
+                "these shapes' winners have over %d configs, which is too many for one file: "
+                "narrow the dims, as in %s=1..64, or tune a span with \"together\"",
+                MAX_WINNING_PARTS, bundle->problem->op->dims[0].name);
     }
     if (!list_rejections(bundle, 0, error) || !add_other_parts(bundle, error))
         return false;

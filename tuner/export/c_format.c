@@ -8,9 +8,10 @@
 #include "tuner/export/packed.h"
 #include "tuner/export/support.h"
 
-/* Reading the floating-point mode would show in a call that is shorter than the first of these, and
- * an empty parallel region would in one that is shorter than the second. */
-static const double tiny_call_us = 0.015, brief_call_us = 100;
+/* Reading the floating-point mode would show in a call that is shorter than this. */
+static const double tiny_call_us = 0.015;
+/* An empty parallel region would show in a call that is shorter than this. */
+static const double brief_call_us = 100;
 
 /* Short cuts are tested one by one, so a file with more winners has none. */
 enum { MOST_SHORTCUTS = 8 };

@@ -9,7 +9,8 @@
 /* Of a long search, the fastest trials are kept, and a cross-section of the rest. */
 enum { MOST_ROWS_OF_A_SEARCH = 160, FASTEST_OF_A_SEARCH = 80 };
 
-/* A rank among only a few trials says little, so the noise has this over their number added. */
+/* A rank among few trials says little, so a search of n trials gets few_trials_noise / n more
+ * noise. */
 static const double few_trials_noise = 2;
 
 static int by_trial_time(const void *a, const void *b)

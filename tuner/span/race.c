@@ -2,9 +2,10 @@
 
 #include <math.h>
 
-/* A racer leaves if its best sample is behind the leader's by the first factor after one round, or
- * by the second after more. */
-static const double hopeless_factor = 2, behind_factor = 1.2;
+/* A candidate leaves if its first sample takes this many times as long as the leader's. */
+static const double hopeless_factor = 2;
+/* After later rounds, it leaves if its best sample does. */
+static const double behind_factor = 1.2;
 
 static struct trial_context context_of(const struct race *race, const struct racer *racer)
 {

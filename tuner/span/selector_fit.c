@@ -9,8 +9,8 @@
 enum { MOST_DEPTH = 6, MOST_CUTS = 32, MOST_FACTORS = 3 };
 _Static_assert((2 << MOST_DEPTH) - 1 <= MAX_SELECTOR_NODES, "a full tree must fit");
 
-/* A test must gain this much loss on one row of the usual weight, and this share of a loss of 1 on
- * all of them. */
+/* A split is kept only if it lowers the mean loss by least_gain_of_a_row / rows + least_mean_gain.
+ */
 static const double least_gain_of_a_row = 0.05, least_mean_gain = 0.0005;
 /* A library cannot be exported, so it comes first only where it is ahead by more than this. */
 static const double library_handicap = 1.03;

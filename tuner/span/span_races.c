@@ -14,8 +14,8 @@ static const double ample_race_s = 0.1;
 
 /* A chosen candidate's calls are repeated for this share of the budget, to find races. */
 static const double confirming_share = 0.002;
-/* Noise makes the best of many look better than it is. So an incumbent stays unless its loss is
- * higher by the first of these, and the second over the number of shapes. */
+/* Noise makes the best of many look better than it is. So the stored selector stays unless the new
+ * one's mean loss is lower by incumbent_margin + incumbent_margin_of_a_row / shapes. */
 static const double incumbent_margin = 0.01, incumbent_margin_of_a_row = 0.3;
 
 /* Races the legal ones of some columns on a row. Their times replace any earlier ones. */
@@ -73,7 +73,7 @@ static size_t count_timed(const struct span_tuning *tuning, column_set columns)
     return count;
 }
 
-/* The probes come first, as each has candidates that won there. A screening only nominates, so it
+/* The medoids come first, as each has candidates that won there. A screening only nominates, so it
  * checks nothing: every candidate has passed a trial, and the chosen are checked on each shape. */
 bool span_screen(struct span_tuning *tuning, struct error *error)
 {
@@ -82,8 +82,8 @@ bool span_screen(struct span_tuning *tuning, struct error *error)
     size_t screened = count_timed(tuning, all);
     double left_s = span_time_left_s(tuning, SCREENED_SHARE);
     struct span_row *row = NULL;
-    if (tuning->next_probe > 0 && (left_s > 0 || screened == 0))
-        row = &tuning->table.rows[tuning->probes[--tuning->next_probe]];
+    if (tuning->next_medoid > 0 && (left_s > 0 || screened == 0))
+        row = &tuning->table.rows[tuning->medoids[--tuning->next_medoid]];
     else if (__builtin_popcountll(all) > 1 || screened == 0)
         row = next_row(tuning, all, screened ? left_s : (double)INFINITY);
     if (!row) {

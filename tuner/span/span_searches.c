@@ -6,13 +6,14 @@
 #include "tuner/span/span_state.h"
 #include "tuner/tuning/tuning_state.h"
 
-enum { MOST_FROM_A_PROBE = 10, OWN_LEADERS = 3, TEST_ROUNDS = 11 };
+enum { MOST_FROM_A_MEDOID = 10, OWN_LEADERS = 3, TEST_ROUNDS = 11 };
 
-/* A held-out shape's search gets this share of its time, and its race the rest, or at least the
- * second share of the whole budget. */
-static const double own_search_share = 0.75, least_race_share = 0.005;
+/* A held-out shape's search gets this share of the shape's time, and its race the rest. */
+static const double own_search_share = 0.75;
+/* That race gets at least this share of the whole budget. */
+static const double least_race_share = 0.005;
 
-/* A search of a probe has only the kernels that serve the whole span. One of a held-out shape has
+/* A search of a medoid has only the kernels that serve the whole span. One of a held-out shape has
  * the others, or the same if there are none, and builds them for that shape. */
 static size_t list_kernels(struct span_tuning *tuning, const struct span_row *row,
                            bool wants_general)
@@ -54,7 +55,7 @@ static bool step_search(struct span_tuning *tuning, struct span_row *row, bool *
 {
     enum tuning_step step = tuning_step(tuning->search, error);
     *has_ended = step != TUNING_GOES_ON;
-    return step != TUNING_FAILED || span_excuses(tuning, row, error);
+    return step != TUNING_FAILED || span_mark_unusable(tuning, row, error);
 }
 
 static void close_search(struct span_tuning *tuning)
@@ -63,26 +64,27 @@ static void close_search(struct span_tuning *tuning)
     tuning->search = NULL;
 }
 
-/* A probe's share of the time goes by the square root of its weight, as a search gains less the
+/* A medoid's share of the time goes by the square root of its weight, as a search gains less the
  * longer it runs. */
-static double probe_time_s(const struct span_tuning *tuning)
+static double medoid_time_s(const struct span_tuning *tuning)
 {
     double weights = 0, left_s = span_time_left_s(tuning, SEARCHED_SHARE);
     if (!tuning->eligible) /* Until a candidate has passed, the later stages need no time. */
         left_s = fmax(left_s, span_time_left_s(tuning, 1) / 2);
-    for (size_t i = tuning->next_probe; i < tuning->probe_count; i++)
-        weights += sqrt(tuning->probe_shares[i]) + 1e-9;
-    return left_s * (sqrt(tuning->probe_shares[tuning->next_probe]) + 1e-9) / weights;
+    for (size_t i = tuning->next_medoid; i < tuning->medoid_count; i++)
+        weights += sqrt(tuning->medoid_shares[i]) + 1e-9;
+    return left_s * (sqrt(tuning->medoid_shares[tuning->next_medoid]) + 1e-9) / weights;
 }
 
 static bool take_leaders(struct span_tuning *tuning, struct error *error)
 {
-    struct candidate leaders[MOST_FROM_A_PROBE];
+    struct candidate leaders[MOST_FROM_A_MEDOID];
     size_t room =
-        (MAX_COLUMNS - tuning->table.column_count) / (tuning->probe_count - tuning->next_probe);
+        (MAX_COLUMNS - tuning->table.column_count) / (tuning->medoid_count - tuning->next_medoid);
     size_t count = tuning_leaders(tuning->search, leaders, LENGTH(leaders));
     for (size_t i = 0, before = tuning->table.column_count;
-         i < count && tuning->table.column_count - before < MIN(room, MOST_FROM_A_PROBE / 2); i++) {
+         i < count && tuning->table.column_count - before < MIN(room, MOST_FROM_A_MEDOID / 2);
+         i++) {
         size_t column = span_add_column(tuning, &leaders[i]);
         tuning->eligible |= column < MAX_COLUMNS ? column_bit(column) : 0;
     }
@@ -92,31 +94,31 @@ static bool take_leaders(struct span_tuning *tuning, struct error *error)
     return why && (tuning->outcome.message = arena_text(&tuning->arena, why, error));
 }
 
-/* A probe that was drawn may be a shape that no kernel takes, so the request's own shapes are the
+/* A medoid that was drawn may be a shape that no kernel takes, so the request's own shapes are the
  * last resort. */
-bool span_search_probes(struct span_tuning *tuning, struct error *error)
+bool span_search_medoids(struct span_tuning *tuning, struct error *error)
 {
     bool is_late = span_time_left_s(tuning, tuning->eligible ? SEARCHED_SHARE : 1) <= 0;
     if (!tuning->search &&
-        (tuning->next_probe == tuning->probe_count || (is_late && tuning->next_probe > 0))) {
-        size_t *last = &tuning->probes[tuning->probe_count - 1];
+        (tuning->next_medoid == tuning->medoid_count || (is_late && tuning->next_medoid > 0))) {
+        size_t *last = &tuning->medoids[tuning->medoid_count - 1];
         if (tuning->eligible || *last == 0 || is_late) {
             tuning->stage = tuning->eligible ? span_screen : NULL;
             return true;
         }
         *last = 0;
-        tuning->next_probe--;
+        tuning->next_medoid--;
     }
-    struct span_row *row = &tuning->table.rows[tuning->probes[tuning->next_probe]];
+    struct span_row *row = &tuning->table.rows[tuning->medoids[tuning->next_medoid]];
     bool has_ended = false;
-    if ((!tuning->search && !open_search(tuning, row, probe_time_s(tuning), error)) ||
+    if ((!tuning->search && !open_search(tuning, row, medoid_time_s(tuning), error)) ||
         !step_search(tuning, row, &has_ended, error))
         return false;
     if (!has_ended)
         return true;
     bool ok = take_leaders(tuning, error);
     close_search(tuning);
-    tuning->next_probe++;
+    tuning->next_medoid++;
     return ok;
 }
 

@@ -75,21 +75,29 @@ bool span_table_open(struct span_table *table, const struct problem *listed, con
 }
 
 /* It is greedy: each pick is the row that most lessens the weighted sum of the squared distances to
- * the nearest pick. Of a very long table it looks at evenly spaced rows. */
+ * the nearest pick. In a very long table, the weightiest of each few rows stands for them all. */
 size_t span_table_medoids(const struct span_table *table, size_t most, size_t *rows, double *shares)
 {
     size_t step = table->row_count / MOST_MEDOID_ROWS + 1, count = 0, picks = 0;
     struct {
         const struct span_row *row;
-        double logs[MAX_DIMS], distance;
+        double logs[MAX_DIMS], weight, distance;
         size_t pick;
     } points[MOST_MEDOID_ROWS];
     for (size_t i = 0; i < table->row_count; i += step) {
-        if (table->rows[i].is_held_out)
+        const struct span_row *weightiest = NULL;
+        points[count].weight = 0;
+        for (const struct span_row *row = table->rows + i;
+             row < table->rows + MIN(i + step, table->row_count); row++) {
+            if (row->is_held_out)
+                continue;
+            points[count].weight += row->weight;
+            weightiest = !weightiest || row->weight > weightiest->weight ? row : weightiest;
+        }
+        if (!(points[count].row = weightiest))
             continue;
-        points[count].row = &table->rows[i];
         for (size_t dim = 0; dim < table->span.op->dim_count; dim++)
-            points[count].logs[dim] = log2((double)table->rows[i].shape.dims[dim]);
+            points[count].logs[dim] = log2((double)weightiest->shape.dims[dim]);
         points[count].pick = 0;
         points[count++].distance = 1e6;
     }
@@ -104,7 +112,7 @@ size_t span_table_medoids(const struct span_table *table, size_t most, size_t *r
                     distance += (points[i].logs[dim] - points[j].logs[dim]) *
                                 (points[i].logs[dim] - points[j].logs[dim]);
                 gain += distance < points[j].distance
-                            ? points[j].row->weight * (points[j].distance - distance)
+                            ? points[j].weight * (points[j].distance - distance)
                             : 0;
             }
             best = gain > most_gain ? i : best;
@@ -123,8 +131,8 @@ size_t span_table_medoids(const struct span_table *table, size_t most, size_t *r
     double total = 0;
     memset(shares, 0, most * sizeof *shares);
     for (size_t j = 0; j < count; j++)
-        total += points[j].row->weight;
+        total += points[j].weight;
     for (size_t j = 0; picks > 0 && j < count; j++)
-        shares[points[j].pick] += points[j].row->weight / total;
+        shares[points[j].pick] += points[j].weight / total;
     return picks;
 }

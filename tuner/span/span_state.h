@@ -5,7 +5,7 @@
 #include "tuner/span/race.h"
 #include "tuner/span/span_tuning.h"
 
-enum { MAX_PROBES = 24, MAX_HELD_OUT = 16 };
+enum { MAX_MEDOIDS = 24, MAX_HELD_OUT = 16 };
 
 /* A stage's number here is the share of the budget that is spent when it ends. */
 #define SEARCHED_SHARE 0.45
@@ -22,10 +22,10 @@ struct span_tuning {
     double spent_s, step_at_s; /* before this step, and when it began */
     bool (*stage)(struct span_tuning *tuning, struct error *error); /* NULL at the end */
 
-    /* A probe is a shape that gets a search of its own. */
-    size_t probes[MAX_PROBES], probe_count, next_probe;
-    double probe_shares[MAX_PROBES];
-    struct tuning *search;         /* of the probe or the held-out shape in hand, or NULL */
+    /* A medoid is a shape that gets a search of its own. */
+    size_t medoids[MAX_MEDOIDS], medoid_count, next_medoid;
+    double medoid_shares[MAX_MEDOIDS];
+    struct tuning *search;         /* of the medoid or the held-out shape in hand, or NULL */
     const struct kernel **kernels; /* of that search */
 
     column_set eligible; /* It may be chosen: the request allows it, and it has not failed. */
@@ -56,12 +56,13 @@ bool span_race(struct span_tuning *tuning, struct span_row *row, size_t count, s
                size_t rounds, double for_s, struct error *error);
 
 /* Says whether a fault on a row only makes it unusable, and marks it so. */
-bool span_excuses(struct span_tuning *tuning, struct span_row *row, const struct error *error);
+bool span_mark_unusable(struct span_tuning *tuning, struct span_row *row,
+                        const struct error *error);
 
-/* These are the stages, in order. The first searches each probe for candidates, and the second
+/* These are the stages, in order. The first searches each medoid for candidates, and the second
  * times them all on some shapes. The third chooses a few, and gives them a finalist's checks. The
  * fourth checks and times those on many shapes, and fits the selector, which the last tests. */
-bool span_search_probes(struct span_tuning *tuning, struct error *error);
+bool span_search_medoids(struct span_tuning *tuning, struct error *error);
 bool span_screen(struct span_tuning *tuning, struct error *error);
 bool span_confirm_chosen(struct span_tuning *tuning, struct error *error);
 bool span_time_chosen(struct span_tuning *tuning, struct error *error);

@@ -6,9 +6,10 @@
 
 #include "tuner/span/span_state.h"
 
-/* A probe's search needs about this long for a few builds, and a held-out shape's for its defaults.
+/* A medoid's search needs about this long for a few builds, and a held-out shape's for its
+ * defaults.
  */
-static const double probe_s = 4.5, held_out_s = 1.5;
+static const double medoid_s = 4.5, held_out_s = 1.5;
 
 bool span_takes_kernel(const struct problem *span, const struct kernel *kernel)
 {
@@ -48,7 +49,7 @@ bool span_move_to(struct span_tuning *tuning, const struct span_row *row,
                          (size_t)(row - tuning->table.rows), NULL, error);
 }
 
-bool span_excuses(struct span_tuning *tuning, struct span_row *row, const struct error *error)
+bool span_mark_unusable(struct span_tuning *tuning, struct span_row *row, const struct error *error)
 {
     row->is_unusable = (size_t)(row - tuning->table.rows) >= tuning->plan.shape_count &&
                        (error->code == ERROR_INVALID || error->code == ERROR_LIMIT);
@@ -69,7 +70,7 @@ bool span_race(struct span_tuning *tuning, struct span_row *row, size_t count, s
         return false;
     race.context.task.check = check;
     if (!race_run(&race, &tuning->rng, error))
-        return span_excuses(tuning, row, error);
+        return span_mark_unusable(tuning, row, error);
     for (struct racer *each = race.racers; each < race.racers + count; each++) {
         enum trial_status status = each->trial.verdict.status;
         tuning->samples += each->samples;
@@ -146,7 +147,7 @@ struct span_tuning *span_tuning_create(const struct span_plan *plan, struct erro
     tuning->table.span = task->problem;
     tuning->outcome = (struct span_outcome){&tuning->table, .mean_loss = NAN, .worst_loss = NAN};
     tuning->rng = (struct rng){~task->seed};
-    tuning->stage = span_search_probes;
+    tuning->stage = span_search_medoids;
     tuning->kernels = arena_array(&tuning->arena, plan->tuning.kernel_count,
                                   sizeof(const struct kernel *), error);
     if (!tuning->kernels ||
@@ -156,9 +157,9 @@ struct span_tuning *span_tuning_create(const struct span_plan *plan, struct erro
         span_tuning_free(tuning);
         return NULL;
     }
-    size_t probes = (size_t)fmin(MAX_PROBES, 2 + SEARCHED_SHARE * budget_s / probe_s);
-    tuning->probe_count =
-        span_table_medoids(&tuning->table, probes, tuning->probes, tuning->probe_shares);
+    size_t medoids = (size_t)fmin(MAX_MEDOIDS, 2 + SEARCHED_SHARE * budget_s / medoid_s);
+    tuning->medoid_count =
+        span_table_medoids(&tuning->table, medoids, tuning->medoids, tuning->medoid_shares);
     add_incumbent(tuning);
     tuning->spent_s = clock_now_s(plan->tuning.context.clock) - started_s;
     return tuning;

@@ -22,9 +22,11 @@ enum { MAX_OBJECT_BYTES = 64 << 20, MAX_VARIABLES = 128 };
 /* A winner is used only if it is this many times as fast, with 95% confidence. */
 static const double least_speedup = 1.05;
 
-/* An operand of the first size is not one that the program has just left in L1 or L2. No cache is
- * as large as the second. */
-static const double large_operand_bytes = 256 << 10, most_replayed_bytes = 256 << 20;
+/* An operand this large is unlikely to be still in L1 or L2. */
+static const double large_operand_bytes = 256 << 10;
+
+/* The copies of an operand take at most this much memory, which is more than a cache holds. */
+static const double most_replayed_bytes = 256 << 20;
 
 /* Writes the size that is at `place` in the program's call: as a constant, unless it varies in a
  * family. */
@@ -67,7 +69,7 @@ static void write_entry(FILE *out, const char *symbol, const struct call_range *
     fputs(");\n}\n#endif\n", out);
 }
 
-static bool fetch_source(struct cli *cli, cJSON *query, const struct verdict *verdict,
+static bool fetch_source(struct cli *cli, cJSON *query, const struct replay_result *verdict,
                          const char *path, struct error *error)
 {
     char name[64];
@@ -76,6 +78,7 @@ static bool fetch_source(struct cli *cli, cJSON *query, const struct verdict *ve
         return fail_errno(error, "cannot write %s", path);
     text_format(name, sizeof name, "%s_op", verdict->symbol);
     json_put_string(query, "name", name);
+    json_put_boolean(query, "built-in", true);
     struct call call = {.path = "/best/source",
                         .query = query,
                         .gives_code = true,
@@ -140,8 +143,7 @@ static bool run_replay(const struct winner_cache *cache, int fd, const struct re
 {
     static const char *const counts[] = {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS",
                                          "MKL_NUM_THREADS", "BLIS_NUM_THREADS"};
-    const char *environment[MAX_VARIABLES + LENGTH(counts) + 1] = {
-        "LD_", "OPENBLAS_", "GOTO_", "OMP_", "GOMP_", "KMP_", "MKL_", "BLIS_", "FLEXIBLAS"};
+    const char *environment[MAX_VARIABLES + LENGTH(counts) + 1] = {"LD_", RECORD_LIBRARY_VARIABLES};
     char program[PATH_MAX], settings[LENGTH(counts)][48];
     size_t count = 0;
     while (environment[count])
@@ -162,9 +164,9 @@ static bool run_replay(const struct winner_cache *cache, int fd, const struct re
 }
 
 /* A task's replay, in the file that hone-blas-replay shares. */
-struct contest {
+struct replay_session {
     const struct profile *profile;
-    const struct task *task;
+    const struct call_group *task;
     const struct winner_cache *cache;
     int fd;
     struct replay *replay;
@@ -173,20 +175,20 @@ struct contest {
 
 /* Replays each of the task's samples. As they stand for equal shares of the library's time, a
  * round's time for the winner is the mean of its ratios to the library's. */
-static bool measure(struct contest *contest, int threads, struct estimate *speedup,
+static bool measure(struct replay_session *session, int threads, struct estimate *speedup,
                     struct error *error)
 {
-    struct replay *replay = contest->replay;
+    struct replay *replay = session->replay;
     double library[REPLAY_MAX_ROUNDS] = {0}, winner[REPLAY_MAX_ROUNDS] = {0};
     size_t rounds = REPLAY_MAX_ROUNDS;
-    for (size_t i = 0; i < contest->task->sample_count; i++) {
-        const struct profile_row *row = contest->task->samples[i];
+    for (size_t i = 0; i < session->task->sample_count; i++) {
+        const struct profile_row *row = session->task->samples[i];
         replay->call = row->call;
-        plan_operands(contest->profile, row, replay->operands);
-        if (!run_replay(contest->cache, contest->fd, replay, threads, error))
+        plan_operands(session->profile, row, replay->operands);
+        if (!run_replay(session->cache, session->fd, replay, threads, error))
             return false;
         rounds = MIN(rounds, replay->rounds);
-        contest->is_disturbed |= replay->disturbed_batches >= replay->rounds / 2;
+        session->is_disturbed |= replay->disturbed_batches >= replay->rounds / 2;
         for (size_t round = 0; round < rounds; round++) {
             library[round] += 1;
             winner[round] += replay->winner_us[round] / replay->library_us[round];
@@ -198,35 +200,35 @@ static bool measure(struct contest *contest, int threads, struct estimate *speed
 
 /* A winner with one thread is also tried against the library on one, so that it can serve the same
  * program inside a parallel region or under a limit. */
-static bool race(struct contest *contest, struct verdict *verdict, struct error *error)
+static bool race(struct replay_session *session, struct replay_result *verdict, struct error *error)
 {
     struct winner_scope *scope = &verdict->scope;
     struct estimate speedup;
-    if (!measure(contest, scope->most_threads, &speedup, error))
+    if (!measure(session, scope->most_threads, &speedup, error))
         return false;
     scope->least_threads = scope->most_threads;
     verdict->speedup = speedup.median;
     if (speedup.low < least_speedup) {
         verdict->object_bytes = 0;
-        return !contest->is_disturbed ||
+        return !session->is_disturbed ||
                fail(error, ERROR_BUSY, NULL,
                     "the machine is too busy to show a gain: try again later");
     }
     if (scope->team_size > 1 || scope->most_threads == 1)
         return true;
-    if (!measure(contest, 1, &speedup, error))
+    if (!measure(session, 1, &speedup, error))
         return false;
     if (speedup.low >= least_speedup)
         scope->least_threads = 1;
     return true;
 }
 
-bool candidate_judge(struct cli *cli, const struct profile *profile, const struct task *task,
+bool candidate_judge(struct cli *cli, const struct profile *profile, const struct call_group *task,
                      const struct winner_cache *cache, cJSON *query, int team_size,
                      const char *scratch, struct cached_winner *winner, struct error *error)
 {
     const struct profile_row *row = task_row(task);
-    struct verdict *verdict = &winner->verdict;
+    struct replay_result *verdict = &winner->verdict;
     char source[PATH_MAX];
     uint64_t unique = 0;
     verdict->scope =
@@ -247,8 +249,9 @@ bool candidate_judge(struct cli *cli, const struct profile *profile, const struc
     if (ok) {
         memcpy(&replay->library, row->library, sizeof replay->library);
         replay->team_size = team_size;
-        ok = path_join(replay->stand_in, scratch, BLAS_LIBRARY_NAME, error) &&
-             race(&(struct contest){profile, task, cache, fd, replay, false}, verdict, error);
+        ok =
+            path_join(replay->stand_in, scratch, BLAS_LIBRARY_NAME, error) &&
+            race(&(struct replay_session){profile, task, cache, fd, replay, false}, verdict, error);
         munmap(replay, sizeof *replay);
     }
     close(fd);

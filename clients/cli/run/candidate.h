@@ -7,6 +7,6 @@
 
 /* `query` asks /best/source for the task's winner, which needs `team_size` threads. Files go in the
  * folder `scratch`. The caller frees `winner->object`, also after a failure. */
-bool candidate_judge(struct cli *cli, const struct profile *profile, const struct task *task,
+bool candidate_judge(struct cli *cli, const struct profile *profile, const struct call_group *task,
                      const struct winner_cache *cache, cJSON *query, int team_size,
                      const char *scratch, struct cached_winner *winner, struct error *error);

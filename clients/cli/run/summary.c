@@ -40,8 +40,8 @@ struct label summary_label(struct call_range calls)
     return label;
 }
 
-static const struct verdict *verdict_on(const struct profile_row *row,
-                                        const struct winner_cache *cache)
+static const struct replay_result *verdict_on(const struct profile_row *row,
+                                              const struct winner_cache *cache)
 {
     const struct cached_winner *known =
         winner_cache_find(cache, call_range_of(&row->call), row->library->id, row->threads);
@@ -49,7 +49,7 @@ static const struct verdict *verdict_on(const struct profile_row *row,
 }
 
 /* What a winner saved in this run, or will save in the next, going by its replay. */
-static double saved_s(const struct profile_row *row, const struct verdict *verdict)
+static double saved_s(const struct profile_row *row, const struct replay_result *verdict)
 {
     if (!verdict || !verdict->object_bytes)
         return 0;
@@ -73,7 +73,7 @@ static void add_figures(struct table *table, const struct profile *profile, cons
 }
 
 static void add_outcome(struct table *table, const struct profile_row *row,
-                        const struct verdict *verdict)
+                        const struct replay_result *verdict)
 {
     if (request_obstacle(&row->call))
         table_cell(table, STYLE_DIM, "passed on: %s", request_obstacle(&row->call));
@@ -89,12 +89,12 @@ static void add_outcome(struct table *table, const struct profile_row *row,
 }
 
 static void print_totals(const struct profile *profile, const struct winner_cache *cache,
-                         const struct task *tasks, size_t task_count, double elapsed_s)
+                         const struct call_group *tasks, size_t task_count, double elapsed_s)
 {
     double gained_s = 0, coming_s = 0, untuned_s = 0;
     for (const struct profile_row *row = profile->rows; row < profile->rows + profile->row_count;
          row++) {
-        const struct verdict *verdict = verdict_on(row, cache);
+        const struct replay_result *verdict = verdict_on(row, cache);
         *(row->is_served ? &gained_s : &coming_s) += saved_s(row, verdict);
         if (!verdict && !row->is_served && tasks_find(tasks, task_count, row))
             untuned_s += row->time_s;
@@ -113,16 +113,16 @@ static void print_totals(const struct profile *profile, const struct winner_cach
 
 /* A line of the table: one row, or the sum of a family's rows with the call of its costliest. */
 struct summary_line {
-    const struct task *family;
+    const struct call_group *family;
     struct call_range calls;
     struct profile_row sum;
 };
 
 /* Rows come the costliest first, so a single one that finds no room could not be in the table. */
-static void add_to_lines(struct summary_line *lines, size_t *count, const struct task *task,
+static void add_to_lines(struct summary_line *lines, size_t *count, const struct call_group *task,
                          const struct profile_row *row)
 {
-    const struct task *family = task && call_range_is_family(&task->calls) ? task : NULL;
+    const struct call_group *family = task && call_range_is_family(&task->calls) ? task : NULL;
     for (size_t i = 0; family && i < *count; i++) {
         if (lines[i].family == family) {
             lines[i].sum.count += row->count;
@@ -152,7 +152,7 @@ void summary_print(const struct profile *profile, const struct winner_cache *cac
         say(stdout, STYLE_PLAIN, no_calls);
         return;
     }
-    struct task tasks[MAX_TASKS];
+    struct call_group tasks[MAX_TASKS];
     size_t task_count = tasks_list(profile, tasks), count = 0;
     struct summary_line lines[MAX_TABLE_ROWS + MAX_TASKS];
     for (const struct profile_row *row = profile->rows; row < profile->rows + profile->row_count;
@@ -175,7 +175,7 @@ void summary_print(const struct profile *profile, const struct winner_cache *cac
     print_totals(profile, cache, tasks, task_count, elapsed_s);
 }
 
-static void put_row(cJSON *list, const struct profile_row *row, const struct verdict *verdict)
+static void put_row(cJSON *list, const struct profile_row *row, const struct replay_result *verdict)
 {
     static const char *const interfaces[] = {"fortran", "c_row_major", "c_column_major"};
     static const char *const factors[] = {"zero", "one", "other"};

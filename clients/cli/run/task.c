@@ -7,8 +7,8 @@
 #include "clients/cli/run/request.h"
 #include "tuner/base/text.h"
 
-/* A family has at least the first number of shapes, and what counts is the time outside its few
- * costliest. */
+/* A family has at least FEWEST_MEMBERS shapes. Its COSTLIEST longest calls are left out when its
+ * share of the time is measured. */
 enum { FEWEST_MEMBERS = 8, COSTLIEST = 3, MAX_FAMILIES = 16, DIMS = 3 };
 static const double least_family_share = 0.03, least_share_of_family = 0.1;
 
@@ -42,7 +42,7 @@ static int by_family_then_work(const void *a, const void *b)
     return by_family(x, y) ? by_family(x, y) : (more > 0) - (more < 0);
 }
 
-static void add_member(struct task *family, const struct profile_row *row)
+static void add_member(struct call_group *family, const struct profile_row *row)
 {
     struct call_range *calls = &family->calls;
     if (!family->extremes[0][0])
@@ -61,10 +61,10 @@ static void add_member(struct task *family, const struct profile_row *row)
 
 /* Takes those of the rows, which are in order of size, whose least dim is `dim`, or all if that is
  * negative. A family that is not worth tuning has no samples. */
-static struct task family_of(const struct profile *profile, const struct profile_row *const *rows,
-                             size_t count, int dim)
+static struct call_group family_of(const struct profile *profile,
+                                   const struct profile_row *const *rows, size_t count, int dim)
 {
-    struct task family = {0};
+    struct call_group family = {0};
     double costliest_s[COSTLIEST] = {0}, rest_s = 0, before_s = 0;
     size_t members = 0;
     for (size_t i = 0; i < count; i++) {
@@ -93,12 +93,12 @@ static struct task family_of(const struct profile *profile, const struct profile
 
 static int costliest_first(const void *a, const void *b)
 {
-    const struct task *x = a, *y = b;
+    const struct call_group *x = a, *y = b;
     return (x->time_s < y->time_s) - (x->time_s > y->time_s);
 }
 
 /* If memory runs out, there are none. */
-static size_t list_families(const struct profile *profile, struct task *families)
+static size_t list_families(const struct profile *profile, struct call_group *families)
 {
     const struct profile_row **rows = calloc(profile->row_count + 1, sizeof(void *));
     size_t row_count = 0, count = 0;
@@ -111,7 +111,7 @@ static size_t list_families(const struct profile *profile, struct task *families
     for (size_t first = 0, end = 0; first < row_count; first = end) {
         while (end < row_count && by_family(rows[first], rows[end]) == 0)
             end++;
-        struct task whole = family_of(profile, rows + first, end - first, -1);
+        struct call_group whole = family_of(profile, rows + first, end - first, -1);
         bool splits =
             blas_call_work(&whole.calls.greatest) > most_overreach * whole.calls.most_work;
         for (int dim = 0; dim < (splits ? DIMS : 1) && count < MAX_FAMILIES; dim++) {
@@ -124,23 +124,24 @@ static size_t list_families(const struct profile *profile, struct task *families
     return count;
 }
 
-const struct task *tasks_find(const struct task *tasks, size_t count, const struct profile_row *row)
+const struct call_group *tasks_find(const struct call_group *tasks, size_t count,
+                                    const struct profile_row *row)
 {
     struct call_range alone = call_range_of(&row->call);
-    for (const struct task *task = tasks; task < tasks + count; task++)
+    for (const struct call_group *task = tasks; task < tasks + count; task++)
         if (call_range_covers(&task->calls, &alone) && by_family(task_row(task), row) == 0)
             return task;
     return NULL;
 }
 
-size_t tasks_list(const struct profile *profile, struct task tasks[MAX_TASKS])
+size_t tasks_list(const struct profile *profile, struct call_group tasks[MAX_TASKS])
 {
-    struct task families[MAX_FAMILIES];
+    struct call_group families[MAX_FAMILIES];
     size_t family_count = list_families(profile, families), count = 0;
     for (const struct profile_row *row = profile->rows;
          row < profile->rows + profile->row_count && count + family_count < MAX_TASKS; row++) {
-        struct task single = {call_range_of(&row->call), {row}, 1, .time_s = row->time_s};
-        const struct task *family = tasks_find(families, family_count, row);
+        struct call_group single = {call_range_of(&row->call), {row}, 1, .time_s = row->time_s};
+        const struct call_group *family = tasks_find(families, family_count, row);
         if (request_is_worthwhile(profile, row) &&
             (!family || row->time_s >= least_share_of_family * family->time_s))
             tasks[count++] = single;

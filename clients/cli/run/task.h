@@ -8,7 +8,7 @@
 /* A call is worthwhile from a hundredth of the time, so there are no more tasks than this. */
 enum { MAX_TASKS = 100, FAMILY_SAMPLES = 7 };
 
-struct task {
+struct call_group {
     struct call_range calls;
     /* Each of these rows stands for an equal share of the time. A single call has one. */
     const struct profile_row *samples[FAMILY_SAMPLES];
@@ -19,15 +19,15 @@ struct task {
 };
 
 /* The sample whose conditions are those of the tuning. */
-static inline const struct profile_row *task_row(const struct task *task)
+static inline const struct profile_row *task_row(const struct call_group *task)
 {
     return task->samples[task->sample_count / 2];
 }
 
 /* Gives the single calls, the costliest first, and then the families likewise. Returns how many
  * there are in all. A call that is a small part of a family is no task of its own. */
-size_t tasks_list(const struct profile *profile, struct task tasks[MAX_TASKS]);
+size_t tasks_list(const struct profile *profile, struct call_group tasks[MAX_TASKS]);
 
 /* The first of the tasks that has the row's call; NULL if none has. */
-const struct task *tasks_find(const struct task *tasks, size_t count,
-                              const struct profile_row *row);
+const struct call_group *tasks_find(const struct call_group *tasks, size_t count,
+                                    const struct profile_row *row);

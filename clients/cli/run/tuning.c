@@ -26,7 +26,7 @@ static const double shortest_family_search_s = 4, family_overhead_s = 10;
 /* A search and a replay take at least this many calls' time. */
 static const double fewest_calls = 30;
 
-struct tuning {
+struct call_tuner {
     struct cli *cli;
     const struct profile *profile;
     struct winner_cache *cache;
@@ -35,8 +35,9 @@ struct tuning {
     char scratch[PATH_MAX];
 };
 
-/* A family's verdict is none on a single call. */
-static const struct cached_winner *verdict_on(const struct tuning *tuning, const struct task *task)
+/* Returns the task's cached result. A family's does not count for a single call within it. */
+static const struct cached_winner *cached_for_task(const struct call_tuner *tuning,
+                                                   const struct call_group *task)
 {
     const struct profile_row *row = task_row(task);
     const struct cached_winner *known =
@@ -47,12 +48,13 @@ static const struct cached_winner *verdict_on(const struct tuning *tuning, const
                : NULL;
 }
 
-/* A task that has a verdict is tuned again only under twice the budget. */
-static size_t list_open_tasks(const struct tuning *tuning, struct task *tasks)
+/* A task that has been judged is tuned again only if the budget is at least twice as large, or if
+ * its winner needs more threads than the call may use. */
+static size_t list_open_tasks(const struct call_tuner *tuning, struct call_group *tasks)
 {
     size_t count = 0, listed = tasks_list(tuning->profile, tasks);
     for (size_t i = 0; i < listed; i++) {
-        const struct cached_winner *known = verdict_on(tuning, &tasks[i]);
+        const struct cached_winner *known = cached_for_task(tuning, &tasks[i]);
         if (!known || tuning->budget_s >= 2 * known->verdict.budget_s ||
             known->verdict.scope.team_size > task_row(&tasks[i])->team_limit)
             tasks[count++] = tasks[i];
@@ -72,8 +74,8 @@ static bool can_serve(const cJSON *kernel, const cJSON *subject)
 }
 
 /* The stored winner, which is the one that /best/source gives. `name` is a kernel's, or NULL. */
-static const cJSON *find_stored(const struct tuning *tuning, const cJSON *subject, const char *name,
-                                struct reply *reply, struct error *error)
+static const cJSON *find_stored(const struct call_tuner *tuning, const cJSON *subject,
+                                const char *name, struct reply *reply, struct error *error)
 {
     cJSON *query = cJSON_Duplicate(subject, true);
     json_put_boolean(query, "exact", true);
@@ -97,8 +99,8 @@ static const cJSON *find_stored(const struct tuning *tuning, const cJSON *subjec
 
 /* Takes the request over. It gives true only if the job is done, and each of its problems has a
  * winner. */
-static bool search(const struct tuning *tuning, cJSON *request, double search_s, struct reply *job,
-                   struct error *error)
+static bool search(const struct call_tuner *tuning, cJSON *request, double search_s,
+                   struct reply *job, struct error *error)
 {
     cJSON *names = json_put_list(request, "kernels");
     const cJSON *kernel = NULL;
@@ -121,13 +123,13 @@ static bool search(const struct tuning *tuning, cJSON *request, double search_s,
 /* This and the next leave the daemon with a winner, and make `subject` the query for its source.
  * They return the threads that it needs, or 0 if they fail. A winner that the daemon has already,
  * as after `hone misses --tune`, needs no search. */
-static int search_call(const struct tuning *tuning, const struct task *task, cJSON *subject,
-                       double search_s, struct error *error)
+static int search_call(const struct call_tuner *tuning, const struct call_group *task,
+                       cJSON *subject, double search_s, struct error *error)
 {
     struct reply job = {0}, reply = {0};
     request_put_dims(subject, &task->calls.least, &task->calls.greatest);
     const cJSON *best =
-        verdict_on(tuning, task) ? NULL : find_stored(tuning, subject, NULL, &reply, error);
+        cached_for_task(tuning, task) ? NULL : find_stored(tuning, subject, NULL, &reply, error);
     if (!best && search(tuning, cJSON_Duplicate(subject, true), search_s, &job, error)) {
         const cJSON *result = json_first(json_member(job.json, "results"));
         best = find_stored(tuning, subject, reply_text(json_member(result, "best"), "kernel"),
@@ -142,8 +144,8 @@ static int search_call(const struct tuning *tuning, const struct task *task, cJS
 }
 
 /* The samples have all the weight. The extremes only set the span's ends. */
-static int search_family(const struct tuning *tuning, const struct task *task, cJSON *subject,
-                         double search_s, struct error *error)
+static int search_family(const struct call_tuner *tuning, const struct call_group *task,
+                         cJSON *subject, double search_s, struct error *error)
 {
     struct reply job = {0};
     cJSON *request = cJSON_Duplicate(subject, true);
@@ -163,10 +165,10 @@ static int search_family(const struct tuning *tuning, const struct task *task, c
 }
 
 /* A winner that is in use stays, unless the new one is further ahead of the library. */
-static bool keep(struct tuning *tuning, const struct task *task, struct cached_winner winner,
-                 struct error *error)
+static bool keep(struct call_tuner *tuning, const struct call_group *task,
+                 struct cached_winner winner, struct error *error)
 {
-    const struct cached_winner *known = verdict_on(tuning, task);
+    const struct cached_winner *known = cached_for_task(tuning, task);
     if (known && known->verdict.object_bytes && task_row(task)->is_served &&
         (!winner.verdict.object_bytes || winner.verdict.speedup < known->verdict.speedup))
         winner = *known;
@@ -174,7 +176,7 @@ static bool keep(struct tuning *tuning, const struct task *task, struct cached_w
     return winner_cache_put(tuning->cache, &winner, tuning->scratch, error);
 }
 
-static bool tune_task(struct tuning *tuning, const struct task *task, double search_s,
+static bool tune_task(struct call_tuner *tuning, const struct call_group *task, double search_s,
                       struct error *error)
 {
     struct cached_winner winner = {0};
@@ -201,7 +203,7 @@ static bool tune_task(struct tuning *tuning, const struct task *task, double sea
 
 /* The first task's search, if the time left goes to as many tasks as it suffices for. Their shares
  * go by the square root of their time, as a search gains less the longer it runs. */
-static double search_time_s(const struct task *tasks, size_t count, double least_search_s,
+static double search_time_s(const struct call_group *tasks, size_t count, double least_search_s,
                             double overhead_s, double left_s)
 {
     double least_s = overhead_s + least_search_s, spare_s = left_s - least_s, weights = 1;
@@ -214,7 +216,7 @@ static double search_time_s(const struct task *tasks, size_t count, double least
 
 /* The tasks are all single calls or all families. With `must_start`, the first is tuned however
  * little time is left. */
-static bool tune_tasks(struct tuning *tuning, const struct task *tasks, size_t count,
+static bool tune_tasks(struct call_tuner *tuning, const struct call_group *tasks, size_t count,
                        bool must_start, double end_s, struct error *error)
 {
     for (size_t i = 0; i < count && interrupt_level() == 0; i++) {
@@ -244,7 +246,7 @@ static bool tune_tasks(struct tuning *tuning, const struct task *tasks, size_t c
 
 /* Single calls and families share the budget by their time. What the first leave over goes to the
  * second. */
-static bool tune_all(struct tuning *tuning, const struct task *tasks, size_t count,
+static bool tune_all(struct call_tuner *tuning, const struct call_group *tasks, size_t count,
                      struct error *error)
 {
     double start_s = clock_monotonic_s(), singles_s = 0, all_s = 0;
@@ -266,7 +268,7 @@ static bool tune_all(struct tuning *tuning, const struct task *tasks, size_t cou
                       start_s + tuning->budget_s, error);
 }
 
-static bool make_scratch(struct tuning *tuning, struct error *error)
+static bool make_scratch(struct call_tuner *tuning, struct error *error)
 {
     char path[PATH_MAX];
     if (!*tuning->cache->folder)
@@ -280,8 +282,8 @@ static bool make_scratch(struct tuning *tuning, struct error *error)
 bool tuning_run(struct cli *cli, const struct profile *profile, struct winner_cache *cache,
                 double budget_s, struct error *error)
 {
-    struct tuning tuning = {cli, profile, cache, budget_s, .overhead_s = usual_overhead_s};
-    struct task tasks[MAX_TASKS];
+    struct call_tuner tuning = {cli, profile, cache, budget_s, .overhead_s = usual_overhead_s};
+    struct call_group tasks[MAX_TASKS];
     struct reply devices = {0}, kernels = {0};
     size_t count = list_open_tasks(&tuning, tasks);
     if (count == 0)

@@ -106,7 +106,7 @@ bool winner_cache_open(struct winner_cache *cache, const char *state, struct err
                         : NULL;
     if (!content)
         return false;
-    cache->seed = XXH3_64bits_withSeed(content, length, sizeof(struct verdict));
+    cache->seed = XXH3_64bits_withSeed(content, length, sizeof(struct replay_result));
     free(content);
     if (state || local_cache_folder(parent)) {
         if (!path_join(cache->folder, state ? state : parent, "blas", error) ||
@@ -126,7 +126,7 @@ static bool covers(const struct winner_scope *outer, const struct winner_scope *
            outer->most_threads >= inner->most_threads;
 }
 
-static int precedence(const struct verdict *verdict)
+static int precedence(const struct replay_result *verdict)
 {
     return !call_range_is_family(&verdict->scope.calls) ? 2 : verdict->object_bytes > 0;
 }
@@ -233,12 +233,12 @@ static bool store(const struct winner_cache *cache, const struct cached_winner *
                         ? file_read(path, MAX_FILE_BYTES, &length, error)
                         : NULL;
     for (size_t i = 0; i < count; i++)
-        total += sizeof(struct verdict) + winners[i].verdict.object_bytes;
+        total += sizeof(struct replay_result) + winners[i].verdict.object_bytes;
     char *content = library ? allocated(malloc(total += length), error) : NULL;
     if (content) {
         char *end = mempcpy(content, library, length);
         for (size_t i = 0; i < count; i++) {
-            end = mempcpy(end, &winners[i].verdict, sizeof(struct verdict));
+            end = mempcpy(end, &winners[i].verdict, sizeof(struct replay_result));
             if (winners[i].verdict.object_bytes)
                 end = mempcpy(end, winners[i].object, winners[i].verdict.object_bytes);
         }

@@ -11,7 +11,7 @@
 #define BLAS_LIBRARY_NAME "libhone_blas.so"
 
 /* How a call's winner did against the program's library. */
-struct verdict {
+struct replay_result {
     struct winner_scope scope;
     double speedup;  /* the library's time over the winner's */
     double budget_s; /* of the run that tuned it */
@@ -20,7 +20,7 @@ struct verdict {
 };
 
 struct cached_winner {
-    struct verdict verdict;
+    struct replay_result verdict;
     const void *object;
 };
 

@@ -17,9 +17,10 @@
 enum { OLD, NEW, VERSIONS };
 enum { SAMPLES_OF_A_SECOND_TRY = 60 };
 
-/* Where code lies in memory can move its time by the first share. Two versions whose whole interval
- * is within the second are the same. */
-static const double least_difference = 1.03, greatest_sameness = 1.10;
+/* Where code lies in memory can move its time by this factor. */
+static const double least_difference = 1.03;
+/* Two versions whose whole interval is within this factor count as the same. */
+static const double greatest_sameness = 1.10;
 
 struct comparison {
     const char *verdict;

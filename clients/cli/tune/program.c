@@ -87,14 +87,14 @@ static bool read_flags(struct program *program, const struct cli *cli, struct er
 static void add_file(struct digest *version, const char *path)
 {
     struct stat status;
-    char stamp[64];
+    char size_and_date[64];
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
     if (!file)
         return;
-    text_format(stamp, sizeof stamp, "%jd %jd", (intmax_t)status.st_size,
+    text_format(size_and_date, sizeof size_and_date, "%jd %jd", (intmax_t)status.st_size,
                 (intmax_t)status.st_mtime);
     if (status.st_size > MAX_HASHED_BYTES || !digest_add_stream(version, file, NULL))
-        digest_add(version, stamp);
+        digest_add(version, size_and_date);
     fclose(file);
 }
 

@@ -51,6 +51,10 @@ static bool run(struct step *step, const struct invocation *invocation, const ch
     if (ending == ENDED_BADLY) {
         step->status = failure;
         text_format(step->message.text, sizeof step->message.text, "%s %s", subject, how.text);
+    } else if (ending == ENDED_LATE && strcmp(failure, "compile_error") == 0) {
+        step->status = failure;
+        text_format(step->message.text, sizeof step->message.text,
+                    "%s was ended after %.0f s, which is a build's limit", subject, limit_s);
     } else if (ending == ENDED_LATE) {
         step->status = limit_s < step->timeout_s ? "skipped" : "timeout";
         text_format(step->message.text, sizeof step->message.text,

@@ -7,7 +7,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(tuned_source LANGUAGES C)
 
-find_package(hone 0.1 REQUIRED)
+find_package(hone 0.2 REQUIRED)
 find_package(OpenMP REQUIRED)
 
 set(fetch hone::cli source gemm --n 128 --name tuned_gemm --output tuned_gemm.c)
