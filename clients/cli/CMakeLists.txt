@@ -13,6 +13,7 @@ add_custom_target(hone_doctor_data ALL
           "${PROJECT_BINARY_DIR}/share/hone/doctor"
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
 add_dependencies(hone_doctor_data hone_data)
+add_dependencies(hone hone_doctor_data)
 
 # The program writes its own man page and completion script, from its table of commands.
 set(manual "${PROJECT_BINARY_DIR}/share/man/man1")

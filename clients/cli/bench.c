@@ -48,7 +48,7 @@ static const struct flag_group problem_flags = {
         {"shape", FLAG_SHAPE, "shapes", "DIM=N,...",
          .help = "one shape, in place of the dims; may be repeated"},
         {"dtype", FLAG_LIST, "dtype", "TYPES",
-         "f32, f64, c64, c128, i32, tf32, f16, bf16, fp8 [f32]", .choices = CHOOSE_DTYPE},
+         "f32, f64, c64, c128, i32, tf32, f16, bf16, fp8, i8 [f32]", .choices = CHOOSE_DTYPE},
         {"trans-a", FLAG_BOOLEAN, "trans_a", .help = "A is stored transposed"},
         {"trans-b", FLAG_BOOLEAN, "trans_b", .help = "B is stored transposed"},
         {"with-alpha", FLAG_BOOLEAN, "with_alpha", .help = "time a product with alpha -1, not 1"},
@@ -96,6 +96,8 @@ const struct command bench_command = {
         "winner. Several get a row each. VS DEFAULT is the "
         "speed-up over the same kernel untuned, and VS LIBRARY that over the fastest vendor "
         "library. ROOFLINE appears once the suite roofline has been run.\n"
+        "An op's other dims and options are flags too, as in --batch 64 or --relu: \"hone ops\" "
+        "lists them.\n"
         "A list has commas between its items, and lists multiply out. An item is a number such as "
         "1000 or 2^20, or a range: 8..2048 doubles, 8..2048x4 multiplies and 100..500+100 adds.\n"
         "Ctrl-C cancels the job and shows what it had found. A second one leaves at once.",

@@ -16,7 +16,7 @@ static const struct flag_group problem_flags = {
         {"m", FLAG_DIM, "m", "N", .help = "rows [as n]"},
         {"k", FLAG_DIM, "k", "N", .help = "the inner dim of a product [as n]"},
         {"dtype", FLAG_TEXT, "dtype", "TYPE",
-         "f32, f64, c64, c128, i32, tf32, f16, bf16, fp8 [f32]", .choices = CHOOSE_DTYPE},
+         "f32, f64, c64, c128, i32, tf32, f16, bf16, fp8, i8 [f32]", .choices = CHOOSE_DTYPE},
         {"trans-a", FLAG_BOOLEAN, "trans_a", .help = "A is stored transposed"},
         {"trans-b", FLAG_BOOLEAN, "trans_b", .help = "B is stored transposed"},
         {0},

@@ -66,9 +66,11 @@ bool baseline_read(struct baseline *baseline, const char *path, struct error *er
     bool ok = text && (json_each_line(text, length, read_line, baseline, error) ||
                        fail_at(error, "%s", path));
     free(text);
-    return ok && (baseline->count > 0 ||
-                  fail(error, ERROR_INVALID, NULL,
-                       "%s has no winners: run `hone bench`, and then `hone export`", path));
+    return ok &&
+           (baseline->count > 0 || fail(error, ERROR_INVALID, NULL,
+                                        "%s has no winners of single shapes, and spans are not "
+                                        "checked: run `hone bench`, and then `hone export`",
+                                        path));
 }
 
 /* `kernels` has what each of the device's kernels would be measured with now. */

@@ -36,7 +36,7 @@ enum flag_kind {
 #define CHOOSE_FILE "<file>"
 #define CHOOSE_FOLDER "<folder>"
 #define CHOOSE_COMMAND "<command>"
-#define CHOOSE_DTYPE "f32 f64 c64 c128 i32 tf32 f16 bf16 fp8"
+#define CHOOSE_DTYPE "f32 f64 c64 c128 i32 tf32 f16 bf16 fp8 i8"
 
 struct flag {
     const char *name; /* less its dashes; NULL ends a list of flags */

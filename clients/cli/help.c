@@ -29,10 +29,11 @@ const struct term help_variables[] = {
 const struct term help_statuses[] = {
     {"0", "all is well"},
     {"1", "the answer is bad: no such winner or job, a job that failed or was cancelled, no "
-          "candidate that passed, or a check that found a kernel slower or wrong"},
+          "candidate that passed, or a check or a comparison that found a kernel slower or wrong"},
     {"2", "it could not run: a wrong command line, no daemon, or a request that was refused"},
-    {"3", "a check was too noisy to say"},
+    {"3", "a check or a comparison was too noisy to say"},
     {"130", "Ctrl-C"},
+    {"141", "its output was a pipe that had been closed"},
     {0},
 };
 
@@ -97,7 +98,7 @@ void help_print_command(const struct command *command)
 {
     printf("hone %s: %s.\n", command->name, command->summary);
     print_title("Usage");
-    printf("  hone %s%s%s [FLAG]...\n", command->name, *command->arguments ? " " : "",
+    printf("  hone %s [FLAG]...%s%s\n", command->name, *command->arguments ? " " : "",
            command->arguments);
     for (const char *text = command->description; *text;) {
         char paragraph[2048];

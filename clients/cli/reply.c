@@ -254,17 +254,34 @@ struct label label_age(const char *timestamp)
     return label;
 }
 
+static struct label label_ends(const cJSON *ends)
+{
+    struct label label = {""};
+    double least = cJSON_GetNumberValue(cJSON_GetArrayItem(ends, 0)),
+           greatest = cJSON_GetNumberValue(cJSON_GetArrayItem(ends, 1));
+    ADD(label, "%.0f", least);
+    if (greatest > least)
+        ADD(label, "..%.0f", greatest);
+    return label;
+}
+
 struct label label_span(const cJSON *span)
 {
     struct label label = {""};
     const cJSON *dim = NULL;
-    cJSON_ArrayForEach (dim, span) {
-        double least = cJSON_GetNumberValue(cJSON_GetArrayItem(dim, 0)),
-               greatest = cJSON_GetNumberValue(cJSON_GetArrayItem(dim, 1));
-        text_append(label.text, sizeof label.text, "%s%s=%.0f", *label.text ? " " : "", dim->string,
-                    least);
-        if (greatest > least)
-            text_append(label.text, sizeof label.text, "..%.0f", greatest);
-    }
+    cJSON_ArrayForEach (dim, span)
+        ADD(label, "%s%s=%s", *label.text ? " " : "", dim->string, label_ends(dim).text);
+    return label;
+}
+
+struct label label_spanned(const cJSON *subject)
+{
+    cJSON *problem = cJSON_Duplicate(json_member(subject, "problem"), true);
+    const cJSON *dim = NULL;
+    cJSON_ArrayForEach (dim, json_member(subject, "span"))
+        cJSON_ReplaceItemInObjectCaseSensitive(problem, dim->string,
+                                               cJSON_CreateString(label_ends(dim).text));
+    struct label label = label_problem(problem);
+    cJSON_Delete(problem);
     return label;
 }

@@ -24,6 +24,7 @@ void reply_print(const char *text);
 /* `subject` has a problem and its conditions, as a result does: "gemm f32 m=8 n=8 k=8 on cpu". */
 struct label label_subject(const cJSON *subject);
 struct label label_problem(const cJSON *problem);
+struct label label_spanned(const cJSON *subject);    /* its problem, with the ends of its span */
 struct label label_span(const cJSON *span);          /* "m=1..64 n=8 k=8" */
 struct label label_conditions(const cJSON *subject); /* "cpu, up to 2 threads" */
 

@@ -82,8 +82,7 @@ static void print_span(const cJSON *report)
     const cJSON *problem = json_member(report, "problem"),
                 *candidates = json_member(report, "candidates"), *candidate = NULL;
     putchar('\n');
-    say(stdout, STYLE_BOLD, "%s %s %s", reply_text(problem, "op"), reply_text(problem, "dtype"),
-        label_span(json_member(report, "span")).text);
+    say(stdout, STYLE_BOLD, "%s", label_spanned(report).text);
     say(stdout, STYLE_PLAIN, ": %s, fitted to %s\n",
         label_count(cJSON_GetArraySize(candidates), "config").text,
         label_count(reply_number(report, "shapes_fitted"), "shape").text);
@@ -93,7 +92,8 @@ static void print_span(const cJSON *report)
         say(stdout, STYLE_WARNING, "The budget left no time to try it on other shapes.\n");
         return;
     }
-    say(stdout, STYLE_PLAIN, "On %s it lost %s to their own winners, and at worst %s, at %s.\n",
+    say(stdout, STYLE_PLAIN,
+        "On %s it lost %s to a tuning of the shape alone, and at worst %s, at %s.\n",
         label_count(reply_number(report, "shapes_tested"), "other shape").text,
         label_share(reply_number(report, "expected_loss")).text,
         label_share(reply_number(report, "worst_loss")).text,

@@ -52,13 +52,10 @@ static bool add_winner(struct listing *listing, const cJSON *winner, struct erro
     if (!table)
         return false;
     listing->has_noisy |= reply_is(winner, "noisy");
-    const cJSON *span = json_member(winner, "span");
-    if (span)
-        table_cell(table, STYLE_PLAIN, "%s (span %s)", label_problem(problem).text,
-                   label_span(span).text);
-    else
-        table_cell(table, STYLE_PLAIN, "%s", label_problem(problem).text);
-    result_rows_add_speed(table, winner, reply_is(winner, "noisy"));
+    table_cell(table, STYLE_PLAIN, "%s", label_spanned(winner).text);
+    /* A span has no one time. */
+    result_rows_add_speed(table, json_member(winner, "span") ? NULL : winner,
+                          reply_is(winner, "noisy"));
     table_cell(table, STYLE_PLAIN, "%s",
                label_ratio(reply_number(winner, "speedup_vs_default")).text);
     table_cell(table, STYLE_WARNING, "%s", *reply_text(winner, "stale") ? "stale" : "");

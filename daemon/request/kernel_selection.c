@@ -101,7 +101,7 @@ static bool read_integers(const cJSON *json, const char *field, struct arena *ar
                           struct override *override, struct error *error)
 {
     static const struct sequence_bounds bounds = {-JSON_MAX_INTEGER, JSON_MAX_INTEGER,
-                                                  MAX_KNOB_VALUES};
+                                                  MAX_KNOB_VALUES, false};
     struct sequence sequence;
     if (!sequence_read(json, field, &bounds, arena, &sequence, error))
         return false;

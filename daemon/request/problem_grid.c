@@ -1,6 +1,7 @@
 #include "daemon/request/problem_grid.h"
 
 #include "daemon/request/fields.h"
+#include "daemon/request/workloads.h"
 
 /* Reads one value or a list of them, for an option or, if `option` is NULL, for the dtype. A field
  * that is absent has its default as its one value. */
@@ -57,9 +58,11 @@ bool problem_grid_read(struct problem_grid *grid, const struct op *op, const cJS
 {
     int64_t *default_dim = arena_array(arena, 1, sizeof *default_dim, error);
     const cJSON *shapes = json_member(json, "shapes");
-    struct sequence_bounds bounds = {1, MAX_DIM, longest};
+    struct sequence_bounds bounds = {1, MAX_DIM, longest, false};
     *grid = (struct problem_grid){.op = op};
-    if (!default_dim || !read_values(op, NULL, json, arena, &grid->dtypes, error))
+    if (!default_dim ||
+        !json_boolean(workloads_field(json, op, "together"), "together", &bounds.is_span, error) ||
+        !read_values(op, NULL, json, arena, &grid->dtypes, error))
         return false;
     for (size_t i = 0; i < op->option_count; i++)
         if (!read_values(op, &op->options[i], json, arena, &grid->options[i], error))
@@ -129,3 +132,4 @@ const char *problem_grid_largest_field(const struct problem_grid *grid,
     }
     return field;
 }
+#include "daemon/request/problem_grid.h"

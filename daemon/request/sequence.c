@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tuner/base/text.h"
+#include "tuner/catalog/problem.h"
 
 static const char *const range_keys[] = {"from", "to", "times", "step", NULL};
 
@@ -52,13 +53,15 @@ static bool read_range(const cJSON *json, const struct sequence_bounds *bounds, 
 static bool add_item(struct sequence *sequence, const cJSON *json, const char *field,
                      const struct sequence_bounds *bounds, struct error *error)
 {
-    if (!cJSON_IsObject(json)) {
+    struct range range = {.times = 2};
+    bool is_text_span = bounds->is_span && cJSON_IsString(json) &&
+                        problem_read_dim(json->valuestring, &range.from, &range.to) && range.from;
+    if (!cJSON_IsObject(json) && !is_text_span) {
         int64_t number = 0;
         return json_integer(json, field, bounds->least, bounds->most, &number, error) &&
                add(sequence, number, field, bounds, error);
     }
-    struct range range;
-    if (!read_range(json, bounds, &range, error)) {
+    if (!is_text_span && !read_range(json, bounds, &range, error)) {
         text_copy(error->field, sizeof error->field, field);
         return fail_at(error, "the range of \"%s\"", field);
     }
@@ -68,7 +71,9 @@ static bool add_item(struct sequence *sequence, const cJSON *json, const char *f
         if (!add(sequence, (int64_t)value, field, bounds, error))
             return false;
         exact = exact * range.times + (double)range.step;
-        value = fmax(round(exact), value + 1);
+        bool is_before_end = bounds->is_span && value < (double)range.to;
+        value = fmin(fmax(round(exact), value + 1),
+                     is_before_end ? (double)range.to : (double)INFINITY);
     }
     return true;
 }

@@ -93,7 +93,7 @@ export const curlCommand = (body) => `curl ${address("/bench")} -d ${shellWord(J
 export const measuredColumns = [
   ["Kernel", kernel, "kernel"],
   ["Config", (row) => config(row.config), "wide"],
-  ["Time", (row) => figure(row.time_us, metricOf(row)), "number"],
+  ["Time", (row) => figure(row.span ? null : row.time_us, metricOf(row)), "number"],
   ["Speed", speed, "number"],
 ];
 

@@ -119,6 +119,12 @@ def test_the_few_shapes_that_have_weight_among_many_are_searched(honed):
     assert honed.trials(job["id"])[0]["problem"]["m"] == 8
 
 
+@pytest.mark.parametrize("m", ["3..13", {"from": 3, "to": 13}, ["3..6", "12", 13]])
+def test_a_range_ends_where_it_says(honed, m):
+    job = honed.bench(**SPAN | {"m": m, "budget_s": 0.1}, store=False)
+    assert [result["problem"]["m"] for result in job["results"]] == [3, 6, 12, 13]
+
+
 def test_source_can_keep_to_the_built_in_kernels(honed, job):
     for m in 7, "1..48":
         honed.expect(404, "GET", f"/best/source?op=tiled&m={m}&built-in=true")
@@ -187,14 +193,15 @@ def test_the_command_tunes_shows_and_exports_a_span(honed, job, tmp_path):
     command = Command(BUILD, tmp_path, {"HONE_URL": honed.url})
     shown = command("jobs", job["id"]).stdout
     assert "tiled f32 m=1..48: 2 configs" in shown
-    assert "to their own winners" in shown
-    assert "(span m=1..48)" in command("winners", "tiled").stdout
+    assert "to a tuning of the shape alone" in shown
+    listed = command("winners", "tiled").stdout
+    assert ("tiled f32 m=1..48 " in listed, "µs" in listed) == (True, False)
     assert "is in the span m=1..48" in command("best", "tiled", "--m", 7).stdout
     assert "For a part of tiled f32 m=1..48" in command("source", "tiled", "--m", "1..48").stdout
     assert "--m 60..70 --together" in command("source", "tiled", "--m", "60..70", status=1).stderr
-    words = "bench", "tiled", "--m", "1..4", "--together", "--weights", "1,0,2", "--no-store"
+    words = "bench", "tiled", "--m", "1..3", "--together", "--weights", "1,0,2", "--no-store"
     (report,) = json.loads(command(*words, "--budget", 0.5, "--json").stdout)["spans"]
-    assert (report["span"], report["stored"]) == ({"m": [1, 4]}, False)
+    assert (report["span"], report["stored"]) == ({"m": [1, 3]}, False)
 
 
 @needs_toolkit

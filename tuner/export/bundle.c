@@ -4,6 +4,7 @@
 #include "tuner/catalog/knob_flags.h"
 #include "tuner/export/format.h"
 #include "tuner/space/expr_tree.h"
+#include "tuner/toolchain/adapter.h"
 
 enum { MAX_FALLBACKS = 3 };
 
@@ -20,6 +21,45 @@ static const struct export_format *format_of(const struct kernel *kernel)
         if (formats[i]->toolchain == kernel->toolchain && formats[i]->device == kernel->device)
             return formats[i];
     return NULL;
+}
+
+static bool is_built_alike(const struct kernel *kernel, const struct problem *a,
+                           const struct problem *b)
+{
+    unsigned fixed = kernel ? kernel_fixed_dims(kernel, a) : 0;
+    for (size_t i = 0; fixed >> i; i++)
+        if (fixed >> i & 1 && a->dims[i] != b->dims[i])
+            return false;
+    return !kernel || fixed == kernel_fixed_dims(kernel, b);
+}
+
+/* Whether a source that is tuned as it is can also be one part of a file in C. */
+static bool can_be_c_part(const struct kernel *kernel)
+{
+    return format_of(kernel) == &c_format ||
+           (format_of(kernel) == &entry_format && kernel->language == LANGUAGE_C &&
+            kernel->op->reference && !kernel->other_count && !*kernel->knob_flags &&
+            !kernel->chooses_compiler && !adapter_returns(kernel) &&
+            !kernel_mentions(kernel, "main"));
+}
+
+/* A source is exported as it is, unless the winners have several configs and can all be parts. */
+static const struct export_format *choose_format(const struct export_request *request)
+{
+    const struct export_winner *first = request->winners;
+    bool are_parts = true, differ = false;
+    for (const struct export_winner *each = first; each < first + request->winner_count; each++) {
+        are_parts &= can_be_c_part(each->candidate.kernel);
+        differ |= !candidate_equal(&each->candidate, &first->candidate) ||
+                  !is_built_alike(each->candidate.kernel, &each->problem, &first->problem);
+    }
+    return are_parts && differ ? &c_format : format_of(first->candidate.kernel);
+}
+
+static bool suits_format(const struct bundle *bundle, const struct kernel *kernel)
+{
+    return bundle->format == &c_format ? can_be_c_part(kernel)
+                                       : format_of(kernel) == bundle->format;
 }
 
 static bool carries_dim(const struct problem *problem, const struct arg *arg, size_t dim)
@@ -48,16 +88,6 @@ static bool find_dim_args(struct bundle *bundle, struct error *error)
         bundle->dim_args[dim] = found;
     }
     return true;
-}
-
-static bool is_built_alike(const struct kernel *kernel, const struct problem *a,
-                           const struct problem *b)
-{
-    unsigned fixed = kernel ? kernel_fixed_dims(kernel, a) : 0;
-    for (size_t i = 0; fixed >> i; i++)
-        if (fixed >> i & 1 && a->dims[i] != b->dims[i])
-            return false;
-    return !kernel || fixed == kernel_fixed_dims(kernel, b);
 }
 
 /* Returns the part's index. A part that is there already is not added again. `cores` is its count
@@ -248,7 +278,9 @@ static bool add_other_parts(struct bundle *bundle, struct error *error)
     if (bundle->format->write_whole)
         return winning_parts == 1 ||
                fail(error, ERROR_INVALID, "shapes",
-                    "%s is exported as it is, with one config: export one shape at a time",
+                    "%s is exported as it is, with one config: export one shape, whose file also "
+                    "takes others. Several configs need one source in C, with no main, result or "
+                    "knob in its flags, and an op with a reference in C",
                     request->winners->candidate.kernel->name);
     if (!add_neighbour_parts(bundle, error) ||
         (!is_covered(bundle) &&
@@ -267,7 +299,7 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
     size_t count = request->winner_count;
     *bundle = (struct bundle){.request = request,
                               .problem = &request->winners->problem,
-                              .format = format_of(request->winners->candidate.kernel)};
+                              .format = choose_format(request)};
     bundle->parts =
         arena_array(&bundle->arena, 2 * count + MAX_FALLBACKS, sizeof(struct part), error);
     bundle->part_of = arena_array(&bundle->arena, count, sizeof(size_t), error);
@@ -282,7 +314,7 @@ bool bundle_make(struct bundle *bundle, const struct export_request *request, st
                         "%s is host code in C, and for a GPU only a .cu source can be "
                         "exported: name another with kernel=NAME",
                         kernel->name);
-        if (format_of(kernel) != bundle->format)
+        if (!suits_format(bundle, kernel))
             return fail(error, ERROR_INVALID, "shapes",
                         "%s and %s cannot share a file: name one with kernel=NAME", kernel->name,
                         request->winners->candidate.kernel->name);

@@ -65,6 +65,13 @@ static inline bool part_needs_threads(const struct part *part)
     return part->traits.uses_openmp && (part->threads > 1 || part->traits.picks_team_size);
 }
 
+/* The name of the function that a call of the part goes to. */
+static inline const char *part_function(const struct part *part)
+{
+    const struct kernel *kernel = part->candidate.kernel;
+    return !kernel ? "reference" : kernel->entry ? "hone_entry" : "kernel";
+}
+
 static inline const char *part_source(const struct part *part)
 {
     return part->candidate.kernel ? part->candidate.kernel->source : part->problem.op->reference;

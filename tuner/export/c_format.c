@@ -64,7 +64,7 @@ static void write_bare_call(FILE *out, const struct bundle *bundle, size_t index
                 op->args[i].name);
     if (part_packs(part))
         fprintf(out, ", (const char *)packed + hone0_packed_at_%zu(hone0_dim)", index + 1);
-    if (part->candidate.kernel)
+    if (part->candidate.kernel && kernel_takes_work(part->candidate.kernel))
         fputs(uses_scratch(part) ? ", hone0_work" : ", (void *)0", out);
     fputs(");\n", out);
 }
@@ -276,7 +276,7 @@ static void write_preamble(FILE *out, const struct bundle *bundle)
 static void write_part_ending(FILE *out, const struct bundle *bundle, const struct part *part)
 {
     fprintf(out, "static __auto_type const hone0_part_%td = %s;\n", part - bundle->parts + 1,
-            part->candidate.kernel ? "kernel" : "reference");
+            part_function(part));
     if (part_packs(part))
         fprintf(out, "static __auto_type const hone0_pack_%td = pack;\n", part - bundle->parts + 1);
 }

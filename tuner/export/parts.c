@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tuner/export/isolate/isolate.h"
+#include "tuner/toolchain/adapter.h"
 #include "tuner/toolchain/glue.h"
 
 /* These are the pieces of a part's text, in their order. */
@@ -33,10 +34,12 @@ static char *part_text(const struct bundle *bundle, size_t index, unsigned piece
         write_flag_macros(out, part);
     if (pieces & SOURCE)
         fputs(part_source(part), out);
+    if (pieces & SOURCE && candidate && candidate->kernel->entry)
+        adapter_write_c(out, candidate->kernel, &part->problem, part_function(part), false);
     if (pieces & ENDING)
         format->write_part_ending(out, bundle, part);
     if (pieces & USE) /* This has the function compiled even if it is static. */
-        fputs("\n__auto_type hone0_used = kernel;\n", out);
+        fprintf(out, "\n__auto_type hone0_used = %s;\n", part_function(part));
     text_stream_close(out, &text);
     return allocated(text, error);
 }

@@ -218,7 +218,8 @@ static void write_signature_advice(FILE *out, const struct kernel *kernel)
     op.arg_count = adapter_arg_count(kernel);
     fprintf(
         out,
-        "the source has no function %s. Change the prototype to fit it, or name another entry%s",
+        "the source has no function %s. Change the prototype or the arguments to fit it, or name "
+        "another entry%s",
         op_signature(&op, kernel->entry ? kernel->entry : "kernel",
                      kernel_takes_work(kernel) ? ", void *work" : "")
             .text,

@@ -212,7 +212,9 @@ static bool race(struct replay_session *session, struct replay_result *verdict, 
         verdict->object_bytes = 0;
         return !session->is_disturbed ||
                fail(error, ERROR_BUSY, NULL,
-                    "the machine is too busy to show a gain: try again later");
+                    "its winner ran at %.2g to %.2g times the library's speed, on a machine that "
+                    "is too busy to say more: try again later",
+                    speedup.low, speedup.high);
     }
     if (scope->team_size > 1 || scope->most_threads == 1)
         return true;

@@ -232,8 +232,9 @@ static bool tune_tasks(struct call_tuner *tuning, const struct call_group *tasks
         if ((i > 0 || !must_start) && search_s < shortest_s)
             break;
         if (needed_s > fmax(left_s, usual_overhead_s))
-            error_set(error, ERROR_LIMIT, NULL, "it needs a --budget of at least %.0f s",
-                      ceil(needed_s));
+            error_set(error, ERROR_LIMIT, NULL,
+                      "it needs %.0f s, and %.0f s of the --budget are left", ceil(needed_s),
+                      fmax(0, floor(left_s)));
         else if (tune_task(tuning, &tasks[i], fmax(search_s, shortest_s), error))
             continue;
         if (error->code == ERROR_UNAVAILABLE || interrupt_level() > 0)

@@ -75,7 +75,14 @@ class Kernel:
         dims = {arg.amount: int(layout.scalars[arg.name]) for arg in args if not arg.role}
         bound = Kernel(self.source, self._signature)
         bound._function.pack([arrays.get(arg.name, layout.scalars.get(arg.name)) for arg in args])
-        return lambda *inputs, **named: bound(*inputs, **named, **arrays, **dims)
+        others = [arg.name for arg in self._signature.inputs if arg.name not in arrays]
+
+        def call(*inputs: Any, **named: Any) -> Any:
+            if len(inputs) > len(others):
+                raise TypeError(f"once it is packed, {self._signature} takes: {', '.join(others)}")
+            return bound(**dict(zip(others, inputs, strict=False)), **named, **arrays, **dims)
+
+        return call
 
     def _check_and_call(self, inputs: tuple[Any, ...], named: Json, key: tuple[Any, ...]) -> Any:
         signature = self._signature
