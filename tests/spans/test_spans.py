@@ -97,19 +97,19 @@ def test_a_config_that_is_wrong_on_one_remainder_serves_no_shape(start_daemon, s
     assert set(tiles_offered(daemon)) == {2}
 
 
-def test_a_selector_with_a_wrong_config_is_replaced_however_new_it_is(
+def test_a_selector_that_loses_its_race_is_replaced_however_new_it_is(
     honed, job, start_daemon, span_kernels
 ):
     (moved,) = (each for each in exported(honed) if each["op"] == "tiled")
     daemon = start_daemon("--kernels", span_kernels)
-    text = json.dumps(moved).replace('"bad_rest": -1', '"bad_rest": 6')
+    text = re.sub(r'"tile": (\d+)', r'"tile": 5\g<1>0', json.dumps(moved))
     text = re.sub(r'"measured_at": "\d{4}', '"measured_at": "2999', text)
     daemon.tune(op="tiled", m=100, strategy="default", samples=1)
     text = text.replace(moved["measured_on"], exported(daemon)[0]["measured_on"])
     assert send(daemon, as_file([json.loads(text)])).json["added"] == 1
-    assert daemon.get("/best", op="tiled", m=41)["config"]["bad_rest"] == 6
+    assert daemon.get("/best", op="tiled", m=41)["config"]["tile"] == 5320
     assert daemon.bench(**SPAN)["spans"][0]["stored"]
-    assert daemon.get("/best", op="tiled", m=41)["config"]["bad_rest"] == -1
+    assert daemon.get("/best", op="tiled", m=41)["config"]["tile"] == 32
 
 
 def test_the_few_shapes_that_have_weight_among_many_are_searched(honed):
