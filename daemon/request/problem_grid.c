@@ -132,4 +132,3 @@ const char *problem_grid_largest_field(const struct problem_grid *grid,
     }
     return field;
 }
-#include "daemon/request/problem_grid.h"
