@@ -74,6 +74,7 @@ TEST(test_expressions_give_what_python_gives)
         {"1 << 2 + 1 | 0x10 ^ 1", "25"},
         {"-7 >> 1", "-4"},
         {"max([2 ** i for i in range(6) if i != 5])", "16"},
+        {"max([2 for if in range(3) if 1])", "2"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         struct error result = evaluate(cases[i][0]);

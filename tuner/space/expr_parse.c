@@ -271,13 +271,13 @@ static const struct expr *parse_piece(struct parser *parser, const char *start, 
 static struct expr_node *parse_comprehension(struct parser *parser, const char *loop)
 {
     const char *start = parser->at, *end = find_in_list(loop, "");
-    const char *filter = find_in_list(loop, "if");
     char name[NAME_SIZE];
     int length = 0;
     if (sscanf(loop, "for %47[A-Za-z0-9_] in%n", name, &length) != 1 || length == 0 ||
         *end != ']' || find_in_list(loop + length, "for") != end ||
         memmem(start, (size_t)(loop - start), " for ", strlen(" for ")))
         return refuse(parser, "expected one loop, as in [2 ** i for i in range(5)]");
+    const char *filter = find_in_list(loop + length, "if");
     struct value *values = allocated(calloc(MAX_LOOP_ITEMS, sizeof *values), parser->error);
     const struct expr *item = values ? parse_piece(parser, start, loop, name) : NULL;
     const struct expr *items = item ? parse_piece(parser, loop + length, filter, NULL) : NULL;
