@@ -1,5 +1,6 @@
 """One program is tuned against slow_blas.c, and its winners then serve others."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -181,3 +182,5 @@ def test_syrk_and_a_family_of_shapes_are_served(tuned, run, python):
     done = run(tuned, python(code + others))
     assert done.stdout.count("0 0\n3 0\n") == 1
     assert "DSYRK" in done.stdout + done.stderr, "a bad leading dim must reach xerbla"
+    done = run(tuned, python(code), "--tune", "--budget", 1)
+    assert re.search(r"hone: dsyrk N n=\d+ k=\d+", done.stderr), "a tiny member is tuned alone"

@@ -156,8 +156,13 @@ void summary_print(const struct profile *profile, const struct winner_cache *cac
     size_t task_count = tasks_list(profile, tasks), count = 0;
     struct summary_line lines[MAX_TABLE_ROWS + MAX_TASKS];
     for (const struct profile_row *row = profile->rows; row < profile->rows + profile->row_count;
-         row++)
-        add_to_lines(lines, &count, tasks_find(tasks, task_count, row), row);
+         row++) {
+        const struct replay_result *known = verdict_on(row, cache);
+        bool has_own_winner =
+            known && known->object_bytes && !call_range_is_family(&known->scope.calls);
+        add_to_lines(lines, &count, has_own_winner ? NULL : tasks_find(tasks, task_count, row),
+                     row);
+    }
     qsort(lines, count, sizeof *lines, costliest_first);
     for (size_t i = 0; i < count && i < MAX_TABLE_ROWS; i++) {
         const struct profile_row *sum = &lines[i].sum;

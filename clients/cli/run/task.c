@@ -16,6 +16,9 @@ static const double least_family_share = 0.03, least_share_of_family = 0.1;
  * greatest real call, the family is split by which dim is the least. */
 static const double most_overreach = 64;
 
+/* Under this many multiply-adds, a build for one shape is well ahead of one for a span. */
+static const double least_ample_work = 1 << 15;
+
 static int least_dim(const struct blas_call *call)
 {
     return call->k <= MIN(call->m, call->n) ? 2 : call->n <= call->m;
@@ -134,19 +137,42 @@ const struct call_group *tasks_find(const struct call_group *tasks, size_t count
     return NULL;
 }
 
+static struct call_group single_of(const struct profile_row *row)
+{
+    return (struct call_group){call_range_of(&row->call), {row}, 1, .time_s = row->time_s};
+}
+
 size_t tasks_list(const struct profile *profile, struct call_group tasks[MAX_TASKS])
 {
     struct call_group families[MAX_FAMILIES];
     size_t family_count = list_families(profile, families), count = 0;
     for (const struct profile_row *row = profile->rows;
          row < profile->rows + profile->row_count && count + family_count < MAX_TASKS; row++) {
-        struct call_group single = {call_range_of(&row->call), {row}, 1, .time_s = row->time_s};
         const struct call_group *family = tasks_find(families, family_count, row);
         if (request_is_worthwhile(profile, row) &&
             (!family || row->time_s >= least_share_of_family * family->time_s))
-            tasks[count++] = single;
+            tasks[count++] = single_of(row);
     }
     for (size_t i = 0; i < family_count; i++)
         tasks[count++] = families[i];
+    return count;
+}
+
+bool task_is_tiny(const struct call_group *task)
+{
+    return task->calls.most_work < least_ample_work;
+}
+
+size_t tasks_list_tiny_members(const struct profile *profile, struct call_group tasks[MAX_TASKS])
+{
+    struct call_group listed[MAX_TASKS];
+    size_t listed_count = tasks_list(profile, listed), count = 0;
+    for (const struct profile_row *row = profile->rows;
+         row < profile->rows + profile->row_count && count < MAX_TASKS; row++) {
+        const struct call_group *own = tasks_find(listed, listed_count, row);
+        tasks[count] = single_of(row);
+        count += own && call_range_is_family(&own->calls) && task_is_tiny(&tasks[count]) &&
+                 request_is_worthwhile(profile, row);
+    }
     return count;
 }

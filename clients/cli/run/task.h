@@ -28,6 +28,13 @@ static inline const struct profile_row *task_row(const struct call_group *task)
  * there are in all. A call that is a small part of a family is no task of its own. */
 size_t tasks_list(const struct profile *profile, struct call_group tasks[MAX_TASKS]);
 
+/* Whether its calls are so small that a family's function gains much less than a winner for each.
+ */
+bool task_is_tiny(const struct call_group *task);
+
+/* Gives the tiny calls that are worth tuning, but that tasks_list leaves to their family. */
+size_t tasks_list_tiny_members(const struct profile *profile, struct call_group tasks[MAX_TASKS]);
+
 /* The first of the tasks that has the row's call; NULL if none has. */
 const struct call_group *tasks_find(const struct call_group *tasks, size_t count,
                                     const struct profile_row *row);

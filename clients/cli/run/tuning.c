@@ -50,9 +50,10 @@ static const struct cached_winner *cached_for_task(const struct call_tuner *tuni
 
 /* A task that has been judged is tuned again only if the budget is at least twice as large, or if
  * its winner needs more threads than the call may use. */
-static size_t list_open_tasks(const struct call_tuner *tuning, struct call_group *tasks)
+static size_t keep_open_tasks(const struct call_tuner *tuning, struct call_group *tasks,
+                              size_t listed)
 {
-    size_t count = 0, listed = tasks_list(tuning->profile, tasks);
+    size_t count = 0;
     for (size_t i = 0; i < listed; i++) {
         const struct cached_winner *known = cached_for_task(tuning, &tasks[i]);
         if (!known || tuning->budget_s >= 2 * known->verdict.budget_s ||
@@ -227,6 +228,8 @@ static bool tune_tasks(struct call_tuner *tuning, const struct call_group *tasks
         double search_s =
             search_time_s(tasks + i, count - i, is_family ? 2 * shortest_s : short_search_s,
                           is_family ? family_overhead_s : tuning->overhead_s, left_s);
+        if (is_family && task_is_tiny(&tasks[i])) /* The rest is better spent on its members. */
+            search_s = fmin(search_s, 2 * shortest_s);
         double needed_s =
             fewest_calls * (double)tasks[i].sample_count * largest->time_s / largest->count;
         if ((i > 0 || !must_start) && search_s < shortest_s)
@@ -284,18 +287,22 @@ bool tuning_run(struct cli *cli, const struct profile *profile, struct winner_ca
                 double budget_s, struct error *error)
 {
     struct call_tuner tuning = {cli, profile, cache, budget_s, .overhead_s = usual_overhead_s};
-    struct call_group tasks[MAX_TASKS];
+    struct call_group tasks[MAX_TASKS], members[MAX_TASKS];
     struct reply devices = {0}, kernels = {0};
-    size_t count = list_open_tasks(&tuning, tasks);
-    if (count == 0)
+    size_t count = keep_open_tasks(&tuning, tasks, tasks_list(profile, tasks));
+    size_t member_count =
+        keep_open_tasks(&tuning, members, tasks_list_tiny_members(profile, members));
+    if (count + member_count == 0)
         return true;
     say(stderr, STYLE_DIM, "hone: tuning %s of call for up to %g s\n",
-        label_count((double)count, "kind").text, budget_s);
+        label_count((double)(count + member_count), "kind").text, budget_s);
     bool ok = cli_connect_or_start(cli, error) && make_scratch(&tuning, error);
     ok = ok && (tuning.cpu = request_cpu(cli, 0, &devices, error)) &&
          api_call(cli->api, &(struct call){.path = "/kernels"}, &kernels, error);
     tuning.kernels = json_member(kernels.json, "kernels");
-    ok = ok && tune_all(&tuning, tasks, count, error);
+    double end_s = clock_monotonic_s() + budget_s;
+    ok = ok && (count == 0 || tune_all(&tuning, tasks, count, error)) &&
+         tune_tasks(&tuning, members, member_count, count == 0, end_s, error);
     if (*tuning.scratch)
         folder_remove(tuning.scratch);
     reply_free(&devices);
