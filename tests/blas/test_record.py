@@ -158,6 +158,13 @@ def test_a_miss_is_the_problem_as_the_program_called_it(hone, honed, run, python
     }
 
 
+def test_a_small_part_of_a_family_is_no_miss(hone, honed, run, python, netlib):
+    code = "[gemm('dgemm', 'row', 'NN', m, 61, 61) for _ in range(20) for m in range(50, 90)]"
+    assert len(run(hone.with_env(BLAS=netlib), python(code)).calls) == 40
+    misses = honed.get("/misses")["misses"]
+    assert sum(miss["problem"].get("k") == 61 for miss in misses) < 10
+
+
 @pytest.mark.parametrize(("m", "is_cold"), [(300, False), (301, True)])
 def test_matrices_that_do_not_fit_in_the_caches_together_are_cold(hone, honed, run, m, is_cold):
     count = 3 * honed.get("/devices")["devices"][0]["l3_bytes"] // (8 * m * 3000) if is_cold else 1

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "clients/cli/reply.h"
+#include "clients/cli/run/task.h"
 #include "tuner/base/file.h"
 #include "tuner/base/json_read.h"
 #include "tuner/base/json_write.h"
@@ -138,11 +139,13 @@ const cJSON *request_cpu(struct cli *cli, double patience_s, struct reply *devic
     return NULL;
 }
 
-static bool is_miss(const struct profile *profile, const struct profile_row *row,
-                    const struct winner_cache *cache)
+/* A small part of a family is no miss. Noise lifts other such calls over the threshold in each run,
+ * and each run would then start a daemon. */
+static bool is_miss(const struct call_group *task, const struct winner_cache *cache)
 {
-    return !row->is_served && request_is_worthwhile(profile, row) &&
-           !winner_cache_find(cache, call_range_of(&row->call), row->library->id, row->threads);
+    const struct profile_row *row = task_row(task);
+    return !call_range_is_family(&task->calls) && !row->is_served &&
+           !winner_cache_find(cache, task->calls, row->library->id, row->threads);
 }
 
 /* Leaves an empty file for the call, and says whether there was none before. */
@@ -161,11 +164,11 @@ static bool is_new_miss(const struct profile_row *row, const struct winner_cache
 void request_note_misses(struct cli *cli, const struct profile *profile,
                          const struct winner_cache *cache)
 {
-    const struct profile_row *rows = profile->rows, *end = rows + profile->row_count;
+    struct call_group tasks[MAX_TASKS], *end = tasks + tasks_list(profile, tasks);
     bool has_misses = false, has_news = false;
-    for (const struct profile_row *row = rows; row < end; row++) {
-        has_misses |= is_miss(profile, row, cache);
-        has_news |= is_miss(profile, row, cache) && is_new_miss(row, cache);
+    for (const struct call_group *task = tasks; task < end; task++) {
+        has_misses |= is_miss(task, cache);
+        has_news |= is_miss(task, cache) && is_new_miss(task_row(task), cache);
     }
     /* A private daemon takes a tenth of a second to start, so it hears of each call only once. */
     bool keeps_state = !cli_switch(cli, "local") || cli_option(cli, "state");
@@ -177,8 +180,9 @@ void request_note_misses(struct cli *cli, const struct profile *profile,
     const cJSON *cpu = cli_connect_or_start(cli, &error)
                            ? request_cpu(cli, miss_patience_s, &devices, &error)
                            : NULL;
-    for (const struct profile_row *row = rows; cpu && row < end; row++) {
-        if (!is_miss(profile, row, cache))
+    for (const struct call_group *task = tasks; cpu && task < end; task++) {
+        const struct profile_row *row = task_row(task);
+        if (!is_miss(task, cache))
             continue;
         cJSON *query = request_subject(profile, row, cpu);
         request_put_dims(query, &row->call, &row->call);
