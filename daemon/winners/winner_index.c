@@ -204,7 +204,9 @@ bool winner_index_select(const struct node *node, const struct lookup *lookup,
             break;
         const struct kernel *kernel =
             catalog_kernel(asked->problem.op->catalog, selected->kernel, NULL, NULL);
-        if (kernel && dependencies_are_known(asked->device, kernel) &&
+        /* Only a library's files can stop a kernel from running, so others need no stat. */
+        if (kernel &&
+            (!kernel_library(kernel, 0) || dependencies_are_known(asked->device, kernel)) &&
             device_can_run(asked->device, kernel, &(struct error){0}))
             break;
         ok = kernel_may_be_examined(asked->device, kernel, lookup->is_quick, error);
