@@ -1,1 +1,1 @@
-hone_pytest(checks . api)
+hone_pytest(checks . "api;unsanitized")

@@ -101,8 +101,7 @@ static void explain(const struct checks *checks)
 {
     static const char *const positions[] = {
         [POSITION_ALIGNED] = "",
-        [POSITION_MISALIGNED] = ", with unaligned pointers (if that is the cause, an op can "
-                                "promise more with \"align\")",
+        [POSITION_MISALIGNED] = ", with unaligned pointers (if that is why, give it an \"align\")",
         [POSITION_PAGE_END] = ", with buffers that end at a page that cannot be read",
         [POSITION_PAGE_START] = ", with buffers that start after a page that cannot be read"};
     const struct task *task = &checks->task;
