@@ -10,7 +10,9 @@
 struct team_source {
     const struct library *library;
     int size;
-    int asked; /* by omp_set_num_threads, as a family's configs may want fewer; 0 if it was not */
+    /* This is the count last given to omp_set_num_threads in this call, or 0. One winner may hold
+     * configs that use fewer threads than `size`. */
+    int asked;
 };
 
 extern _Thread_local struct team_source team_source;

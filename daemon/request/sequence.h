@@ -13,7 +13,8 @@ struct sequence {
 struct sequence_bounds {
     int64_t least, most; /* of a value */
     size_t longest;
-    /* A range then ends with its "to", wherever its steps fall, and may be written as "1..64". */
+    /* If this is set, a range ends with its "to", wherever its steps fall, and may be written as
+     * "1..64". */
     bool is_span;
 };
 

@@ -25,7 +25,7 @@ export const duration = (us) => (us == null ? NONE : scaled(us * 1000, 1000, ["n
 export const metricOf = (measured) =>
   measured?.metric == null ? null : { product: measured.metric === measured.time_us ? null : measured.metric * measured.time_us };
 
-/** The same from an op, for a job that has no result yet. */
+/** Gives what metricOf does, from the op, for a job that has no result yet. The API reports a maximized metric as a time of 10^6 over it. */
 export const metricOfOp = (op) => (op?.maximize == null ? null : { product: op.maximize ? 1e6 : null });
 
 export const figure = (us, metric) => (metric ? number(metric.product ? metric.product / us : us) : duration(us));

@@ -31,7 +31,8 @@ struct rejection_key {
 };
 
 /* A finalist is also checked on other shapes, so a new constraint on the dims may rule out the one
- * that it failed on. */
+ * that it failed on. A constraint is added once for each dim that it reads, as it is in the digests
+ * that are stored. */
 static void add_shape_constraints(struct digest *digest, const struct kernel *kernel)
 {
     for (size_t i = 0; i < kernel->constraint_count; i++)

@@ -33,7 +33,8 @@ static bool is_built_alike(const struct kernel *kernel, const struct problem *a,
     return !kernel || fixed == kernel_fixed_dims(kernel, b);
 }
 
-/* Whether a source that is tuned as it is can also be one part of a file in C. */
+/* Whether the kernel can be a part of a file in c_format. One with an entry can, if it is a single
+ * source in C that returns nothing and needs no command of its own. */
 static bool can_be_c_part(const struct kernel *kernel)
 {
     return format_of(kernel) == &c_format ||

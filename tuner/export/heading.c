@@ -207,9 +207,8 @@ void write_heading(FILE *out, const struct bundle *bundle)
     if (bundle_takes_packed(bundle))
         write_packing_advice(out, bundle);
     const struct kernel *kernel = bundle->parts->candidate.kernel;
-    struct formula_scope dims = {NULL, FACT_COUNT + SLOT_DIMS, kernel->op->dim_count};
     for (size_t i = 0; bundle->format->write_whole && i < kernel->constraint_count; i++)
-        if (bundle_is_for_cpu(bundle) || formula_reads_dims(kernel->constraints[i], &dims))
+        if (bundle_is_for_cpu(bundle) || kernel_constraint_dims(kernel, i))
             write_line(out, "It is meant only for shapes where %s.",
                        expr_text(kernel->constraints[i]));
     fputs(" */\n", out);

@@ -4,7 +4,8 @@
 
 /* A candidate leaves if its first sample takes this many times as long as the leader's. */
 static const double hopeless_factor = 2;
-/* After later rounds, it leaves if its best sample does. */
+/* After later rounds, it leaves if its best sample takes this many times as long as the leader's.
+ */
 static const double behind_factor = 1.2;
 
 static struct trial_context context_of(const struct race *race, const struct racer *racer)

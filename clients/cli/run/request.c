@@ -139,8 +139,8 @@ const cJSON *request_cpu(struct cli *cli, double patience_s, struct reply *devic
     return NULL;
 }
 
-/* A small part of a family is no miss. Noise lifts other such calls over the threshold in each run,
- * and each run would then start a daemon. */
+/* Only a call that is a task of its own can be a miss. Of a family's many short calls, timing noise
+ * makes different ones look worth tuning in each run, and each new miss starts a daemon. */
 static bool is_miss(const struct call_group *task, const struct winner_cache *cache)
 {
     const struct profile_row *row = task_row(task);

@@ -17,7 +17,7 @@ static const double least_family_share = 0.03, least_share_of_family = 0.1;
 static const double most_overreach = 64;
 
 /* Under this many multiply-adds, a build for one shape is well ahead of one for a span. */
-static const double least_ample_work = 1 << 15;
+static const double tiny_call_work = 1 << 15;
 
 static int least_dim(const struct blas_call *call)
 {
@@ -160,19 +160,20 @@ size_t tasks_list(const struct profile *profile, struct call_group tasks[MAX_TAS
 
 bool task_is_tiny(const struct call_group *task)
 {
-    return task->calls.most_work < least_ample_work;
+    return task->calls.most_work < tiny_call_work;
 }
 
-size_t tasks_list_tiny_members(const struct profile *profile, struct call_group tasks[MAX_TASKS])
+size_t tasks_list_tiny_members(const struct profile *profile, const struct call_group *tasks,
+                               size_t task_count, struct call_group members[MAX_TASKS])
 {
-    struct call_group listed[MAX_TASKS];
-    size_t listed_count = tasks_list(profile, listed), count = 0;
+    size_t count = 0;
     for (const struct profile_row *row = profile->rows;
          row < profile->rows + profile->row_count && count < MAX_TASKS; row++) {
-        const struct call_group *own = tasks_find(listed, listed_count, row);
-        tasks[count] = single_of(row);
-        count += own && call_range_is_family(&own->calls) && task_is_tiny(&tasks[count]) &&
-                 request_is_worthwhile(profile, row);
+        const struct call_group *task = tasks_find(tasks, task_count, row);
+        struct call_group single = single_of(row);
+        if (task && call_range_is_family(&task->calls) && task_is_tiny(&single) &&
+            request_is_worthwhile(profile, row))
+            members[count++] = single;
     }
     return count;
 }

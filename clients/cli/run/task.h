@@ -32,8 +32,10 @@ size_t tasks_list(const struct profile *profile, struct call_group tasks[MAX_TAS
  */
 bool task_is_tiny(const struct call_group *task);
 
-/* Gives the tiny calls that are worth tuning, but that tasks_list leaves to their family. */
-size_t tasks_list_tiny_members(const struct profile *profile, struct call_group tasks[MAX_TASKS]);
+/* Gives the tiny calls that are worth tuning, but that are left to their family in `tasks`, which
+ * are all those from tasks_list. */
+size_t tasks_list_tiny_members(const struct profile *profile, const struct call_group *tasks,
+                               size_t task_count, struct call_group members[MAX_TASKS]);
 
 /* The first of the tasks that has the row's call; NULL if none has. */
 const struct call_group *tasks_find(const struct call_group *tasks, size_t count,

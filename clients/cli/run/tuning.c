@@ -289,9 +289,10 @@ bool tuning_run(struct cli *cli, const struct profile *profile, struct winner_ca
     struct call_tuner tuning = {cli, profile, cache, budget_s, .overhead_s = usual_overhead_s};
     struct call_group tasks[MAX_TASKS], members[MAX_TASKS];
     struct reply devices = {0}, kernels = {0};
-    size_t count = keep_open_tasks(&tuning, tasks, tasks_list(profile, tasks));
-    size_t member_count =
-        keep_open_tasks(&tuning, members, tasks_list_tiny_members(profile, members));
+    size_t count = tasks_list(profile, tasks);
+    size_t member_count = tasks_list_tiny_members(profile, tasks, count, members);
+    count = keep_open_tasks(&tuning, tasks, count);
+    member_count = keep_open_tasks(&tuning, members, member_count);
     if (count + member_count == 0)
         return true;
     say(stderr, STYLE_DIM, "hone: tuning %s of call for up to %g s\n",
